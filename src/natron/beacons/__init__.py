@@ -1,0 +1,1 @@
+"""Watchers that turn what happens on a minion into events."""

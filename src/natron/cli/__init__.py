@@ -1,0 +1,1 @@
+"""The `natron` command: parse, call, print."""

@@ -1,0 +1,1 @@
+"""Runs modules written for Salt: dunder globals, `__virtual__` and `import salt.*`."""

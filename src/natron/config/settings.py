@@ -1,0 +1,49 @@
+"""A daemon's checked settings, and the places on disk that follow from them."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, Literal, NamedTuple
+
+Role = Literal["master", "minion", "proxy"]
+
+
+class Paths(NamedTuple):
+    """Natron's own places for one master or minion. None of them is ever one of Salt's."""
+
+    config: str
+    """The folder that the settings were read from."""
+    pki: str
+    state: str
+    """What must last: the store, spooled returns, schedules, the journal."""
+    cache: str
+    """What can be made again."""
+    socket: str
+    """The daemon's Unix socket."""
+    extmods: str
+    """Synced `_modules` and their kin, one folder per kind."""
+    extensions: str
+    """Installed extension packages."""
+    log: str
+    pid: str
+
+    @staticmethod
+    def ensure(folder: str) -> str:
+        """Create a folder that is private from the start."""
+        os.makedirs(folder, mode=0o700, exist_ok=True)
+        return folder
+
+
+class Config(dict[str, Any]):
+    """Salt's `opts`: every key of the role with its default or the user's value."""
+
+    def __init__(self, values: dict[str, Any], role: Role, paths: Paths) -> None:
+        super().__init__(values)
+        self.role = role
+        self.paths = paths
+
+    def copy(self, **changes: Any) -> Config:
+        return Config({**self, **changes}, self.role, self.paths)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Config, (dict(self), self.role, self.paths)

@@ -1,0 +1,1 @@
+"""Plain data: YAML, merging, lookups and secrets."""

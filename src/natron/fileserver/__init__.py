@@ -1,0 +1,1 @@
+"""Serves `salt://` files."""

@@ -1,0 +1,1 @@
+"""Execution functions. The file or package `NAME` holds the family `NAME.*`."""

@@ -1,0 +1,1 @@
+"""Assembles the `Context` that every route runs functions in."""

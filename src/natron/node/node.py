@@ -1,0 +1,147 @@
+"""One minion's runtime. `call`, the daemons, proxies and orchestration all run functions through it."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import MutableMapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from natron.config import Config
+from natron.errors import NatronError, RefusedError
+from natron.ports import CompiledPillar, FileClient, Link
+from natron.sdk.context import Context, Job, ProgressListener
+
+if TYPE_CHECKING:
+    from natron.sdk.catalog import UserPlugins
+
+
+class Outcome(NamedTuple):
+    """How a job ended. With `error`, the function did not return and `value` says why."""
+
+    value: Any
+    retcode: int = 0
+    out: str | None = None
+    error: bool = False
+    secrets: tuple[str, ...] = ()
+    """What to mask in any copy of `value` that is kept."""
+
+
+def new_jid() -> str:
+    """A job id in Salt's form: the UTC time to the microsecond."""
+    seconds, micros = divmod(time.time_ns() // 1000, 1_000_000)
+    return f"{time.strftime('%Y%m%d%H%M%S', time.gmtime(seconds))}{micros:06d}"
+
+
+class Node:
+    """Makes contexts. Grains and pillar given here are a daemon's snapshot; without them each is worked out on use."""
+
+    def __init__(
+        self,
+        opts: Config,
+        *,
+        master: Link | None = None,
+        control: Link | None = None,
+        fleet: Link | None = None,
+        grains: MutableMapping[str, Any] | None = None,
+        pillar: CompiledPillar | None = None,
+        fileserver: FileClient | None = None,
+        device: Any = None,
+    ) -> None:
+        self.opts = opts
+        self.master = master
+        self.control = control
+        self.fleet = fleet
+        self.device = device
+        self._grains = grains
+        self._pillar = pillar
+        self._fileserver = fileserver
+
+    def context(self, job: Job, on_progress: ProgressListener | None = None) -> Context:
+        return Context(self, job if job.jid else job._replace(jid=new_jid()), on_progress)
+
+    def run(self, job: Job, on_progress: ProgressListener | None = None, kind: str = "modules") -> Outcome:
+        """Run an execution function, or with `kind="runners"` a runner. This is the one place that catches all."""
+        ctx = self.context(job, on_progress)
+        try:
+            if kind == "modules":
+                _obey_blackout(ctx)
+            plugin = ctx.catalog.get(kind, job.fun)
+            value = plugin(ctx, *job.args, **(job.kwargs or {}))
+        except NatronError as error:
+            return Outcome(ctx.secrets.redact(str(error)), error.exit_code, error=True)
+        except OSError as error:
+            return Outcome(ctx.secrets.redact(f"{job.fun} failed: {error}"), 1, error=True)
+        except Exception as error:
+            import logging
+
+            logging.getLogger(__name__).debug("%s raised", job.fun, exc_info=True)
+            message = f"{job.fun} raised {type(error).__name__}: {error}\nHint: -l debug logs the traceback"
+            return Outcome(ctx.secrets.redact(message), 1, error=True)
+        return Outcome(value, ctx.retcode, plugin.out, secrets=tuple(ctx.secrets))
+
+    # The `Site` protocol. Imports are local so that a job pays only for what it uses.
+
+    def load_grains(self, ctx: Context, *, refresh: bool = False) -> MutableMapping[str, Any]:
+        if self._grains is None or refresh:
+            from natron.node.grains import load_grains
+
+            self._grains = load_grains(ctx)
+        return self._grains
+
+    def current_pillar(self, ctx: Context) -> CompiledPillar:
+        if self._pillar is None:
+            self._pillar = self.compile_pillar(ctx, saltenv=None, pillarenv=None, override=None)
+            if self._pillar.errors:
+                self._pillar.data["_errors"] = self._pillar.errors
+        return self._pillar
+
+    def compile_pillar(
+        self, ctx: Context, *, saltenv: str | None, pillarenv: str | None, override: dict[str, Any] | None
+    ) -> CompiledPillar:
+        saltenv = saltenv or self.opts.get("saltenv")
+        from_saltenv = saltenv if self.opts.get("pillarenv_from_saltenv") else None
+        pillarenv = pillarenv or from_saltenv or self.opts.get("pillarenv")
+        if self.master:
+            answer = self.master.request(
+                "pillar.render", grains=dict(ctx.grains), saltenv=saltenv, pillarenv=pillarenv, override=override
+            )
+            return CompiledPillar(**answer)
+        from natron.node.pillar import render_pillar
+
+        return render_pillar(
+            self.opts, self.opts["id"], ctx.grains, saltenv=saltenv, pillarenv=pillarenv, override=override
+        )
+
+    def open_fileserver(self, ctx: Context) -> FileClient:
+        if self._fileserver:
+            return self._fileserver
+        if self.master:
+            from natron.fileserver.remote import RemoteFiles
+
+            return RemoteFiles(self.master, self.opts.paths.cache)
+        from natron.fileserver.backends import open_backends
+
+        return open_backends(self.opts)
+
+    def user_plugins(self, ctx: Context) -> UserPlugins | None:
+        folders = (self.opts.paths.extmods, self.opts.paths.extensions)
+        has_dirs = any(value for key, value in self.opts.items() if key.endswith("_dirs"))
+        if not has_dirs and not any(map(os.path.isdir, folders)):
+            return None
+        from natron.compat.loader import UserModules
+
+        return UserModules(self.opts)
+
+
+def _obey_blackout(ctx: Context) -> None:
+    """During a blackout only the pillar refresh that would end it, and listed functions, may run."""
+    fun = ctx.job.fun
+    for source in (ctx.pillar, ctx.grains):
+        allowed = fun == "saltutil.refresh_pillar"
+        if source.get("minion_blackout") and not allowed and fun not in (source.get("minion_blackout_whitelist") or ()):
+            raise RefusedError(
+                f"Minion in blackout mode: {fun} may not run",
+                hint="Set minion_blackout to False and run saltutil.refresh_pillar, "
+                "or add the function to minion_blackout_whitelist",
+            )

@@ -1,0 +1,1 @@
+"""Outputters: returns as text for people and programs."""

@@ -1,0 +1,1 @@
+"""Compiles a minion's pillar."""

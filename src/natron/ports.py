@@ -1,0 +1,85 @@
+"""Protocols for the calls that go up through the layers. `natron.node` and the daemons fill them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+if TYPE_CHECKING:
+    from natron.config import Config
+    from natron.data.secrets import Secrets
+
+Functions = Mapping[str, Callable[..., Any]]
+"""Functions by dotted name, each already bound to its context: what templates know as `salt`."""
+
+
+class Link(Protocol):
+    """A blocking line to a daemon. A fault on the far side is raised here as the same `NatronError`."""
+
+    def request(self, op: str, /, **params: Any) -> Any:
+        """Ask for one answer."""
+
+    def stream(self, op: str, /, **params: Any) -> Iterator[Any]:
+        """Ask for a series of answers. Closing the iterator cancels the request."""
+
+
+class FileEntry(NamedTuple):
+    """One served file."""
+
+    sha256: str
+    size: int
+    mode: int
+
+
+class FileClient(Protocol):
+    """The `salt://` tree. Paths are relative to an environment's root and use `/`."""
+
+    def envs(self) -> list[str]: ...
+
+    def entry(self, path: str, saltenv: str) -> FileEntry | None:
+        """Describe a file, or give None if there is none."""
+
+    def local_path(self, path: str, saltenv: str) -> str | None:
+        """Where the file can be read on this machine, fetching it if need be. None if there is no such file."""
+
+    def prefetch(self, paths: Iterable[str], saltenv: str) -> None:
+        """Announce files that are about to be read, so that they travel in one batch."""
+
+    def list_files(self, saltenv: str, prefix: str = "") -> list[str]: ...
+
+    def list_dirs(self, saltenv: str, prefix: str = "") -> list[str]: ...
+
+    def list_symlinks(self, saltenv: str, prefix: str = "") -> dict[str, str]: ...
+
+
+class RenderScope(Protocol):
+    """What a template can see. A `Context` is one."""
+
+    @property
+    def opts(self) -> Config: ...
+
+    @property
+    def grains(self) -> MutableMapping[str, Any]: ...
+
+    @property
+    def pillar(self) -> dict[str, Any]: ...
+
+    @property
+    def functions(self) -> Functions: ...
+
+    @property
+    def fileserver(self) -> FileClient: ...
+
+    @property
+    def secrets(self) -> Secrets: ...
+
+    def plugin(self, kind: str, name: str) -> Callable[..., Any] | None:
+        """A built-in or user's plugin function, bound to this scope: `plugin("renderers", "mako.render")`."""
+
+
+class CompiledPillar(NamedTuple):
+    """A minion's pillar. With `errors`, `data` is incomplete and no state may run on it."""
+
+    data: dict[str, Any]
+    errors: list[str]
+    secrets: list[str]

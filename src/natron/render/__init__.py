@@ -1,0 +1,1 @@
+"""Turns templates and SLS files into text and data."""

@@ -1,0 +1,1 @@
+"""Destinations for job returns and events."""

@@ -1,0 +1,1 @@
+"""Functions that run on the master. The file or package `NAME` holds the family `NAME.*`."""

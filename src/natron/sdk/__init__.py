@@ -1,0 +1,29 @@
+"""What plugins are written against. The names here are public and stay compatible across releases."""
+
+from natron.errors import ArgumentError, CommandError, Missing, NatronError
+from natron.sdk.arguments import AbsPath, Mode, Names
+from natron.sdk.context import Context, ReadContext
+from natron.sdk.plan import Action, Change, Footprint, Plan, Report, Reversal, Thing
+from natron.sdk.registry import function, runner, state
+
+__all__ = [
+    "AbsPath",
+    "Action",
+    "ArgumentError",
+    "Change",
+    "CommandError",
+    "Context",
+    "Footprint",
+    "Missing",
+    "Mode",
+    "Names",
+    "NatronError",
+    "Plan",
+    "ReadContext",
+    "Report",
+    "Reversal",
+    "Thing",
+    "function",
+    "runner",
+    "state",
+]

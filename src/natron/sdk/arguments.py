@@ -1,0 +1,164 @@
+"""Checks a call against a function's signature and normalises its values, once, at the boundary."""
+
+from __future__ import annotations
+
+import os
+import types
+import typing
+from collections.abc import Callable, Mapping, Sequence
+from typing import Annotated, Any
+
+from natron.errors import ArgumentError, did_you_mean
+
+Converter = Callable[[Any], Any]
+"""Gives the normal form of a value, or raises ValueError with the end of the sentence "NAME must be ..."."""
+
+_VARARGS, _VARKEYWORDS = 0x04, 0x08  # inspect.CO_*, which is slow to import
+_TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, int | float):
+        return str(value)
+    raise ValueError("text")
+
+
+def as_bool(value: Any) -> bool:
+    if isinstance(value, int):
+        return bool(value)
+    if isinstance(value, str) and (truth := _TRUTH.get(value.lower() or "false")) is not None:
+        return truth
+    raise ValueError("True or False")
+
+
+def as_int(value: Any) -> int:
+    try:
+        return value if isinstance(value, int) else int(str(value).removesuffix(".0"))
+    except ValueError:
+        raise ValueError("a whole number") from None
+
+
+def as_float(value: Any) -> float:
+    try:
+        return value if isinstance(value, int | float) else float(str(value))
+    except ValueError:
+        raise ValueError("a number") from None
+
+
+def as_abs_path(value: Any) -> str:
+    path = os.path.expanduser(as_text(value))
+    if not os.path.isabs(path):
+        raise ValueError("an absolute path")
+    return path
+
+
+def as_mode(value: Any) -> int:
+    digits = str(value).strip("'\"").removeprefix("0o")
+    if not digits or digits.strip("01234567") or int(digits, 8) > 0o7777:
+        raise ValueError("an octal mode such as 644")
+    return int(digits, 8)
+
+
+def as_names(value: Any) -> list[str]:
+    if isinstance(value, str):
+        return [name for part in value.split(",") if (name := part.strip())]
+    try:
+        return [as_text(item) for item in (value if isinstance(value, list | tuple | set) else [value])]
+    except ValueError:
+        raise ValueError("a name or a list of names") from None
+
+
+AbsPath = Annotated[str, as_abs_path]
+"""An absolute path; `~` is expanded."""
+Mode = Annotated[int, as_mode]
+"""Permission bits. `644`, `"644"` and `"0644"` all arrive as `0o644`."""
+Names = Annotated[list[str], as_names]
+"""A list of strings, which users may also write as one comma-separated string."""
+
+_PLAIN: dict[Any, Converter] = {str: as_text, bool: as_bool, int: as_int, float: as_float}
+
+
+def _converter(annotation: Any) -> Converter | None:
+    origin = typing.get_origin(annotation)
+    if origin is Annotated:
+        return annotation.__metadata__[-1]
+    if origin in (types.UnionType, typing.Union):
+        choices = [choice for choice in typing.get_args(annotation) if choice is not type(None)]
+        return _converter(choices[0]) if len(choices) == 1 else None
+    if origin is typing.Literal:
+        return _one_of(typing.get_args(annotation))
+    return _PLAIN.get(annotation)
+
+
+def _one_of(choices: tuple[Any, ...]) -> Converter:
+    def check(value: Any) -> Any:
+        if value not in choices:
+            raise ValueError(f"one of {', '.join(map(str, choices))}")
+        return value
+
+    return check
+
+
+class Signature:
+    """A plugin's parameters, after its context.
+
+    `str`, `bool`, `int`, `float`, `Literal[...]`, `Annotated[T, converter]` and their `| None` forms are checked;
+    other annotations let any value through. A checked parameter given None takes its default.
+    A trailing underscore is dropped from a name, so that `global_` serves `global=`.
+    """
+
+    def __init__(self, name: str, implementation: Callable[..., Any]) -> None:
+        code = implementation.__code__
+        declared = code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount]
+        self.name = name
+        self._declared = {parameter.removesuffix("_"): parameter for parameter in declared}
+        self.parameters = list(self._declared)
+        self.positional = self.parameters[: code.co_argcount - 1]
+        self.takes_more_args = bool(code.co_flags & _VARARGS)
+        self.takes_more_kwargs = bool(code.co_flags & _VARKEYWORDS)
+        self.defaults = dict(zip(reversed(self.positional), reversed(implementation.__defaults__ or ()), strict=False))
+        self.defaults |= {key.removesuffix("_"): value for key, value in (implementation.__kwdefaults__ or {}).items()}
+        self.required = [parameter for parameter in self.parameters if parameter not in self.defaults]
+        self._implementation = implementation
+        self._converters: dict[str, Converter | None] = {}
+
+    def unknown(self, kwargs: Mapping[str, Any]) -> list[str]:
+        """The keywords that the function has no use for."""
+        return [] if self.takes_more_kwargs else [key for key in kwargs if key not in self._declared]
+
+    def bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[list[Any], dict[str, Any]]:
+        """The arguments to call the function with, or an `ArgumentError` that says what is wrong with them."""
+        if len(args) > len(self.positional) and not self.takes_more_args:
+            raise ArgumentError(f"{self.name} takes at most {len(self.positional)} arguments, not {len(args)}")
+        given = self.positional[: len(args)]
+        for key in self.unknown(kwargs):
+            raise ArgumentError(f"{self.name} has no argument '{key}'", hint=did_you_mean(str(key), self.parameters))
+        for key in given:
+            if key in kwargs:
+                raise ArgumentError(f"{self.name} was given '{key}' twice")
+        for key in self.required:
+            if key not in kwargs and key not in given:
+                raise ArgumentError(f"{self.name} needs the argument '{key}'")
+        values = [*map(self.convert, given, args), *args[len(given) :]]
+        return values, {self._declared.get(key, key): self.convert(key, value) for key, value in kwargs.items()}
+
+    def convert(self, parameter: str, value: Any) -> Any:
+        """The normal form of one argument."""
+        if parameter not in self._declared:
+            return value
+        if parameter not in self._converters:
+            annotation = self._implementation.__annotations__.get(self._declared[parameter])
+            if isinstance(annotation, str):
+                annotation = eval(annotation, self._implementation.__globals__)
+            self._converters[parameter] = _converter(annotation)
+        if (converter := self._converters[parameter]) is None:
+            return value
+        if value is None and parameter in self.defaults:
+            return self.defaults[parameter]
+        try:
+            return converter(value)
+        except ValueError as error:
+            shown = repr(value) if isinstance(value, str | int | float | None) else f"a {type(value).__name__}"
+            raise ArgumentError(f"{self.name}: '{parameter}' must be {error}, not {shown}") from None

@@ -1,0 +1,123 @@
+"""The plugins that one minion can use: its own over the built-in ones, less those switched off."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Protocol
+
+from natron.errors import NatronError, RefusedError, UnknownFunctionError, did_you_mean
+from natron.sdk.registry import REGISTRIES, Plugin
+
+if TYPE_CHECKING:
+    from natron.sdk.context import Context
+
+_NOUNS = {"modules": "Function", "states": "State", "runners": "Runner"}
+
+
+class UserPlugins(Protocol):
+    """Plugins that are not part of Natron: synced `_modules` and their kin, and installed extensions."""
+
+    def find(self, ctx: Context, kind: str, name: str) -> Plugin | None: ...
+
+    def names(self, ctx: Context, kind: str) -> list[str]: ...
+
+    def why_missing(self, ctx: Context, kind: str, family: str) -> str | None:
+        """Why a family that is present did not load: its import error, or its `__virtual__` reason."""
+
+
+class Catalog:
+    """Resolves names for one context, afresh after `reload`, since a state may install what a later one uses."""
+
+    def __init__(self, ctx: Context, load_user_plugins: Callable[[], UserPlugins | None]) -> None:
+        self._ctx = ctx
+        self._load_user_plugins = load_user_plugins
+        self._found: dict[tuple[str, str], Plugin] = {}
+
+    @functools.cached_property
+    def _user(self) -> UserPlugins | None:
+        return self._load_user_plugins()
+
+    def reload(self) -> None:
+        self._found.clear()
+        self.__dict__.pop("_user", None)
+
+    def find(self, kind: str, name: str) -> Plugin | None:
+        if plugin := self._found.get((kind, name)):
+            return plugin
+        if self._disabled_by(kind, name):
+            return None
+        plugin = self._user.find(self._ctx, kind, name) if self._user else None
+        if plugin is None and kind in REGISTRIES:
+            plugin = REGISTRIES[kind].find(name)
+        if plugin:
+            self._found[kind, name] = plugin
+        return plugin
+
+    def get(self, kind: str, name: str) -> Plugin:
+        """The plugin, or an error that says why there is none."""
+        if plugin := self.find(kind, name):
+            return plugin
+        raise self._explain(kind, name)
+
+    def names(self, kind: str) -> list[str]:
+        names = {*(REGISTRIES[kind].names() if kind in REGISTRIES else ())}
+        names.update(self._user.names(self._ctx, kind) if self._user else ())
+        return sorted(name for name in names if not self._disabled_by(kind, name))
+
+    def _disabled_by(self, kind: str, name: str) -> str | None:
+        """The setting that switches a plugin off, if one does."""
+        opts, family = self._ctx.opts, name.partition(".")[0]
+        # Salt's file for `cmd` is `cmdmod`, and these settings name files.
+        spellings = {name, family, f"{family}mod"}
+        if spellings.intersection(opts.get(f"disable_{kind}") or ()):
+            return f"disable_{kind}"
+        if kind == "modules" and (allowed := opts.get("whitelist_modules")) and not spellings.intersection(allowed):
+            return "whitelist_modules"
+        return None
+
+    def _explain(self, kind: str, name: str) -> NatronError:
+        from natron.sdk.unsupported import why_unsupported
+
+        subject = f"{_NOUNS.get(kind, 'Plugin')} '{name}' is not available"
+        if setting := self._disabled_by(kind, name):
+            return RefusedError(f"{subject}: the setting {setting} switches it off")
+        family = name.partition(".")[0]
+        if reason := (self._user and self._user.why_missing(self._ctx, kind, family)) or why_unsupported(family):
+            return UnknownFunctionError(f"{subject}: {reason}")
+        hint = None
+        if registry := REGISTRIES.get(kind):
+            members = registry.names(family) if family else []
+            hint = did_you_mean(name, members) if members else did_you_mean(family, registry.families())
+        return UnknownFunctionError(f"{subject}.", hint=hint)
+
+
+class UnknownName(UnknownFunctionError, KeyError):
+    """A failed lookup in `salt[...]`, which callers may catch as a KeyError."""
+
+
+class BoundFunctions(Mapping[str, Callable[..., Any]]):
+    """One kind of plugin as plain callables by name: `salt` in a template, `__salt__` in a user's module."""
+
+    def __init__(self, ctx: Context, kind: str = "modules") -> None:
+        self._ctx = ctx
+        self._kind = kind
+
+    def __getitem__(self, name: str) -> Callable[..., Any]:
+        try:
+            plugin = self._ctx.catalog.get(self._kind, str(name))
+        except NatronError as error:
+            raise UnknownName(error.message, hint=error.hint) from None
+        return functools.partial(plugin, self._ctx)
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and self._ctx.catalog.find(self._kind, name) is not None
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._ctx.catalog.names(self._kind))
+
+    def __len__(self) -> int:
+        return len(self._ctx.catalog.names(self._kind))
+
+    def __bool__(self) -> bool:
+        return True

@@ -1,0 +1,230 @@
+"""Everything a plugin may use, handed to it as its first argument."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator, MutableMapping, Sequence
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+from natron.data.secrets import Secrets
+from natron.errors import LinkError
+from natron.sdk.catalog import BoundFunctions, Catalog, UserPlugins
+from natron.system.host import Host
+from natron.system.shell import Done, Shell
+
+if TYPE_CHECKING:
+    from natron.config import Config
+    from natron.ports import CompiledPillar, FileClient, Functions, Link
+    from natron.render.renderer import Renderer
+    from natron.system.files import Files
+
+ProgressListener = Callable[[str, dict[str, Any]], None]
+
+
+class Job(NamedTuple):
+    """One call, as its caller made it."""
+
+    fun: str
+    args: Sequence[Any] = ()
+    kwargs: dict[str, Any] | None = None
+    jid: str = ""
+    user: str = ""
+    tgt: Any = None
+    tgt_type: str = "glob"
+    returner: str = ""
+    metadata: dict[str, Any] | None = None
+
+
+class StateScope(Protocol):
+    """The run as the current state sees it. Chunks are Salt's low data."""
+
+    @property
+    def low(self) -> dict[str, Any]: ...
+
+    @property
+    def chunks(self) -> Sequence[dict[str, Any]]:
+        """Every state of the run, in order."""
+
+    @property
+    def results(self) -> dict[str, dict[str, Any]]:
+        """The results so far, by Salt's result key."""
+
+    def required(self) -> Sequence[dict[str, Any]]:
+        """The states that the current one directly depends on, by any requisite and in any spelling."""
+
+    def warn(self, message: str) -> None:
+        """Add a warning to the current state's result."""
+
+
+class Site(Protocol):
+    """Where a context's data comes from. `natron.node.node.Node` is the one implementation."""
+
+    opts: Config
+    master: Link | None
+    control: Link | None
+    fleet: Link | None
+    device: Any
+
+    def load_grains(self, ctx: Context, *, refresh: bool = False) -> MutableMapping[str, Any]: ...
+
+    def current_pillar(self, ctx: Context) -> CompiledPillar: ...
+
+    def compile_pillar(
+        self, ctx: Context, *, saltenv: str | None, pillarenv: str | None, override: dict[str, Any] | None
+    ) -> CompiledPillar: ...
+
+    def open_fileserver(self, ctx: Context) -> FileClient: ...
+
+    def user_plugins(self, ctx: Context) -> UserPlugins | None: ...
+
+
+class ReadContext:
+    """What a state gets: ways to look at the system, with no test flag and no way to change it."""
+
+    opts: Config
+    job: Job
+    saltenv: str
+    """The environment that a bare `salt://` URL refers to."""
+    state: StateScope | None
+    """Set while a state is being planned or applied."""
+    secrets: Secrets
+    memo: dict[Any, Any]
+    """Scratch space that lasts for the job: Salt's `__context__`."""
+
+    _site: Site
+    _full: Context
+
+    @cached_property
+    def grains(self) -> MutableMapping[str, Any]:
+        """Computed by group on first use. Take `dict(grains)` before serialising it."""
+        return self._site.load_grains(self._full)
+
+    @cached_property
+    def pillar(self) -> dict[str, Any]:
+        compiled = self._site.current_pillar(self._full)
+        self.secrets.add(*compiled.secrets)
+        return compiled.data
+
+    @cached_property
+    def fileserver(self) -> FileClient:
+        return self._site.open_fileserver(self._full)
+
+    @cached_property
+    def renderer(self) -> Renderer:
+        from natron.render.renderer import Renderer
+
+        return Renderer(self._full)
+
+    @cached_property
+    def host(self) -> Host:
+        """What providers are made from: `ctx.host.provider(package_manager)`."""
+        return Host(self.opts, self.grains, Shell())
+
+    @cached_property
+    def files(self) -> Files:
+        from natron.system.files import Files
+
+        return Files()
+
+    @property
+    def device(self) -> Any:
+        """The session of a proxy minion's device; None on a server."""
+        return self._site.device
+
+    def query(self, argv: Sequence[str], **how: Any) -> Done:
+        """Run a program that only reads. Options are those of `Shell.run`."""
+        return self.host.shell.run(argv, **how)
+
+
+class Context(ReadContext):
+    """What functions, templates and changes get: everything."""
+
+    def __init__(self, site: Site, job: Job, on_progress: ProgressListener | None = None) -> None:
+        self._site = site
+        self._full = self
+        self.opts = site.opts.copy()
+        self.job = job
+        self.saltenv = self.opts.get("saltenv") or "base"
+        self.state = None
+        self.secrets = Secrets()
+        self.memo = {}
+        self.retcode = 0
+        """The job's exit status. A function sets it to report failure while still returning a value."""
+        self.on_progress = on_progress
+        self.catalog = Catalog(self, partial(site.user_plugins, self))
+        self.functions: Functions = BoundFunctions(self)
+
+    @property
+    def test(self) -> bool:
+        """Whether this is a dry run."""
+        return bool(self.opts.get("test"))
+
+    @property
+    def master(self) -> Link | None:
+        """A minion's line to its master; None when masterless."""
+        return self._site.master
+
+    @property
+    def control(self) -> Link | None:
+        """The line to this minion's daemon; None when none is running."""
+        return self._site.control
+
+    @property
+    def fleet(self) -> Link:
+        """A runner's line to the master that it runs on."""
+        if self._site.fleet is None:
+            raise LinkError(f"{self.job.fun} can only run on a master", hint="Use natron run")
+        return self._site.fleet
+
+    def call(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
+        """Call an execution function, which may be a user's own."""
+        return self.catalog.get("modules", name)(self, *args, **kwargs)
+
+    def plugin(self, kind: str, name: str) -> Callable[..., Any] | None:
+        """A plugin of any kind, bound to this context."""
+        found = self.catalog.find(kind, name)
+        return partial(found, self) if found else None
+
+    def run(self, argv: Sequence[str], **how: Any) -> Done:
+        """Run a program that may change the system. Options are those of `Shell.run`."""
+        return self.host.shell.run(argv, **how)
+
+    def progress(self, kind: str, **data: Any) -> None:
+        """Tell whoever watches the job what is happening."""
+        if self.on_progress:
+            self.on_progress(kind, self.secrets.redact(data))
+
+    def compile_pillar(
+        self, *, saltenv: str | None = None, pillarenv: str | None = None, override: dict[str, Any] | None = None
+    ) -> CompiledPillar:
+        """Render the pillar afresh, on the master if there is one. `ctx.pillar` is left as it is."""
+        compiled = self._site.compile_pillar(self, saltenv=saltenv, pillarenv=pillarenv, override=override)
+        self.secrets.add(*compiled.secrets)
+        return compiled
+
+    def reload_grains(self) -> None:
+        self.grains = self.host.grains = self._site.load_grains(self, refresh=True)
+
+    def reload_modules(self) -> None:
+        import importlib
+
+        importlib.invalidate_caches()
+        self.catalog.reload()
+        self.host.forget_providers()
+
+    @contextlib.contextmanager
+    def keeping_retcode(self) -> Iterator[None]:
+        """Let inner calls fail without failing the job."""
+        before = self.retcode
+        try:
+            yield
+        finally:
+            self.retcode = before
+
+    def state_path(self, *parts: str) -> str:
+        """A path in this minion's private folder for lasting state. Its parent exists."""
+        path = os.path.join(self.opts.paths.state, *parts)
+        self.opts.paths.ensure(os.path.dirname(path))
+        return path

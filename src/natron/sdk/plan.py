@@ -1,0 +1,114 @@
+"""What a state function returns: the changes that would bring the system into line."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from natron.sdk.context import Context, ReadContext
+
+
+class Thing(NamedTuple):
+    """Something on the system that a change needs or writes."""
+
+    kind: Literal["file", "dir", "user", "group", "package", "service", "program"]
+    name: str
+
+
+class Footprint(NamedTuple):
+    """What must exist before a change, and what it touches. Files and folders in `writes` are journalled first."""
+
+    needs: Sequence[Thing] = ()
+    writes: Sequence[Thing] = ()
+
+
+class Reversal(NamedTuple):
+    """The execution function call that safely takes a change back. Its arguments are stored, so must be plain data."""
+
+    description: str
+    function: str
+    args: Sequence[Any] = ()
+    kwargs: Mapping[str, Any] | None = None
+
+
+class Report(NamedTuple):
+    """What a change did or would do. `changes` is Salt's dict.
+
+    Leave `result` as None for the usual outcome: pending in a dry run, success in a real one.
+    `extra` adds keys to the state's result, such as `warnings`.
+    """
+
+    comment: str = ""
+    changes: Mapping[str, Any] | None = None
+    result: bool | None = None
+    extra: Mapping[str, Any] | None = None
+
+
+class Change(ABC):
+    """One step of a plan. The engine calls `preview` in a dry run and `apply` in a real one."""
+
+    def footprint(self) -> Footprint | None:
+        """None means unknown, as for a command: it cannot be undone, and cached listings may be stale after it."""
+        return None
+
+    def reversal(self) -> Reversal | None:
+        """How to undo what the journal cannot restore from saved files."""
+        return None
+
+    @abstractmethod
+    def preview(self, ctx: ReadContext) -> Report: ...
+
+    @abstractmethod
+    def apply(self, ctx: Context) -> Report: ...
+
+
+class Action(Change):
+    """A change that is one call, with both reports known beforehand. `do` may return a `Report` to replace `done`."""
+
+    def __init__(
+        self,
+        do: Callable[[Context], object],
+        *,
+        would: Report,
+        done: Report | None = None,
+        footprint: Footprint | None = None,
+        reversal: Reversal | None = None,
+    ) -> None:
+        self._do = do
+        self._would = would
+        self._done = done or Report()
+        self._footprint = footprint
+        self._reversal = reversal
+
+    def footprint(self) -> Footprint | None:
+        return self._footprint
+
+    def reversal(self) -> Reversal | None:
+        return self._reversal
+
+    def preview(self, ctx: ReadContext) -> Report:
+        return self._would
+
+    def apply(self, ctx: Context) -> Report:
+        outcome = self._do(ctx)
+        return outcome if isinstance(outcome, Report) else self._done
+
+
+class Plan:
+    """The changes to make, in order.
+
+    With none, the state succeeds with the comment `settled` (`settled_in_test` where a dry run words it differently).
+    `on_watch` is made when a watched state changed and this one did not.
+    """
+
+    __slots__ = ("changes", "on_watch", "settled", "settled_in_test")
+
+    def __init__(
+        self, *changes: Change, settled: str = "", settled_in_test: str | None = None, on_watch: Change | None = None
+    ) -> None:
+        self.changes = changes
+        self.settled = settled
+        self.settled_in_test = settled_in_test
+        self.on_watch = on_watch

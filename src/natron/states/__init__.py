@@ -1,0 +1,1 @@
+"""State functions. The file or package `NAME` holds the family `NAME.*`."""

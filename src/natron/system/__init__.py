@@ -1,0 +1,1 @@
+"""The host itself: processes, files and one provider per operating-system tool."""

@@ -1,0 +1,1 @@
+"""Decides which minions a target expression names."""

@@ -1,0 +1,1 @@
+"""Frames, TLS and the connections made of them."""
