@@ -1,0 +1,91 @@
+"""Makes keys and certificates. Daemons call this through `in_child`, since `cryptography` costs them memory."""
+
+from __future__ import annotations
+
+import datetime
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
+
+from natron.errors import RefusedError
+from natron.wire.tls import MASTER_NAME, Identity, fingerprint
+
+_CLOCK_SKEW = datetime.timedelta(days=1)
+_AUTHORITY_DAYS = 20 * 365
+
+
+def new_key() -> tuple[str, str]:
+    """A private key and its public key, as PEM."""
+    key = ec.generate_private_key(ec.SECP256R1())
+    pem = serialization.Encoding.PEM
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    return private.decode(), key.public_key().public_bytes(
+        pem, serialization.PublicFormat.SubjectPublicKeyInfo
+    ).decode()
+
+
+def new_authority() -> tuple[str, str]:
+    """An authority's private key and self-signed certificate, as PEM."""
+    private, public = new_key()
+    name = _name(f"Natron authority {fingerprint(public)[:23]}")
+    usage = x509.KeyUsage(False, False, False, False, False, True, True, False, False)
+    critical = [x509.BasicConstraints(ca=True, path_length=None), usage]
+    return private, _sign(name, _public_key(public), name, private, _AUTHORITY_DAYS, critical)
+
+
+def master_certificate(authority_key: str, authority: str, public_key: str) -> str:
+    use = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH])
+    critical = [use, x509.SubjectAlternativeName([x509.DNSName(MASTER_NAME)])]
+    issuer = x509.load_pem_x509_certificate(authority.encode()).subject
+    return _sign(_name(MASTER_NAME), _public_key(public_key), issuer, authority_key, _AUTHORITY_DAYS, critical)
+
+
+def minion_certificate(authority_key: str, authority: str, minion_id: str, public_key: str, days: float) -> str:
+    """A certificate for clients only, so that no minion can pose as the master."""
+    names = [x509.UniformResourceIdentifier(uri) for uri in Identity(minion_id, fingerprint(public_key)).uris()]
+    critical = [x509.ExtendedKeyUsage([ExtendedKeyUsageOID.CLIENT_AUTH]), x509.SubjectAlternativeName(names)]
+    issuer = x509.load_pem_x509_certificate(authority.encode()).subject
+    return _sign(_name("natron-minion"), _public_key(public_key), issuer, authority_key, days, critical)
+
+
+def _name(common_name: str) -> x509.Name:
+    return x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, common_name)])
+
+
+def _public_key(pem: str) -> ec.EllipticCurvePublicKey:
+    try:
+        key = serialization.load_pem_public_key(pem.encode())
+    except ValueError:
+        key = None
+    if not isinstance(key, ec.EllipticCurvePublicKey):
+        raise RefusedError("The key is not an elliptic-curve public key in PEM form")
+    return key
+
+
+def _sign(
+    subject: x509.Name,
+    public_key: ec.EllipticCurvePublicKey,
+    issuer: x509.Name,
+    issuer_key: str,
+    days: float,
+    critical: list[x509.ExtensionType],
+) -> str:
+    signer = serialization.load_pem_private_key(issuer_key.encode(), None)
+    assert isinstance(signer, ec.EllipticCurvePrivateKey)
+    now = datetime.datetime.now(datetime.UTC)
+    builder = (
+        x509.CertificateBuilder()
+        .subject_name(subject)
+        .issuer_name(issuer)
+        .public_key(public_key)
+        .serial_number(x509.random_serial_number())
+        .not_valid_before(now - _CLOCK_SKEW)
+        .not_valid_after(now + datetime.timedelta(days=days))
+        .add_extension(x509.SubjectKeyIdentifier.from_public_key(public_key), critical=False)
+        .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key()), critical=False)
+    )
+    for extension in critical:
+        builder = builder.add_extension(extension, critical=True)
+    return builder.sign(signer, hashes.SHA256()).public_bytes(serialization.Encoding.PEM).decode()

@@ -1,0 +1,243 @@
+"""One end of a link in a daemon. Either end may make requests, and a fault ends only this connection."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import inspect
+import logging
+import ssl
+import time
+from collections.abc import AsyncGenerator, Awaitable
+from typing import Any, Protocol, cast
+
+from natron import __version__
+from natron.errors import LimitError, LinkError, NatronError
+from natron.wire import frames
+from natron.wire.frames import Cancel, Failure, Heartbeat, Item, Message, Notice, Reply, Request, frame
+from natron.wire.tls import TlsSession
+
+log = logging.getLogger(__name__)
+
+MAX_IN_FLIGHT = 64
+"""With this many of a peer's requests unanswered, its further messages wait unread."""
+MAX_UNSENT = 4 * frames.MAX_FRAME
+"""A peer that lets this much pile up has stopped reading, and is dropped."""
+_HELLO = frame(frames.Hello(frames.PROTOCOL, __version__))
+
+
+class Handler(Protocol):
+    """What a daemon does with its connections."""
+
+    def opened(self, connection: Connection) -> None:
+        """The handshake is done and the peer's greeting has arrived."""
+
+    def handle(self, connection: Connection, op: str, params: dict[str, Any]) -> Any:
+        """Answer with a value, an awaitable of one, or an async generator of items."""
+
+    def closed(self, connection: Connection) -> None:
+        """Called once for every connection, opened or not. `connection.error` says why."""
+
+
+class Connection(asyncio.Protocol):
+    """Frames, requests and replies over a transport, with TLS if a context is given."""
+
+    def __init__(
+        self, handler: Handler, tls: ssl.SSLContext | None = None, frame_limit: int = frames.MAX_FRAME
+    ) -> None:
+        self.reader = frames.FrameReader(frame_limit)
+        self.tls = TlsSession(tls) if tls else None
+        self.peer: Any = None
+        """Whom the handler takes the other end to be."""
+        self.error: BaseException | None = None
+        self.is_open = False
+        self.is_closed = False
+        self.last_heard = time.monotonic()
+        self.transport: asyncio.Transport
+        self._handler = handler
+        self._said_hello = False
+        self._held = False
+        self._last_id = 0
+        self._awaited: dict[int, asyncio.Future[Any]] = {}
+        self._serving: dict[int, asyncio.Task[None]] = {}
+        self._writable: asyncio.Event | None = None
+
+    # Sending
+
+    def send(self, data: bytes) -> None:
+        """Send ready-made frames, so that one encoding can serve many peers."""
+        if self.is_closed:
+            return
+        if self.transport.get_write_buffer_size() > MAX_UNSENT:
+            self.close(LimitError("The peer has stopped reading"))
+        else:
+            self.transport.write(self.tls.encrypt(data) if self.tls else data)
+
+    def notify(self, op: str, /, **params: Any) -> None:
+        self.send(frame(Notice(op, params)))
+
+    async def request(self, op: str, /, **params: Any) -> Any:
+        await self.drain()
+        if self.is_closed:
+            raise self._lost()
+        self._last_id = request_id = self._last_id + 1
+        data = frame(Request(request_id, op, params))
+        answer = self._awaited[request_id] = asyncio.get_running_loop().create_future()
+        self.send(data)
+        try:
+            return await answer
+        finally:
+            if self._awaited.pop(request_id, None):
+                self.send(frame(Cancel(request_id)))
+
+    async def drain(self) -> None:
+        """Wait until the peer has caught up with what was sent."""
+        while self._writable:
+            await self._writable.wait()
+
+    def ask_for_heartbeat(self) -> None:
+        self.send(frame(Heartbeat(asks=True)))
+
+    def close(self, error: BaseException | None = None) -> None:
+        """With no error, what was already sent still goes out."""
+        if not self.is_closed:
+            (self.transport.abort if error else self.transport.close)()
+            self.connection_lost(error)
+
+    # asyncio.Protocol
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self.transport = cast("asyncio.Transport", transport)
+        if self.tls:
+            self.tls.shake_hands()
+        self._flush_handshake()
+
+    def data_received(self, data: bytes) -> None:
+        self.last_heard = time.monotonic()
+        try:
+            for plain in self.tls.decrypt(data) if self.tls else (data,):
+                self.reader.feed(plain)
+        except ssl.SSLError as error:
+            self._flush_handshake()  # The alert tells the peer why.
+            self.close(error)
+            return
+        self._flush_handshake()
+        self._read_messages()
+
+    def pause_writing(self) -> None:
+        self._writable = asyncio.Event()
+
+    def resume_writing(self) -> None:
+        if self._writable:
+            self._writable.set()
+            self._writable = None
+
+    def connection_lost(self, exc: BaseException | None) -> None:
+        if self.is_closed:
+            return
+        self.is_closed, self.error = True, exc
+        self.resume_writing()
+        while self._awaited:
+            if not (answer := self._awaited.popitem()[1]).done():
+                answer.set_exception(self._lost())
+        for request_id, task in self._serving.items():
+            if request_id >= 0:  # A notice is carried out even if its sender has gone.
+                task.cancel()
+        self._handler.closed(self)
+
+    # Receiving
+
+    def _flush_handshake(self) -> None:
+        if self.tls and (output := self.tls.take_output()):
+            self.transport.write(output)
+        if not self._said_hello and (not self.tls or self.tls.established):
+            self._said_hello = True
+            self.send(_HELLO)
+
+    def _read_messages(self) -> None:
+        try:
+            for message in () if self._held else self.reader:
+                self._receive(message)
+                if self.is_closed:
+                    return
+                if len(self._serving) >= MAX_IN_FLIGHT:
+                    self._held = True
+                    self.transport.pause_reading()
+                    return
+        except NatronError as error:
+            self.close(error)
+
+    def _receive(self, message: Message) -> None:
+        if not self.is_open:
+            frames.check_hello(message)
+            self.is_open = True
+            self._handler.opened(self)
+        elif isinstance(message, Request):
+            if message.id < 0 or message.id in self._serving:
+                raise LinkError(f"Request id {message.id} is not usable")
+            self._serve(message.id, message.op, message.params)
+        elif isinstance(message, Notice):
+            self._last_id += 1
+            self._serve(-self._last_id, message.op, message.params)
+        elif isinstance(message, Reply | Failure):
+            if (answer := self._awaited.pop(message.id, None)) and not answer.done():
+                if isinstance(message, Reply):
+                    answer.set_result(message.value)
+                else:
+                    answer.set_exception(message.error())
+        elif isinstance(message, Cancel):
+            if task := self._serving.get(message.id):
+                task.cancel()
+        elif isinstance(message, Heartbeat) and message.asks:
+            self.send(frame(Heartbeat(asks=False)))
+
+    def _serve(self, request_id: int, op: str, params: dict[str, Any]) -> None:
+        """Carry out a request, or with a negative id a notice."""
+        try:
+            result = self._handler.handle(self, op, params)
+            if not inspect.isawaitable(result) and not inspect.isasyncgen(result):
+                self._reply(request_id, result)
+                return
+        except Exception as error:
+            self._fail(request_id, op, error)
+            return
+        task = self._serving[request_id] = asyncio.ensure_future(self._finish(request_id, op, result))
+        task.add_done_callback(lambda _: self._served(request_id, result))
+
+    async def _finish(self, request_id: int, op: str, result: Awaitable[Any] | AsyncGenerator[Any, None]) -> None:
+        try:
+            if isinstance(result, AsyncGenerator):
+                async with contextlib.aclosing(result):
+                    async for value in result:
+                        self.send(frame(Item(request_id, value)))
+                        await self.drain()
+                self._reply(request_id, None)
+            else:
+                self._reply(request_id, await result)
+        except Exception as error:
+            self._fail(request_id, op, error)
+
+    def _served(self, request_id: int, result: object) -> None:
+        del self._serving[request_id]
+        if inspect.iscoroutine(result):
+            result.close()  # Cancelled before it started, it would warn that it was never awaited.
+        if self._held and not self.is_closed:
+            self._held = False
+            self.transport.resume_reading()
+            self._read_messages()
+
+    def _reply(self, request_id: int, value: Any) -> None:
+        if request_id >= 0:
+            self.send(frame(Reply(request_id, value)))
+
+    def _fail(self, request_id: int, op: str, error: Exception) -> None:
+        if not isinstance(error, NatronError):
+            log.error("%s failed: %s", op, error, exc_info=None if isinstance(error, OSError) else error)
+            error = NatronError(f"{op} failed: {type(error).__name__}: {error}")
+        if request_id >= 0:
+            self.send(frame(Failure.of(request_id, error)))
+        else:
+            log.warning("Dropped the notice %s: %s", op, error)
+
+    def _lost(self) -> LinkError:
+        return LinkError(f"The connection was lost: {self.error or 'the peer closed it'}")

@@ -1,0 +1,54 @@
+"""What a master and a minion say to each other about a job.
+
+master -> minion  notice   job.run(job: Order)
+minion -> master  notice   job.started(jid)                    left out when the return follows at once
+minion -> master  notice   job.progress(jid, events)
+minion -> master  request  job.part(jid, redacted, index, data)  the leading parts of a large value
+minion -> master  request  job.return(result: Result)          answered once it is stored
+"""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+PART_SIZE = 2 << 20
+
+Jid = Annotated[str, msgspec.Meta(pattern=r"^[0-9]{20}\Z")]
+Ending = Literal["done", "failed", "crashed", "killed"]
+
+
+class Order(msgspec.Struct, omit_defaults=True):
+    """A job for one minion. Its fields are those of `natron.sdk.context.Job`."""
+
+    jid: Jid
+    fun: str
+    args: list[Any] = []
+    kwargs: dict[str, Any] = {}
+    user: str = ""
+    tgt: Any = None
+    tgt_type: str = "glob"
+    returner: str = ""
+    metadata: dict[str, Any] = {}
+
+
+class Packed(msgspec.Struct, array_like=True):
+    """A value as msgpack: `parts` earlier `job.part` messages, in order, then `tail`."""
+
+    tail: bytes
+    parts: int = 0
+
+
+class Result(msgspec.Struct, omit_defaults=True):
+    """How a job ended on one minion."""
+
+    jid: Jid
+    ending: Ending
+    value: Packed
+    retcode: int = 0
+    out: str | None = None
+    redacted: Packed | None = None
+    """The copy to keep, when `value` holds secrets. Only the waiting caller gets `value`."""
+    origin: Order | None = None
+    """Set for a job that the minion began itself, by schedule or `call`, and that the master has not heard of."""
