@@ -1,0 +1,107 @@
+"""Changes to files, with exact footprints, for any state to use.
+
+hosts = TextFile(ctx.files.read_bytes(path))
+data = hosts.render([*hosts.lines, "192.0.2.1 gateway"])
+return Plan(Rewrite(ctx, path, data, would=Report("Would add it"), done=Report("Added it", {"host": name})))
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from natron.errors import CommandError
+from natron.sdk.plan import Change, Footprint, Report, Thing
+from natron.system.access import UNCHANGED, Access
+from natron.system.files import Content
+from natron.system.filesteps import Link, MakeDir, Step, Write, make_folders, run_steps
+from natron.system.lines import Line, TextFile, diff_bytes
+
+if TYPE_CHECKING:
+    from natron.sdk.context import Context, ReadContext
+
+__all__ = ["Access", "FileChange", "Line", "Rewrite", "TextFile", "diff_bytes"]
+
+
+class FileChange(Change):
+    """File steps with both reports known beforehand.
+
+    `before` may veto the change by raising; `after` runs once it is made and may return a `Report` to replace `done`.
+    With `foreseen` off, later states of a dry run see the files as they were.
+    """
+
+    def __init__(
+        self,
+        ctx: ReadContext,
+        steps: Sequence[Step],
+        *,
+        would: Report,
+        done: Report,
+        before: Callable[[Context], object] | None = None,
+        after: Callable[[Context], object] | None = None,
+        foreseen: bool = True,
+    ) -> None:
+        self.steps = steps
+        self.would = would
+        self.done = done
+        self.before = before
+        self._after = after
+        self._files = ctx.files
+        self._foreseen = foreseen
+        self._footprint: Footprint | None = None
+
+    def footprint(self) -> Footprint:
+        if self._footprint is None:
+            needs: dict[Thing, None] = {}
+            writes: dict[Thing, None] = {}
+            for step in self.steps:
+                parent = Thing("dir", os.path.dirname(step.path))
+                if isinstance(step, Write | Link | MakeDir) and parent not in writes:
+                    needs[parent] = None
+                user, group, _ = step.access
+                if isinstance(user, str) and user and not user.isdecimal():
+                    needs[Thing("user", user)] = None
+                if isinstance(group, str) and group and not group.isdecimal():
+                    needs[Thing("group", group)] = None
+                for path, is_dir in step.touches(self._files):
+                    writes[Thing("dir" if is_dir else "file", path)] = None
+            self._footprint = Footprint(list(needs), list(writes))
+        return self._footprint
+
+    def preview(self, ctx: ReadContext) -> Report:
+        if self._foreseen and self._files.rehearsing:
+            self.footprint()  # What a removal covers can no longer be listed once it is foreseen.
+            for step in self.steps:
+                step.foresee(self._files)
+        return self.would
+
+    def apply(self, ctx: Context) -> Report:
+        if self.before:
+            self.before(ctx)
+        try:
+            run_steps(self._files, self.steps)
+        except OSError as error:
+            raise CommandError(f"Cannot change {error.filename2 or error.filename}: {error.strerror}") from None
+        outcome = self._after(ctx) if self._after else None
+        return outcome if isinstance(outcome, Report) else self.done
+
+
+class Rewrite(FileChange):
+    """Give a file these bytes, through any link. `parents` is the access of folders to make for it, if any may be."""
+
+    def __init__(
+        self,
+        ctx: ReadContext,
+        path: str,
+        data: Content,
+        *,
+        would: Report,
+        done: Report,
+        access: Access = UNCHANGED,
+        parents: Access | None = None,
+        after: Callable[[Context], object] | None = None,
+    ) -> None:
+        path = ctx.files.resolve(path)
+        folders = [] if parents is None else make_folders(ctx.files, os.path.dirname(path), parents)
+        super().__init__(ctx, [*folders, Write(path, data, access)], would=would, done=done, after=after)

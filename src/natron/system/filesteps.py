@@ -1,0 +1,226 @@
+"""The few operations that every file change is made of. Each knows what it touches and what it would leave."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+
+from natron.errors import Missing
+from natron.system.access import UNCHANGED, Access, find_gid, find_uid
+from natron.system.files import Content, Entry, Files, Kind, temporary_name
+
+Touched = tuple[str, bool]
+"""A path, and whether it is a folder."""
+
+
+class Step:
+    """One operation on one path."""
+
+    def __init__(self, path: str, access: Access = UNCHANGED) -> None:
+        self.path = path
+        self.access = access
+
+    def touches(self, files: Files) -> Iterable[Touched]:
+        return [(self.path, False)]
+
+    def run(self, files: Files) -> None:
+        raise NotImplementedError
+
+    def foresee(self, files: Files) -> None:
+        """Tell a dry run what `run` would leave."""
+
+    def _dressed(self, entry: Entry) -> Entry:
+        user, group, mode = self.access
+        uid = entry.uid if user in (None, "") else find_uid(user)
+        gid = entry.gid if group in (None, "") else find_gid(group)
+        return entry._replace(
+            uid=-1 if uid is None else uid, gid=-1 if gid is None else gid, mode=entry.mode if mode is None else mode
+        )
+
+    def _fresh(self, kind: Kind, mode: int) -> Entry:
+        return self._dressed(Entry(kind, mode, os.geteuid(), os.getegid()))
+
+
+class Write(Step):
+    """Write the file at exactly `path`: resolve a link first to write through it."""
+
+    def __init__(self, path: str, content: Content, access: Access = UNCHANGED, *, keep_links: bool = False) -> None:
+        super().__init__(path, access)
+        self.content = content
+        self._keep_links = keep_links
+
+    def run(self, files: Files) -> None:
+        files.write_atomically(self.path, self.content, self.access, follow=False, keep_links=self._keep_links)
+
+    def foresee(self, files: Files) -> None:
+        old = files.inspect(self.path, follow=False)
+        entry = self._dressed(old) if old and old.kind == "file" else self._fresh("file", 0o666 & ~files.umask)
+        size = len(self.content) if isinstance(self.content, bytes) else self.content.size
+        files.foresee(self.path, entry._replace(size=size, content=self.content))
+
+
+class MakeDir(Step):
+    def touches(self, files: Files) -> Iterable[Touched]:
+        return [(self.path, True)]
+
+    def run(self, files: Files) -> None:
+        try:
+            os.mkdir(self.path, 0o777 if self.access.mode is None else self.access.mode & 0o700)
+        except FileExistsError:
+            if not os.path.isdir(self.path):
+                raise
+        except FileNotFoundError:
+            raise Missing(f"No directory to create {self.path} in") from None
+        if self.access != UNCHANGED:
+            files.set_access(self.path, self.access)
+
+    def foresee(self, files: Files) -> None:
+        files.foresee(self.path, self._fresh("dir", 0o777 & ~files.umask))
+
+
+class Link(Step):
+    """Put a link in place of whatever file or link is at `path`, in one step."""
+
+    def __init__(self, path: str, target: str, access: Access = UNCHANGED, *, hard: bool = False) -> None:
+        super().__init__(path, access)
+        self._target = target
+        self._hard = hard
+
+    def run(self, files: Files) -> None:
+        temporary = temporary_name(self.path)
+        if not os.path.isdir(os.path.dirname(self.path)):
+            raise Missing(f"Directory {os.path.dirname(self.path)} for the link is not present")
+        (os.link if self._hard else os.symlink)(self._target, temporary)
+        try:
+            files.set_access(temporary, self.access, follow=False)
+            os.rename(temporary, self.path)
+        finally:
+            if os.path.lexists(temporary):
+                os.unlink(temporary)
+
+    def foresee(self, files: Files) -> None:
+        if self._hard:
+            _foresee_copy(files, self._target, self.path)
+        else:
+            files.foresee(self.path, self._fresh("link", 0o777)._replace(target=self._target))
+
+
+class SetAccess(Step):
+    """Change the owner and mode of exactly `path`, even if it is a link."""
+
+    def touches(self, files: Files) -> Iterable[Touched]:
+        return [(self.path, files.kind(self.path, follow=False) == "dir")]
+
+    def run(self, files: Files) -> None:
+        files.set_access(self.path, self.access, follow=False)
+
+    def foresee(self, files: Files) -> None:
+        if entry := files.inspect(self.path, follow=False):
+            files.foresee(self.path, self._dressed(entry))
+
+
+class Remove(Step):
+    """Remove a file, a link or a whole folder."""
+
+    def touches(self, files: Files) -> Iterable[Touched]:
+        return _tree(files, self.path)
+
+    def run(self, files: Files) -> None:
+        if os.path.isdir(self.path) and not os.path.islink(self.path):
+            import shutil
+
+            shutil.rmtree(self.path)
+        elif os.path.lexists(self.path):
+            os.unlink(self.path)
+
+    def foresee(self, files: Files) -> None:
+        files.foresee(self.path, None)
+
+
+class Move(Step):
+    """Move `source` to `path`, where there is no folder."""
+
+    def __init__(self, source: str, path: str) -> None:
+        super().__init__(path)
+        self._source = source
+
+    def touches(self, files: Files) -> Iterable[Touched]:
+        for path, is_dir in _tree(files, self._source):
+            yield path, is_dir
+            yield self.path + path.removeprefix(self._source), is_dir
+
+    def run(self, files: Files) -> None:
+        import errno
+
+        try:
+            os.rename(self._source, self.path)
+        except OSError as error:
+            if error.errno != errno.EXDEV:
+                raise
+            for step in [*copy_steps(files, self._source, self.path, preserve=True), Remove(self._source)]:
+                step.run(files)
+
+    def foresee(self, files: Files) -> None:
+        for path, _ in list(_tree(files, self._source)):
+            _foresee_copy(files, path, self.path + path.removeprefix(self._source))
+        files.foresee(self._source, None)
+
+
+class Adjust(Step):
+    """Any other operation on one path, such as setting its times or flags."""
+
+    def __init__(self, path: str, operation: Callable[[], object]) -> None:
+        super().__init__(path)
+        self._operation = operation
+
+    def touches(self, files: Files) -> Iterable[Touched]:
+        return [(self.path, files.kind(self.path) == "dir")]
+
+    def run(self, files: Files) -> None:
+        self._operation()
+
+
+def make_folders(files: Files, folder: str, access: Access = UNCHANGED) -> list[Step]:
+    """The steps for a folder and its parents to exist."""
+    return [MakeDir(path, access) for path in files.missing_folders(folder)]
+
+
+def copy_steps(files: Files, source: str, path: str, access: Access = UNCHANGED, preserve: bool = False) -> list[Step]:
+    """The steps that copy a file, link or tree. Modes are kept, and with `preserve` owners; `access` overrides them."""
+    steps: list[Step] = []
+    for origin, _ in _tree(files, source):
+        target = path + origin.removeprefix(source)
+        if (entry := files.inspect(origin, follow=False)) is None:
+            continue
+        owner = Access(entry.uid, entry.gid) if preserve else access
+        own = owner._replace(mode=access.mode if origin == source and access.mode is not None else entry.mode)
+        if entry.kind == "dir":
+            steps.append(MakeDir(target, own))
+        elif entry.kind == "link":
+            steps.append(Link(target, entry.target, own))
+        elif entry.kind == "file":
+            steps.append(Write(target, files.content(origin), own))
+        else:
+            raise Missing(f"Cannot copy {origin}: it is not a regular file, link or directory")
+    return steps
+
+
+def run_steps(files: Files, steps: Iterable[Step]) -> None:
+    """Run steps, once every account that they name is known to exist."""
+    steps = list(steps)
+    for access in {step.access for step in steps}:
+        access.ids()
+    for step in steps:
+        step.run(files)
+
+
+def _tree(files: Files, path: str) -> Iterator[Touched]:
+    is_dir = files.kind(path, follow=False) == "dir"
+    yield path, is_dir
+    if is_dir:
+        yield from ((inner, entry.kind == "dir") for inner, entry in files.walk(path))
+
+
+def _foresee_copy(files: Files, source: str, path: str) -> None:
+    entry = files.inspect(source, follow=False)
+    files.foresee(path, entry._replace(content=files.content(source)) if entry and entry.kind == "file" else entry)
