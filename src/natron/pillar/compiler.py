@@ -1,0 +1,76 @@
+"""Puts a minion's pillar together: SLS files, external pillars, overrides and decryption."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from natron.config import Config
+from natron.data.merge import deep_copy
+from natron.errors import NatronError
+from natron.fileserver.digests import Digests
+from natron.fileserver.roots import ANY_ENV, Roots, Rules
+from natron.pillar.layers import Layer
+from natron.pillar.scope import PillarScope
+from natron.ports import CompiledPillar
+
+ON_DEMAND = "__ext_pillar__"
+"""The key under which an override carries one more external pillar, asked for by the minion."""
+_UNSHARED_SETTINGS = ("password", "passphrase", "gitfs_remotes", "ext_pillar", "database", "store")
+
+
+def pillar_tree(opts: Config, digests: Digests | None = None) -> Roots:
+    return Roots(opts.get("pillar_roots") or {}, Rules.from_opts(opts), digests)
+
+
+def compile_pillar(scope: PillarScope, override: dict[str, Any]) -> tuple[CompiledPillar, Layer]:
+    """The pillar, and its layers."""
+    opts, override = scope.opts, dict(override)
+    ext = override.pop(ON_DEMAND, None)
+    errors: list[NatronError] = []
+    envs = _top_envs(scope)
+    top = (opts.get("state_top") or "top.sls").removeprefix("salt://")
+    has_top = any(scope.fileserver.local_path(top, saltenv) for saltenv in envs)
+    if not (has_top or override or ext or opts.get("ext_pillar") or opts.get("pillar_opts")):
+        return CompiledPillar({}, [], []), Layer({})
+
+    from natron.pillar.secrets import decrypt_keys, mark_secret_keys
+    from natron.pillar.sls import SlsCompiler, combine
+
+    def with_external(layer: Layer) -> Layer:
+        if not ext and not opts.get("ext_pillar"):
+            return layer
+        from natron.pillar.external import add_external
+
+        return add_external(scope, combine(opts, [layer, given]), ext, errors)
+
+    def from_files(visible: Layer) -> Layer:
+        scope.pillar.update(deep_copy(visible.data))
+        return SlsCompiler(scope, errors).compile(envs, opts.get("pillarenv"))
+
+    given = Layer.labelled("the pillar argument", override)
+    if opts.get("ext_pillar_first"):
+        external = with_external(Layer({}))
+        layers = [external, from_files(combine(opts, [external, given]))]
+    else:
+        layers = [with_external(from_files(given))]
+    if opts.get("pillar_opts"):
+        shared = {key: value for key, value in opts.items() if not key.endswith(_UNSHARED_SETTINGS)}
+        layers.append(Layer.labelled("pillar_opts", {"master": shared}))
+    whole = combine(opts, [*layers, given])
+    data = deep_copy(whole.data)
+    decrypt_keys(scope, data, errors)
+    mark_secret_keys(scope, data)
+    messages = list(dict.fromkeys(scope.secrets.redact(str(error)) for error in errors))
+    return CompiledPillar(data, messages, sorted(scope.secrets)), whole
+
+
+def _top_envs(scope: PillarScope) -> list[str]:
+    """The environments whose top files are read."""
+    opts = scope.opts
+    if opts.get("pillarenv"):
+        return [opts["pillarenv"]]
+    current = opts.get("saltenv") or "base"
+    if opts.get("pillar_source_merging_strategy") == "none":
+        return [current]
+    dynamic = [current] if ANY_ENV in (opts.get("pillar_roots") or {}) else []
+    return list(dict.fromkeys(["base", *scope.fileserver.envs(), *dynamic]))

@@ -1,0 +1,35 @@
+"""What a pillar template sees."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from natron.ports import FileClient, RenderScope
+
+if TYPE_CHECKING:
+    from natron.pillar.inputs import Inputs
+
+
+class PillarScope:
+    """A `RenderScope` whose imports come from a pillar tree, while its functions still reach `salt://`."""
+
+    def __init__(self, base: RenderScope, tree: FileClient, inputs: Inputs | None = None) -> None:
+        self.base = base
+        self.inputs = inputs
+        self.opts = base.opts
+        self.grains = base.grains
+        self.pillar = base.pillar
+        self.secrets = base.secrets
+        self.functions = inputs.watch_functions(base.functions) if inputs else base.functions
+        self.fileserver = inputs.watch_files(tree) if inputs else tree
+
+    def over(self, tree: FileClient) -> PillarScope:
+        """The same minion, reading another tree."""
+        return PillarScope(self.base, tree)
+
+    def plugin(self, kind: str, name: str) -> Callable[..., Any] | None:
+        found = self.base.plugin(kind, name)
+        if found and self.inputs:
+            self.inputs.depends_on(f"the plugin {name}")
+        return found
