@@ -1,0 +1,1 @@
+"""Sandboxed Jinja with Salt's tags, filters and variables."""

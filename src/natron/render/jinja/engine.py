@@ -1,0 +1,78 @@
+"""Renders one Jinja text for one minion."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from natron.errors import LimitError, RenderError
+from natron.ports import RenderScope
+from natron.render.document import Document, LineMap, Mark
+from natron.render.jinja.environment import Environment, Session
+from natron.render.jinja.faults import explain
+from natron.render.jinja.functions import FunctionLookup
+
+MAX_OUTPUT = 256 * 1024 * 1024
+_HEADER = "#jinja2:"
+
+
+class Jinja:
+    """Keeps an environment for each set of options, so that the next template starts warm."""
+
+    def __init__(self, scope: RenderScope) -> None:
+        self._scope = scope
+        self._environments: dict[str, Environment] = {}
+
+    def render(self, text: str, document: Document) -> str:
+        options, text = self._options(text, document)
+        if (environment := self._environments.get(key := repr(options))) is None:
+            environment = self._environments[key] = Environment(self._scope, options)
+        scope = self._scope
+        variables = {
+            **environment.globals,
+            "salt": FunctionLookup(scope.functions),
+            "grains": scope.grains,
+            "pillar": scope.pillar,
+            "opts": scope.opts,
+            "proxy": {},
+            **document.variables,
+        }
+        outer = environment.session, environment.mark
+        session = environment.session = Session(document, variables)
+        environment.mark = (document.source, 1, False)
+        pieces: list[str] = []
+        marks: list[Mark] = []
+        size = 0
+        try:
+            template = environment.template(text, document.source, variables)
+            for piece in template.root_render_func(template.new_context()):
+                pieces.append(piece)
+                marks.append(environment.mark)
+                if (size := size + len(piece)) > MAX_OUTPUT:
+                    raise LimitError(f"The template writes more than {MAX_OUTPUT >> 20} MiB")
+        except Exception as error:
+            raise explain(error, session) from None
+        finally:
+            environment.session, environment.mark = outer
+        if pieces:
+            document.line_maps.append(LineMap(pieces, marks))
+        output = "".join(pieces)
+        return f"{output}\n" if text.endswith("\n") else output
+
+    def _options(self, text: str, document: Document) -> tuple[dict[str, Any], str]:
+        """The environment's options from the settings and from a `#jinja2:` first line, and the text after that."""
+        opts = self._scope.opts
+        options = {name: True for name in ("trim_blocks", "lstrip_blocks") if opts.get(f"jinja_{name}")}
+        options |= opts.get("jinja_sls_env" if document.is_sls else "jinja_env") or {}
+        if text.startswith(_HEADER):
+            header, _, text = text.partition("\n")
+            try:
+                options |= json.loads(header.removeprefix(_HEADER))
+            except (ValueError, TypeError):
+                raise RenderError(
+                    f"The {_HEADER} line is not a JSON object",
+                    position=document.position(1),
+                    hint=f'Write {_HEADER} {{"trim_blocks": true}}',
+                ) from None
+            document.first_line += 1
+        return options, text

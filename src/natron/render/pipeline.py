@@ -1,0 +1,152 @@
+"""The stages that a shebang such as `#!jinja|yaml|gpg` can name."""
+
+from __future__ import annotations
+
+import io
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+from natron.data.yamlio import Ordered, load_yaml
+from natron.errors import NatronError, RenderError, did_you_mean
+from natron.ports import RenderScope
+from natron.render.document import Document
+
+_Run = Callable[[Any, Document, str], Any]
+_JINJA_STARTS = ("{{", "{%", "{#")
+_NOT_BUILT_IN = ("mako", "genshi", "cheetah", "wempy", "pydsl", "pyobjects", "stateconf", "nacl", "hjson", "json5")
+
+
+class Stage(NamedTuple):
+    name: str
+    run: _Run
+    argline: str
+
+
+def split_shebang(text: str) -> tuple[str | None, str]:
+    """The pipeline that the first line names, and the rest. `#!/bin/sh` names none."""
+    if not text.startswith("#!") or text.startswith("#!/"):
+        return None, text
+    first, _, rest = text.partition("\n")
+    return first[2:].strip() or None, rest
+
+
+def find_stage(scope: RenderScope, part: str) -> Stage:
+    """One stage, from its name and arguments."""
+    name, _, argline = part.strip().partition(" ")
+    allowed = scope.opts.get("renderer_whitelist")
+    if name in (scope.opts.get("renderer_blacklist") or ()) or (allowed and name not in allowed):
+        raise RenderError(f"The renderer '{name}' is switched off by renderer_blacklist or renderer_whitelist")
+    if name in _BUILT_IN:
+        return Stage(name, _BUILT_IN[name], argline.strip())
+    if name and (render := scope.plugin("renderers", f"{name}.render")):
+        return Stage(name, partial(_users_own, name, render), argline.strip())
+    hint = None if name in _NOT_BUILT_IN else did_you_mean(name, _BUILT_IN)
+    raise RenderError(
+        f"The renderer '{name}' is not available",
+        hint=hint or f"Use one of {', '.join(_BUILT_IN)}, or add your own to _renderers",
+    )
+
+
+def _text(data: Any, stage: str) -> str:
+    if not isinstance(data, str):
+        raise RenderError(
+            f"The {stage} renderer needs text, but the one before it gave {type(data).__name__}",
+            hint="Put template engines first, as in #!jinja|yaml|gpg",
+        )
+    return data
+
+
+def _jinja(data: Any, document: Document, argline: str) -> str:
+    text, opts = _text(data, "jinja"), document.scope.opts
+    is_customised = opts.get("jinja_sls_env" if document.is_sls else "jinja_env") or text.startswith("#jinja2:")
+    if is_customised or "\r" in text or any(start in text for start in _JINJA_STARTS):
+        return document.renderer.jinja.render(text, document)
+    return text
+
+
+def _parse(load: Callable[[str], Any], name: str, data: Any, document: Document, argline: str) -> Any:
+    text = _text(data, name)
+    try:
+        parsed = load(text)
+    except RenderError as error:
+        line = error.position.line if error.position else None
+        raise _unrendered_jinja(text, line, document) or _placed(error, line, document) from None
+    document.parsed_text = None if name == "toml" else text
+    return {} if parsed is None else parsed
+
+
+def _placed(error: RenderError, line: int | None, document: Document) -> RenderError:
+    error.position = document.position(line)
+    if error.position.file != document.source:
+        error.chain = [document.position(None)]
+    return error
+
+
+def _unrendered_jinja(text: str, line: int | None, document: Document) -> RenderError | None:
+    """The true cause of a parser's complaint about Jinja that no stage rendered."""
+    if line is None or "jinja" in document.stage_names:
+        return None
+    # An opening tag at the start of a line can upset the parser only on the next line that has content.
+    lines = [(number, each) for number, each in enumerate(text.split("\n")[:line], 1) if each.strip()]
+    for number, each in lines[-2:]:
+        if re.match(r"""[^"'#]*\{[{%#]""", each):
+            pipeline = "|".join(document.stage_names)
+            return RenderError(
+                f"This line has Jinja in it, but the file is rendered by '{pipeline}', which leaves jinja out",
+                position=document.position(number),
+                hint=f"Make the first line #!jinja|{pipeline}",
+            )
+    return None
+
+
+def _load_json(text: str) -> Any:
+    from natron.data.serializers import load_json
+
+    return load_json(text)
+
+
+def _load_toml(text: str) -> Any:
+    from natron.data.serializers import load_toml
+
+    return load_toml(text)
+
+
+def _py(data: Any, document: Document, argline: str) -> Any:
+    from natron.render.python import run_python
+
+    return run_python(_text(data, "py"), document)
+
+
+def _gpg(data: Any, document: Document, argline: str) -> Any:
+    from natron.render.gpg import decrypt_all
+
+    return decrypt_all(data, document)
+
+
+def _users_own(name: str, render: Callable[..., Any], data: Any, document: Document, argline: str) -> Any:
+    """Salt's contract: text arrives as a file object, and may come back as one."""
+    keywords = {key: value for key, value in document.variables.items() if key not in ("saltenv", "sls")}
+    keywords |= {"tmplpath": document.variables.get("tplpath")} | ({"argline": argline} if argline else {})
+    given = io.StringIO(data) if isinstance(data, str) else data
+    try:
+        result = render(given, document.saltenv, document.variables.get("sls", ""), **keywords)
+    except NatronError:
+        raise
+    except Exception as error:
+        raise RenderError(f"The renderer '{name}' raised {type(error).__name__}: {error}") from error
+    result = result.getvalue() if isinstance(result, io.StringIO) else result
+    if isinstance(result, str) and result != data:
+        document.lines_are_known = False
+    return result
+
+
+_BUILT_IN: dict[str, _Run] = {
+    "jinja": _jinja,
+    "yaml": partial(_parse, partial(load_yaml, mapping=Ordered), "yaml"),
+    "json": partial(_parse, _load_json, "json"),
+    "toml": partial(_parse, _load_toml, "toml"),
+    "py": _py,
+    "gpg": _gpg,
+}
