@@ -37,7 +37,7 @@ def open_backends(
             from natron.fileserver.uploads import UploadsBackend
 
             backends.append(UploadsBackend(opts))
-    return Tree(backends, Rules.from_opts(opts), digests)
+    return Tree(backends, Rules.from_opts(opts, serving=opts.role == "master"), digests)
 
 
 def _canonical(name: str) -> str:

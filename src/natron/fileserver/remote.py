@@ -34,8 +34,11 @@ class RemoteFiles:
 
     def entry(self, path: str, saltenv: str) -> FileEntry | None:
         path = confined(path)
-        entry = self._manifest(saltenv).files.get(path)
-        return self._ask_about(path, saltenv) if entry and not entry.sha256 else entry
+        manifest = self._manifest(saltenv)
+        entry = manifest.files.get(path)
+        # The master can say why it does not serve what lies behind a link.
+        unsettled = not entry.sha256 if entry else _behind_link(path, manifest)
+        return self._ask_about(path, saltenv) if unsettled else entry
 
     def local_path(self, path: str, saltenv: str) -> str | None:
         path = confined(path)
@@ -135,6 +138,12 @@ def _name(path: str, entry: FileEntry) -> str:
     """The hash, and the extension, which package managers and archivers go by."""
     extension = os.path.splitext(path)[1]
     return entry.sha256 + extension if len(extension) <= 16 else entry.sha256
+
+
+def _behind_link(path: str, manifest: Manifest) -> bool:
+    while path and path not in manifest.symlinks:
+        path = path.rpartition("/")[0]
+    return bool(path)
 
 
 def _starting_with(prefix: str, ordered: list[str]) -> list[str]:

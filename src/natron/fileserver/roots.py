@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 import stat
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
-from natron.errors import ConfigError
+from natron.errors import ConfigError, RefusedError
 from natron.fileserver.digests import Digests
 from natron.fileserver.urls import confined
 from natron.ports import FileEntry
@@ -17,11 +18,11 @@ ANY_ENV = "__env__"
 
 
 class Mount(NamedTuple):
-    """A folder, and where in the tree it appears. Links never lead out of a `sealed` one."""
+    """A folder, and where in the tree it appears. With a `fence`, no link may lead out of that folder."""
 
     folder: str
     at: str = ""
-    sealed: bool = False
+    fence: str = ""
 
 
 class Backend(Protocol):
@@ -52,9 +53,11 @@ class Rules(NamedTuple):
     ignored: tuple[re.Pattern[str], ...] = ()
     follow_symlinks: bool = True
     ignore_symlinks: bool = False
+    links_may_leave: bool = True
 
     @classmethod
-    def from_opts(cls, opts: Mapping[str, Any]) -> Rules:
+    def from_opts(cls, opts: Mapping[str, Any], *, serving: bool = False) -> Rules:
+        """When `serving` other machines, links leave the roots only if the settings say so outright."""
         patterns = _listed(opts.get("file_ignore_regex"))
         if globs := _listed(opts.get("file_ignore_glob")):
             import fnmatch
@@ -64,9 +67,9 @@ class Rules(NamedTuple):
             ignored = tuple(map(re.compile, patterns))
         except re.error as error:
             raise ConfigError(f"file_ignore_regex: {error.pattern!r} is not a regular expression: {error}") from None
-        return cls(
-            ignored, bool(opts.get("fileserver_followsymlinks", True)), bool(opts.get("fileserver_ignoresymlinks"))
-        )
+        follow = opts.get("fileserver_followsymlinks")
+        may_leave = not serving if follow is None else bool(follow)
+        return cls(ignored, follow is not False, bool(opts.get("fileserver_ignoresymlinks")), may_leave)
 
     def hide(self, path: str, local: str) -> bool:
         """Patterns are written against either the served path or the local one, so both are tried."""
@@ -151,7 +154,7 @@ class Tree:
         return listing
 
     def _walk(self, mount: Mount, prefix: str, listing: Listing) -> None:
-        top = _status(mount.folder)
+        top = _status(mount.folder) if self._stays_in(mount, mount.folder) else None
         pending = [(mount.folder, _lead(mount), {(top.st_dev, top.st_ino)})] if top else []
         while pending:
             folder, lead, ancestors = pending.pop()
@@ -164,7 +167,7 @@ class Tree:
                 if is_link := item.is_symlink():
                     if self._rules.ignore_symlinks:
                         continue
-                    inside = _stays_in(mount, item.path)
+                    inside = self._stays_in(mount, item.path)
                     if wanted and not hidden and (inside or not self._may_leave(mount)) and path not in listing.files:
                         listing.symlinks.setdefault(path, os.readlink(item.path))
                     if not inside and not self._may_leave(mount):
@@ -186,14 +189,37 @@ class Tree:
         return self._mounts[saltenv]
 
     def _may_leave(self, mount: Mount) -> bool:
-        return self._rules.follow_symlinks and not mount.sealed
+        return self._rules.links_may_leave and not mount.fence
+
+    def _stays_in(self, mount: Mount, local: str) -> bool:
+        """Whether a path ends up in its own folder or, where links are confined to the roots, in any of them."""
+        real = os.path.join(os.path.realpath(local), "")
+        if real.startswith(os.path.join(os.path.realpath(mount.fence or mount.folder), "")):
+            return True
+        return self._confines_to_roots(mount) and real.startswith(self._root_folders)
+
+    def _confines_to_roots(self, mount: Mount) -> bool:
+        return self._rules.follow_symlinks and not self._rules.links_may_leave and not mount.fence
+
+    @functools.cached_property
+    def _root_folders(self) -> tuple[str, ...]:
+        plain = [backend for backend in self._backends if isinstance(backend, Folders)]
+        mounts = [mount for backend in plain for saltenv in backend.envs() for mount in backend.mounts(saltenv)]
+        return tuple(os.path.join(os.path.realpath(mount.folder), "") for mount in mounts)
 
     def _allows(self, mount: Mount, path: str, local: str) -> bool:
         if self._rules.ignored and self._rules.hide(path, local):
             return False
         if self._rules.ignore_symlinks:
             return os.path.realpath(local) == os.path.realpath(mount.folder) + local[len(mount.folder) :]
-        return self._may_leave(mount) or _stays_in(mount, local)
+        if self._may_leave(mount) or self._stays_in(mount, local):
+            return True
+        if self._confines_to_roots(mount):
+            raise RefusedError(
+                f"salt://{path} is reached through a link that leads out of file_roots",
+                hint="Add the link's target to file_roots, or set fileserver_followsymlinks: True on the master",
+            )
+        return False
 
 
 class Roots(Tree):
@@ -217,10 +243,6 @@ def _expanded(folder: str) -> list[str]:
 
 def _lead(mount: Mount) -> str:
     return f"{mount.at}/" if mount.at else ""
-
-
-def _stays_in(mount: Mount, local: str) -> bool:
-    return os.path.join(os.path.realpath(local), "").startswith(os.path.join(os.path.realpath(mount.folder), ""))
 
 
 def _status(path: str) -> os.stat_result | None:

@@ -7,7 +7,7 @@ import stat
 import threading
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from natron.config import Config
 from natron.errors import ArgumentError, CommandError, Missing
@@ -17,6 +17,9 @@ from natron.fileserver.manifest import CHUNK_SIZE, SMALL_FILE, Manifest
 from natron.fileserver.roots import Found, Tree
 from natron.fileserver.uploads import Uploads
 from natron.ports import FileEntry
+
+if TYPE_CHECKING:
+    from natron.fileserver.remotes import Remote
 
 _REMEMBERED_ENVS = 32
 
@@ -40,7 +43,9 @@ class FileService:
         self._scans: dict[str, _Scan] = {}
         self._scanning = [threading.Lock() for _ in range(_REMEMBERED_ENVS)]
         self._fetched: dict[str, float] = {}
-        self._tree()  # Refuse bad settings at start-up.
+        # Refuse bad settings at start-up.
+        self._tree()
+        self._remotes()
 
     def handle(self, op: str, minion_id: str, params: dict[str, Any]) -> Any:
         """Answer one of `OPERATIONS` for an authenticated minion."""
@@ -110,14 +115,14 @@ class FileService:
         """Fetch the gitfs and git_pillar remotes that are due. Each failure is logged and returned."""
         failures = []
         for remote in self._remotes():
-            now = time.monotonic()
-            if now - self._fetched.get(remote.key, float("-inf")) >= remote.update_interval - 1:
-                self._fetched[remote.key] = now
+            now, key = time.monotonic(), remote.repository.folder
+            if now - self._fetched.get(key, float("-inf")) >= remote.update_interval * 0.9:
+                self._fetched[key] = now
                 if failure := remote.repository.refresh():
                     failures.append(failure)
         return failures
 
-    def _remotes(self) -> list[Any]:
+    def _remotes(self) -> list[Remote]:
         if "gitfs" not in backend_names(self._opts) and not self._opts.get("ext_pillar"):
             return []
         from natron.fileserver.remotes import gitfs_remotes, pillar_remotes

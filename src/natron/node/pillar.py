@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from natron.config import Config
 from natron.errors import NatronError
 from natron.node.node import Node
-from natron.pillar.compiler import compile_pillar, pillar_tree
+from natron.pillar.compiler import assigned_names, compile_pillar, pillar_tree
 from natron.pillar.layers import Layer, Origin
 from natron.pillar.scope import PillarScope
 from natron.ports import CompiledPillar
@@ -73,7 +73,25 @@ def master_tops(opts: Config, minion_id: str, grains: Mapping[str, Any]) -> dict
         return {}
     from natron.pillar.tops import external_tops
 
-    return external_tops(_context(opts, minion_id, grains, None, None))
+    return external_tops(_scope(_context(opts, minion_id, grains, None, None)))
+
+
+def pillar_top(
+    opts: Config, minion_id: str, grains: Mapping[str, Any], *, saltenv: str | None = None, pillarenv: str | None = None
+) -> tuple[dict[str, list[str]], list[str]]:
+    """The pillar SLS names that the top files give a minion, by environment, and the faults in those files."""
+    return assigned_names(_scope(_context(opts, minion_id, grains, saltenv, pillarenv)))
+
+
+def _scope(ctx: Context, inputs: Inputs | None = None) -> PillarScope:
+    def why_missing(kind: str, family: str) -> str | None:
+        try:
+            ctx.catalog.get(kind, f"{family}.{'top' if kind == 'tops' else 'ext_pillar'}")
+        except NatronError as error:
+            return error.message.partition(" is not available: ")[2] or None
+        return None
+
+    return PillarScope(ctx, pillar_tree(ctx.opts), inputs, why_missing)
 
 
 def _compile(
@@ -82,7 +100,7 @@ def _compile(
     try:
         if not isinstance(override or {}, dict):
             raise NatronError("Pillar data must be formatted as a dictionary", hint="""Write pillar='{"key": 1}'""")
-        return compile_pillar(PillarScope(ctx, pillar_tree(ctx.opts), inputs), override or {})
+        return compile_pillar(_scope(ctx, inputs), override or {})
     except NatronError as error:
         return CompiledPillar({}, [ctx.secrets.redact(str(error))], []), Layer({})
 

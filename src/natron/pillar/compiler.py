@@ -64,6 +64,17 @@ def compile_pillar(scope: PillarScope, override: dict[str, Any]) -> tuple[Compil
     return CompiledPillar(data, messages, sorted(scope.secrets)), whole
 
 
+def assigned_names(scope: PillarScope) -> tuple[dict[str, list[str]], list[str]]:
+    """What the top files of `pillar_roots` give this minion, by environment, and their faults."""
+    from natron.pillar.sls import SlsCompiler
+
+    errors: list[NatronError] = []
+    names: dict[str, list[str]] = {}
+    for saltenv, name, *_ in SlsCompiler(scope, errors).assigned(_top_envs(scope), scope.opts.get("pillarenv")):
+        names.setdefault(saltenv, []).append(name)
+    return names, [str(error) for error in errors]
+
+
 def _top_envs(scope: PillarScope) -> list[str]:
     """The environments whose top files are read."""
     opts = scope.opts

@@ -14,8 +14,10 @@ if TYPE_CHECKING:
 class PillarScope:
     """A `RenderScope` whose imports come from a pillar tree, while its functions still reach `salt://`."""
 
-    def __init__(self, base: RenderScope, tree: FileClient, inputs: Inputs | None = None) -> None:
+    def __init__(self, base: RenderScope, tree: FileClient, inputs: Inputs | None, why_missing: Callable[[str, str], str | None]) -> None:
         self.base = base
+        self.why_missing = why_missing
+        """Why a user's plugin of some kind and name is there but did not load."""
         self.inputs = inputs
         self.opts = base.opts
         self.grains = base.grains
@@ -26,7 +28,7 @@ class PillarScope:
 
     def over(self, tree: FileClient) -> PillarScope:
         """The same minion, reading another tree."""
-        return PillarScope(self.base, tree)
+        return PillarScope(self.base, tree, None, self.why_missing)
 
     def plugin(self, kind: str, name: str) -> Callable[..., Any] | None:
         found = self.base.plugin(kind, name)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import fnmatch
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from natron.data.merge import merge
 from natron.errors import LimitError, NatronError, PillarError, Position, did_you_mean
+from natron.fileserver.roots import ANY_ENV
 from natron.pillar.layers import Layer
 from natron.pillar.scope import PillarScope
 from natron.pillar.top import Top
@@ -55,15 +56,24 @@ class SlsCompiler:
 
     def compile(self, envs: Sequence[str], only_env: str | None) -> Layer:
         """The pillar that the top files of `envs` assign; with `only_env`, from that environment's section alone."""
+        layers = []
+        for saltenv, name, optional, where in self.assigned(envs, only_env):
+            layers += self._named(name, saltenv, {}, [where], optional)
+        return combine(self._opts, layers)
+
+    def assigned(
+        self, envs: Sequence[str], only_env: str | None
+    ) -> Iterator[tuple[str, str, bool, functools.partial[Position]]]:
+        """Each environment and name that the top files give this minion, if it is optional, and where it is listed."""
         top = Top()
         for saltenv in envs:
             self._read_top(top, saltenv)
-        layers = []
+        # One top file often serves several masters, each with only some of its environments.
+        present = top.envs() if ANY_ENV in (self._opts.get("pillar_roots") or {}) else self._scope.fileserver.envs()
         for saltenv in top.envs():
-            if only_env in (None, saltenv):
-                for name, optional, where in top.matches(saltenv, self._scope, self._errors):
-                    layers += self._named(name, saltenv, {}, [where], optional)
-        return combine(self._opts, layers)
+            if only_env in (None, saltenv) and saltenv in present:
+                for match in top.matches(saltenv, self._scope, self._errors):
+                    yield saltenv, *match
 
     def _read_top(self, top: Top, saltenv: str) -> None:
         first = (self._opts.get("state_top") or "top.sls").removeprefix("salt://")

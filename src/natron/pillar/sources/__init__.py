@@ -1,0 +1,14 @@
+"""The built-in external pillars."""
+
+BUILT_IN = {
+    "cmd_json": "command",
+    "cmd_yaml": "command",
+    "file_tree": "file_tree",
+    "git": "git",
+    "gpg": "gpg",
+    "http_json": "web",
+    "http_yaml": "web",
+    "nodegroups": "nodegroups",
+    "stack": "stack",
+}
+"""The file that holds each one, as a function of the same name."""
