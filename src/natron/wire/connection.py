@@ -8,7 +8,7 @@ import inspect
 import logging
 import ssl
 import time
-from collections.abc import AsyncGenerator, Awaitable
+from collections.abc import AsyncGenerator
 from typing import Any, Protocol, cast
 
 from natron import __version__
@@ -204,7 +204,7 @@ class Connection(asyncio.Protocol):
         task = self._serving[request_id] = asyncio.ensure_future(self._finish(request_id, op, result))
         task.add_done_callback(lambda _: self._served(request_id, result))
 
-    async def _finish(self, request_id: int, op: str, result: Awaitable[Any] | AsyncGenerator[Any, None]) -> None:
+    async def _finish(self, request_id: int, op: str, result: Any) -> None:
         try:
             if isinstance(result, AsyncGenerator):
                 async with contextlib.aclosing(result):

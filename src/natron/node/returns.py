@@ -1,0 +1,85 @@
+"""A job's outcome in the form in which it travels to the master."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Callable, Iterator
+from typing import IO, Any, NamedTuple
+
+import msgspec
+
+from natron.data.secrets import Secrets
+from natron.errors import LimitError
+from natron.node.node import Outcome, new_jid
+from natron.sdk.context import Job
+from natron.wire.frames import pack
+from natron.wire.jobs import PART_SIZE, Ending, Order, Packed, Result
+
+
+class Heading(msgspec.Struct):
+    """All of a return but its bytes: the packed value, then the redacted copy if `redacted_size` is not 0."""
+
+    jid: str
+    ending: Ending
+    retcode: int
+    out: str | None
+    origin: Order | None
+    value_size: int
+    redacted_size: int
+
+
+class Return(NamedTuple):
+    heading: Heading
+    open_body: Callable[[], IO[bytes]]
+
+    def requests(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        """The requests that deliver it, holding one part in memory at a time."""
+        heading = self.heading
+        packed: list[Packed | None] = []
+        with self.open_body() as body:
+            for redacted, size in ((False, heading.value_size), (True, heading.redacted_size)):
+                parts, rest = divmod(size, PART_SIZE)
+                for index in range(parts):
+                    part = {"jid": heading.jid, "redacted": redacted, "index": index, "data": body.read(PART_SIZE)}
+                    yield "job.part", part
+                packed.append(Packed(body.read(rest), parts) if size else None)
+        value, kept = packed
+        assert value is not None
+        result = Result(heading.jid, heading.ending, value, heading.retcode, heading.out, kept, heading.origin)
+        yield "job.return", {"result": result}
+
+
+def as_order(job: Job) -> Order:
+    return Order(
+        job.jid or new_jid(),
+        job.fun,
+        list(job.args),
+        job.kwargs or {},
+        job.user,
+        job.tgt,
+        job.tgt_type,
+        job.returner,
+        job.metadata or {},
+    )
+
+
+def as_job(order: Order) -> Job:
+    return Job(**msgspec.structs.asdict(order))
+
+
+def as_return(order: Order, outcome: Outcome, *, own: bool, ending: Ending | None = None) -> Return:
+    """`own` marks a job that the master has not heard of."""
+    secrets = Secrets(outcome.secrets)
+    try:
+        value = pack(outcome.value)
+    except LimitError as error:
+        return as_return(order, Outcome(f"{order.fun} ran, but: {error}", 1), own=own)
+    kept = pack(secrets.redact(outcome.value)) if secrets else value
+    kept = b"" if kept == value else kept
+    origin = None
+    if own:
+        origin = msgspec.structs.replace(order, args=secrets.redact(order.args), kwargs=secrets.redact(order.kwargs))
+    ending = ending or ("failed" if outcome.retcode else "done")
+    heading = Heading(order.jid, ending, outcome.retcode, outcome.out, origin, len(value), len(kept))
+    body = value + kept
+    return Return(heading, lambda: io.BytesIO(body))
