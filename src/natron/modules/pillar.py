@@ -32,7 +32,8 @@ def get(
     """Give the value at a path such as `pkg:apache`, or `default`, which is an empty string unless given.
 
     With `merge`, a dictionary or list is merged over `default`. Naming an environment renders its pillar afresh.
-    With `pillar_raise_on_missing` set, a missing key with no default is an error.
+    With `pillar_raise_on_missing` set, a missing key with no default is an error. Known secrets are masked in a direct
+    call, unless `unmask` is True.
 
     Example: natron exec '*' pillar.get nginx:port 80
     """
@@ -64,7 +65,8 @@ def items(
 ) -> Any:
     """Render the pillar afresh and give all of it, or only `keys`. The minion's own copy is left as it is.
 
-    `pillar` overrides values, and `pillar_enc` names the renderer that decrypts them.
+    `pillar` overrides values, and `pillar_enc` names the renderer that decrypts them. Values are masked unless
+    `unmask` is True or the `pillar_mask_output` setting is False.
 
     Example: natron exec web1 pillar.items unmask=True
     """
@@ -74,7 +76,7 @@ def items(
         from natron.pillar.secrets import decrypt
 
         pillar = decrypt(ctx, pillar, pillar_enc, "the pillar argument")
-    return _shown(ctx, _fresh(ctx, saltenv, pillarenv, pillar), unmask)
+    return _shown(ctx, _fresh(ctx, saltenv, pillarenv, pillar), unmask, whole=True)
 
 
 @function("pillar.item", read_only=True)
@@ -97,8 +99,8 @@ def item(
 
 @function("pillar.raw", read_only=True)
 def raw(ctx: Context, key: Any = None, unmask: bool | None = None) -> Any:
-    """Give the minion's own copy of the pillar, or one top-level key of it, never masked."""
-    return ctx.pillar.get(key, {}) if key else ctx.pillar
+    """Give the minion's own copy of the pillar, or one top-level key of it, with its real values."""
+    return _shown(ctx, ctx.pillar.get(key, {}) if key else ctx.pillar, unmask is not False)
 
 
 @function("pillar.keys", read_only=True)
@@ -180,7 +182,7 @@ def ext(ctx: Context, external: Any, pillar: Any = None, unmask: bool | None = N
         raise ArgumentError("pillar.ext: 'external' must be a dictionary of a name and its settings")
     from natron.pillar.compiler import ON_DEMAND
 
-    return _shown(ctx, _fresh(ctx, None, None, {**(pillar or {}), ON_DEMAND: external}), unmask)
+    return _shown(ctx, _fresh(ctx, None, None, {**(pillar or {}), ON_DEMAND: external}), unmask, whole=True)
 
 
 def _fresh(ctx: Context, saltenv: str | None, pillarenv: str | None, override: Any = None) -> dict[str, Any]:
@@ -196,11 +198,13 @@ def _asked_by_person(ctx: Context) -> bool:
     return ctx.job.fun.startswith("pillar.") and ctx.job.fun != "pillar.render"
 
 
-def _shown(ctx: Context, value: Any, unmask: bool | None) -> Any:
-    """Templates, states and users' modules always get real values."""
-    if unmask or not _asked_by_person(ctx):
+def _shown(ctx: Context, value: Any, unmask: bool | None, *, whole: bool = False) -> Any:
+    """A direct call hides known secrets, or with `whole` every value. Templates and modules get the real ones."""
+    if unmask is not None:
+        return value if unmask else _masked(value)
+    if not _asked_by_person(ctx) or not ctx.opts.get("pillar_mask_output", True):
         return value
-    return _masked(value) if ctx.opts.get("pillar_mask_output") or unmask is False else ctx.secrets.redact(value)
+    return _masked(value) if whole else ctx.secrets.redact(value)
 
 
 def _masked(value: Any) -> Any:

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 from natron.data.merge import merge
 from natron.errors import LimitError, NatronError, PillarError, Position, did_you_mean
-from natron.fileserver.roots import ANY_ENV
 from natron.pillar.layers import Layer
 from natron.pillar.scope import PillarScope
 from natron.pillar.top import Top
@@ -68,10 +67,8 @@ class SlsCompiler:
         top = Top()
         for saltenv in envs:
             self._read_top(top, saltenv)
-        # One top file often serves several masters, each with only some of its environments.
-        present = top.envs() if ANY_ENV in (self._opts.get("pillar_roots") or {}) else self._scope.fileserver.envs()
         for saltenv in top.envs():
-            if only_env in (None, saltenv) and saltenv in present:
+            if only_env in (None, saltenv):
                 for match in top.matches(saltenv, self._scope, self._errors):
                     yield saltenv, *match
 
@@ -105,8 +102,7 @@ class SlsCompiler:
                         f"Specified SLS '{sls}' in environment '{saltenv}' is not available",
                         position=chain[0](),
                         chain=[link() for link in chain[1:]],
-                        hint=did_you_mean(sls, self._available(saltenv))
-                        or f"Create {sls.replace('.', '/')}.sls, or add 'ignore_missing: True' in the top file",
+                        hint=self._way_out(sls, saltenv),
                     )
             except NatronError as error:
                 self._errors.append(error)
@@ -170,6 +166,12 @@ class SlsCompiler:
         stem = sls.replace(".", "/").strip("/")
         paths = (f"{stem}.sls", f"{stem}/init.sls") if stem else ()
         return next((path for path in paths if self._scope.fileserver.local_path(path, saltenv)), None)
+
+    def _way_out(self, sls: str, saltenv: str) -> str:
+        if not self._available(saltenv):
+            return f"pillar_roots has no SLS files for the environment '{saltenv}'"
+        create = f"Create {sls.replace('.', '/')}.sls, or add 'ignore_missing: True' in the top file"
+        return did_you_mean(sls, self._available(saltenv)) or create
 
     def _available(self, saltenv: str) -> list[str]:
         if saltenv not in self._names:

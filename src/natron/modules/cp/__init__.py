@@ -1,0 +1,1 @@
+"""Copies files from the file server, and to and from the master."""
