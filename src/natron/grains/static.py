@@ -20,6 +20,16 @@ def grains_files(opts: Config) -> list[str]:
     return [grains_file(opts)]
 
 
+def own_grains(opts: Config) -> tuple[bytes | None, dict[str, Any]]:
+    """The bytes and the grains that an edit starts from."""
+    path = grains_file(opts)
+    grains = read_grains_file(path)
+    if not os.path.exists(path):
+        return None, grains
+    with open(path, "rb") as file:
+        return file.read(), grains
+
+
 def read_grains_file(path: str) -> dict[str, Any]:
     try:
         with open(path, "rb") as file:

@@ -1,0 +1,229 @@
+"""Read a minion's grains, and set its own in the `grains` file."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from natron.data.lookup import traverse
+from natron.data.merge import deep_copy
+from natron.data.merge import merge as merged
+from natron.sdk import ArgumentError, Context, function
+
+_ABSENT = object()
+_IDENTIFYING = ("id", "host", "domain", "fqdn", "fqdns", "localhost", "nodename")
+
+
+@function("grains.get", "grains.fetch", read_only=True)
+def get(ctx: Context, key: Any, default: Any = "", delimiter: str = ":", ordered: bool = True) -> Any:
+    """Give one grain, or `default`. The key may reach into nested values.
+
+    Example: natron exec '*' grains.get ip4_interfaces:eth0:0
+    """
+    return traverse(ctx.grains, key, default, delimiter)
+
+
+@function("grains.has_value", read_only=True)
+def has_value(ctx: Context, key: Any) -> bool:
+    """Tell whether a grain exists, even with an empty value."""
+    return traverse(ctx.grains, key, _ABSENT) is not _ABSENT
+
+
+@function("grains.equals", read_only=True)
+def equals(ctx: Context, key: Any, value: Any) -> bool:
+    """Tell whether a grain, as text, is `value`."""
+    return str(value) == str(get(ctx, key))
+
+
+@function("grains.items", read_only=True)
+def items(ctx: Context, sanitize: bool = False) -> dict[str, Any]:
+    """Give every grain. `sanitize` hides the host's names and serial number."""
+    return _sanitized(dict(ctx.grains)) if sanitize else dict(ctx.grains)
+
+
+@function("grains.item", read_only=True)
+def item(ctx: Context, *keys: Any, default: Any = "", delimiter: str = ":", sanitize: bool = False) -> dict[str, Any]:
+    """Give the named grains.
+
+    Example: natron exec '*' grains.item os osrelease
+    """
+    found = {key: get(ctx, key, default, delimiter) for key in keys}
+    return _sanitized(found) if sanitize else found
+
+
+def _sanitized(grains: dict[str, Any]) -> dict[str, Any]:
+    masks = dict.fromkeys(_IDENTIFYING, "MINION.DOMAINNAME") | {"host": "MINION", "domain": "DOMAINNAME"}
+    serial = str(grains.get("serialnumber", ""))
+    masks["serialnumber"] = serial[: len(serial) * 3 // 4].ljust(len(serial), "X")
+    return {key: masks.get(key, value) for key, value in grains.items()}
+
+
+@function("grains.ls", read_only=True)
+def ls(ctx: Context) -> list[str]:
+    """List the names of all grains."""
+    return sorted(ctx.grains, key=str)
+
+
+@function("grains.filter_by", read_only=True)
+def filter_by(
+    ctx: Context,
+    lookup_dict: Any,
+    grain: Any = "os_family",
+    merge: Any = None,
+    default: Any = "default",
+    base: Any = None,
+) -> Any:
+    """Choose the entry of `lookup_dict` whose key, a glob, matches a grain; failing that, the entry named `default`.
+
+    The choice is laid over the entry named `base`, and `merge` is laid over both.
+
+    Example: {% set apache = salt['grains.filter_by']({'Debian': {'pkg': 'apache2'}, 'RedHat': {'pkg': 'httpd'}}) %}
+    """
+    from fnmatch import fnmatchcase
+
+    if not isinstance(lookup_dict, Mapping):
+        raise ArgumentError(f"grains.filter_by needs a mapping to choose from, not {type(lookup_dict).__name__}")
+    value, chosen = traverse(ctx.grains, grain, []), None
+    for each in value if isinstance(value, list) else [value]:
+        chosen = next((entry for key, entry in lookup_dict.items() if fnmatchcase(str(each), str(key))), None)
+        if chosen is not None:
+            break
+    if chosen is None:
+        chosen = lookup_dict.get(default)
+    if base and base in lookup_dict:
+        chosen = _over(lookup_dict[base], chosen, "the chosen entry")
+    if merge and not isinstance(merge, Mapping):
+        raise ArgumentError(f"grains.filter_by: 'merge' must be a mapping, not {type(merge).__name__}")
+    if merge and isinstance(chosen, dict):
+        from natron.data.merge import merge_into
+
+        # In place, since map files rely on seeing the merge in the table that they passed.
+        return merge_into(chosen, deep_copy(merge))
+    return _over(chosen, merge, "the chosen entry") if merge else chosen
+
+
+def _over(below: Any, above: Any, what: str) -> Any:
+    if below is None or above is None:
+        return above if below is None else below
+    if isinstance(below, Mapping) != isinstance(above, Mapping):
+        raise ArgumentError(f"grains.filter_by: {what} must be a mapping, like what it is merged with")
+    return merged(below, above) if isinstance(below, Mapping) else above
+
+
+@function("grains.setvals")
+def setvals(ctx: Context, grains: Any, destructive: bool = False, refresh_pillar: bool = True) -> dict[str, Any]:
+    """Set several grains in the `grains` file. With `destructive`, a value of None removes its grain.
+
+    Example: natron exec web1 grains.setvals '{role: web, rack: 4}'
+    """
+    from natron.grains.edit import ABSENT
+
+    if not isinstance(grains, Mapping):
+        raise ArgumentError("grains.setvals needs a mapping of names to values")
+    edits = {key: ABSENT if value is None and destructive else value for key, value in grains.items()}
+    return store(ctx, edits, refresh_pillar)
+
+
+@function("grains.setval")
+def setval(ctx: Context, key: str, val: Any, destructive: bool = False, refresh_pillar: bool = True) -> dict[str, Any]:
+    """Set a top-level grain in the `grains` file of the config folder.
+
+    Example: natron exec web1 grains.setval roles '[web, cache]'
+    """
+    return setvals(ctx, {key: val}, destructive, refresh_pillar)
+
+
+@function("grains.set")
+def set_(
+    ctx: Context, key: str, val: Any = "", force: bool = False, destructive: bool = False, delimiter: str = ":"
+) -> dict[str, Any]:
+    """Set a nested grain. Replacing a list or mapping, or replacing a value with one, takes `force=True`.
+
+    Example: natron exec web1 grains.set site:rack 4
+    """
+    from natron.grains import edit
+
+    old, new = edit.current(ctx.grains, key, delimiter), edit.ABSENT if val is None and destructive else val
+    if old == new:
+        return {"comment": "Grain is already set", "changes": {}, "result": True}
+    try:
+        edits = edit.assign(ctx.grains, key, new, force=force, delimiter=delimiter)
+    except edit.Conflict as conflict:
+        ctx.retcode = 1
+        return {"comment": conflict.message, "changes": {}, "result": False}
+    return {"comment": "", "changes": store(ctx, edits), "result": True}
+
+
+@function("grains.delval")
+def delval(ctx: Context, key: str, destructive: bool = False, force: bool = False) -> dict[str, Any]:
+    """Set a grain to None, or with `destructive` remove it. A list or mapping takes `force=True`."""
+    return set_(ctx, key, None, force, destructive)
+
+
+@function("grains.delkey")
+def delkey(ctx: Context, key: str, force: bool = False) -> dict[str, Any]:
+    """Remove a grain. A list or mapping takes `force=True`."""
+    return set_(ctx, key, None, force, destructive=True)
+
+
+@function("grains.append")
+def append(ctx: Context, key: str, val: Any, convert: bool = False, delimiter: str = ":") -> Any:
+    """Add a value, or a list of them, to a list grain. `convert` first makes a list of any other value.
+
+    Example: natron exec web1 grains.append roles cache
+    """
+    from natron.grains.edit import as_list, assign
+
+    values = get(ctx, key, [], delimiter)
+    if convert:
+        values = [] if values is None else as_list(values)
+    if not isinstance(values, list):
+        ctx.retcode = 1
+        return f"The key {key} is not a valid list"
+    if val in values:
+        return f"The val {val} was already in the list {key}"
+    return store(ctx, assign(ctx.grains, key, [*values, *as_list(val)], force=True, delimiter=delimiter))
+
+
+@function("grains.remove")
+def remove(ctx: Context, key: str, val: Any, delimiter: str = ":") -> Any:
+    """Remove a value from a list grain."""
+    from natron.grains.edit import assign
+
+    values = get(ctx, key, [], delimiter)
+    if not isinstance(values, list):
+        ctx.retcode = 1
+        return f"The key {key} is not a valid list"
+    if val not in values:
+        return f"The val {val} was not in the list {key}"
+    kept = [each for each in values if each != val]
+    return store(ctx, assign(ctx.grains, key, kept, force=True, delimiter=delimiter))
+
+
+def store(ctx: Context, edits: dict[str, Any], refresh_pillar: bool = True) -> dict[str, Any]:
+    """Write edits to the `grains` file, to this job's grains and to the daemon's."""
+    import fcntl
+    import logging
+
+    from natron.grains.edit import ABSENT, edited_file, shown
+    from natron.grains.static import grains_file, own_grains
+
+    log, path = logging.getLogger(__name__), grains_file(ctx.opts)
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with open(ctx.state_path("grains.lock"), "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        data, stored = own_grains(ctx.opts)
+        ctx.files.write_atomically(path, edited_file(data, stored, edits))
+    for key, value in edits.items():
+        if key in (ctx.opts.get("grains") or ()):
+            log.warning("The grain '%s' is also in the config's grains setting, which wins after this job", key)
+        if value is ABSENT:
+            ctx.grains.pop(key, None)
+        else:
+            ctx.grains[key] = deep_copy(value)
+    if ctx.control:
+        ctx.control.request("grains.refresh")
+        for error in ctx.control.request("pillar.refresh") if refresh_pillar else ():
+            log.error("The pillar did not render with the new grains: %s", error)
+    return shown(edits)

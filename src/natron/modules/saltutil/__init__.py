@@ -1,0 +1,1 @@
+"""Look after the minion itself: its modules, caches and jobs."""
