@@ -5,11 +5,31 @@ from __future__ import annotations
 from collections.abc import Mapping, MutableMapping
 from typing import Any, TypeVar
 
+from natron.data.yamlio import Ordered
 from natron.errors import ArgumentError
 
 STRATEGIES = ("smart", "recurse", "aggregate", "overwrite", "list", "none")
 
 M = TypeVar("M", bound=MutableMapping[Any, Any])
+
+
+class JoinedMapping(Ordered):
+    """Tagged `!aggregate`: it joins another such mapping instead of replacing it."""
+
+
+class JoinedList(list[Any]):
+    """Tagged `!aggregate`: it joins another such list instead of replacing it."""
+
+
+def aggregate(base: Any, update: Any) -> Any:
+    """`update` over `base`, joining what both have tagged `!aggregate`."""
+    if isinstance(base, dict) and isinstance(update, dict):
+        joined = base.copy() if isinstance(base, JoinedMapping) and isinstance(update, JoinedMapping) else update.copy()
+        joined.update({key: aggregate(base.get(key), value) for key, value in update.items()})
+        return joined
+    if isinstance(base, JoinedList) and isinstance(update, JoinedList):
+        return JoinedList([*base, *(item for item in update if item not in base)])
+    return update
 
 
 def deep_copy(data: Any) -> Any:
@@ -23,7 +43,8 @@ def deep_copy(data: Any) -> Any:
                 copied[key] = deep_copy(value)
         return copied
     if isinstance(data, list):
-        return [deep_copy(item) for item in data]
+        items = [deep_copy(item) for item in data]
+        return JoinedList(items) if type(data) is JoinedList else items
     if isinstance(data, Mapping):
         return deep_copy(dict(data))
     return data.copy() if isinstance(data, set) else data
@@ -52,12 +73,16 @@ def merge(
 ) -> dict[Any, Any]:
     """A new mapping of `update` over `base`. Neither is changed.
 
-    `overwrite` and `aggregate` replace whole top-level keys; `list` pairs the two values of each key of `base`.
+    `overwrite` replaces whole top-level keys, and so does `aggregate` except where values are tagged;
+    `list` pairs the two values of each key of `base`.
     """
     if strategy not in STRATEGIES:
         raise ArgumentError(f"Unknown merge strategy '{strategy}'", hint=f"Use one of {', '.join(STRATEGIES)}")
     if strategy == "list":
         return {key: [value, update[key]] if key in update else value for key, value in base.items()}
     if strategy in ("overwrite", "aggregate"):
-        return deep_copy(base) | deep_copy(update)
+        merged = deep_copy(base)
+        for key, value in deep_copy(update).items():
+            merged[key] = aggregate(merged.get(key), value) if strategy == "aggregate" else value
+        return merged
     return merge_into(deep_copy(base), deep_copy(update), merge_lists)

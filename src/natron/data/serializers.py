@@ -40,6 +40,21 @@ def load_json(text: str, source: str = "<text>", **options: Any) -> Any:
         raise RenderError("JSON is nested too deeply", position=Position(source)) from None
 
 
+def load_toml(text: str, source: str = "<text>") -> Any:
+    """The data in a TOML text."""
+    import re
+    import tomllib
+
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        problem, _, place = str(error).partition(" (at ")
+        line = int(found[1]) if (found := re.match(r"line (\d+)", place)) else None
+        raise RenderError(f"Invalid TOML: {problem}", position=Position(source, line)) from None
+    except RecursionError:
+        raise RenderError("TOML is nested too deeply", position=Position(source)) from None
+
+
 def dump_json(data: Any, **options: Any) -> str:
     """JSON text. Any mapping or collection is accepted, and text is not escaped to ASCII unless asked."""
     import json
@@ -114,12 +129,6 @@ def _write_toml(data: Any, **options: Any) -> str:
     return tomli_w.dumps(data, **options)
 
 
-def _read_toml(text: str) -> Any:
-    import tomllib
-
-    return tomllib.loads(text)
-
-
 def _write_msgpack(data: Any) -> bytes:
     import msgspec
 
@@ -166,7 +175,7 @@ FORMATS = {
     "json": _Format(dump_json, load_json),
     "python": _Format(_write_python, _read_python),
     "configparser": _Format(_write_ini, _read_ini),
-    "toml": _Format(_write_toml, _read_toml),
+    "toml": _Format(_write_toml, load_toml),
     "keyvalue": _Format(_write_keyvalue, _read_keyvalue),
     "msgpack": _Format(_write_msgpack, _read_msgpack, binary=True),
     "plist": _Format(_write_plist, _read_plist, binary=True),

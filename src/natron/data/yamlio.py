@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import gc
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from natron.errors import Position, RenderError
@@ -50,15 +50,22 @@ class Ordered(dict[Any, Any]):
 
     __slots__ = ()
 
+    def copy(self) -> Ordered:
+        return type(self)(self)
 
-def load_yaml(text: str, source: str = "<text>", mapping: type[dict[Any, Any]] = dict) -> Any:
+
+Tags = Mapping[str, Callable[[Any], Any]]
+"""Local tags such as `!aggregate`, each with what it makes of the tagged value."""
+
+
+def load_yaml(text: str, source: str = "<text>", mapping: type[dict[Any, Any]] = dict, tags: Tags | None = None) -> Any:
     """The one document in `text`, or None. Errors name `source` and the line, and quote no value."""
     import yaml
 
     collecting = gc.isenabled()
     gc.disable()
     try:
-        return _build(_events(text), source, mapping)
+        return _build(_events(text), source, mapping, tags or {})
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, source) from None
     except (yaml.reader.ReaderError, UnicodeEncodeError):
@@ -112,7 +119,7 @@ class Outline(NamedTuple):
 
 
 def outline_yaml(text: str) -> Outline:
-    """Where each key is, in a text that `load_yaml` accepts."""
+    """Where each key is. A text that is not YAML has no keys."""
     import yaml
 
     next_event = _events(text)
@@ -137,9 +144,12 @@ def outline_yaml(text: str) -> Outline:
                 node.children.setdefault(plain_scalar(key), node.children[key])
         return node
 
-    while not isinstance(first := next_event(), yaml.NodeEvent | yaml.StreamEndEvent):
-        pass
-    return read(first) if isinstance(first, yaml.NodeEvent) else Outline(1, {})
+    try:
+        while not isinstance(first := next_event(), yaml.NodeEvent | yaml.StreamEndEvent):
+            pass
+        return read(first) if isinstance(first, yaml.NodeEvent) else Outline(1, {})
+    except (yaml.YAMLError, RecursionError):
+        return Outline(1, {})
 
 
 def _events(text: str) -> Callable[[], Any]:
@@ -155,7 +165,7 @@ class _Anchored(NamedTuple):
     depth: int
 
 
-def _build(next_event: Callable[[], Any], source: str, mapping: type[dict[Any, Any]]) -> Any:
+def _build(next_event: Callable[[], Any], source: str, mapping: type[dict[Any, Any]], tags: Tags) -> Any:
     """One flat loop, since a large SLS spends most of its compile time here and recursion could overflow."""
     from yaml import events
 
@@ -183,6 +193,8 @@ def _build(next_event: Callable[[], Any], source: str, mapping: type[dict[Any, A
                     value = plain[text] = plain_scalar(text)
                 if key is _NO_KEY and text == "<<":
                     value = _MERGE
+            elif event.tag in tags:
+                value = tags[event.tag](value if event.style else plain_scalar(value))
             elif event.tag:
                 value = _tagged(event.tag, value, fault)
             if event.anchor:
@@ -201,7 +213,7 @@ def _build(next_event: Callable[[], Any], source: str, mapping: type[dict[Any, A
             if kind is mapping_end and _MERGE in value:
                 value = _merged(value, fault)
             if start.tag:
-                value = _tagged(start.tag, value, fault)
+                value = tags[start.tag](value) if start.tag in tags else _tagged(start.tag, value, fault)
             if start.anchor:
                 length = event.end_mark.index - start.start_mark.index + expansion - expansion_before
                 anchors[start.anchor] = _Anchored(value, length, deepest - len(stack))

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from natron.data.yamlio import Outline, outline_yaml
 from natron.errors import Position, RenderError
 
 if TYPE_CHECKING:
-    from natron.data.yamlio import Outline
     from natron.render.pipeline import Stage
     from natron.render.renderer import Renderer
 
@@ -30,7 +30,7 @@ class LineMap:
     """The template line behind each line of output. Rendering only notes the pieces; the map is built on demand."""
 
     def __init__(self, pieces: Sequence[str], marks: Sequence[Mark]) -> None:
-        self._pieces = pieces
+        self.pieces = pieces
         self._marks = marks
 
     def position(self, line: int) -> Position:
@@ -41,7 +41,7 @@ class LineMap:
         """A line belongs to whatever wrote its first visible character."""
         positions: list[Position] = []
         is_settled = False
-        for piece, (file, first, is_literal) in zip(self._pieces, self._marks, strict=True):
+        for piece, (file, first, is_literal) in zip(self.pieces, self._marks, strict=True):
             for index, part in enumerate(piece.split("\n")):
                 here = Position(file, first + index if is_literal else first)
                 if index or not positions:
@@ -96,6 +96,13 @@ class Document:
             line = found.line
         return Position(self.source, line + self.first_line - 1)
 
+    def position_of(self, keys: Sequence[Any]) -> Position:
+        return self.position(self._outline.line_of(keys) if self._outline else None)
+
+    @cached_property
+    def _outline(self) -> Outline | None:
+        return None if self.parsed_text is None else outline_yaml(self.parsed_text)
+
 
 class Rendered:
     """The result of a pipeline."""
@@ -110,11 +117,4 @@ class Rendered:
 
         A path that is not all there gives as much as is. The first call parses the text again; nothing is re-run.
         """
-        return self._document.position(self._outline.line_of(keys) if self._outline else None)
-
-    @cached_property
-    def _outline(self) -> Outline | None:
-        from natron.data.yamlio import outline_yaml
-
-        text = self._document.parsed_text
-        return None if text is None else outline_yaml(text)
+        return self._document.position_of(keys)

@@ -60,7 +60,8 @@ def _text(data: Any, stage: str) -> str:
 
 def _jinja(data: Any, document: Document, argline: str) -> str:
     text, opts = _text(data, "jinja"), document.scope.opts
-    is_customised = opts.get("jinja_sls_env" if document.is_sls else "jinja_env") or text.startswith("#jinja2:")
+    options = opts.get("jinja_sls_env" if document.is_sls else "jinja_env") or {}
+    is_customised = options.keys() - {"trim_blocks", "lstrip_blocks"} or text.startswith("#jinja2:")
     if is_customised or "\r" in text or any(start in text for start in _JINJA_STARTS):
         return document.renderer.jinja.render(text, document)
     return text
@@ -73,7 +74,8 @@ def _parse(load: Callable[[str], Any], name: str, data: Any, document: Document,
     except RenderError as error:
         line = error.position.line if error.position else None
         raise _unrendered_jinja(text, line, document) or _placed(error, line, document) from None
-    document.parsed_text = None if name == "toml" else text
+    # JSON is YAML too, once its tabs are spaces.
+    document.parsed_text = None if name == "toml" else text.replace("\t", " ") if name == "json" else text
     return {} if parsed is None else parsed
 
 
@@ -105,6 +107,12 @@ def _load_json(text: str) -> Any:
     from natron.data.serializers import load_json
 
     return load_json(text)
+
+
+def _load_yamlex(text: str) -> Any:
+    from natron.data.yamlex import load_yamlex
+
+    return load_yamlex(text)
 
 
 def _load_toml(text: str) -> Any:
@@ -145,6 +153,7 @@ def _users_own(name: str, render: Callable[..., Any], data: Any, document: Docum
 _BUILT_IN: dict[str, _Run] = {
     "jinja": _jinja,
     "yaml": partial(_parse, partial(load_yaml, mapping=Ordered), "yaml"),
+    "yamlex": partial(_parse, _load_yamlex, "yamlex"),
     "json": partial(_parse, _load_json, "json"),
     "toml": partial(_parse, _load_toml, "toml"),
     "py": _py,

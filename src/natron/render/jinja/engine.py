@@ -5,14 +5,13 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from natron.errors import LimitError, RenderError
+from natron.errors import RenderError
 from natron.ports import RenderScope
-from natron.render.document import Document, LineMap, Mark
+from natron.render.document import Document
 from natron.render.jinja.environment import Environment, Session
 from natron.render.jinja.faults import explain
-from natron.render.jinja.functions import FunctionLookup
+from natron.render.functions import FunctionLookup
 
-MAX_OUTPUT = 256 * 1024 * 1024
 _HEADER = "#jinja2:"
 
 
@@ -37,27 +36,18 @@ class Jinja:
             "proxy": {},
             **document.variables,
         }
-        outer = environment.session, environment.mark
+        outer = environment.session
         session = environment.session = Session(document, variables)
-        environment.mark = (document.source, 1, False)
-        pieces: list[str] = []
-        marks: list[Mark] = []
-        size = 0
         try:
             template = environment.template(text, document.source, variables)
-            for piece in template.root_render_func(template.new_context()):
-                pieces.append(piece)
-                marks.append(environment.mark)
-                if (size := size + len(piece)) > MAX_OUTPUT:
-                    raise LimitError(f"The template writes more than {MAX_OUTPUT >> 20} MiB")
+            line_map = template.trace(template.new_context())
         except Exception as error:
-            raise explain(error, session) from None
+            raise explain(error, environment, session) from None
         finally:
-            environment.session, environment.mark = outer
-        if pieces:
-            document.line_maps.append(LineMap(pieces, marks))
-        output = "".join(pieces)
-        return f"{output}\n" if text.endswith("\n") else output
+            environment.session = outer
+        document.line_maps.append(line_map)
+        output = "".join(line_map.pieces)
+        return output + environment.newline_sequence if text.endswith("\n") else output
 
     def _options(self, text: str, document: Document) -> tuple[dict[str, Any], str]:
         """The environment's options from the settings and from a `#jinja2:` first line, and the text after that."""

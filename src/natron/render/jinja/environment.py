@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import functools
 import posixpath
 from collections.abc import MutableMapping
-from typing import Any
+from typing import Any, cast
 
 import jinja2
 from jinja2 import nodes
 from jinja2.compiler import CodeGenerator, Frame
+from jinja2.runtime import Context
 from jinja2.sandbox import SandboxedEnvironment
 
-from natron.errors import RenderError, did_you_mean
+from natron.errors import LimitError, RenderError, did_you_mean
 from natron.ports import RenderScope
 from natron.render.document import Document, Mark, decode
 from natron.render.jinja import library
 from natron.render.jinja.bytecode import compiled
 from natron.render.jinja.tags import DataTags
+from natron.render.jinja.tracing import MAX_OUTPUT, Template
 
 OPTIONS = (
     *(f"{kind}_{end}_string" for kind in ("block", "variable", "comment") for end in ("start", "end")),
@@ -34,14 +37,11 @@ class Session:
         self.templates: dict[str, jinja2.Template] = {}
 
 
-class MissingTemplate(jinja2.TemplateNotFound):
-    """Carries the closest name that does exist."""
-
-    hint: str | None = None
-
-
 class _MarkingGenerator(CodeGenerator):
-    """Makes a template note where each piece of output comes from, so that finding a line never needs a second run."""
+    """Makes a template note where each piece of output comes from, so that finding a line never needs a second run.
+
+    It folds no constants: that would freeze `5 | random_hash` or `'/etc/x' | file_hashsum` into the cached code.
+    """
 
     def visit_Output(self, node: nodes.Output, frame: Frame) -> None:
         if frame.buffer is not None:
@@ -50,6 +50,11 @@ class _MarkingGenerator(CodeGenerator):
         for child in node.nodes:
             self._mark(child, frame)
             super().visit_Output(nodes.Output([child], lineno=child.lineno), frame)
+
+    def _output_child_to_const(self, node: nodes.Expr, frame: Frame, finalize: Any) -> str:
+        if not isinstance(node, nodes.TemplateData):
+            raise nodes.Impossible
+        return super()._output_child_to_const(node, frame, finalize)
 
     def start_write(self, frame: Frame, node: nodes.Node | None = None) -> None:
         if node is not None:
@@ -63,6 +68,8 @@ class _MarkingGenerator(CodeGenerator):
 
 class Environment(SandboxedEnvironment):
     code_generator_class = _MarkingGenerator
+    template_class = Template
+    intercepted_binops = frozenset({"*", "**"})
 
     session: Session = None  # type: ignore[assignment]
     mark: Mark = ("", 1, False)
@@ -76,17 +83,31 @@ class Environment(SandboxedEnvironment):
             extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols", DataTags],
             undefined=jinja2.Undefined if scope.opts.get("allow_undefined") else jinja2.StrictUndefined,
             cache_size=0,
-            # Folding a filter at compile time would freeze `random_hash` or `dns_check` into the cached code.
             optimized=False,
-            finalize=None,
+            finalize=library.printable,
             **options,
         )
         self.scope = scope
         self.flavour = repr(sorted(options.items()))
         library.install(self)
 
-    def template(self, text: str, name: str, variables: dict[str, Any]) -> jinja2.Template:
-        return self.template_class.from_code(self, compiled(self, text, name), variables)
+    def template(self, text: str, name: str, variables: dict[str, Any]) -> Template:
+        return cast(Template, Template.from_code(self, compiled(self, text, name), variables))
+
+    def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
+        """A bound function holds the whole context, which would lead round `disable_modules`."""
+        return not isinstance(obj, functools.partial) and super().is_safe_attribute(obj, attr, value)
+
+    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
+        """Refuse a repetition or a power that would fill the memory before any output is counted."""
+        if operator == "**":
+            size = left.bit_length() * right * 256 if isinstance(left, int) and isinstance(right, int) else 0
+        else:
+            items, count = (right, left) if isinstance(left, int) else (left, right)
+            size = len(items) * count if isinstance(items, str | list | tuple) and isinstance(count, int) else 0
+        if size > MAX_OUTPUT:
+            raise LimitError(f"The result of '{operator}' would be too large")
+        return super().call_binop(context, operator, left, right)
 
     def join_path(self, template: str, parent: str) -> str:
         """`./x` and `../x` start from the importing file or else, as Salt has it, from the file being rendered."""
@@ -116,4 +137,4 @@ class Environment(SandboxedEnvironment):
 
     def _missing(self, path: str) -> str:
         saltenv = self.session.document.saltenv
-        raise MissingTemplate(path, f"There is no template '{path}' in environment '{saltenv}'")
+        raise jinja2.TemplateNotFound(path, f"There is no template '{path}' in environment '{saltenv}'")

@@ -1,18 +1,117 @@
-"""Salt's filters, tests and global functions."""
+"""Gathers Salt's filters, tests and global functions, and adds those that need the running template."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from natron.data.serializers import dump_json, load_json
-from natron.data.yamlio import dump_yaml, load_yaml
+import jinja2
+from jinja2.runtime import Context
+
+from natron.data.yamlio import Ordered, load_yaml
+from natron.errors import ArgumentError, Position, RenderError
+from natron.render.filters import FILTERS, addresses, formats, hashing, lists, mappings, paths, text  # noqa: F401
+from natron.render.jinja.tracing import Module
 
 
-def install(environment: Any) -> None:
+def install(environment: jinja2.Environment) -> None:
+    environment.filters.update(FILTERS)
     environment.filters.update(
-        load_yaml=lambda value: load_yaml(str(value)),
-        load_json=lambda value: load_json(str(value)),
+        load_yaml=_load_yaml,
+        load_json=_load_json,
         load_text=str,
-        json=lambda value: dump_json(value, sort_keys=True),
-        yaml=lambda value, flow_style=True: dump_yaml(value, default_flow_style=flow_style).strip(),
+        method_call=_method_call,
+        http_query=_http_query,
     )
+    environment.tests.update(list=lists.is_list, match=_matches)
+    environment.globals.update(
+        {"odict": Ordered, "raise": _raise, "ifelse": _ifelse, "show_full_context": _show_full_context}
+    )
+
+
+def printable(value: Any) -> Any:
+    """What `{{ value }}` prints. Nested data reads as YAML, and an undefined item inside it is an error."""
+    return _literal(value) if isinstance(value, dict | list | tuple) else value
+
+
+class _Bare(str):
+    __repr__ = str.__str__
+
+
+def _literal(value: Any) -> Any:
+    if isinstance(value, str):
+        return str.__str__(value)
+    if value is None or isinstance(value, int | float | bytes):
+        return value
+    if isinstance(value, dict | Mapping):
+        return {key: _literal(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        items = [_literal(item) for item in value]
+        return items if isinstance(value, list) else tuple(items)
+    return _Bare(value)
+
+
+def _load(load: Callable[[str], Any], value: Any) -> Any:
+    if not isinstance(value, str | Module | jinja2.Undefined):
+        raise ArgumentError(f"Only text can be loaded, not {type(value).__name__}")
+    try:
+        return load(str(value))
+    except RenderError as error:
+        line = error.position.line if error.position else None
+        if isinstance(value, Module):
+            error.position = value._line_map.position(line) if line else Position(value.__name__ or "")
+        else:
+            error.message += f" (line {line} of the loaded text)" if line else ""
+            error.position = None
+        raise
+
+
+def _load_yaml(value: Any) -> Any:
+    """The data in YAML text."""
+    return _load(load_yaml, value)
+
+
+def _load_json(value: Any) -> Any:
+    """The data in JSON text."""
+    from natron.data.serializers import load_json
+
+    return _load(load_json, value)
+
+
+@jinja2.pass_context
+def _method_call(context: Context, obj: Any, f_name: str, *args: Any, **kwargs: Any) -> Any:
+    """Call a method by name, under the sandbox's rules. Gives None if there is no such method."""
+    sandbox: Any = context.environment
+    return sandbox.call(context, sandbox.getattr(obj, f_name), *args, **kwargs) if hasattr(obj, f_name) else None
+
+
+@jinja2.pass_environment
+def _http_query(environment: Any, url: str, method: str = "GET", **options: Any) -> Any:
+    """The result of `http.query`."""
+    return environment.scope.functions["http.query"](url, method=method, **options)
+
+
+def _matches(txt: str, rgx: str, ignorecase: bool = False, multiline: bool = False) -> bool:
+    return text.regex_match(txt, rgx, ignorecase, multiline) is not None
+
+
+def _raise(message: Any) -> None:
+    raise RenderError(f"Jinja error: {message}")
+
+
+@jinja2.pass_environment
+def _ifelse(environment: Any, *args: Any, minion_id: str | None = None) -> Any:
+    """`ifelse(condition, value, ..., otherwise)`. A condition that is text is a compound target."""
+    if len(args) % 2 == 0:
+        raise ArgumentError("ifelse takes pairs of a condition and a value, and then a default")
+    for condition, value in zip(args[::2], args[1::2], strict=False):
+        if isinstance(condition, str):
+            condition = environment.scope.functions["match.compound"](condition, minion_id=minion_id)
+        if condition:
+            return value
+    return args[-1]
+
+
+@jinja2.pass_context
+def _show_full_context(context: Context) -> dict[str, Any]:
+    return {name: value for name, value in context.get_all().items() if not callable(value)}

@@ -1,0 +1,45 @@
+"""The `py` renderer: a Python file whose `run()` gives the data or the text."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from natron.errors import NatronError, Position, RenderError
+from natron.render.document import Document
+from natron.render.functions import FunctionLookup
+
+
+def run_python(text: str, document: Document) -> Any:
+    scope, variables = document.scope, document.variables
+    shared = {"salt": FunctionLookup(scope.functions), "grains": scope.grains, "pillar": scope.pillar, "opts": scope.opts}
+    namespace: dict[str, Any] = {
+        "context": variables,
+        **shared,
+        **variables,
+        **{f"__{name}__": value for name, value in shared.items()},
+        "__env__": document.saltenv,
+        "__sls__": variables.get("sls", ""),
+        "__name__": "template",
+        "__file__": variables.get("tplpath", document.source),
+    }
+    try:
+        code = compile(text.removeprefix("\ufeff"), document.source, "exec", dont_inherit=True)
+    except SyntaxError as error:
+        raise RenderError(f"Python syntax error: {error.msg}", position=document.position(error.lineno)) from None
+    try:
+        exec(code, namespace)
+        if not callable(run := namespace.get("run")):
+            raise RenderError("The file has no run() function", hint="Define run() and return the result from it")
+        return run()
+    except NatronError as error:
+        raise RenderError(error.message, hint=error.hint, position=error.position or _line(error, document)) from None
+    except (Exception, SystemExit) as error:
+        raise RenderError(f"{type(error).__name__}: {error}", position=_line(error, document)) from None
+
+
+def _line(error: BaseException, document: Document) -> Position:
+    import traceback
+
+    frames = traceback.walk_tb(error.__traceback__)
+    lines = [line for frame, line in frames if frame.f_code.co_filename == document.source]
+    return document.position(lines[-1] if lines else None)
