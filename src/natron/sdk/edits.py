@@ -46,7 +46,7 @@ class FileChange(Change):
         self.would = would
         self.done = done
         self.before = before
-        self._after = after
+        self.after = after
         self._files = ctx.files
         self._foreseen = foreseen
         self._footprint: Footprint | None = None
@@ -83,7 +83,7 @@ class FileChange(Change):
             run_steps(self._files, self.steps)
         except OSError as error:
             raise CommandError(f"Cannot change {error.filename2 or error.filename}: {error.strerror}") from None
-        outcome = self._after(ctx) if self._after else None
+        outcome = self.after(ctx) if self.after else None
         return outcome if isinstance(outcome, Report) else self.done
 
 

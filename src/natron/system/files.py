@@ -12,9 +12,8 @@ from functools import cached_property
 from typing import IO, Literal, NamedTuple
 
 from natron.errors import CommandError, Missing
-from natron.system.access import UNCHANGED, Access
-
-__all__ = ["CHUNK", "UNCHANGED", "Access", "Blob", "Content", "Entry", "Files", "open_content", "temporary_name"]
+from natron.system.access import UNCHANGED as UNCHANGED
+from natron.system.access import Access as Access
 
 CHUNK = 1 << 20
 Kind = Literal["file", "dir", "link", "other"]
@@ -38,6 +37,28 @@ Content = bytes | Blob
 
 def open_content(content: Content) -> IO[bytes]:
     return io.BytesIO(content) if isinstance(content, bytes) else content.open()
+
+
+def size_of(content: Content) -> int:
+    return len(content) if isinstance(content, bytes) else content.size
+
+
+def read_content(content: Content) -> bytes:
+    with open_content(content) as stream:
+        return stream.read()
+
+
+def hash_content(content: Content, hash_type: str = "sha256") -> str:
+    import hashlib
+
+    try:
+        digest = hashlib.new(hash_type)
+    except ValueError:
+        raise CommandError(f"Invalid hash type: {hash_type}") from None
+    with open_content(content) as stream:
+        while chunk := stream.read(CHUNK):
+            digest.update(chunk)
+    return digest.hexdigest()
 
 
 class Entry(NamedTuple):
@@ -150,9 +171,15 @@ class Files:
 
     def holds(self, path: str, entry: Entry, content: Content) -> bool:
         """Whether the file that `entry` describes has exactly this content."""
-        size = len(content) if isinstance(content, bytes) else content.size
+        size = size_of(content)
         if entry.size > CHUNK and size != entry.size:  # The size of a small file may be made up, as in /proc.
             return False
+        if entry.content is None and isinstance(content, bytes) and 0 < size == entry.size <= CHUNK:
+            descriptor = os.open(path, os.O_RDONLY)
+            try:
+                return os.read(descriptor, size + 1) == content
+            finally:
+                os.close(descriptor)
         with (
             open(path, "rb") if entry.content is None else open_content(entry.content) as have,
             open_content(content) as want,
@@ -183,6 +210,22 @@ class Files:
                         seen.add(real)
                         pending.append((path, depth + 1))
 
+    def empty_folders(self, folder: str, recurse: bool, older_than_days: float | None = None) -> list[str]:
+        """The folders that hold nothing, or with `recurse` only such folders, innermost first."""
+        import time
+
+        inner = list(self.walk(folder, None if recurse else 0))
+        folders = [folder, *(path for path, entry in inner if recurse and entry.kind == "dir")]
+        occupied = {os.path.dirname(path) for path, entry in inner if not recurse or entry.kind != "dir"}
+        empty = []
+        for path in reversed(folders):
+            age = time.time() - os.path.getmtime(path) if os.path.exists(path) else 0
+            if path in occupied or (older_than_days and age < older_than_days * 86400):
+                occupied.add(os.path.dirname(path))
+            else:
+                empty.append(path)
+        return empty
+
     def missing_folders(self, folder: str) -> list[str]:
         """The folders to make, outermost first, for `folder` to exist."""
         missing = []
@@ -199,8 +242,8 @@ class Files:
     ) -> None:
         """Replace a file in one step, keeping the owner, mode and extended attributes that `access` does not set.
 
-        A file that cannot be swapped (a bind mount, a kernel setting, or with `keep_links` one that has other hard
-        links) is overwritten in place.
+        A file that cannot be swapped (a bind mount, a kernel setting, another user's, or with `keep_links` one that
+        has other hard links) is overwritten in place.
         """
         uid, gid = access.ids()
         path = self.resolve(path) if follow else path
@@ -224,7 +267,7 @@ class Files:
                 raise Missing(f"Parent directory not present: {os.path.dirname(path)}") from None
             raise CommandError(f"Cannot write {path}: {error.strerror}") from None
         try:
-            with open(descriptor, "wb") as out:
+            with open(descriptor, "wb", CHUNK >> 7) as out:
                 _pour(data, out)
                 _dress(descriptor, path, old, uid, gid, access.mode)
                 if old:  # Only a replacement has anything to lose in a power cut.
@@ -235,7 +278,7 @@ class Files:
                 os.unlink(temporary)
             if not isinstance(error, OSError):
                 raise
-            if old and error.errno in (errno.EBUSY, errno.EXDEV):
+            if old and error.errno in (errno.EBUSY, errno.EXDEV, errno.EPERM):
                 return self._overwrite(path, data, access)
             raise CommandError(f"Cannot write {path}: {error.strerror or error}") from None
         return None

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from natron.errors import Missing
 from natron.system.access import UNCHANGED, Access, find_gid, find_uid
-from natron.system.files import Content, Entry, Files, Kind, temporary_name
+from natron.system.files import Content, Entry, Files, Kind, size_of, temporary_name
 
 Touched = tuple[str, bool]
 """A path, and whether it is a folder."""
@@ -55,8 +55,7 @@ class Write(Step):
     def foresee(self, files: Files) -> None:
         old = files.inspect(self.path, follow=False)
         entry = self._dressed(old) if old and old.kind == "file" else self._fresh("file", 0o666 & ~files.umask)
-        size = len(self.content) if isinstance(self.content, bytes) else self.content.size
-        files.foresee(self.path, entry._replace(size=size, content=self.content))
+        files.foresee(self.path, entry._replace(size=size_of(self.content), content=self.content))
 
 
 class MakeDir(Step):
@@ -166,6 +165,32 @@ class Move(Step):
         files.foresee(self._source, None)
 
 
+class MakeNode(Step):
+    """Make a device or a FIFO. `file_type` is one of `stat.S_IF*`."""
+
+    def __init__(self, path: str, file_type: int, device: int, access: Access) -> None:
+        super().__init__(path, access)
+        self._file_type = file_type
+        self._device = device
+
+    def run(self, files: Files) -> None:
+        os.mknod(self.path, self._file_type | 0o600, self._device)
+        files.set_access(self.path, self.access)
+
+    def foresee(self, files: Files) -> None:
+        files.foresee(self.path, self._fresh("other", 0o600))
+
+
+class RemoveEmpty(Remove):
+    """Remove a folder, failing if anything has appeared in it."""
+
+    def touches(self, files: Files) -> Iterable[Touched]:
+        return [(self.path, True)]
+
+    def run(self, files: Files) -> None:
+        os.rmdir(self.path)
+
+
 class Adjust(Step):
     """Any other operation on one path, such as setting its times or flags."""
 
@@ -203,6 +228,16 @@ def copy_steps(files: Files, source: str, path: str, access: Access = UNCHANGED,
         else:
             raise Missing(f"Cannot copy {origin}: it is not a regular file, link or directory")
     return steps
+
+
+def backup_steps(files: Files, path: str, suffix: object) -> list[Step]:
+    """The step that copies a file to its name plus `suffix`, as private as it is. None for a false `suffix`."""
+    entry = files.inspect(path)
+    if not suffix or entry is None:
+        return []
+    owner = Access(entry.uid, entry.gid) if os.geteuid() == 0 else UNCHANGED
+    name = f"{path}{'.bak' if suffix is True else suffix}"
+    return [Write(name, files.content(path), owner._replace(mode=entry.mode))]
 
 
 def run_steps(files: Files, steps: Iterable[Step]) -> None:

@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+
+from natron.errors import CommandError
 
 _BOM = "\ufeff"
+_WIDE_MARKS = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
 
 
 def decode(data: bytes, encoding: str = "utf-8") -> str:
-    return data.decode(encoding, "surrogateescape")
+    try:
+        return data.decode(encoding, "surrogateescape")
+    except (LookupError, UnicodeError) as error:
+        raise CommandError(f"Cannot read the text as {encoding}: {error}") from None
 
 
-def encode(text: str, encoding: str = "utf-8") -> bytes:
-    return text.encode(encoding, "surrogateescape")
+def encode(text: str, encoding: str = "utf-8", errors: str = "surrogateescape") -> bytes:
+    try:
+        return text.encode(encoding, errors)
+    except (LookupError, UnicodeError) as error:
+        raise CommandError(f"Cannot write the text as {encoding}: {error}") from None
 
 
 def split_keeping_ends(text: str) -> list[str]:
@@ -40,8 +49,10 @@ class TextFile:
     """A file's `lines`, without their ends. Pass an edited list of them, and of plain strings, to `render`."""
 
     def __init__(self, data: bytes | None, encoding: str | None = None) -> None:
-        self._encoding = encoding or "utf-8"
-        text = decode(data or b"", self._encoding)
+        data = data or b""
+        wide = _WIDE_MARKS.get(data[:2]) if encoding is None or encoding.lower() in ("utf-16", "utf16") else None
+        self._encoding = wide or encoding or "utf-8"
+        text = decode(data, self._encoding)
         self._bom = _BOM if text.startswith(_BOM) else ""
         self.text = text.removeprefix(_BOM)
         self.newline = "\r\n" if self.text.count("\r\n") * 2 > self.text.count("\n") else "\n"
@@ -54,12 +65,18 @@ class TextFile:
 
     def render(self, lines: Iterable[str]) -> bytes:
         """The file with these lines. A plain string gets the file's usual line end."""
-        parts = []
+        parts: list[str] = []
         for line in lines:
             if parts and not parts[-1]:
                 parts[-1] = self.newline
             parts += [line, line.end if isinstance(line, Line) else self.newline]
         return self.render_text("".join(parts))
+
+    def substituted(self, change: Callable[[str], str]) -> bytes:
+        """The file with `change` applied to its text, which sees plain line feeds if every line ends in CRLF."""
+        if 0 < self.text.count("\n") == self.text.count("\r\n"):
+            return self.render_text(change(self.text.replace("\r\n", "\n")).replace("\n", "\r\n"))
+        return self.render_text(change(self.text))
 
     def render_text(self, text: str) -> bytes:
         """The file with this in place of `text`."""

@@ -1,0 +1,189 @@
+"""Unpacked archives."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from natron.fileserver.digests import hash_file
+from natron.fileserver.urls import without_password
+from natron.sdk import AbsPath, ArgumentError, CommandError, Context, Plan, ReadContext, Report, state
+from natron.sdk.edits import FileChange
+from natron.states.file._sources import Source, Trust, choose_source
+from natron.system.access import Access
+from natron.system.archives.layout import Layout, is_within
+from natron.system.archives.reading import Archive, Member, explaining_damage
+from natron.system.archives.reading import archive_format as find_format
+from natron.system.files import Files, hash_content
+from natron.system.filesteps import Remove, SetAccess, Step, make_folders
+
+
+@state("archive.extracted")
+def extracted(
+    ctx: ReadContext,
+    name: AbsPath,
+    source: Any,
+    source_hash: Any = None,
+    source_hash_name: str | None = None,
+    source_hash_update: bool = False,
+    skip_files_list_verify: bool = False,
+    skip_verify: bool = False,
+    password: str | None = None,
+    options: str = "",
+    list_options: str | None = None,
+    force: bool = False,
+    overwrite: bool = False,
+    clean: bool = False,
+    clean_parent: bool = False,
+    user: str | int | None = None,
+    group: str | int | None = None,
+    if_missing: str | None = None,
+    trim_output: Any = False,
+    use_cmd_unzip: bool | None = None,
+    extract_perms: bool = True,
+    enforce_toplevel: bool = True,
+    enforce_ownership_on: AbsPath | None = None,
+    archive_format: str | None = None,
+    use_etag: bool = False,
+    signature: Any = None,
+    source_hash_sig: Any = None,
+    signed_by_any: Any = None,
+    signed_by_all: Any = None,
+    keyring: str | None = None,
+    gnupghome: str | None = None,
+    sig_backend: str = "gpg",
+    keep_source: bool = True,
+    keep: bool = True,
+    verify_ssl: bool | None = None,
+) -> Plan:
+    """Keep a tar, zip or rar archive unpacked in the folder `name`.
+
+    It is unpacked when a member is missing, always with `overwrite`, and with `source_hash_update` when its hash has
+    changed. Nothing is done while the path `if_missing` exists. `options` are those of tar, unzip or unrar. Before
+    unpacking, `clean` removes the archive's top-level paths, `clean_parent` the whole folder, and `force` whatever is
+    of the wrong kind. An archive that is damaged, has the wrong hash or leads outside the folder changes nothing.
+
+    Example:
+        /opt/tool:
+          archive.extracted:
+            - source: https://example.org/tool-1.2.tar.gz
+            - source_hash: https://example.org/SHA256SUMS
+            - options: --strip-components=1
+            - enforce_toplevel: False
+    """
+    root, files, owner = os.path.normpath(name), ctx.files, Access(user, group)
+    if clean and clean_parent:
+        raise ArgumentError("Only one of 'clean' and 'clean_parent' can be set to True")
+    if clean_parent and root == "/":
+        raise ArgumentError("'clean_parent' cannot be used on /")
+    if enforce_ownership_on and not is_within(os.path.normpath(enforce_ownership_on), root):
+        raise ArgumentError(f"Value for 'enforce_ownership_on' must be within {name}")
+    if files.kind(root) not in (None, "dir"):
+        raise CommandError(f"{name} exists and is not a directory")
+    if if_missing and files.kind(os.path.expanduser(if_missing)) and not source_hash_update:
+        return Plan(settled=f"Path {if_missing} exists")
+    signers = (signature, source_hash_sig, signed_by_any, signed_by_all, keyring, gnupghome, sig_backend)
+    chosen = choose_source(ctx, source, Trust(source_hash, source_hash_name, skip_verify, use_etag, verify_ssl, *signers))
+    kind, shown = find_format(chosen.url, archive_format), without_password(chosen.url)
+    if password:
+        ctx.secrets.add(password)
+
+    record = _Record(ctx, root, chosen) if source_hash_update or skip_files_list_verify else None
+    outdated = bool(record and record.old and record.old != record.new)
+    if if_missing and files.kind(os.path.expanduser(if_missing)) and not outdated:
+        if record:
+            record.save(ctx)
+        return Plan(settled=f"Path {if_missing} exists")
+    if record and skip_files_list_verify and record.old == record.new and files.kind(root) and not overwrite:
+        return Plan(settled=f"Archive {shown} has the hash that was last extracted, and skip_files_list_verify is set")
+    if files.rehearsing and (entry := files.inspect(chosen.url.removeprefix("file://"))) and entry.content is not None:
+        return Plan(FileChange(ctx, [], would=Report(f"Archive {shown} would be checked once it is written"), done=Report()))
+
+    archive = Archive(chosen.fetch(ctx), kind, ctx.host.shell, ctx.opts.paths.cache)
+    with explaining_damage(shown):
+        members = archive.members(options, password)
+    layout = Layout(members, root)
+    top = layout.top_level()
+    if enforce_toplevel and (len(top) > 1 or any(member.kind != "dir" for member in top)):
+        raise CommandError("Archive does not have a single top-level directory", hint="Set enforce_toplevel: False")
+    present, blocked = layout.survey(files)
+    if blocked and not (force or clean or clean_parent):
+        paths = ", ".join(member.path for member in blocked[:20])
+        raise CommandError(f"These paths in {name} exist, but are the incorrect type: {paths}", hint="Set force: True")
+
+    steps: list[Step] = []
+    changes: dict[str, Any] = {}
+    unpack = overwrite or outdated or len(present) < len(layout.members)
+    owned = [os.path.normpath(enforce_ownership_on)] if enforce_ownership_on else [layout.place(m.path) for m in top]
+    gone: list[str] = []
+    if unpack:
+        if clean_parent and files.kind(root):
+            gone, present = [path for path, _ in files.walk(root, max_depth=0)], set()
+            changes |= {"removed": f"Directory {root}/ was removed prior to the extraction", "directories_created": [f"{root}/"]}
+        elif doomed := [m for m in top if files.kind(layout.place(m.path), follow=False)] if clean else blocked:
+            gone, present = [layout.place(member.path) for member in doomed], set() if clean else present
+            changes["removed"] = [layout.place(member.path) + "/" * (member.kind == "dir") for member in doomed]
+        if folders := make_folders(files, root, owner):
+            changes["directories_created"] = [f"{root}/"]
+
+        def access_of(member: Member) -> Access:
+            access = member.access if extract_perms or kind != "zip" else member.access._replace(mode=None)
+            if owner == Access() or (enforce_ownership_on and not is_within(layout.place(member.path), owned[0])):
+                return access
+            natural = (os.geteuid(), os.getegid()) if access.user is None else access.ids()
+            if owner.drift(*natural, 0):
+                changes["updated ownership"] = True
+            return Access(access.user if user is None else user, access.group if group is None else group, access.mode)
+
+        steps = [*map(Remove, gone), *folders, *layout.steps(present, access_of)]
+        listed = [member.name for member in members]
+        changes["extracted_files"] = listed[: 100 if trim_output is True else int(trim_output)] if trim_output else listed
+    if owner != Access() and (drifted := _misowned(files, owned, owner, gone, {step.path for step in steps})):
+        steps += drifted
+        changes["updated ownership"] = True
+
+    def finish(ctx: ReadContext) -> None:
+        if record:
+            record.save(ctx)
+        if not (keep_source and keep) and not ctx.files.rehearsing:
+            chosen.forget(ctx)
+
+    def verify(_: Context) -> None:
+        with explaining_damage(shown):
+            layout.verify()
+
+    if not steps:
+        finish(ctx)
+        return Plan(settled="All files in archive are already present")
+    would = Report(f"Archive {shown} would be extracted to {root}/" if unpack else f"Ownership in {root}/ would be updated")
+    done = Report(f"{shown} extracted to {root}/" if unpack else "All files in archive are already present", changes)
+    return Plan(FileChange(ctx, steps, would=would, done=done, before=verify if unpack else None, after=finish))
+
+
+def _misowned(files: Files, tops: list[str], owner: Access, gone: list[str], rewritten: set[str]) -> list[Step]:
+    """The steps that give `owner` whatever stays in place under `tops`."""
+    removed = tuple(f"{path}/" for path in gone)
+    steps: list[Step] = []
+    for top in tops:
+        if not f"{top}/".startswith(removed) and (first := files.inspect(top, follow=False)):
+            for path, entry in [(top, first), *(files.walk(top) if first.kind == "dir" else ())]:
+                if path not in rewritten and not f"{path}/".startswith(removed) and entry.drift(owner):
+                    steps.append(SetAccess(path, owner))
+    return steps
+
+
+class _Record:
+    """The hash that a source had when it was last seen unpacked in a folder."""
+
+    def __init__(self, ctx: ReadContext, root: str, source: Source) -> None:
+        key = hash_content(os.fsencode(f"{root}\0{source.url}"))[:32]
+        self._path = os.path.join(ctx.opts.paths.state, "archive-hashes-v1", key)
+        self.old = Files().read_bytes(self._path)
+        checksum = source.checksum(ctx)
+        self.new = (checksum[1] if checksum else hash_file(source.fetch(ctx))).encode()
+
+    def save(self, ctx: ReadContext) -> None:
+        if self.old != self.new and not ctx.files.rehearsing:
+            ctx.opts.paths.ensure(ctx.opts.paths.state)
+            ctx.opts.paths.ensure(os.path.dirname(self._path))
+            Files().write_atomically(self._path, self.new)

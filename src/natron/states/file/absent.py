@@ -1,0 +1,98 @@
+"""Whether a path is there at all: file.absent, exists, missing, touch and mknod."""
+
+from __future__ import annotations
+
+import os
+import stat
+import time
+from typing import Literal
+
+from natron.sdk import AbsPath, ArgumentError, CommandError, Mode, Plan, ReadContext, Report, state
+from natron.sdk.edits import FileChange
+from natron.states.file._outcomes import not_there
+from natron.system.access import Access
+from natron.system.filesteps import Adjust, MakeNode, Remove, SetAccess, Write, make_folders
+
+NODE_TYPES = {"c": (stat.S_IFCHR, "Character device"), "b": (stat.S_IFBLK, "Block device"), "p": (stat.S_IFIFO, "Fifo pipe")}
+
+
+@state("file.absent")
+def absent(ctx: ReadContext, name: AbsPath) -> Plan:
+    """Remove a file, a link or a whole directory. A link's target is left alone."""
+    path = name.rstrip("/") or "/"
+    kind = ctx.files.kind(path, follow=False)
+    if kind is None:
+        return Plan(settled=f"File {name} is not present")
+    if kind == "dir" and os.path.realpath(path) == "/":
+        raise ArgumentError('Refusing to make "/" absent')
+    noun, changes = "directory" if kind == "dir" else "file", {"removed": name}
+    would, done = Report(f"{noun.title()} {name} is set for removal", changes), Report(f"Removed {noun} {name}", changes)
+    return Plan(FileChange(ctx, [Remove(path)], would=would, done=done))
+
+
+@state("file.exists")
+def exists(ctx: ReadContext, name: str) -> Plan:
+    """Fail unless a path exists. It tests the disk as it is, in a dry run too."""
+    path = os.path.expanduser(name)
+    if os.path.exists(path):
+        return Plan(settled=f"Path {name} exists")
+    if ctx.files.kind(path):
+        raise CommandError(f"Specified path {name} does not exist yet; an earlier state would create it")
+    raise not_there(ctx, f"Specified path {name} does not exist")
+
+
+@state("file.missing")
+def missing(ctx: ReadContext, name: str) -> Plan:
+    """Fail if a path exists. It tests the disk as it is, in a dry run too."""
+    if os.path.exists(os.path.expanduser(name)):
+        raise CommandError(f"Specified path {name} exists")
+    return Plan(settled=f"Path {name} is missing")
+
+
+@state("file.touch")
+def touch(
+    ctx: ReadContext, name: AbsPath, atime: float | None = None, mtime: float | None = None, makedirs: bool = False
+) -> Plan:
+    """Create an empty file if there is none, and set its times: to now, or to `atime` and `mtime` in epoch seconds."""
+    path, now = ctx.files.resolve(name), time.time()
+    times = (now if atime is None else atime, now if mtime is None else mtime)
+    untimed = atime is None and mtime is None
+    stamp = Adjust(path, lambda: os.utime(path, None if untimed else times))
+    if ctx.files.kind(path) is None:
+        steps = [*(make_folders(ctx.files, os.path.dirname(path)) if makedirs else ()), Write(path, b""), stamp]
+        would = Report(f"File {name} is set to be created", {"new": name})
+        return Plan(FileChange(ctx, steps, would=would, done=Report(f"Created empty file {name}", {"new": name})))
+    if os.path.exists(path) and times == (os.path.getatime(path), os.path.getmtime(path)):
+        return Plan(settled=f"File {name} exists and has the correct times")
+    would = Report(f"Times set to be updated on file {name}", {"touched": name})
+    if untimed:  # As in Salt, a mere refresh does not count as a pending change.
+        would = Report(f"File {name} exists; its times would be set to now", {"new": name}, result=True)
+    return Plan(FileChange(ctx, [stamp], would=would, done=Report(f"Updated times on file {name}", {"touched": name})))
+
+
+@state("file.mknod")
+def mknod(
+    ctx: ReadContext,
+    name: AbsPath,
+    ntype: Literal["c", "b", "p"],
+    major: int = 0,
+    minor: int = 0,
+    user: str | int | None = None,
+    group: str | int | None = None,
+    mode: Mode = 0o600,
+) -> Plan:
+    """Keep a character device (c), block device (b) or FIFO (p). Anything else in its place is never replaced."""
+    (file_type, noun), access = NODE_TYPES[ntype], Access(user, group, mode)
+    device = 0 if ntype == "p" else os.makedev(major, minor)
+    have = ctx.files.inspect(name)
+    if have is None:
+        done = Report("", {"new": f"{noun} {name} created."})
+        would = Report(f"{noun} {name} is set to be created")
+        return Plan(FileChange(ctx, [MakeNode(name, file_type, device, access)], would=would, done=done))
+    status = os.stat(name) if os.path.exists(name) else None
+    if have.kind != "other" or (status and (stat.S_IFMT(status.st_mode), status.st_rdev) != (file_type, device)):
+        raise CommandError(f"File {name} exists and is not that {noun.lower()}. Refusing to continue")
+    if not (drift := have.drift(access)):
+        return Plan(settled=f"{noun} {name} is in the correct state")
+    would, done = Report(f"{noun} {name} is set to be changed", drift), Report(f"{noun} {name} updated", drift)
+    return Plan(FileChange(ctx, [SetAccess(ctx.files.resolve(name), access)], would=would, done=done))

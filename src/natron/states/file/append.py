@@ -1,0 +1,161 @@
+"""Edits by whole lines: file.append, prepend and blockreplace."""
+
+from __future__ import annotations
+
+import difflib
+import os
+from collections.abc import Callable
+from typing import Any
+
+from natron.sdk import AbsPath, ArgumentError, Plan, ReadContext, Report, state
+from natron.states.file._editing import Editing, line_diff
+from natron.states.file._sources import as_list, source_texts, template_variables
+from natron.states.file.managed import accumulated_for
+from natron.system.filesteps import make_folders
+from natron.system.lines import TextFile, printable
+from natron.system.textedits import blocks
+
+
+@state("file.append")
+def append(
+    ctx: ReadContext,
+    name: AbsPath,
+    text: Any = None,
+    makedirs: bool = False,
+    source: Any = None,
+    source_hash: Any = None,
+    template: Any = "jinja",
+    sources: Any = None,
+    source_hashes: Any = None,
+    defaults: Any = None,
+    context: Any = None,
+    ignore_whitespace: bool = True,
+    show_changes: bool = True,
+) -> Plan:
+    """Add each piece of `text`, or of the rendered `source` or `sources`, that the file does not hold yet to its end.
+
+    An absent file is created.
+
+    Example:
+        /etc/modules:
+          file.append:
+            - text: [loop, dummy]
+    """
+    variables = {"name": name, **template_variables(defaults, context)}
+    chunks = _chunks(source_texts(ctx, source, source_hash, sources, source_hashes, template, variables) or text)
+    return _add(ctx, name, lambda file: blocks.absent_lines(file, chunks, ignore_whitespace), True, makedirs, show_changes)
+
+
+@state("file.prepend")
+def prepend(
+    ctx: ReadContext,
+    name: AbsPath,
+    text: Any = None,
+    makedirs: bool = False,
+    source: Any = None,
+    source_hash: Any = None,
+    template: Any = "jinja",
+    sources: Any = None,
+    source_hashes: Any = None,
+    defaults: Any = None,
+    context: Any = None,
+    header: bool = False,
+    show_changes: bool = True,
+) -> Plan:
+    """As `file.append`, at the file's start. With `header`, the text counts as present only if the file begins with it."""
+    variables = {"name": name, **template_variables(defaults, context)}
+    chunks = _chunks(source_texts(ctx, source, source_hash, sources, source_hashes, template, variables) or text)
+
+    def lacking(file: TextFile) -> list[str]:
+        if not header:
+            return blocks.absent_lines(file, chunks)
+        lines = [line for chunk in chunks for line in blocks.split_lines(chunk)]
+        return [] if file.lines[: len(lines)] == lines else lines
+
+    return _add(ctx, name, lacking, False, makedirs, show_changes)
+
+
+@state("file.blockreplace")
+def blockreplace(
+    ctx: ReadContext,
+    name: AbsPath,
+    marker_start: str = blocks.START,
+    marker_end: str = blocks.END,
+    source: Any = None,
+    source_hash: Any = None,
+    template: Any = "jinja",
+    sources: Any = None,
+    source_hashes: Any = None,
+    defaults: Any = None,
+    context: Any = None,
+    content: str = "",
+    append_if_not_found: bool = False,
+    prepend_if_not_found: bool = False,
+    backup: Any = ".bak",
+    show_changes: bool = True,
+    append_newline: bool | None = None,
+    insert_before_match: str | None = None,
+    insert_after_match: str | None = None,
+) -> Plan:
+    """Keep the lines between two marker lines equal to `content`, what `file.accumulated` gathered, and any source.
+
+    Without the markers it fails, unless told where to add the block.
+
+    Example:
+        /etc/hosts:
+          file.blockreplace:
+            - marker_start: '# BEGIN cluster'
+            - marker_end: '# END cluster'
+            - content: 192.0.2.1 db1
+            - append_if_not_found: True
+    """
+    gathered = [str(line) for lines in accumulated_for(ctx, name).values() for line in lines]
+    variables = {"name": name, **template_variables(defaults, context)}
+    texts = source_texts(ctx, source, source_hash, sources, source_hashes, template, variables)
+    body = "\n".join([content, *gathered] if content else gathered) + "".join(texts)
+
+    def edit(file: TextFile) -> bytes:
+        return blocks.replace_block(
+            file,
+            marker_start,
+            marker_end,
+            body,
+            append_newline=append_newline,
+            append=append_if_not_found,
+            prepend=prepend_if_not_found,
+            before_match=insert_before_match,
+            after_match=insert_after_match,
+        )
+
+    change = Editing(ctx, name).change(edit, show_changes=show_changes, backup=backup)
+    return Plan(change) if change else Plan(settled="No changes needed to be made")
+
+
+def _chunks(text: Any) -> list[str]:
+    if text is None or any(isinstance(chunk, dict | list) for chunk in as_list(text)):
+        raise ArgumentError("'text' must be a line or a list of lines", hint="Quote a line that holds ': '")
+    return [str(chunk) for chunk in as_list(text) if chunk is not None]
+
+
+def _add(
+    ctx: ReadContext, name: str, lacking: Callable[[TextFile], list[str]], at_end: bool, makedirs: bool, show: bool
+) -> Plan:
+    editing = Editing(ctx, name, may_be_absent=True)
+    change = editing.change(
+        lambda file: file.render([*file.lines, *lacking(file)] if at_end else [*lacking(file), *file.lines]),
+        would=f"File {name} is set to be updated",
+        done=f"{'Appended' if at_end else 'Prepended'} {len(lacking(editing.file))} lines",
+        diff=_spaced_diff if at_end else line_diff,
+        show_changes=show,
+        first=make_folders(ctx.files, os.path.dirname(editing.path)) if makedirs else (),
+    )
+    if change is None:
+        return Plan(settled=f"File {name} is in correct state")
+    if editing.old is None:
+        change.would = Report(f"File {name} is set to be created", {"new": name})
+    return Plan(change)
+
+
+def _spaced_diff(old: TextFile, new: TextFile) -> str:
+    """The form of diff that Salt gives for file.append alone."""
+    return printable("\n".join(difflib.unified_diff(old.lines, new.lines)))

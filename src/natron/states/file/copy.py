@@ -1,0 +1,89 @@
+"""file.copy and file.rename."""
+
+from __future__ import annotations
+
+import os
+
+from natron.sdk import AbsPath, CommandError, Mode, Plan, ReadContext, Report, state
+from natron.sdk.edits import FileChange
+from natron.states.file._outcomes import not_there
+from natron.system.access import Access
+from natron.system.filesteps import Move, Remove, Step, copy_steps, make_folders
+
+
+@state("file.copy")
+def copy(
+    ctx: ReadContext,
+    name: AbsPath,
+    source: AbsPath,
+    force: bool = False,
+    makedirs: bool = False,
+    preserve: bool = False,
+    user: str | int | None = None,
+    group: str | int | None = None,
+    mode: Mode | None = None,
+    dir_mode: Mode | None = None,
+    subdir: bool = False,
+) -> Plan:
+    """Copy a file or directory of this machine to `name`, unless something is there.
+
+    `force` replaces what differs. `preserve` keeps the source's owner and mode. `subdir` copies into the folder `name`.
+    """
+    origin = ctx.files.resolve(os.path.normpath(source))
+    if (entry := ctx.files.inspect(origin)) is None:
+        raise not_there(ctx, f'Source file "{source}" is not present')
+    if subdir and entry.kind != "dir":
+        name = os.path.join(name, os.path.basename(source))
+    path = os.path.normpath(name)
+    have = ctx.files.inspect(path, follow=False)
+    if have and not force:
+        return Plan(settled=f'The target file "{name}" exists and will not be overwritten')
+    access = Access(entry.uid, entry.gid, entry.mode) if preserve else Access(user, group, entry.mode if mode is None else mode)
+    if have and _same(ctx, origin, path) and not have.drift(access):
+        return Plan(settled=f'The target file "{name}" is already a copy of "{source}"')
+    _refuse_overlap(origin, path)
+    steps: list[Step] = [Remove(path)] if have and (have.kind, entry.kind) != ("file", "file") else []
+    if makedirs:
+        steps += make_folders(ctx.files, os.path.dirname(path), access.for_parents(dir_mode))
+    steps += copy_steps(ctx.files, origin, path, access, preserve)
+    drift = {} if preserve or entry.kind == "dir" else access.drift(os.geteuid(), os.getegid(), entry.mode)
+    would = Report(f'File "{source}" is set to be copied to "{name}"')
+    return Plan(FileChange(ctx, steps, would=would, done=Report(f'Copied "{source}" to "{name}"', {name: source, **drift})))
+
+
+@state("file.rename")
+def rename(ctx: ReadContext, name: AbsPath, source: AbsPath, force: bool = False, makedirs: bool = False) -> Plan:
+    """Move `source` to `name`, if it is still there. `force` replaces what is in the way."""
+    origin, path = os.path.normpath(source), os.path.normpath(name)
+    moving, in_the_way = ctx.files.kind(origin, follow=False), ctx.files.kind(path, follow=False)
+    if moving is None:
+        return Plan(settled=f'Source file "{source}" has already been moved out of place')
+    if in_the_way and not force:
+        return Plan(settled=f'The target file "{name}" exists and will not be overwritten')
+    _refuse_overlap(origin, path)
+    steps: list[Step] = [Remove(path)] if in_the_way and "dir" in (moving, in_the_way) else []
+    if makedirs:
+        steps += make_folders(ctx.files, os.path.dirname(path))
+    elif not ctx.files.rehearsing and ctx.files.kind(os.path.dirname(path)) != "dir":
+        raise CommandError(f"The target directory {os.path.dirname(path)} is not present")
+    would = Report(f'File "{source}" is set to be moved to "{name}"')
+    done = Report(f'Moved "{source}" to "{name}"', {name: source})
+    return Plan(FileChange(ctx, [*steps, Move(origin, path)], would=would, done=done))
+
+
+def _refuse_overlap(source: str, path: str) -> None:
+    one, other = (os.path.join(os.path.realpath(os.path.dirname(p)), os.path.basename(p), "") for p in (source, path))
+    if one.startswith(other) or other.startswith(one):
+        raise CommandError(f"Cannot put {source} at {path}: one is inside the other")
+
+
+def _same(ctx: ReadContext, source: str, path: str) -> bool:
+    """Whether two files or trees have the same names, kinds and content."""
+    files = ctx.files
+    one, other = files.inspect(source, follow=False), files.inspect(path, follow=False)
+    if one is None or other is None or (one.kind, one.target) != (other.kind, other.target):
+        return False
+    if one.kind != "dir":
+        return one.kind != "file" or files.holds(path, other, files.content(source))
+    ours, theirs = ([os.path.basename(inner) for inner, _ in files.walk(top, max_depth=0)] for top in (source, path))
+    return ours == theirs and all(_same(ctx, os.path.join(source, name), os.path.join(path, name)) for name in ours)

@@ -1,0 +1,130 @@
+"""file.directory."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from natron.sdk import AbsPath, ArgumentError, CommandError, Mode, Names, Plan, ReadContext, Report, state
+from natron.sdk.edits import FileChange
+from natron.states.file._outcomes import only_reports
+from natron.system.access import Access
+from natron.system.filesteps import MakeDir, Move, Remove, SetAccess, Step, make_folders
+
+_RECURSE = ("user", "group", "mode", "ignore_files", "ignore_dirs", "silent")
+
+
+@state("file.directory")
+def directory(
+    ctx: ReadContext,
+    name: AbsPath,
+    user: str | int | None = None,
+    group: str | int | None = None,
+    recurse: Names | None = None,
+    max_depth: int | None = None,
+    dir_mode: Mode | None = None,
+    file_mode: Mode | None = None,
+    makedirs: bool = False,
+    clean: bool = False,
+    exclude_pat: Any = None,
+    follow_symlinks: bool = False,
+    force: bool = False,
+    backupname: str | None = None,
+    allow_symlink: bool = True,
+    children_only: bool = False,
+    mode: Mode | None = None,
+) -> Plan:
+    """Keep a directory, with its owner and its `mode` (or `dir_mode`).
+
+    `recurse` lists what to enforce below it, down to `max_depth`: user, group and mode (`file_mode` for files), with
+    ignore_files, ignore_dirs and silent. `clean` removes everything in it that neither matches `exclude_pat` nor belongs
+    to a file state that this one requires. A file in its way is moved to `backupname`, or removed with `force`.
+
+    Example:
+        /srv/www:
+          file.directory:
+            - user: www-data
+            - makedirs: True
+            - recurse: [user]
+    """
+    name = os.path.normpath(name)
+    access = Access(user, group, mode if dir_mode is None else dir_mode)
+    recurse = recurse or []
+    if set(recurse) - set(_RECURSE) or {"ignore_files", "ignore_dirs"} <= set(recurse):
+        raise ArgumentError(f"'recurse' may list {', '.join(_RECURSE)}, but not both kinds of ignore")
+    if clean and (max_depth is not None or name == "/"):
+        raise ArgumentError("'clean' cannot be used on / or together with max_depth")
+    kind = ctx.files.kind(name, follow=False)
+    if kind != "dir" and not (kind == "link" and allow_symlink and ctx.files.kind(name) == "dir"):
+        return _create(ctx, name, access, makedirs, force, backupname)
+
+    real = ctx.files.resolve(name)
+    stray: list[str] = []
+    removed: list[str] = []
+    if clean:
+        from natron.states.file._cleaning import outermost, strays
+
+        stray = strays(ctx, name, (), exclude_pat)
+        removed = outermost(stray)
+    steps: list[Step] = []
+    drifts: dict[str, dict[str, Any]] = {}
+    if (entry := ctx.files.inspect(real)) and not children_only and (drift := entry.drift(access)):
+        drifts[name] = drift
+        steps.append(SetAccess(real, access))
+    doomed = set(stray)
+    for path, entry in ctx.files.walk(name, max_depth, follow_symlinks) if recurse else ():
+        is_dir = entry.kind == "dir"
+        if path in doomed or ("ignore_dirs" if is_dir else "ignore_files") in recurse:
+            continue
+        wanted_mode = (access.mode if is_dir else file_mode) if "mode" in recurse and entry.kind != "link" else None
+        wanted = Access(user if "user" in recurse else None, group if "group" in recurse else None, wanted_mode)
+        if drift := entry.drift(wanted):
+            drifts[path] = drift
+            steps.append(SetAccess(ctx.files.resolve(path) if follow_symlinks else path, wanted))
+    for part, value in (("user", user), ("group", group)):
+        if part in recurse and value is None:
+            raise ArgumentError(f"'recurse' lists {part}, but no {part} is given")
+    if not steps and not removed:
+        return Plan(settled=f"The directory {name} is in the correct state")
+
+    listed = drifts | {path: {"removed": "Removed due to clean"} for path in stray}
+    # Salt also reports, at the top level, the last value that it set for each attribute.
+    last = {key: value for drift in drifts.values() for key, value in drift.items()}
+    changes: dict[str, Any] = {**({"recursion": "Changes silenced"} if "silent" in recurse else listed), **last}
+    if removed:
+        changes["removed"] = removed
+    done = Report(f"Files cleaned from directory {name}" if removed else f"Directory {name} updated", changes)
+    return Plan(FileChange(ctx, [*steps, *map(Remove, removed)], would=_forecast(listed), done=done))
+
+
+def _create(ctx: ReadContext, name: str, access: Access, makedirs: bool, force: bool, backupname: str | None) -> Plan:
+    new = {name: {"directory": "new"}}
+    steps: list[Step] = []
+    would: dict[str, Any] = {}
+    done: dict[str, Any] = {}
+    if kind := ctx.files.kind(name, follow=False):
+        noun = "Symlink" if kind == "link" else "File"
+        if backupname:
+            backupname = os.path.join(os.path.dirname(name), backupname)
+            if ctx.files.kind(backupname, follow=False):
+                if not force:
+                    raise CommandError(f"File exists where the backup target {backupname} should go")
+                steps.append(Remove(backupname))
+            steps.append(Move(name, backupname))
+            would["backup"] = f"{name} would be renamed to {backupname}"
+        elif force:
+            steps.append(Remove(name))
+            would["forced"], done["forced"] = f"{noun} would be forcibly replaced", f"{noun} was forcibly replaced"
+        else:
+            raise CommandError(f"Specified location {name} exists and is a {noun.lower()}", hint="Set force or backupname")
+    elif makedirs:
+        steps += make_folders(ctx.files, os.path.dirname(name), access)
+    elif not ctx.files.rehearsing and ctx.files.kind(os.path.dirname(name)) != "dir":
+        return only_reports(_forecast(new), Report(f"No directory to create {name} in", new, result=False))
+    forecast = _forecast(new)._replace(changes=would | new)
+    return Plan(FileChange(ctx, [*steps, MakeDir(name, access)], would=forecast, done=Report("", done | new)))
+
+
+def _forecast(listed: dict[str, dict[str, Any]]) -> Report:
+    lines = [f"{path}: {key} - {value}\n" for path, drift in listed.items() for key, value in drift.items()]
+    return Report("The following files will be changed:\n" + "".join(lines), listed)

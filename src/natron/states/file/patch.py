@@ -1,0 +1,104 @@
+"""file.patch."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import tempfile
+from typing import Any
+
+from natron.sdk import AbsPath, ArgumentError, CommandError, Plan, ReadContext, Report, state
+from natron.sdk.edits import FileChange
+from natron.states.file._outcomes import not_there, only_reports
+from natron.states.file._sources import Trust, choose_source, template_variables
+from natron.system.access import Access
+from natron.system.files import Files, read_content
+from natron.system.filesteps import Remove, Step, Write, make_folders
+from natron.system.lines import encode
+
+_OWN_OPTIONS = ("-N", "--forward", "-r", "--reject-file", "-o", "--output", "-d", "--directory", "-i", "--input")
+
+
+@state("file.patch")
+def patch(
+    ctx: ReadContext,
+    name: AbsPath,
+    source: Any,
+    source_hash: Any = None,
+    source_hash_name: str | None = None,
+    skip_verify: bool = False,
+    template: Any = None,
+    context: Any = None,
+    defaults: Any = None,
+    options: str = "",
+    reject_file: AbsPath | None = None,
+    strip: int | None = None,
+) -> Plan:
+    """Keep a patch applied to a file, or to a directory with `strip` leading folders taken from its names.
+
+    The `patch` program works on copies, so a patch that fails in part changes nothing; its rejects go to `reject_file`.
+    """
+    words = shlex.split(options) + ([] if strip is None else [f"-p{strip}"])
+    if refused := [word for word in words if word.startswith(_OWN_OPTIONS)]:
+        raise ArgumentError(f"The patch option {refused[0]} is not allowed", hint="For -r, set reject_file")
+    path = ctx.files.resolve(name)
+    if (kind := ctx.files.kind(path)) is None:
+        raise not_there(ctx, f"{name} does not exist")
+    chosen = choose_source(ctx, source, Trust(source_hash, source_hash_name, skip_verify))
+    variables = {"name": name, **template_variables(defaults, context)}
+    text = encode(chosen.rendered(ctx, template, variables)) if template else read_content(chosen.content(ctx))
+    root, only = (path, []) if kind == "dir" else (os.path.dirname(path), [os.path.basename(path)])
+
+    with tempfile.TemporaryDirectory(dir=ctx.opts.paths.ensure(ctx.opts.paths.cache)) as scratch:
+        os.mkdir(work := os.path.join(scratch, "tree"))
+        copied = {}
+        for relative in only or _names_in(text):
+            if (entry := ctx.files.inspect(os.path.join(root, relative))) and entry.kind == "file":
+                copied[relative] = ctx.files.read_bytes(os.path.join(root, relative))
+                os.makedirs(os.path.dirname(copy := os.path.join(work, relative)), exist_ok=True)
+                Files().write_atomically(copy, copied[relative] or b"")
+        command, target = ["patch", "--no-backup-if-mismatch", *words], ["--", *only]
+        rejects = os.path.join(scratch, "rejects")
+        undone = ctx.query([*command, "--dry-run", "-R", "-f", "-F0", *target], stdin=text, cwd=work)
+        fits = ctx.query([*command, "--dry-run", "-N", "-t", *target], stdin=text, cwd=work)
+        if undone.ok or (not fits.ok and ctx.query([*command, "--dry-run", "-R", "-f", *target], stdin=text, cwd=work).ok):
+            return Plan(settled="Patch was already applied")
+        done = ctx.query([*command, "-N", "-t", "-r", rejects, *target], stdin=text, cwd=work)
+        if not done.ok:
+            failure = Report(f"Patch would not apply cleanly, no changes made\n{done.stdout}{done.stderr}".strip(), result=False)
+            if reject_file and (rejected := Files().read_bytes(rejects)):
+                return Plan(FileChange(ctx, [Write(reject_file, rejected)], would=failure, done=failure))
+            return only_reports(failure, failure)
+        steps = _differences(ctx, work, root, copied)
+    stdout = done.stdout.strip()
+    stdout = stdout.replace(f"patching file {only[0]}", f"patching file {name}", 1) if only else stdout
+    changes = {"pid": done.pid, "retcode": 0, "stdout": stdout, "stderr": done.stderr.strip()}
+    would = Report("The patch would be applied", changes)
+    return Plan(FileChange(ctx, steps, would=would, done=Report("Patch successfully applied", changes)))
+
+
+def _names_in(text: bytes) -> set[str]:
+    """Every relative path that the patch could mean, however many folders are stripped."""
+    names = set()
+    for line in os.fsdecode(text).splitlines():
+        for lead in ("--- ", "+++ ", "*** ", "Index: ", "rename from ", "copy from "):
+            if line.startswith(lead):
+                label = line.removeprefix(lead).split("\t")[0].strip().strip('"')
+                for parts in (label.split("/"), label.partition(" ")[0].split("/")):
+                    names.update("/".join(parts[depth:]) for depth in range(len(parts)) if ".." not in parts[depth:])
+    return {os.path.normpath(name) for name in names if name and name[0] != "/" and "\0" not in name and len(name) < 256}
+
+
+def _differences(ctx: ReadContext, work: str, root: str, copied: dict[str, bytes | None]) -> list[Step]:
+    """The steps that make `root` like the patched copies."""
+    scratch = Files()
+    steps: list[Step] = [Remove(os.path.join(root, name)) for name in copied if not scratch.kind(os.path.join(work, name))]
+    for copy, entry in scratch.walk(work):
+        relative = os.path.relpath(copy, work)
+        if entry.kind == "link":
+            raise CommandError(f"The patch makes the symbolic link {relative}, which file.patch does not support")
+        if entry.kind == "file" and (data := scratch.read_bytes(copy)) != copied.get(relative):
+            path = ctx.files.resolve(os.path.join(root, relative))
+            access = Access(mode=None if relative in copied else entry.mode)
+            steps += [*make_folders(ctx.files, os.path.dirname(path)), Write(path, data or b"", access)]
+    return steps

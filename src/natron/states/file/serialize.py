@@ -1,0 +1,154 @@
+"""Files whose content is data: file.serialize and file.decode."""
+
+from __future__ import annotations
+
+import base64
+import binascii
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from natron.data import serializers
+from natron.data.lookup import traverse
+from natron.data.merge import merge
+from natron.sdk import AbsPath, ArgumentError, CommandError, Mode, NatronError, Plan, ReadContext, Report, state
+from natron.sdk.edits import Rewrite
+from natron.states.file._keeping import Check, Keeping, locate
+from natron.states.file._sources import as_bytes, as_list
+from natron.system.access import Access
+from natron.system.files import hash_content
+
+_NULL = "<_null_>"
+_USUAL_OPTIONS: dict[str, dict[str, Any]] = {
+    "yaml": {"default_flow_style": False, "allow_unicode": False},
+    "json": {"indent": 2, "separators": (",", ": "), "sort_keys": True},
+}
+
+
+@state("file.serialize")
+def serialize(
+    ctx: ReadContext,
+    name: AbsPath,
+    dataset: Any = None,
+    dataset_pillar: str | None = None,
+    user: str | int | None = None,
+    group: str | int | None = None,
+    mode: Mode | None = None,
+    backup: Any = "",
+    makedirs: bool = False,
+    show_changes: bool = True,
+    create: bool = True,
+    merge_if_exists: bool = False,
+    encoding: str | None = None,
+    encoding_errors: str = "strict",
+    serializer: str | None = None,
+    serializer_opts: Any = None,
+    deserializer_opts: Any = None,
+    check_cmd: Any = None,
+    tmp_dir: str | None = None,
+    tmp_ext: str = "",
+    formatter: str | None = None,
+    show_diff: bool = True,
+) -> Plan:
+    """Keep `dataset`, or the pillar value at `dataset_pillar`, in a file.
+
+    `serializer` (or `formatter`) is yaml, json, toml, configparser, python, keyvalue, plist, msgpack or one of
+    `_serializers`. `merge_if_exists` merges the data into what the file holds. The rest is as for `file.managed`.
+
+    Example:
+        /etc/docker/daemon.json:
+          file.serialize:
+            - serializer: json
+            - dataset: {live-restore: true}
+    """
+    if serializer and formatter:
+        raise ArgumentError("Only one of serializer and formatter is allowed")
+    if (dataset is None) == (dataset_pillar is None):
+        raise ArgumentError("Exactly one of 'dataset' and 'dataset_pillar' is needed")
+    path, have = locate(ctx, name)
+    if have is None and not create:
+        return Plan(settled=f"File {name} is not present and is not set for creation")
+    if dataset_pillar is not None and (dataset := traverse(ctx.pillar, dataset_pillar)) is None:
+        raise CommandError(f"Pillar {dataset_pillar} does not exist")
+    form = (serializer or formatter or "yaml").lower()
+
+    old = None
+    if merge_if_exists and have:
+        old = _read(ctx, form, path, encoding, _options(deserializer_opts))
+        if not isinstance(old, Mapping) or not isinstance(dataset, Mapping):
+            raise CommandError(f"merge_if_exists needs a mapping both in {name} and as the dataset")
+        dataset = merge(old, dataset, "recurse")
+    content = None
+    if old is None or dataset != old:
+        options = _USUAL_OPTIONS.get(form, {}) | _options(serializer_opts)
+        own = ctx._full.plugin("serializers", f"{form}.serialize")
+        content = own(dataset, **options) if own else serializers.serialize(form, dataset, **options)
+        if isinstance(content, str):
+            content = as_bytes(f"{content}\n", encoding, encoding_errors)
+
+    access, shown = Access(user, group, mode), show_changes and show_diff
+    check = Check(check_cmd, tmp_dir, tmp_ext) if check_cmd else None
+    keeping = Keeping(access, access.for_parents() if makedirs else None, backup, shown, check=check)
+    if (change := keeping.change(ctx, name, path, have, content)) is None:
+        return Plan(settled=f"File {name} is in the correct state", settled_in_test=f"The file {name} is in the correct state")
+    if old is not None and content is not None and shown:
+        change.would = change.done = change.done._replace(changes={**(change.done.changes or {}), "diff": _differences(old, dataset)})
+    change.would = change.would._replace(comment=f"Dataset will be serialized and stored into {name}")
+    return Plan(change)
+
+
+@state("file.decode")
+def decode(
+    ctx: ReadContext,
+    name: AbsPath,
+    encoded_data: str | None = None,
+    contents_pillar: str | None = None,
+    encoding_type: Literal["base64"] = "base64",
+    checksum: str = "md5",
+) -> Plan:
+    """Keep the bytes of `encoded_data`, or of the pillar value at `contents_pillar`, in a file.
+
+    The change is shown as the old and new hash, of the type `checksum`.
+    """
+    if (encoded_data is None) == (contents_pillar is None):
+        raise ArgumentError("Exactly one of 'encoded_data' and 'contents_pillar' is needed")
+    if contents_pillar is not None and (encoded_data := traverse(ctx.pillar, contents_pillar)) is None:
+        raise CommandError(f"Pillar {contents_pillar} does not exist")
+    try:
+        data = base64.b64decode("".join(str(encoded_data).split()), validate=True)
+    except (binascii.Error, ValueError) as error:
+        raise ArgumentError(f"The data is not {encoding_type}: {error}") from None
+    old = ctx.files.read_bytes(name)
+    if old == data:
+        return Plan(settled="File is in the correct state.")
+    changes = {"old": None if old is None else hash_content(old, checksum), "new": hash_content(data, checksum)}
+    would = Report("File is set to be updated.", None if old is None else changes)
+    return Plan(Rewrite(ctx, name, data, would=would, done=Report("File was updated.", changes)))
+
+
+def _options(given: Any) -> dict[str, Any]:
+    if not all(isinstance(item, Mapping) for item in as_list(given)):
+        raise ArgumentError("A serializer's options must be a list of mappings, such as [{indent: 4}]")
+    return {key: value for item in as_list(given) for key, value in item.items()}
+
+
+def _read(ctx: ReadContext, form: str, path: str, encoding: str | None, options: dict[str, Any]) -> Any:
+    data = ctx.files.read_bytes(path) or b""
+    if not data.strip():
+        return {}
+    own = ctx._full.plugin("serializers", f"{form}.deserialize")
+    try:
+        text = data.decode(encoding) if encoding else data
+        value = own(text, **options) if own else serializers.deserialize(form, text, **options)
+    except (NatronError, UnicodeError, LookupError) as error:
+        raise CommandError(f"Failed to deserialize existing data in {path}: {error}") from None
+    return {} if value is None else value
+
+
+def _differences(old: Mapping[Any, Any], new: Mapping[Any, Any]) -> dict[Any, Any]:
+    found = {}
+    for key, value in new.items():
+        before = old.get(key, _NULL)
+        if before != value:
+            nested = isinstance(before, Mapping) and isinstance(value, Mapping)
+            found[key] = _differences(before, value) if nested else {"new": value, "old": before}
+    return found

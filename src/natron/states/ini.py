@@ -1,0 +1,100 @@
+"""Sections and options of INI files. Comments, order and other lines stay as they are."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from natron.sdk import AbsPath, ArgumentError, Plan, ReadContext, Report, state
+from natron.sdk.edits import Rewrite
+from natron.system.textedits.ini import IniFile
+
+
+@state("ini.options_present")
+def options_present(
+    ctx: ReadContext,
+    name: AbsPath,
+    sections: Any = None,
+    separator: str = "=",
+    strict: bool = False,
+    encoding: str | None = None,
+    no_spaces: bool = False,
+) -> Plan:
+    """Keep options set. `sections` maps each section to its options, and each option outside any to its value.
+
+    `strict` removes the other options of those sections, and the others outside any. An absent file is created.
+
+    Example:
+        /etc/php/php.ini:
+          ini.options_present:
+            - sections:
+                PHP: {memory_limit: 256M}
+    """
+    sections = {str(key): value for key, value in _mapping(sections).items()}
+    ini = IniFile(ctx.files.read_bytes(name), separator, encoding, spaces=not no_spaces)
+    changes = ini.update(sections)
+    if strict:
+        for key in [key for key in ini.options(None) if key not in sections]:
+            changes[key] = {"before": ini.remove_option(None, key), "after": None}
+        for section, options in sections.items():
+            for key in ini.options(section) if isinstance(options, Mapping) else ():
+                if key not in map(str, options):
+                    changes.setdefault(section, {})[key] = {"before": ini.remove_option(section, key), "after": None}
+    return _plan(ctx, name, ini, changes)
+
+
+@state("ini.options_absent")
+def options_absent(
+    ctx: ReadContext, name: AbsPath, sections: Any = None, separator: str = "=", encoding: str | None = None
+) -> Plan:
+    """Keep options out. `sections` maps each section to a list of them; a name with no list is an option outside any."""
+    ini = IniFile(ctx.files.read_bytes(name), separator, encoding)
+    changes: dict[str, Any] = {}
+    for section, keys in _mapping(sections).items():
+        section = str(section)
+        if section not in ini.names() and not isinstance(keys, list | Mapping):
+            if (old := ini.remove_option(None, section)) is not None:
+                changes[section] = old
+        elif removed := {key: old for key in _names(keys) if (old := ini.remove_option(section, key)) is not None}:
+            changes[section] = removed
+    return _plan(ctx, name, ini, changes)
+
+
+@state("ini.sections_present")
+def sections_present(
+    ctx: ReadContext, name: AbsPath, sections: Any = None, separator: str = "=", encoding: str | None = None
+) -> Plan:
+    """Keep each of the listed `sections`, empty if it is new."""
+    ini = IniFile(ctx.files.read_bytes(name), separator, encoding)
+    return _plan(ctx, name, ini, ini.update({section: {} for section in _names(sections)}))
+
+
+@state("ini.sections_absent")
+def sections_absent(
+    ctx: ReadContext, name: AbsPath, sections: Any = None, separator: str = "=", encoding: str | None = None
+) -> Plan:
+    """Keep each of the listed `sections` out, with its options."""
+    ini = IniFile(ctx.files.read_bytes(name), separator, encoding)
+    changes = {section: old for section in _names(sections) if (old := ini.remove_section(section)) is not None}
+    return _plan(ctx, name, ini, changes)
+
+
+def _mapping(sections: Any) -> Mapping[Any, Any]:
+    if sections and not isinstance(sections, Mapping):
+        raise ArgumentError("'sections' must be a mapping", hint="Indent its keys deeper than '- sections:'")
+    return sections or {}
+
+
+def _names(given: Any) -> list[str]:
+    return [str(name) for name in (given if isinstance(given, list | Mapping) else [] if given is None else [given])]
+
+
+def _plan(ctx: ReadContext, name: str, ini: IniFile, changes: dict[str, Any]) -> Plan:
+    if not changes:
+        return Plan(settled="No anomaly detected")
+    notes = []
+    for subject, change in changes.items():
+        by_option = isinstance(change, Mapping) and change and set(change) != {"before", "after"}
+        notes += [f"Would change key {key} in section {subject}." for key in change] if by_option else [f"Would change {subject}."]
+    would, done = Report("\n".join(notes)), Report("Changes take effect", changes)
+    return Plan(Rewrite(ctx, name, ini.render(), would=would, done=done))
