@@ -50,6 +50,19 @@ def deep_copy(data: Any) -> Any:
     return data.copy() if isinstance(data, set) else data
 
 
+def clone(data: Any, copies: dict[int, Any] | None = None) -> Any:
+    """As `deep_copy`, but what YAML aliases share stays shared, and so is written with aliases again."""
+    if not isinstance(data, dict | list):
+        return deep_copy(data)
+    copies = {} if copies is None else copies
+    if (copied := copies.get(id(data))) is None:
+        copied = copies[id(data)] = JoinedList(data) if type(data) is JoinedList else data.copy()
+        for key, value in data.items() if isinstance(data, dict) else enumerate(data):
+            if not isinstance(value, str):
+                copied[key] = clone(value, copies)
+    return copied
+
+
 def merge_into(dest: M, update: Mapping[Any, Any], merge_lists: bool = False) -> M:
     """Merge `update` into `dest` at every depth and give `dest`. Values are taken from `update` without copying.
 
@@ -85,4 +98,4 @@ def merge(
         for key, value in deep_copy(update).items():
             merged[key] = aggregate(merged.get(key), value) if strategy == "aggregate" else value
         return merged
-    return merge_into(deep_copy(base), deep_copy(update), merge_lists)
+    return merge_into(clone(base), clone(update), merge_lists)

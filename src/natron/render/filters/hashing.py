@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import hashlib
 from collections.abc import Iterable
 from typing import Any
 
@@ -16,6 +15,8 @@ _UUID_NAMESPACE = "91633EBF-1C86-5E33-935A-28061F4B480E"
 
 
 def new_hash(algorithm: str) -> Any:
+    import hashlib
+
     try:
         return hashlib.new(algorithm, usedforsecurity=False)
     except (ValueError, TypeError):
@@ -35,6 +36,8 @@ FILTERS.update({name: functools.partial(hexdigest, name) for name in ("md5", "sh
 @jinja_filter("file_hashsum")
 def file_hashsum(path: str, form: str = "sha256", chunk_size: int | None = None) -> str:
     """The checksum of a file on this machine."""
+    import hashlib
+
     with open(path, "rb") as file:
         return hashlib.file_digest(file, lambda: new_hash(form)).hexdigest()
 
