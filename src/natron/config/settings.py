@@ -41,6 +41,8 @@ class Config(dict[str, Any]):
         super().__init__(values)
         self.role = role
         self.paths = paths
+        self.warnings: list[str] = []
+        """What loading found doubtful. Copies do not carry it, so it is logged once."""
 
     def copy(self, **changes: Any) -> Config:
         return Config({**self, **changes}, self.role, self.paths)

@@ -1,1 +1,82 @@
 """Outputters: returns as text for people and programs."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from natron.errors import CommandError, UsageError, did_you_mean
+from natron.output.text import Style, printable
+
+__all__ = ["check_outputter", "display", "format_output"]
+
+OUTPUTTERS = {
+    "highstate": "highstate.highstate",
+    "json": "plain.as_json",
+    "key": "keys.keys",
+    "nested": "nested.nested",
+    "newline_values_only": "plain.values_only",
+    "no_return": "nested.no_return",
+    "pprint": "plain.as_pprint",
+    "profile": "tables.profile",
+    "quiet": "plain.nothing",
+    "raw": "plain.as_raw",
+    "table": "tables.table",
+    "txt": "plain.as_txt",
+    "yaml": "plain.as_yaml",
+}
+"""Each is a `function(data, style) -> str`, imported on use."""
+
+_VERBATIM = ("txt", "newline_values_only", "raw", "pprint")
+"""These feed pipes, so they are made safe only on a terminal."""
+_started_files: set[str] = set()
+
+
+def check_outputter(opts: Mapping[str, Any]) -> None:
+    """Refuse an unknown `--out` or an unwritable `--out-file` before the job runs, not after."""
+    if (name := opts.get("output")) and name not in OUTPUTTERS:
+        hint = did_you_mean(name, OUTPUTTERS) or f"Use one of {', '.join(OUTPUTTERS)}"
+        raise UsageError(f"There is no outputter '{name}'", hint=hint)
+    if path := opts.get("output_file"):
+        folder = os.path.dirname(os.path.abspath(path))
+        if os.path.isdir(path) or not os.access(path if os.path.exists(path) else folder, os.W_OK):
+            raise UsageError(f"Cannot write the output to {path}", hint="Name a file in a folder that you may write")
+
+
+def format_output(
+    data: Any, out: str | None, opts: Mapping[str, Any], *, color: bool = False, retcode: int = 0
+) -> str:
+    """`data` as text, with no final newline. An `out` that is not known here gives nested."""
+    module, _, function = OUTPUTTERS.get(out or "", OUTPUTTERS["nested"]).partition(".")
+    outputter = getattr(importlib.import_module(f"natron.output.{module}"), function)
+    return outputter(data, Style(opts, color, retcode)).rstrip()
+
+
+def display(data: Any, opts: Mapping[str, Any], out: str | None = None, *, retcode: int = 0) -> None:
+    """Print `data`, usually `{minion id: return}`. `out` is the function's own outputter, which `--out` overrides."""
+    chosen, path = opts.get("output"), opts.get("output_file")
+    if chosen and (chosen != "highstate" or out == "highstate"):
+        out = chosen
+    terminal = not path and sys.stdout.isatty()
+    wanted = opts.get("color", True) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    text = format_output(data, out, opts, color=bool(opts.get("force_color") or (terminal and wanted)), retcode=retcode)
+    if terminal and out in _VERBATIM:
+        text = printable(text)
+    if path:
+        _save(text, path, append=bool(opts.get("output_file_append")))
+    elif text:
+        encoding = sys.stdout.encoding or "utf-8"
+        sys.stdout.write(f"{text}\n".encode(encoding, "backslashreplace").decode(encoding))
+        sys.stdout.flush()
+
+
+def _save(text: str, path: str, *, append: bool) -> None:
+    try:
+        with open(path, "a" if append or path in _started_files else "w", encoding="utf-8", errors="replace") as file:
+            file.write(f"{text}\n")
+    except OSError as error:
+        raise CommandError(f"Cannot write the output to {path}: {error.strerror}") from None
+    _started_files.add(path)

@@ -1,0 +1,5 @@
+"""`python -m natron`."""
+
+from natron.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,134 @@
+"""Run one function on this machine, with or without a master."""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import Any
+
+from natron.cli import flags
+from natron.config import Config
+from natron.data.arguments import parse_arguments
+from natron.errors import NatronError
+from natron.logs import mask_in_logs, setup_logging
+from natron.node.connect import open_node
+from natron.node.node import Node, Outcome, new_jid
+from natron.output import check_outputter, display
+from natron.output.text import printable
+from natron.sdk.context import Job
+
+_ABOUT = """
+    Run one function on this machine. Arguments are YAML values or key=value pairs.
+
+    Examples:
+      natron call state.apply webserver test=True
+      natron call --local --file-root ./states --pillar-root ./pillar state.apply
+      natron call --local sys.doc file.replace
+"""
+_NO_SUCH_FUNCTION = 255
+
+
+def main(argv: list[str]) -> int:
+    line = flags.parse("call", argv, "FUNCTION [ARGUMENTS...]", about=_ABOUT)
+    job = _job(line)
+    opts = _settings(line)
+    check_outputter(opts)
+    setup_logging(opts, lazy=True)
+    node = open_node(opts)
+    outcome = node.run(job)
+    mask_in_logs(outcome.secrets)
+    if not outcome.error and not outcome.retcode and _reports_failure(outcome.value):
+        outcome = outcome._replace(retcode=1)
+    try:
+        _show(line, opts, job, outcome)
+    finally:
+        delivered = _deliver(line, node, job, outcome)
+    if outcome.error and _is_unknown(node, job):
+        return _NO_SUCH_FUNCTION
+    if line["retcode_passthrough"] and outcome.retcode:
+        return outcome.retcode % 256 or 1
+    return 1 if outcome.retcode or not delivered else 0
+
+
+def _job(line: flags.CommandLine) -> Job:
+    words = line.words
+    if line["grains_run"]:
+        if words:
+            raise line.misuse("--grains takes no function")
+        words = ["grains.items"]
+    elif line["doc"]:
+        words = ["sys.doc", *words]
+    elif not words:
+        raise line.misuse("Name a function to run, such as test.ping")
+    args, kwargs = parse_arguments(words[1:], (line["no_parse"] or "").split(","))
+    return Job(
+        words[0],
+        args,
+        kwargs,
+        jid=new_jid(),
+        tgt="salt-call",
+        returner=line["returner"] or "",
+        metadata=line["metadata"],
+    )
+
+
+def _settings(line: flags.CommandLine) -> Config:
+    overrides: dict[str, Any] = {}
+    for dest, key in (("file_root", "file_roots"), ("pillar_root", "pillar_roots")):
+        if line[dest]:
+            overrides[key] = {"base": line[dest]}
+    for key in ("module_dirs", "states_dirs"):
+        if line[key]:
+            overrides[key] = [os.path.abspath(folder) for each in line[key] for folder in each.split(",")]
+    if line["local"]:
+        overrides["file_client"] = "local"
+    if line["proxyid"]:
+        return line.load_config("proxy", id=line["proxyid"], **overrides)
+    return line.load_config("minion", **overrides)
+
+
+def _reports_failure(value: Any) -> bool:
+    return isinstance(value, dict) and not (value.get("result", True) and value.get("success", True))
+
+
+def _is_unknown(node: Node, job: Job) -> bool:
+    try:
+        return node.context(job).catalog.find("modules", job.fun) is None
+    except NatronError:
+        return False
+
+
+def _show(line: flags.CommandLine, opts: Config, job: Job, outcome: Outcome) -> None:
+    if outcome.error:
+        print(printable(str(outcome.value)), file=sys.stderr)
+    elif line["print_metadata"]:
+        whole = {"jid": job.jid, "return": outcome.value, "retcode": outcome.retcode, "id": opts["id"], "fun": job.fun}
+        whole["fun_args"] = line.words[1:]
+        if outcome.out:
+            whole["out"] = outcome.out
+        if job.metadata:
+            whole["metadata"] = job.metadata
+        display({"local": whole}, opts)
+    else:
+        display({"local": outcome.value}, opts, outcome.out, retcode=outcome.retcode)
+
+
+def _deliver(line: flags.CommandLine, node: Node, job: Job, outcome: Outcome) -> bool:
+    """Hand the return to the master and the returners. A return that could not be stored fails the command."""
+    delivered = True
+    if node.master and not line["no_return_event"] and node.opts.get("pub_ret", True):
+        from natron.node.connect import report_return
+
+        try:
+            report_return(node, job, outcome)
+        except NatronError as error:
+            print(printable(f"The master has no record of this run: {error}"), file=sys.stderr)
+    if job.returner or node.opts.get("return"):
+        from natron.returners.deliver import deliver
+
+        try:
+            deliver(node, job, outcome)
+        except NatronError as error:
+            print(printable(str(error)), file=sys.stderr)
+            delivered = False
+    return delivered

@@ -1,0 +1,136 @@
+"""What the daemons' commands share: logging, the pid file, dropping root and going into the background.
+
+    line = flags.parse("master", argv)
+    opts = line.load_config("master")
+    with daemon.running(line, opts) as ready:
+        ...  # bind, then call ready(), then serve
+
+With `-d` the command returns when `ready()` is called, or fails with the daemon's error if it never is.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import logging
+import os
+import pwd
+import sys
+from collections.abc import Callable, Iterator
+
+from natron.cli.flags import CommandLine
+from natron.config import Config
+from natron.errors import CommandError, ConfigError, NatronError
+from natron.logs import setup_logging
+
+log = logging.getLogger(__name__)
+
+
+@contextlib.contextmanager
+def running(
+    line: CommandLine, opts: Config, *, pid_file: str | None = None, log_file: str | None = None
+) -> Iterator[Callable[[], None]]:
+    """Be a daemon for the length of the block. Enter it before starting any thread or event loop."""
+    if line.words:
+        raise line.misuse(f"{line.program} takes no arguments, but was given '{line.words[0]}'")
+    account = _account(opts.get("user"))
+    pid_file = line["pidfile"] or pid_file or opts.paths.pid
+    log_file = line["log_file"] or log_file or opts.paths.log
+    detach = _fork() if line["daemon"] else None
+    with _pid_file(os.path.abspath(pid_file)):
+        setup_logging(opts, log_file=log_file)
+        _prepare_folders(opts, log_file, account)
+        if account:
+            _become(account)
+        if held := opts.get("held_until_handover"):
+            log.warning("Inherited from %s and off until 'handover: true': %s", opts["inherit"], ", ".join(held))
+
+        def ready() -> None:
+            nonlocal detach
+            if detach:
+                detach()
+                detach = None
+
+        try:
+            yield ready
+        except NatronError as error:
+            log.critical("%s", error, extra={"file_only": True})
+            raise
+
+
+def _account(user: str | None) -> pwd.struct_passwd | None:
+    """The account to change to, if any."""
+    if not user:
+        return None
+    try:
+        account = pwd.getpwnam(user)
+    except KeyError:
+        raise ConfigError(f"The user '{user}' does not exist", hint="Create it, or change 'user'") from None
+    if account.pw_uid == os.geteuid():
+        return None
+    if os.geteuid() != 0:
+        raise ConfigError(f"Only root can run as the user '{user}'", hint="Start as root, or remove 'user'")
+    return account
+
+
+def _prepare_folders(opts: Config, log_file: str, account: pwd.struct_passwd | None) -> None:
+    """Make the daemon's folders while it is still root. Their parents are shared, so anyone may pass through."""
+    paths, sockets = opts.paths, os.path.dirname(opts.paths.socket)
+    for folder in (paths.state, paths.cache, paths.pki):
+        paths.ensure(folder)
+    os.makedirs(sockets, mode=0o755, exist_ok=True)
+    if account:
+        for path in (paths.state, paths.cache, paths.pki, sockets, *filter(os.path.isfile, [log_file])):
+            os.chown(path, account.pw_uid, account.pw_gid, follow_symlinks=False)
+
+
+def _become(account: pwd.struct_passwd) -> None:
+    os.initgroups(account.pw_name, account.pw_gid)
+    os.setgid(account.pw_gid)
+    os.setuid(account.pw_uid)
+    os.environ.update(HOME=account.pw_dir, USER=account.pw_name, LOGNAME=account.pw_name)
+
+
+@contextlib.contextmanager
+def _pid_file(path: str) -> Iterator[None]:
+    """The lock, not the number, says whether a daemon runs. A POSIX lock is not passed on to jobs that outlive it."""
+    os.makedirs(os.path.dirname(path), mode=0o755, exist_ok=True)
+    with open(os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o644), "r+", encoding="ascii") as file:
+        try:
+            fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except (BlockingIOError, PermissionError):
+            raise CommandError(
+                f"This daemon is already running as process {file.read().strip()}, according to {path}",
+                hint="Stop it first, or give a second one its own root_dir",
+            ) from None
+        owner = os.getpid()
+        file.truncate()
+        print(owner, file=file, flush=True)
+        try:
+            yield
+        finally:
+            if os.getpid() == owner:
+                file.truncate(0)
+                with contextlib.suppress(OSError):
+                    os.unlink(path)
+
+
+def _fork() -> Callable[[], None]:
+    """Go on in a new session. The first process waits, so that it can exit with the verdict on start-up."""
+    sys.stdout.flush()
+    verdict, announce = os.pipe()
+    if child := os.fork():
+        os.close(announce)
+        os._exit(0 if os.read(verdict, 1) else os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) or 1)
+    os.close(verdict)
+    os.setsid()
+
+    def detach() -> None:
+        os.chdir("/")
+        with open(os.devnull, "r+b") as nothing:
+            for stream in range(3):
+                os.dup2(nothing.fileno(), stream)
+        os.write(announce, b"1")
+        os.close(announce)
+
+    return detach

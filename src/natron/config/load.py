@@ -1,0 +1,169 @@
+"""Turns a folder of Salt's config files into checked settings."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from natron.config import places, table
+from natron.config.files import Layer, read_layer
+from natron.config.settings import Config, Role
+from natron.config.values import normalise
+from natron.errors import ConfigError
+
+DEFAULT_FOLDER = os.path.join(places.ETC, "natron")
+HELD_UNTIL_HANDOVER = ("schedule", "reactor", "engines", "beacons", "startup_states")
+"""Inherited settings that act on their own. While Salt still runs, two agents would converge one host."""
+
+_NEVER_INHERITED = (*places.PLACE_KEYS, *places.PLACE_KEYS_OF_API, "inherit", "handover")
+_NEAR_MISS = 0.88
+
+
+def load_config(role: Role, config_dir: str | None, overrides: dict[str, Any] | None = None) -> Config:
+    """The settings of a role. `overrides` win over the files, as flags do; a proxy's must hold its `id`."""
+    path = _main_file(role, config_dir)
+    given = Layer()
+    given.values = dict(overrides or {})
+    layer = read_layer(path, _drop_ins(role, given))
+    if inherit := given.values.get("inherit") or layer.values.get("inherit"):
+        layer = _over_inherited(layer, str(inherit), role, given)
+    for key in given.values:
+        layer.files.pop(key, None)
+    layer.values |= given.values
+
+    values = table.defaults(role)
+    if places.ON_FREEBSD:
+        values["file_roots"] = {"base": [f"{places.ETC}/salt/states"]}
+        values["pillar_roots"] = {"base": [f"{places.ETC}/salt/pillar"]}
+    values |= _checked(layer, role)
+    config = _completed(values, role, path)
+    config.warnings = layer.warnings
+    return config
+
+
+def _main_file(role: Role, config_dir: str | None) -> str:
+    folder = config_dir or os.environ.get("NATRON_CONFIG_DIR") or os.environ.get("SALT_CONFIG_DIR")
+    if not folder:
+        named = os.environ.get(f"SALT_{role.upper()}_CONFIG")
+        if named and not os.path.isfile(named):
+            raise ConfigError(f"SALT_{role.upper()}_CONFIG names {named}, which is not a file")
+        return os.path.abspath(named or os.path.join(DEFAULT_FOLDER, role))
+    folder = os.path.abspath(os.path.expanduser(folder))
+    if not os.path.isdir(folder):
+        problem = "is not a folder" if os.path.exists(folder) else "does not exist"
+        raise ConfigError(f"The config folder {folder} {problem}", hint=f"Give -c the folder that holds '{role}'")
+    return os.path.join(folder, role)
+
+
+def _drop_ins(role: Role, given: Layer) -> list[str]:
+    if role == "proxy" and given.values.get("id"):
+        import glob
+
+        return ["proxy.d/*.conf", f"proxy.d/{glob.escape(str(given.values['id']))}/*.conf"]
+    return [f"{role}.d/*.conf"]
+
+
+def _over_inherited(own: Layer, folder: str, role: Role, given: Layer) -> Layer:
+    if not os.path.isabs(folder) or not os.path.isdir(folder):
+        raise ConfigError(
+            f"'inherit' must be the absolute path of a folder, and {folder} is not",
+            position=own.position("inherit"),
+            hint=f"Name Salt's config folder, such as {places.ETC}/salt, or remove the setting",
+        )
+    layer = read_layer(os.path.join(folder, role), _drop_ins(role, given))
+    for key in _NEVER_INHERITED:
+        layer.values.pop(key, None)
+    if isinstance(schedule := layer.values.get("schedule"), dict):
+        # Salt saves its own housekeeping, such as __mine_interval, among the user's jobs.
+        layer.values["schedule"] = {name: job for name, job in schedule.items() if not str(name).startswith("__")}
+    handover = given.values.get("handover", own.values.get("handover"))
+    if handover is not None:
+        handover = _value(own, "handover", handover, "bool")
+    if not handover:
+        held = [key for key in HELD_UNTIL_HANDOVER if layer.values.pop(key, None) and key not in own.values]
+        layer.values["held_until_handover"] = held
+    layer.replace(own)
+    return layer
+
+
+def _checked(layer: Layer, role: Role) -> dict[str, Any]:
+    checked = {}
+    for name, value in layer.values.items():
+        key = table.find(name, role)
+        if key is None:
+            _warn_of_near_miss(layer, name)
+        elif value is None:
+            continue
+        elif key.status == "supported":
+            value = _value(layer, name, value, key.type)
+        elif key.status == "refused" and key.applies_to(role) and (value or None) != (key.default_value() or None):
+            raise ConfigError(
+                f"'{name}' is not supported: {key.note}",
+                position=layer.position(name),
+                hint=f"Remove it. If it is inherited, set '{name}: null' in Natron's own file",
+            )
+        checked[name] = value
+    return checked
+
+
+def _value(layer: Layer, name: str, value: Any, kind: str) -> Any:
+    try:
+        return normalise(value, kind)
+    except ValueError as error:
+        secret = any(word in name for word in ("pass", "secret", "token", "key", "url"))
+        shown = {dict: "a mapping", list: "a list"}.get(type(value)) or ("what is given" if secret else repr(value))
+        raise ConfigError(
+            f"'{name}' must be {error}, not {shown}",
+            position=layer.position(name),
+            hint="Correct the value, or remove the setting to use the default",
+        ) from None
+
+
+def _warn_of_near_miss(layer: Layer, name: str) -> None:
+    """Other unknown keys are the user's own, read with `config.get`."""
+    if name not in layer.files or "." in name:
+        return
+    import difflib
+
+    spelling = name.lower().replace("-", "_")
+    candidates = [known for known in table.names() if abs(len(known) - len(name)) <= 2]
+    same_letters = [known for known in candidates if sorted(known) == sorted(spelling) and known[0] == spelling[0]]
+    if close := same_letters or difflib.get_close_matches(spelling, candidates, n=1, cutoff=_NEAR_MISS):
+        layer.warnings.append(f"{layer.position(name)}: '{name}' is not a setting. Did you mean '{close[0]}'?")
+
+
+def _completed(values: dict[str, Any], role: Role, path: str) -> Config:
+    """Add what follows from other settings: the id, the places and Salt's aliases."""
+    folder = os.path.dirname(path)
+    root = values.get("root_dir") or "/"
+    if root == "/" and role == "minion" and values.get("file_client") == "local":
+        root = places.personal_root() or root
+    values["root_dir"] = os.path.abspath(os.path.expanduser(root))
+    if role == "proxy":
+        values["id"] = values.get("id") or "proxy"
+    paths = places.locate(role, folder, values)
+    if role == "master":
+        values["id"] = values.get("id") or f"{os.uname().nodename}_master"
+        values["api_logfile"] = places.file_place(values, "api_logfile", "/var/log/natron/api")
+        values["api_pidfile"] = places.file_place(values, "api_pidfile", "/var/run/natron/api.pid")
+    else:
+        if not values.get("id"):
+            from natron.config.identity import minion_id
+
+            values["id"] = minion_id(values, paths)
+        if (domain := values.get("append_domain")) and not values["id"].endswith(f".{domain}"):
+            values["id"] = f"{values['id'].rstrip('.')}.{domain}"
+    values["saltenv"] = values.get("saltenv") or values.get("environment")
+    values |= {
+        "__role": "master" if role == "master" else "minion",
+        "conf_file": path,
+        "config_dir": folder,
+        "pki_dir": paths.pki,
+        "cachedir": paths.cache,
+        "state_dir": paths.state,
+        "sock_dir": os.path.dirname(paths.socket),
+        "extension_modules": paths.extmods,
+        "log_file": paths.log,
+        "pidfile": paths.pid,
+    }
+    return Config(values, role, paths)

@@ -1,0 +1,61 @@
+"""Logging with Salt's levels and files. Code logs through `logging.getLogger(__name__)`."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+from natron.data.secrets import Secrets
+
+if TYPE_CHECKING:
+    from importlib.machinery import ModuleSpec
+
+    from natron.config import Config
+
+__all__ = ["mask_in_logs", "setup_logging"]
+
+SECRETS = Secrets()
+"""What this process keeps out of its logs."""
+
+
+def mask_in_logs(values: Iterable[str]) -> None:
+    SECRETS.add(*values)
+
+
+def setup_logging(opts: Config, *, log_file: str | None = None, lazy: bool = False) -> None:
+    """Log to standard error and the log file, starting with the config's warnings.
+
+    With `lazy`, the work waits until something imports `logging`, which a short command may never do.
+    """
+
+    def configure() -> None:
+        from natron.logs.handlers import install
+
+        install(opts, log_file or opts["log_file"], SECRETS)
+
+    sys.meta_path[:] = [finder for finder in sys.meta_path if not isinstance(finder, _AfterLoggingImport)]
+    if lazy and not opts.warnings and "logging" not in sys.modules:
+        sys.meta_path.insert(0, _AfterLoggingImport(configure))
+    else:
+        configure()
+
+
+class _AfterLoggingImport:
+    def __init__(self, action: Callable[[], None]) -> None:
+        self._action = action
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name != "logging":
+            return None
+        from importlib.machinery import PathFinder
+
+        spec: Any = PathFinder.find_spec(name)
+        execute = spec.loader.exec_module
+
+        def execute_then_act(module: Any) -> None:
+            execute(module)
+            self._action()
+
+        spec.loader.exec_module = execute_then_act
+        return spec

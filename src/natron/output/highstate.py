@@ -1,0 +1,229 @@
+"""The outputter for state runs: a block or a line for each state, then a summary."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from natron.output.nested import nested, outline
+from natron.output.text import Style
+
+_MARGIN = " " * 14
+_VERDICTS = {True: "Clean", False: "Failed", None: "Differs"}
+Result = Mapping[str, Any]
+
+
+def highstate(data: Any, style: Style, depth: int = 1) -> str:
+    """`data` maps minion ids to their results. An orchestration wraps that in `data`."""
+    if not isinstance(data, Mapping):
+        return nested(data, style)
+    if "data" in data and data.keys() & {"outputter", "retcode"}:
+        return highstate(data["data"], style, depth)
+    return "\n".join(_host(style.safe(host), value, style, depth) for host, value in data.items())
+
+
+def is_state_run(value: Any) -> bool:
+    return isinstance(value, Mapping) and all(
+        isinstance(result, Mapping) and "result" in result and str(key).count("_|-") >= 3
+        for key, result in value.items()
+    )
+
+
+def _host(host: str, value: Any, style: Style, depth: int) -> str:
+    paint = style.paint
+    if is_state_run(value):
+        run = _Run(style, depth)
+        lines = run.lines(host, value)
+        return "\n".join([paint(run.host_colour, f"{host}:"), *lines])
+    if isinstance(value, list):
+        lines = [paint("light_red", "    Data failed to compile:")]
+        lines += [paint("light_red", f"----------\n    {style.safe(error)}") for error in value]
+        return "\n".join([paint("light_red", f"{host}:"), *lines])
+    if isinstance(value, str | int):
+        return f"{paint('cyan', f'{host}:')}\n{paint('cyan', f'    {style.safe(value)}')}"
+    return nested({host: value}, style)
+
+
+class _Run:
+    """One minion's results."""
+
+    def __init__(self, style: Style, depth: int) -> None:
+        self._style, self._depth, opts = style, depth, style.opts
+        mode = opts.get("state_output") or "full"
+        self._mode, self._by_id = mode.removesuffix("_id"), mode.endswith("_id")
+        self._hides_clean = not opts.get("state_verbose", True) or opts.get("state_output_diff")
+        self._timed = opts.get("state_output_profile", True)
+        self._excluded, self._terse = (_words(opts.get(f"state_output_{key}")) for key in ("exclude", "terse"))
+        self._counts: Counter[Any] = Counter()
+        self._milliseconds = 0.0
+        self.host_colour = "green"
+
+    def lines(self, host: str, results: Mapping[str, Result]) -> list[str]:
+        ordered = sorted(results.items(), key=lambda item: item[1].get("__run_num__") or 0)
+        for _, result in ordered:
+            self._count(result)
+        if self._style.opts.get("state_compress_ids"):
+            ordered = _compressed(ordered)
+        lines = []
+        for key, result in ordered:
+            lines += self._state(key.split("_|-", 3), result)
+        return lines + self._summary(host)
+
+    def _count(self, result: Result) -> None:
+        outcome = _outcome(result)
+        self._counts[outcome] += 1
+        self._counts["changed"] += bool(result.get("changes"))
+        self._counts["warned"] += bool(result.get("warnings"))
+        if not result.get("__parallel__"):
+            self._milliseconds += milliseconds(result)
+        if outcome is False:
+            self.host_colour = "red"
+        elif outcome is None and self.host_colour != "red":
+            self.host_colour = "light_yellow"
+
+    def _state(self, parts: list[str], result: Result) -> list[str]:
+        outcome, changed = _outcome(result), bool(result.get("changes"))
+        clean = outcome is True and not changed
+        if clean and self._hides_clean and not result.get("warnings"):
+            return []
+        if self._mode == "filter" and str(outcome) in self._excluded:
+            return []
+        colour = "red" if outcome is False else "light_yellow" if outcome is None else "cyan" if changed else "green"
+        module, state_id = parts[:2]
+        name, _, function = "_|-".join(parts[2:]).rpartition("_|-")
+        brief = {
+            "terse": True,
+            "mixed": outcome is not False,
+            "changes": clean,
+            "filter": str(outcome) in self._terse,
+        }
+        if brief.get(self._mode):
+            return [self._line(state_id if self._by_id else name, module, function, result, colour)]
+        return self._block(state_id, name, f"{module}.{function}", result, colour)
+
+    def _line(self, name: str, module: str, function: str, result: Result, colour: str) -> str:
+        style, outcome = self._style, _outcome(result)
+        verdict = "Changed" if outcome and result.get("changes") else _VERDICTS[outcome]
+        timed = self._timed and "start_time" in result
+        started, duration = result.get("start_time"), result.get("duration")
+        tabular = style.opts.get("state_tabular")
+        if isinstance(tabular, str):
+            codes = style.codes
+            return tabular.format(codes[colour], style.safe(name), module, function, verdict, codes["end"], started, duration)
+        if tabular:
+            timing = f"{started} [{duration!s:>7} ms] " if timed else ""
+            text = f"{timing}{module:>10}.{function:<10} {verdict:7}   Name: {name}"
+        else:
+            timing = f" - Started: {started} - Duration: {duration} ms" if timed else ""
+            text = f"  Name: {name} - Function: {module}.{function} - Result: {verdict}{timing}"
+        warnings = result.get("warnings")
+        before = style.paint("light_red", style.safe("Warnings:\n" + "\n".join(map(str, warnings)))) + "\n" if warnings else ""
+        return before + style.paint(colour, style.safe(text))
+
+    def _block(self, state_id: str, name: str, function: str, result: Result, colour: str) -> list[str]:
+        style = self._style
+        safe, start, end = style.safe, style.codes[colour], style.codes["end"]
+        lines = [f"{start}----------{end}", f"    {start}      ID: {safe(state_id)}{end}"]
+        lines.append(f"    {start}Function: {safe(function)}{end}")
+        if name != state_id:
+            lines.append(f"    {start}    Name: {safe(name)}{end}")
+        lines.append(f"    {start}  Result: {safe(result['result'])}{end}")
+        lines.append(f"    {start} Comment: {safe(_comment(result, style))}{end}")
+        if self._timed and "start_time" in result:
+            duration = "" if result.get("duration", "") == "" else f"{safe(result['duration'])} ms"
+            lines.append(f"    {start} Started: {safe(result['start_time'])}{end}")
+            lines.append(f"    {start}Duration: {duration}{end}")
+        lines.append(f"{start}     Changes:   {self._changes(result)}{end}")
+        if warnings := result.get("warnings"):
+            import textwrap
+
+            text = textwrap.fill(safe("\n".join(map(str, warnings))), 80, initial_indent=_MARGIN, subsequent_indent=_MARGIN)
+            lines.append(f"   {style.paint('light_red', f' Warnings: {text.lstrip()}')}")
+        return lines
+
+    def _changes(self, result: Result) -> str:
+        if not (changes := result.get("changes")):
+            return ""
+        style = self._style
+        if isinstance(changes, Mapping) and changes.get("out") == "highstate" and isinstance(changes.get("ret"), Mapping):
+            inner = highstate(changes["ret"], style, self._depth + 1)
+            return "".join(f"\n{_MARGIN}{line}" for line in inner.splitlines())
+        return "\n" + "\n".join(outline(changes, style, len(_MARGIN))).rstrip()
+
+    def _summary(self, host: str) -> list[str]:
+        counts, paint = self._counts, self._style.paint
+        total = counts[True] + counts[False] + counts[None]
+        labels = {True: "Succeeded", False: "Failed", None: "Not Run"}
+        width = max(map(len, labels.values())) + max(len(str(counts[outcome])) for outcome in labels) + 2
+
+        def row(label: str, value: Any) -> str:
+            return f"{label}: {value:>{max(width - len(label) - 2, 0)}}"
+
+        notes = [
+            paint(colour, f"{label}={count}")
+            for label, count, colour in (("unchanged", counts[None], "light_yellow"), ("changed", counts["changed"], "green"))
+            if count
+        ]
+        lines = [
+            paint("cyan", f"\nSummary for {host}\n{'-' * width}"),
+            paint("green", row("Succeeded", counts[True] + counts[None])) + (f" ({', '.join(notes)})" if notes else ""),
+            paint("red" if counts[False] else "cyan", row("Failed", counts[False])),
+        ]
+        if self._style.opts.get("state_output_pct") and total:
+            lines.append(paint("green", row("Success %", round((total - counts[False]) / total * 100, 2))))
+            lines.append(paint("red" if counts[False] else "cyan", row("Failure %", round(counts[False] / total * 100, 2))))
+        if counts["warned"]:
+            lines.append(paint("light_red", row("Warnings", counts["warned"])))
+        lines.append(paint("cyan", f"{'-' * width}\nTotal states run: {total:>{width - 7}}"))
+        if self._timed:
+            amount, unit = (self._milliseconds / 1000, "s") if self._milliseconds > 999 else (self._milliseconds, "ms")
+            lines.append(paint("cyan", f"Total run time: {f'{amount:.3f}':>{width - 5}} {unit}"))
+        return lines
+
+
+def milliseconds(result: Result) -> float:
+    try:
+        return float(str(result.get("duration", 0)).removesuffix(" ms"))
+    except ValueError:
+        return 0
+
+
+def _outcome(result: Result) -> bool | None:
+    return None if result["result"] is None else bool(result["result"])
+
+
+def _words(setting: Any) -> list[str]:
+    items = setting if isinstance(setting, list) else [setting] if setting is not None else []
+    return [word.strip() for item in items for word in str(item).split(",")]
+
+
+def _comment(result: Result, style: Style) -> str:
+    comment = result.get("comment", "")
+    text = "\n".join(map(str, comment)) if isinstance(comment, list) else str(comment)
+    if (data := result.get("data")) is not None:
+        shown = [f"{key}: {value}" for key, value in data.items()] if isinstance(data, Mapping) else data
+        text = "\n\t\t".join([text, *map(str, shown if isinstance(shown, list) else [shown])])
+    return text.strip().replace("\n", f"\n{_MARGIN}")
+
+
+def _compressed(ordered: list[tuple[str, Result]]) -> list[tuple[str, Result]]:
+    """One entry for the states that `names` made from one ID, where they ended alike."""
+    groups: dict[Any, list[tuple[str, Result]]] = {}
+    for key, result in ordered:
+        module, state_id = key.split("_|-")[:2]
+        groups.setdefault((module, state_id, result.get("__sls__"), _outcome(result)), []).append((key, result))
+    entries = []
+    for (module, state_id, _, _), members in groups.items():
+        key, first = members[0]
+        if len(members) > 1:
+            label = f"{state_id} ({len(members)})"
+            key = "_|-".join([module, label, label, key.rpartition("_|-")[2]])
+            changes = {each.get("name"): each["changes"] for _, each in members if each.get("changes")}
+            first = {
+                **first,
+                "duration": round(sum(milliseconds(each) for _, each in members), 3),
+                "changes": {"compressed changes": changes} if changes else {},
+            }
+        entries.append((key, first))
+    return entries
