@@ -1,0 +1,84 @@
+"""One state of a run, and where it was written."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from natron.errors import CompileError, Position
+
+if TYPE_CHECKING:
+    from natron.render.renderer import Rendered
+
+Low = dict[str, Any]
+Where = Callable[[], Position | None]
+"""A position that is worked out only if it is needed."""
+
+
+class Source(NamedTuple):
+    """A rendered file, with the includes that led to it, innermost first."""
+
+    rendered: Rendered | None = None
+    includers: tuple[Where, ...] = ()
+
+    def position(self, *keys: Any) -> Position | None:
+        return self.rendered.position(*keys) if self.rendered else None
+
+    def chain(self) -> list[Position]:
+        return [position for where in self.includers if (position := where())]
+
+    def fault(self, message: str, *keys: Any, hint: str | None = None) -> CompileError:
+        return CompileError(message, hint=hint, position=self.position(*keys), chain=self.chain())
+
+
+class Origin(NamedTuple):
+    """A declaration as written: the keys that lead to it in its file, and its list of arguments."""
+
+    source: Source
+    keys: tuple[Any, ...]
+    arguments: list[Any]
+
+
+class Chunk:
+    """One call of one state function. `low` is Salt's low data."""
+
+    __slots__ = ("listens", "low", "needs", "origins", "tag", "warnings")
+
+    def __init__(self, low: Low, origins: tuple[Origin, ...] = ()) -> None:
+        self.low = low
+        self.origins = origins
+        """Its declaration, then each `extend` of it."""
+        self.tag = f"{low['state']}_|-{low['__id__']}_|-{low['name']}_|-{low['fun']}"
+        self.needs: dict[str, list[Chunk]] = {}
+        """The states behind each requisite. The target of a `prereq` has the inverse, `prerequired`."""
+        self.listens: tuple[Chunk, ...] = ()
+        self.warnings: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"{self.low['state']}: {self.low['__id__']}"
+
+    @property
+    def function(self) -> str:
+        return f"{self.low['state']}.{self.low['fun']}"
+
+    def waits_for(self) -> Iterator[Chunk]:
+        """The states that run before this one."""
+        for kind, targets in self.needs.items():
+            if kind != "prereq":
+                yield from targets
+
+    def position(self, argument: str | None = None, *inner: Any) -> Position | None:
+        """Where the state was declared, or where one argument (and an index or key within it) was last set."""
+        origin, keys = self._locate(argument, inner)
+        return origin.source.position(*keys) if origin else None
+
+    def fault(self, message: str, argument: str | None = None, *inner: Any, hint: str | None = None) -> CompileError:
+        origin, keys = self._locate(argument, inner)
+        return origin.source.fault(message, *keys, hint=hint) if origin else CompileError(message, hint=hint)
+
+    def _locate(self, argument: str | None, inner: tuple[Any, ...]) -> tuple[Origin | None, tuple[Any, ...]]:
+        for origin in reversed(self.origins):
+            for index, item in enumerate(origin.arguments):
+                if isinstance(item, dict) and argument in item:
+                    return origin, (*origin.keys, index, argument, *inner)
+        return (self.origins[0], self.origins[0].keys) if self.origins else (None, ())

@@ -1,0 +1,145 @@
+"""Resolves requisites, in every spelling, to the chunks that they mean."""
+
+from __future__ import annotations
+
+import fnmatch
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from natron.engine.chunk import Chunk
+from natron.engine.keywords import DIRECT, IDENTITY, INVERSE, REQUISITES
+from natron.engine.tree import is_glob
+from natron.errors import NatronError, did_you_mean
+
+_NOT_INHERITED = IDENTITY | REQUISITES | {"name"}
+_MOST_HINTS = 20
+"""Each suggestion reads every ID, so only the first faults get one."""
+
+
+class Linker:
+    """Fills in `needs` and `listens`. An `_in` form or a `use` may name one of `excluded`; other requisites may not."""
+
+    def __init__(
+        self,
+        chunks: Sequence[Chunk],
+        sls_names: Mapping[str, str],
+        faults: list[NatronError],
+        excluded: Sequence[Chunk] = (),
+    ) -> None:
+        self._chunks = chunks
+        self._sls_names = sls_names
+        self._faults = faults
+        self._excluded = set(excluded)
+        self._all = [*chunks, *excluded]
+        self._indexes: dict[str, dict[str, list[Chunk]]] = {}
+        self._globbed: dict[tuple[str, str], list[Chunk]] = {}
+
+    def link(self, direct_only: bool = False) -> None:
+        kinds = DIRECT if direct_only else REQUISITES
+        inverse: list[tuple[Chunk, str, Chunk]] = []
+        uses: list[tuple[Chunk, dict[str, Any]]] = []
+        for chunk in self._chunks:
+            for key in [key for key in chunk.low if key in kinds]:
+                for target in self._targets(chunk, key):
+                    if key in DIRECT:
+                        _connect(chunk, key, target)
+                    elif key in ("use", "use_in"):
+                        user, model = (chunk, target) if key == "use" else (target, chunk)
+                        uses.append((user, {k: v for k, v in model.low.items() if k not in _NOT_INHERITED}))
+                    elif target not in self._excluded:
+                        inverse.append((target, INVERSE[key], chunk))
+        # Applied only now, so that neither kind is inherited in turn.
+        shown: dict[tuple[Chunk, str], dict[tuple[str, str], None]] = {}
+        for chunk, kind, target in inverse:
+            _connect(chunk, kind, target)
+            shown.setdefault((chunk, kind), {})[target.low["state"], target.low["__id__"]] = None
+        for (chunk, kind), added in shown.items():
+            chunk.low[kind] = [*_entries(chunk.low.get(kind)), *({module: name} for module, name in added)]
+        for user, arguments in reversed(uses):
+            for key, value in arguments.items():
+                user.low.setdefault(key, value)
+
+    def _targets(self, chunk: Chunk, key: str) -> Iterator[Chunk]:
+        for index, entry in enumerate(_entries(chunk.low[key])):
+            for module, name in entry.items() if isinstance(entry, dict) else [("id", entry)]:
+                if not isinstance(name, str | int | float):
+                    message = f"Illegal requisite in the {key} of state '{chunk.low['__id__']}'"
+                    self._faults.append(chunk.fault(message, key, index, hint="Write '- module: ID', or '- ID'"))
+                    continue
+                module, name = str(module), str(name)
+                found = self._find(module, name)
+                if self._excluded and key in DIRECT:
+                    found = [target for target in found if target not in self._excluded]
+                if not found:
+                    self._report_missing(chunk, key, index, module, name)
+                elif len(found) > 1 or module == "sls" or is_glob(name):
+                    yield from (target for target in found if target is not chunk)
+                else:
+                    yield found[0]
+
+    def _find(self, module: str, name: str) -> list[Chunk]:
+        index = self._index(module)
+        exact = index.get(self._sls_names.get(name, name) if module == "sls" else name)
+        if (exact and "*" not in name) or not is_glob(name):
+            return exact or []
+        if (module, name) not in self._globbed:
+            matched = (chunk for key in fnmatch.filter(index, name) for chunk in index[key])
+            self._globbed[module, name] = list(dict.fromkeys([*(exact or ()), *matched]))
+        return self._globbed[module, name]
+
+    @cached_property
+    def _by_module(self) -> dict[str, list[Chunk]]:
+        groups: dict[str, list[Chunk]] = {}
+        for chunk in self._all:
+            groups.setdefault(chunk.low["state"], []).append(chunk)
+        return groups
+
+    def _index(self, module: str) -> dict[str, list[Chunk]]:
+        if (index := self._indexes.get(module)) is None:
+            index = self._indexes[module] = {}
+            for chunk in self._all if module in ("id", "sls") else self._by_module.get(module, ()):
+                low = chunk.low
+                if module == "sls":
+                    keys = {str(low.get("__sls__")), *low.get("__sls_included_from__", ())}
+                else:
+                    keys = {low["__id__"], str(low["name"])}
+                for key in keys:
+                    index.setdefault(key, []).append(chunk)
+        return index
+
+    def _report_missing(self, chunk: Chunk, key: str, index: int, module: str, name: str) -> None:
+        if module == "sls" and name in self._sls_names and not self._find(module, name):
+            return  # An SLS that renders to no states is met.
+        namesakes = self._index("id").get(name, [])
+        if key in ("use", "use_in") or (key in INVERSE and (module == "sls" or name in self._ids or is_glob(name))):
+            chunk.warnings += (f"{key} names '{module}: {name}', which matches no state, so it has no effect.",)
+            return
+        hint: str | None
+        if self._find(module, name):
+            hint = "It is excluded from this run"
+        elif "." in module:
+            hint = f"Name the module without its function: '{module.partition('.')[0]}: {name}'"
+        elif namesakes and module != "sls":
+            hint = f"Did you mean '{namesakes[0].low['state']}: {name}'?"
+        else:
+            hint = did_you_mean(name, self._index(module)) if len(self._faults) < _MOST_HINTS else None
+        message = f"Referenced state does not exist for requisite [{key}: ({module}: {name})] in state [{chunk.low['__id__']}]"
+        self._faults.append(chunk.fault(message, key, index, hint=hint or "Include the SLS that declares it"))
+
+    @cached_property
+    def _ids(self) -> set[str]:
+        return {chunk.low["__id__"] for chunk in self._all}
+
+
+def _entries(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def _connect(chunk: Chunk, kind: str, target: Chunk) -> None:
+    if kind == "listen":
+        chunk.listens += (target,)
+        return
+    chunk.needs.setdefault(kind, []).append(target)
+    if kind == "prereq":
+        target.needs.setdefault("prerequired", []).append(chunk)

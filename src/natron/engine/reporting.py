@@ -1,0 +1,81 @@
+"""What people and listeners are told about a run."""
+
+from __future__ import annotations
+
+import functools
+import time
+from collections.abc import Collection
+from typing import TYPE_CHECKING, NamedTuple
+
+from natron.data.secrets import MASK
+from natron.engine.chunk import Chunk
+from natron.engine.requisites import Result, Why
+from natron.errors import NatronError
+
+if TYPE_CHECKING:
+    from natron.sdk.context import Context
+
+
+class Stamp(NamedTuple):
+    """A state's key, its place in the run, and when it began by the wall clock and by the performance counter."""
+
+    tag: str
+    number: int
+    began: float
+    counter: float
+
+    def mark(self, result: Result) -> None:
+        result["__run_num__"] = self.number
+        result["start_time"] = f"{_clock(int(self.began))}.{int(self.began % 1 * 1e6):06d}"
+        result.setdefault("duration", self.elapsed())
+
+    def elapsed(self) -> float:
+        return int((time.perf_counter() - self.counter) * 1e6) / 1000
+
+
+@functools.lru_cache(1)
+def _clock(second: int) -> str:
+    return time.strftime("%H:%M:%S", time.localtime(second))
+
+
+def for_people(ctx: Context, results: dict[str, Result], hidden: Collection[str]) -> dict[str, Result]:
+    """The results without secrets, and without the details of the `hidden` states."""
+    shown = {tag: _hide(result) if tag in hidden else result for tag, result in results.items()} if hidden else results
+    if not ctx.secrets:
+        return shown
+    masked: dict[str, Result] = {}
+    spoken = ("name", "comment", "changes", "warnings", "__id__")
+    texts = ctx.secrets.redact([[tag, [result.get(key) for key in spoken]] for tag, result in shown.items()])
+    for (tag, values), result in zip(texts, shown.values(), strict=True):
+        while tag in masked:  # Two names that differ only in their secrets.
+            tag = tag.replace(MASK, f"{MASK}*", 1)
+        masked[tag] = result | {key: value for key, value in zip(spoken, values, strict=True) if key in result}
+    return masked
+
+
+def _hide(result: Result) -> Result:
+    return result | {"comment": "Hidden by no_log", "changes": dict.fromkeys(result["changes"], MASK)}
+
+
+def state_started(ctx: Context, chunk: Chunk, tag: str) -> None:
+    low = chunk.low
+    ctx.progress("state_started", tag=tag, id=low["__id__"], name=low["name"], function=chunk.function, sls=low.get("__sls__"))
+
+
+def state_ended(ctx: Context, chunk: Chunk, tag: str, result: Result, why: Why, total: int) -> None:
+    shown = _hide(result) if chunk.low.get("no_log") else result
+    causes = [cause.tag for cause in why.causes]
+    ctx.progress("state_ended", tag=tag, result=shown, ran=why.ran, reason=why.reason, causes=causes)
+    if not ctx.master and ctx.opts.role != "master":
+        return
+    minion, label = ctx.opts["id"], chunk.low.get("fire_event")
+    if label:
+        event, data = f"salt/state_result/{minion}/{result['name'] if label is True else label}", {"ret": shown}
+    elif ctx.opts.get("state_events"):
+        event, data = f"salt/job/{ctx.job.jid}/prog/{minion}/{result['__run_num__']}", {"ret": shown, "len": total}  # type: ignore[dict-item]
+    else:
+        return
+    try:
+        ctx.call("event.send", *ctx.secrets.redact([event, data]))
+    except NatronError as error:
+        result.setdefault("warnings", []).append(f"The state's event was not sent: {error.message}")

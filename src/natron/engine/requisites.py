@@ -1,0 +1,81 @@
+"""Decides from the results of a state's requisites whether it runs, and says why."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+from natron.engine.chunk import Chunk
+
+Result = dict[str, Any]
+Reason = Literal[
+    "order", "watch", "onchanges", "onfail", "prereq", "listen",
+    "requisite_failed", "onchanges_unmet", "onfail_unmet", "prereq_unmet", "guard", "disabled",
+]  # fmt: skip
+
+SKIP_COMMENTS = {
+    "onchanges_unmet": "State was not run because none of the onchanges reqs changed",
+    "onfail_unmet": "State was not run because onfail req did not change",
+    "prereq_unmet": "No changes detected",
+}
+
+
+class Why(NamedTuple):
+    """Why a state ran or was skipped, and the states that decided it. `order` means that its turn simply came."""
+
+    ran: bool
+    reason: Reason
+    causes: Sequence[Chunk] = ()
+
+
+IN_ORDER = Why(True, "order")
+
+
+def failed(result: Result) -> bool:
+    return result["result"] is False or "__blocked__" in result
+
+
+def decide(chunk: Chunk, done: Mapping[Chunk, Result], previews: Mapping[Chunk, Result]) -> Why:
+    """A failed requisite outweighs an unmet condition, which outweighs a watched change."""
+    failures: list[Chunk] = []
+    conditions: dict[Reason, tuple[list[Chunk], list[Chunk]]] = {}
+    watched: list[Chunk] = []
+    for kind, targets in chunk.needs.items():
+        if kind.startswith("onfail"):
+            # In a dry run, a pending change might yet fail.
+            met = [target for target in targets if done[target]["result"] is not True]
+            _note(conditions, "onfail", [] if kind == "onfail_all" and len(met) < len(targets) else met, targets)
+        elif kind.startswith("onchanges"):
+            met = [target for target in targets if done[target]["changes"] and not failed(done[target])]
+            _note(conditions, "onchanges", met, targets)
+        elif kind == "prereq":
+            failures += [target for target in targets if failed(previews[target])]
+            _note(conditions, "prereq", [target for target in targets if previews[target]["result"] is None], targets)
+        else:
+            # A preview is taken before the states that prerequire it have run.
+            broken = [target for target in targets if target in done and failed(done[target])]
+            if not kind.endswith("_any") or len(broken) == len(targets):
+                failures += broken
+            if kind.startswith("watch"):
+                watched += [target for target in targets if done[target]["changes"] and not failed(done[target])]
+    if failures:
+        return Why(False, "requisite_failed", failures)
+    if "onchanges" in conditions and conditions["onchanges"][0]:
+        conditions.pop("onfail", None)  # As in Salt, a change is reason enough for a state that has both.
+    for reason, (met, named) in conditions.items():
+        if not met:
+            return Why(False, _UNMET[reason], named)
+    if watched:
+        return Why(True, "watch", watched)
+    return next((Why(True, reason, met) for reason, (met, _) in conditions.items()), IN_ORDER)
+
+
+_UNMET: dict[Reason, Reason] = {"onfail": "onfail_unmet", "onchanges": "onchanges_unmet", "prereq": "prereq_unmet"}
+
+
+def _note(
+    conditions: dict[Reason, tuple[list[Chunk], list[Chunk]]], reason: Reason, met: list[Chunk], named: list[Chunk]
+) -> None:
+    all_met, all_named = conditions.setdefault(reason, ([], []))
+    all_met += met
+    all_named += named

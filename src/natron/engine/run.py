@@ -1,0 +1,266 @@
+"""Takes compiled chunks through their turns, and keeps the results."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from natron.engine import reporting
+from natron.engine.applying import Applier, Journal, describe
+from natron.engine.brakes import Brakes
+from natron.engine.chunk import Chunk, Low
+from natron.engine.keywords import OPTIONS, RELOADS
+from natron.engine.requisites import IN_ORDER, SKIP_COMMENTS, Result, Why, decide, failed
+from natron.engine.turn import Turn, plain_result, pretending, uses_slots
+from natron.errors import NatronError
+from natron.sdk.plan import Joinable, Plan
+
+if TYPE_CHECKING:
+    from natron.engine.parallel import Background
+    from natron.sdk.context import Context
+
+_INSTALLERS = frozenset({"pkg", "pip", "ports"})
+"""Families whose changes may bring what a user's module needs in order to load."""
+
+
+class Run:
+    """One pass over ordered chunks. It is a dry run if `ctx.test` is set.
+
+    Progress events: `run_started(total, test)`, `state_started(tag, id, name, function, sls)`,
+    `output(tag, stream, text)` and `state_ended(tag, result, ran, reason, causes)`.
+    """
+
+    def __init__(
+        self,
+        ctx: Context,
+        chunks: Sequence[Chunk],
+        *,
+        mock: bool = False,
+        journal: Journal | None = None,
+        refresh_pillar: Callable[[], None] | None = None,
+    ) -> None:
+        self.ctx = ctx
+        self.chunks = chunks
+        self.mock = mock
+        self.strict = bool(ctx.opts.get("state_strict"))
+        self.applier = Applier(journal)
+        self.brakes = Brakes(ctx)
+        self.results: dict[str, Result] = {}
+        """By Salt's result key, with secrets still in them."""
+        self.why: dict[str, Why] = {}
+        """By the same keys."""
+        self.planned: dict[Chunk, Plan] = {}
+        """Plans made ahead of their turn, for a shared transaction."""
+        self._refresh_pillar = refresh_pillar
+        self._done: dict[Chunk, Result] = {}
+        self._previews: dict[Chunk, Result] = {}
+        self._background: Background | None = None
+        self._joined: set[Chunk] = set()
+        self._hidden: set[str] = set()
+        self._numbered = 0
+        self._stopped = False
+
+    @cached_property
+    def lows(self) -> list[Low]:
+        return [chunk.low for chunk in self.chunks]
+
+    def execute(self) -> dict[str, Result]:
+        """Run every state, then the listeners. Gives the results as people may see them."""
+        ctx = self.ctx
+        ctx.progress("run_started", total=len(self.chunks), test=ctx.test)
+        if ctx.master and not self.mock:
+            _prefetch(ctx, self.chunks)
+        with pretending(ctx) if ctx.test else contextlib.nullcontext():
+            for chunk in self.chunks:
+                if self._background:
+                    self._collect(wait=False)
+                self._offer(chunk)
+            self._collect(wait=True)
+            for chunk in self.chunks:
+                if chunk.listens and not self._stopped:
+                    self._notify(chunk)
+        return reporting.for_people(ctx, self.results, self._hidden)
+
+    def _offer(self, chunk: Chunk) -> None:
+        if self._stopped or (self._background and self._background.holds_back(chunk)):
+            return
+        if not self.brakes.may_go_on(chunk):
+            self._stopped = True
+            return
+        if "prereq" in chunk.needs:
+            self._preview_targets(chunk)
+        self._start(chunk, decide(chunk, self._done, self._previews) if chunk.needs else IN_ORDER)
+
+    def _start(self, chunk: Chunk, why: Why, tag: str | None = None) -> None:
+        ctx, low = self.ctx, chunk.low
+        tag = tag or chunk.tag
+        while tag in self.why:  # One name listed twice, with different arguments.
+            head, _, function = tag.rpartition("_|-")
+            tag = f"{head}'_|-{function}"
+        self.why[tag] = why
+        stamp = reporting.Stamp(tag, self._numbered, time.time(), time.perf_counter())
+        self._numbered += 1
+        if ctx.on_progress:
+            reporting.state_started(ctx, chunk, tag)
+        if self.brakes.disabled and (comment := self.brakes.why_disabled(chunk)):
+            self._finish(chunk, stamp, Why(False, "disabled"), _not_run(chunk, False, comment))
+        elif not why.ran:
+            self._finish(chunk, stamp, why, self._skipped(chunk, why))
+        elif low.get("parallel") and why.reason != "listen" and self._can_detach(chunk):
+            if self._background is None:
+                from natron.engine.parallel import Background
+
+                self._background = Background(self)
+            self._background.start(chunk, why, stamp)
+        else:
+            turn = Turn(self, ctx, chunk, why)
+            result = turn.take()
+            self._finish(chunk, stamp, turn.why, result)
+
+    def _can_detach(self, chunk: Chunk) -> bool:
+        """A dry run's view of files and a device's session cannot be shared, nor can the process's umask."""
+        needs_umask = "umask" in chunk.low and chunk.low["state"] != "cmd"
+        return not (self.ctx.test or self.ctx.device or needs_umask or "test" in chunk.low)
+
+    def _collect(self, wait: bool) -> None:
+        """Record parallel states that have ended, and offer again those that waited for them."""
+        while self._background and (ended := self._background.ended(wait)):
+            for turn, stamp, result in ended:
+                self._finish(turn.chunk, stamp, turn.why, result)
+            for chunk in self._background.release():
+                self._offer(chunk)
+
+    def _skipped(self, chunk: Chunk, why: Why) -> Result:
+        if why.reason != "requisite_failed":
+            return _not_run(chunk, True, SKIP_COMMENTS[why.reason])
+        names = dict.fromkeys(f"{cause.low.get('__sls__')}.{cause.low['__id__']}" for cause in why.causes)
+        result = _not_run(chunk, False, f"One or more requisite failed: {', '.join(names)}")
+        if (preview := self._previews.get(chunk)) is not None:
+            # Salt reports what the preview found. It never ran, so its dependants must not run either.
+            if preview["result"] is None:
+                result |= {"result": None, "__blocked__": True}
+            elif preview["result"] is False:
+                result["comment"] += f"\n{preview['comment']}"
+        return result
+
+    def _finish(self, chunk: Chunk, stamp: reporting.Stamp, why: Why, result: Result) -> None:
+        ctx, low = self.ctx, chunk.low
+        if why.ran and not ctx.test and not self.mock and (result["changes"] or not RELOADS.isdisjoint(low)):
+            self._reload(low, result)
+        result["__sls__"] = low.get("__sls__")
+        stamp.mark(result)
+        result["__id__"] = f"listener_{low['__id__']}" if self.why[stamp.tag].reason == "listen" else low["__id__"]
+        self._done.setdefault(chunk, result)
+        self.results[stamp.tag], self.why[stamp.tag] = result, why
+        if low.get("no_log"):
+            self._hidden.add(stamp.tag)
+        if ctx.on_progress or "fire_event" in low or ctx.opts.get("state_events"):
+            reporting.state_ended(ctx, chunk, stamp.tag, result, why, len(self.chunks))
+        if result["result"] is False and not ctx.test and low.get("failhard", ctx.opts.get("failhard")):
+            self._stopped = True
+
+    def _reload(self, low: Low, result: Result) -> None:
+        ctx = self.ctx
+        try:
+            if low.get("reload_grains"):
+                ctx.reload_grains()
+            if low.get("reload_pillar") and self._refresh_pillar:
+                self._refresh_pillar()
+            if low.get("force_reload_modules") or (low.get("reload_modules") and result["changes"]):
+                ctx.reload_modules()
+            elif low["state"] in _INSTALLERS and result["changes"]:
+                import importlib
+
+                importlib.invalidate_caches()
+                ctx.catalog.reload()
+        except Exception as error:
+            result["result"] = False
+            result["comment"] = f"{result['comment']}\nThe reload failed: {describe(error)}".lstrip()
+
+    def _preview_targets(self, chunk: Chunk) -> None:
+        """Dry-run the targets of a `prereq`, and first those of their own."""
+        pending = list(chunk.needs["prereq"])
+        while pending:
+            target = pending[-1]
+            if unseen := [each for each in target.needs.get("prereq", ()) if each not in self._previews]:
+                pending += unseen
+            elif pending.pop() not in self._previews:
+                why = decide(target, self._done, self._previews)
+                if self.brakes.disabled and self.brakes.why_disabled(target):
+                    self._previews[target] = plain_result(True, "")
+                elif why.ran:
+                    with pretending(self.ctx):
+                        self._previews[target] = Turn(self, self.ctx, target, why).take()
+                else:
+                    self._previews[target] = self._skipped(target, why)
+
+    def _notify(self, chunk: Chunk) -> None:
+        changed = [target for target in dict.fromkeys(chunk.listens) if self._done.get(target, {}).get("changes")]
+        if changed:
+            low = chunk.low
+            tag = f"{low['state']}_|-listener_{low['__id__']}_|-{low['name']}_|-mod_watch"
+            self._start(chunk, Why(True, "listen", changed), tag)
+
+    def share_transaction(self, leader: Chunk, change: Joinable) -> None:
+        """Let `change` also do the work of the like states that directly follow, if they are sure to run."""
+        if leader in self._joined or self._background or self.ctx.opts.get("failhard") or not _is_plain(leader):
+            return
+        others: dict[Chunk, Any] = {}
+        unchanged = []
+        for index in range(self._places[leader] + 1, len(self.chunks)):
+            chunk = self.chunks[index]
+            if chunk.function != leader.function or not _is_plain(chunk) or not self._is_sure_to_run(chunk):
+                break
+            plan = Turn(self, self.ctx, chunk, IN_ORDER).plan_ahead()
+            if plan and not plan.changes:
+                unchanged.append(chunk)
+            elif plan and len(plan.changes) == 1 and type(plan.changes[0]) is type(change):
+                others[chunk] = plan
+            else:
+                break
+        self._joined.update(others, unchanged)
+        if others:
+            self.planned |= others
+            self.applier.announce(leader, change)
+            for chunk, plan in others.items():
+                self.applier.announce(chunk, plan.changes[0])
+            with contextlib.suppress(NatronError):  # Each change then works alone, so the fault lands on its own state.
+                change.join(self.ctx, [plan.changes[0] for plan in others.values()])
+
+    @cached_property
+    def _places(self) -> dict[Chunk, int]:
+        return {chunk: index for index, chunk in enumerate(self.chunks)}
+
+    def _is_sure_to_run(self, chunk: Chunk) -> bool:
+        if chunk.needs.keys() - {"require"} or self.brakes.why_disabled(chunk) or self.brakes.is_steered():
+            return False
+        return all(target in self._done and not failed(self._done[target]) for target in chunk.waits_for())
+
+
+def _is_plain(chunk: Chunk) -> bool:
+    low = chunk.low
+    return OPTIONS.intersection(low) <= {"aggregate"} and low.get("aggregate") is not False and not uses_slots(low)
+
+
+def _not_run(chunk: Chunk, result: bool, comment: str) -> Result:
+    return {"name": chunk.low["name"], **plain_result(result, comment), "__state_ran__": False}
+
+
+def _prefetch(ctx: Context, chunks: Sequence[Chunk]) -> None:
+    """Have every `salt://` source of the run travel in one batch for each environment."""
+    from natron.fileserver.urls import SCHEME, parse_salt_url
+
+    wanted: dict[str, dict[str, None]] = {}
+    for chunk in chunks:
+        source = chunk.low.get("source")
+        for url in source[:1] if isinstance(source, list) else [source]:
+            if isinstance(url, str) and url.startswith(SCHEME) and chunk.low["state"] != "archive":
+                with contextlib.suppress(NatronError):  # The state reports it at its turn.
+                    path, saltenv = parse_salt_url(url, chunk.low.get("saltenv") or chunk.low.get("__env__") or "base")
+                    wanted.setdefault(saltenv, {})[path] = None
+    for saltenv, paths in wanted.items():
+        with contextlib.suppress(NatronError):
+            ctx.fileserver.prefetch(paths, saltenv)

@@ -1,0 +1,213 @@
+"""What surrounds compiling and running: the caller's options, the pillar, the lock, syncing and the exit status.
+
+`state.*` and orchestration both go through `in_session`.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from natron.engine.brakes import disabled_names
+from natron.engine.chunk import Chunk
+from natron.engine.compiler import Compiler
+from natron.engine.requisites import Result, failed
+from natron.engine.run import Run
+from natron.engine.turn import Turn
+from natron.errors import ArgumentError, NatronError, RefusedError, did_you_mean
+from natron.sdk.arguments import as_bool, as_names
+
+if TYPE_CHECKING:
+    from natron.engine.applying import Journal
+    from natron.sdk.context import Context
+
+COMPILE_FAILED, STATE_FAILED, PILLAR_FAILED = 1, 2, 5
+_IN_SESSION = "engine.session"
+_SWITCHES = ("test", "mock", "concurrent", "force", "failhard", "state_events")
+_OTHERS = ("saltenv", "pillarenv", "pillar", "pillar_enc", "queue", "exclude", "sync_mods", "localconfig")
+_HARMLESS = ("cache", "cache_name", "whitelist", "orchestration_jid", "env")
+OPTION_NAMES = frozenset({*_SWITCHES, *_OTHERS})
+_RESTORED = ("test", "saltenv", "pillarenv", "failhard", "state_events")
+
+
+class Refusal(Exception):
+    """Ends a session early. Salt returns such faults as a list of messages."""
+
+    def __init__(self, faults: Iterable[object], retcode: int = COMPILE_FAILED) -> None:
+        self.messages = list(dict.fromkeys(map(str, faults)))
+        self.retcode = retcode
+
+
+def in_session(
+    ctx: Context, options: dict[str, Any], work: Callable[[Session], Any], *, exclusive: bool = True
+) -> Any:
+    """Give what `work` returns, or the list of faults that stopped it, and set `ctx.retcode`.
+
+    With `exclusive` it takes this minion's one turn to run states.
+    """
+    session = Session(ctx, _checked(ctx, options))
+    try:
+        with contextlib.ExitStack() as stack:
+            session.enter(stack, exclusive)
+            value = work(session)
+    except Refusal as refusal:
+        ctx.retcode = refusal.retcode
+        return ctx.secrets.redact(refusal.messages)
+    ctx.retcode = session.retcode
+    return value
+
+
+def _checked(ctx: Context, options: dict[str, Any]) -> dict[str, Any]:
+    """A misspelt `test=True` must not start a real run."""
+    given = {key: value for key, value in options.items() if value is not None and not key.startswith("__")}
+    for key in given.keys() - OPTION_NAMES - {*_HARMLESS}:
+        if hint := did_you_mean(key.lower(), OPTION_NAMES):
+            raise ArgumentError(f"A state run has no option '{key}'", hint=hint)
+    for key in given.keys() & {*_SWITCHES, "queue"}:
+        try:
+            given[key] = given[key] if key == "queue" and isinstance(given[key], int) else as_bool(given[key])
+        except ValueError:
+            raise ArgumentError(f"'{key}' must be True or False, not {given[key]!r}") from None
+    if not isinstance(given.get("pillar", {}), dict) and not given.get("pillar_enc"):
+        raise ArgumentError("Pillar data must be formatted as a dictionary", hint="""Write pillar='{"key": 1}'""")
+    if "localconfig" in given:
+        raise ArgumentError("localconfig is not supported", hint="Use natron call -c DIR for other settings")
+    pinned = ctx.opts.get("saltenv")
+    if ctx.opts.get("lock_saltenv") and pinned and str(given.get("saltenv", pinned)) != pinned:
+        raise RefusedError(f"lock_saltenv keeps this minion in the environment '{pinned}'")
+    return given
+
+
+class Session:
+    """One use of the engine by one job."""
+
+    def __init__(self, ctx: Context, options: dict[str, Any]) -> None:
+        self.ctx = ctx
+        self.options = options
+        self.retcode = 0
+        self.journal: Journal | None = ctx.state.run.applier.journal if isinstance(ctx.state, Turn) else None
+        self._nested = _IN_SESSION in ctx.memo
+        self._override = options.get("pillar")
+
+    def enter(self, stack: contextlib.ExitStack, exclusive: bool) -> None:
+        ctx, options = self.ctx, self.options
+        if not self._nested:
+            if exclusive:
+                self._take_turn(stack)
+            ctx.memo[_IN_SESSION] = self
+            stack.callback(ctx.memo.pop, _IN_SESSION, None)
+        stack.callback(ctx.opts.update, {key: ctx.opts.get(key) for key in _RESTORED})
+        stack.callback(setattr, ctx, "saltenv", ctx.saltenv)
+        stack.callback(setattr, ctx, "pillar", ctx.pillar)
+        ctx.opts.update({key: str(options[key]) for key in ("saltenv", "pillarenv") if key in options})
+        ctx.opts.update({key: options[key] for key in ("failhard", "state_events") if key in options})
+        ctx.saltenv = ctx.opts.get("saltenv") or "base"
+        if self._override and options.get("pillar_enc"):
+            self._override = ctx.renderer.render_text(self._override, default=str(options["pillar_enc"])).data
+        # A daemon's pillar may be old, and a run is expected to see the tree as it is now.
+        from_daemon = not self._nested and (ctx.control is not None or ctx.job.tgt is not None)
+        if from_daemon or not options.keys().isdisjoint(("pillar", "saltenv", "pillarenv")):
+            self._load_pillar()
+        elif errors := ctx.pillar.get("_errors"):
+            self._refuse_pillar(errors)
+        dry_by_default = ctx.test or ctx.pillar.get("test") is True or ctx.grains.get("test") is True
+        ctx.opts["test"] = (self._nested and ctx.test) or options.get("test", dry_by_default)
+
+    def refuse_if_disabled(self, names: Sequence[str]) -> None:
+        disabled = [name for name in names if name in disabled_names(self.ctx)]
+        if disabled:
+            raise Refusal(
+                f'The state file "{name}" is currently disabled, to re-enable, run state.enable {name}.'
+                for name in disabled
+            )
+
+    def read_sls(self, names: Sequence[str]) -> Compiler:
+        ctx = self.ctx
+        if kinds := self.options.get("sync_mods"):
+            names_of_kinds = ["all"] if kinds is True else as_names(kinds)
+            self._sync(["all"] if "all" in names_of_kinds else names_of_kinds, [ctx.saltenv])
+        compiler = Compiler(ctx)
+        compiler.add_sls(names, ctx.saltenv)
+        return compiler
+
+    def read_highstate(self, top_file: str | None = None) -> Compiler | None:
+        """None when no top file assigns anything to this minion."""
+        compiler = Compiler(self.ctx)
+        matches = compiler.match_top(top_file)
+        self.check(compiler)
+        autoload = self.ctx.opts.get("autoload_dynamic_modules", True)
+        if autoload and self.ctx.catalog.find("modules", "saltutil.sync_all") and matches and self._sync(["all"], list(matches)):
+            matches = compiler.match_top(top_file)  # New grains may change what matches.
+        if whitelist := self.options.get("whitelist"):
+            allowed = as_names(whitelist)
+            matches = {env: {name: names[name] for name in names if name in allowed} for env, names in matches.items()}
+        compiler.add_matches(matches)
+        return compiler if any(matches.values()) else None
+
+    def check(self, compiler: Compiler) -> None:
+        if compiler.faults:
+            raise Refusal(compiler.faults)
+
+    def compile(self, compiler: Compiler) -> list[Chunk]:
+        compiler.exclude(self.options.get("exclude"))
+        chunks = compiler.compile()
+        self.check(compiler)
+        return chunks
+
+    def run(self, chunks: Sequence[Chunk]) -> dict[str, Result]:
+        if jid := self.options.get("orchestration_jid"):
+            for chunk in chunks:
+                chunk.low["__orchestration_jid__"] = jid
+        mock = self.options.get("mock", False)
+        run = Run(self.ctx, chunks, mock=mock, journal=self.journal, refresh_pillar=self._reload_pillar)
+        try:
+            results = run.execute()
+        finally:
+            if not self._nested:
+                run.brakes.forget_orders()
+        if any(map(failed, results.values())):
+            self.retcode = STATE_FAILED
+        return results
+
+    def _take_turn(self, stack: contextlib.ExitStack) -> None:
+        from natron.engine.lock import exclusive_run
+
+        queue = self.options.get("queue", self.ctx.opts.get("state_queue") or False)
+        try:
+            stack.enter_context(exclusive_run(self.ctx, queue, self.options.get("concurrent", False)))
+        except RefusedError as error:
+            raise Refusal([error]) from None
+
+    def _load_pillar(self) -> None:
+        opts = self.ctx.opts
+        pillarenv = self.options.get("pillarenv")
+        compiled = self.ctx.compile_pillar(
+            saltenv=opts.get("saltenv"), pillarenv=None if pillarenv is None else str(pillarenv), override=self._override
+        )
+        if compiled.errors:
+            self._refuse_pillar(compiled.errors)
+        self.ctx.pillar = compiled.data
+
+    def _refuse_pillar(self, errors: Sequence[str]) -> None:
+        if not self.options.get("force"):
+            raise Refusal(["Pillar failed to render with the following messages:", *errors], PILLAR_FAILED)
+
+    def _reload_pillar(self) -> None:
+        try:
+            self._load_pillar()
+        except Refusal as refusal:
+            raise NatronError("\n".join(refusal.messages)) from None
+
+    def _sync(self, kinds: Sequence[str], envs: list[str]) -> bool:
+        """Fetch users' own modules, and say whether any grain may have changed."""
+        ctx, changed = self.ctx, set()
+        for kind in kinds:
+            synced = ctx.call(f"saltutil.sync_{kind}", saltenv=envs, refresh=False)
+            changed |= {name for name, files in (synced if kind == "all" else {kind: synced}).items() if files}
+        if changed:
+            ctx.reload_modules()
+        if "grains" in changed:
+            ctx.reload_grains()
+            self._load_pillar()
+        return "grains" in changed

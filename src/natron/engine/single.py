@@ -1,0 +1,35 @@
+"""Runs one state from code."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from natron.engine.chunk import Chunk
+from natron.engine.requisites import IN_ORDER, Result
+from natron.engine.run import Run
+from natron.engine.turn import Turn
+from natron.errors import ArgumentError
+
+if TYPE_CHECKING:
+    from natron.sdk.context import Context
+
+
+def single_chunk(ctx: Context, function: str, name: Any, arguments: dict[str, Any]) -> Chunk:
+    module, _, member = function.partition(".")
+    if not module or not member:
+        raise ArgumentError(f"'{function}' is not a state function", hint="Write module.function, as in pkg.installed")
+    labels = {"__id__": str(name), "__sls__": None, "__env__": ctx.saltenv}
+    return Chunk({**labels, **arguments, "state": module, "name": name, "fun": member})
+
+
+def run_state(ctx: Context, function: str, name: Any, /, **arguments: Any) -> Result:
+    """Give one state's `name`, `result`, `changes` and `comment`. It is a dry run if `ctx.test` is set.
+
+    Guards and `retry` are obeyed and requisites are not. Called from within a state, it shares that run's journal.
+    """
+    chunk = single_chunk(ctx, function, name, arguments)
+    outer = ctx.state
+    if isinstance(outer, Turn):
+        chunk.needs = outer.chunk.needs
+    with ctx.keeping_retcode():
+        return Turn(outer.run if isinstance(outer, Turn) else Run(ctx, [chunk]), ctx, chunk, IN_ORDER).take()

@@ -1,0 +1,86 @@
+"""Slots: arguments that a function call supplies at the state's turn, such as `__slot__:salt:cmd.run(id).stdout`."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING, Any
+
+from natron.data.lookup import traverse
+from natron.data.yamlio import plain_scalar
+from natron.errors import ArgumentError
+
+if TYPE_CHECKING:
+    from natron.sdk.context import Context
+
+PREFIX = "__slot__:"
+_DEEPEST = 3
+_SLOT = r"(?s)__slot__:salt:\s*([\w.]+)\((.*)\)(?:\.([^~]+?))?\s*(?:~(.*))?"
+_TOKEN = r"""(?s)"(?:\\.|[^"\\])*"|'[^']*'|."""
+_ABSENT = object()
+
+
+def has_slot(value: Any, depth: int = _DEEPEST) -> bool:
+    if isinstance(value, str):
+        return value.startswith(PREFIX)
+    if depth and isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            if has_slot(item, depth - 1):
+                return True
+    return False
+
+
+def fill_slots(ctx: Context, value: Any) -> Any:
+    """A copy of `value` with each slot replaced by what its function returns."""
+    if isinstance(value, dict):
+        return {key: fill_slots(ctx, item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [fill_slots(ctx, item) for item in value]
+    return _evaluate(ctx, value) if isinstance(value, str) and value.startswith(PREFIX) else value
+
+
+def _evaluate(ctx: Context, slot: str) -> Any:
+    if not (parts := re.fullmatch(_SLOT, slot.strip())):
+        raise ArgumentError(f"The slot '{slot}' is malformed", hint="Write __slot__:salt:module.function(arguments)")
+    function, arguments, path, suffix = parts.groups()
+    args, kwargs = [], {}
+    for argument in _split(arguments):
+        if named := re.fullmatch(r"(?s)(\w+)\s*=(?!=)(.*)", argument):
+            kwargs[named[1]] = _literal(named[2].strip())
+        else:
+            args.append(_literal(argument))
+    value = ctx.call(function, *args, **kwargs)
+    if path and (value := traverse(value, path.strip(), _ABSENT, delimiter=".")) is _ABSENT:
+        raise ArgumentError(f"What {function} returned has no '{path.strip()}', which a slot asks for")
+    if suffix is None:
+        return value
+    if isinstance(value, dict | list) or value is None:
+        raise ArgumentError(f"A slot can only append to text, which {function} did not return")
+    return f"{value}{_unquoted(suffix.strip())}"
+
+
+def _split(arguments: str) -> list[str]:
+    """Split at the commas that are outside quotes and brackets."""
+    parts, depth = [""], 0
+    for token in re.findall(_TOKEN, arguments):
+        depth += (token in ("(", "[", "{")) - (token in (")", "]", "}"))
+        if token == "," and not depth:
+            parts.append("")
+        else:
+            parts[-1] += token
+    return [part.strip() for part in parts if part.strip()]
+
+
+def _unquoted(text: str) -> str:
+    if len(text) < 2 or text[0] != text[-1] or text[0] not in "'\"":
+        return text
+    return re.sub(r'\\(["\\])', r"\1", text[1:-1]) if text[0] == '"' else text[1:-1]
+
+
+def _literal(text: str) -> Any:
+    if text[:1] in ("[", "{"):
+        from natron.data.yamlio import load_yaml
+
+        return load_yaml(text, "<slot>")
+    if text in ("True", "False", "None"):
+        return None if text == "None" else plain_scalar(text)
+    return _unquoted(text)

@@ -1,0 +1,259 @@
+"""One state's turn: slots, guards, plan, changes, watch, check and retry."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from natron.engine.applying import describe
+from natron.engine.chunk import Chunk, Low
+from natron.engine.keywords import GUARD_SETTINGS, GUARDS, INTERNAL, OPTIONS, REQUISITES
+from natron.engine.requisites import Result, Why
+from natron.engine.slots import fill_slots, has_slot
+from natron.errors import ArgumentError, Missing, UnknownFunctionError, did_you_mean
+from natron.sdk.arguments import as_bool, as_float, as_int, as_mode
+from natron.sdk.plan import Joinable, Plan
+from natron.sdk.registry import Plugin
+
+if TYPE_CHECKING:
+    from natron.engine.run import Run
+    from natron.sdk.context import Context
+
+_NOT_ARGUMENTS = INTERNAL | OPTIONS
+_SURROUNDINGS = frozenset({"runas", "umask", "test"})
+
+
+def plain_result(result: bool | None, comment: str) -> Result:
+    return {"changes": {}, "result": result, "comment": comment}
+
+
+class Retry(NamedTuple):
+    attempts: int = 2
+    interval: float = 30
+    splay: float = 0
+    until: bool = True
+
+    @classmethod
+    def parse(cls, given: Any) -> Retry:
+        if given is True:
+            return cls()
+        try:
+            merged = {key: value for part in (given if isinstance(given, list) else [given]) for key, value in part.items()}
+            readers = {"attempts": as_int, "interval": as_float, "splay": as_float, "until": as_bool}
+            return cls(**{key: readers[key](value) for key, value in merged.items()})  # type: ignore[arg-type]
+        except (AttributeError, KeyError, ValueError):
+            hint = "Write retry: {attempts: 5, interval: 10, splay: 0, until: True}"
+            raise ArgumentError("'retry' is malformed", hint=hint) from None
+
+
+class Turn:
+    """What a state sees as `ctx.state`."""
+
+    __slots__ = ("chunk", "ctx", "low", "run", "warnings", "why")
+
+    def __init__(self, run: Run, ctx: Context, chunk: Chunk, why: Why) -> None:
+        self.run = run
+        self.ctx = ctx
+        self.chunk = chunk
+        self.why = why
+        self.low = chunk.low
+        self.warnings = list(chunk.warnings)
+
+    @property
+    def chunks(self) -> Sequence[Low]:
+        return self.run.lows
+
+    @property
+    def results(self) -> dict[str, Result]:
+        return self.run.results
+
+    def required(self) -> Sequence[Low]:
+        return [chunk.low for chunk in dict.fromkeys(self.chunk.waits_for())]
+
+    def warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
+
+    def take(self) -> Result:
+        """The state's result. No error gets past here."""
+        ctx = self.ctx
+        outer = self._enter()
+        try:
+            result = self._retried(Retry.parse(self.low["retry"])) if self.low.get("retry") else self._attempt()
+        except ArgumentError as error:
+            result = plain_result(False, str(error))
+        finally:
+            ctx.state, ctx.saltenv = outer
+        if self.warnings:
+            result["warnings"] = [*self.warnings, *result.get("warnings", ())]
+        return {"name": self.low["name"], **result}
+
+    def plan_ahead(self) -> Plan | None:
+        """Plan before the state's turn. Whatever goes wrong is left for the turn itself to report."""
+        outer = self._enter()
+        try:
+            return self._plan(self._plugin())
+        except Exception:
+            return None
+        finally:
+            self.ctx.state, self.ctx.saltenv = outer
+
+    def _enter(self) -> tuple[Any, str]:
+        ctx = self.ctx
+        outer = ctx.state, ctx.saltenv
+        ctx.state, ctx.saltenv = self, str(self.low.get("saltenv") or self.low.get("__env__") or ctx.saltenv)
+        return outer
+
+    def _retried(self, retry: Retry) -> Result:
+        import random
+
+        result = self._attempt()
+        if self.ctx.test:
+            result["comment"] += (
+                f"\nThe state would be tried up to {retry.attempts} times, {retry.interval} seconds apart, "
+                f"until its result is {retry.until}"
+            )
+            return result
+        history = []
+        for attempt in range(1, retry.attempts):
+            if result["result"] == retry.until or not self.why.ran:
+                break
+            history.append(
+                f'Attempt {attempt}: Returned a result of "{result["result"]}", '
+                f'with the following comment: "{result["comment"]}"'
+            )
+            time.sleep(max(retry.interval + random.uniform(0, retry.splay), 0))
+            result = self._attempt()
+        return result | {"comment": "\n".join([*history, result["comment"]])}
+
+    def _attempt(self) -> Result:
+        try:
+            plugin = self._plugin()
+            if self.run.mock:
+                return plain_result(True, "Not called, mocked")
+            if _SURROUNDINGS.isdisjoint(self.low):
+                return self._guarded(plugin)
+            with self._surroundings(plugin):
+                return self._guarded(plugin)
+        except Missing as error:
+            return plain_result(None if self.ctx.test else False, str(error))
+        except Exception as error:
+            return plain_result(False, describe(error))
+
+    def _plugin(self) -> Plugin:
+        function = f"{self.low['state']}.{self.low['fun']}"
+        try:
+            plugin = self.ctx.catalog.get("states", function)
+        except UnknownFunctionError as error:
+            message = f"State '{function}' was not found in SLS '{self.low.get('__sls__')}'\nReason: {error.message}"
+            raise UnknownFunctionError(message, hint=error.hint, position=self.chunk.position()) from None
+        self.run.brakes.check_family(self.low["state"])
+        return plugin
+
+    @contextlib.contextmanager
+    def _surroundings(self, plugin: Plugin) -> Iterator[None]:
+        """Obey `runas`, `umask` and `test`, unless the state function does so itself."""
+        own = {key: self.low.get(key) for key in _SURROUNDINGS if key not in plugin.signature.parameters}
+        shell = self.ctx.host.shell
+        with contextlib.ExitStack() as restore:
+            if own.get("runas"):
+                restore.callback(setattr, shell, "user", shell.user)
+                shell.user = str(fill_slots(self.ctx, own["runas"]))
+            if own.get("umask") is not None:
+                try:
+                    mask = as_mode(own["umask"])
+                except ValueError:
+                    raise ArgumentError(f"'umask' must be octal, such as 022, not {own['umask']!r}") from None
+                restore.callback(os.umask, os.umask(mask))
+            if own.get("test") is True and not self.ctx.test:
+                restore.enter_context(pretending(self.ctx))
+            yield
+
+    def _guarded(self, plugin: Plugin) -> Result:
+        ctx, low = self.ctx, self.chunk.low
+        if uses_slots(low):
+            self.low = low = fill_slots(ctx, low)
+        if not GUARDS.isdisjoint(low):
+            from natron.engine.guards import reason_to_skip
+
+            if comment := reason_to_skip(ctx, low):
+                self.why = Why(False, "guard")
+                return plain_result(True, comment) | {"skip_watch": True}
+        result = self._converge(self.run.planned.pop(self.chunk, None) or self._plan(plugin))
+        if low.get("check_cmd") and not ctx.test and "check_cmd" not in plugin.signature.parameters:
+            from natron.engine.guards import passes_check
+
+            passed = passes_check(ctx, low)
+            verdict = f"check_cmd determined the state {'succeeded' if passed else 'failed'}"
+            result["comment"] = f"{verdict}\n{result['comment']}" if result["result"] is False else verdict
+            result["result"] = passed
+        return result
+
+    def _plan(self, plugin: Plugin) -> Plan:
+        low, signature = self.low, plugin.signature
+        arguments = {key: value for key, value in low.items() if key not in _NOT_ARGUMENTS}
+        for key in OPTIONS.intersection(low):
+            if key in signature.parameters:
+                arguments[key] = low[key]
+        for key in signature.unknown(arguments):
+            del arguments[key]
+            self.unknown_argument(str(key), signature.parameters)
+        try:
+            return plugin(self.ctx, **arguments)
+        except ArgumentError as error:
+            error.position = error.position or self.chunk.position()
+            raise
+
+    def unknown_argument(self, key: str, known: Sequence[str]) -> None:
+        """Warn of an argument that the state has no use for, or with `state_strict` fail."""
+        if key.startswith("__") or (key in GUARD_SETTINGS and not {*GUARDS, "check_cmd"}.isdisjoint(self.low)):
+            return
+        hint = did_you_mean(key, [*known, *OPTIONS, *REQUISITES, "order", "names"])
+        position = self.chunk.position(key)
+        if self.run.strict:
+            raise ArgumentError(f"{self.chunk.function} has no argument '{key}'", hint=hint, position=position)
+        where = f"{position}: " if position else ""
+        self.warn(f"{where}{self.chunk.function} has no argument '{key}', so it is ignored. {hint or ''}".rstrip())
+
+    def _converge(self, plan: Plan) -> Result:
+        ctx, applier = self.ctx, self.run.applier
+        if self.why.reason == "listen":
+            if plan.on_watch:
+                return applier.carry_out(ctx, self.chunk, [plan.on_watch])
+            self.warn(f"{self.chunk.function} has nothing to do when a state that it listens to changes.")
+            return plain_result(True, "")
+        if not plan.changes:
+            in_test = plan.settled_in_test is not None and ctx.test
+            result = plain_result(True, (plan.settled_in_test if in_test else plan.settled) or "")
+        else:
+            if len(plan.changes) == 1 and isinstance(first := plan.changes[0], Joinable) and not ctx.test:
+                self.run.share_transaction(self.chunk, first)
+            result = applier.carry_out(ctx, self.chunk, plan.changes)
+        skipped, forced = result.pop("skip_watch", False), result.pop("force_mod_watch", False)
+        if self.why.reason != "watch" or not plan.on_watch or plan.on_watch in plan.changes:
+            return result
+        if result["result"] is False or not (forced or not (result["changes"] or skipped)):
+            return result
+        reaction = applier.carry_out(ctx, self.chunk, [plan.on_watch])
+        return reaction | {"changes": result["changes"] | reaction["changes"]}
+
+
+def uses_slots(low: Low) -> bool:
+    for key, value in low.items():
+        if key not in INTERNAL and has_slot(value):
+            return True
+    return False
+
+
+@contextlib.contextmanager
+def pretending(ctx: Context) -> Iterator[None]:
+    """A dry run, inside which later states see the files that earlier ones would have left."""
+    outer, ctx.opts["test"] = ctx.opts.get("test"), True
+    try:
+        with ctx.files.rehearsal():
+            yield
+    finally:
+        ctx.opts["test"] = outer

@@ -1,0 +1,1 @@
+"""Apply states, look at what they compile to, and hold runs back."""
