@@ -1,0 +1,312 @@
+"""A throwaway Debian root, where states act on real packages, accounts and daemons.
+
+    from tests.support.chroot import DebianRoot
+
+    pytestmark = pytest.mark.system
+
+    @pytest.fixture(scope="module")
+    def root():
+        with DebianRoot("cron") as root:  # packages named here are already installed
+            yield root
+
+    def test_a_group_has_a_full_life(root):
+        root.check_life_cycle(
+            ("group.present", "ops", {"gid": 4000}),
+            holds="getent group ops | grep :4000:",
+            drift="groupmod -g 4001 ops",
+            absent=("group.absent", "ops"),
+        )
+
+mmdebstrap builds the base once, from this machine's Debian sources, into `$XDG_CACHE_HOME/natron-tests`. The packages
+given to `DebianRoot` are installed once too, into a cached layer. Each root is an overlay in memory on top of those,
+with its own mount, network (loopback only), host name, IPC and process namespaces. It starts in a fraction of a second,
+and whatever runs in it is killed when it closes. No init system runs, and installing a package starts nothing: use
+`root.sh("service NAME start")`. The kernel's settings are read-only, except `net.*`, which is the root's own.
+
+There is no network inside. `root.offer("nginx")` downloads packages outside and serves them as a local apt repository.
+This checkout and its interpreter (`sys.executable`) are mounted read-only at their usual paths. One worker inside runs
+a `natron.testing.Sandbox` at `/sandbox`, so `root.write("/sandbox/states/motd", "...")` serves `salt://motd`.
+"""
+
+import contextlib
+import fcntl
+import hashlib
+import os
+import pickle
+import shutil
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import natron
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "natron-tests"
+SANDBOX = "/sandbox"
+WATCHED = ("etc", "home", "opt", "root", "srv", "usr", "var/spool", "var/www", "var/lib/dpkg/status")
+"""What a dry run or a second run must leave as it is."""
+
+_TOOLS = ("apt-utils", "ca-certificates", "gpg", "gpg-agent", "iproute2", "netbase", "procps", "init-system-helpers")
+_PYTHON_LIBRARIES = ("libsqlite3-0", "libexpat1", "libreadline8", "libncursesw6")
+_SYSTEM_PYTHON = sys.base_prefix == "/usr"
+_BASE_PACKAGES = (*_TOOLS, *_PYTHON_LIBRARIES, *(["python3"] if _SYSTEM_PYTHON else []))
+_DPKG_OPTIONS = ("force-unsafe-io", "path-exclude=/usr/share/locale/*/LC_MESSAGES/*", "path-exclude=/usr/share/info/*")
+_ENVIRONMENT = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "HOME": "/root", "LANG": "C.UTF-8"}
+
+# Runs as process 1 of the new namespaces. The shell stays, to reap daemons that lose their parent.
+_ENTER = r"""
+set -e
+mount -t tmpfs tmpfs "$SCRATCH"
+cd "$SCRATCH"
+mkdir -p layer/upper layer/work root
+[ -z "$KEEP" ] || { mkdir "$KEEP/upper" "$KEEP/work"; mount --bind "$KEEP" layer; }
+mount -t overlay overlay -o "lowerdir=$LOWER,upperdir=$SCRATCH/layer/upper,workdir=$SCRATCH/layer/work" root
+share() { mkdir -p "root$2"; mount --bind -o ro "$1" "root$2"; }
+mount -t proc proc root/proc
+mount --bind root/proc/sys/net root/proc/sys/net
+mount --rbind root/proc/sys root/proc/sys
+mount -o remount,bind,ro root/proc/sys
+mount -t sysfs -o ro sysfs root/sys
+mount -t tmpfs -o mode=755 tmpfs root/dev
+for node in null zero full random urandom tty; do touch root/dev/$node; mount --bind /dev/$node root/dev/$node; done
+mkdir root/dev/pts; mkdir -m 1777 root/dev/shm
+mount -t devpts -o newinstance,ptmxmode=666 devpts root/dev/pts
+ln -s pts/ptmx root/dev/ptmx; ln -s /proc/self/fd root/dev/fd
+ln -s fd/0 root/dev/stdin; ln -s fd/1 root/dev/stdout; ln -s fd/2 root/dev/stderr
+share layer/upper /.changes
+share "$OFFERS" /.offers
+for folder in "$@"; do share "$folder" "$folder"; done
+unset SCRATCH KEEP LOWER OFFERS
+exec chroot root sh -ec 'hostname throwaway; ip link set lo up; "$PYTHON" "$WORKER"; exit'
+"""
+
+
+class DebianRoot:
+    """One disposable root with `packages` installed. Use it in a `with` block.
+
+    `folders` are further folders of this machine to mount, read-only, at their usual paths.
+    """
+
+    def __init__(self, *packages, folders=(), _keep_changes_in=""):
+        self._base = _build_base()
+        layers = [_build_layer(self._base, packages) / "upper"] if packages else []
+        checkout = Path(__file__).resolve().parents[2]
+        shared = {checkout, Path(natron.__file__).resolve().parents[1], Path(sys.prefix), Path(sys.base_prefix)}
+        shared.update(map(Path, folders))
+        for name in ("mount", "offers"):
+            (CACHE / name).mkdir(exist_ok=True)
+        namespaces = ["unshare", "--mount", "--net", "--uts", "--ipc", "--pid", "--kill-child"]
+        self._process = subprocess.Popen(
+            [*namespaces, "sh", "-c", _ENTER, "sh", *sorted(map(str, shared - {Path("/usr")}))],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=_ENVIRONMENT
+            | {
+                "SCRATCH": str(CACHE / "mount"),
+                "OFFERS": str(CACHE / "offers"),
+                "LOWER": ":".join(map(str, [*layers, self._base / "root"])),
+                "KEEP": str(_keep_changes_in),
+                "PYTHON": sys.executable,
+                "WORKER": str(Path(__file__).resolve().with_name("chroot_worker.py")),
+            },
+        )
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.close()
+
+    def close(self):
+        """End the root and every process in it."""
+        self._process.stdin.close()
+        try:
+            self._process.wait(10)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+        self._process.stdout.close()
+
+    def sh(self, script, stdin=""):
+        """Run a shell script that must succeed, and give its output, stripped."""
+        status, output, errors = self._ask("sh", textwrap.dedent(script), stdin)
+        assert status == 0, f"{script} exited with {status}:\n{output}{errors}"
+        return output.strip()
+
+    def succeeds(self, script):
+        return self._ask("sh", textwrap.dedent(script), "")[0] == 0
+
+    def read(self, path):
+        return self.read_bytes(path).decode()
+
+    def read_bytes(self, path):
+        return self._ask("read", path)
+
+    def write(self, path, content, mode=None):
+        """Write a file and its folders. Text is dedented; bytes go in as they are."""
+        if isinstance(content, str):
+            content = textwrap.dedent(content).lstrip("\n").encode()
+        self._ask("write", path, content, mode)
+
+    def offer(self, *packages):
+        """Make Debian packages, and what they depend on, installable with apt."""
+        name = _download(self._base, packages).name
+        self.write(f"/etc/apt/sources.list.d/{name}.list", f"deb [trusted=yes] file:/.offers/{name} ./\n")
+        self.sh("apt-get -q update")
+
+    def install(self, *packages):
+        """Install Debian packages now. Naming them to `DebianRoot` is faster, since that is cached."""
+        self.offer(*packages)
+        self.sh(f"DEBIAN_FRONTEND=noninteractive apt-get -qy install {' '.join(packages)}")
+
+    def call(self, function, /, *args, **kwargs):
+        """As `Sandbox.call`, inside the root. So are `state`, `apply`, `configure` and `set_pillar`."""
+        return self._ask("sandbox", "call", (function, *args), kwargs)
+
+    def state(self, function, name, /, **kwargs):
+        return self._ask("sandbox", "state", (function, name), kwargs)
+
+    def apply(self, sls, /, **kwargs):
+        return self._ask("sandbox", "apply", (sls,), kwargs)
+
+    def configure(self, **settings):
+        self._ask("sandbox", "configure", (), settings)
+
+    def set_pillar(self, data):
+        self._ask("sandbox", "set_pillar", (data,), {})
+
+    @contextlib.contextmanager
+    def unaltered(self):
+        """Fail if the block changes anything under `WATCHED`."""
+        before = self._ask("changed_files", WATCHED)
+        yield
+        altered = {path for path, _ in before.items() ^ self._ask("changed_files", WATCHED).items()}
+        assert not altered, f"altered: {sorted(altered)}"
+
+    def check_converges(self, state, *, holds, after=True):
+        """Take one state through a dry run, a real run and a second run. Give the real run's result.
+
+        `state` is `(function, name)` or `(function, name, arguments)`. `holds` is a shell test, made of the system's
+        own tools, that must turn to `after` in the real run and not before.
+        """
+        function, name, arguments = (*state, {})[:3]
+        with self.unaltered():
+            predicted = self.state(function, name, test=True, **arguments)
+        assert predicted["result"] is None, f"the dry run predicted nothing: {predicted}"
+        assert self.succeeds(holds) != after, f"`{holds}` gave the final answer before the real run"
+        applied = self.state(function, name, **arguments)
+        assert applied["result"] is True and applied["changes"], f"the real run changed nothing: {applied}"
+        assert self.succeeds(holds) == after, f"`{holds}` disagrees with {applied}"
+        with self.unaltered():
+            for again in (self.state(function, name, test=test, **arguments) for test in (True, False)):
+                assert (again["result"], again["changes"]) == (True, {}), f"a second run was not quiet: {again}"
+        return applied
+
+    def check_life_cycle(self, present, *, holds, drift=None, absent=None, exists=None):
+        """Converge `present`, repair the damage done by the script `drift`, then converge `absent`.
+
+        `exists` is the shell test that `absent` must make false; it defaults to `holds`. Gives the first real result.
+        """
+        applied = self.check_converges(present, holds=holds)
+        if drift:
+            self.sh(drift)
+            self.check_converges(present, holds=holds)
+        if absent:
+            self.check_converges(absent, holds=exists or holds, after=False)
+        return applied
+
+    def _ask(self, *request):
+        pickle.dump(request, self._process.stdin)
+        self._process.stdin.flush()
+        value, error = pickle.load(self._process.stdout)
+        if error:
+            raise error
+        return value
+
+
+def _cached(kind, key, build):
+    """The folder that `build(folder)` fills once, however many test processes want it."""
+    folder = CACHE / f"{kind}-{hashlib.sha256(repr(key).encode()).hexdigest()[:12]}"
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with open(f"{folder}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "complete").exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            build(folder)
+            (folder / "complete").touch()
+    return folder
+
+
+def _run(*argv, **how):
+    done = subprocess.run(argv, capture_output=True, text=True, **how)
+    assert done.returncode == 0, f"{argv[0]} failed:\n{done.stdout}{done.stderr}"
+    return done.stdout
+
+
+def _build_base():
+    def build(folder):
+        targets = ("Created-By: Packages", "Origin: Debian", "Component: main")
+        listing = _run("apt-get", "indextargets", "--format", "deb $(REPO_URI) $(RELEASE) main", *targets)
+        sources = [line for line in dict.fromkeys(listing.splitlines()) if "backports" not in line]
+        assert sources, "apt knows no Debian source here: run apt-get update"
+        (folder / "sources.list").write_text("\n".join(sources) + "\n")
+        _run(
+            *("unshare", "--mount", "mmdebstrap", "--mode=root", "--variant=apt"),
+            f"--include={','.join(_BASE_PACKAGES)}",
+            *(f"--dpkgopt={option}" for option in _DPKG_OPTIONS),
+            *("--aptopt", 'APT::Install-Recommends "false"'),
+            *("--aptopt", _run("apt-config", "dump", "Acquire")),
+            *("", str(folder / "root"), str(folder / "sources.list")),
+        )
+        etc = folder / "root/etc"
+        for source in [etc / "apt/sources.list", *etc.glob("apt/sources.list.d/*")]:
+            source.unlink(missing_ok=True)
+        (etc / "apt/apt.conf.d/99mmdebstrap").write_text('APT::Install-Recommends "false";\n')
+        (etc / "hostname").write_text("throwaway\n")
+        (etc / "hosts").write_text("127.0.0.1\tlocalhost\n127.0.1.1\tthrowaway\n")
+        (etc / "resolv.conf").write_text("")
+        (policy := folder / "root/usr/sbin/policy-rc.d").write_text("#!/bin/sh\nexit 101\n")
+        policy.chmod(0o755)
+
+    return _cached("base", (Path("/etc/debian_version").read_text(), _BASE_PACKAGES, _DPKG_OPTIONS), build)
+
+
+def _build_layer(base, packages):
+    def build(folder):
+        with DebianRoot(_keep_changes_in=folder) as root:
+            root.install(*packages)
+
+    return _cached("layer", (base.name, sorted(packages)), build)
+
+
+def _download(base, packages):
+    """A flat apt repository of what the base needs in order to install `packages`."""
+
+    def build(folder):
+        settings = {
+            "Dir::Etc::sourcelist": base / "sources.list",
+            "Dir::Etc::sourceparts": "-",
+            "Dir::Etc::preferencesparts": "-",
+            "Dir::State::status": base / "root/var/lib/dpkg/status",
+            "Dir::State::lists": base / "lists",
+            "Dir::Cache::pkgcache": base / "pkgcache.bin",
+            "Dir::Cache::srcpkgcache": base / "srcpkgcache.bin",
+            "Dir::Cache::archives": folder,
+            "Debug::NoLocking": "true",
+        }
+        apt = ["apt-get", "-qy", *(f"-o{key}={value}" for key, value in settings.items())]
+        for each in (base / "lists", folder):
+            (each / "partial").mkdir(parents=True, exist_ok=True)
+        with open(base / "lists.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            _run(*apt, "update")
+            _run(*apt, "install", "--download-only", "--no-install-recommends", *packages)
+        stanzas = [
+            f"{_run('dpkg-deb', '--field', deb)}Filename: ./{deb.name}\nSize: {deb.stat().st_size}\n"
+            f"SHA256: {hashlib.sha256(deb.read_bytes()).hexdigest()}\n"
+            for deb in sorted(folder.glob("*.deb"))
+        ]
+        (folder / "Packages").write_text("\n".join(stanzas))
+
+    return _cached("offers/offer", (base.name, sorted(packages)), build)
