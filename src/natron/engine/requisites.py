@@ -35,6 +35,11 @@ def failed(result: Result) -> bool:
     return result["result"] is False or "__blocked__" in result
 
 
+def changed(result: Result) -> bool:
+    """Whether a result sets off the states that react to changes. With `skip_req` it reports changes that should not."""
+    return bool(result["changes"]) and not result.get("skip_req")
+
+
 def decide(chunk: Chunk, done: Mapping[Chunk, Result], previews: Mapping[Chunk, Result]) -> Why:
     """A failed requisite outweighs an unmet condition, which outweighs a watched change."""
     failures: list[Chunk] = []
@@ -46,7 +51,7 @@ def decide(chunk: Chunk, done: Mapping[Chunk, Result], previews: Mapping[Chunk, 
             met = [target for target in targets if done[target]["result"] is not True]
             _note(conditions, "onfail", [] if kind == "onfail_all" and len(met) < len(targets) else met, targets)
         elif kind.startswith("onchanges"):
-            met = [target for target in targets if done[target]["changes"] and not failed(done[target])]
+            met = [target for target in targets if changed(done[target]) and not failed(done[target])]
             _note(conditions, "onchanges", met, targets)
         elif kind == "prereq":
             failures += [target for target in targets if failed(previews[target])]
@@ -57,7 +62,7 @@ def decide(chunk: Chunk, done: Mapping[Chunk, Result], previews: Mapping[Chunk, 
             if not kind.endswith("_any") or len(broken) == len(targets):
                 failures += broken
             if kind.startswith("watch"):
-                watched += [target for target in targets if done[target]["changes"] and not failed(done[target])]
+                watched += [target for target in targets if changed(done[target]) and not failed(done[target])]
     if failures:
         return Why(False, "requisite_failed", failures)
     if "onchanges" in conditions and conditions["onchanges"][0]:

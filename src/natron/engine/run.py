@@ -13,7 +13,7 @@ from natron.engine.applying import Applier, Journal, describe
 from natron.engine.brakes import Brakes
 from natron.engine.chunk import Chunk, Low
 from natron.engine.keywords import OPTIONS, RELOADS
-from natron.engine.requisites import IN_ORDER, SKIP_COMMENTS, Result, Why, decide, failed
+from natron.engine.requisites import IN_ORDER, SKIP_COMMENTS, Result, Why, changed, decide, failed
 from natron.engine.turn import Turn, plain_result, pretending, uses_slots
 from natron.errors import NatronError
 from natron.sdk.plan import Joinable, Plan
@@ -198,11 +198,11 @@ class Run:
                     self._previews[target] = self._skipped(target, why)
 
     def _notify(self, chunk: Chunk) -> None:
-        changed = [target for target in dict.fromkeys(chunk.listens) if self._done.get(target, {}).get("changes")]
-        if changed:
+        causes = [target for target in dict.fromkeys(chunk.listens) if target in self._done and changed(self._done[target])]
+        if causes:
             low = chunk.low
             tag = f"{low['state']}_|-listener_{low['__id__']}_|-{low['name']}_|-mod_watch"
-            self._start(chunk, Why(True, "listen", changed), tag)
+            self._start(chunk, Why(True, "listen", causes), tag)
 
     def share_transaction(self, leader: Chunk, change: Joinable) -> None:
         """Let `change` also do the work of the like states that directly follow, if they are sure to run."""

@@ -61,7 +61,9 @@ def _master_tops(ctx: Context) -> dict[str, list[Any]]:
         return ctx.master.request("tops.get") or {}
     if not ctx.opts.get("master_tops"):
         return {}
-    return ctx.master_tops()
+    from natron.pillar.tops import external_tops
+
+    return external_tops(ctx)
 
 
 class _Tops:
