@@ -41,7 +41,6 @@ class Applier:
     def __init__(self, journal: Journal | None) -> None:
         self.journal = journal
         self._promised: set[Thing] = set()
-        self._announced: set[Change] = set()
 
     def carry_out(self, ctx: Context, chunk: Chunk, changes: Sequence[Change]) -> Result:
         """Take the changes in order until one fails. What was reported until then is kept."""
@@ -69,12 +68,6 @@ class Applier:
         result["comment"] = "\n".join(comments)
         return result
 
-    def announce(self, chunk: Chunk, change: Change) -> None:
-        """Journal a change now, because a shared transaction makes it ahead of its turn."""
-        if self.journal:
-            self.journal.before(chunk, change.footprint(), change.reversal())
-            self._announced.add(change)
-
     def _preview(self, ctx: Context, change: Change) -> Report:
         try:
             footprint = change.footprint() or Footprint()
@@ -96,7 +89,7 @@ class Applier:
             footprint = change.footprint()
             if footprint and (absent := [need for need in footprint.needs if not _exists(ctx, need)]):
                 return Report("\n".join(map(_absence, absent)), result=False)
-            if self.journal and change not in self._announced:
+            if self.journal:
                 self.journal.before(chunk, footprint, change.reversal())
         except Exception as error:
             return Report(describe(error), result=False)

@@ -34,6 +34,7 @@ class Brakes:
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
         self.disabled = disabled_names(ctx)
+        self.conditions: dict[str, Any] = ctx.opts.get("global_state_conditions") or {}
         self._restricted = bool(ctx.opts.get("disable_modules") or ctx.opts.get("whitelist_modules"))
         self._orders_path = os.path.join(orders_folder(ctx), ctx.job.jid or "-")
 
@@ -46,6 +47,19 @@ class Brakes:
                 return f'{subject} is currently disabled by "{name}", to re-enable, run state.enable {name}.'
         return None
 
+    def meets_conditions(self, chunk: Chunk) -> bool:
+        """Whether this minion matches the compound targets that `global_state_conditions` sets for the state."""
+        from natron.target.matchers import compile_target
+
+        ctx = self._ctx
+        for key in ("*", chunk.low["state"], chunk.function):
+            targets = self.conditions.get(key) or []
+            for target in targets if isinstance(targets, list) else [targets]:
+                matcher = compile_target(target, "compound", nodegroups=ctx.opts.get("nodegroups"))
+                if not matcher(ctx.opts["id"], ctx.grains, ctx.pillar):
+                    return False
+        return True
+
     def check_family(self, family: str) -> None:
         """Refuse the states of a switched-off module. In Salt they fail because they call it; here many do not."""
         if self._restricted and family != "test":
@@ -53,13 +67,10 @@ class Brakes:
             if functions and not any(self._ctx.catalog.find("modules", name) for name in functions):
                 self._ctx.catalog.get("modules", functions[0])
 
-    def is_steered(self) -> bool:
-        return os.access(self._orders_path, os.F_OK)
-
     def may_go_on(self, chunk: Chunk) -> bool:
         """Wait out any pause before this state. False after a soft kill."""
         began = None
-        while self.is_steered():
+        while os.access(self._orders_path, os.F_OK):
             orders = read_orders(self._ctx, self._ctx.job.jid)
             key = chunk.low["__id__"] if chunk.low["__id__"] in orders else ANY_STATE
             if key not in orders:

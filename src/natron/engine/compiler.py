@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 
 from natron.engine.chunk import Chunk, Low, Source
 from natron.engine.high import High
+from natron.engine.keywords import DIRECT, INVERSE, REQUISITES
 from natron.engine.linking import Linker
 from natron.engine.lowering import lower
 from natron.engine.ordering import order
@@ -90,14 +91,16 @@ class Compiler:
             follow_on = [] if self.faults else self.faults
             self.high.faults = follow_on
             kept, excluded = self._split(lower(self.high.extended().values(), self.faults))
-            Linker(kept, self.high.sls_names, follow_on, excluded).link()
+            off = set(self._ctx.opts.get("disabled_requisites") or ())
+            kinds = {kind for kind in REQUISITES - off if INVERSE.get(kind) not in off}
+            Linker(kept, self.high.sls_names, follow_on, excluded).link(kinds)
             ordered = [step.chunk for step in order(kept, self.faults) if not step.preview]
             return ordered if len(ordered) == len(kept) else kept
 
     def as_written(self) -> list[Low]:
         """Salt's view for `show_low_sls`: low data before `extend`, `exclude`, `use` and the `_in` requisites."""
         chunks = lower(self.high.blocks.values(), self.faults)
-        Linker(chunks, self.high.sls_names, []).link(direct_only=True)
+        Linker(chunks, self.high.sls_names, []).link(DIRECT)
         for chunk in chunks:
             if "prereq" in chunk.needs:
                 chunk.low["__prerequiring__"] = True

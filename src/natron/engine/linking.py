@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import fnmatch
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from functools import cached_property
 from typing import Any
 
@@ -35,8 +35,7 @@ class Linker:
         self._indexes: dict[str, dict[str, list[Chunk]]] = {}
         self._globbed: dict[tuple[str, str], list[Chunk]] = {}
 
-    def link(self, direct_only: bool = False) -> None:
-        kinds = DIRECT if direct_only else REQUISITES
+    def link(self, kinds: Set[str] = REQUISITES) -> None:
         inverse: list[tuple[Chunk, str, Chunk]] = []
         uses: list[tuple[Chunk, dict[str, Any]]] = []
         for chunk in self._chunks:

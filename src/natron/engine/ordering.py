@@ -1,7 +1,7 @@
 """Puts linked chunks in the order that they run. Nothing here recurses.
 
-A state is as urgent as the most urgent state that waits for it. Of the states that are ready, the most urgent goes
-first; then the one with the lowest `order` of its own; then the first by module, name and function.
+A state's urgency is the lowest `order` among itself and the states that wait directly for it. Of the states that are
+ready, the most urgent goes first; then the one with the lowest `order` of its own; then by module, name and function.
 """
 
 from __future__ import annotations
@@ -33,19 +33,12 @@ def order(chunks: Sequence[Chunk], faults: list[NatronError]) -> list[Step]:
         for other in earlier:
             after[other].append(node)
 
-    urgency = [step.chunk.low["order"] for step in steps]
-    unseen = [len(later) for later in after]
-    settled = [node for node, count in enumerate(unseen) if not count]
-    for node in settled:
-        for other in before[node]:
-            urgency[other] = min(urgency[other], urgency[node])
-            unseen[other] -= 1
-            if not unseen[other]:
-                settled.append(other)
+    orders = [step.chunk.low["order"] for step in steps]
 
     def rank(node: int) -> tuple[float, float, str, int]:
         low = steps[node].chunk.low
-        return urgency[node], low["order"], f"{low['state']}{low['name']}{low['fun']}", node
+        urgency = min([orders[node], *map(orders.__getitem__, after[node])])
+        return urgency, orders[node], f"{low['state']}{low['name']}{low['fun']}", node
 
     waiting = [len(earlier) for earlier in before]
     ready = sorted(rank(node) for node, count in enumerate(waiting) if not count)

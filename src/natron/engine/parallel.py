@@ -69,6 +69,9 @@ class Background:
         held, self._held = list(self._held), {}
         return held
 
+    def close(self) -> None:
+        self._pool.shutdown()
+
     def _is_open(self, chunk: Chunk) -> bool:
         return chunk in self._running or chunk in self._held
 

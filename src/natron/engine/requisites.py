@@ -65,8 +65,6 @@ def decide(chunk: Chunk, done: Mapping[Chunk, Result], previews: Mapping[Chunk, 
                 watched += [target for target in targets if changed(done[target]) and not failed(done[target])]
     if failures:
         return Why(False, "requisite_failed", failures)
-    if "onchanges" in conditions and conditions["onchanges"][0]:
-        conditions.pop("onfail", None)  # As in Salt, a change is reason enough for a state that has both.
     for reason, (met, named) in conditions.items():
         if not met:
             return Why(False, _UNMET[reason], named)

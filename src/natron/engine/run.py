@@ -6,17 +6,16 @@ import contextlib
 import time
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from natron.engine import reporting
 from natron.engine.applying import Applier, Journal, describe
 from natron.engine.brakes import Brakes
 from natron.engine.chunk import Chunk, Low
-from natron.engine.keywords import OPTIONS, RELOADS
-from natron.engine.requisites import IN_ORDER, SKIP_COMMENTS, Result, Why, changed, decide, failed
-from natron.engine.turn import Turn, plain_result, pretending, uses_slots
+from natron.engine.keywords import RELOADS
+from natron.engine.requisites import IN_ORDER, SKIP_COMMENTS, Result, Why, changed, decide
+from natron.engine.turn import Turn, plain_result, pretending
 from natron.errors import NatronError
-from natron.sdk.plan import Joinable, Plan
 
 if TYPE_CHECKING:
     from natron.engine.parallel import Background
@@ -52,13 +51,10 @@ class Run:
         """By Salt's result key, with secrets still in them."""
         self.why: dict[str, Why] = {}
         """By the same keys."""
-        self.planned: dict[Chunk, Plan] = {}
-        """Plans made ahead of their turn, for a shared transaction."""
         self._refresh_pillar = refresh_pillar
         self._done: dict[Chunk, Result] = {}
         self._previews: dict[Chunk, Result] = {}
         self._background: Background | None = None
-        self._joined: set[Chunk] = set()
         self._hidden: set[str] = set()
         self._numbered = 0
         self._stopped = False
@@ -79,13 +75,15 @@ class Run:
                     self._collect(wait=False)
                 self._offer(chunk)
             self._collect(wait=True)
+            if self._background is not None:
+                self._background.close()
             for chunk in self.chunks:
                 if chunk.listens and not self._stopped:
                     self._notify(chunk)
         return reporting.for_people(ctx, self.results, self._hidden)
 
     def _offer(self, chunk: Chunk) -> None:
-        if self._stopped or (self._background and self._background.holds_back(chunk)):
+        if self._stopped or chunk in self._done or (self._background and self._background.holds_back(chunk)):
             return
         if not self.brakes.may_go_on(chunk):
             self._stopped = True
@@ -107,6 +105,9 @@ class Run:
             reporting.state_started(ctx, chunk, tag)
         if self.brakes.disabled and (comment := self.brakes.why_disabled(chunk)):
             self._finish(chunk, stamp, Why(False, "disabled"), _not_run(chunk, False, comment))
+        elif why.ran and self.brakes.conditions and not self.brakes.meets_conditions(chunk):
+            comment = "Failed to meet global state conditions. State not called."
+            self._finish(chunk, stamp, Why(False, "disabled"), _not_run(chunk, None, comment))
         elif not why.ran:
             self._finish(chunk, stamp, why, self._skipped(chunk, why))
         elif low.get("parallel") and why.reason != "listen" and self._can_detach(chunk):
@@ -195,7 +196,10 @@ class Run:
                     with pretending(self.ctx):
                         self._previews[target] = Turn(self, self.ctx, target, why).take()
                 else:
-                    self._previews[target] = self._skipped(target, why)
+                    skipped = self._skipped(target, why)
+                    if why.reason in ("onchanges_unmet", "onfail_unmet") and target not in self._done:
+                        self._start(target, why)  # Nothing can alter this now, and Salt reports it first.
+                    self._previews[target] = skipped
 
     def _notify(self, chunk: Chunk) -> None:
         causes = [target for target in dict.fromkeys(chunk.listens) if target in self._done and changed(self._done[target])]
@@ -204,48 +208,8 @@ class Run:
             tag = f"{low['state']}_|-listener_{low['__id__']}_|-{low['name']}_|-mod_watch"
             self._start(chunk, Why(True, "listen", causes), tag)
 
-    def share_transaction(self, leader: Chunk, change: Joinable) -> None:
-        """Let `change` also do the work of the like states that directly follow, if they are sure to run."""
-        if leader in self._joined or self._background or self.ctx.opts.get("failhard") or not _is_plain(leader):
-            return
-        others: dict[Chunk, Any] = {}
-        unchanged = []
-        for index in range(self._places[leader] + 1, len(self.chunks)):
-            chunk = self.chunks[index]
-            if chunk.function != leader.function or not _is_plain(chunk) or not self._is_sure_to_run(chunk):
-                break
-            plan = Turn(self, self.ctx, chunk, IN_ORDER).plan_ahead()
-            if plan and not plan.changes:
-                unchanged.append(chunk)
-            elif plan and len(plan.changes) == 1 and type(plan.changes[0]) is type(change):
-                others[chunk] = plan
-            else:
-                break
-        self._joined.update(others, unchanged)
-        if others:
-            self.planned |= others
-            self.applier.announce(leader, change)
-            for chunk, plan in others.items():
-                self.applier.announce(chunk, plan.changes[0])
-            with contextlib.suppress(NatronError):  # Each change then works alone, so the fault lands on its own state.
-                change.join(self.ctx, [plan.changes[0] for plan in others.values()])
 
-    @cached_property
-    def _places(self) -> dict[Chunk, int]:
-        return {chunk: index for index, chunk in enumerate(self.chunks)}
-
-    def _is_sure_to_run(self, chunk: Chunk) -> bool:
-        if chunk.needs.keys() - {"require"} or self.brakes.why_disabled(chunk) or self.brakes.is_steered():
-            return False
-        return all(target in self._done and not failed(self._done[target]) for target in chunk.waits_for())
-
-
-def _is_plain(chunk: Chunk) -> bool:
-    low = chunk.low
-    return OPTIONS.intersection(low) <= {"aggregate"} and low.get("aggregate") is not False and not uses_slots(low)
-
-
-def _not_run(chunk: Chunk, result: bool, comment: str) -> Result:
+def _not_run(chunk: Chunk, result: bool | None, comment: str) -> Result:
     return {"name": chunk.low["name"], **plain_result(result, comment), "__state_ran__": False}
 
 

@@ -74,6 +74,8 @@ def _checked(ctx: Context, options: dict[str, Any]) -> dict[str, Any]:
     if "localconfig" in given:
         raise ArgumentError("localconfig is not supported", hint="Use natron call -c DIR for other settings")
     pinned = ctx.opts.get("saltenv")
+    if "env" in given and str(given["env"]) != str(given.get("saltenv") or pinned or "base"):
+        raise ArgumentError("'env' does not choose an environment", hint=f"Write saltenv={given['env']}")
     if ctx.opts.get("lock_saltenv") and pinned and str(given.get("saltenv", pinned)) != pinned:
         raise RefusedError(f"lock_saltenv keeps this minion in the environment '{pinned}'")
     return given

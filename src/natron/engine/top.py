@@ -61,9 +61,10 @@ def _master_tops(ctx: Context) -> dict[str, list[Any]]:
         return ctx.master.request("tops.get") or {}
     if not ctx.opts.get("master_tops"):
         return {}
+    from natron.pillar.scope import PillarScope
     from natron.pillar.tops import external_tops
 
-    return external_tops(ctx)
+    return external_tops(PillarScope(ctx, ctx.fileserver, None, lambda kind, family: None))
 
 
 class _Tops:

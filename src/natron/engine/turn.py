@@ -15,7 +15,7 @@ from natron.engine.requisites import Result, Why
 from natron.engine.slots import fill_slots, has_slot
 from natron.errors import ArgumentError, Missing, UnknownFunctionError, did_you_mean
 from natron.sdk.arguments import as_bool, as_float, as_int, as_mode
-from natron.sdk.plan import Joinable, Plan
+from natron.sdk.plan import Plan
 from natron.sdk.registry import Plugin
 
 if TYPE_CHECKING:
@@ -90,16 +90,6 @@ class Turn:
         if self.warnings:
             result["warnings"] = [*self.warnings, *result.get("warnings", ())]
         return {"name": self.low["name"], **result}
-
-    def plan_ahead(self) -> Plan | None:
-        """Plan before the state's turn. Whatever goes wrong is left for the turn itself to report."""
-        outer = self._enter()
-        try:
-            return self._plan(self._plugin())
-        except Exception:
-            return None
-        finally:
-            self.ctx.state, self.ctx.saltenv = outer
 
     def _enter(self) -> tuple[Any, str]:
         ctx = self.ctx
@@ -182,7 +172,7 @@ class Turn:
             if comment := reason_to_skip(ctx, low):
                 self.why = Why(False, "guard")
                 return plain_result(True, comment) | {"skip_watch": True}
-        result = self._converge(self.run.planned.pop(self.chunk, None) or self._plan(plugin))
+        result = self._converge(self._plan(plugin))
         if low.get("check_cmd") and not ctx.test and "check_cmd" not in plugin.signature.parameters:
             from natron.engine.guards import passes_check
 
@@ -229,8 +219,6 @@ class Turn:
             in_test = plan.settled_in_test is not None and ctx.test
             result = plain_result(True, (plan.settled_in_test if in_test else plan.settled) or "")
         else:
-            if len(plan.changes) == 1 and isinstance(first := plan.changes[0], Joinable) and not ctx.test:
-                self.run.share_transaction(self.chunk, first)
             result = applier.carry_out(ctx, self.chunk, plan.changes)
         skipped, forced = result.pop("skip_watch", False), result.pop("force_mod_watch", False)
         if self.why.reason != "watch" or not plan.on_watch or plan.on_watch in plan.changes:

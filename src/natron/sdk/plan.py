@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from natron.sdk.context import Context, ReadContext
@@ -62,17 +62,6 @@ class Change(ABC):
 
     @abstractmethod
     def apply(self, ctx: Context) -> Report: ...
-
-
-class Joinable(Change):
-    """A change that can share one transaction with those of the states that directly follow it."""
-
-    @abstractmethod
-    def join(self, ctx: Context, others: Sequence[Self]) -> None:
-        """Do the work of this change and of `others` at once.
-
-        Each is still applied at its own turn, where it reports its own part and does whatever was left undone.
-        """
 
 
 class Action(Change):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from natron.modules.cmd.command import OPTIONS, TIMED_OUT, Finished, split_words
 from natron.sdk import Action, ArgumentError, Change, Context, Plan, ReadContext, Report, state
@@ -28,9 +28,9 @@ class _Command(Change):
             return self._would
         parts = self._stateful if isinstance(self._stateful, list) else [self._stateful]
         probe = next((part["test_name"] for part in parts if isinstance(part, dict) and "test_name" in part), None)
-        if probe is None or not isinstance(ctx, Context):
+        if probe is None:
             return Report(self._would.comment)
-        report = self._report(ctx, str(probe))
+        report = self._report(cast(Context, ctx), str(probe))  # The user vouches that it changes nothing.
         return report._replace(result=None) if report.result and report.changes else report
 
     def apply(self, ctx: Context) -> Report:
@@ -79,7 +79,8 @@ def _command(ctx: ReadContext, name: str, stateful: Any, options: dict[str, Any]
     suffix = f" {extra}" if isinstance(extra, str) else ""
 
     def run(ctx: Context, command: str) -> Finished:
-        return ctx.call("cmd.run_all", command + suffix, **{"python_shell": True, **options})
+        function = "cmd.run_chroot" if options.get("root") else "cmd.run_all"
+        return ctx.call(function, cmd=command + suffix, **{"python_shell": True, **options})
 
     would = Report(f'Command "{name}" would have been executed', {"cmd": name})
     return _Command(name, run, stateful, would, bool(options.get("ignore_timeout")))

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, cast
 
+from natron.engine.turn import Turn
 from natron.errors import NatronError
-from natron.sdk import Action, ArgumentError, Change, Context, Plan, ReadContext, Report, state
+from natron.sdk import ArgumentError, Change, Context, Plan, ReadContext, Report, state
 
-_RENAMED = ("name", "names", "fun", "state", "saltenv")
+_RENAMED = {f"m_{key}": key for key in ("name", "names", "fun", "state", "saltenv")}
 """Arguments that the older style spells with `m_`, because the engine has its own use for them."""
 
 
@@ -24,7 +26,7 @@ def run(ctx: ReadContext, name: str, returner: str | None = None, runas: Any = N
           module.run: [{name: file.touch}, {m_name: /run/ready}]
     """
     calls = {key: value for key, value in arguments.items() if "." in key}
-    change = _Calls(calls, returner, runas) if calls else _named_call(name, arguments, returner, runas)
+    change = _Calls(calls, returner, runas) if calls else _NamedCall(name, arguments, returner, runas)
     return Plan(change, on_watch=change)
 
 
@@ -66,50 +68,40 @@ class _Calls(Change):
         return Report(", ".join([*failures, *comments]), changes, not failures)
 
 
-def _named_call(name: str, arguments: dict[str, Any], returner: str | None, runas: Any) -> Change:
+class _NamedCall(Change):
     """The older style: `name` is the function, and the state's other arguments are its own."""
-    given = {key[2:] if key[:2] == "m_" and key[2:] in _RENAMED else key: value for key, value in arguments.items()}
 
-    def do(ctx: Context) -> Report:
+    def __init__(self, name: str, arguments: dict[str, Any], returner: str | None, runas: Any) -> None:
+        self._name = name
+        self._arguments = {_RENAMED.get(key, key): value for key, value in arguments.items()}
+        self._returner = returner
+        self._runas = runas
+
+    def preview(self, ctx: ReadContext) -> Report:
+        return _unavailable(ctx, [self._name]) or Report(f"Module function {self._name} is set to execute")
+
+    def apply(self, ctx: Context) -> Report:
+        name, kwargs = self._name, dict(self._arguments)
         if refusal := _unavailable(ctx, [name]):
             return refusal
         signature = ctx.catalog.get("modules", name).signature
-        kwargs = dict(given)
-        args, more = ([] if key in signature.parameters else kwargs.pop(key, None) for key in ("args", "kwargs"))
+        args, more = (None if key in signature.parameters else kwargs.pop(key, None) for key in ("args", "kwargs"))
         if not isinstance(args or [], list) or not isinstance(more or {}, dict):
             raise ArgumentError("'args' must be a list, and 'kwargs' a dictionary")
         kwargs |= more or {}
-        if runas and "runas" in signature.parameters:
-            kwargs["runas"] = runas
         for key in signature.unknown(kwargs):
             del kwargs[key]
-            if ctx.state:
-                ctx.state.warn(f"{name} has no argument '{key}', so it is ignored.")
+            if isinstance(ctx.state, Turn):
+                ctx.state.unknown_argument(key, signature.parameters)
         leading = [kwargs.pop(key) for key in signature.positional if key in kwargs] if args else []
-        value = _call(ctx, name, [*leading, *(args or ())], kwargs, returner, runas)
+        value = _call(ctx, name, [*leading, *(args or ())], kwargs, self._returner, self._runas)
         return Report(f"Module function {name} executed", {} if value is None else {"ret": value}, _succeeded(value))
 
-    return _Checked(name, Action(do, would=Report(f"Module function {name} is set to execute")))
 
-
-class _Checked(Change):
-    """A call whose dry run fails, as the real one would, when there is no such function."""
-
-    def __init__(self, name: str, action: Action) -> None:
-        self._name = name
-        self._action = action
-
-    def preview(self, ctx: ReadContext) -> Report:
-        return _unavailable(ctx, [self._name]) or self._action.preview(ctx)
-
-    def apply(self, ctx: Context) -> Report:
-        return self._action.apply(ctx)
-
-
-def _unavailable(ctx: ReadContext, labels: Any) -> Report | None:
-    for label in labels if isinstance(ctx, Context) else ():
+def _unavailable(ctx: ReadContext, labels: Iterable[str]) -> Report | None:
+    for label in labels:
         try:
-            ctx.catalog.get("modules", label.partition(":")[0])  # type: ignore[attr-defined]
+            cast(Context, ctx).catalog.get("modules", label.partition(":")[0])
         except NatronError as error:
             return Report(f"Unavailable function: {label}. {error}", result=False)
     return None

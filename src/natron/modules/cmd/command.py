@@ -6,7 +6,7 @@ import os
 import shlex
 from typing import Any
 
-from natron.errors import ArgumentError, Missing
+from natron.errors import ArgumentError, Missing, RefusedError
 from natron.sdk import Context, Mode
 from natron.sdk.arguments import Signature
 from natron.system.shell import SYSTEM_PATH, OutputListener
@@ -67,6 +67,8 @@ def _run(
     runas = runas or ctx.host.shell.user
     shell = shell or ctx.host.shell.env.get("SHELL") or "/bin/sh"
     argv = _argv(cmd, shell if python_shell else None)
+    _obey_lists(ctx, cmd if isinstance(cmd, str) else shlex.join(argv))
+    ctx.host.outside_changes += 1
     variables = {} if clean_env else _login_env(ctx, runas, shell)
     variables |= (_PLAIN_LOCALE if reset_system_locale else {}) | as_env(env)
     if prepend_path:
@@ -142,6 +144,19 @@ def _argv(cmd: Any, shell: str | None) -> list[str]:
     return argv
 
 
+def _obey_lists(ctx: Context, command: str) -> None:
+    """`cmd_blacklist_glob` and `cmd_whitelist_glob`, from the settings or the pillar."""
+    import fnmatch
+
+    denied, allowed = (
+        _listed(ctx.opts.get(key) or ctx.pillar.get(key)) for key in ("cmd_blacklist_glob", "cmd_whitelist_glob")
+    )
+    if any(fnmatch.fnmatchcase(command, str(pattern)) for pattern in denied):
+        raise RefusedError(f'The shell command "{command}" is not permitted: cmd_blacklist_glob matches it')
+    if allowed and not any(fnmatch.fnmatchcase(command, str(pattern)) for pattern in allowed):
+        raise RefusedError(f'The shell command "{command}" is not permitted: cmd_whitelist_glob does not match it')
+
+
 def _home(user: str | None) -> str:
     home = os.path.expanduser(f"~{user or ''}")
     return home if os.path.isdir(home) and os.access(home, os.X_OK) else "/"
@@ -206,8 +221,6 @@ def _reporter(ctx: Context) -> OutputListener:
 
 
 def _listed(value: Any) -> list[Any]:
-    if isinstance(value, str):
-        return [part.strip() for part in value.split(",")]
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
@@ -217,6 +230,6 @@ def _mentions(output: str, wanted: Any) -> bool:
 
 def _codes(codes: Any) -> list[int]:
     try:
-        return [int(code) for code in _listed(codes)]
+        return [int(code) for code in (codes.split(",") if isinstance(codes, str) else _listed(codes))]
     except (TypeError, ValueError):
         raise ArgumentError("'success_retcodes' must be a list of whole numbers") from None

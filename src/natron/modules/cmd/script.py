@@ -6,7 +6,7 @@ import os
 import tempfile
 from typing import Any
 
-from natron.errors import CommandError, Missing
+from natron.errors import Missing
 from natron.fileserver.fetch import fetch_source
 from natron.fileserver.urls import without_password
 from natron.modules.cmd.command import OPTIONS, Finished, run_command, split_words
@@ -83,6 +83,7 @@ def _run_file(
     cwd = options.get("cwd")
     folder = cwd if cwd and os.path.isdir(cwd) and os.access(cwd, os.W_OK) and _forbids_programs() else None
     descriptor, path = tempfile.mkstemp(suffix, ".natron-", folder)
+    handed_over = False
     try:
         with open(descriptor, "wb") as file:
             file.write(content)
@@ -90,20 +91,16 @@ def _run_file(
         words = [*interpreter, path]
         if options.get("bg"):
             words = ["/bin/sh", "-c", '"$@"; rm -f -- "$0"', path, *words]
-        command: str | list[str]
         if isinstance(args, str) and options.get("python_shell", ctx.job.fun.startswith("cmd.")):
-            command = f"{shlex.join(words)} {args}"
+            done = run_command(ctx, f"{shlex.join(words)} {args}", options)
         else:
-            command = [*words, *(args if isinstance(args, list) else [] if args is None else split_words(str(args)))]
-            options = options | {"python_shell": False}
-        done = run_command(ctx, command, options)
-    except (CommandError, OSError, ValueError):
-        options = {}
-        raise
+            words += args if isinstance(args, list) else [] if args is None else split_words(str(args))
+            done = run_command(ctx, words, options | {"python_shell": False})
+        handed_over = done["retcode"] is None
+        return done
     finally:
-        if not options.get("bg") and os.path.exists(path):
+        if not handed_over and os.path.exists(path):
             os.unlink(path)
-    return done
 
 
 def _forbids_programs() -> bool:

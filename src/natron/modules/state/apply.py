@@ -76,6 +76,12 @@ def _run_top(session: Session, top_file: str | None) -> Any:
     return {"no_|-states_|-states_|-None": result}
 
 
+@function("state.orchestrate", out="highstate")
+def orchestrate(ctx: Context, mods: Names, **options: Any) -> Any:
+    """Apply an orchestration SLS on a masterless minion. Options are those of `state.apply`."""
+    return ctx.call("state.sls", mods, **options)
+
+
 @function("state.sls_id", out="highstate")
 def sls_id(ctx: Context, id_: str, mods: Names, test: Any = None, queue: Any = None, **options: Any) -> Any:
     """Apply one ID of some SLS files, with the states that it requires.
@@ -118,11 +124,11 @@ def single(ctx: Context, fun: str, name: Any, test: Any = None, queue: Any = Non
     Example: natron exec '*' state.single pkg.installed name=vim
     """
     options = {key: arguments.pop(key) for key in _RUN_ONLY.intersection(arguments)}
-    return in_session(
-        ctx,
-        options | {"test": test, "queue": queue},
-        lambda session: session.run([single_chunk(ctx, fun, name, arguments)]),
-    )
+    module, _, member = fun.partition(".")
+    if not module or not member:
+        raise ArgumentError(f"'{fun}' is not a state function", hint="Write module.function, as in pkg.installed")
+    declaration = [*({key: value} for key, value in arguments.items()), member]
+    return high(ctx, {str(name): {module: declaration}}, test, queue, **options)
 
 
 @function("state.low")

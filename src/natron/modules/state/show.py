@@ -11,7 +11,9 @@ from natron.sdk import Context, Names, function
 
 
 def _look(ctx: Context, options: dict[str, Any], work: Callable[[Session], Any]) -> Any:
-    return in_session(ctx, options, lambda session: ctx.secrets.redact(work(session)), exclusive=False)
+    value = in_session(ctx, options, work, exclusive=False)
+    # Code that asks may go on to use the data, so only an operator's copy is redacted.
+    return ctx.secrets.redact(value) if ctx.job.fun.startswith("state.") else value
 
 
 def _highstate(session: Session) -> Compiler:

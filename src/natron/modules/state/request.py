@@ -1,0 +1,66 @@
+"""Requests: a run that one person proposes with its dry run, and another carries out later."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from natron.engine.lock import locked_folder
+from natron.errors import ArgumentError
+from natron.sdk import Context, Names, function
+from natron.system.access import Access
+
+_VERSION = 1
+
+
+@contextlib.contextmanager
+def _requests(ctx: Context) -> Iterator[dict[str, Any]]:
+    path = ctx.state_path("requests", "requests.json")
+    with locked_folder(os.path.dirname(path)):
+        stored = ctx.files.read_bytes(path)
+        requests = json.loads(stored)["requests"] if stored else {}
+        yield requests
+        updated = json.dumps({"version": _VERSION, "requests": requests}, default=str).encode()
+        if updated != stored:
+            ctx.files.write_atomically(path, updated, Access(mode=0o600))
+
+
+@function("state.request", out="highstate")
+def request(ctx: Context, mods: Names | None = None, name: str = "default", **options: Any) -> Any:
+    """Dry-run `state.apply` and keep the call for `state.run_request`."""
+    dry_run = ctx.call("state.apply", mods, **options | {"test": True})
+    options.pop("test", None)
+    with _requests(ctx) as requests:
+        requests[name] = {"test_run": dry_run, "mods": mods, "kwargs": options}
+    return dry_run
+
+
+@function("state.check_request", read_only=True)
+def check_request(ctx: Context, name: str | None = None) -> Any:
+    """Show one request, or all of them."""
+    with _requests(ctx) as requests:
+        return requests.get(name, {}) if name else requests
+
+
+@function("state.clear_request")
+def clear_request(ctx: Context, name: str | None = None) -> bool:
+    """Drop one request, or all of them. False if there is none of that name."""
+    with _requests(ctx) as requests:
+        if name:
+            return requests.pop(name, None) is not None
+        requests.clear()
+        return True
+
+
+@function("state.run_request", out="highstate")
+def run_request(ctx: Context, name: str = "default", **options: Any) -> Any:
+    """Carry out a request, and drop it once it has run."""
+    if not (wanted := check_request(ctx, name)):
+        raise ArgumentError(f"There is no request named '{name}'", hint="state.check_request lists them")
+    results = ctx.call("state.apply", wanted["mods"], **wanted["kwargs"] | options)
+    if isinstance(results, dict) and not options.get("test", ctx.test):
+        clear_request(ctx, name)
+    return results
