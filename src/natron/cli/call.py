@@ -11,7 +11,7 @@ from natron.config import Config
 from natron.data.arguments import parse_arguments
 from natron.errors import NatronError
 from natron.logs import mask_in_logs, setup_logging
-from natron.node.connect import open_node
+from natron.node.connect import open_node, report_return
 from natron.node.node import Node, Outcome, new_jid
 from natron.output import check_outputter, display
 from natron.output.text import printable
@@ -33,7 +33,11 @@ def main(argv: list[str]) -> int:
     job = _job(line)
     opts = _settings(line)
     check_outputter(opts)
-    setup_logging(opts, lazy=True)
+    if line["run_as"]:
+        from natron.cli.account import become, find_account
+
+        become(find_account(line["run_as"]))
+    setup_logging(opts, log_file=line["log_file"], lazy=True)
     node = open_node(opts)
     outcome = node.run(job)
     mask_in_logs(outcome.secrets)
@@ -115,14 +119,8 @@ def _show(line: flags.CommandLine, opts: Config, job: Job, outcome: Outcome) -> 
 
 def _deliver(line: flags.CommandLine, node: Node, job: Job, outcome: Outcome) -> bool:
     """Hand the return to the master and the returners. A return that could not be stored fails the command."""
-    delivered = True
-    if node.master and not line["no_return_event"] and node.opts.get("pub_ret", True):
-        from natron.node.connect import report_return
-
-        try:
-            report_return(node, job, outcome)
-        except NatronError as error:
-            print(printable(f"The master has no record of this run: {error}"), file=sys.stderr)
+    if not line["no_return_event"]:
+        report_return(node, job, outcome)
     if job.returner or node.opts.get("return"):
         from natron.returners.deliver import deliver
 
@@ -130,5 +128,5 @@ def _deliver(line: flags.CommandLine, node: Node, job: Job, outcome: Outcome) ->
             deliver(node, job, outcome)
         except NatronError as error:
             print(printable(str(error)), file=sys.stderr)
-            delivered = False
-    return delivered
+            return False
+    return True

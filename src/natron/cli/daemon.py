@@ -15,13 +15,17 @@ import fcntl
 import logging
 import os
 import pwd
+import signal
 import sys
 from collections.abc import Callable, Iterator
 
+from natron.cli.account import become, find_account
 from natron.cli.flags import CommandLine
 from natron.config import Config
-from natron.errors import CommandError, ConfigError, NatronError
+from natron.config.places import SYSLOG_SCHEMES
+from natron.errors import CommandError, NatronError
 from natron.logs import setup_logging
+from natron.logs.handlers import LogFile
 
 log = logging.getLogger(__name__)
 
@@ -33,15 +37,16 @@ def running(
     """Be a daemon for the length of the block. Enter it before starting any thread or event loop."""
     if line.words:
         raise line.misuse(f"{line.program} takes no arguments, but was given '{line.words[0]}'")
-    account = _account(opts.get("user"))
+    account = find_account(opts.get("user"))
     pid_file = line["pidfile"] or pid_file or opts.paths.pid
     log_file = line["log_file"] or log_file or opts.paths.log
     detach = _fork() if line["daemon"] else None
     with _pid_file(os.path.abspath(pid_file)):
         setup_logging(opts, log_file=log_file)
         _prepare_folders(opts, log_file, account)
-        if account:
-            _become(account)
+        become(account)
+        # The log is opened afresh for every line, so a rotation script's SIGHUP only has to be survived.
+        signal.signal(signal.SIGHUP, lambda *_: None)
         if held := opts.get("held_until_handover"):
             log.warning("Inherited from %s and off until 'handover: true': %s", opts["inherit"], ", ".join(held))
 
@@ -58,37 +63,20 @@ def running(
             raise
 
 
-def _account(user: str | None) -> pwd.struct_passwd | None:
-    """The account to change to, if any."""
-    if not user:
-        return None
-    try:
-        account = pwd.getpwnam(user)
-    except KeyError:
-        raise ConfigError(f"The user '{user}' does not exist", hint="Create it, or change 'user'") from None
-    if account.pw_uid == os.geteuid():
-        return None
-    if os.geteuid() != 0:
-        raise ConfigError(f"Only root can run as the user '{user}'", hint="Start as root, or remove 'user'")
-    return account
-
-
 def _prepare_folders(opts: Config, log_file: str, account: pwd.struct_passwd | None) -> None:
     """Make the daemon's folders while it is still root. Their parents are shared, so anyone may pass through."""
     paths, sockets = opts.paths, os.path.dirname(opts.paths.socket)
     for folder in (paths.state, paths.cache, paths.pki):
+        if not folder.startswith(f"{paths.state}/"):
+            os.makedirs(os.path.dirname(folder), mode=0o755, exist_ok=True)
         paths.ensure(folder)
     os.makedirs(sockets, mode=0o755, exist_ok=True)
+    if is_file := not log_file.startswith(SYSLOG_SCHEMES):
+        LogFile(os.path.abspath(log_file)).open().close()
     if account:
-        for path in (paths.state, paths.cache, paths.pki, sockets, *filter(os.path.isfile, [log_file])):
+        logs = [log_file] if is_file and os.path.isfile(log_file) else []
+        for path in (paths.state, paths.cache, paths.pki, sockets, *logs):
             os.chown(path, account.pw_uid, account.pw_gid, follow_symlinks=False)
-
-
-def _become(account: pwd.struct_passwd) -> None:
-    os.initgroups(account.pw_name, account.pw_gid)
-    os.setgid(account.pw_gid)
-    os.setuid(account.pw_uid)
-    os.environ.update(HOME=account.pw_dir, USER=account.pw_name, LOGNAME=account.pw_name)
 
 
 @contextlib.contextmanager

@@ -95,12 +95,17 @@ def parse(
     launcher = os.path.basename(sys.argv[0])
     line = CommandLine(launcher if launcher.startswith("salt") else f"natron {command}")
     known = {name: flag for flag in (*flags_of(command, groups), *extra) for name in flag.names.split()}
-    for name, text in _split(argv, known, line):
+    given = _split(argv, known, line)
+    if any(known[name].dest == "args_stdin" for name, _ in given):
+        given = _split([*argv, *sys.stdin.read().splitlines()], known, line)
+    for name, text in given:
         flag = known[name]
         if flag.status == "refused":
             raise UsageError(f"{name} is not supported: {flag.help}")
         if flag.status == "supported":
             _store(line, flag, name, text)
+    if "--saltfile" in known:
+        _add_saltfile(line, command, known)
     if line["help"] or line["version"] or line["versions_report"]:
         from natron.cli import about as texts
 
@@ -131,6 +136,22 @@ def _split(argv: Sequence[str], known: dict[str, Flag], line: CommandLine) -> li
         hint = did_you_mean(name, known) or "Put -- before an argument that starts with a dash"
         raise UsageError(f"{line.program} has no option {name}", hint=hint) from None
     return given
+
+
+def _add_saltfile(line: CommandLine, command: str, known: dict[str, Flag]) -> None:
+    """A Saltfile holds a mapping of default options for each of Salt's commands."""
+    named = line["saltfile"] or os.environ.get("SALT_SALTFILE")
+    paths = [named] if named else filter(os.path.isfile, ["Saltfile", os.path.expanduser("~/.salt/Saltfile")])
+    for path in paths:
+        from natron.cli.saltfile import default_options
+
+        defaults = CommandLine(line.program)
+        for flag, name, text in default_options(path, command, known):
+            if flag.dest.removeprefix("opts.") not in line:
+                _store(defaults, flag, name, text)
+        line.update(defaults)
+        line.overrides |= defaults.overrides
+        return
 
 
 def _store(line: CommandLine, flag: Flag, name: str, text: str) -> None:

@@ -16,7 +16,7 @@ HELD_UNTIL_HANDOVER = ("schedule", "reactor", "engines", "beacons", "startup_sta
 """Inherited settings that act on their own. While Salt still runs, two agents would converge one host."""
 
 _NEVER_INHERITED = (*places.PLACE_KEYS, *places.PLACE_KEYS_OF_API, "inherit", "handover")
-_NEAR_MISS = 0.88
+_SHORTEST_SUGGESTION = 6
 
 
 def load_config(role: Role, config_dir: str | None, overrides: dict[str, Any] | None = None) -> Config:
@@ -123,13 +123,18 @@ def _warn_of_near_miss(layer: Layer, name: str) -> None:
     """Other unknown keys are the user's own, read with `config.get`."""
     if name not in layer.files or "." in name:
         return
-    import difflib
-
     spelling = name.lower().replace("-", "_")
-    candidates = [known for known in table.names() if abs(len(known) - len(name)) <= 2]
-    same_letters = [known for known in candidates if sorted(known) == sorted(spelling) and known[0] == spelling[0]]
-    if close := same_letters or difflib.get_close_matches(spelling, candidates, n=1, cutoff=_NEAR_MISS):
-        layer.warnings.append(f"{layer.position(name)}: '{name}' is not a setting. Did you mean '{close[0]}'?")
+    if close := [known for known in table.names() if _one_slip_apart(spelling, known)]:
+        layer.warnings.append(f"{layer.position(name)}: '{name}' is not a setting. Did you mean '{min(close)}'?")
+
+
+def _one_slip_apart(typed: str, known: str) -> bool:
+    """Whether one letter was added, dropped, changed or swapped. Short words are too often that close by chance."""
+    if abs(len(typed) - len(known)) > 1 or len(known) < _SHORTEST_SUGGESTION:
+        return False
+    same = len(os.path.commonprefix([typed, known]))
+    one, other = typed[same:], known[same:]
+    return one[1:] in (other, other[1:]) or one == other[1:] or one == other[1::-1] + other[2:]
 
 
 def _completed(values: dict[str, Any], role: Role, path: str) -> Config:

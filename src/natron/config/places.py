@@ -34,13 +34,12 @@ def locate(role: Role, config_dir: str, values: Mapping[str, Any]) -> Paths:
 
     state = folder("state_dir", STATE)
     cache = folder("cachedir", "/var/cache/natron")
-    sockets = _chosen(values, "sock_dir") or _rooted(values, "/var/run/natron")
     return Paths(
         config=config_dir,
         pki=folder("pki_dir", "") if _chosen(values, "pki_dir") else os.path.join(state, "pki"),
         state=state,
         cache=cache,
-        socket=_short_enough(os.path.join(sockets, f"{flat_name}.sock"), values["root_dir"]),
+        socket=_short_enough(os.path.join(folder("sock_dir", "/var/run/natron"), "daemon.sock"), values),
         extmods=os.path.join(cache, "extmods"),
         extensions=os.path.join(state, "extensions"),
         log=file_place(values, "log_file", f"/var/log/natron/{flat_name}"),
@@ -84,16 +83,23 @@ def _as_file_name(minion_id: str) -> str:
     return plain if plain == minion_id else f"{plain}-{_digest(minion_id)}"
 
 
-def _short_enough(socket: str, root: str) -> str:
+def _short_enough(socket: str, values: Mapping[str, Any]) -> str:
     if len(os.fsencode(socket)) <= MAX_SOCKET_PATH:
         return socket
     # Not $TMPDIR: a daemon and the commands that call it must agree.
     folder = f"/tmp/natron-{_digest(socket)}"
-    if os.path.lexists(folder):
-        trusted = {0, os.geteuid(), os.stat(root).st_uid if os.path.exists(root) else 0}
-        if os.lstat(folder).st_uid not in trusted:
-            raise ConfigError(
-                f"{socket} is too long for a socket, and its stand-in {folder} belongs to another user",
-                hint="Remove that folder, or choose a shorter root_dir",
-            )
+    if os.path.lexists(folder) and not _is_trusted(os.lstat(folder).st_uid, values):
+        raise ConfigError(
+            f"{socket} is too long for a socket, and its stand-in {folder} belongs to another user",
+            hint="Remove that folder, or choose a shorter root_dir",
+        )
     return os.path.join(folder, "daemon.sock")
+
+
+def _is_trusted(uid: int, values: Mapping[str, Any]) -> bool:
+    root = values["root_dir"]
+    if uid in (0, os.geteuid()) or (os.path.exists(root) and uid == os.stat(root).st_uid):
+        return True
+    import pwd
+
+    return any(account.pw_uid == uid and account.pw_name == values.get("user") for account in pwd.getpwall())

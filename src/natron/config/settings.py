@@ -29,7 +29,10 @@ class Paths(NamedTuple):
 
     @staticmethod
     def ensure(folder: str) -> str:
-        """Create a folder that is private from the start."""
+        """Create a folder that is private from the start, as are any missing parents below the shared `natron`."""
+        parent = os.path.dirname(folder)
+        if "/natron/" in parent and not os.path.isdir(parent):
+            Paths.ensure(parent)
         os.makedirs(folder, mode=0o700, exist_ok=True)
         return folder
 

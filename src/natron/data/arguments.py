@@ -43,13 +43,13 @@ def parse_value(text: str) -> Any:
         return text
     if isinstance(value, dict | list):
         return value if text.startswith("{" if isinstance(value, dict) else "[") else text
-    if "#" in text and not (isinstance(value, str) and bare[0] in "'\"" and bare[-1] == bare[0]):
+    if "#" in text:
         return text
     if value is None:
         return None if bare in ("~", "null", "Null", "NULL") else text
     if not isinstance(value, str):
         return value if isinstance(value, int | float) else text
-    if bare == "None":
+    if text == "None":
         return None
     # Only quotes are syntax. YAML would also fold the lines of a script and drop a leading `|`, `&` or `!`.
-    return value if bare[0] in "'\"" else text if "\n" in bare else bare
+    return value if bare[0] in "'\"" else text if "\n" in text else bare

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import logging
 import os
 import sys
-from typing import Any
+from typing import Any, BinaryIO
 
 from natron.config import Config
 from natron.config.places import SYSLOG_SCHEMES
@@ -111,13 +112,13 @@ class LogFile(logging.Handler):
                     print(f"Cannot write the log {self._path}: {error.strerror}", file=sys.stderr)
             self._failing = True
 
-    def open(self) -> Any:
+    def open(self) -> BinaryIO:
         os.makedirs(os.path.dirname(self._path), mode=0o755, exist_ok=True)
         return open(self._path, "ab", buffering=0, opener=lambda path, flags: os.open(path, flags, 0o640))
 
     def _rotate(self) -> None:
         names = [self._path, *(f"{self._path}.{number}" for number in range(1, self._backups + 1))]
-        for newer, older in reversed(list(zip(names, names[1:], strict=False))):
+        for newer, older in reversed(list(itertools.pairwise(names))):
             with contextlib.suppress(FileNotFoundError):
                 os.replace(newer, older)
 

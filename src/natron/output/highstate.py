@@ -14,13 +14,13 @@ _VERDICTS = {True: "Clean", False: "Failed", None: "Differs"}
 Result = Mapping[str, Any]
 
 
-def highstate(data: Any, style: Style, depth: int = 1) -> str:
+def highstate(data: Any, style: Style) -> str:
     """`data` maps minion ids to their results. An orchestration wraps that in `data`."""
     if not isinstance(data, Mapping):
         return nested(data, style)
     if "data" in data and data.keys() & {"outputter", "retcode"}:
-        return highstate(data["data"], style, depth)
-    return "\n".join(_host(style.safe(host), value, style, depth) for host, value in data.items())
+        return highstate(data["data"], style)
+    return "\n".join(_host(style.safe(host), value, style) for host, value in data.items())
 
 
 def is_state_run(value: Any) -> bool:
@@ -30,26 +30,26 @@ def is_state_run(value: Any) -> bool:
     )
 
 
-def _host(host: str, value: Any, style: Style, depth: int) -> str:
+def _host(host: str, value: Any, style: Style) -> str:
     paint = style.paint
     if is_state_run(value):
-        run = _Run(style, depth)
+        run = _Run(style)
         lines = run.lines(host, value)
         return "\n".join([paint(run.host_colour, f"{host}:"), *lines])
     if isinstance(value, list):
-        lines = [paint("light_red", "    Data failed to compile:")]
+        lines = [f"    {paint('light_red', 'Data failed to compile:')}"]
         lines += [paint("light_red", f"----------\n    {style.safe(error)}") for error in value]
         return "\n".join([paint("light_red", f"{host}:"), *lines])
     if isinstance(value, str | int):
-        return f"{paint('cyan', f'{host}:')}\n{paint('cyan', f'    {style.safe(value)}')}"
+        return f"{paint('cyan', f'{host}:')}\n{paint('green', f'    {style.safe(value)}')}"
     return nested({host: value}, style)
 
 
 class _Run:
     """One minion's results."""
 
-    def __init__(self, style: Style, depth: int) -> None:
-        self._style, self._depth, opts = style, depth, style.opts
+    def __init__(self, style: Style) -> None:
+        self._style, opts = style, style.opts
         mode = opts.get("state_output") or "full"
         self._mode, self._by_id = mode.removesuffix("_id"), mode.endswith("_id")
         self._hides_clean = not opts.get("state_verbose", True) or opts.get("state_output_diff")
@@ -92,6 +92,8 @@ class _Run:
         colour = "red" if outcome is False else "light_yellow" if outcome is None else "cyan" if changed else "green"
         module, state_id = parts[:2]
         name, _, function = "_|-".join(parts[2:]).rpartition("_|-")
+        if self._by_id:
+            name = state_id
         brief = {
             "terse": True,
             "mixed": outcome is not False,
@@ -99,7 +101,7 @@ class _Run:
             "filter": str(outcome) in self._terse,
         }
         if brief.get(self._mode):
-            return [self._line(state_id if self._by_id else name, module, function, result, colour)]
+            return [self._line(name, module, function, result, colour)]
         return self._block(state_id, name, f"{module}.{function}", result, colour)
 
     def _line(self, name: str, module: str, function: str, result: Result, colour: str) -> str:
@@ -116,10 +118,10 @@ class _Run:
             text = f"{timing}{module:>10}.{function:<10} {verdict:7}   Name: {name}"
         else:
             timing = f" - Started: {started} - Duration: {duration} ms" if timed else ""
-            text = f"  Name: {name} - Function: {module}.{function} - Result: {verdict}{timing}"
+            text = f" Name: {name} - Function: {module}.{function} - Result: {verdict}{timing}"
         warnings = result.get("warnings")
         before = style.paint("light_red", style.safe("Warnings:\n" + "\n".join(map(str, warnings)))) + "\n" if warnings else ""
-        return before + style.paint(colour, style.safe(text))
+        return before + ("" if tabular else " ") + style.paint(colour, style.safe(text))
 
     def _block(self, state_id: str, name: str, function: str, result: Result, colour: str) -> list[str]:
         style = self._style
@@ -129,7 +131,7 @@ class _Run:
         if name != state_id:
             lines.append(f"    {start}    Name: {safe(name)}{end}")
         lines.append(f"    {start}  Result: {safe(result['result'])}{end}")
-        lines.append(f"    {start} Comment: {safe(_comment(result, style))}{end}")
+        lines.append(f"    {start} Comment: {safe(_comment(result))}{end}")
         if self._timed and "start_time" in result:
             duration = "" if result.get("duration", "") == "" else f"{safe(result['duration'])} ms"
             lines.append(f"    {start} Started: {safe(result['start_time'])}{end}")
@@ -147,7 +149,7 @@ class _Run:
             return ""
         style = self._style
         if isinstance(changes, Mapping) and changes.get("out") == "highstate" and isinstance(changes.get("ret"), Mapping):
-            inner = highstate(changes["ret"], style, self._depth + 1)
+            inner = highstate(changes["ret"], style)
             return "".join(f"\n{_MARGIN}{line}" for line in inner.splitlines())
         return "\n" + "\n".join(outline(changes, style, len(_MARGIN))).rstrip()
 
@@ -155,7 +157,7 @@ class _Run:
         counts, paint = self._counts, self._style.paint
         total = counts[True] + counts[False] + counts[None]
         labels = {True: "Succeeded", False: "Failed", None: "Not Run"}
-        width = max(map(len, labels.values())) + max(len(str(counts[outcome])) for outcome in labels) + 2
+        width = max(map(len, labels.values())) + (len(str(max(map(counts.__getitem__, labels)))) if total else 0) + 2
 
         def row(label: str, value: Any) -> str:
             return f"{label}: {value:>{max(width - len(label) - 2, 0)}}"
@@ -198,9 +200,8 @@ def _words(setting: Any) -> list[str]:
     return [word.strip() for item in items for word in str(item).split(",")]
 
 
-def _comment(result: Result, style: Style) -> str:
-    comment = result.get("comment", "")
-    text = "\n".join(map(str, comment)) if isinstance(comment, list) else str(comment)
+def _comment(result: Result) -> str:
+    text = str(result.get("comment", ""))
     if (data := result.get("data")) is not None:
         shown = [f"{key}: {value}" for key, value in data.items()] if isinstance(data, Mapping) else data
         text = "\n\t\t".join([text, *map(str, shown if isinstance(shown, list) else [shown])])

@@ -55,7 +55,7 @@ def no_return(data: Any, style: Style) -> str:
     lines = []
     for minion in sorted_keys(data):
         lines.append(f"{style.paint('cyan', style.safe(minion))}:")
-        lines += [f"    {style.paint('red', style.safe(line))}" for line in str(data[minion]).splitlines()]
+        lines += [style.paint("red", f"    {style.safe(line)}") for line in str(data[minion]).splitlines()]
     return "\n".join(lines)
 
 

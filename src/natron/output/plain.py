@@ -47,7 +47,7 @@ def as_raw(data: Any, style: Style) -> str:
 
 def as_txt(data: Any, style: Style) -> str:
     if not isinstance(data, Mapping):
-        return as_pprint(data, style)
+        return data if isinstance(data, str) else as_pprint(data, style)
     return "\n".join(
         f"{minion}: {line}"
         for minion, value in data.items()

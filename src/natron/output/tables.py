@@ -21,7 +21,9 @@ def profile(data: Any, style: Style) -> str:
         return nested(data, style)
     timings = sorted((milliseconds(result), key.split("_|-")) for run in data.values() for key, result in run.items())
     rows = [[parts[2], f"{parts[0]}.{parts[-1]}", f"{duration:0.4f}"] for duration, parts in timings]
-    return "\n".join(_grid([["name", "mod.fun", "duration (ms)"], *rows], style, "    "))
+    heading = ["name", "mod.fun", "duration (ms)"]
+    aligned = [[name, function, duration.rjust(len(heading[-1]))] for name, function, duration in rows]
+    return "\n".join(_grid([heading, *aligned], style, "    "))
 
 
 def _tables(data: Any, style: Style, margin: str) -> list[str]:
@@ -29,6 +31,8 @@ def _tables(data: Any, style: Style, margin: str) -> list[str]:
         labels = sorted_keys({key: None for row in data for key in row})
         heading = [str(label).replace("_", " ").title() for label in labels]
         return _grid([heading, *([row.get(label, "") for label in labels] for row in data)], style, margin)
+    if isinstance(data, list) and data and all(isinstance(item, str) for item in data):
+        return _grid([[item] for item in data], style, margin)
     if not isinstance(data, Mapping):
         return [margin + line for line in nested(data, style).splitlines()]
     lines = []
