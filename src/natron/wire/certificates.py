@@ -42,6 +42,14 @@ def master_certificate(authority_key: str, authority: str, public_key: str) -> s
     return _sign(_name(MASTER_NAME), _public_key(public_key), issuer, authority_key, _AUTHORITY_DAYS, critical)
 
 
+def master_files(authority_key: str = "", authority: str = "") -> tuple[str, str]:
+    """The authority's key and certificate, made here unless given, and a new pair for the master."""
+    if not authority_key:
+        authority_key, authority = new_authority()
+    private, public = new_key()
+    return authority_key + authority, private + master_certificate(authority_key, authority, public)
+
+
 def minion_certificate(authority_key: str, authority: str, minion_id: str, public_key: str, days: float) -> str:
     """A certificate for clients only, so that no minion can pose as the master."""
     names = [x509.UniformResourceIdentifier(uri) for uri in Identity(minion_id, fingerprint(public_key)).uris()]

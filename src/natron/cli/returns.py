@@ -1,0 +1,92 @@
+"""Prints a running job as `salt` does, and works out its exit status."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable
+
+from natron.config import Config
+from natron.errors import LinkError
+from natron.output import display
+from natron.output.text import printable
+from natron.wire.fleet import Return, Started, Update
+
+_RULE = "-" * 43
+
+
+def no_minions() -> int:
+    print("No minions matched the target. No command was sent, no jid was assigned.", flush=True)
+    print("ERROR: No return received", file=sys.stderr)
+    return 2
+
+
+def show_job(
+    updates: Iterable[Update],
+    opts: Config,
+    *,
+    static: bool = False,
+    verbose: bool = False,
+    batched: bool = False,
+    counter: bool = False,
+) -> int:
+    """With `static`, print all returns as one document at the end. A run in batches exits with its worst retcode."""
+    jid, targets = "", 0
+    ended: list[Return] = []
+    shows_unanswered = verbose or opts.get("show_timeout", True)
+    try:
+        for update in updates:
+            if isinstance(update, Started):
+                jid, targets = update.jid, targets + len(update.minions)
+                _announce(update, opts, verbose, batched and not static)
+            elif isinstance(update, Return):
+                if not static and (update.answered or shows_unanswered):
+                    display({update.minion: update.value}, opts, update.out, retcode=update.retcode)
+                ended.append(update if static else update._replace(value=None))
+                if counter:
+                    print(f"{len(ended)} of {targets} minions have ended", file=sys.stderr)
+    except (KeyboardInterrupt, LinkError) as error:
+        if not jid:
+            raise
+        reason = str(error) or "Stopped waiting"
+        later = ", and no further batch starts" if batched else ""
+        print(f"\n{printable(reason)}. The job goes on{later}. For its returns, or to stop it:", file=sys.stderr)
+        print(f"  natron run jobs.lookup_jid {jid}\n  natron run jobs.kill {jid}", file=sys.stderr)
+        return 1 if isinstance(error, LinkError) else 130
+    if not jid:
+        return no_minions()
+    worst = max((each.retcode % 256 or 1 for each in ended if each.retcode), default=0)
+    if static:
+        shown = sorted((each for each in ended if each.answered or shows_unanswered), key=lambda each: each.minion)
+        out = next((each.out for each in shown if each.out not in (None, "no_return")), None)
+        display({each.minion: each.value for each in shown}, opts, out, retcode=worst)
+    if opts.get("cli_summary"):
+        print(printable(_summary(ended, verbose)), flush=True)
+    if worst and not batched:
+        print("ERROR: Minions returned with non-zero exit code", file=sys.stderr)
+    return worst if batched else min(worst, 1)
+
+
+def _announce(started: Started, opts: Config, verbose: bool, batched: bool) -> None:
+    if batched:
+        print(f"\nExecuting run on {started.minions}\n", flush=True)
+    if verbose:
+        print(f"Executing job with jid {started.jid}\n{_RULE}\n", flush=True)
+    elif opts.get("show_jid"):
+        print(f"jid: {started.jid}", flush=True)
+
+
+def _summary(ended: list[Return], verbose: bool) -> str:
+    silent = sorted(each.minion for each in ended if not each.answered)
+    failed = sorted(each.minion for each in ended if each.answered and each.retcode)
+    lines = [
+        f"\n\n{_RULE}\nSummary\n{_RULE}",
+        f"# of minions targeted: {len(ended)}",
+        f"# of minions returned: {len(ended) - len(silent)}",
+        f"# of minions that did not return: {len(silent)}",
+        f"# of minions with errors: {len(failed)}",
+    ]
+    if verbose and silent:
+        lines.append(f"Minions not responding: {' '.join(silent)}")
+    if verbose and failed:
+        lines.append(f"Minions with failures: {' '.join(failed)}")
+    return "\n".join([*lines, _RULE])

@@ -1,0 +1,61 @@
+"""`natron run`: call a runner, a function that runs on the master."""
+
+from __future__ import annotations
+
+import sys
+
+from natron.cli import flags
+from natron.cli.operator import open_fleet, owns_master
+from natron.config import Config
+from natron.data.arguments import parse_arguments
+from natron.errors import UnknownFunctionError
+from natron.logs import setup_logging
+from natron.master.tasks import run_runner
+from natron.node.node import Node, Outcome
+from natron.output import check_outputter, display
+from natron.output.text import printable
+from natron.sdk.context import Job
+
+_ABOUT = """Examples:
+  natron run manage.status
+  natron run jobs.lookup_jid 20260101120000000000
+  natron run state.event 'salt/job/*' pretty=True"""
+
+
+def main(argv: list[str]) -> int:
+    line = flags.parse("run", argv, "FUNCTION [ARGUMENTS...]", about=_ABOUT)
+    opts = line.load_config("master", **({"timeout": line["timeout"]} if line["timeout"] else {}))
+    check_outputter(opts)
+    if line["doc"] or not line.words:
+        _document(opts, line.words[0] if line.words else "")
+        return 0
+    fun, fleet = line.words[0], open_fleet(line, opts)
+    args, kwargs = parse_arguments(line.words[1:], (line["no_parse"] or "").split(","))
+    if line["async"]:
+        started = fleet.request("runner.start", fun=fun, args=args, kwargs=kwargs)
+        print(f"Running in asynchronous mode, with job ID: {started['jid']}")
+        return 0
+    if owns_master(opts):
+        setup_logging(opts, log_file=line["log_file"], lazy=True)
+        outcome = run_runner(opts, fun, args, kwargs, jid=line["jid"], fleet=fleet)
+    else:
+        outcome = Outcome(*fleet.request("runner.run", fun=fun, args=args, kwargs=kwargs))
+    value, out = outcome.value, outcome.out
+    if outcome.error:
+        print(printable(str(value)), file=sys.stderr)
+        return outcome.retcode or 1
+    # Salt's way for a runner to choose its outputter at run time.
+    if isinstance(value, dict) and {"data", "outputter"} <= value.keys() <= {"data", "outputter", "retcode"}:
+        outcome = outcome._replace(retcode=outcome.retcode or value.get("retcode") or 0)
+        value, out = value["data"], value["outputter"]
+    if not line["quiet"] and not (value is None and out == "quiet"):
+        display(value, opts, out, retcode=outcome.retcode)
+    return (outcome.retcode % 256 or 1) if outcome.retcode else 0
+
+
+def _document(opts: Config, wanted: str) -> None:
+    catalog = Node(opts).context(Job("doc")).catalog
+    names = [name for name in catalog.names("runners") if wanted in ("", name, name.partition(".")[0])]
+    if not names:
+        raise UnknownFunctionError(f"There is no runner '{wanted}'", hint="natron run --doc lists them all")
+    display({name: catalog.get("runners", name).doc for name in names}, opts)

@@ -1,0 +1,78 @@
+"""The parts of a master, put together. Operations and services get this object."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import os
+from collections.abc import Coroutine
+from typing import Any
+
+from natron.config import Config
+from natron.errors import NatronError
+from natron.fileserver.service import FileService
+from natron.master.authority import Authority
+from natron.master.events import EventBus
+from natron.master.jobs import Jobs
+from natron.master.keys import KeyRing
+from natron.master.permissions import Policy
+from natron.master.roster import Roster
+from natron.master.workers import WorkerPool
+from natron.store.database import Store
+from natron.store.engine import stored_revision
+from natron.store.schema import REVISION
+from natron.wire.child import in_child
+
+log = logging.getLogger(__name__)
+
+
+def store_location(opts: Config) -> str:
+    location = opts.get("store") or "master.db"
+    return location if "://" in location else os.path.join(opts.paths.ensure(opts.paths.state), location)
+
+
+class Master:
+    def __init__(self, opts: Config) -> None:
+        self.opts = opts
+        self.policy = Policy(opts)
+        self.files = FileService(opts)
+        self.authority = Authority(opts)
+        self.store = Store(store_location(opts))
+        self.events = EventBus(self.store, min(opts.get("max_event_size") or 1 << 20, 8 << 20))
+        self.keys = KeyRing(opts, self.store, self.events, self.authority)
+        self.roster = Roster(opts, self.store, self.keys)
+        self.jobs = Jobs(opts, self.store, self.events, self.roster)
+        self.keys.on_revoked.append(self.jobs.revoke)
+        workers = max(opts.get("worker_threads") or 5, 1)
+        self.renderers = WorkerPool(opts, min(workers, os.cpu_count() or 1), limit=max(2 * workers, 8))
+        self.runners = WorkerPool(opts, 2, limit=max(4 * workers, 16), max_queued=1000)
+        self.spool_folder = opts.paths.ensure(opts.paths.cache)
+        self._background: set[asyncio.Task[Any]] = set()
+
+    async def open(self) -> None:
+        """Bring the store up to date, and read what is kept in memory."""
+        if await self.store.read(stored_revision) != REVISION:
+            [fault] = await asyncio.to_thread(in_child, "natron.store.migrate:upgrade", [[store_location(self.opts)]])
+            if fault:
+                raise fault
+        await self.keys.load()
+        await self.roster.load()
+
+    def spawn(self, work: Coroutine[Any, Any, Any], name: str) -> None:
+        """Run something in the background until it ends or the master stops. A fault in it is logged."""
+        task = asyncio.create_task(work, name=name)
+        self._background.add(task)
+        task.add_done_callback(self._finished)
+
+    def _finished(self, task: asyncio.Task[Any]) -> None:
+        self._background.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            log.error("%s failed: %s", task.get_name(), error, exc_info=None if isinstance(error, NatronError) else error)
+
+    async def close(self) -> None:
+        for task in self._background:
+            task.cancel()
+        await asyncio.gather(*self._background, return_exceptions=True)
+        self.renderers.close()
+        self.runners.close()
+        await self.store.close()

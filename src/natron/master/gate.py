@@ -1,0 +1,199 @@
+"""Decides who each connection is, holds it to its limits, and hands its requests to the table of operations."""
+
+from __future__ import annotations
+
+import asyncio
+import grp
+import logging
+import os
+import pwd
+import socket
+import time
+from collections import Counter
+from typing import Any
+
+import msgspec
+
+from natron.errors import ArgumentError, LimitError, LinkError, NatronError, RefusedError
+from natron.master.core import Master
+from natron.master.operations import perform
+from natron.master.peers import STRANGER, Peer
+from natron.master.permissions import Caller
+from natron.wire.connection import Connection
+from natron.wire.frames import MAX_FRAME
+from natron.wire.local import peer_uid
+
+log = logging.getLogger(__name__)
+
+STRANGER_FRAME = 16 << 10
+STRANGER_SECONDS = 30
+"""How long a connection with no accepted key may go without completing a request."""
+STRANGER_REQUESTS = 100
+MAX_STRANGERS, MAX_STRANGERS_PER_ADDRESS = 8192, 1024
+MAX_LINKS_PER_MINION = 64
+MAX_LINKS_PER_USER = 256
+
+
+class _ActingAs(msgspec.Struct, forbid_unknown_fields=True):
+    user: str
+    sudo: bool = False
+    acl: list[Any] | None = None
+
+
+class _Inbound(Connection):
+    """Counted from its first byte, since a handshake that never ends costs memory too."""
+
+    gate: NetworkGate
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        super().connection_made(transport)
+        self.gate.arrived(self)
+
+
+class NetworkGate:
+    """The TLS port: strangers, who may only enrol, and minions whose key is accepted right now."""
+
+    def __init__(self, master: Master) -> None:
+        self.connections: set[Connection] = set()
+        self._master = master
+        self._tls = master.authority.tls_context()
+        self._strangers: Counter[str] = Counter()
+        self._stranger_count = 0
+        self._by_minion: dict[str, list[Connection]] = {}
+        master.keys.on_revoked.append(self._cut)
+
+    def new_connection(self) -> Connection:
+        connection = _Inbound(self, self._tls, STRANGER_FRAME)
+        connection.gate = self
+        return connection
+
+    def arrived(self, connection: Connection) -> None:
+        address = (connection.transport.get_extra_info("peername") or ("unknown",))[0]
+        connection.peer = Peer(STRANGER, connection, address)
+        self.connections.add(connection)
+        self._count_stranger(address, 1)
+        if self._stranger_count > MAX_STRANGERS or self._strangers[address] > MAX_STRANGERS_PER_ADDRESS:
+            connection.close(LimitError("Too many connections have yet to show an accepted key"))
+        else:  # `call` sends no heartbeats, so the kernel must notice that its machine has gone.
+            connection.transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+
+    def _count_stranger(self, address: str, change: int) -> None:
+        self._stranger_count += change
+        self._strangers[address] += change
+        if not self._strangers[address]:
+            del self._strangers[address]
+
+    def opened(self, connection: Connection) -> None:
+        identity = connection.tls.identity() if connection.tls else None
+        if identity is None or not self._master.keys.admits(identity):
+            return
+        siblings = self._by_minion.setdefault(identity.minion_id, [])
+        if len(siblings) >= MAX_LINKS_PER_MINION:
+            raise LimitError(f"{identity.minion_id} already has {MAX_LINKS_PER_MINION} connections")
+        siblings.append(connection)
+        self._count_stranger(connection.peer.address, -1)
+        connection.peer.caller = Caller("minion", identity.minion_id, self._master.policy.for_minion(identity.minion_id))
+        connection.reader.limit = MAX_FRAME
+
+    def handle(self, connection: Connection, op: str, params: dict[str, Any]) -> Any:
+        peer: Peer = connection.peer
+        if peer.caller is STRANGER:
+            peer.since = time.monotonic()
+            peer.requests += 1
+            if peer.requests > STRANGER_REQUESTS:
+                connection.close()
+                return None
+        return perform(self._master, peer, op, params)
+
+    def closed(self, connection: Connection) -> None:
+        if connection not in self.connections:
+            return
+        self.connections.remove(connection)
+        peer: Peer = connection.peer
+        peer.parts = peer.connection = None
+        if isinstance(connection.error, NatronError):
+            log.warning("Dropped the connection of %s: %s", peer.name or peer.address, connection.error)
+        if peer.caller is STRANGER:
+            self._count_stranger(peer.address, -1)
+            return
+        self._by_minion[peer.name].remove(connection)
+        if not self._by_minion[peer.name]:
+            del self._by_minion[peer.name]
+        if self._master.roster.links.get(peer.name) is connection:
+            del self._master.roster.links[peer.name]
+            log.info("%s has disconnected", peer.name)
+
+    def _cut(self, minion_ids: list[str]) -> None:
+        for minion_id in minion_ids:
+            for connection in list(self._by_minion.get(minion_id, ())):
+                connection.close(RefusedError("Its key is no longer accepted"))
+
+    async def drop_silent(self) -> None:
+        now = time.monotonic()
+        for connection in list(self.connections):
+            peer: Peer = connection.peer
+            if peer.caller is STRANGER and now - peer.since > STRANGER_SECONDS:
+                connection.close(TimeoutError())
+            elif peer.silence_limit and now - connection.last_heard > peer.silence_limit:
+                connection.close(LinkError(f"It was silent for {peer.silence_limit:g} seconds"))
+
+
+class LocalGate:
+    """The Unix socket: root and the master's own user may do everything, others what `publisher_acl` gives them."""
+
+    def __init__(self, master: Master) -> None:
+        self.connections: set[Connection] = set()
+        self._master = master
+        self._by_user: Counter[str] = Counter()
+
+    def opened(self, connection: Connection) -> None:
+        uid = peer_uid(connection)
+        name = _name_of(uid)
+        trusted = uid in (0, os.geteuid())
+        if not trusted and self._by_user[name] >= MAX_LINKS_PER_USER:
+            raise LimitError(f"{name} already has {MAX_LINKS_PER_USER} connections")
+        grants = None if trusted else self._master.policy.for_user(name, _groups_of(name))
+        connection.peer = Peer(Caller("user", name, grants), connection)
+        self._by_user[name] += 1
+        self.connections.add(connection)
+
+    def handle(self, connection: Connection, op: str, params: dict[str, Any]) -> Any:
+        peer: Peer = connection.peer
+        if (claim := params.pop("acting_as", None)) is not None:
+            peer = Peer(self._acting_as(peer.caller, claim), connection)
+        return perform(self._master, peer, op, params)
+
+    def _acting_as(self, caller: Caller, claim: Any) -> Caller:
+        """Only a caller who may do everything can speak for another, and so only ever gives rights up."""
+        try:
+            other = msgspec.convert(claim, _ActingAs)
+        except msgspec.ValidationError as error:
+            raise ArgumentError(f"Malformed acting_as: {error}") from None
+        policy = self._master.policy
+        if caller.grants is not None:
+            if other.sudo:
+                return caller
+            raise RefusedError(f"The user {caller.name} may not act for another")
+        if other.sudo:
+            return Caller("user", f"sudo_{other.user}", None)
+        return Caller("user", other.user, None if other.acl is None else policy.grants(other.acl))
+
+    def closed(self, connection: Connection) -> None:
+        if connection in self.connections:
+            self.connections.remove(connection)
+            self._by_user[connection.peer.name] -= 1
+            connection.peer.connection = None
+
+
+def _name_of(uid: int) -> str:
+    try:
+        return pwd.getpwuid(uid).pw_name
+    except KeyError:
+        return str(uid)
+
+
+def _groups_of(name: str) -> list[str]:
+    try:
+        return [grp.getgrgid(gid).gr_name for gid in os.getgrouplist(name, pwd.getpwnam(name).pw_gid)]
+    except KeyError:
+        return []

@@ -1,0 +1,189 @@
+"""Jobs in flight: stores each, sends it, and sees every target to a named end."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+from natron.config import Config
+from natron.errors import LimitError
+from natron.master.events import EventBus
+from natron.master.requests import JobRequest, job_record, recorded_order
+from natron.master.roster import Roster
+from natron.master.watchers import Value, Watcher
+from natron.node.node import new_jid
+from natron.store import jobs as stored
+from natron.store import schema
+from natron.store.database import Store
+from natron.store.jobs import JobRow, ResultRow
+from natron.wire.frames import MAX_FRAME, Notice, frame, pack, unpack
+
+MAX_OPEN_JOBS = 20_000
+MAX_REQUEST = MAX_FRAME - (4 << 20)
+RESEND_SECONDS = 600
+"""A job older than this is not sent again, since whoever asked for it has long moved on."""
+RESTART_PATIENCE = 60
+"""After a restart, minions get twice this to come back before their open jobs time out."""
+TRIMMED = "VALUE_TRIMMED"
+_LARGEST_REPEATED = 16 << 10
+
+_NOT_CONNECTED = "Minion did not return. [Not connected]"
+_NO_KEY = "Minion did not return. [No accepted key]"
+_NO_RESPONSE = "Minion did not return. [No response]\nIf it does later, see: natron run jobs.lookup_jid {jid}"
+_CRASHED = "The minion stopped while it ran this job, which is not run again"
+
+
+class TrackedJob:
+    def __init__(self, row: JobRow) -> None:
+        self.row = row
+        self.jid = row.jid
+        self.waiting: dict[str, bool] = {}
+        """The targets that have not ended, and whether each has acknowledged the job."""
+        self.watchers: list[Watcher] = []
+        self.timer: asyncio.TimerHandle | None = None
+
+    @cached_property
+    def record(self) -> dict[str, Any]:
+        return unpack(self.row.request)
+
+    @cached_property
+    def message(self) -> bytes:
+        return frame(Notice("job.run", {"job": recorded_order(self.jid, self.record)}))
+
+    @cached_property
+    def event_fields(self) -> dict[str, Any]:
+        """What every return's event repeats."""
+        args = self.record["arg"] if len(pack(self.record["arg"])) < _LARGEST_REPEATED else [TRIMMED]
+        extra = {key: self.record[key] for key in ("user", "metadata") if key in self.record}
+        return {"cmd": "_return", "jid": self.jid, "fun": self.record["fun"], "fun_args": args, **extra}
+
+
+class Jobs:
+    def __init__(self, opts: Config, store: Store, events: EventBus, roster: Roster) -> None:
+        self.open: dict[str, TrackedJob] = {}
+        self._opts, self._store, self._events, self._roster = opts, store, events, roster
+
+    async def load(self) -> None:
+        """Take up the jobs that were running when the master stopped."""
+        for row, states in await self._store.read(stored.still_open):
+            job = self.open[row.jid] = TrackedJob(row)
+            minions = unpack(row.minions)
+            job.waiting = {each: each in states for each in minions if states.get(each, "running") == "running"}
+            self._watch_over(job, RESTART_PATIENCE, RESTART_PATIENCE)
+            self._close_if_finished(job)
+
+    async def start(
+        self, request: JobRequest, user: str, minions: list[str], unknown: Sequence[str], watcher: Watcher | None
+    ) -> str:
+        """Store and send a job that has been authorised, and give its id."""
+        if len(self.open) >= MAX_OPEN_JOBS:
+            raise LimitError(f"{MAX_OPEN_JOBS} jobs are already running", hint="See natron run jobs.active")
+        jid = new_jid()
+        row = JobRow(jid, time.time(), True, pack(job_record(request.order(jid, user))), pack([*minions, *unknown]))
+        if len(row.request) > MAX_REQUEST:
+            raise LimitError(f"A job's arguments may take at most {MAX_REQUEST >> 20} MiB")
+        # Once stored, the job must be sent, even if its caller has gone.
+        return await asyncio.shield(self._launch(row, request, minions, unknown, watcher))
+
+    async def _launch(
+        self, row: JobRow, request: JobRequest, minions: list[str], unknown: Sequence[str], watcher: Watcher | None
+    ) -> str:
+        jid = await self._store.change(stored.add, row)
+        job = self.open[jid] = TrackedJob(row._replace(jid=jid))
+        job.waiting = dict.fromkeys([*minions, *unknown], False)
+        if watcher:
+            job.watchers.append(watcher)
+            watcher.unfinished += len(job.waiting)
+            watcher.started(jid, list(job.waiting))
+        links, offline = self._roster.links, []
+        for minion_id in minions:
+            if link := links.get(minion_id):
+                link.send(job.message)
+            else:
+                offline.append(minion_id)
+        record = job.record if len(row.request) <= self._events.max_event_size else {**job.record, "arg": [TRIMMED]}
+        self._events.publish(f"salt/job/{jid}/new", {**record, "jid": jid, "minions": minions, "missing": unknown})
+        timeout = self._opts["timeout"] if request.timeout is None else request.timeout
+        gather = self._opts["gather_job_timeout"] if request.gather_job_timeout is None else request.gather_job_timeout
+        self._watch_over(job, max(timeout, 1), max(gather, 1))
+        self._give_up(job, offline, "offline", _NOT_CONNECTED)
+        self._give_up(job, unknown, "offline", _NO_KEY)
+        return jid
+
+    # News from minions
+
+    def acknowledge(self, minion_id: str, jid: str) -> None:
+        job = self.open.get(jid)
+        if job and job.waiting.get(minion_id) is False:
+            job.waiting[minion_id] = True
+            self._store.put(schema.results, ResultRow(jid, minion_id, "running", 0, None, time.time(), 0, b"")._asdict())
+            self.relay(minion_id, jid, [])
+
+    def relay(self, minion_id: str, jid: str, events: list[Any]) -> None:
+        job = self.open.get(jid)
+        if job and minion_id in job.waiting:
+            for watcher in job.watchers:
+                watcher.progress(jid, minion_id, events)
+
+    def reconcile(self, minion_id: str, known: Iterable[str]) -> None:
+        """A minion has logged in, and `known` are the jobs that it is running or has yet to return."""
+        known = set(known)
+        for job in [job for job in self.open.values() if minion_id in job.waiting]:
+            if job.jid in known:
+                self.acknowledge(minion_id, job.jid)
+            elif job.waiting[minion_id]:
+                self._give_up(job, [minion_id], "crashed", _CRASHED)
+            elif time.time() - job.row.created > RESEND_SECONDS:
+                self._give_up(job, [minion_id], "timed out", _NO_RESPONSE.format(jid=job.jid))
+            else:
+                self._roster.links[minion_id].send(job.message)
+
+    def revoke(self, minion_ids: list[str]) -> None:
+        for job in list(self.open.values()):
+            self._give_up(job, [each for each in minion_ids if each in job.waiting], "offline", _NO_KEY)
+
+    def end(self, job: TrackedJob, row: ResultRow, kept: Value, real: Value) -> None:
+        """Store how a target ended. `real` may hold secrets that `kept` does not."""
+        self._store.put(schema.results, row._asdict())
+        if job.waiting.pop(row.minion_id, None) is not None:
+            for watcher in job.watchers:
+                value = real if watcher.gets_secrets else kept
+                watcher.ended(job.jid, row.minion_id, row.state, row.retcode, row.outputter, value)
+            self._close_if_finished(job)
+
+    # Targets that never answer
+
+    def _watch_over(self, job: TrackedJob, quiet: float, grace: float) -> None:
+        """A job may run for as long as it likes, while its minion answers when asked whether it is alive."""
+        loop, links = asyncio.get_running_loop(), self._roster.links
+
+        def ask() -> None:
+            for minion_id in job.waiting:
+                if link := links.get(minion_id):
+                    link.ask_for_heartbeat()
+            job.timer = loop.call_later(grace, judge, time.monotonic())
+
+        def judge(asked: float) -> None:
+            job.timer = loop.call_later(quiet, ask)
+            silent = [each for each in job.waiting if each not in links or links[each].last_heard < asked]
+            self._give_up(job, silent, "timed out", _NO_RESPONSE.format(jid=job.jid))
+
+        job.timer = loop.call_later(quiet, ask)
+
+    def _give_up(self, job: TrackedJob, minion_ids: Sequence[str], state: str, reason: str) -> None:
+        if not minion_ids:
+            return
+        value, now = Value(pack(reason)), time.time()
+        for minion_id in minion_ids:
+            self.end(job, ResultRow(job.jid, minion_id, state, 1, "no_return", now, 0, value.tail), value, value)
+        self._events.publish(f"natron/job/{job.jid}/lost", {"jid": job.jid, "state": state, "minions": minion_ids})
+
+    def _close_if_finished(self, job: TrackedJob) -> None:
+        if not job.waiting and self.open.pop(job.jid, None):
+            if job.timer:
+                job.timer.cancel()
+                job.timer = None
+            self._store.put(schema.jobs, job.row._replace(is_open=False)._asdict())

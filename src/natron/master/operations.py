@@ -1,0 +1,101 @@
+"""Everything that a master can be asked, and who may ask it. What is not listed here does not exist."""
+
+from __future__ import annotations
+
+import enum
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from natron.errors import ArgumentError, RefusedError
+from natron.fileserver.service import FileService
+from natron.master.core import Master
+from natron.master.ops import bus, content, enrolment, history, inventory, mine, publishing, returning, running, wheel
+from natron.master.peers import Peer
+
+
+class Who(enum.Flag):
+    STRANGER = enum.auto()
+    """A TLS client with no certificate, or with one whose key is not accepted now."""
+    MINION = enum.auto()
+    USER = enum.auto()
+    """A local user with an access list. The operation checks each request against it."""
+    OWNER = enum.auto()
+    """Root, the master's own user, and the master itself."""
+
+
+_REMOTE, _LOCAL = Who.STRANGER | Who.MINION, Who.USER | Who.OWNER
+
+OPERATIONS: dict[str, tuple[Who, Callable[..., Any]]] = {
+    "enrol.authority": (_REMOTE, enrolment.authority),
+    "enrol": (_REMOTE, enrolment.enrol),
+    "login": (Who.MINION, enrolment.login),
+    "grains.update": (Who.MINION, enrolment.update_grains),
+    "key.revoke": (Who.MINION, enrolment.revoke),
+    "pillar.render": (Who.MINION, content.render_pillar),
+    "tops.get": (Who.MINION, content.tops),
+    **{op: (Who.MINION, content.file_operation(op)) for op in FileService.OPERATIONS},
+    "job.started": (Who.MINION, returning.started),
+    "job.progress": (Who.MINION, returning.progress),
+    "job.part": (Who.MINION, returning.part),
+    "job.return": (Who.MINION, returning.finish),
+    "event.send": (Who.MINION, bus.send),
+    "mine.set": (Who.MINION, mine.set_entries),
+    "mine.get": (Who.MINION | Who.OWNER, mine.get),
+    "mine.delete": (Who.MINION, mine.delete),
+    "mine.flush": (Who.MINION, mine.flush),
+    "peer.publish": (Who.MINION, publishing.publish_for_peer),
+    "peer.runner": (Who.MINION, running.run),
+    "jobs.run": (_LOCAL, publishing.run),
+    "jobs.start": (_LOCAL, publishing.start),
+    "jobs.watch": (_LOCAL, history.watch),
+    "jobs.results": (_LOCAL, history.results),
+    "jobs.get": (_LOCAL, history.get),
+    "minions.match": (_LOCAL, inventory.match),
+    "runner.run": (_LOCAL, running.run),
+    "runner.start": (_LOCAL, running.start),
+    "wheel.call": (_LOCAL, wheel.call),
+    "jobs.list": (Who.OWNER, history.listing),
+    "jobs.open": (Who.OWNER, history.still_open),
+    "runner.begin": (Who.OWNER, running.begin),
+    "runner.end": (Who.OWNER, running.end),
+    "minions.addresses": (Who.OWNER, inventory.addresses),
+    "minions.data": (Who.OWNER, inventory.data),
+    "minions.forget": (Who.OWNER, inventory.forget),
+    "events.publish": (Who.OWNER, bus.publish),
+    "events.cursor": (Who.OWNER, bus.cursor),
+    "events.read": (Who.OWNER, bus.read),
+}
+
+
+def perform(master: Master, peer: Peer, op: str, params: dict[str, Any]) -> Any:
+    """Answer with a value, an awaitable of one, or an async generator of items."""
+    caller = peer.caller
+    who = (Who.OWNER if caller.grants is None else Who.USER) if caller.kind == "user" else Who[caller.kind.upper()]
+    allowed, handler = OPERATIONS.get(op, (Who(0), None))
+    if handler is None or who not in allowed:
+        if who is Who.STRANGER:
+            raise RefusedError("The master has not accepted this minion's key", hint="See natron key on the master")
+        raise RefusedError(f"The {caller.kind} {caller.name} may not ask the master for {op[:80]!r}")
+    if (shape := _parameters(handler)) is None:
+        return handler(master, peer, **params)
+    try:
+        checked = msgspec.convert(params, shape)
+    except msgspec.ValidationError as error:
+        raise ArgumentError(f"Malformed {op} request: {error}") from None
+    return handler(master, peer, *msgspec.structs.astuple(checked))
+
+
+@functools.cache
+def _parameters(handler: Callable[..., Any]) -> type[msgspec.Struct] | None:
+    """A handler's annotations are the schema of its request. One that takes `**params` checks them itself."""
+    parameters = list(inspect.signature(handler, eval_str=True).parameters.values())[2:]
+    if any(each.kind is each.VAR_KEYWORD for each in parameters):
+        return None
+    fields: list[Any] = [
+        (each.name, each.annotation) + (() if each.default is each.empty else (each.default,)) for each in parameters
+    ]
+    return msgspec.defstruct("Parameters", fields)

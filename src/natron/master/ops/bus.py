@@ -1,0 +1,60 @@
+"""Sending and reading events."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import AsyncGenerator, Awaitable
+from typing import Any
+
+from natron.errors import RefusedError
+from natron.master.core import Master
+from natron.master.peers import Peer
+from natron.master.requests import Seconds
+from natron.store.events import StoredEvent
+
+_MASTERS_OWN = ("auth", "key", "job", "run", "wheel", "presence", "batch", "minion", "beacon")
+
+
+def _may_send(minion_id: str, tag: str) -> bool:
+    """Reactors trust these tags, so a minion may use only those that name it."""
+    match tag.split("/"):
+        case ["salt", "minion" | "beacon", owner, *_] | ["salt", "job", _, "prog", owner, *_]:
+            return owner == minion_id
+        case ["natron", "minion", owner, *_]:
+            return owner == minion_id
+        case ["salt", area, *_]:
+            return area not in _MASTERS_OWN
+        case ["natron", "job" | "master" | "audit", *_]:
+            return False
+    return True
+
+
+def send(master: Master, peer: Peer, tag: str, data: Any = None) -> Awaitable[None]:
+    if not _may_send(peer.name, tag):
+        raise RefusedError(f"The tag {tag[:200]} is reserved for the master or another minion")
+    if tag.startswith("salt/beacon/") and isinstance(data, dict):  # Salt gives a beacon's data no envelope.
+        return master.events.accept(tag, {**data, "id": peer.name})
+    envelope = {"id": peer.name, "tag": tag, "data": data, "cmd": "_minion_event", "pretag": None}
+    return master.events.accept(tag, envelope)
+
+
+def publish(master: Master, peer: Peer, tag: str, data: dict[Any, Any]) -> Awaitable[None]:
+    return master.events.accept(tag, data)
+
+
+def cursor(master: Master, peer: Peer) -> Awaitable[int]:
+    return master.events.cursor()
+
+
+async def read(
+    master: Master,
+    peer: Peer,
+    patterns: list[str],
+    after: int | None = None,
+    follow: bool = True,
+    timeout: Seconds | None = None,
+) -> AsyncGenerator[list[StoredEvent], None]:
+    start = await master.events.cursor() if after is None else after
+    async with contextlib.aclosing(master.events.read(start, patterns, follow=follow, timeout=timeout)) as pages:
+        async for page in pages:
+            yield page

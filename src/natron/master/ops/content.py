@@ -1,0 +1,63 @@
+"""What a minion fetches in order to run states: its pillar, its external tops, and files."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import msgspec
+
+from natron.errors import CommandError, LimitError
+from natron.master.core import Master
+from natron.master.peers import Peer
+from natron.ports import CompiledPillar
+
+log = logging.getLogger(__name__)
+
+RENDERS_PER_PEER = 2
+
+
+async def _render(master: Master, peer: Peer, task: str, subject: str, *args: Any) -> Any:
+    peer.renders = peer.renders or asyncio.Semaphore(RENDERS_PER_PEER)
+    deadline = master.opts.get("pillar_render_timeout") or 60
+    async with peer.renders:
+        function = f"natron.master.tasks:{task}"
+        return await master.renderers.call(function, peer.name, *args, subject=subject, deadline=deadline)
+
+
+async def render_pillar(
+    master: Master,
+    peer: Peer,
+    grains: dict[Any, Any],
+    saltenv: str | None = None,
+    pillarenv: str | None = None,
+    override: Any = None,
+    ext: Any = None,
+) -> Any:
+    options = {"saltenv": saltenv, "pillarenv": pillarenv, "override": override, "ext": ext}
+    try:
+        answer, masked = await _render(master, peer, "render_pillar", f"The pillar of {peer.name}", grains, options)
+    except (LimitError, CommandError) as error:
+        log.error("%s", error)
+        hint = "Look for a template or external pillar that hangs, or raise the master's pillar_render_timeout"
+        return CompiledPillar({}, [f"{error}\nHint: {hint}"], [])._asdict()
+    if masked and not override and not ext:
+        master.roster.remember("pillar", peer.name, masked)
+    return msgspec.Raw(answer)
+
+
+def tops(master: Master, peer: Peer) -> Any:
+    if not master.opts.get("master_tops"):
+        return {}
+    return _render(master, peer, "master_tops", f"The tops of {peer.name}", master.roster.data("grains", peer.name))
+
+
+def file_operation(op: str) -> Callable[..., Awaitable[Any]]:
+    async def serve(master: Master, peer: Peer, /, **params: Any) -> Any:
+        assert peer.connection
+        await peer.connection.drain()  # Read nothing more for a minion that is behind.
+        return await asyncio.to_thread(master.files.handle, op, peer.name, params)
+
+    return serve

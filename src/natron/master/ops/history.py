@@ -1,0 +1,94 @@
+"""Looking jobs up, and following one that is running."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncGenerator, Collection
+from typing import Any
+
+from natron.errors import ArgumentError
+from natron.master.core import Master
+from natron.master.ops.publishing import Pages
+from natron.master.peers import Peer
+from natron.master.permissions import Call
+from natron.master.watchers import Watcher
+from natron.store import jobs as stored
+from natron.store.jobs import JobRow
+from natron.wire.frames import unpack
+
+
+def _described(row: JobRow) -> dict[str, Any]:
+    return {**unpack(row.request), "jid": row.jid, "created": row.created}
+
+
+async def _visible(master: Master, peer: Peer, jid: str) -> JobRow | None:
+    """Users see their own jobs, and others' only with the right to `jobs.lookup_jid`."""
+    row = await master.store.read(stored.find, jid) if jid.isdigit() else None
+    if row and peer.caller.grants is not None and unpack(row.request)["user"] != peer.name:
+        master.policy.check_on_master(peer.caller, "runner", Call("jobs.lookup_jid", [jid]))
+    return row
+
+
+async def get(master: Master, peer: Peer, jid: str) -> dict[str, Any] | None:
+    """A job's record, with `states`: how each target stands."""
+    if (row := await _visible(master, peer, jid)) is None:
+        return None
+    states = dict.fromkeys(unpack(row.minions), "sent") | await master.store.read(stored.states, jid)
+    return {**_described(row), "states": states}
+
+
+async def listing(master: Master, peer: Peer, before: str = "9" * 20) -> AsyncGenerator[dict[str, Any], None]:
+    """Every job below the id `before`, newest first."""
+    while page := await master.store.read(stored.newest, before):
+        before = page[-1].jid
+        for row in page:
+            yield _described(row)
+
+
+def still_open(master: Master, peer: Peer) -> list[str]:
+    return list(master.jobs.open)
+
+
+async def results(master: Master, peer: Peer, jid: str) -> Pages:
+    if await _visible(master, peer, jid):
+        async for page in _stored_pages(master, jid, ()):
+            yield page
+
+
+async def watch(master: Master, peer: Peer, jid: str, progress: bool = False) -> Pages:
+    if (row := await _visible(master, peer, jid)) is None:
+        raise ArgumentError(f"There is no job {jid}", hint="See natron run jobs.list_jobs")
+    job = master.jobs.open.get(jid)
+    waiting = dict(job.waiting) if job else {}
+    watcher = Watcher(master.spool_folder, wants_progress=progress, gets_secrets=False)
+    watcher.unfinished = len(waiting)
+    for minion_id in filter(waiting.get, waiting):
+        watcher.progress(jid, minion_id, [])
+    watchers = job.watchers if job else []
+    watchers.append(watcher)
+    try:
+        yield [["started", jid, unpack(row.minions)]]
+        async for page in _stored_pages(master, jid, waiting):
+            yield page
+        while True:
+            for page in watcher.pages():
+                yield page
+            if not watcher.unfinished:
+                return
+            await watcher.wait()
+    finally:
+        watchers.remove(watcher)
+
+
+async def _stored_pages(master: Master, jid: str, leave_out: Collection[str]) -> Pages:
+    after = ""
+    while rows := await master.store.read(stored.results_after, jid, after):
+        after = rows[-1].minion_id
+        page: list[list[Any]] = []
+        for row in rows:
+            if row.state == "running" or row.minion_id in leave_out:
+                continue
+            for number in range(row.parts):
+                yield [*page, ["part", await master.store.read(stored.part, jid, row.minion_id, number) or b""]]
+                page = []
+            page.append(["return", jid, row.minion_id, row.state, row.retcode, row.outputter, row.tail])
+        yield page

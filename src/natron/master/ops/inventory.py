@@ -1,0 +1,59 @@
+"""Questions about minions that the master answers from what it already knows."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncGenerator
+from typing import Any, Literal
+
+from natron.master.core import Master
+from natron.master.peers import Peer
+from natron.master.permissions import Call
+from natron.store import minions as stored
+from natron.wire.frames import unpack
+
+
+def match(master: Master, peer: Peer, tgt: Any, tgt_type: str = "glob", delimiter: str = ":") -> dict[str, bool]:
+    """Whether each minion that a target names is connected. A user may ask about those that they may ping."""
+    roster = master.roster
+    minions = roster.match(tgt, tgt_type, delimiter).minions
+    if peer.caller.grants is not None:
+        ping = [Call("test.ping")]
+        master.policy.check_job(peer.caller, ping, minions, lambda target: roster.match(target, "compound").minions)
+    return {each: each in roster.links for each in minions}
+
+
+def addresses(master: Master, peer: Peer) -> dict[str, str]:
+    return {minion_id: link.peer.address for minion_id, link in sorted(master.roster.links.items())}
+
+
+async def data(
+    master: Master, peer: Peer, kind: Literal["grains", "pillar", "mine"], tgt: Any, tgt_type: str = "glob"
+) -> AsyncGenerator[list[Any], None]:
+    """Each matching minion's id, its cached data, and when that last changed."""
+    minions = master.roster.match(tgt, tgt_type).minions
+    if kind == "mine":
+        mines: dict[str, dict[str, Any]] = {each: {} for each in minions}
+        for row in await master.store.read(stored.read_mine, minions, None):
+            mines[row.minion_id][row.name] = unpack(row.value)
+        for minion_id, entries in mines.items():
+            yield [minion_id, entries, None]
+        return
+    for minion_id in minions:
+        cached = master.roster.cached[kind].get(minion_id)
+        yield [minion_id, cached.data, cached.updated] if cached else [minion_id, {}, None]
+
+
+async def forget(
+    master: Master,
+    peer: Peer,
+    tgt: Any,
+    tgt_type: str,
+    kinds: list[Literal["grains", "pillar", "mine"]],
+    mine_function: str | None = None,
+) -> list[str]:
+    minions = master.roster.match(tgt, tgt_type).minions
+    master.roster.forget(minions, kinds)
+    if mine_function:
+        await master.store.change(stored.delete_mine, minions, mine_function)
+    await master.store.committed()
+    return minions

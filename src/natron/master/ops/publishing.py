@@ -1,0 +1,92 @@
+"""Starting jobs: resolve the target, authorise what it resolved to, then send, at once or in batches."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import logging
+import random
+from collections import deque
+from collections.abc import AsyncGenerator
+from typing import Any
+
+from natron.errors import ArgumentError, RefusedError
+from natron.master.core import Master
+from natron.master.peers import Peer
+from natron.master.requests import JobRequest
+from natron.master.roster import Matched
+from natron.master.watchers import Value, Watcher
+from natron.wire.frames import pack
+
+log = logging.getLogger(__name__)
+Pages = AsyncGenerator[list[list[Any]], None]
+
+
+def _authorised_targets(master: Master, peer: Peer, job: JobRequest) -> Matched:
+    caller, roster = peer.caller, master.roster
+    calls = job.calls()
+    try:
+        master.policy.check_job(caller, calls, (), lambda target: ())
+        matched = roster.match(job.tgt, job.tgt_type, job.delimiter, trusted=caller.kind == "user")
+        master.policy.check_job(caller, calls, matched.minions, lambda target: roster.match(target, "compound").minions)
+    except RefusedError as error:
+        log.warning("Refused a job: %s", error.message)
+        master.events.publish("natron/audit/refused", {"kind": caller.kind, "user": caller.name, "fun": job.fun})
+        raise
+    if job.subset:
+        connected = [each for each in matched.minions if each in roster.links] or matched.minions
+        return Matched(sorted(random.sample(connected, min(job.subset, len(connected)))), [])
+    return matched
+
+
+async def start(master: Master, peer: Peer, job: JobRequest) -> list[Any] | None:
+    """The job's id and targets, or None if nothing matched. Batches need a caller who stays."""
+    if job.batch is not None:
+        raise ArgumentError("A run in batches cannot be left in the background")
+    minions, unknown = _authorised_targets(master, peer, job)
+    return [await master.jobs.start(job, peer.name, minions, unknown, None), minions] if minions else None
+
+
+async def run(master: Master, peer: Peer, job: JobRequest) -> Pages:
+    """Start a job and stream its news. If the caller leaves, what has started runs on and no further batch begins."""
+    minions, unknown = _authorised_targets(master, peer, job)
+    if not minions:
+        return
+    watcher = Watcher(master.spool_folder, wants_progress=job.progress)
+    size = len(minions) if job.batch is None else job.batch_size(len(minions))
+    queue, jids = deque(minions), []
+    try:
+        while watcher.unfinished or queue:
+            if queue and job.failhard and watcher.failures:
+                reason = Value(pack("Minion did not return. [Not started, since another minion failed]"))
+                while queue:
+                    watcher.unfinished += 1
+                    watcher.ended(jids[-1], queue.popleft(), "killed", 1, "no_return", reason)
+            elif queue and (room := size - watcher.unfinished) > 0:
+                if jids and job.batch_wait:
+                    await asyncio.sleep(job.batch_wait)
+                batch = [queue.popleft() for _ in range(min(room, len(queue)))]
+                jids.append(await master.jobs.start(job, peer.name, batch, [] if jids else unknown, watcher))
+            else:
+                await watcher.wait()
+            for page in watcher.pages():
+                yield page
+    finally:
+        for jid in jids:
+            if (tracked := master.jobs.open.get(jid)) and watcher in tracked.watchers:
+                tracked.watchers.remove(watcher)
+
+
+async def publish_for_peer(master: Master, peer: Peer, job: JobRequest, wait: float = 5) -> list[list[Any]]:
+    """The updates that arrive within `wait` seconds, in one answer."""
+    if any(call.fun.startswith("publish.") for call in job.calls()):
+        raise RefusedError("A minion may not publish a publish function")
+    updates: list[list[Any]] = []
+    room = 12 << 20
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(min(wait, 3600)), contextlib.aclosing(run(master, peer, job)) as pages:
+            async for page in pages:
+                if (room := room - len(pack(page))) < 0:
+                    raise ArgumentError("The returns take over 12 MiB, which is too much to pass between minions")
+                updates += page
+    return updates

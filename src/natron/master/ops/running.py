@@ -1,0 +1,68 @@
+"""Runners: those that the master runs in a worker for someone, and the record of every one."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Awaitable
+from typing import Any
+
+from natron.errors import ArgumentError
+from natron.master.core import Master
+from natron.master.peers import Peer
+from natron.master.permissions import Call
+from natron.node.node import new_jid
+from natron.store import jobs as stored
+from natron.store import schema
+from natron.store.jobs import JobRow, ResultRow
+from natron.wire.fleet import salt_arguments
+from natron.wire.frames import pack, unpack
+from natron.wire.jobs import Jid
+
+
+def run(master: Master, peer: Peer, fun: str, args: list[Any], kwargs: dict[str, Any]) -> Awaitable[list[Any]]:
+    """The fields of the runner's `Outcome`."""
+    master.policy.check_on_master(peer.caller, "runner", Call(fun, args, kwargs))
+    return _in_worker(master, fun, args, kwargs, peer.name, new_jid())
+
+
+def start(master: Master, peer: Peer, fun: str, args: list[Any], kwargs: dict[str, Any]) -> dict[str, str]:
+    master.policy.check_on_master(peer.caller, "runner", Call(fun, args, kwargs))
+    jid = new_jid()
+    master.spawn(_in_worker(master, fun, args, kwargs, peer.name, jid), f"The runner {fun}")
+    return {"jid": jid, "tag": f"salt/run/{jid}"}
+
+
+async def _in_worker(master: Master, fun: str, *details: Any) -> list[Any]:
+    return await master.runners.call("natron.master.tasks:run_runner", fun, *details, subject=f"The runner {fun}")
+
+
+def _host(master: Master) -> str:
+    return str(master.opts.get("id") or "master")
+
+
+async def begin(
+    master: Master, peer: Peer, jid: Jid, fun: str, args: list[Any], kwargs: dict[str, Any]
+) -> dict[str, str] | None:
+    master.policy.check_on_master(peer.caller, "runner", Call(fun, args, kwargs))
+    if fun.startswith("jobs."):
+        return None  # Looking at the history must not add to it.
+    arguments = salt_arguments(args, kwargs)
+    record = {"fun": f"runner.{fun}", "arg": arguments, "tgt": _host(master), "tgt_type": "list", "user": peer.name}
+    jid = await master.store.change(stored.add, JobRow(jid, time.time(), False, pack(record), pack([_host(master)])))
+    master.events.publish(f"salt/run/{jid}/new", _event(jid, record))
+    return {"jid": jid, "user": peer.name}
+
+
+async def end(master: Master, peer: Peer, jid: Jid, value: bytes, retcode: int, out: str | None) -> None:
+    if (row := await master.store.read(stored.find, jid)) is None:
+        raise ArgumentError(f"There is no job {jid}")
+    outcome = {"return": unpack(value), "success": not retcode}
+    master.events.publish(f"salt/run/{jid}/ret", _event(jid, unpack(row.request)) | outcome)
+    kept = value if master.opts.get("runner_returns", True) else pack(None)
+    result = ResultRow(jid, _host(master), "failed" if retcode else "done", retcode, out, time.time(), 0, kept)
+    master.store.put(schema.results, result._asdict())
+    await master.store.committed()
+
+
+def _event(jid: str, record: dict[str, Any]) -> dict[str, Any]:
+    return {"jid": jid, "fun": record["fun"], "fun_args": record["arg"], "user": record["user"]}

@@ -1,0 +1,87 @@
+"""A job as a caller asks for it, and as it is recorded."""
+
+from __future__ import annotations
+
+import math
+from typing import Annotated, Any
+
+import msgspec
+
+from natron.errors import ArgumentError
+from natron.master.permissions import Call
+from natron.wire.fleet import salt_arguments, split_arguments
+from natron.wire.jobs import Order
+
+Seconds = Annotated[float, msgspec.Meta(ge=0, le=10 * 365 * 86400)]
+
+
+class JobRequest(msgspec.Struct, forbid_unknown_fields=True):
+    """For a compound command, `fun` is "a.b,c.d" and `args` holds one list of Salt-style arguments for each."""
+
+    tgt: Any
+    fun: Annotated[str, msgspec.Meta(min_length=1, max_length=4096)]
+    args: list[Any] = []
+    kwargs: dict[str, Any] = {}
+    tgt_type: str = "glob"
+    delimiter: str = ":"
+    returner: str = ""
+    metadata: dict[str, Any] = {}
+    timeout: Seconds | None = None
+    """How long the targets may be quiet before they are asked whether they are alive."""
+    gather_job_timeout: Seconds | None = None
+    """How long they then have to answer that."""
+    progress: bool = False
+    subset: Annotated[int, msgspec.Meta(ge=1)] | None = None
+    batch: int | str | None = None
+    """How many targets may run at once: a number, or a percentage such as "10%"."""
+    batch_wait: Seconds = 0
+    failhard: bool = False
+    """Start no more batches once a target has failed."""
+
+    def __post_init__(self) -> None:
+        if "," not in self.fun:
+            # What is authorised must be what runs, so keywords cannot hide among the arguments.
+            self.args, hidden = split_arguments(self.args)
+            self.kwargs = {**hidden, **self.kwargs}
+
+    def calls(self) -> list[Call]:
+        if "," not in self.fun:
+            return [Call(self.fun, self.args, self.kwargs)]
+        names = self.fun.split(",")
+        if self.kwargs or len(self.args) != len(names) or not all(isinstance(each, list) for each in self.args):
+            raise ArgumentError(f"A compound command of {len(names)} functions needs {len(names)} lists of arguments")
+        return [Call(name.strip(), *split_arguments(args)) for name, args in zip(names, self.args, strict=True)]
+
+    def order(self, jid: str, user: str) -> Order:
+        return Order(
+            jid, self.fun, self.args, self.kwargs, user, self.tgt, self.tgt_type, self.returner, self.metadata
+        )
+
+    def batch_size(self, targets: int) -> int:
+        text = str(self.batch).strip()
+        try:
+            size = math.ceil(float(text[:-1]) * targets / 100) if text.endswith("%") else int(text)
+        except (ValueError, OverflowError):
+            size = 0
+        if size < 1:
+            raise ArgumentError(f"A batch size must be a positive number or a percentage such as 10%, not '{text}'")
+        return size
+
+
+def job_record(order: Order) -> dict[str, Any]:
+    """What is stored about a job, with the field names of Salt's `salt/job/JID/new` event."""
+    record = {
+        "fun": order.fun.split(",") if "," in order.fun else order.fun,
+        "arg": salt_arguments(order.args, order.kwargs),
+        "tgt": order.tgt,
+        "tgt_type": order.tgt_type,
+        "user": order.user,
+    }
+    return record | {key: value for key, value in (("ret", order.returner), ("metadata", order.metadata)) if value}
+
+
+def recorded_order(jid: str, record: dict[str, Any]) -> Order:
+    fun = record["fun"] if isinstance(record["fun"], str) else ",".join(record["fun"])
+    args, kwargs = split_arguments(record["arg"])
+    where = record["tgt"], record["tgt_type"]
+    return Order(jid, fun, args, kwargs, record["user"], *where, record.get("ret", ""), record.get("metadata", {}))

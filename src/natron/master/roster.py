@@ -1,0 +1,125 @@
+"""What the master knows about its minions: who is connected, their grains and pillar, and whom a target names."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import hashlib
+import signal
+import threading
+import time
+from collections.abc import Collection, Iterator
+from typing import Any, Literal, NamedTuple
+
+from natron.config import Config
+from natron.errors import LimitError
+from natron.master.keys import KeyRing
+from natron.store import minions as stored
+from natron.store.database import Store
+from natron.store.schema import minion_data
+from natron.target.matchers import compile_target
+from natron.wire.connection import Connection
+from natron.wire.frames import pack, unpack
+
+Kind = Literal["grains", "pillar"]
+MAX_GRAINS = 1 << 20
+MAX_MATCH_SECONDS = 2
+_LARGEST_SHARED = 16 << 10
+
+
+class Cached(NamedTuple):
+    data: dict[str, Any]
+    """Values are shared between minions: never change them."""
+    digest: bytes
+    updated: float
+
+
+class Matched(NamedTuple):
+    minions: list[str]
+    unknown: list[str]
+    """Ids that a list names, but that have no accepted key."""
+
+
+_EMPTY = Cached({}, b"", 0)
+_unpack_shared = functools.lru_cache(4096)(unpack)
+
+
+def _cached(packed: bytes, updated: float) -> Cached:
+    """Most grains and pillar values are alike across a fleet, so equal ones are kept once."""
+    data = {}
+    for key, value in unpack(packed).items():
+        small = len(packed_value := pack(value)) <= _LARGEST_SHARED
+        data[key] = _unpack_shared(packed_value) if small else value
+    return Cached(data, _digest(packed), updated)
+
+
+def _digest(packed: bytes) -> bytes:
+    return hashlib.blake2b(packed, digest_size=16).digest()
+
+
+class Roster:
+    def __init__(self, opts: Config, store: Store, keys: KeyRing) -> None:
+        self.links: dict[str, Connection] = {}
+        """The connection of each minion daemon that has logged in."""
+        self.cached: dict[str, dict[str, Cached]] = {"grains": {}, "pillar": {}}
+        self._opts, self._store, self._keys = opts, store, keys
+        keys.forget_data = self.forget
+
+    async def load(self) -> None:
+        def take(minion_id: str, kind: str, packed: bytes, updated: float) -> None:
+            self.cached[kind][minion_id] = _cached(packed, updated)
+
+        await self._store.read(stored.each_cached, take)
+
+    def data(self, kind: Kind, minion_id: str) -> dict[str, Any]:
+        return self.cached[kind].get(minion_id, _EMPTY).data
+
+    def remember(self, kind: Kind, minion_id: str, packed: bytes) -> bool:
+        """Keep a minion's grains or masked pillar for targeting, and say whether they changed."""
+        if kind == "grains" and len(packed) > MAX_GRAINS:
+            raise LimitError(f"Grains of {len(packed)} bytes are over the limit of {MAX_GRAINS >> 20} MiB")
+        if minion_id not in self._keys.accepted or _digest(packed) == self.cached[kind].get(minion_id, _EMPTY).digest:
+            return False
+        now = time.time()
+        self.cached[kind][minion_id] = _cached(packed, now)
+        self._store.put(minion_data, {"minion_id": minion_id, "kind": kind, "data": packed, "updated": now})
+        return True
+
+    def forget(self, minion_ids: Collection[str], kinds: Collection[str] = ("grains", "pillar", "mine")) -> None:
+        for kind in self.cached.keys() & set(kinds):
+            for minion_id in minion_ids:
+                self.cached[kind].pop(minion_id, None)
+        self._store.change(stored.forget, minion_ids, kinds).cancel()  # The write goes ahead with nobody waiting.
+
+    def match(self, tgt: Any, tgt_type: str = "glob", delimiter: str = ":", *, trusted: bool = True) -> Matched:
+        """The accepted minions that a target names. Untrusted callers get no patterns to guess pillar values with."""
+        if not trusted:
+            exact = {"pillar": "pillar_exact", "pillar_pcre": "pillar_exact", "compound": "compound_pillar_exact"}
+            tgt_type = exact.get(tgt_type, tgt_type)
+        accepted, grains, pillar = self._keys.accepted, self.cached["grains"], self.cached["pillar"]
+        with _time_limit():
+            matcher = compile_target(tgt, tgt_type, nodegroups=self._opts.get("nodegroups"), delimiter=delimiter)
+            if matcher.ids is not None:
+                return Matched(sorted(matcher.ids & accepted), sorted(matcher.ids - accepted) * (tgt_type == "list"))
+            found = [
+                each for each in accepted if matcher(each, grains.get(each, _EMPTY).data, pillar.get(each, _EMPTY).data)
+            ]
+        return Matched(sorted(found), [])
+
+
+@contextlib.contextmanager
+def _time_limit() -> Iterator[None]:
+    """A regular expression can take for ever, and only a signal interrupts one."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def give_up(*_: object) -> None:
+        raise LimitError(f"The target took over {MAX_MATCH_SECONDS} seconds to match", hint="Simplify its patterns")
+
+    signal.signal(signal.SIGVTALRM, give_up)
+    signal.setitimer(signal.ITIMER_VIRTUAL, MAX_MATCH_SECONDS)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)

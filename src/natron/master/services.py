@@ -1,0 +1,87 @@
+"""What a master does unasked.
+
+A service is a function that takes the master and gives an async context manager. Services are entered in this order
+once the master listens, and left in reverse before its store closes. An error on entry stops the master from starting.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
+
+from natron.errors import NatronError
+from natron.master.core import Master
+from natron.store import events, jobs
+from natron.store.engine import release_free_pages
+
+log = logging.getLogger(__name__)
+Service = Callable[[Master], AbstractAsyncContextManager[None]]
+
+MAX_EVENTS = 1_000_000
+
+
+def repeat(master: Master, seconds: float, chore: Callable[[], Awaitable[object]], name: str) -> None:
+    """Do a chore now and at intervals until the master stops. A fault is logged, and the next round still comes."""
+
+    async def rounds() -> None:
+        while True:
+            try:
+                await chore()
+            except Exception as error:
+                log.error("%s failed: %s", name, error, exc_info=not isinstance(error, NatronError))
+            await asyncio.sleep(seconds)
+
+    master.spawn(rounds(), name)
+
+
+@contextlib.asynccontextmanager
+async def retention(master: Master) -> AsyncIterator[None]:
+    """Delete old jobs and events, in steps small enough that no return waits for it."""
+    opts, store = master.opts, master.store
+    keep_jobs = opts.get("keep_jobs_seconds", 86400)
+    if keep_jobs == 86400 and opts.get("keep_jobs") is not None:
+        keep_jobs = opts["keep_jobs"] * 3600
+    if not opts.get("job_cache", True):
+        keep_jobs = 60  # Delivery needs each job stored while it runs.
+    keep_events = opts.get("keep_events_seconds") or 86400
+
+    async def expire() -> None:
+        while keep_jobs and await store.change(jobs.expire, time.time() - keep_jobs):
+            pass
+        while await store.change(events.expire, time.time() - keep_events, MAX_EVENTS):
+            pass
+        await store.change(release_free_pages)
+
+    repeat(master, 60, expire, "Deleting old jobs and events")
+    yield
+
+
+@contextlib.asynccontextmanager
+async def git_updates(master: Master) -> AsyncIterator[None]:
+    if (seconds := master.files.update_interval) is not None:
+        repeat(master, seconds, lambda: asyncio.to_thread(master.files.update), "Fetching git remotes")
+    yield
+
+
+@contextlib.asynccontextmanager
+async def presence_events(master: Master) -> AsyncIterator[None]:
+    before: set[str] = set()
+
+    async def announce() -> None:
+        nonlocal before
+        now = set(master.roster.links)
+        if now != before:
+            master.events.publish("salt/presence/change", {"new": sorted(now - before), "lost": sorted(before - now)})
+        master.events.publish("salt/presence/present", {"present": sorted(now)})
+        before = now
+
+    if master.opts.get("presence_events"):
+        repeat(master, 60, announce, "Presence events")
+    yield
+
+
+SERVICES: list[Service] = [retention, git_updates, presence_events]

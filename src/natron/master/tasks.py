@@ -1,0 +1,54 @@
+"""What the master's workers do. `natron run` uses `run_runner` in its own process."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any
+
+from natron.config import Config
+from natron.data.secrets import Secrets
+from natron.errors import LimitError, LinkError
+from natron.node.node import Node, Outcome, new_jid
+from natron.sdk.context import Job
+from natron.wire.blocking import local_link
+from natron.wire.fleet import Fleet
+from natron.wire.frames import pack
+from natron.wire.jobs import PART_SIZE
+
+
+def render_pillar(opts: Config, minion_id: str, grains: dict[str, Any], options: dict[str, Any]) -> list[Any]:
+    """The packed answer for the minion, and the packed copy with secrets masked unless the render failed."""
+    from natron.node import pillar
+
+    compiled = pillar.render_pillar(opts, minion_id, grains, **options)
+    return [pack(compiled._asdict()), None if compiled.errors else pack(Secrets(compiled.secrets).redact(compiled.data))]
+
+
+def master_tops(opts: Config, minion_id: str, grains: dict[str, Any]) -> dict[str, list[Any]]:
+    from natron.node import pillar
+
+    return pillar.master_tops(opts, minion_id, grains)
+
+
+def run_runner(
+    opts: Config,
+    fun: str,
+    args: list[Any],
+    kwargs: dict[str, Any],
+    user: str | None = None,
+    jid: str | None = None,
+    fleet: Fleet | None = None,
+) -> Outcome:
+    """Run a runner, and have the master record it. Those that need no master also work while it is down."""
+    fleet = fleet or Fleet(local_link(opts.paths.socket, "master"), {"user": user} if user else None)
+    recorded = None
+    with contextlib.suppress(LinkError):
+        recorded = fleet.request("runner.begin", jid=jid or new_jid(), fun=fun, args=args, kwargs=kwargs)
+    job = Job(fun, args, kwargs, recorded["jid"], recorded["user"]) if recorded else Job(fun, args, kwargs)
+    outcome = Node(opts, fleet=fleet).run(job, kind="runners")
+    if recorded:
+        with contextlib.suppress(LinkError, LimitError):
+            kept = pack(Secrets(outcome.secrets).redact(outcome.value))
+            kept = kept if len(kept) <= 2 * PART_SIZE else pack("VALUE_TRIMMED")
+            fleet.request("runner.end", jid=job.jid, value=kept, retcode=outcome.retcode, out=outcome.out)
+    return outcome._replace(secrets=())

@@ -1,0 +1,143 @@
+"""A bounded pool of child processes for work that runs users' code, and so may be slow, leak or hang."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import logging
+import os
+import pickle
+import signal
+import socket
+import subprocess
+import sys
+from typing import Any
+
+from natron.config import Config
+from natron.errors import CommandError, LimitError
+from natron.wire.frames import HEADER, Failure, pack, unpack
+
+log = logging.getLogger(__name__)
+
+SLOW_SECONDS = 1.5
+"""A task that takes longer gives up its turn, so that the queue moves on in another worker."""
+TASKS_PER_WORKER = 500
+_IDLE_SECONDS, _LAST_IDLE_SECONDS = 3, 60
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self.tasks = 0
+        self.retirement: asyncio.TimerHandle | None = None
+        self._socket, theirs = socket.socketpair()
+        with theirs:
+            command = [sys.executable, "-P", "-m", "natron.master.worker", str(theirs.fileno())]
+            self._process = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()], process_group=0
+            )
+        self._streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    async def ask(self, opts: Config, request: bytes) -> bytes:
+        messages = [request]
+        if self._streams is None:
+            self._streams = await asyncio.open_unix_connection(sock=self._socket)
+            messages.insert(0, pickle.dumps(opts))
+        reader, writer = self._streams
+        for message in messages:
+            writer.write(len(message).to_bytes(HEADER) + message)
+        self.tasks += 1
+        return await reader.readexactly(int.from_bytes(await reader.readexactly(HEADER)))
+
+    def stop(self, *, with_children: bool = False) -> None:
+        if self.is_alive:
+            with contextlib.suppress(ProcessLookupError):
+                (os.killpg if with_children else os.kill)(self._process.pid, signal.SIGKILL)
+        (self._streams[1] if self._streams else self._socket).close()
+        self._reap()
+
+    def _reap(self) -> None:
+        if self.is_alive:
+            asyncio.get_running_loop().call_later(0.1, self._reap)
+
+
+class WorkerPool:
+    """`size` tasks run at once, not counting slow ones; there are never more than `limit` workers."""
+
+    def __init__(self, opts: Config, size: int, limit: int, max_queued: int = 50_000) -> None:
+        self.queued = 0
+        self._opts = opts
+        self._max_queued = max_queued
+        self._turns = asyncio.Semaphore(size)
+        self._room = asyncio.Semaphore(limit)
+        self._idle: list[_Worker] = []
+        self._busy: set[_Worker] = set()
+
+    async def call(self, function: str, *args: Any, subject: str, deadline: float | None = None) -> Any:
+        """Call `package.module:name(opts, *args)` in a worker. Cancelling this, or the deadline, kills the worker."""
+        if self.queued >= self._max_queued:
+            raise LimitError(f"{subject} was refused, since {self.queued} tasks are already waiting")
+        self.queued += 1
+        try:
+            async with self._room:
+                await self._turns.acquire()
+                turn = contextlib.ExitStack()
+                turn.callback(self._turns.release)
+                slow = asyncio.get_running_loop().call_later(SLOW_SECONDS, turn.close)
+                with turn:
+                    try:
+                        return await self._run(pack([function, args, deadline]), subject, deadline)
+                    finally:
+                        slow.cancel()
+        finally:
+            self.queued -= 1
+
+    async def _run(self, request: bytes, subject: str, deadline: float | None) -> Any:
+        worker = self._take()
+        try:
+            async with asyncio.timeout(deadline):
+                failure, value = unpack(await worker.ask(self._opts, request))
+        except BaseException as error:
+            worker.stop(with_children=True)
+            if isinstance(error, TimeoutError):
+                raise LimitError(f"{subject} was stopped after {deadline:g} seconds") from None
+            if isinstance(error, EOFError | OSError):
+                raise CommandError(f"{subject} ended its worker process") from None
+            raise
+        finally:
+            self._busy.discard(worker)
+        self._rest(worker)
+        if failure:
+            raise Failure(*failure[1:]).error()
+        return value
+
+    def _take(self) -> _Worker:
+        while self._idle and not self._idle[-1].is_alive:
+            self._retire(self._idle[-1])
+        worker = self._idle.pop() if self._idle else _Worker()
+        if worker.retirement:
+            worker.retirement.cancel()
+        self._busy.add(worker)
+        return worker
+
+    def _rest(self, worker: _Worker) -> None:
+        if worker.tasks >= TASKS_PER_WORKER:
+            worker.stop()
+            return
+        seconds = _IDLE_SECONDS if self._idle else _LAST_IDLE_SECONDS
+        worker.retirement = asyncio.get_running_loop().call_later(seconds, self._retire, worker)
+        self._idle.append(worker)
+
+    def _retire(self, worker: _Worker) -> None:
+        if worker in self._idle:
+            self._idle.remove(worker)
+            worker.stop()
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().stop()
+        for worker in self._busy:
+            worker.stop(with_children=True)

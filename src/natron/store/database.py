@@ -1,0 +1,190 @@
+"""The store as an event loop uses it: writes are batched into shared transactions, and no query blocks the loop."""
+
+from __future__ import annotations
+
+import asyncio
+import itertools
+import logging
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple, TypeVar
+
+from sqlalchemy import Connection, Table
+from sqlalchemy.exc import DBAPIError, OperationalError
+
+from natron.errors import CommandError
+from natron.store import events
+from natron.store.engine import open_engine, upsert
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+Row = dict[str, Any]
+
+MAX_BACKLOG = 128 << 20
+"""Bytes of rows held for a database that is down. Past it the oldest are dropped, and that is logged."""
+_RETRY_SECONDS = 1.0
+
+
+class StoreError(CommandError):
+    """The database cannot be read or written."""
+
+
+class _Put(NamedTuple):
+    table: Table
+    row: Row
+
+
+class _Change(NamedTuple):
+    function: Callable[..., Any]
+    args: tuple[Any, ...]
+    done: asyncio.Future[Any]
+
+
+class Store:
+    """Writes keep their order. Whatever arrives during one commit shares the next."""
+
+    def __init__(self, location: str) -> None:
+        self.engine = open_engine(location)
+        self.on_events: Callable[[], None] = lambda: None
+        """Called after each commit that added events."""
+        self._reading = self.engine.execution_options(reads_only=True)
+        self._writer = ThreadPoolExecutor(1, "store-writer")
+        self._readers = ThreadPoolExecutor(2, "store-reader")
+        self._queue: list[_Put | _Change] = []
+        self._waiters: list[asyncio.Future[Any]] = []
+        self._flusher: asyncio.Task[None] | None = None
+        self._closing = False
+
+    @property
+    def backlog(self) -> int:
+        return len(self._queue)
+
+    def put(self, table: Table, row: Row) -> None:
+        """Insert or replace a row soon. If the database is down, this is tried again until it is back."""
+        self._queue.append(_Put(table, row))
+        self._wake()
+
+    def change(self, function: Callable[..., T], *args: Any) -> asyncio.Future[T]:
+        """Call `function(connection, *args)` in the next transaction. If that fails, it is not tried again."""
+        done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self._queue.append(_Change(function, args, done))
+        self._wake()
+        return done
+
+    def committed(self) -> asyncio.Future[None]:
+        """Ends when all that was written so far is on disk, or with a `StoreError`."""
+        done: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        if self._flusher:
+            self._waiters.append(done)
+        else:
+            done.set_result(None)
+        return done
+
+    async def read(self, function: Callable[..., T], *args: Any) -> T:
+        """Call `function(connection, *args)` on a snapshot that holds every earlier write."""
+        try:
+            await self.committed()
+        except StoreError:
+            pass  # A full disk can still be read.
+        return await asyncio.get_running_loop().run_in_executor(self._readers, self._read, function, args)
+
+    async def close(self) -> None:
+        self._closing = True
+        if self._flusher:
+            await self._flusher
+        self._writer.shutdown()
+        self._readers.shutdown()
+        self.engine.dispose()
+
+    def _read(self, function: Callable[..., T], args: tuple[Any, ...]) -> T:
+        try:
+            with self._reading.connect() as connection:
+                return function(connection, *args)
+        except DBAPIError as error:
+            raise StoreError(f"The master cannot read its store: {error.orig}") from None
+
+    def _wake(self) -> None:
+        self._flusher = self._flusher or asyncio.ensure_future(self._flush())
+
+    async def _flush(self) -> None:
+        while self._queue or self._waiters:
+            batch, self._queue = self._queue, []
+            waiters, self._waiters = self._waiters, []
+            fault = await self._attempt(batch) if batch else None
+            for waiter in waiters:
+                _settle(waiter, None, fault)
+            if fault and self._queue and not self._closing:
+                await asyncio.sleep(_RETRY_SECONDS)
+        self._flusher = None
+
+    async def _attempt(self, batch: list[_Put | _Change]) -> Exception | None:
+        """Commit a batch, and give the fault if the database as a whole is at fault."""
+        changes = [write for write in batch if isinstance(write, _Change)]
+        try:
+            values = await asyncio.get_running_loop().run_in_executor(self._writer, self._commit, batch)
+        except OperationalError as error:
+            fault = StoreError(f"The master cannot write to its store: {error.orig}")
+            log.error("%s", fault)
+            for change in changes:
+                _settle(change.done, None, fault)
+            if not self._closing:
+                self._queue[:0] = _newest_that_fit([write for write in batch if isinstance(write, _Put)])
+            return fault
+        except Exception as error:
+            if len(batch) > 1:  # One bad write must not take the others with it.
+                middle = len(batch) // 2
+                faults = [await self._attempt(half) for half in (batch[:middle], batch[middle:])]
+                return faults[0] or faults[1]
+            if changes:
+                _settle(changes[0].done, None, error)
+            else:
+                log.error("The store refused a row: %s", error)
+            return None
+        for change, value in zip(changes, values, strict=True):
+            _settle(change.done, value, None)
+        if any(map(_is_event, batch)):
+            self.on_events()
+        return None
+
+    def _commit(self, batch: list[_Put | _Change]) -> list[Any]:
+        values = []
+        with self.engine.begin() as connection:
+            for table, writes in itertools.groupby(itertools.filterfalse(_is_event, batch), _table_of):
+                if table is None:
+                    values += [w.function(connection, *w.args) for w in writes if isinstance(w, _Change)]
+                else:
+                    replace_rows(connection, table, [w.row for w in writes if isinstance(w, _Put)])
+            events.append(connection, [w.row for w in batch if isinstance(w, _Put) and _is_event(w)])
+        return values
+
+
+def replace_rows(connection: Connection, table: Table, rows: list[Row]) -> None:
+    if rows:
+        connection.execute(upsert(connection.dialect.name, table), rows)
+
+
+def _table_of(write: _Put | _Change) -> Table | None:
+    return write.table if isinstance(write, _Put) else None
+
+
+def _is_event(write: _Put | _Change) -> bool:
+    return write[0] is events.TABLE
+
+
+def _newest_that_fit(puts: list[_Put]) -> list[_Put]:
+    room = MAX_BACKLOG
+    for kept, put in enumerate(reversed(puts)):
+        room -= 500 + sum(len(value) for value in put.row.values() if isinstance(value, bytes))
+        if room < 0:
+            log.error("Dropped %d rows that waited for the store", len(puts) - kept)
+            return puts[len(puts) - kept :]
+    return puts
+
+
+def _settle(future: asyncio.Future[Any], value: Any, error: Exception | None) -> None:
+    if future.done():
+        return
+    if error:
+        future.set_exception(error)
+    else:
+        future.set_result(value)

@@ -1,0 +1,84 @@
+"""Opens SQLite or PostgreSQL, and hides the few places where their SQL differs."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import os
+from typing import Any
+
+from sqlalchemy import Connection, Engine, Executable, Table, create_engine, event, inspect, text
+from sqlalchemy.engine import URL, make_url
+
+from natron.errors import ConfigError, MissingExtraError
+
+_PRAGMAS = (
+    "auto_vacuum = INCREMENTAL",
+    "journal_mode = WAL",
+    "synchronous = FULL",  # A minion forgets a return once it is told that it is stored.
+    "journal_size_limit = 16777216",
+)
+
+
+def open_engine(location: str) -> Engine:
+    """`location` is the path of a SQLite file, or a `postgresql://` URL."""
+    if "://" not in location:
+        return _sqlite(location)
+    if location.partition("://")[0] not in ("postgresql", "postgres"):
+        raise ConfigError("The setting store must be the path of a SQLite file or a postgresql:// URL")
+    url = make_url(location).set(drivername="postgresql+psycopg")
+    try:
+        return create_engine(url, pool_pre_ping=True, hide_parameters=True, connect_args={"connect_timeout": 10})
+    except ImportError:
+        raise MissingExtraError("psycopg", "postgres") from None
+
+
+def _sqlite(path: str) -> Engine:
+    if not os.path.exists(path):  # SQLite gives its log files the mode of the database.
+        os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
+    engine = create_engine(URL.create("sqlite", database=path), hide_parameters=True, connect_args={"timeout": 30})
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _record: Any) -> None:
+        connection.isolation_level = None  # The driver's own BEGIN leaves out reads and schema changes.
+        for pragma in _PRAGMAS:
+            connection.execute(f"PRAGMA {pragma}")
+
+    @event.listens_for(engine, "begin")
+    def begin(connection: Connection) -> None:
+        reads_only = connection.get_execution_options().get("reads_only")
+        connection.exec_driver_sql("BEGIN" if reads_only else "BEGIN IMMEDIATE")
+
+    return engine
+
+
+def stored_revision(connection: Connection) -> str | None:
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.scalar(text("SELECT version_num FROM alembic_version"))
+
+
+def _insert(dialect: str, table: Table) -> Any:
+    return importlib.import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
+
+
+@functools.cache
+def upsert(dialect: str, table: Table) -> Executable:
+    """An INSERT that replaces the row with the same primary key."""
+    statement = _insert(dialect, table)
+    others = {column.name: statement.excluded[column.name] for column in table.columns if not column.primary_key}
+    return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=others)
+
+
+@functools.cache
+def insert_if_new(dialect: str, table: Table) -> Executable:
+    """An INSERT that leaves an existing row alone. It returns a row only if it added one."""
+    return _insert(dialect, table).on_conflict_do_nothing().returning(*table.primary_key)
+
+
+def release_free_pages(connection: Connection) -> None:
+    """Give some of the space of deleted rows back to the file system. PostgreSQL sees to that itself."""
+    if connection.dialect.name == "sqlite":
+        # Python's driver takes one step of a statement that returns no rows, and each step frees one page.
+        for _ in range(min(connection.exec_driver_sql("PRAGMA freelist_count").scalar_one(), 5000)):
+            connection.exec_driver_sql("PRAGMA incremental_vacuum(1)")

@@ -1,0 +1,59 @@
+"""The event log. Ids follow commit order with no gaps, so a reader that holds a cursor misses nothing."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
+
+from natron.store.schema import counters
+from natron.store.schema import events as TABLE
+
+__all__ = ["TABLE", "StoredEvent", "after", "append", "expire", "last_id"]
+
+_PAGE_ROWS, _PAGE_BYTES = 1000, 4 << 20
+_COUNTER = counters.c.name == "events"
+# The counter's row stays locked until the commit, which is what orders the ids of several masters.
+_RESERVE = update(counters).where(_COUNTER).values(value=counters.c.value + bindparam("n")).returning(counters.c.value)
+_INSERT = insert(TABLE)
+_AFTER = (
+    select(TABLE.c.id, TABLE.c.tag, TABLE.c.data)
+    .where(TABLE.c.id > bindparam("cursor"))
+    .order_by(TABLE.c.id)
+    .limit(_PAGE_ROWS)
+)
+
+
+class StoredEvent(NamedTuple):
+    id: int
+    tag: str
+    data: bytes
+
+
+def append(connection: Connection, rows: list[dict[str, Any]]) -> None:
+    if rows:
+        last = connection.execute(_RESERVE, {"n": len(rows)}).scalar_one()
+        connection.execute(_INSERT, [{"id": id_, **row} for id_, row in enumerate(rows, last - len(rows) + 1)])
+
+
+def last_id(connection: Connection) -> int:
+    return connection.execute(select(counters.c.value).where(_COUNTER)).scalar_one()
+
+
+def after(connection: Connection, cursor: int) -> list[StoredEvent]:
+    """The next page of events; empty at the end of the log."""
+    page, room = [], _PAGE_BYTES
+    with connection.execute(_AFTER, {"cursor": cursor}, execution_options={"yield_per": 16}) as rows:
+        for row in rows:
+            page.append(StoredEvent(*row))
+            if (room := room - len(row.data)) <= 0:
+                break
+    return page
+
+
+def expire(connection: Connection, before: float, keep_at_most: int, step: int = 5000) -> int:
+    """Delete up to `step` of the oldest events that are too old or too many, and say how many."""
+    if (first := connection.scalar(select(func.min(TABLE.c.id)))) is None:
+        return 0
+    unwanted = (TABLE.c.created < before) | (TABLE.c.id <= last_id(connection) - keep_at_most)
+    return connection.execute(delete(TABLE).where(TABLE.c.id < first + step, unwanted)).rowcount

@@ -1,0 +1,99 @@
+"""Queries about jobs and their results."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, delete, select
+
+from natron.store.engine import insert_if_new
+from natron.store.schema import jobs, result_parts, results
+
+_PAGE_ROWS, _PAGE_BYTES = 1000, 4 << 20
+
+
+class JobRow(NamedTuple):
+    jid: str
+    created: float
+    is_open: bool
+    request: bytes
+    minions: bytes
+
+
+class ResultRow(NamedTuple):
+    jid: str
+    minion_id: str
+    state: str
+    retcode: int
+    outputter: str | None
+    updated: float
+    parts: int
+    tail: bytes
+
+
+def next_jid(jid: str) -> str:
+    return f"{(int(jid) + 1) % 10**20:020d}"
+
+
+def add(connection: Connection, job: JobRow) -> str:
+    """Store a job under its id or, if another job has that, the next free one."""
+    while not connection.execute(insert_if_new(connection.dialect.name, jobs), job._asdict()).first():
+        job = job._replace(jid=next_jid(job.jid))
+    return job.jid
+
+
+def find(connection: Connection, jid: str) -> JobRow | None:
+    row = connection.execute(select(jobs).where(jobs.c.jid == jid)).first()
+    return JobRow(*row) if row else None
+
+
+def still_open(connection: Connection) -> list[tuple[JobRow, dict[str, str]]]:
+    """Each unfinished job, with the states of its targets."""
+    rows = connection.execute(select(jobs).where(jobs.c.is_open == True).order_by(jobs.c.jid)).all()  # noqa: E712
+    return [(JobRow(*row), states(connection, row.jid)) for row in rows]
+
+
+def states(connection: Connection, jid: str, minion_id: str | None = None) -> dict[str, str]:
+    query = select(results.c.minion_id, results.c.state).where(results.c.jid == jid)
+    if minion_id is not None:
+        query = query.where(results.c.minion_id == minion_id)
+    return {row.minion_id: row.state for row in connection.execute(query)}
+
+
+def newest(connection: Connection, before: str) -> list[JobRow]:
+    """A page of the jobs whose id is below `before`, newest first."""
+    query = select(jobs).where(jobs.c.jid < before).order_by(jobs.c.jid.desc())
+    return [JobRow(*row) for row in _page(connection, query)]
+
+
+def results_after(connection: Connection, jid: str, minion_id: str) -> list[ResultRow]:
+    """A page of one job's results, in the order of their minions."""
+    query = select(results).where(results.c.jid == jid, results.c.minion_id > minion_id).order_by(results.c.minion_id)
+    return [ResultRow(*row) for row in _page(connection, query)]
+
+
+def part(connection: Connection, jid: str, minion_id: str, number: int) -> bytes | None:
+    columns = result_parts.c
+    query = select(columns.data).where(columns.jid == jid, columns.minion_id == minion_id, columns.number == number)
+    return connection.scalar(query)
+
+
+def expire(connection: Connection, before: float, step: int = 50) -> int:
+    """Delete up to `step` finished jobs that began before a time, and say how many."""
+    old = select(jobs.c.jid).where(jobs.c.is_open == False, jobs.c.created < before).limit(step)  # noqa: E712
+    if jids := connection.scalars(old).all():
+        for table in (result_parts, results, jobs):
+            connection.execute(delete(table).where(table.c.jid.in_(jids)))
+    return len(jids)
+
+
+def _page(connection: Connection, query: Any) -> list[Sequence[Any]]:
+    page: list[Sequence[Any]] = []
+    room = _PAGE_BYTES
+    with connection.execute(query.limit(_PAGE_ROWS), execution_options={"yield_per": 16}) as rows:
+        for row in rows:
+            page.append(row)
+            if (room := room - sum(len(value) for value in row if isinstance(value, bytes))) <= 0:
+                break
+    return page

@@ -1,0 +1,35 @@
+"""Brings a database to the current schema. The master calls this in a child, since Alembic costs it memory."""
+
+from __future__ import annotations
+
+import os
+
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+from sqlalchemy import text
+from sqlalchemy.exc import DBAPIError
+
+from natron.errors import ConfigError
+from natron.store.engine import open_engine
+
+_MIGRATION_LOCK = 0x6E6174726F6E
+
+
+def upgrade(location: str) -> None:
+    """All steps share one transaction, so an interrupted upgrade leaves the old schema."""
+    config = Config()
+    config.set_main_option("script_location", os.path.join(os.path.dirname(__file__), "migrations").replace("%", "%%"))
+    engine = open_engine(location)
+    try:
+        with engine.begin() as connection:
+            if connection.dialect.name == "postgresql":  # Masters that start together take turns.
+                connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _MIGRATION_LOCK})
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")
+    except CommandError as error:
+        raise ConfigError(f"The store was written by a newer Natron: {error}", hint="Upgrade this master") from None
+    except DBAPIError as error:
+        raise ConfigError(f"Cannot upgrade the store: {error.orig}") from None
+    finally:
+        engine.dispose()

@@ -1,0 +1,93 @@
+"""The tables. A change here needs a migration in `migrations/versions`, and `REVISION` must name it."""
+
+from __future__ import annotations
+
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, MetaData, String, Table, Text
+
+REVISION = "0001"
+
+metadata = MetaData()
+
+# Every LargeBinary column holds msgpack, and every time is in seconds since the epoch.
+
+keys = Table(
+    "keys",
+    metadata,
+    Column("minion_id", Text, primary_key=True),
+    # An id has at most one key of its own, and one denied key that also claimed it.
+    Column("denied", Boolean, primary_key=True),
+    Column("status", String(16), nullable=False),
+    Column("fingerprint", Text, nullable=False),
+    Column("public_key", Text, nullable=False),
+    Column("certificate", Text),
+    Column("renew_at", Double, nullable=False),
+)
+
+minion_data = Table(
+    "minion_data",
+    metadata,
+    Column("minion_id", Text, primary_key=True),
+    Column("kind", String(16), primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+    Column("updated", Double, nullable=False),
+)
+
+mine = Table(
+    "mine",
+    metadata,
+    Column("minion_id", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("value", LargeBinary, nullable=False),
+    Column("readers", LargeBinary),
+    Index("mine_by_name", "name"),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("jid", String(20), primary_key=True),
+    Column("created", Double, nullable=False),
+    Column("is_open", Boolean, nullable=False),
+    Column("request", LargeBinary, nullable=False),
+    Column("minions", LargeBinary, nullable=False),
+    Index("jobs_by_age", "is_open", "created"),
+)
+
+# A target with no row here has been sent the job and has not yet acknowledged it.
+results = Table(
+    "results",
+    metadata,
+    Column("jid", String(20), primary_key=True),
+    Column("minion_id", Text, primary_key=True),
+    Column("state", String(16), nullable=False),
+    Column("retcode", Integer, nullable=False),
+    Column("outputter", Text),
+    Column("updated", Double, nullable=False),
+    Column("parts", Integer, nullable=False),
+    Column("tail", LargeBinary, nullable=False),
+)
+
+result_parts = Table(
+    "result_parts",
+    metadata,
+    Column("jid", String(20), primary_key=True),
+    Column("minion_id", Text, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True, autoincrement=False),
+    Column("created", Double, nullable=False),
+    Column("tag", Text, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
+
+counters = Table(
+    "counters",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", BigInteger, nullable=False),
+)

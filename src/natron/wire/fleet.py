@@ -1,0 +1,151 @@
+"""Runs jobs through a master and reads their returns, for commands, runners and peers."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from natron.errors import LinkError
+from natron.wire.frames import unpack
+
+if TYPE_CHECKING:
+    from natron.ports import Link
+
+UNANSWERED = ("offline", "timed out")
+"""The states of a target that sent nothing back."""
+
+
+class Started(NamedTuple):
+    """A job has been stored and sent. A run in batches has one for each job that it starts."""
+
+    jid: str
+    minions: list[str]
+
+
+class Progress(NamedTuple):
+    """A minion has begun the job (`events` is empty), or reports from within it."""
+
+    jid: str
+    minion: str
+    events: list[Any]
+
+
+class Return(NamedTuple):
+    """How one target ended: done, failed, offline, timed out, crashed or killed."""
+
+    jid: str
+    minion: str
+    state: str
+    retcode: int
+    out: str | None
+    value: Any
+
+    @property
+    def answered(self) -> bool:
+        return self.state not in UNANSWERED
+
+
+class Event(NamedTuple):
+    id: int
+    tag: str
+    data: dict[str, Any]
+
+
+Update = Started | Progress | Return
+
+
+def read_updates(pages: Iterable[list[list[Any]]]) -> Iterator[Update]:
+    """Decode a job's stream. A large value comes as parts, just before its return."""
+    parts = bytearray()
+    for page in pages:
+        for kind, *fields in page:
+            if kind == "return":
+                jid, minion, state, retcode, out, tail = fields
+                parts += tail
+                try:
+                    value = unpack(parts)
+                except LinkError as error:
+                    state, retcode, out, value = "failed", 1, None, f"The minion's return cannot be read. {error}"
+                parts = bytearray()
+                yield Return(jid, minion, state, retcode, out, value)
+            elif kind == "part":
+                parts += fields[0]
+            elif kind == "started":
+                yield Started(*fields)
+            elif kind == "progress":
+                yield Progress(*fields)
+
+
+def only_returns(updates: Iterable[Update]) -> Iterator[Return]:
+    return (update for update in updates if isinstance(update, Return))
+
+
+def salt_arguments(args: Sequence[Any], kwargs: dict[str, Any] | None) -> list[Any]:
+    """Arguments as Salt's events and job records show them."""
+    return [*args, {"__kwarg__": True, **kwargs}] if kwargs else list(args)
+
+
+def split_arguments(arguments: Sequence[Any]) -> tuple[list[Any], dict[str, Any]]:
+    """The reverse of `salt_arguments`."""
+    args, kwargs = [], {}
+    for argument in arguments:
+        if isinstance(argument, dict) and argument.get("__kwarg__"):
+            kwargs.update({key: value for key, value in argument.items() if key != "__kwarg__"})
+        else:
+            args.append(argument)
+    return args, kwargs
+
+
+class Fleet:
+    """The master's operations over a link. `acting_as` names the user whom a trusted program acts for."""
+
+    def __init__(self, link: Link, acting_as: dict[str, Any] | None = None) -> None:
+        self._link = link
+        self._identity = {"acting_as": acting_as} if acting_as else {}
+
+    def request(self, op: str, /, **params: Any) -> Any:
+        return self._link.request(op, **params, **self._identity)
+
+    def stream(self, op: str, /, **params: Any) -> Iterator[Any]:
+        return self._link.stream(op, **params, **self._identity)
+
+    def targets(self, tgt: Any, tgt_type: str = "glob", delimiter: str = ":") -> dict[str, bool]:
+        """The accepted minions that match, and whether each is connected."""
+        return self.request("minions.match", tgt=tgt, tgt_type=tgt_type, delimiter=delimiter)
+
+    def run(self, tgt: Any, fun: str, args: Sequence[Any] = (), **options: Any) -> Iterator[Update]:
+        """Run a job and follow it until every target has ended. Options are the fields of `JobRequest`."""
+        return read_updates(self.stream("jobs.run", job={"tgt": tgt, "fun": fun, "args": list(args), **options}))
+
+    def returns(self, tgt: Any, fun: str, args: Sequence[Any] = (), **options: Any) -> dict[str, Return]:
+        return {each.minion: each for each in only_returns(self.run(tgt, fun, args, **options))}
+
+    def start(self, tgt: Any, fun: str, args: Sequence[Any] = (), **options: Any) -> Started | None:
+        """Start a job and leave it running. None if no minion matched."""
+        started = self.request("jobs.start", job={"tgt": tgt, "fun": fun, "args": list(args), **options})
+        return Started(*started) if started else None
+
+    def watch(self, jid: str, *, progress: bool = False) -> Iterator[Update]:
+        """A job's stored returns, then the rest as they come."""
+        return read_updates(self.stream("jobs.watch", jid=jid, progress=progress))
+
+    def stored(self, jid: str) -> Iterator[Return]:
+        return only_returns(read_updates(self.stream("jobs.results", jid=jid)))
+
+    def events(self, patterns: Sequence[str] = ("*",), **options: Any) -> Iterator[Event]:
+        """Events from now on, or from the id `after`. `follow=False` stops at the end, and `timeout` in time."""
+        for page in self.stream("events.read", patterns=list(patterns), **options):
+            for event_id, tag, data in page:
+                yield Event(event_id, tag, unpack(data))
+
+    def wheel(self, fun: str, /, *args: Any, **kwargs: Any) -> Any:
+        return self.request("wheel.call", fun=fun, args=args, kwargs=kwargs)
+
+
+def local_fleet(socket_path: str) -> Fleet:
+    """The master of this machine, as the person who runs a command. Under sudo, jobs carry that person's name."""
+    from natron.wire.blocking import local_link
+
+    person = os.environ.get("SUDO_USER")
+    return Fleet(local_link(socket_path, "master"), {"user": person, "sudo": True} if person else None)
