@@ -1,1 +1,1 @@
-"""Runs modules written for Salt: dunder globals, `__virtual__` and `import salt.*`."""
+"""Runs modules written for Salt: users' own, and those of Salt extensions."""

@@ -1,0 +1,38 @@
+"""Collects the grains of users' `_grains` modules."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from natron.compat.dunders import Functions
+from natron.compat.plugins import UserFunction
+from natron.errors import NatronError
+from natron.sdk.context import Context
+
+log = logging.getLogger(__name__)
+
+
+def custom_grains(
+    ctx: Context, names: Sequence[str], below: Mapping[str, Any]
+) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    """Each function's file and grains. One that fails is logged and costs only its own grains."""
+    for name in names:
+        plugin = ctx.catalog.get("grains", name)
+        assert isinstance(plugin, UserFunction)
+        arguments: dict[str, Any] = {}
+        if "grains" in plugin.signature.parameters:
+            arguments["grains"] = dict(below)
+        if "proxy" in plugin.signature.parameters:
+            arguments["proxy"] = Functions("proxy") if ctx.opts.role == "proxy" else None
+        try:
+            with ctx.keeping_retcode():
+                values = plugin(ctx, **arguments)
+        except NatronError as error:
+            log.error("The grains of %s are missing: %s", name, error)
+            continue
+        if isinstance(values, Mapping):
+            yield plugin.source.shown_as, values
+        elif values is not None:
+            log.warning("%s: %s gave no grains, as it returned no dictionary", plugin.source.shown_as, name)

@@ -1,0 +1,144 @@
+"""Resolves names to the functions of users' modules and extensions, running only the files that may hold them."""
+
+from __future__ import annotations
+
+import os
+import sys
+import types
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+from natron.compat import extensions
+from natron.compat.sources import Source, module_of, offer_library, own_folders, sources_in
+from natron.config import Config
+from natron.sdk.context import Context
+from natron.sdk.registry import REGISTRIES, Plugin
+
+
+class _Loaded(NamedTuple):
+    """What became of one file: its plugins, or why there are none."""
+
+    plugins: dict[str, Plugin]
+    reason: str | None = None
+
+
+class UserModules:
+    """One job's view. `__virtual__` is asked once per instance, so `reload_modules` asks it again."""
+
+    def __init__(self, opts: Config) -> None:
+        self._opts = opts
+        self._sources: dict[str, list[Source]] = {}
+        self._claims: dict[Source, frozenset[str] | None] = {}
+        self._loaded: dict[Source, _Loaded] = {}
+        self._extensions = extensions.activate(opts.paths.extensions)
+        self._offered_libraries = False
+
+    def find(self, ctx: Context, kind: str, name: str) -> Plugin | None:
+        for source in self._candidates(kind, name.partition(".")[0]):
+            if plugin := self._load(ctx, source).plugins.get(name):
+                return plugin
+        return None
+
+    def names(self, ctx: Context, kind: str) -> list[str]:
+        return sorted({name for source in self._of_kind(kind) for name in self._load(ctx, source).plugins})
+
+    def why_missing(self, ctx: Context, kind: str, family: str) -> str | None:
+        from natron.errors import did_you_mean
+
+        named = [each for each in self._of_kind(kind) if family == each.stem or family in (self._claims[each] or ())]
+        for source in named:
+            loaded = self._load(ctx, source)
+            if members := [name.partition(".")[2] for name in loaded.plugins if name.startswith(f"{family}.")]:
+                return f"{source.shown_as} has only {', '.join(members[:30])}{', ...' if members[30:] else ''}"
+        for source in named:
+            loaded = self._load(ctx, source)
+            if loaded.reason:
+                return loaded.reason
+            if source.stem == family and loaded.plugins:
+                return f"{source.shown_as} loads under the name '{next(iter(loaded.plugins)).partition('.')[0]}'"
+        if kind not in REGISTRIES or not REGISTRIES[kind].names(family):
+            hint = did_you_mean(family, [source.stem for source in self._of_kind(kind)])
+            return hint and f"there is no such module. {hint}"
+        return None
+
+    def _of_kind(self, kind: str) -> list[Source]:
+        if kind not in self._sources:
+            folders = [*own_folders(self._opts, kind), *extensions.folders(self._extensions, kind)]
+            by_stem: dict[tuple[str, str], Source] = {}
+            for source in (source for folder in folders for source in sources_in(folder, kind)):
+                by_stem.setdefault((source.folder.package, source.stem), source)
+                self._claims[source] = source.claims()
+            self._sources[kind] = list(by_stem.values())
+        return self._sources[kind]
+
+    def _candidates(self, kind: str, family: str) -> Iterator[Source]:
+        sources = self._of_kind(kind)
+        named = [each for each in sources if family == each.stem or family in (self._claims[each] or ())]
+        yield from named
+        # A `__virtual__` may compute its name, but need not be run to see whether it hides a built-in family.
+        unnamed = [each for each in sources if self._claims[each] is not None and not each.folder.package]
+        if unnamed and not named and (kind not in REGISTRIES or family not in REGISTRIES[kind].families()):
+            yield from unnamed
+
+    def _load(self, ctx: Context, source: Source) -> _Loaded:
+        if source in self._loaded:
+            return self._loaded[source]
+        import logging
+
+        from natron.compat.faults import UserFault
+        from natron.compat.scope import serving
+
+        if not self._offered_libraries:
+            self._offered_libraries = True
+            for folder in own_folders(self._opts, "utils"):
+                if os.path.isdir(folder.path):
+                    offer_library(folder.path)
+        # Set first, so that a module that calls its own family while loading gets the built-in one.
+        self._loaded[source] = _Loaded({}, f"{source.shown_as} is still loading")
+        try:
+            with serving(ctx), ctx.keeping_retcode():
+                self._loaded[source] = _admit(module_of(source, self._opts), source)
+        except (Exception, SystemExit) as error:
+            fault = str(UserFault(error, source.path, source.shown_as))
+            self._loaded[source] = _Loaded({}, fault)
+            level = logging.DEBUG if source.folder.package else logging.ERROR
+            logging.getLogger(__name__).log(level, "Cannot load %s", ctx.secrets.redact(fault))
+        return self._loaded[source]
+
+
+def _admit(module: types.ModuleType, source: Source) -> _Loaded:
+    from natron.compat.plugins import UserFunction
+    from natron.compat.states import HOOKS, UserState
+
+    namespace = module.__dict__
+    if callable(initialise := namespace.get("__init__")):
+        initialise(namespace["__opts__"])
+    verdict = namespace["__virtual__"]() if "__virtual__" in namespace else True
+    verdict, reason = (*verdict, None)[:2] if isinstance(verdict, tuple) else (verdict, None)
+    if not verdict:
+        return _Loaded({}, f"{source.shown_as}: {reason or f'its __virtual__ returned {verdict}'}")
+    family = verdict if isinstance(verdict, str) else namespace.get("__virtualname__", source.stem)
+    is_state, aliases = source.kind == "states", namespace.get("__func_alias__", {})
+    plugins: dict[str, Plugin] = {}
+    for each in (family, *namespace.get("__virtual_aliases__", ())):
+        for member, function in _functions(module):
+            if not (is_state and member in HOOKS):
+                name = f"{each}.{aliases.get(member, member)}"
+                plugins[name] = (UserState if is_state else UserFunction)(name, function, module, source)
+    return _Loaded(plugins)
+
+
+def _functions(module: types.ModuleType) -> Iterator[tuple[str, Callable[..., Any]]]:
+    """Its public functions, without those that it merely imported from a library."""
+    listed = module.__dict__.get("__load__")
+    for name, value in list(module.__dict__.items()):
+        if name.startswith("_") or (listed is not None and name not in listed):
+            continue
+        if isinstance(value, partial):
+            yield name, value
+        elif isinstance(value, types.FunctionType) or (callable(value) and "__wrapped__" in dir(value)):
+            home = str(value.__module__)
+            is_imported = getattr(sys.modules.get(home), value.__name__, None) is value
+            if listed or home.startswith(module.__name__) or not is_imported:
+                yield name, value

@@ -1,0 +1,1 @@
+"""What stands behind the `salt.*` imports. `natron.compat.provided` gives each name its place."""

@@ -1,0 +1,181 @@
+"""Helpers for nested data."""
+
+from __future__ import annotations
+
+from collections import OrderedDict as OrderedDict
+from collections.abc import Callable, Iterable, Mapping, MutableMapping
+from types import MappingProxyType
+from typing import Any
+
+from natron.data import merge as merging
+from natron.data.lookup import traverse
+from natron.data.yamlio import load_yaml
+from natron.target.terms import Style, TargetError, ValueTest
+
+Tree = MutableMapping[Any, Any]
+
+
+def traverse_dict(data: Any, key: Any, default: Any = None, delimiter: str = ":") -> Any:
+    return traverse(data, key, default, delimiter)
+
+
+def subdict_match(
+    data: Any, expr: str, delimiter: str = ":", regex_match: bool = False, exact_match: bool = False
+) -> bool:
+    style: Style = "regex" if regex_match else "exact" if exact_match else "glob"
+    try:
+        return ValueTest(expr, delimiter, style)(data)
+    except TargetError:
+        return False
+
+
+def compare_dicts(old: Mapping[Any, Any] | None = None, new: Mapping[Any, Any] | None = None) -> dict[Any, Any]:
+    old, new = old or {}, new or {}
+    changed = [key for key in {**old, **new} if key not in old or key not in new or old[key] != new[key]]
+    return {key: {"old": old.get(key, ""), "new": new.get(key, "")} for key in changed}
+
+
+def compare_lists(old: list[Any] | None = None, new: list[Any] | None = None) -> dict[str, list[Any]]:
+    old, new = old or [], new or []
+    sides = {"new": [item for item in new if item not in old], "old": [item for item in old if item not in new]}
+    return {side: items for side, items in sides.items() if items}
+
+
+def _recoded(data: Any, convert: Callable[[Any], Any], keep: bool, preserve_tuples: bool) -> Any:
+    if isinstance(data, Mapping):
+        return dict(_recoded(list(data.items()), convert, keep, preserve_tuples))
+    if isinstance(data, list | tuple):
+        items = [_recoded(item, convert, keep, preserve_tuples) for item in data]
+        return tuple(items) if preserve_tuples and isinstance(data, tuple) else items
+    try:
+        return convert(data)
+    except UnicodeError:
+        if keep:
+            return data
+        raise
+
+
+def decode(data: Any, encoding: str | None = None, errors: str = "strict", keep: bool = False, **how: Any) -> Any:
+    def convert(value: Any) -> Any:
+        return value.decode(encoding or "utf-8", errors) if isinstance(value, bytes | bytearray) else value
+
+    return _recoded(data, convert, keep, how.get("preserve_tuples", False))
+
+
+def encode(data: Any, encoding: str | None = None, errors: str = "strict", keep: bool = False, **how: Any) -> Any:
+    def convert(value: Any) -> Any:
+        return value.encode(encoding or "utf-8", errors) if isinstance(value, str) else value
+
+    return _recoded(data, convert, keep, how.get("preserve_tuples", False))
+
+
+def is_true(value: Any = None) -> bool:
+    try:
+        return float(value) > 0
+    except (TypeError, ValueError):
+        return value.lower() == "true" if isinstance(value, str) else bool(value)
+
+
+def is_list(value: Any) -> bool:
+    return isinstance(value, list)
+
+
+def is_iter(thing: Any, ignore: Any = (str,)) -> bool:
+    return isinstance(thing, Iterable) and not (ignore and isinstance(thing, ignore))
+
+
+def is_dictlist(data: Any) -> bool:
+    return isinstance(data, list) and all(isinstance(item, dict) and len(item) == 1 for item in data)
+
+
+def repack_dictlist(
+    data: Any,
+    strict: bool = False,
+    recurse: bool = False,
+    key_cb: Callable[[Any], Any] | None = None,
+    val_cb: Callable[[Any, Any], Any] | None = None,
+) -> dict[Any, Any]:
+    data = load_yaml(data) if isinstance(data, str) else data
+    if not isinstance(data, list):
+        return {}
+    items = [item if strict or isinstance(item, dict | list) else {item: None} for item in data]
+    packed = {}
+    for [(key, value)] in (item.items() for item in items) if is_dictlist(items) else ():
+        if recurse and value and is_dictlist(value):
+            value = repack_dictlist(value, recurse=True)
+        elif val_cb and value is not None:
+            value = val_cb(key, value)
+        packed[key_cb(key) if key_cb else key] = value
+    return packed
+
+
+def exactly_n(iterable: Iterable[Any], amount: int = 1) -> bool:
+    return sum(map(bool, iterable)) == amount
+
+
+def exactly_one(iterable: Iterable[Any]) -> bool:
+    return exactly_n(iterable)
+
+
+def stringify(data: Iterable[Any]) -> list[str]:
+    return [str(decode(item)) for item in data]
+
+
+def sorted_ignorecase(to_sort: Iterable[str]) -> list[str]:
+    return sorted(to_sort, key=str.lower)
+
+
+def list_to_dict(config: Iterable[Mapping[Any, Any]]) -> dict[Any, Any]:
+    return {key: value for item in config for key, value in item.items()}
+
+
+def remove_hidden_options(config: list[Mapping[str, Any]], whitelist: Iterable[str]) -> list[Mapping[str, Any]]:
+    config[:] = [item for item in config if all(not key.startswith("_") or key in whitelist for key in item)]
+    return config
+
+
+def freeze(obj: Any) -> Any:
+    if isinstance(obj, dict):
+        return MappingProxyType({key: freeze(value) for key, value in obj.items()})
+    if isinstance(obj, list):
+        return tuple(map(freeze, obj))
+    return frozenset(obj) if isinstance(obj, set) else obj
+
+
+def update(dest: Tree, upd: Mapping[Any, Any], recursive_update: bool = True, merge_lists: bool = False) -> Tree:
+    if recursive_update:
+        return merging.merge_into(dest, upd, merge_lists)
+    dest.update(upd)
+    return dest
+
+
+def merge(obj_a: Tree, obj_b: Tree, strategy: str = "smart", renderer: str = "yaml", merge_lists: bool = False) -> Tree:
+    return merging.merge(obj_a, obj_b, strategy, merge_lists)
+
+
+def merge_recurse(obj_a: Tree, obj_b: Tree, merge_lists: bool = False) -> Tree:
+    return merging.merge(obj_a, obj_b, "recurse", merge_lists)
+
+
+def merge_overwrite(obj_a: Tree, obj_b: Tree, merge_lists: bool = False) -> Tree:
+    return merging.merge(obj_a, obj_b, "overwrite", merge_lists)
+
+
+def _at_key(change: Callable[[Any, Any], Any]) -> Callable[..., Tree]:
+    def edit(in_dict: Tree, keys: str, value: Any, delimiter: str = ":", ordered_dict: bool = False) -> Tree:
+        *parents, last = keys.split(delimiter)
+        holder = in_dict
+        for key in parents:
+            if not isinstance(holder.get(key), dict):
+                holder[key] = {}
+            holder = holder[key]
+        holder[last] = change(holder.get(last), value)
+        return in_dict
+
+    return edit
+
+
+set_dict_key_value = _at_key(lambda old, value: value)
+update_dict_key_value = _at_key(lambda old, value: {**(old or {}), **value})
+append_dict_key_value = _at_key(lambda old, value: [*(old or ()), value])
+extend_dict_key_value = _at_key(lambda old, value: [*(old or ()), *value])

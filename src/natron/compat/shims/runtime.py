@@ -1,0 +1,171 @@
+"""The parts of Salt's library that reach the running minion: loaders, events, sdb and HTTP."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, NoReturn
+
+from natron.compat.dunders import dunders, exposed, run_state
+from natron.compat.scope import current
+from natron.compat.shims.exceptions import CommandExecutionError
+from natron.sdk.registry import REGISTRIES
+from natron.target.matchers import TARGET_TYPES, compile_target
+from natron.target.top import top_matcher
+
+
+def built_in(kind: str, name: str) -> Callable[..., Any] | None:
+    """`salt.modules.a.b`. The built-in function comes first, so that a user's module of its name can wrap it."""
+    if not (plugin := REGISTRIES[kind].find(name) or current().catalog.find(kind, name)):
+        return None
+    if kind == "states":
+        return exposed(lambda *args, **kwargs: run_state(current(), name, *args, **kwargs))
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        ctx = current()
+        ctx.catalog.get(kind, name)  # Raises if a setting switches it off.
+        return plugin(ctx, *args, **kwargs)
+
+    return exposed(call)
+
+
+def serializer(format: str, member: str) -> Any:
+    return member == "available" or dunders("")["__serializers__"][f"{format.removesuffix('mod')}.{member}"]
+
+
+def _loader(dunder: str) -> Callable[..., Any]:
+    return lambda *args, **kwargs: dunders("")[dunder]
+
+
+minion_mods, utils, states, runner, returners, serializers = map(
+    _loader, ("__salt__", "__utils__", "__states__", "__runners__", "__ret__", "__serializers__")
+)
+
+
+def grains(*args: Any, **kwargs: Any) -> dict[str, Any]:
+    return dict(current().grains)
+
+
+def matchers(opts: Any = None, **_: Any) -> dict[str, Callable[..., Any]]:
+    loaded_with = opts
+
+    def test(matcher: Any, opts: Any, minion_id: str | None) -> bool:
+        ctx, opts = current(), opts or loaded_with or {}
+        pillar = opts.get("pillar", ctx.pillar) if matcher.needs_pillar else {}
+        return matcher(minion_id or opts.get("minion_id") or opts.get("id") or ctx.opts["id"], opts.get("grains") or ctx.grains, pillar)
+
+    def match(tgt_type: str, tgt: Any, delimiter: str = ":", opts: Any = None, minion_id: str | None = None, nodegroups: Any = None) -> bool:
+        if isinstance(delimiter, Mapping):  # The second argument of the matchers that take no delimiter.
+            nodegroups, opts = (delimiter, opts) if tgt_type == "nodegroup" else (nodegroups, delimiter)
+            delimiter = ":"
+        groups = nodegroups or current().opts.get("nodegroups")
+        return test(compile_target(tgt, tgt_type, nodegroups=groups, delimiter=delimiter), opts, minion_id)
+
+    def confirm_top(match: Any, data: Any, nodegroups: Any = None) -> bool:
+        return test(top_matcher(match, data, nodegroups), None, None)
+
+    found = {f"{tgt_type}_match.match": exposed(partial(match, tgt_type)) for tgt_type in TARGET_TYPES}
+    return found | {"confirm_top.confirm_top": exposed(confirm_top)}
+
+
+class CkMinions:
+    """Sees only the minion that the job, or the pillar being rendered, is for."""
+
+    def __init__(self, opts: Any) -> None:
+        self._matchers = matchers(opts)
+
+    def check_minions(self, expr: Any, tgt_type: str = "glob", delimiter: str = ":", **_: Any) -> dict[str, Any]:
+        ctx = current()
+        if ctx.opts.role == "master" and not ctx.opts.get("minion_id"):
+            raise CommandExecutionError("CkMinions cannot list a fleet in Natron; call the runner manage.list_state")
+        matches = self._matchers[f"{tgt_type}_match.match"](expr, delimiter)
+        return {"minions": [ctx.opts["id"]] if matches else [], "missing": []}
+
+
+class Caller:
+    def __init__(self, c_path: Any = None, mopts: Any = None) -> None:
+        self._functions = minion_mods()
+
+    def cmd(self, fun: str, *args: Any, **kwargs: Any) -> Any:
+        return self._functions[fun](*args, **kwargs)
+
+    function = cmd
+
+
+class Events:
+    """Sends events. It cannot listen."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        self._ctx = current()
+
+    def __enter__(self) -> Events:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.destroy()
+
+    def destroy(self) -> None:
+        """There is no connection of its own to close."""
+
+    def fire_event(self, data: Any, tag: str, timeout: Any = None) -> bool:
+        ctx = self._ctx
+        if ctx.opts.role == "master":
+            return bool(exposed(ctx.catalog.get("runners", "event.send"))(ctx, tag, data))
+        return ctx.master is not None and bool(exposed(ctx.call)("event.send", tag, data))
+
+    fire_master = fire_event
+
+
+def tagify(suffix: Any = "", prefix: str = "", base: str = "salt") -> str:
+    parts = [base, prefix, *(suffix if isinstance(suffix, list | tuple) else [suffix])]
+    return "/".join(str(part) for part in parts if part)
+
+
+def gen_tag(low: Mapping[str, Any]) -> str:
+    return "_|-".join(str(low[key]) for key in ("state", "__id__", "name", "fun"))
+
+
+def no_keys(*args: Any, **kwargs: Any) -> NoReturn:
+    raise CommandExecutionError("Natron has none of Salt's RSA keys, so salt.crypt cannot sign or verify")
+
+
+def sdb_get(uri: Any, opts: Any = None, utils: Any = None, strict: bool = False) -> Any:
+    return minion_mods()["sdb.get"](uri, strict=strict) if str(uri).startswith("sdb://") else uri
+
+
+def sdb_set(uri: str, value: Any, opts: Any = None, utils: Any = None) -> Any:
+    return minion_mods()["sdb.set"](uri, value)
+
+
+def http_query(url: str, *args: Any, opts: Any = None, **kwargs: Any) -> Any:
+    with current().keeping_retcode():
+        return minion_mods()["http.query"](url, *args, **kwargs)
+
+
+def get_returner_options(
+    virtualname: str | None = None,
+    ret: Mapping[str, Any] | None = None,
+    attrs: Mapping[str, str] | None = None,
+    *,
+    defaults: Mapping[str, Any] | None = None,
+    profile_attr: str | None = None,
+    profile_attrs: Mapping[str, str] | None = None,
+    **_: Any,
+) -> dict[str, Any]:
+    """Settings named `NAME.key`, or `key` under `NAME`. A job's `ret_config` and `ret_kwargs` override them."""
+    option, ret = minion_mods()["config.option"], ret or {}
+    prefixes = [f"{ret['ret_config']}.{virtualname}"] if ret.get("ret_config") else []
+
+    def setting(key: str) -> Any:
+        for prefix in (*prefixes, virtualname):
+            section = option(prefix)
+            for value in (option(f"{prefix}.{key}"), section.get(key) if isinstance(section, Mapping) else None):
+                if value not in (None, ""):
+                    return value
+        return None
+
+    options = {name: value for name, key in (attrs or {}).items() if (value := setting(key)) is not None}
+    options = {name: value for name, value in (defaults or {}).items() if name in (attrs or ())} | options
+    if profile_attr and profile_attr in options and isinstance(profile := option(options[profile_attr]), Mapping):
+        options |= {name: profile.get(f"{virtualname}.{key}") for name, key in (profile_attrs or {}).items()}
+    return options | dict(ret.get("ret_kwargs") or {})

@@ -1,0 +1,76 @@
+"""A user's state function, as a plan of one change: a dry run calls it with Salt's test option on."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, cast
+
+from natron.compat.plugins import UserFunction
+from natron.errors import CommandError, Position
+from natron.sdk.context import Context, ReadContext
+from natron.sdk.plan import Change, Plan, Report
+
+HOOKS = ("mod_watch", "mod_init", "mod_aggregate", "mod_beacon")
+_RESULT_KEYS = ("name", "result", "changes", "comment")
+
+
+class UserState(UserFunction):
+    def __call__(self, ctx: Any, /, *args: Any, **kwargs: Any) -> Plan:
+        low = dict(ctx.state.low) if ctx.state else {}
+        kwargs |= zip(self.signature.positional, args, strict=False)
+        self._initialise(ctx, low)
+        own = _Call(self, self.signature.accepted(low | kwargs))
+        if not (watcher := self._hook("mod_watch")):
+            return Plan(own)
+        watched = low | kwargs | {"sfun": self.name.partition(".")[2]}
+        return Plan(own, on_watch=_Call(watcher, watcher.signature.accepted(watched)))
+
+    def _hook(self, name: str) -> UserFunction | None:
+        function = getattr(self.module, name, None)
+        return function and UserFunction(f"{self.name.partition('.')[0]}.{name}", function, self.module, self.source)
+
+    def _initialise(self, ctx: Context, low: dict[str, Any]) -> None:
+        """`mod_init` runs before each state of its family until it returns True."""
+        key = ("mod_init", self.source.path)
+        if not ctx.memo.get(key) and (hook := self._hook("mod_init")):
+            ctx.memo[key] = hook.invoke(ctx, low)
+
+
+class _Call(Change):
+    def __init__(self, function: UserFunction, arguments: dict[str, Any]) -> None:
+        self._function = function
+        self._arguments = arguments
+
+    def preview(self, ctx: ReadContext) -> Report:
+        before, ctx.opts["test"] = ctx.opts.get("test"), True
+        try:
+            return self.apply(cast(Context, ctx))
+        finally:
+            ctx.opts["test"] = before
+
+    def apply(self, ctx: Context) -> Report:
+        with ctx.keeping_retcode():
+            result = self._function.invoke(ctx, **self._arguments)
+        if problem := _problem_with(result):
+            code = getattr(self._function.implementation, "__code__", None)
+            line = code.co_firstlineno if code and code.co_filename == self._function.source.path else None
+            raise CommandError(
+                f"{self._function.name} returned {problem}",
+                hint="Return a dictionary with name, result, changes and comment",
+                position=Position(self._function.source.shown_as, line),
+            )
+        comment = result["comment"]
+        return Report(
+            "\n".join(map(str, comment)) if isinstance(comment, list) else str(comment or ""),
+            result["changes"],
+            None if result["result"] is None else bool(result["result"]),
+            {key: value for key, value in result.items() if key not in _RESULT_KEYS and not str(key).startswith("__")},
+        )
+
+
+def _problem_with(result: Any) -> str | None:
+    if not isinstance(result, Mapping):
+        return f"{type(result).__name__}, not a dictionary"
+    if missing := [key for key in _RESULT_KEYS[1:] if key not in result]:
+        return f"a dictionary without {', '.join(missing)}"
+    return None if isinstance(result["changes"], Mapping) else "changes that are not a dictionary"
