@@ -80,7 +80,7 @@ class _Copy:
             self.send("cp.recv_chunked", remote, None, path=remote)
             return
         with open(local, "rb") as file:
-            mode, append = f"{stat.S_IMODE(os.fstat(file.fileno()).st_mode):04o}", False
+            mode, append = stat.S_IMODE(os.fstat(file.fileno()).st_mode), False
             while self._job["tgt"] and ((chunk := file.read(CHUNK)) or not append):
                 self.send("cp.recv_chunked", remote, chunk, append, False, mode, path=remote)
                 append = True

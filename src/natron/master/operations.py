@@ -65,6 +65,8 @@ OPERATIONS: dict[str, tuple[Who, Callable[..., Any]]] = {
     "minions.addresses": (Who.OWNER, inventory.addresses),
     "minions.data": (Who.OWNER, inventory.data),
     "minions.forget": (Who.OWNER, inventory.forget),
+    "pillar.preview": (Who.OWNER, content.preview_pillar),
+    "pillar.top": (Who.OWNER, content.pillar_top),
     "events.publish": (Who.OWNER, bus.publish),
     "events.cursor": (Who.OWNER, bus.cursor),
     "events.read": (Who.OWNER, bus.read),

@@ -12,7 +12,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from natron.errors import ConfigError, RefusedError
+from natron.errors import ConfigError, NatronError, RefusedError
 from natron.target.matchers import compile_target
 
 Area = Literal["runner", "wheel"]
@@ -157,7 +157,7 @@ class Policy:
                 self.grants(entries)
                 if key != "publisher_acl":
                     _pattern(name)
-        except ConfigError as error:
+        except NatronError as error:
             raise ConfigError(f"The setting {key} is wrong: {error.message}") from None
         return {str(name): _as_list(entries) for name, entries in setting.items()}
 

@@ -24,6 +24,12 @@ def render_pillar(opts: Config, minion_id: str, grains: dict[str, Any], options:
     return [pack(compiled._asdict()), None if compiled.errors else pack(Secrets(compiled.secrets).redact(compiled.data))]
 
 
+def pillar_top(opts: Config, minion_id: str, grains: dict[str, Any], saltenv: str | None) -> Any:
+    from natron.node import pillar
+
+    return pillar.pillar_top(opts, minion_id, grains, saltenv=saltenv)
+
+
 def master_tops(opts: Config, minion_id: str, grains: dict[str, Any]) -> dict[str, list[Any]]:
     from natron.node import pillar
 

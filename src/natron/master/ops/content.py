@@ -19,12 +19,12 @@ log = logging.getLogger(__name__)
 RENDERS_PER_PEER = 2
 
 
-async def _render(master: Master, peer: Peer, task: str, subject: str, *args: Any) -> Any:
+async def _render(master: Master, peer: Peer, task: str, minion_id: str, *args: Any) -> Any:
     peer.renders = peer.renders or asyncio.Semaphore(RENDERS_PER_PEER)
     deadline = master.opts.get("pillar_render_timeout") or 60
     async with peer.renders:
-        function = f"natron.master.tasks:{task}"
-        return await master.renderers.call(function, peer.name, *args, subject=subject, deadline=deadline)
+        function, subject = f"natron.master.tasks:{task}", f"The render for {minion_id}"
+        return await master.renderers.call(function, minion_id, *args, subject=subject, deadline=deadline)
 
 
 async def render_pillar(
@@ -34,24 +34,35 @@ async def render_pillar(
     saltenv: str | None = None,
     pillarenv: str | None = None,
     override: Any = None,
-    ext: Any = None,
 ) -> Any:
-    options = {"saltenv": saltenv, "pillarenv": pillarenv, "override": override, "ext": ext}
+    options = {"saltenv": saltenv, "pillarenv": pillarenv, "override": override}
     try:
-        answer, masked = await _render(master, peer, "render_pillar", f"The pillar of {peer.name}", grains, options)
+        answer, masked = await _render(master, peer, "render_pillar", peer.name, grains, options)
     except (LimitError, CommandError) as error:
         log.error("%s", error)
         hint = "Look for a template or external pillar that hangs, or raise the master's pillar_render_timeout"
         return CompiledPillar({}, [f"{error}\nHint: {hint}"], [])._asdict()
-    if masked and not override and not ext:
+    if masked and not override:
         master.roster.remember("pillar", peer.name, masked)
     return msgspec.Raw(answer)
+
+
+async def preview_pillar(
+    master: Master, peer: Peer, minion: str, grains: dict[str, Any], saltenv: str | None, pillarenv: str | None
+) -> Any:
+    grains = master.roster.data("grains", minion) | grains
+    answer, _ = await _render(master, peer, "render_pillar", minion, grains, {"saltenv": saltenv, "pillarenv": pillarenv})
+    return msgspec.Raw(answer)
+
+
+def pillar_top(master: Master, peer: Peer, minion: str, saltenv: str | None) -> Awaitable[Any]:
+    return _render(master, peer, "pillar_top", minion, master.roster.data("grains", minion), saltenv)
 
 
 def tops(master: Master, peer: Peer) -> Any:
     if not master.opts.get("master_tops"):
         return {}
-    return _render(master, peer, "master_tops", f"The tops of {peer.name}", master.roster.data("grains", peer.name))
+    return _render(master, peer, "master_tops", peer.name, master.roster.data("grains", peer.name))
 
 
 def file_operation(op: str) -> Callable[..., Awaitable[Any]]:

@@ -43,21 +43,23 @@ async def get(
     tgt: Any,
     names: Annotated[list[Name], msgspec.Meta(max_length=stored.MAX_MINE_ENTRIES)],
     tgt_type: str = "glob",
+    reader: str | None = None,
 ) -> dict[str, dict[str, Any]]:
-    """Values by name, then by minion."""
+    """Values by name, then by minion. The master may name a minion as the `reader` that `allow_tgt` is checked for."""
     is_minion = peer.caller.kind == "minion"
+    reader = peer.name if is_minion else reader
 
     @functools.cache
     def may_read(readers: bytes) -> bool:
         try:
-            return peer.name in master.roster.match(*unpack(readers), trusted=False).minions
+            return reader in master.roster.match(*unpack(readers), trusted=False).minions
         except NatronError:
             return False
 
     minions = master.roster.match(tgt, tgt_type, trusted=not is_minion).minions
     found: dict[str, dict[str, Any]] = {}
     for row in await master.store.read(stored.read_mine, minions, names):
-        if row.readers is None or not is_minion or may_read(row.readers):
+        if row.readers is None or reader is None or may_read(row.readers):
             found.setdefault(row.name, {})[row.minion_id] = msgspec.Raw(row.value)
     return found
 

@@ -1,0 +1,1 @@
+"""State runners: watching the event bus."""
