@@ -78,7 +78,8 @@ class Node:
             logging.getLogger(__name__).debug("%s raised", job.fun, exc_info=True)
             message = f"{job.fun} raised {type(error).__name__}: {error}\nHint: -l debug logs the traceback"
             return Outcome(ctx.secrets.redact(message), 1, error=True)
-        return Outcome(value, ctx.retcode, plugin.out, secrets=tuple(ctx.secrets))
+        retcode = ctx.retcode or int(kind == "modules" and _reports_failure(value))
+        return Outcome(value, retcode, plugin.out, secrets=tuple(ctx.secrets))
 
     # The `Site` protocol. Imports are local so that a job pays only for what it uses.
 
@@ -102,7 +103,7 @@ class Node:
         saltenv = saltenv or self.opts.get("saltenv")
         from_saltenv = saltenv if self.opts.get("pillarenv_from_saltenv") else None
         pillarenv = pillarenv or from_saltenv or self.opts.get("pillarenv")
-        if self.master:
+        if self.master and self.opts.get("file_client") != "local":
             answer = self.master.request(
                 "pillar.render", grains=dict(ctx.grains), saltenv=saltenv, pillarenv=pillarenv, override=override
             )
@@ -116,7 +117,7 @@ class Node:
     def open_fileserver(self, ctx: Context) -> FileClient:
         if self._fileserver:
             return self._fileserver
-        if self.master:
+        if self.master and self.opts.get("file_client") != "local":
             from natron.fileserver.remote import RemoteFiles
 
             return RemoteFiles(self.master, self.opts.paths.cache)
@@ -132,6 +133,10 @@ class Node:
         from natron.compat.loader import UserModules
 
         return UserModules(self.opts)
+
+
+def _reports_failure(value: Any) -> bool:
+    return isinstance(value, dict) and not (value.get("result", True) and value.get("success", True))
 
 
 def _obey_blackout(ctx: Context) -> None:

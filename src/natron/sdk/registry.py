@@ -78,7 +78,8 @@ class Registry:
         return self._plugins.get(name)
 
     def families(self) -> list[str]:
-        return sorted({*_module_names(self._folder), *(name.partition(".")[0] for name in self._plugins)})
+        registered = (name.partition(".")[0] for name in self._plugins)
+        return sorted({*_module_names(self._folder), *_advertised(self.kind), *registered})
 
     def names(self, family: str | None = None) -> list[str]:
         """Every name in one family, or in all of them."""
@@ -97,6 +98,13 @@ class Registry:
             yield module
             for part in sorted(_module_names(path), key=lambda part: (part != first, part)):
                 yield f"{module}.{part}"
+        yield from _advertised(self.kind).get(family, ())
+
+
+def _advertised(kind: str) -> dict[str, list[str]]:
+    from natron.sdk.entrypoints import advertised
+
+    return advertised(kind)
 
 
 def _module_names(folder: str) -> list[str]:

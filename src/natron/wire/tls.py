@@ -90,6 +90,9 @@ class TlsSession:
     def identity(self) -> Identity | None:
         return Identity.of(self._ssl.getpeercert())
 
+    def peer_is_verified(self) -> bool:
+        return self.established and self._ssl.context.verify_mode == ssl.CERT_REQUIRED
+
     def shake_hands(self) -> None:
         try:
             self._ssl.do_handshake()

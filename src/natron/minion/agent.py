@@ -1,0 +1,115 @@
+"""One minion identity inside a daemon. A server's daemon has one agent; a proxy has one for each device."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine, Hashable
+from typing import Any
+
+import msgspec
+
+from natron.config import Config
+from natron.errors import LinkError, RefusedError
+from natron.minion.jobs import Jobs
+from natron.minion.snapshot import MASTER_WAIT, Snapshot
+from natron.minion.uplink import Uplink
+from natron.minion.work import Executor
+from natron.minion.workers import Workers
+from natron.wire.connection import Connection
+from natron.wire.jobs import Order
+from natron.wire.masters import is_masterless
+
+log = logging.getLogger(__name__)
+
+
+class Agent:
+    """Services such as the scheduler add to `operations`, and run their loops through `spawn`."""
+
+    def __init__(self, opts: Config, executor: Executor, fingerprint: Callable[[], Hashable] = tuple) -> None:
+        self.opts = opts
+        self.uplink = None if is_masterless(opts) else Uplink(opts, self)
+        self.workers: Workers = Workers(executor, lambda: self.snapshot.packed())
+        self.snapshot = Snapshot(opts, self.workers.call, self.uplink, fingerprint)
+        self.jobs = Jobs(opts, self.snapshot, self.workers, self.uplink)
+        self.operations: dict[str, Callable[..., Any]] = {
+            "work.take": self.workers.take,
+            "work.done": self.workers.done,
+            "work.progress": self.jobs.progress,
+            "master.request": self._relay,
+            "pillar.refresh": self.snapshot.refresh_pillar,
+            "grains.refresh": self.snapshot.refresh_grains,
+            "modules.refresh": self.snapshot.refresh_modules,
+            "jobs.running": self.jobs.running,
+            "jobs.signal": self.jobs.signal,
+            "master.status": self._master_status,
+        }
+        """What workers and local commands may ask of the daemon."""
+        self._tasks: set[asyncio.Task[Any]] = set()
+
+    async def start(self) -> None:
+        self.jobs.recover()
+        await self.snapshot.refresh_grains()
+        if self.uplink:
+            self.spawn(self.uplink.run())
+        if not self.uplink or self.opts.get("file_client") == "local":
+            self.spawn(self.snapshot.refresh_pillar())
+
+    def stop(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+
+    def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+        """Run a coroutine until the agent stops. A bug in it is logged, and harms nothing else."""
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._reap)
+        return task
+
+    def operate(self, op: str, params: dict[str, Any]) -> Any:
+        if op not in self.operations:
+            raise RefusedError(f"The minion has no operation {op}")
+        return self.operations[op](**params)
+
+    # The uplink's passenger
+
+    def login_params(self) -> dict[str, Any]:
+        return {"grains": self.snapshot.grains, "known": self.jobs.known()}
+
+    def logged_in(self) -> None:
+        if self.snapshot.pillar is None or self.snapshot.pillar.errors:
+            self.spawn(self.snapshot.refresh_pillar())
+
+    def receive(self, op: str, params: dict[str, Any]) -> None:
+        if op != "job.run":
+            raise RefusedError(f"A minion does not take {op} from its master")
+        self.jobs.accept(msgspec.convert(params["job"], Order))
+
+    # The control socket's handler. Only the daemon's own user can open that socket.
+
+    def opened(self, connection: Connection) -> None:
+        pass
+
+    def handle(self, connection: Connection, op: str, params: dict[str, Any]) -> Any:
+        return self.operate(op, params)
+
+    def closed(self, connection: Connection) -> None:
+        pass
+
+    async def _relay(self, name: str, params: dict[str, Any]) -> tuple[bool, Any]:
+        """Whether the master is out of reach, and the reason or its answer. A worker tells that from a lost daemon."""
+        if not self.uplink:
+            return True, "This minion has no master"
+        try:
+            return False, await self.uplink.request(name, params, MASTER_WAIT)
+        except LinkError as error:
+            return True, error.message
+
+    def _master_status(self) -> dict[str, Any]:
+        address, trouble = (self.uplink.address, self.uplink.trouble) if self.uplink else (None, None)
+        return {"master": address and address.host, "trouble": trouble and trouble.message}
+
+    def _reap(self, task: asyncio.Task[Any]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            log.error("A task of minion %s failed: %s", self.opts["id"], error, exc_info=error)

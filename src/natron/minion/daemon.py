@@ -1,0 +1,86 @@
+"""The minion daemon of a server."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import glob
+import importlib
+import logging
+import os
+import signal
+from collections.abc import Callable, Hashable
+from functools import partial
+
+from natron.config import Config
+from natron.errors import NatronError
+from natron.grains.watch import fingerprint
+from natron.minion.agent import Agent
+from natron.minion.forkserver import ForkServer
+from natron.minion.services import attach_services
+from natron.minion.uplink import check_link_settings
+from natron.minion.worker import perform
+from natron.sdk.registry import REGISTRIES
+from natron.wire.blocking import local_link
+from natron.wire.local import listen_locally
+
+log = logging.getLogger(__name__)
+
+_WARM_PLUGINS = {"modules": ("test.ping", "cmd.run", "state.apply", "pillar.get"), "states": ("file.managed",)}
+_WARM_MODULES = ("natron.fileserver.remote", "natron.render.renderer", "subprocess")
+
+
+def run_minion(opts: Config, ready: Callable[[], None]) -> None:
+    """Serve until SIGTERM or SIGINT. Jobs that are still running then finish, and the next daemon delivers them."""
+    _warm_up()
+    check_link_settings(opts)
+    ready()  # Before the fork, so that no worker keeps the terminal of `natron minion -d`.
+    asyncio.run(_serve(opts, ForkServer(partial(_work, opts))))
+
+
+def _warm_up() -> None:
+    """Import once what nearly every job needs."""
+    for kind, names in _WARM_PLUGINS.items():
+        for name in names:
+            REGISTRIES[kind].find(name)
+    for name in _WARM_MODULES:
+        importlib.import_module(name)
+
+
+def _work(opts: Config, token: int) -> None:
+    control, progress = (local_link(opts.paths.socket, "minion") for _ in range(2))
+    perform(opts, token, control, progress=progress)
+
+
+async def _serve(opts: Config, forks: ForkServer) -> None:
+    stopping = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    reports = await forks.connect()
+    reports.add_done_callback(lambda _: stopping.set())
+    agent = Agent(opts, forks, partial(_grains_fingerprint, opts))
+    control = await listen_locally(opts.paths.socket, agent)
+    try:
+        attach_services(agent)
+        await agent.start()
+        agent.spawn(agent.snapshot.watch_grains())
+        log.info("Minion %s is running", opts["id"])
+        await stopping.wait()
+        if reports.done():
+            raise NatronError("The process that starts this minion's jobs has died", hint="Start the minion again")
+        forks.leave()
+    finally:
+        agent.stop()
+        control.close()
+        with contextlib.suppress(OSError):
+            os.unlink(opts.paths.socket)
+
+
+def _grains_fingerprint(opts: Config) -> Hashable:
+    """The config files count too, since they can set grains."""
+    main = os.path.join(opts.paths.config, "minion")
+    versions = []
+    for path in (main, *glob.glob(f"{glob.escape(main)}.d/*.conf")):
+        with contextlib.suppress(OSError):
+            versions.append((path, os.stat(path).st_ctime_ns))
+    return fingerprint(opts), frozenset(versions)

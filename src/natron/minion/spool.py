@@ -1,0 +1,136 @@
+"""A minion's record on disk of its jobs, from their start until the master has stored their returns.
+
+`JID.started` holds the order, and its worker keeps it locked. `JID.return` holds the return. Both begin with a format
+byte, a four-byte length and a msgpack heading of that length.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import os
+import shutil
+from collections.abc import Iterator
+from typing import IO, TypeVar
+
+import msgspec
+
+from natron.config import Paths
+from natron.errors import ConfigError, LinkError
+from natron.node.returns import Heading, Return
+from natron.wire.frames import pack, unpack
+from natron.wire.jobs import Order
+
+FORMAT = 1
+T = TypeVar("T")
+
+
+class Start(msgspec.Struct):
+    order: Order
+    own: bool
+    pid: int
+
+
+class Spool:
+    def __init__(self, paths: Paths) -> None:
+        self._folder = os.path.join(paths.state, "spool")
+        self._paths = paths
+
+    def jids(self) -> list[str]:
+        with contextlib.suppress(FileNotFoundError):
+            return sorted({name.partition(".")[0] for name in os.listdir(self._folder)} - {""})
+        return []
+
+    @contextlib.contextmanager
+    def running(self, order: Order, own: bool) -> Iterator[None]:
+        """Mark a job as started, and as alive for as long as this lasts.
+
+        A full disk does not stop the job, which may be the one that makes room.
+        """
+        with contextlib.ExitStack() as stack:
+            with contextlib.suppress(OSError):
+                file = stack.enter_context(self._create(f"{order.jid}.started"))
+                fcntl.flock(file, fcntl.LOCK_EX)
+                file.write(_headed(Start(order, own, os.getpid())))
+            yield
+
+    def is_alive(self, jid: str) -> bool:
+        """Whether a worker, perhaps of an earlier daemon, is still on the job."""
+        try:
+            with open(self._path(f"{jid}.started"), "rb") as file:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        except OSError:
+            pass
+        return False
+
+    def start_of(self, jid: str) -> Start | None:
+        found = self._read_heading(f"{jid}.started", Start)
+        return found[0] if found else None
+
+    def save(self, returned: Return) -> None:
+        name = f"{returned.heading.jid}.return"
+        try:
+            with self._create(f"{name}.new") as raw, returned.open_body() as body:
+                with open(raw.fileno(), "wb", closefd=False) as file:
+                    file.write(_headed(returned.heading))
+                    shutil.copyfileobj(body, file)
+            os.replace(self._path(f"{name}.new"), self._path(name))
+        except OSError:
+            with contextlib.suppress(OSError):
+                os.unlink(self._path(f"{name}.new"))
+            raise
+
+    def load(self, jid: str) -> Return | None:
+        """None if there is no return, or only the torn one that a power cut leaves."""
+        path = self._path(f"{jid}.return")
+        if not (found := self._read_heading(f"{jid}.return", Heading)):
+            return None
+        heading, offset = found
+        if os.path.getsize(path) != offset + heading.value_size + heading.redacted_size:
+            return None
+
+        def open_body() -> IO[bytes]:
+            file = open(path, "rb")  # noqa: SIM115
+            file.seek(offset)
+            return file
+
+        return Return(heading, open_body)
+
+    def sync(self, jid: str) -> None:
+        """Make a return outlast a power cut. One that the master confirms at once is spared the cost."""
+        for path in (self._path(f"{jid}.return"), self._folder):
+            with contextlib.suppress(OSError):
+                descriptor = os.open(path, os.O_RDONLY)
+                try:
+                    os.fsync(descriptor)
+                finally:
+                    os.close(descriptor)
+
+    def forget(self, jid: str) -> None:
+        for suffix in ("started", "return.new", "return"):
+            with contextlib.suppress(OSError):
+                os.unlink(self._path(f"{jid}.{suffix}"))
+
+    def _path(self, name: str) -> str:
+        return os.path.join(self._folder, name)
+
+    def _create(self, name: str) -> IO[bytes]:
+        self._paths.ensure(self._folder)
+        return open(os.open(self._path(name), os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb", buffering=0)
+
+    def _read_heading(self, name: str, kind: type[T]) -> tuple[T, int] | None:
+        try:
+            with open(self._path(name), "rb") as file:
+                prefix = file.read(5)
+                if prefix and prefix[0] > FORMAT:
+                    raise ConfigError(f"{file.name} was written by a later Natron", hint="Upgrade Natron")
+                return msgspec.convert(unpack(file.read(int.from_bytes(prefix[1:]))), kind), file.tell()
+        except (FileNotFoundError, LinkError, msgspec.ValidationError):
+            return None
+
+
+def _headed(heading: msgspec.Struct) -> bytes:
+    packed = pack(heading)
+    return bytes([FORMAT]) + len(packed).to_bytes(4) + packed

@@ -1,0 +1,34 @@
+"""What a daemon hands to a worker, and the interface of whatever runs workers."""
+
+from __future__ import annotations
+
+from typing import Any, Protocol
+
+import msgspec
+
+from natron.wire.jobs import Order
+
+
+class Work(msgspec.Struct):
+    """A user's job (`order`) or one of the daemon's own tasks (`task`), with the snapshot that it starts from."""
+
+    token: int
+    snapshot: bytes
+    """Packed grains and pillar. Either is None while it is not yet known."""
+    order: Order | None = None
+    own: bool = False
+    task: str = ""
+    """`package.module:function`, called with a `Context` and `arguments`."""
+    arguments: list[Any] = []
+
+
+class Executor(Protocol):
+    """Runs `natron.minion.worker.perform` away from the event loop: in a process, or in a device's thread."""
+
+    async def run(self, token: int) -> str:
+        """Have the work with this token performed. Once its worker is gone, say how it ended."""
+
+    def pid(self, token: int) -> int | None: ...
+
+    def signal(self, token: int, number: int) -> None:
+        """Signal a worker. SIGTERM asks it to stop; SIGKILL insists."""

@@ -1,0 +1,131 @@
+"""Does one piece of a daemon's work. All that it needs of the daemon and the master comes through `control`."""
+
+from __future__ import annotations
+
+import logging
+import pkgutil
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from natron.config import Config
+from natron.errors import LinkError, NatronError
+from natron.minion.progress import ProgressRelay
+from natron.minion.spool import Spool
+from natron.minion.work import Work
+from natron.node.node import Node, Outcome
+from natron.node.returns import Return, as_job, as_return
+from natron.ports import CompiledPillar, Link
+from natron.sdk.context import Job, ProgressListener
+from natron.wire.fleet import split_arguments
+from natron.wire.frames import MAX_FRAME, unpack
+from natron.wire.jobs import Order
+from natron.wire.masters import is_masterless
+
+log = logging.getLogger(__name__)
+
+RESTART_WAIT = 60.0
+"""How long a job waits for its own daemon, which a state may be restarting."""
+
+
+def perform(opts: Config, token: int, control: Link, *, progress: Link | None = None, device: Any = None) -> None:
+    """`progress` is a second line to the daemon, for the thread that reports progress."""
+    work = msgspec.convert(control.request("work.take", token=token), Work)
+    grains, pillar = unpack(work.snapshot)
+    node = Node(
+        opts,
+        master=None if is_masterless(opts) else MasterRelay(control),
+        control=control,
+        grains=grains,
+        pillar=CompiledPillar(*pillar) if pillar else None,
+        device=device,
+    )
+    if work.order is None:
+        _do_task(node, work, control)
+        return
+    spool = Spool(opts.paths)
+    with spool.running(work.order, work.own):
+        with ProgressRelay(progress or control, work.order.jid) as relay:
+            outcome = run_order(node, work.order, relay.add)
+        if work.order.returner or opts.get("return"):
+            _hand_to_returners(node, work.order, outcome)
+        unspooled = _spool(spool, work, as_return(work.order, outcome, own=work.own))
+    try:
+        control.request("work.done", token=token, answer=unspooled)
+    except LinkError:
+        log.debug("The daemon has stopped; its successor will deliver job %s", work.order.jid)
+
+
+def run_order(node: Node, order: Order, on_progress: ProgressListener | None = None) -> Outcome:
+    """Run a job's function or, for a compound command, each of its functions."""
+    job = as_job(order)
+    if "," not in job.fun:
+        return node.run(job, on_progress)
+    outcomes = {}
+    for index, fun in enumerate(job.fun.split(",")):
+        given = job.args[index] if index < len(job.args) else []
+        args, kwargs = split_arguments(given if isinstance(given, list) else [given])
+        outcomes[fun] = node.run(job._replace(fun=fun, args=args, kwargs=kwargs), on_progress)
+    return Outcome(
+        {fun: outcome.value for fun, outcome in outcomes.items()},
+        max(outcome.retcode for outcome in outcomes.values()),
+        secrets=tuple(secret for outcome in outcomes.values() for secret in outcome.secrets),
+    )
+
+
+class MasterRelay:
+    """The master, as reached through the daemon's one connection."""
+
+    def __init__(self, control: Link) -> None:
+        self._control = control
+
+    def request(self, op: str, /, **params: Any) -> Any:
+        give_up = time.monotonic() + RESTART_WAIT
+        while True:
+            try:
+                lost, answer = self._control.request("master.request", name=op, params=params)
+            except LinkError:
+                if time.monotonic() > give_up:
+                    raise
+                time.sleep(0.5)
+            else:
+                if lost:
+                    raise LinkError(answer)
+                return answer
+
+    def stream(self, op: str, /, **params: Any) -> Iterator[Any]:
+        raise LinkError(f"A job cannot stream {op} from the master")
+
+
+def _do_task(node: Node, work: Work, control: Link) -> None:
+    try:
+        value = pkgutil.resolve_name(work.task)(node.context(Job(work.task)), *work.arguments)
+        control.request("work.done", token=work.token, answer=[value, None])
+    except Exception as error:
+        log.debug("%s raised", work.task, exc_info=True)
+        reason = str(error) if isinstance(error, NatronError) else f"{type(error).__name__}: {error}"
+        control.request("work.done", token=work.token, answer=[None, reason])
+
+
+def _hand_to_returners(node: Node, order: Order, outcome: Outcome) -> None:
+    from natron.returners.deliver import deliver
+
+    try:
+        deliver(node, as_job(order), outcome)
+    except (NatronError, OSError) as error:
+        log.error("Cannot hand job %s to its returners: %s", order.jid, error)
+
+
+def _spool(spool: Spool, work: Work, returned: Return) -> list[Any] | None:
+    """Save a return. If the disk will not take it, give it in the form that the daemon can hold in memory."""
+    try:
+        spool.save(returned)
+    except OSError as error:
+        assert work.order is not None
+        if returned.heading.value_size + returned.heading.redacted_size > MAX_FRAME // 2:
+            reason = f"{work.order.fun} ran, but its return is too large to send without spooling it: {error}"
+            returned = as_return(work.order, Outcome(reason, 1), own=work.own)
+        return [returned.heading, returned.open_body().read()]
+    return None
