@@ -44,7 +44,7 @@ def parse_checksum(text: str) -> Checksum:
     if hash_type is None or declared not in ("", hash_type):
         raise ArgumentError(
             f"Source hash {text} format is invalid",
-            hint="Give an md5, sha1 or SHA-2 hash of the right length, as in sha256=HEX, or the URL of a file of hashes",
+            hint="Give an md5, sha1 or SHA-2 hash of the right length, as in sha256=HEX, or the URL of a list of them",
         )
     return Checksum(hash_type, hsum)
 

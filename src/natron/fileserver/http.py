@@ -59,7 +59,9 @@ def explaining(url: str) -> Iterator[None]:
         ) from None
 
 
-def bounded_body(response: httpx.Response, opts: Mapping[str, Any], most: int | None = None, *, raw: bool = False) -> Iterator[bytes]:
+def bounded_body(
+    response: httpx.Response, opts: Mapping[str, Any], most: int | None = None, *, raw: bool = False
+) -> Iterator[bytes]:
     """A streamed response's body, refused once it passes `http_max_body` or `most` bytes."""
     limit = min(filter(None, (opts.get("http_max_body") or 100 << 30, most)))
     received = 0

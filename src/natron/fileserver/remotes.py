@@ -86,8 +86,8 @@ def _remote(opts: Config, role: str, url: str, own: dict[str, Any]) -> Remote:
     settings["ca_bundle"] = settings["ca_bundle"] or opts.get("ca_bundle")
     settings |= _checked(own, _OPTIONS[role], f"the {role} remote {without_password(url)}")
     for option in ("refspecs", "ref_types"):
-        if isinstance(settings.get(option), str):
-            settings[option] = [part.strip() for part in settings[option].split(",")]
+        if isinstance(text := settings.get(option), str):
+            settings[option] = [part.strip() for part in text.split(",")]
     for option in ("update_interval", "fetch_timeout"):
         if not isinstance(settings[option] or 0, int | float):
             raise ConfigError(f"{option} of the {role} remote {without_password(url)} must be a number of seconds")
@@ -95,7 +95,7 @@ def _remote(opts: Config, role: str, url: str, own: dict[str, Any]) -> Remote:
 
 
 def _entries(listed: Any, subject: str) -> list[tuple[str, dict[str, Any]]]:
-    entries = []
+    entries: list[tuple[str, dict[str, Any]]] = []
     for entry in listed if isinstance(listed, list) else [listed] if listed else []:
         if isinstance(entry, str) and entry.strip():
             entries.append((entry.strip(), {}))

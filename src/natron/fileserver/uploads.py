@@ -80,7 +80,9 @@ class UploadsBackend:
         at = confined((self._opts.get("minionfs_mountpoint") or "").removeprefix(SCHEME).strip("/"))
         lists = self._opts.get("minionfs_whitelist"), self._opts.get("minionfs_blacklist")
         return [
-            Mount(os.path.join(folder, name, "files"), os.path.join(at, name), fence=os.path.join(folder, name, "files"))
+            Mount(
+                os.path.join(folder, name, "files"), os.path.join(at, name), fence=os.path.join(folder, name, "files")
+            )
             for name in sorted(os.listdir(folder))
             if permitted(unquote(name), *lists)
         ]

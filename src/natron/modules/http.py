@@ -185,7 +185,7 @@ def _headers(given: Any) -> dict[str, str]:
     if isinstance(given, dict):
         return {str(name): str(value) for name, value in given.items()}
     given = given.decode("utf-8-sig") if isinstance(given, bytes) else given
-    headers = {}
+    headers: dict[str, str] = {}
     for line in given.splitlines() if isinstance(given, str) else given or ():
         if isinstance(line, dict):
             headers |= _headers(line)

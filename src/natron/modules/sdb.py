@@ -64,7 +64,9 @@ def _operation(ctx: Context, uri: Any, verb: str) -> Callable[..., Any]:
         raise ArgumentError(f"'{uri}' is not an sdb URI", hint="Write sdb://PROFILE/KEY")
     profile = ctx.opts.get(name) or ctx.pillar.get(name)
     if not isinstance(profile, dict) or "driver" not in profile:
-        raise ConfigError(f"There is no sdb profile '{name}'", hint=f"Add '{name}: {{driver: env}}' or the like to the config")
+        raise ConfigError(
+            f"There is no sdb profile '{name}'", hint=f"Add '{name}: {{driver: env}}' or the like to the config"
+        )
     driver = f"{profile['driver']}.{verb}"
     operation = ctx.plugin("sdb", driver) or (partial(_BUILT_IN[driver], ctx) if driver in _BUILT_IN else None)
     if operation is None:

@@ -94,9 +94,7 @@ def _scope(ctx: Context, inputs: Inputs | None = None) -> PillarScope:
     return PillarScope(ctx, pillar_tree(ctx.opts), inputs, why_missing)
 
 
-def _compile(
-    ctx: Context, override: dict[str, Any] | None, inputs: Inputs | None
-) -> tuple[CompiledPillar, Layer]:
+def _compile(ctx: Context, override: dict[str, Any] | None, inputs: Inputs | None) -> tuple[CompiledPillar, Layer]:
     try:
         if not isinstance(override or {}, dict):
             raise NatronError("Pillar data must be formatted as a dictionary", hint="""Write pillar='{"key": 1}'""")

@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 class PillarScope:
     """A `RenderScope` whose imports come from a pillar tree, while its functions still reach `salt://`."""
 
-    def __init__(self, base: RenderScope, tree: FileClient, inputs: Inputs | None, why_missing: Callable[[str, str], str | None]) -> None:
+    def __init__(
+        self, base: RenderScope, tree: FileClient, inputs: Inputs | None, why_missing: Callable[[str, str], str | None]
+    ) -> None:
         self.base = base
         self.why_missing = why_missing
         """Why a user's plugin of some kind and name is there but did not load."""

@@ -34,7 +34,9 @@ def decrypt_keys(scope: RenderScope, data: dict[str, Any], errors: list[NatronEr
                     renderer = renderer or opts.get("decrypt_pillar_default") or "gpg"
                     holder[key] = decrypt(scope, holder[key], renderer, f"pillar key '{path}'")
                 except NatronError as error:
-                    errors.append(PillarError(f"Failed to decrypt pillar key '{path}': {error.message}", hint=error.hint))
+                    errors.append(
+                        PillarError(f"Failed to decrypt pillar key '{path}': {error.message}", hint=error.hint)
+                    )
 
 
 def mark_secret_keys(scope: RenderScope, data: dict[str, Any]) -> None:

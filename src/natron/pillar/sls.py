@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from natron.data.merge import merge
 from natron.errors import LimitError, NatronError, PillarError, Position, did_you_mean
+from natron.fileserver.urls import sls_names
 from natron.pillar.layers import Layer
 from natron.pillar.scope import PillarScope
 from natron.pillar.top import Top
-from natron.fileserver.urls import sls_names
 
 if TYPE_CHECKING:
     from natron.render.renderer import Rendered, Renderer

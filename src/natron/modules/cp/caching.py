@@ -30,7 +30,15 @@ def cache_file(
     Example: natron call cp.cache_file salt://scripts/setup.sh
     """
     saltenv = saltenv or ctx.saltenv
-    local = fetch_source(ctx, path, saltenv, source_hash=source_hash, skip_verify=not source_hash, use_etag=use_etag, verify_ssl=verify_ssl)
+    local = fetch_source(
+        ctx,
+        path,
+        saltenv,
+        source_hash=source_hash,
+        skip_verify=not source_hash,
+        use_etag=use_etag,
+        verify_ssl=verify_ssl,
+    )
     if local is None:
         return False
     return _mirror(ctx, local, cache_dest(ctx, path, saltenv)) if path.startswith(SCHEME) else local
@@ -54,7 +62,9 @@ def cache_dir(
     include_pat: Any = None,
     exclude_pat: Any = None,
 ) -> list[str]:
-    """Bring a served folder into the cache, and list the copies. Patterns are globs or, after `E@`, regular expressions.
+    """Bring a served folder into the cache, and list the copies.
+
+    Patterns are globs or, after `E@`, regular expressions.
 
     Example: natron call cp.cache_dir salt://scripts include_pat='*.sh'
     """

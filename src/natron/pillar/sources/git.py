@@ -63,7 +63,11 @@ def _commit(remote: Remote, wanted: str) -> str | None:
     """None when a remote that follows the environment has no branch for this one, other than `base`."""
     settings = remote.settings
     follows = settings["branch"] == ANY_ENV
-    ref = str(settings["all_saltenvs"] or (remote.base if wanted == "base" else wanted)) if follows else settings["branch"]
+    ref = (
+        str(settings["all_saltenvs"] or (remote.base if wanted == "base" else wanted))
+        if follows
+        else settings["branch"]
+    )
     commit = remote.resolve(ref) or (remote.resolve(str(settings["fallback"])) if settings["fallback"] else None)
     if commit is None and not follows:
         branches = ", ".join(sorted(remote.repository.refs().branches)[:10]) or "none"

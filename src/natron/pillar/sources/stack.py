@@ -26,7 +26,7 @@ def stack(scope: PillarScope, *configs: str, **chosen: Any) -> dict[str, Any]:
         if kind not in sources or not isinstance(by_value, dict):
             raise ConfigError(f"'{selector}' must start with pillar:, grains: or opts:, and map values to config files")
         value = traverse(sources[kind], key)
-        selected = next((files for option, files in by_value.items() if option == value), [])
+        selected: Any = next((files for option, files in by_value.items() if option == value), [])
         paths += selected if isinstance(selected, list) else [selected]
     saltenv = scope.opts.get("pillarenv") or scope.opts.get("saltenv") or "base"
     data: dict[str, Any] = {}
