@@ -9,16 +9,11 @@ from typing import Any
 
 from natron.compat.faults import as_salt_errors
 from natron.compat.scope import current
+from natron.engine import keywords
 from natron.sdk.catalog import BoundFunctions
 from natron.sdk.context import Context
 
-REQUISITES = ("require", "watch", "onchanges", "onfail", "prereq", "listen", "use")
-ENGINE_KEYWORDS = frozenset(
-    {f"{name}{suffix}" for name in REQUISITES for suffix in ("", "_in", "_any")}
-    | {"state", "fun", "sfun", "order", "onfail_all", "onfail_stop", "failhard", "fire_event", "parallel", "retry"}
-    | {"reload_modules", "reload_grains", "reload_pillar", "prerequired", "aggregate"}
-    | {"__id__", "__sls__", "__env__", "__reqs__", "__prereq__", "__prerequired__", "__agg__"}
-)
+ENGINE_KEYWORDS = keywords.INTERNAL | keywords.RELOADS | {"sfun", "failhard", "parallel", "fire_event", "retry"}
 """Keys of a state's low data that are not arguments of its function."""
 
 
@@ -163,9 +158,9 @@ def exposed(function: Callable[..., Any]) -> Callable[..., Any]:
     """One of Natron's functions as a user's module expects it: raising Salt's errors, and deaf to `__pub_` keywords."""
 
     def call(*args: Any, **kwargs: Any) -> Any:
-        keywords = {key: plain(value) for key, value in kwargs.items() if not key.startswith("__pub_")}
+        named = {key: plain(value) for key, value in kwargs.items() if not key.startswith("__pub_")}
         with as_salt_errors():
-            return function(*map(plain, args), **keywords)
+            return function(*map(plain, args), **named)
 
     return call
 

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
 from natron.compat.provided import ALIASES, FORMATS, PROVIDED
+from natron.compat.scope import current, serving
+from natron.sdk.context import Context
+from natron.sdk.registry import REGISTRIES
 
 LOADED = "salt.loaded.ext"
 """The prefix of users' modules, as in Salt, since logging settings name it."""
@@ -23,6 +27,14 @@ _SEE = "docs/plugins.md lists what is"
 def install() -> None:
     if _FINDER not in sys.meta_path:
         sys.meta_path.insert(0, _FINDER)
+
+
+@contextlib.contextmanager
+def salt_library(ctx: Context) -> Iterator[None]:
+    """Inside, code that is not a module, such as a Python SLS, may import `salt.*`."""
+    install()
+    with serving(ctx):
+        yield
 
 
 class _Finder:
@@ -59,9 +71,6 @@ def _alias(name: str) -> str | None:
 def _is_provided(name: str) -> bool:
     parent, _, last = name.rpartition(".")
     if parent in _FAMILIES:
-        from natron.compat.scope import current
-        from natron.sdk.registry import REGISTRIES
-
         kind, family = parent.removeprefix("salt."), _FILE_NAMES.get(last, last)
         return family in REGISTRIES[kind].families() or any(
             each.startswith(f"{family}.") for each in current().catalog.names(kind)

@@ -13,6 +13,7 @@ from typing import IO, Any
 
 from natron.compat.scope import current
 from natron.system.access import Access
+from natron.system.backups import Backups
 from natron.system.files import Files
 
 TEMPFILE_PREFIX = "__salt.tmp."
@@ -45,15 +46,9 @@ def atomic_open(filename: str, mode: str = "w") -> Iterator[IO[Any]]:
 def safe_atomic_write(dst: str, data: str | bytes, backup_mode: str = "", cachedir: str = "") -> None:
     """A new file is private."""
     if backup_mode in ("minion", "both") and os.path.isfile(dst):
-        _back_up(dst)
+        Backups(current().opts).save(Files(), dst)
     access = Access() if os.path.exists(dst) else Access(mode=0o600)
     Files().write_atomically(os.path.abspath(dst), data.encode() if isinstance(data, str) else data, access)
-
-
-def _back_up(path: str) -> None:
-    from natron.system.backups import back_up
-
-    back_up(current().opts, path)
 
 
 def copyfile(source: str, dest: str, backup_mode: str = "", cachedir: str = "") -> None:

@@ -1,0 +1,1 @@
+"""The minion's interfaces, routes and connections, and arithmetic on addresses."""
