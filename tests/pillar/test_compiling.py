@@ -211,3 +211,9 @@ def test_decrypted_values_are_secrets(sandbox):
             assert "Failed to decrypt pillar key 'k'" in error
         finally:
             subprocess.run(["gpgconf", "--homedir", home, "--kill", "gpg-agent"], check=True)
+
+
+def test_shared_settings_leave_out_credentials(sandbox):
+    settings = {"pillar_opts": True, "gitfs_password": "hunter2", "vault": {"url": "u", "auth": {"token": "hunter2"}}}
+    shared = render(sandbox, settings).data["master"]
+    assert shared["vault"]["url"] == "u" and "hunter2" not in repr(shared)

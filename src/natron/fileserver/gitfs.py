@@ -52,9 +52,11 @@ def _commit(remote: Remote, saltenv: str) -> str | None:
         commit = remote.resolve(str(named))
     elif saltenv == "base":
         commit = remote.resolve(remote.base)
+    elif saltenv in _envs(remote):
+        commit = remote.resolve(saltenv)
     else:
-        unmapped = settings["disable_saltenv_mapping"] and saltenv not in settings["saltenv"]
-        commit = None if unmapped else remote.resolve(saltenv)
+        by_hash = "sha" in (settings["ref_types"] or ["sha"]) and not settings["disable_saltenv_mapping"]
+        commit = remote.repository.commit(saltenv) if by_hash else None
     if not commit and settings["fallback"]:
         commit = remote.resolve(str(settings["fallback"]))
     if named and not commit:

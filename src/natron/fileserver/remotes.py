@@ -19,7 +19,7 @@ _SHARED = (
 )
 _OPTIONS = {
     "gitfs": (*_SHARED, "saltenv", "saltenv_whitelist", "saltenv_blacklist", "disable_saltenv_mapping", "ref_types"),
-    "git_pillar": (*_SHARED, "branch", "env"),
+    "git_pillar": (*_SHARED, "branch", "env", "ref_types"),
 }
 
 
@@ -58,6 +58,8 @@ def gitfs_remotes(opts: Config) -> list[Remote]:
     remotes = []
     for url, own in _entries(opts.get("gitfs_remotes"), "gitfs_remotes"):
         remote = _remote(opts, "gitfs", url, own)
+        for kind in ("whitelist", "blacklist"):  # Their older names.
+            remote.settings[f"saltenv_{kind}"] = remote.settings[f"saltenv_{kind}"] or opts.get(f"gitfs_env_{kind}")
         by_env: dict[str, dict[str, Any]] = {}
         for listed in (opts.get("gitfs_saltenv"), own.get("saltenv")):
             for saltenv, options in _mapping(listed, "saltenv").items():

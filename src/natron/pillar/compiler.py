@@ -15,7 +15,7 @@ from natron.ports import CompiledPillar
 
 ON_DEMAND = "__ext_pillar__"
 """The key under which an override carries one more external pillar, asked for by the minion."""
-_UNSHARED_SETTINGS = ("password", "passphrase", "gitfs_remotes", "ext_pillar", "database", "store")
+_UNSHARED_SETTINGS = ("pass", "token", "secret", "gitfs_remotes", "ext_pillar", "database", "store", "proxy")
 
 
 def pillar_tree(opts: Config, digests: Digests | None = None) -> Roots:
@@ -54,8 +54,7 @@ def compile_pillar(scope: PillarScope, override: dict[str, Any]) -> tuple[Compil
     else:
         layers = [with_external(from_files(given))]
     if opts.get("pillar_opts"):
-        shared = {key: value for key, value in opts.items() if not key.endswith(_UNSHARED_SETTINGS)}
-        layers.append(Layer.labelled("pillar_opts", {"master": shared}))
+        layers.append(Layer.labelled("pillar_opts", {"master": _without_credentials(opts)}))
     whole = combine(opts, [*layers, given])
     data = deep_copy(whole.data)
     decrypt_keys(scope, data, errors)
@@ -73,6 +72,15 @@ def assigned_names(scope: PillarScope) -> tuple[dict[str, list[str]], list[str]]
     for saltenv, name, *_ in SlsCompiler(scope, errors).assigned(_top_envs(scope), scope.opts.get("pillarenv")):
         names.setdefault(saltenv, []).append(name)
     return names, [str(error) for error in errors]
+
+
+def _without_credentials(settings: Any) -> Any:
+    if isinstance(settings, list):
+        return [_without_credentials(item) for item in settings]
+    if not isinstance(settings, dict):
+        return settings
+    shared = (key for key in settings if not any(word in str(key) for word in _UNSHARED_SETTINGS))
+    return {key: _without_credentials(settings[key]) for key in shared}
 
 
 def _top_envs(scope: PillarScope) -> list[str]:

@@ -16,7 +16,7 @@ def decrypt(scope: RenderScope, data: Any, renderer: str, subject: str) -> Any:
 
     if renderer not in (scope.opts.get("decrypt_pillar_renderers") or ["gpg"]):
         raise PillarError(f"'{renderer}' may not decrypt {subject}", hint="Add it to decrypt_pillar_renderers")
-    return Renderer(scope).render_text(data, source=subject, default=renderer).data
+    return Renderer(scope).transform(data, renderer, source=subject)
 
 
 def decrypt_keys(scope: RenderScope, data: dict[str, Any], errors: list[NatronError]) -> None:

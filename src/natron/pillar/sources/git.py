@@ -26,6 +26,17 @@ class _Checkouts(NamedTuple):
 
 
 def git(scope: PillarScope, listed: Any, errors: list[NatronError]) -> Layer:
+    """Each tree stands alone: its top file and templates do not see the pillar so far."""
+    so_far = dict(scope.pillar)
+    scope.pillar.clear()
+    try:
+        return _compile(scope, listed, errors)
+    finally:
+        scope.pillar.clear()
+        scope.pillar.update(so_far)
+
+
+def _compile(scope: PillarScope, listed: Any, errors: list[NatronError]) -> Layer:
     opts = scope.opts
     pillarenv = opts.get("pillarenv")
     wanted = pillarenv or opts.get("saltenv") or "base"
