@@ -28,7 +28,9 @@ def default_options(path: str, command: str, known: Mapping[str, Flag]) -> Itera
         position = Position(path, outline_yaml(text).line_of([section, key]))
         flag = by_key.get(key) or by_key.get(str(key).removeprefix("ssh_"))
         if flag is None:
-            raise ConfigError(f"{section} has no option '{key}'", position=position, hint=did_you_mean(str(key), by_key))
+            raise ConfigError(
+                f"{section} has no option '{key}'", position=position, hint=did_you_mean(str(key), by_key)
+            )
         if value is None or (not value and not flag.takes_value):
             continue
         if flag.status == "refused":

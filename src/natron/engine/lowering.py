@@ -78,7 +78,11 @@ def _each_name(template: Chunk, unordered: float) -> Iterator[Chunk]:
     for index, entry in enumerate(names):
         name, own = next(iter(entry.items())) if isinstance(entry, dict) and entry else (entry, None)
         own = [own] if isinstance(own, dict) else own or []
-        if not isinstance(name, str | int | float) or not isinstance(own, list) or not all(isinstance(item, dict) for item in own):
+        if (
+            not isinstance(name, str | int | float)
+            or not isinstance(own, list)
+            or not all(isinstance(item, dict) for item in own)
+        ):
             hint = "Write '- name', or '- name:' with a list of arguments below it"
             raise template.fault("This entry of 'names' is malformed", "names", index, hint=hint)
         if (identity := (name, repr(own) if own else "")) in seen:

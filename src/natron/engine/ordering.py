@@ -80,7 +80,10 @@ def _cycles(steps: list[Step], before: list[list[int]], waiting: list[int]) -> l
             node = next(other for other in before[node] if waiting[other])
         if node in path:
             cycle = [steps[each].chunk for each in path[path.index(node) :]]
-            shown = [f"{chunk} ({where})" if (where := chunk.position()) else str(chunk) for chunk in cycle[:_LONGEST_CYCLE_SHOWN]]
+            shown = [
+                f"{chunk} ({where})" if (where := chunk.position()) else str(chunk)
+                for chunk in cycle[:_LONGEST_CYCLE_SHOWN]
+            ]
             rest = [f"{len(cycle) - len(shown)} more"] if len(cycle) > len(shown) else []
             message = f"Recursive requisites were found: {' waits for '.join([*shown, *rest, str(cycle[0])])}"
             faults.append(cycle[0].fault(message, hint="Remove one of these requisites, or its _in form"))

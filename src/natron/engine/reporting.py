@@ -59,7 +59,9 @@ def _hide(result: Result) -> Result:
 
 def state_started(ctx: Context, chunk: Chunk, tag: str) -> None:
     low = chunk.low
-    ctx.progress("state_started", tag=tag, id=low["__id__"], name=low["name"], function=chunk.function, sls=low.get("__sls__"))
+    ctx.progress(
+        "state_started", tag=tag, id=low["__id__"], name=low["name"], function=chunk.function, sls=low.get("__sls__")
+    )
 
 
 def state_ended(ctx: Context, chunk: Chunk, tag: str, result: Result, why: Why, total: int) -> None:

@@ -202,7 +202,9 @@ class Run:
                     self._previews[target] = skipped
 
     def _notify(self, chunk: Chunk) -> None:
-        causes = [target for target in dict.fromkeys(chunk.listens) if target in self._done and changed(self._done[target])]
+        causes = [
+            target for target in dict.fromkeys(chunk.listens) if target in self._done and changed(self._done[target])
+        ]
         if causes:
             low = chunk.low
             tag = f"{low['state']}_|-listener_{low['__id__']}_|-{low['name']}_|-mod_watch"

@@ -39,9 +39,7 @@ class Refusal(Exception):
         self.retcode = retcode
 
 
-def in_session(
-    ctx: Context, options: dict[str, Any], work: Callable[[Session], Any], *, exclusive: bool = True
-) -> Any:
+def in_session(ctx: Context, options: dict[str, Any], work: Callable[[Session], Any], *, exclusive: bool = True) -> Any:
     """Give what `work` returns, or the list of faults that stopped it, and set `ctx.retcode`.
 
     With `exclusive` it takes this minion's one turn to run states.
@@ -139,7 +137,12 @@ class Session:
         matches = compiler.match_top(top_file)
         self.check(compiler)
         autoload = self.ctx.opts.get("autoload_dynamic_modules", True)
-        if autoload and self.ctx.catalog.find("modules", "saltutil.sync_all") and matches and self._sync(["all"], list(matches)):
+        if (
+            autoload
+            and self.ctx.catalog.find("modules", "saltutil.sync_all")
+            and matches
+            and self._sync(["all"], list(matches))
+        ):
             matches = compiler.match_top(top_file)  # New grains may change what matches.
         if whitelist := self.options.get("whitelist"):
             allowed = as_names(whitelist)
@@ -185,7 +188,9 @@ class Session:
         opts = self.ctx.opts
         pillarenv = self.options.get("pillarenv")
         compiled = self.ctx.compile_pillar(
-            saltenv=opts.get("saltenv"), pillarenv=None if pillarenv is None else str(pillarenv), override=self._override
+            saltenv=opts.get("saltenv"),
+            pillarenv=None if pillarenv is None else str(pillarenv),
+            override=self._override,
         )
         if compiled.errors:
             self._refuse_pillar(compiled.errors)

@@ -36,7 +36,9 @@ def match_tops(ctx: Context, tree: Tree, faults: list[NatronError], top_file: st
         for expression, (entries, source) in targets.items() if pinned in (None, "", saltenv) else ():
             where = partial(source.position, saltenv, expression)
             try:
-                own = match_top({expression: entries}, ctx.opts["id"], ctx.grains, ctx.pillar, ctx.opts.get("nodegroups"))
+                own = match_top(
+                    {expression: entries}, ctx.opts["id"], ctx.grains, ctx.pillar, ctx.opts.get("nodegroups")
+                )
             except NatronError as fault:
                 fault.position = where()
                 faults.append(fault)

@@ -41,7 +41,9 @@ class Retry(NamedTuple):
         if given is True:
             return cls()
         try:
-            merged = {key: value for part in (given if isinstance(given, list) else [given]) for key, value in part.items()}
+            merged = {
+                key: value for part in (given if isinstance(given, list) else [given]) for key, value in part.items()
+            }
             readers = {"attempts": as_int, "interval": as_float, "splay": as_float, "until": as_bool}
             return cls(**{key: readers[key](value) for key, value in merged.items()})  # type: ignore[arg-type]
         except (AttributeError, KeyError, ValueError):

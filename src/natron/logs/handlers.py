@@ -163,7 +163,9 @@ def _format(opts: Config, output: str, secrets: Secrets) -> logging.Formatter:
         return JsonFormat(secrets)
     key = f"log_fmt_{output}"
     try:
-        text = TextFormat(secrets, opts.get(key), opts.get("log_datefmt" if output == "console" else "log_datefmt_logfile"))
+        text = TextFormat(
+            secrets, opts.get(key), opts.get("log_datefmt" if output == "console" else "log_datefmt_logfile")
+        )
         text.format(logging.LogRecord("natron", logging.INFO, "", 0, "", None, None))
     except (ValueError, TypeError) as error:
         opts.warnings.append(f"'{key}' is not a usable layout, so a plain one is in use: {error}")

@@ -67,7 +67,9 @@ class Master:
     def _finished(self, task: asyncio.Task[Any]) -> None:
         self._background.discard(task)
         if not task.cancelled() and (error := task.exception()):
-            log.error("%s failed: %s", task.get_name(), error, exc_info=None if isinstance(error, NatronError) else error)
+            log.error(
+                "%s failed: %s", task.get_name(), error, exc_info=None if isinstance(error, NatronError) else error
+            )
 
     async def close(self) -> None:
         for task in self._background:

@@ -29,7 +29,9 @@ log = logging.getLogger(__name__)
 @contextlib.contextmanager
 def sole_use(opts: Config, patience: int = 0) -> Iterator[None]:
     """Hold the state folder, which only one process may change, waiting up to `patience` seconds for it."""
-    with open(os.open(os.path.join(opts.paths.ensure(opts.paths.state), "lock"), os.O_CREAT | os.O_RDWR, 0o600)) as lock:
+    with open(
+        os.open(os.path.join(opts.paths.ensure(opts.paths.state), "lock"), os.O_CREAT | os.O_RDWR, 0o600)
+    ) as lock:
         for _ in range(patience * 10 + 1):
             with contextlib.suppress(BlockingIOError):
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

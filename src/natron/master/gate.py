@@ -92,7 +92,9 @@ class NetworkGate:
             raise LimitError(f"{identity.minion_id} already has {MAX_LINKS_PER_MINION} connections")
         siblings.append(connection)
         self._count_stranger(connection.peer.address, -1)
-        connection.peer.caller = Caller("minion", identity.minion_id, self._master.policy.for_minion(identity.minion_id))
+        connection.peer.caller = Caller(
+            "minion", identity.minion_id, self._master.policy.for_minion(identity.minion_id)
+        )
         connection.reader.limit = MAX_FRAME
 
     def handle(self, connection: Connection, op: str, params: dict[str, Any]) -> Any:

@@ -119,7 +119,9 @@ class Jobs:
         job = self.open.get(jid)
         if job and job.waiting.get(minion_id) is False:
             job.waiting[minion_id] = True
-            self._store.put(schema.results, ResultRow(jid, minion_id, "running", 0, None, time.time(), 0, b"")._asdict())
+            self._store.put(
+                schema.results, ResultRow(jid, minion_id, "running", 0, None, time.time(), 0, b"")._asdict()
+            )
             self.relay(minion_id, jid, [])
 
     def relay(self, minion_id: str, jid: str, events: list[Any]) -> None:

@@ -172,7 +172,9 @@ class Policy:
 
     def for_minion(self, minion_id: str) -> Grants:
         def listed(setting: dict[str, list[Any]]) -> list[Any]:
-            return [entry for key, entries in setting.items() if _pattern(key).fullmatch(minion_id) for entry in entries]
+            return [
+                entry for key, entries in setting.items() if _pattern(key).fullmatch(minion_id) for entry in entries
+            ]
 
         functions, runners = listed(self._peers), listed(self._peer_runners)
         # `peer` opens execution functions only, whatever it lists.

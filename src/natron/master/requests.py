@@ -53,9 +53,7 @@ class JobRequest(msgspec.Struct, forbid_unknown_fields=True):
         return [Call(name.strip(), *split_arguments(args)) for name, args in zip(names, self.args, strict=True)]
 
     def order(self, jid: str, user: str) -> Order:
-        return Order(
-            jid, self.fun, self.args, self.kwargs, user, self.tgt, self.tgt_type, self.returner, self.metadata
-        )
+        return Order(jid, self.fun, self.args, self.kwargs, user, self.tgt, self.tgt_type, self.returner, self.metadata)
 
     def batch_size(self, targets: int) -> int:
         text = str(self.batch).strip()

@@ -69,9 +69,7 @@ def receive(master: Master, minion_id: str, result: Result, parts: Parts) -> Awa
     return _receive_slowly(master, minion_id, result, kept, real)
 
 
-async def _receive_slowly(
-    master: Master, minion_id: str, result: Result, kept: Value, real: Value
-) -> None:
+async def _receive_slowly(master: Master, minion_id: str, result: Result, kept: Value, real: Value) -> None:
     job = None if result.origin else master.jobs.open.get(result.jid)
     if job is None or minion_id not in job.waiting:
         if result.origin:

@@ -21,7 +21,10 @@ def render_pillar(opts: Config, minion_id: str, grains: dict[str, Any], options:
     from natron.node import pillar
 
     compiled = pillar.render_pillar(opts, minion_id, grains, **options)
-    return [pack(compiled._asdict()), None if compiled.errors else pack(Secrets(compiled.secrets).redact(compiled.data))]
+    return [
+        pack(compiled._asdict()),
+        None if compiled.errors else pack(Secrets(compiled.secrets).redact(compiled.data)),
+    ]
 
 
 def pillar_top(opts: Config, minion_id: str, grains: dict[str, Any], saltenv: str | None) -> Any:

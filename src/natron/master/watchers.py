@@ -99,7 +99,9 @@ class Watcher:
                 self._overflow = self._overflow or Spool(self._folder)
                 self._add(self._overflow.append(tail), 0)
             except OSError as error:
-                self._fault = CommandError(f"Cannot hold returns: {error}", hint=f"Try natron run jobs.lookup_jid {jid}")
+                self._fault = CommandError(
+                    f"Cannot hold returns: {error}", hint=f"Try natron run jobs.lookup_jid {jid}"
+                )
             tail = b""
         self._add(["return", jid, minion_id, state, retcode, out, tail], len(tail) + _OVERHEAD)
 

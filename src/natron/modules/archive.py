@@ -43,8 +43,12 @@ def _trimmed(lines: list[str], trim_output: Any) -> list[str]:
     return lines if len(lines) <= most else [*lines[:most], f"List trimmed after {most} files."]
 
 
-def _fetched(ctx: Context, name: str, kind: str, saltenv: str | None, source_hash: str | None, use_etag: bool) -> Archive:
-    path = fetch_source(ctx, name, saltenv or ctx.saltenv, source_hash=source_hash, skip_verify=not source_hash, use_etag=use_etag)
+def _fetched(
+    ctx: Context, name: str, kind: str, saltenv: str | None, source_hash: str | None, use_etag: bool
+) -> Archive:
+    path = fetch_source(
+        ctx, name, saltenv or ctx.saltenv, source_hash=source_hash, skip_verify=not source_hash, use_etag=use_etag
+    )
     if path is None:
         raise CommandError(f"Archive {name} not found")
     return Archive(path, kind, ctx.host.shell, ctx.opts.paths.cache)
@@ -87,13 +91,20 @@ def list_members(
             found["dirs"].add(f"{path}/")
     if not verbose:
         return sorted(set().union(*found.values()))
-    top = {f"top_level_{kind}": {path for path in paths if "/" not in path.rstrip("/")} for kind, paths in found.items()}
+    top = {
+        f"top_level_{kind}": {path for path in paths if "/" not in path.rstrip("/")} for kind, paths in found.items()
+    }
     return {kind: sorted(paths) for kind, paths in (found | top).items()}
 
 
 @function("archive.is_encrypted", read_only=True)
 def is_encrypted(
-    ctx: Context, name: str, clean: bool = False, saltenv: str | None = None, source_hash: str | None = None, use_etag: bool = False
+    ctx: Context,
+    name: str,
+    clean: bool = False,
+    saltenv: str | None = None,
+    source_hash: str | None = None,
+    use_etag: bool = False,
 ) -> bool:
     """Whether a zip archive needs a password."""
     with explaining_damage(without_password(name)):
@@ -121,28 +132,45 @@ def tar(
     if not options:
         raise ArgumentError("Tar options can not be empty")
     folder = ["-C", _path(ctx, dest, template)] if dest else []
-    argv = ["tar", *shlex.split(options), _path(ctx, tarfile, template), *folder, *_expanded(ctx, sources, template, cwd)]
+    argv = [
+        "tar",
+        *shlex.split(options),
+        _path(ctx, tarfile, template),
+        *folder,
+        *_expanded(ctx, sources, template, cwd),
+    ]
     return _output(ctx, argv, runas, cwd)
 
 
 @function("archive.gzip")
-def gzip(ctx: Context, sourcefile: str, template: str | None = None, runas: str | None = None, options: str = "") -> list[str]:
+def gzip(
+    ctx: Context, sourcefile: str, template: str | None = None, runas: str | None = None, options: str = ""
+) -> list[str]:
     """Compress a file with `gzip`."""
     return _output(ctx, ["gzip", *shlex.split(options), _path(ctx, sourcefile, template)], runas)
 
 
 @function("archive.gunzip")
-def gunzip(ctx: Context, gzipfile: str, template: str | None = None, runas: str | None = None, options: str = "") -> list[str]:
+def gunzip(
+    ctx: Context, gzipfile: str, template: str | None = None, runas: str | None = None, options: str = ""
+) -> list[str]:
     """Decompress a file with `gunzip`."""
     return _output(ctx, ["gunzip", *shlex.split(options), _path(ctx, gzipfile, template)], runas)
 
 
 @function("archive.cmd_zip")
 def cmd_zip(
-    ctx: Context, zip_file: str, sources: Names, template: str | None = None, cwd: str | None = None, runas: str | None = None
+    ctx: Context,
+    zip_file: str,
+    sources: Names,
+    template: str | None = None,
+    cwd: str | None = None,
+    runas: str | None = None,
 ) -> list[str]:
     """Make a zip archive with the `zip` program, and give its output."""
-    return _output(ctx, ["zip", "-r", _path(ctx, zip_file, template), *_expanded(ctx, sources, template, cwd)], runas, cwd)
+    return _output(
+        ctx, ["zip", "-r", _path(ctx, zip_file, template), *_expanded(ctx, sources, template, cwd)], runas, cwd
+    )
 
 
 @function("archive.zip")
@@ -237,10 +265,17 @@ def unzip(
 
 @function("archive.rar")
 def rar(
-    ctx: Context, rarfile: str, sources: Names, template: str | None = None, cwd: str | None = None, runas: str | None = None
+    ctx: Context,
+    rarfile: str,
+    sources: Names,
+    template: str | None = None,
+    cwd: str | None = None,
+    runas: str | None = None,
 ) -> list[str]:
     """Make a rar archive with the `rar` program, and give its output."""
-    return _output(ctx, ["rar", "a", "-idp", _path(ctx, rarfile, template), *_expanded(ctx, sources, template, cwd)], runas, cwd)
+    return _output(
+        ctx, ["rar", "a", "-idp", _path(ctx, rarfile, template), *_expanded(ctx, sources, template, cwd)], runas, cwd
+    )
 
 
 @function("archive.unrar")

@@ -24,7 +24,9 @@ def get_ini(ctx: Context, file_name: Path, separator: str = "=", encoding: str |
 
 
 @function("ini.get_section", read_only=True)
-def get_section(ctx: Context, file_name: Path, section: str, separator: str = "=", encoding: str | None = None) -> dict[str, str]:
+def get_section(
+    ctx: Context, file_name: Path, section: str, separator: str = "=", encoding: str | None = None
+) -> dict[str, str]:
     """A section's options; empty if there is no such section or file."""
     return IniFile(ctx.files.read_bytes(file_name), separator, encoding).options(section)
 
@@ -34,12 +36,21 @@ def get_option(
     ctx: Context, file_name: Path, section: Any, option: str, separator: str = "=", encoding: str | None = None
 ) -> str | None:
     """An option's value, or None. The section None is the part before any header."""
-    return IniFile(ctx.files.read_bytes(file_name), separator, encoding).options(str(section) if section else None).get(option)
+    return (
+        IniFile(ctx.files.read_bytes(file_name), separator, encoding)
+        .options(str(section) if section else None)
+        .get(option)
+    )
 
 
 @function("ini.set_option")
 def set_option(
-    ctx: Context, file_name: Path, sections: Any = None, separator: str = "=", encoding: str | None = None, no_spaces: bool = False
+    ctx: Context,
+    file_name: Path,
+    sections: Any = None,
+    separator: str = "=",
+    encoding: str | None = None,
+    no_spaces: bool = False,
 ) -> dict[str, Any]:
     """Set options, and give the before and after of each that changed.
 

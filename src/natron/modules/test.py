@@ -130,7 +130,10 @@ def arg(ctx: Context, /, *args: Any, **kwargs: Any) -> dict[str, Any]:
 @function("test.arg_type", read_only=True)
 def arg_type(ctx: Context, /, *args: Any, **kwargs: Any) -> dict[str, Any]:
     """Return the type of each argument."""
-    return {"args": [str(type(each)) for each in args], "kwargs": {key: str(type(each)) for key, each in kwargs.items()}}
+    return {
+        "args": [str(type(each)) for each in args],
+        "kwargs": {key: str(type(each)) for key, each in kwargs.items()},
+    }
 
 
 @function("test.arg_repr", read_only=True)

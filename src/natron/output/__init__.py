@@ -46,9 +46,7 @@ def check_outputter(opts: Mapping[str, Any]) -> None:
             raise UsageError(f"Cannot write the output to {path}", hint="Name a file in a folder that you may write")
 
 
-def format_output(
-    data: Any, out: str | None, opts: Mapping[str, Any], *, color: bool = False, retcode: int = 0
-) -> str:
+def format_output(data: Any, out: str | None, opts: Mapping[str, Any], *, color: bool = False, retcode: int = 0) -> str:
     """`data` as text, with no final newline. An `out` that is not known here gives nested."""
     module, _, function = OUTPUTTERS.get(out or "", OUTPUTTERS["nested"]).partition(".")
     outputter = getattr(importlib.import_module(f"natron.output.{module}"), function)

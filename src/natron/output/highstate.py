@@ -112,7 +112,9 @@ class _Run:
         tabular = style.opts.get("state_tabular")
         if isinstance(tabular, str):
             codes = style.codes
-            return tabular.format(codes[colour], style.safe(name), module, function, verdict, codes["end"], started, duration)
+            return tabular.format(
+                codes[colour], style.safe(name), module, function, verdict, codes["end"], started, duration
+            )
         if tabular:
             timing = f"{started} [{duration!s:>7} ms] " if timed else ""
             text = f"{timing}{module:>10}.{function:<10} {verdict:7}   Name: {name}"
@@ -120,7 +122,11 @@ class _Run:
             timing = f" - Started: {started} - Duration: {duration} ms" if timed else ""
             text = f" Name: {name} - Function: {module}.{function} - Result: {verdict}{timing}"
         warnings = result.get("warnings")
-        before = style.paint("light_red", style.safe("Warnings:\n" + "\n".join(map(str, warnings)))) + "\n" if warnings else ""
+        before = (
+            style.paint("light_red", style.safe("Warnings:\n" + "\n".join(map(str, warnings)))) + "\n"
+            if warnings
+            else ""
+        )
         return before + ("" if tabular else " ") + style.paint(colour, style.safe(text))
 
     def _block(self, state_id: str, name: str, function: str, result: Result, colour: str) -> list[str]:
@@ -140,7 +146,9 @@ class _Run:
         if warnings := result.get("warnings"):
             import textwrap
 
-            text = textwrap.fill(safe("\n".join(map(str, warnings))), 80, initial_indent=_MARGIN, subsequent_indent=_MARGIN)
+            text = textwrap.fill(
+                safe("\n".join(map(str, warnings))), 80, initial_indent=_MARGIN, subsequent_indent=_MARGIN
+            )
             lines.append(f"   {style.paint('light_red', f' Warnings: {text.lstrip()}')}")
         return lines
 
@@ -148,7 +156,11 @@ class _Run:
         if not (changes := result.get("changes")):
             return ""
         style = self._style
-        if isinstance(changes, Mapping) and changes.get("out") == "highstate" and isinstance(changes.get("ret"), Mapping):
+        if (
+            isinstance(changes, Mapping)
+            and changes.get("out") == "highstate"
+            and isinstance(changes.get("ret"), Mapping)
+        ):
             inner = highstate(changes["ret"], style)
             return "".join(f"\n{_MARGIN}{line}" for line in inner.splitlines())
         return "\n" + "\n".join(outline(changes, style, len(_MARGIN))).rstrip()
@@ -164,7 +176,10 @@ class _Run:
 
         notes = [
             paint(colour, f"{label}={count}")
-            for label, count, colour in (("unchanged", counts[None], "light_yellow"), ("changed", counts["changed"], "green"))
+            for label, count, colour in (
+                ("unchanged", counts[None], "light_yellow"),
+                ("changed", counts["changed"], "green"),
+            )
             if count
         ]
         lines = [
@@ -174,7 +189,9 @@ class _Run:
         ]
         if self._style.opts.get("state_output_pct") and total:
             lines.append(paint("green", row("Success %", round((total - counts[False]) / total * 100, 2))))
-            lines.append(paint("red" if counts[False] else "cyan", row("Failure %", round(counts[False] / total * 100, 2))))
+            lines.append(
+                paint("red" if counts[False] else "cyan", row("Failure %", round(counts[False] / total * 100, 2)))
+            )
         if counts["warned"]:
             lines.append(paint("light_red", row("Warnings", counts["warned"])))
         lines.append(paint("cyan", f"{'-' * width}\nTotal states run: {total:>{width - 7}}"))

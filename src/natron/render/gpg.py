@@ -35,7 +35,9 @@ def _walk(data: Any, keys: tuple[Any, ...], document: Document) -> Any:
         return _decrypt_text(data, document)
     except NatronError as error:
         if document.scope.opts.get("gpg_decrypt_must_succeed") is not False:
-            position = document.position_of(keys) if keys else document.position(data.count("\n", 0, data.find(_BEGIN)) + 1)
+            position = (
+                document.position_of(keys) if keys else document.position(data.count("\n", 0, data.find(_BEGIN)) + 1)
+            )
             raise RenderError(error.message, hint=error.hint, position=position) from None
         import logging
 
@@ -86,7 +88,9 @@ def _decrypt(message: str, keydir: str, keyring_version: int) -> bytes:
     argv = ["gpg", "--homedir", keydir, "--batch", "--no-tty", "--quiet", "--no-permission-warning", "--decrypt"]
     done = Shell().run(argv, stdin=message, timeout=_TIMEOUT_SECONDS)
     if not done.ok:
-        reasons = [line.removeprefix("gpg: ") for line in done.stderr.splitlines() if "invalid armor header" not in line]
+        reasons = [
+            line.removeprefix("gpg: ") for line in done.stderr.splitlines() if "invalid armor header" not in line
+        ]
         reason = "gpg timed out" if done.timed_out else "; ".join(reasons[-2:]) or "the message is damaged"
         hint = f"Import the secret key into {keydir}" if "No secret key" in reason else "Keep its lines under 'key: |'"
         raise RenderError(f"Cannot decrypt a PGP message: {reason}", hint=hint)

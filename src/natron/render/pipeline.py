@@ -32,8 +32,14 @@ def split_shebang(text: str) -> tuple[str | None, str]:
     return first[2:].strip() or None, rest
 
 
-def find_stage(scope: RenderScope, part: str) -> Stage:
-    """One stage, from its name and arguments."""
+def find_stages(scope: RenderScope, pipeline: str) -> list[Stage]:
+    """The stages of `jinja|yaml`, or of its old spelling `yaml_jinja`."""
+    parser, _, engine = pipeline.partition("_")
+    parts = [engine, parser] if parser in ("yaml", "yamlex", "json") and engine == "jinja" else pipeline.split("|")
+    return [_find_stage(scope, part) for part in parts]
+
+
+def _find_stage(scope: RenderScope, part: str) -> Stage:
     name, _, argline = part.strip().partition(" ")
     allowed = scope.opts.get("renderer_whitelist")
     if name in (scope.opts.get("renderer_blacklist") or ()) or (allowed and name not in allowed):
@@ -93,7 +99,7 @@ def _unrendered_jinja(text: str, line: int | None, document: Document) -> Render
     # An opening tag at the start of a line can upset the parser only on the next line that has content.
     lines = [(number, each) for number, each in enumerate(text.split("\n")[:line], 1) if each.strip()]
     for number, each in lines[-2:]:
-        if re.match(r"""[^"'#]*\{[{%#]""", each):
+        if re.match(r"""[^"'#]*\{[{%#]""" if number == line else r"\s*\{[{%#]", each):
             pipeline = "|".join(document.stage_names)
             return RenderError(
                 f"This line has Jinja in it, but the file is rendered by '{pipeline}', which leaves jinja out",

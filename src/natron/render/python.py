@@ -11,7 +11,12 @@ from natron.render.functions import FunctionLookup
 
 def run_python(text: str, document: Document) -> Any:
     scope, variables = document.scope, document.variables
-    shared = {"salt": FunctionLookup(scope.functions), "grains": scope.grains, "pillar": scope.pillar, "opts": scope.opts}
+    shared = {
+        "salt": FunctionLookup(scope.functions),
+        "grains": scope.grains,
+        "pillar": scope.pillar,
+        "opts": scope.opts,
+    }
     namespace: dict[str, Any] = {
         "context": variables,
         **shared,

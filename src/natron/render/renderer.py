@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from natron.errors import NatronError, Position, RenderError
 from natron.ports import RenderScope
 from natron.render.document import Document, Rendered, decode
-from natron.render.pipeline import Stage, find_stage, split_shebang
+from natron.render.pipeline import Stage, find_stages, split_shebang
 
 if TYPE_CHECKING:
     from natron.render.jinja.engine import Jinja
@@ -55,8 +55,8 @@ class Renderer:
     ) -> Rendered:
         """Pass text or bytes through the pipeline of its shebang, or else `default`, or else the `renderer` setting.
 
-        Other data goes through as it is, which suits `gpg`. `source` names the text in errors, and `path` is its
-        place in the tree, from which `tpldir` and relative imports follow.
+        `source` names the text in errors, and `path` is its place in the tree, from which `tpldir` and relative
+        imports follow.
         """
         shebang, first_line = None, 1
         if isinstance(text, bytes | str):
@@ -67,7 +67,7 @@ class Renderer:
         names = {"saltenv": saltenv, "sls": sls, **_path_variables(path, local_path), **(variables or {})}
         document = Document(self, source, path, saltenv, names, is_sls=bool(sls), first_line=first_line)
         try:
-            stages = document.plan([find_stage(self.scope, part) for part in pipeline.split("|")])
+            stages = document.plan(find_stages(self.scope, pipeline))
         except NatronError as error:
             error.position = Position(source, 1 if shebang else None)
             raise
@@ -94,13 +94,19 @@ class Renderer:
             path = source.removeprefix("salt://").partition("?")[0]
         names = {"saltenv": saltenv, **_path_variables(path, local_path), **(variables or {})}
         document = Document(self, source, path, saltenv, names)
-        stages = document.plan([find_stage(self.scope, engine)])
+        stages = document.plan(find_stages(self.scope, engine))
         result = self._run(stages, decode(text, source), document)
         if not isinstance(result, str):
             raise RenderError(
                 f"The {engine} template gave {type(result).__name__}, not text", position=Position(source)
             )
         return result
+
+    def transform(self, data: Any, pipeline: str, *, source: str) -> Any:
+        """Pass any value through a pipeline such as `gpg`. The value never chooses the pipeline by a shebang."""
+        document = Document(self, source, None, "base", {})
+        document.lines_are_known = False
+        return self._run(document.plan(find_stages(self.scope, pipeline)), data, document)
 
     @cached_property
     def jinja(self) -> Jinja:
@@ -129,8 +135,6 @@ class Renderer:
 
 
 def _path_variables(path: str | None, local_path: str | None) -> dict[str, str]:
-    if path is None and local_path is None:
-        return {}
     tplfile = path or posixpath.basename(local_path or "")
     folder = tplfile.rpartition("/")[0]
     return {

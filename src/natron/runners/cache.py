@@ -13,7 +13,9 @@ def _read(ctx: Context, kind: str, tgt: Any, tgt_type: str) -> dict[str, Any]:
 
 
 def _clear(ctx: Context, kinds: list[str], tgt: Any, tgt_type: str, mine_function: str | None = None) -> bool:
-    return bool(ctx.fleet.request("minions.forget", tgt=tgt, tgt_type=tgt_type, kinds=kinds, mine_function=mine_function))
+    return bool(
+        ctx.fleet.request("minions.forget", tgt=tgt, tgt_type=tgt_type, kinds=kinds, mine_function=mine_function)
+    )
 
 
 @runner("cache.grains")

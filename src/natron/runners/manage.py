@@ -66,7 +66,9 @@ def present(ctx: Context, subset: Names | None = None, show_ip: bool = False) ->
     return addresses if show_ip else list(addresses)
 
 
-@runner(*(f"manage.not_{word}" for word in ("present", "joined", "allowed", "alived", "reaped")), "manage.list_not_state")
+@runner(
+    *(f"manage.not_{word}" for word in ("present", "joined", "allowed", "alived", "reaped")), "manage.list_not_state"
+)
 def not_present(ctx: Context, subset: Names | None = None, show_ip: bool = False) -> list[str]:
     """The accepted minions that are not connected."""
     minions = Fleet(ctx.fleet).targets("*")
@@ -87,6 +89,8 @@ def versions(ctx: Context) -> dict[str, Any]:
             label = "Minion version unknown" if each.answered else "Minion offline"
             groups.setdefault(label, {})[minion] = each.answered and each.value
             continue
-        label = "Up to date" if theirs == own else "Minion requires update" if theirs < own else "Minion newer than master"
+        label = (
+            "Up to date" if theirs == own else "Minion requires update" if theirs < own else "Minion newer than master"
+        )
         groups.setdefault(label, {})[minion] = each.value
     return {**groups, "Master": __version__}

@@ -9,7 +9,9 @@ from natron.compat.sync import sync
 from natron.sdk import Context, Names, runner
 
 
-def _sync(ctx: Context, folders: list[str], saltenv: list[str] | None, allowed: Any, barred: Any) -> dict[str, list[str]]:
+def _sync(
+    ctx: Context, folders: list[str], saltenv: list[str] | None, allowed: Any, barred: Any
+) -> dict[str, list[str]]:
     changed = sync(ctx, folders, saltenv or ["base"], allowed, barred)
     ctx.reload_modules()
     return changed

@@ -83,7 +83,9 @@ def extracted(
     if if_missing and files.kind(os.path.expanduser(if_missing)) and not source_hash_update:
         return Plan(settled=f"Path {if_missing} exists")
     signers = (signature, source_hash_sig, signed_by_any, signed_by_all, keyring, gnupghome, sig_backend)
-    chosen = choose_source(ctx, source, Trust(source_hash, source_hash_name, skip_verify, use_etag, verify_ssl, *signers))
+    chosen = choose_source(
+        ctx, source, Trust(source_hash, source_hash_name, skip_verify, use_etag, verify_ssl, *signers)
+    )
     kind, shown = find_format(chosen.url, archive_format), without_password(chosen.url)
     if password:
         ctx.secrets.add(password)
@@ -97,7 +99,9 @@ def extracted(
     if record and skip_files_list_verify and record.old == record.new and files.kind(root) and not overwrite:
         return Plan(settled=f"Archive {shown} has the hash that was last extracted, and skip_files_list_verify is set")
     if files.rehearsing and (entry := files.inspect(chosen.url.removeprefix("file://"))) and entry.content is not None:
-        return Plan(FileChange(ctx, [], would=Report(f"Archive {shown} would be checked once it is written"), done=Report()))
+        return Plan(
+            FileChange(ctx, [], would=Report(f"Archive {shown} would be checked once it is written"), done=Report())
+        )
 
     archive = Archive(chosen.fetch(ctx), kind, ctx.host.shell, ctx.opts.paths.cache)
     with explaining_damage(shown):
@@ -119,7 +123,10 @@ def extracted(
     if unpack:
         if clean_parent and files.kind(root):
             gone, present = [path for path, _ in files.walk(root, max_depth=0)], set()
-            changes |= {"removed": f"Directory {root}/ was removed prior to the extraction", "directories_created": [f"{root}/"]}
+            changes |= {
+                "removed": f"Directory {root}/ was removed prior to the extraction",
+                "directories_created": [f"{root}/"],
+            }
         elif doomed := [m for m in top if files.kind(layout.place(m.path), follow=False)] if clean else blocked:
             gone, present = [layout.place(member.path) for member in doomed], set() if clean else present
             changes["removed"] = [layout.place(member.path) + "/" * (member.kind == "dir") for member in doomed]
@@ -137,7 +144,9 @@ def extracted(
 
         steps = [*map(Remove, gone), *folders, *layout.steps(present, access_of)]
         listed = [member.name for member in members]
-        changes["extracted_files"] = listed[: 100 if trim_output is True else int(trim_output)] if trim_output else listed
+        changes["extracted_files"] = (
+            listed[: 100 if trim_output is True else int(trim_output)] if trim_output else listed
+        )
     if owner != Access() and (drifted := _misowned(files, owned, owner, gone, {step.path for step in steps})):
         steps += drifted
         changes["updated ownership"] = True
@@ -155,7 +164,9 @@ def extracted(
     if not steps:
         finish(ctx)
         return Plan(settled="All files in archive are already present")
-    would = Report(f"Archive {shown} would be extracted to {root}/" if unpack else f"Ownership in {root}/ would be updated")
+    would = Report(
+        f"Archive {shown} would be extracted to {root}/" if unpack else f"Ownership in {root}/ would be updated"
+    )
     done = Report(f"{shown} extracted to {root}/" if unpack else "All files in archive are already present", changes)
     return Plan(FileChange(ctx, steps, would=would, done=done, before=verify if unpack else None, after=finish))
 

@@ -97,7 +97,9 @@ def _check_options(ctx: ReadContext, options: dict[str, Any]) -> None:
 
 
 @state("cmd.run")
-def run(ctx: ReadContext, name: str, stateful: Any = False, runas: Any = None, umask: Any = None, **options: Any) -> Plan:
+def run(
+    ctx: ReadContext, name: str, stateful: Any = False, runas: Any = None, umask: Any = None, **options: Any
+) -> Plan:
     """Run a shell command each time. Guard it with `creates`, `unless`, `onlyif` or `onchanges`.
 
     Options are those of the function `cmd.run`, and `ignore_timeout`. With `stateful`, the command says what it
@@ -113,7 +115,9 @@ def run(ctx: ReadContext, name: str, stateful: Any = False, runas: Any = None, u
 
 
 @state("cmd.wait", "cmd.watch")
-def wait(ctx: ReadContext, name: str, stateful: Any = False, runas: Any = None, umask: Any = None, **options: Any) -> Plan:
+def wait(
+    ctx: ReadContext, name: str, stateful: Any = False, runas: Any = None, umask: Any = None, **options: Any
+) -> Plan:
     """As `cmd.run`, but only when a state that it watches or listens to has changed."""
     return Plan(on_watch=run(ctx, name, stateful, runas, umask, **options).on_watch)
 

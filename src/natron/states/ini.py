@@ -95,6 +95,10 @@ def _plan(ctx: ReadContext, name: str, ini: IniFile, changes: dict[str, Any]) ->
     notes = []
     for subject, change in changes.items():
         by_option = isinstance(change, Mapping) and change and set(change) != {"before", "after"}
-        notes += [f"Would change key {key} in section {subject}." for key in change] if by_option else [f"Would change {subject}."]
+        notes += (
+            [f"Would change key {key} in section {subject}." for key in change]
+            if by_option
+            else [f"Would change {subject}."]
+        )
     would, done = Report("\n".join(notes)), Report("Changes take effect", changes)
     return Plan(Rewrite(ctx, name, ini.render(), would=would, done=done))

@@ -60,5 +60,7 @@ class Backups:
                 stamp = name.removesuffix(_RECORD)
                 with open(os.path.join(folder, name), "rb") as file:
                     record = json.load(file)
-                backups.append(Backup(record["path"], os.path.join(folder, stamp), int(stamp), Access(*record["access"])))
+                backups.append(
+                    Backup(record["path"], os.path.join(folder, stamp), int(stamp), Access(*record["access"]))
+                )
         return sorted(backups, key=lambda backup: -backup.saved_ns)

@@ -51,7 +51,9 @@ async def preview_pillar(
     master: Master, peer: Peer, minion: str, grains: dict[str, Any], saltenv: str | None, pillarenv: str | None
 ) -> Any:
     grains = master.roster.data("grains", minion) | grains
-    answer, _ = await _render(master, peer, "render_pillar", minion, grains, {"saltenv": saltenv, "pillarenv": pillarenv})
+    answer, _ = await _render(
+        master, peer, "render_pillar", minion, grains, {"saltenv": saltenv, "pillarenv": pillarenv}
+    )
     return msgspec.Raw(answer)
 
 

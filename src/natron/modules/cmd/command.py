@@ -14,7 +14,9 @@ from natron.system.shell import SYSTEM_PATH, OutputListener
 Finished = dict[str, Any]
 """Salt's `pid`, `retcode`, `stdout` and `stderr`."""
 
-_LOCALE_CATEGORIES = "CTYPE NUMERIC TIME COLLATE MONETARY MESSAGES PAPER NAME ADDRESS TELEPHONE MEASUREMENT IDENTIFICATION"
+_LOCALE_CATEGORIES = (
+    "CTYPE NUMERIC TIME COLLATE MONETARY MESSAGES PAPER NAME ADDRESS TELEPHONE MEASUREMENT IDENTIFICATION"
+)
 _PLAIN_LOCALE = {f"LC_{category}": "C" for category in _LOCALE_CATEGORIES.split()} | {"LANGUAGE": "C"}
 _LOGIN_TIMEOUT = 30
 _LONGEST_LINE = 65536
@@ -183,7 +185,9 @@ def _login_env(ctx: Context, user: str | None, shell: str) -> dict[str, str]:
     return base | {name: value for name, equals, value in pairs if equals and name not in ("PWD", "SHLVL", "_")}
 
 
-def _in_root(ctx: Context, argv: list[str], root: str, cwd: str | None, user: str | None, group: str | None) -> list[str]:
+def _in_root(
+    ctx: Context, argv: list[str], root: str, cwd: str | None, user: str | None, group: str | None
+) -> list[str]:
     if not os.path.isdir(root):
         raise Missing(f"The root {root} does not exist")
     account = [f"--userspec={user or ''}{f':{group}' if group else ''}"] if user or group else []

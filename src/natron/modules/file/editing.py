@@ -198,7 +198,9 @@ def line(
     diff = _edit(
         ctx,
         path,
-        lambda file: edit_line(file, mode, content, match=match, location=location, before=before, after=after, indent=indent),
+        lambda file: edit_line(
+            file, mode, content, match=match, location=location, before=before, after=after, indent=indent
+        ),
         backup and time.strftime(".%Y-%m-%d-%H-%M-%S"),
         dry_run=ctx.test,
     )
@@ -206,7 +208,9 @@ def line(
 
 
 @function("file.comment_line")
-def comment_line(ctx: Context, path: Path, regex: str, char: str = "#", cmnt: bool = True, backup: Any = ".bak") -> str | bool:
+def comment_line(
+    ctx: Context, path: Path, regex: str, char: str = "#", cmnt: bool = True, backup: Any = ".bak"
+) -> str | bool:
     """Comment, or without `cmnt` uncomment, the lines that start with `regex`. It gives their diff, or False."""
     commenter, old = patterns.Commenter(regex, char), read_text(ctx, path)
     if not _edit(ctx, path, commenter.comment if cmnt else commenter.uncomment, backup):
@@ -290,7 +294,9 @@ def psed(
 
 
 @function("file.patch")
-def patch(ctx: Context, originalfile: Path, patchfile: Path, options: str = "", dry_run: bool = False) -> dict[str, Any]:
+def patch(
+    ctx: Context, originalfile: Path, patchfile: Path, options: str = "", dry_run: bool = False
+) -> dict[str, Any]:
     """Run the `patch` program on a file or in a directory, and give its output and exit status."""
     words = shlex.split(options) + (["--dry-run"] if dry_run else [])
     if not any(word.startswith(("-r", "--reject-file")) for word in words):

@@ -61,7 +61,10 @@ def lstat(ctx: Context, path: AbsPath) -> dict[str, Any]:
     if not os.path.lexists(path):
         return {}
     status = os.lstat(path)
-    return {f"st_{key}": getattr(status, f"st_{key}") for key in ("atime", "ctime", "gid", "mode", "mtime", "nlink", "size", "uid")}
+    return {
+        f"st_{key}": getattr(status, f"st_{key}")
+        for key in ("atime", "ctime", "gid", "mode", "mtime", "nlink", "size", "uid")
+    }
 
 
 @function("file.statvfs", read_only=True)

@@ -46,7 +46,9 @@ _FIELDS: dict[str, Test] = {
 
 
 @function("file.find")
-def find(ctx: Context, path: Path, *args: str, mindepth: int = 0, maxdepth: int | None = None, **kwargs: Any) -> list[Any]:
+def find(
+    ctx: Context, path: Path, *args: str, mindepth: int = 0, maxdepth: int | None = None, **kwargs: Any
+) -> list[Any]:
     """The sorted paths under `path`, which may be a glob, that pass every test.
 
     Tests: name and iname (globs), regex and iregex (on the name), type (of bcdpfls), owner, group, grep (a regular
@@ -57,7 +59,11 @@ def find(ctx: Context, path: Path, *args: str, mindepth: int = 0, maxdepth: int 
     Example: natron call file.find /var/log name='*.gz' mtime=+30d print=path,size
     """
     given = {**{word: "f" if word == "delete" else "path" for word in args}, **kwargs}
-    fields, delete, command = as_names(given.pop("print", None) or "path"), given.pop("delete", None), given.pop("exec", None)
+    fields, delete, command = (
+        as_names(given.pop("print", None) or "path"),
+        given.pop("delete", None),
+        given.pop("exec", None),
+    )
     dry_run = given.pop("test", False)
     if unknown := set(fields) - set(_FIELDS):
         raise ArgumentError(f"file.find cannot print {', '.join(unknown)}", hint=f"Use {', '.join(_FIELDS)}")
@@ -75,7 +81,9 @@ def find(ctx: Context, path: Path, *args: str, mindepth: int = 0, maxdepth: int 
             results[-1] = f"{shlex.join(words)}:\n{ctx.run(words).check().stdout}\n"
         if delete and not dry_run:
             ctx.call("file.remove", os.path.abspath(found))
-    return results if command else sorted(results, key=str if "user" in fields or "group" in fields else lambda item: item)
+    return (
+        results if command else sorted(results, key=str if "user" in fields or "group" in fields else lambda item: item)
+    )
 
 
 def _walk(top: str, mindepth: int, maxdepth: int | None) -> Iterator[tuple[str, os.stat_result]]:
@@ -110,7 +118,9 @@ def _test(key: str, value: str) -> Test:
         bounds = {"+": (least, float("inf")), "-": (0, least), "": (least, most)}[size[1]]
         return lambda _, status: bounds[0] <= status.st_size <= bounds[1]
     if key == "mtime" and re.fullmatch(r"[+-]?(\d+[wdhms] ?)*\d*", value) and re.search(r"\d", value):
-        moment = time.time() - sum(int(number) * _SECONDS[unit] for number, unit in re.findall(r"(\d+)([wdhms]?)", value))
+        moment = time.time() - sum(
+            int(number) * _SECONDS[unit] for number, unit in re.findall(r"(\d+)([wdhms]?)", value)
+        )
         return lambda _, status: status.st_mtime >= moment if value[0] == "-" else status.st_mtime <= moment
     if key == "grep":
         wanted = compile_pattern(value)

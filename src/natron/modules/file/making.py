@@ -20,7 +20,9 @@ def mkdir(ctx: Context, dir_path: Path, user: Account = None, group: Account = N
 
 
 @function("file.makedirs")
-def makedirs(ctx: Context, path: Path, user: Account = None, group: Account = None, mode: Mode | None = None) -> str | None:
+def makedirs(
+    ctx: Context, path: Path, user: Account = None, group: Account = None, mode: Mode | None = None
+) -> str | None:
     """Make the directory that would hold `path`. End the path with `/` to make it too."""
     folder = os.path.normpath(os.path.dirname(path))
     if os.path.isdir(folder):
@@ -54,13 +56,17 @@ def link(ctx: Context, src: AbsPath, path: Path) -> bool:
 
 
 @function("file.symlink")
-def symlink(ctx: Context, src: str, path: AbsPath, force: bool = False, atomic: bool = False, follow_symlinks: bool = True) -> bool:
+def symlink(
+    ctx: Context, src: str, path: AbsPath, force: bool = False, atomic: bool = False, follow_symlinks: bool = True
+) -> bool:
     """Make a symbolic link at `path` to `src`. `force` or `atomic` replaces another link there, in one step."""
     have = ctx.files.inspect(path, follow=False)
     if have and have.target == src:
         return True
     if have and (have.kind != "link" or not (force or atomic)):
-        raise CommandError(f"Found existing symlink: {path}" if have.kind == "link" else f"Existing path is not a symlink: {path}")
+        raise CommandError(
+            f"Found existing symlink: {path}" if have.kind == "link" else f"Existing path is not a symlink: {path}"
+        )
     Link(path, src).run(ctx.files)
     return True
 
@@ -166,6 +172,8 @@ def mknod_blkdev(
 
 
 @function("file.mknod_fifo")
-def mknod_fifo(ctx: Context, name: AbsPath, user: Account = None, group: Account = None, mode: Mode = 0o660) -> dict[str, Any]:
+def mknod_fifo(
+    ctx: Context, name: AbsPath, user: Account = None, group: Account = None, mode: Mode = 0o660
+) -> dict[str, Any]:
     """Make a FIFO."""
     return mknod(ctx, name, "p", 0, 0, user, group, mode)

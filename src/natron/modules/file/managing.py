@@ -46,7 +46,9 @@ def _manage(ctx: Context, name: str, saltenv: str | None, test: bool, **argument
     if arguments.get("contents") is not None:
         arguments |= {"source": None, "template": None, "contents_newline": False}
     with _in_environment(ctx, saltenv):
-        return carry_out(ctx, name, ctx.catalog.get("states", "file.managed")(ctx, name, selinux=selinux, **arguments), test)
+        return carry_out(
+            ctx, name, ctx.catalog.get("states", "file.managed")(ctx, name, selinux=selinux, **arguments), test
+        )
 
 
 @function("file.source_list", read_only=True)
@@ -85,7 +87,12 @@ def get_source_sum(
 
 @function("file.extract_hash", read_only=True)
 def extract_hash(
-    ctx: Context, hash_fn: str, hash_type: str = "sha256", file_name: str = "", source: str = "", source_hash_name: str | None = None
+    ctx: Context,
+    hash_fn: str,
+    hash_type: str = "sha256",
+    file_name: str = "",
+    source: str = "",
+    source_hash_name: str | None = None,
 ) -> dict[str, str] | None:
     """The strongest hash that a local file of hashes lists for a source; None if it lists none."""
     names = [source_hash_name] if source_hash_name else [os.path.basename(source), source, os.path.basename(file_name)]
@@ -95,9 +102,13 @@ def extract_hash(
 
 
 @function("file.apply_template_on_contents")
-def apply_template_on_contents(ctx: Context, contents: Any, template: str, context: Any, defaults: Any, saltenv: str) -> str:
+def apply_template_on_contents(
+    ctx: Context, contents: Any, template: str, context: Any, defaults: Any, saltenv: str
+) -> str:
     """Render a text with a template engine."""
-    return ctx.renderer.render_template(contents, template, saltenv=saltenv, variables=template_variables(defaults, context))
+    return ctx.renderer.render_template(
+        contents, template, saltenv=saltenv, variables=template_variables(defaults, context)
+    )
 
 
 @function("file.get_managed")
@@ -121,7 +132,9 @@ def get_managed(
     """Fetch and render a source. It gives a temporary file for the caller to remove, its hash, and any error's text."""
     if not source:
         return "", {}, ""
-    trust = Trust(source_hash, source_hash_name, skip_verify, **{key: kwargs.pop(key) for key in Trust._fields if key in kwargs})
+    trust = Trust(
+        source_hash, source_hash_name, skip_verify, **{key: kwargs.pop(key) for key in Trust._fields if key in kwargs}
+    )
     try:
         with _in_environment(ctx, saltenv):
             chosen = choose_source(ctx, source, trust)
@@ -162,7 +175,11 @@ def manage_file(
 ) -> dict[str, Any]:
     """Put in place the file `sfn` from `file.get_managed`, or `source`, or `contents`; give the state's result `ret`."""
     ret = ret or {}
-    kwargs |= {"source": sfn or source, "source_hash": None if sfn else (source_sum or {}).get("hsum"), "contents": contents}
+    kwargs |= {
+        "source": sfn or source,
+        "source_hash": None if sfn else (source_sum or {}).get("hsum"),
+        "contents": contents,
+    }
     kwargs |= {"backup": backup, "makedirs": makedirs, "dir_mode": dir_mode, "follow_symlinks": follow_symlinks}
     kwargs |= {"show_changes": show_changes, "skip_verify": skip_verify, "keep_mode": keep_mode}
     try:
@@ -203,7 +220,9 @@ def check_managed(ctx: Context, name: AbsPath, *args: Any, **kwargs: Any) -> tup
     """As `file.check_managed_changes`, as a state's result and comment."""
     if not (changes := ctx.call("file.check_managed_changes", name, *args, **kwargs)):
         return True, f"The file {name} is in the correct state"
-    return None, "The following values are set to be changed:\n" + "".join(f"{key}: {value}\n" for key, value in changes.items())
+    return None, "The following values are set to be changed:\n" + "".join(
+        f"{key}: {value}\n" for key, value in changes.items()
+    )
 
 
 @function("file.check_file_meta")
@@ -222,5 +241,9 @@ def check_file_meta(
     **kwargs: Any,
 ) -> dict[str, Any]:
     """The changes that `file.manage_file` would make with these arguments."""
-    kwargs |= {"source": sfn or source, "source_hash": None if sfn else (source_sum or {}).get("hsum"), "contents": contents}
+    kwargs |= {
+        "source": sfn or source,
+        "source_hash": None if sfn else (source_sum or {}).get("hsum"),
+        "contents": contents,
+    }
     return _manage(ctx, name, saltenv, True, user=user, group=group, mode=mode, attrs=attrs, **kwargs)["changes"]

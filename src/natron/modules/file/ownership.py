@@ -16,13 +16,13 @@ from natron.system.access import Access, Account, find_gid, find_uid, group_name
 @function("file.user_to_uid", read_only=True)
 def user_to_uid(ctx: Context, user: str | int) -> int | str:
     """A user's id; empty text if there is no such user."""
-    return "" if not user and user != 0 or (uid := find_uid(user)) is None else uid
+    return "" if (not user and user != 0) or (uid := find_uid(user)) is None else uid
 
 
 @function("file.group_to_gid", read_only=True)
 def group_to_gid(ctx: Context, group: str | int) -> int | str:
     """A group's id; empty text if there is no such group."""
-    return "" if not group and group != 0 or (gid := find_gid(group)) is None else gid
+    return "" if (not group and group != 0) or (gid := find_gid(group)) is None else gid
 
 
 @function("file.uid_to_user", read_only=True)
@@ -119,7 +119,9 @@ def check_perms(
     perms |= {f"c{key}": value for key, value in drift.items()}
     if drift and not ctx.test:
         ctx.files.set_access(name, access, follow_symlinks)
-    if labels := label_change(ctx, name, attrs, {"seuser": seuser, "serole": serole, "setype": setype, "serange": serange}):
+    if labels := label_change(
+        ctx, name, attrs, {"seuser": seuser, "serole": serole, "setype": setype, "serange": serange}
+    ):
         drift |= (labels.would if ctx.test else labels.apply(ctx)).changes or {}
     ret.setdefault("changes", {}).update(drift)
     if drift and ctx.test:
@@ -172,12 +174,18 @@ def set_selinux_context(
     persist: bool = False,
 ) -> str | bool:
     """Set parts of a path's SELinux context, and give it. `persist` also adds it to the policy."""
-    parts = {part: value for part, value in zip(filelabels.CONTEXT_PARTS, (user, role, type_, range_), strict=True) if value}
+    parts = {
+        part: value for part, value in zip(filelabels.CONTEXT_PARTS, (user, role, type_, range_), strict=True) if value
+    }
     if not parts:
         return False
     if persist:
-        options = [f"--{'seuser' if part == 'user' else part}={value}" for part, value in parts.items() if part != "role"]
-        ctx.run(["semanage", "fcontext", "--add", *options, os.path.abspath(path)]).check("add the context to the policy")
+        options = [
+            f"--{'seuser' if part == 'user' else part}={value}" for part, value in parts.items() if part != "role"
+        ]
+        ctx.run(["semanage", "fcontext", "--add", *options, os.path.abspath(path)]).check(
+            "add the context to the policy"
+        )
     filelabels.set_context(ctx.host.shell, path, parts)
     return get_selinux_context(ctx, path)
 

@@ -41,7 +41,9 @@ def contains(ctx: Context, path: Path, text: str) -> bool:
 def contains_regex(ctx: Context, path: Path, regex: str, lchar: str = "") -> bool:
     """Whether a file exists and a line of it matches, once the characters of `lchar` are stripped from its start."""
     pattern = compile_pattern(regex)
-    return os.path.isfile(path) and any(pattern.search(line.lstrip(lchar)) for line in read_text(ctx, path).splitlines(True))
+    return os.path.isfile(path) and any(
+        pattern.search(line.lstrip(lchar)) for line in read_text(ctx, path).splitlines(True)
+    )
 
 
 @function("file.contains_glob", read_only=True)

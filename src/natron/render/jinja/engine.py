@@ -8,9 +8,9 @@ from typing import Any
 from natron.errors import RenderError
 from natron.ports import RenderScope
 from natron.render.document import Document
+from natron.render.functions import FunctionLookup
 from natron.render.jinja.environment import Environment, Session
 from natron.render.jinja.faults import explain
-from natron.render.functions import FunctionLookup
 
 _HEADER = "#jinja2:"
 

@@ -80,7 +80,9 @@ class Keeping(NamedTuple):
             drift["mode"] = octal(mode)
         would = Report(f"The file {name} is set to be changed", {"newfile": name})
         if content is None:
-            return FileChange(ctx, steps, would=would, done=Report("Empty file", {"new": f"file {name} created", **drift}))
+            return FileChange(
+                ctx, steps, would=would, done=Report("Empty file", {"new": f"file {name} created", **drift})
+            )
         diff = "New file"
         if self.new_file_diff:
             diff = describe(b"", content) if self.show_changes else HIDDEN

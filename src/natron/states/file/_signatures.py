@@ -20,7 +20,10 @@ def verify(ctx: ReadContext, path: str, url: str, signature: Any, trust: Trust) 
         if words[1:2] == ["VALIDSIG"] and good:  # An expired or revoked key's signature is valid, but not good.
             signers |= {words[2], words[-1]}
         good = words[1:2] == ["GOODSIG"] or (good and words[1:2] not in (["NEWSIG"], ["VALIDSIG"]))
-    any_of, all_of = ({str(key).replace(" ", "").upper() for key in as_list(keys)} for keys in (trust.signed_by_any, trust.signed_by_all))
+    any_of, all_of = (
+        {str(key).replace(" ", "").upper() for key in as_list(keys)}
+        for keys in (trust.signed_by_any, trust.signed_by_all)
+    )
     problem = None
     if not signers or not (status.ok or any_of or all_of):
         problem = status.stderr.strip() or "it has no good signature"

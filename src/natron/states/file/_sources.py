@@ -186,7 +186,9 @@ def _local(url: str) -> str | None:
 
 def _absent(ctx: ReadContext, urls: list[str]) -> CommandError:
     shown = without_password(", ".join(urls))
-    message = f"Source file {shown} not found" if len(urls) == 1 else f"None of the specified sources were found: {shown}"
+    message = (
+        f"Source file {shown} not found" if len(urls) == 1 else f"None of the specified sources were found: {shown}"
+    )
     if any(map(_local, urls)):
         return not_there(ctx, message)
     saltenv = parse_salt_url(urls[0], ctx.saltenv)[1] if urls[0].startswith(SCHEME) else ctx.saltenv

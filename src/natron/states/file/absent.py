@@ -13,7 +13,11 @@ from natron.states.file._outcomes import not_there
 from natron.system.access import Access
 from natron.system.filesteps import Adjust, MakeNode, Remove, SetAccess, Write, make_folders
 
-NODE_TYPES = {"c": (stat.S_IFCHR, "Character device"), "b": (stat.S_IFBLK, "Block device"), "p": (stat.S_IFIFO, "Fifo pipe")}
+NODE_TYPES = {
+    "c": (stat.S_IFCHR, "Character device"),
+    "b": (stat.S_IFBLK, "Block device"),
+    "p": (stat.S_IFIFO, "Fifo pipe"),
+}
 
 
 @state("file.absent")
@@ -26,7 +30,10 @@ def absent(ctx: ReadContext, name: AbsPath) -> Plan:
     if kind == "dir" and os.path.realpath(path) == "/":
         raise ArgumentError('Refusing to make "/" absent')
     noun, changes = "directory" if kind == "dir" else "file", {"removed": name}
-    would, done = Report(f"{noun.title()} {name} is set for removal", changes), Report(f"Removed {noun} {name}", changes)
+    would, done = (
+        Report(f"{noun.title()} {name} is set for removal", changes),
+        Report(f"Removed {noun} {name}", changes),
+    )
     return Plan(FileChange(ctx, [Remove(path)], would=would, done=done))
 
 

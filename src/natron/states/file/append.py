@@ -43,7 +43,9 @@ def append(
     """
     variables = {"name": name, **template_variables(defaults, context)}
     chunks = _chunks(source_texts(ctx, source, source_hash, sources, source_hashes, template, variables) or text)
-    return _add(ctx, name, lambda file: blocks.absent_lines(file, chunks, ignore_whitespace), True, makedirs, show_changes)
+    return _add(
+        ctx, name, lambda file: blocks.absent_lines(file, chunks, ignore_whitespace), True, makedirs, show_changes
+    )
 
 
 @state("file.prepend")

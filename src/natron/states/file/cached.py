@@ -54,5 +54,8 @@ def not_cached(ctx: ReadContext, name: str, saltenv: str | None = None) -> Plan:
     shown = without_password(name)
     if not is_remote(name) or not os.path.exists(download_path(ctx.opts, name)):
         return Plan(settled=f"{shown} is not cached")
-    would, done = Report(f"{shown} would be removed from the cache"), Report(f"{shown} was removed from the cache", {"deleted": True})
+    would, done = (
+        Report(f"{shown} would be removed from the cache"),
+        Report(f"{shown} was removed from the cache", {"deleted": True}),
+    )
     return Plan(Action(Source(name, Trust()).forget, would=would, done=done, footprint=Footprint()))

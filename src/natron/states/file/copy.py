@@ -38,7 +38,11 @@ def copy(
     have = ctx.files.inspect(path, follow=False)
     if have and not force:
         return Plan(settled=f'The target file "{name}" exists and will not be overwritten')
-    access = Access(entry.uid, entry.gid, entry.mode) if preserve else Access(user, group, entry.mode if mode is None else mode)
+    access = (
+        Access(entry.uid, entry.gid, entry.mode)
+        if preserve
+        else Access(user, group, entry.mode if mode is None else mode)
+    )
     if have and _same(ctx, origin, path) and not have.drift(access):
         return Plan(settled=f'The target file "{name}" is already a copy of "{source}"')
     _refuse_overlap(origin, path)
@@ -48,7 +52,9 @@ def copy(
     steps += copy_steps(ctx.files, origin, path, access, preserve)
     drift = {} if preserve or entry.kind == "dir" else access.drift(os.geteuid(), os.getegid(), entry.mode)
     would = Report(f'File "{source}" is set to be copied to "{name}"')
-    return Plan(FileChange(ctx, steps, would=would, done=Report(f'Copied "{source}" to "{name}"', {name: source, **drift})))
+    return Plan(
+        FileChange(ctx, steps, would=would, done=Report(f'Copied "{source}" to "{name}"', {name: source, **drift}))
+    )
 
 
 @state("file.rename")

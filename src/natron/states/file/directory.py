@@ -116,7 +116,9 @@ def _create(ctx: ReadContext, name: str, access: Access, makedirs: bool, force: 
             steps.append(Remove(name))
             would["forced"], done["forced"] = f"{noun} would be forcibly replaced", f"{noun} was forcibly replaced"
         else:
-            raise CommandError(f"Specified location {name} exists and is a {noun.lower()}", hint="Set force or backupname")
+            raise CommandError(
+                f"Specified location {name} exists and is a {noun.lower()}", hint="Set force or backupname"
+            )
     elif makedirs:
         steps += make_folders(ctx.files, os.path.dirname(name), access)
     elif not ctx.files.rehearsing and ctx.files.kind(os.path.dirname(name)) != "dir":

@@ -61,11 +61,15 @@ def patch(
         rejects = os.path.join(scratch, "rejects")
         undone = ctx.query([*command, "--dry-run", "-R", "-f", "-F0", *target], stdin=text, cwd=work)
         fits = ctx.query([*command, "--dry-run", "-N", "-t", *target], stdin=text, cwd=work)
-        if undone.ok or (not fits.ok and ctx.query([*command, "--dry-run", "-R", "-f", *target], stdin=text, cwd=work).ok):
+        if undone.ok or (
+            not fits.ok and ctx.query([*command, "--dry-run", "-R", "-f", *target], stdin=text, cwd=work).ok
+        ):
             return Plan(settled="Patch was already applied")
         done = ctx.query([*command, "-N", "-t", "-r", rejects, *target], stdin=text, cwd=work)
         if not done.ok:
-            failure = Report(f"Patch would not apply cleanly, no changes made\n{done.stdout}{done.stderr}".strip(), result=False)
+            failure = Report(
+                f"Patch would not apply cleanly, no changes made\n{done.stdout}{done.stderr}".strip(), result=False
+            )
             if reject_file and (rejected := Files().read_bytes(rejects)):
                 return Plan(FileChange(ctx, [Write(reject_file, rejected)], would=failure, done=failure))
             return only_reports(failure, failure)
@@ -86,13 +90,17 @@ def _names_in(text: bytes) -> set[str]:
                 label = line.removeprefix(lead).split("\t")[0].strip().strip('"')
                 for parts in (label.split("/"), label.partition(" ")[0].split("/")):
                     names.update("/".join(parts[depth:]) for depth in range(len(parts)) if ".." not in parts[depth:])
-    return {os.path.normpath(name) for name in names if name and name[0] != "/" and "\0" not in name and len(name) < 256}
+    return {
+        os.path.normpath(name) for name in names if name and name[0] != "/" and "\0" not in name and len(name) < 256
+    }
 
 
 def _differences(ctx: ReadContext, work: str, root: str, copied: dict[str, bytes | None]) -> list[Step]:
     """The steps that make `root` like the patched copies."""
     scratch = Files()
-    steps: list[Step] = [Remove(os.path.join(root, name)) for name in copied if not scratch.kind(os.path.join(work, name))]
+    steps: list[Step] = [
+        Remove(os.path.join(root, name)) for name in copied if not scratch.kind(os.path.join(work, name))
+    ]
     for copy, entry in scratch.walk(work):
         relative = os.path.relpath(copy, work)
         if entry.kind == "link":

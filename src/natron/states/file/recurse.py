@@ -92,12 +92,18 @@ def recurse(
         elif entry.kind == "file":
             origin = Source(f"{SCHEME}|{entry.path}?saltenv={entry.saltenv}", Trust())
             if "?" not in entry.path:
-                origin = Source(SCHEME + entry.path + f"?saltenv={entry.saltenv}" * (entry.saltenv != ctx.saltenv), Trust())
+                origin = Source(
+                    SCHEME + entry.path + f"?saltenv={entry.saltenv}" * (entry.saltenv != ctx.saltenv), Trust()
+                )
             access = file_access._replace(mode=origin.mode(ctx)) if keep_mode else file_access
             content: Content | None = None
             if replace or ctx.files.kind(path) != "file":
                 own = {"name": path, "user": user, "group": group, "mode": access.mode and octal(access.mode)}
-                content = encode(origin.rendered(ctx, template, kwargs | own | variables)) if template else origin.content(ctx)
+                content = (
+                    encode(origin.rendered(ctx, template, kwargs | own | variables))
+                    if template
+                    else origin.content(ctx)
+                )
             tree.file(path, content, Keeping(access, None, backup, show_changes, from_source=True), clean)
     removed = outermost(strays(ctx, name, [os.path.join(name, path) for path in served], exclude_pat)) if clean else []
     return tree.plan(removed)
@@ -133,7 +139,9 @@ class _Tree:
         have = files.inspect(path)
         if have is None:
             self._made.add(path)
-            self._steps += make_folders(files, path, self._access) if path == self._root else [MakeDir(path, self._access)]
+            self._steps += (
+                make_folders(files, path, self._access) if path == self._root else [MakeDir(path, self._access)]
+            )
         elif have.kind != "dir":
             raise CommandError(f"The path {path} exists and is not a directory")
         elif drift := have.drift(self._access):
@@ -169,7 +177,10 @@ class _Tree:
         removed = [path for path in removed if not path.startswith(tuple(self._cleared))]
         if not self._steps and not removed:
             return Plan(settled=f"The directory {self._root} is in the correct state")
-        notes = [*(f"{path} is set to be changed" for path in self._would), *(f"{path} would be removed" for path in removed)]
+        notes = [
+            *(f"{path} is set to be changed" for path in self._would),
+            *(f"{path} would be removed" for path in removed),
+        ]
         changes = self._done | ({"removed": removed} if removed else {})
         return Plan(
             FileChange(
@@ -182,14 +193,18 @@ class _Tree:
         )
 
 
-def _listing(ctx: ReadContext, source: Any, merge: bool, keep_symlinks: bool, include_empty: bool) -> dict[str, _Served]:
+def _listing(
+    ctx: ReadContext, source: Any, merge: bool, keep_symlinks: bool, include_empty: bool
+) -> dict[str, _Served]:
     """The entries of the chosen sources, by relative path."""
     served: dict[str, _Served] = {}
     folders: set[str] = set()
     found = False
     for url in map(str, as_list(source)):
         if not url.startswith(SCHEME):
-            raise ArgumentError("The source of file.recurse must be a salt:// URL", hint="file.copy copies local folders")
+            raise ArgumentError(
+                "The source of file.recurse must be a salt:// URL", hint="file.copy copies local folders"
+            )
         root, saltenv = parse_salt_url(url, ctx.saltenv)
         prefix = f"{root.rstrip('/')}/".lstrip("/")
         entries = {path: _Served("file", path, saltenv) for path in ctx.fileserver.list_files(saltenv, prefix)}

@@ -100,7 +100,9 @@ def line(
     if editing.old is None and not create:
         return Plan(settled=NO_CHANGES)
     change = editing.change(
-        lambda file: edit_line(file, mode, content, match=match, location=location, before=before, after=after, indent=indent),
+        lambda file: edit_line(
+            file, mode, content, match=match, location=location, before=before, after=after, indent=indent
+        ),
         show_changes=show_changes,
         backup=backup and time.strftime(".%Y-%m-%d-%H-%M-%S"),
         access=access,
@@ -108,7 +110,9 @@ def line(
     have = ctx.files.inspect(editing.path)
     if change is None and (changes := have.drift(access) if have else {"new": name}):
         step = SetAccess(editing.path, access) if have else Write(editing.path, b"", access)
-        change = FileChange(ctx, [step], would=Report("Changes would be made", changes), done=Report("Changes were made", changes))
+        change = FileChange(
+            ctx, [step], would=Report("Changes would be made", changes), done=Report("Changes were made", changes)
+        )
     return Plan(change) if change else Plan(settled=NO_CHANGES)
 
 

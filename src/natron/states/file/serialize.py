@@ -89,9 +89,13 @@ def serialize(
     check = Check(check_cmd, tmp_dir, tmp_ext) if check_cmd else None
     keeping = Keeping(access, access.for_parents() if makedirs else None, backup, shown, check=check)
     if (change := keeping.change(ctx, name, path, have, content)) is None:
-        return Plan(settled=f"File {name} is in the correct state", settled_in_test=f"The file {name} is in the correct state")
+        return Plan(
+            settled=f"File {name} is in the correct state", settled_in_test=f"The file {name} is in the correct state"
+        )
     if old is not None and content is not None and shown:
-        change.would = change.done = change.done._replace(changes={**(change.done.changes or {}), "diff": _differences(old, dataset)})
+        change.would = change.done = change.done._replace(
+            changes={**(change.done.changes or {}), "diff": _differences(old, dataset)}
+        )
     change.would = change.would._replace(comment=f"Dataset will be serialized and stored into {name}")
     return Plan(change)
 

@@ -64,13 +64,19 @@ def symlink(
         backupname = os.path.join(folder, backupname)
         if ctx.files.kind(backupname, follow=False):
             if not force:
-                raise CommandError(f"Symlink & backup dest exists and Force not set. {name} -> {target} - backup: {backupname}")
+                raise CommandError(
+                    f"Symlink & backup dest exists and Force not set. {name} -> {target} - backup: {backupname}"
+                )
             steps.append(Remove(backupname))
         steps.append(Move(name, backupname))
         # Without force, Salt's dry run fails here to flag what is in the way.
-        would = Report(f"{name} is in the way of the symlink and would be moved to {backupname}", result=None if force else False)
+        would = Report(
+            f"{name} is in the way of the symlink and would be moved to {backupname}", result=None if force else False
+        )
     elif not force:
-        raise CommandError(f"File or directory exists where the symlink {name} should be", hint="Set force or backupname")
+        raise CommandError(
+            f"File or directory exists where the symlink {name} should be", hint="Set force or backupname"
+        )
     elif have.kind == "dir":
         reason = f"{name} is a directory, which force does not remove: set backupname, or use file.absent first"
         return only_reports(Report(f"This will fail unless it is gone by then. {reason}"), Report(reason, result=False))

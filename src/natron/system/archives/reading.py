@@ -24,7 +24,20 @@ from natron.system.shell import Shell
 
 MOST_MEMBERS = 1_000_000
 _ENDINGS = {
-    "tar": (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tbz", ".tar.xz", ".txz", ".tar.lzma", ".tlz", ".tar.zst", ".tzst"),
+    "tar": (
+        ".tar",
+        ".tar.gz",
+        ".tgz",
+        ".tar.bz2",
+        ".tbz2",
+        ".tbz",
+        ".tar.xz",
+        ".txz",
+        ".tar.lzma",
+        ".tlz",
+        ".tar.zst",
+        ".tzst",
+    ),
     "zip": (".zip", ".jar", ".war"),
     "rar": (".rar",),
 }
@@ -86,7 +99,9 @@ class Archive:
         except ValueError as error:
             raise ArgumentError(f"Cannot read the options '{options}': {error}") from None
         if self._kind == "rar":
-            return self._unpacked_by(lambda folder: ["unrar", "x", "-idp", "-p-", *words, "--", self._path, f"{folder}/"])
+            return self._unpacked_by(
+                lambda folder: ["unrar", "x", "-idp", "-p-", *words, "--", self._path, f"{folder}/"]
+            )
         if self._kind == "zip":
             if not words or set("".join(words)) <= set("-oq"):
                 return self._zip_members(password)

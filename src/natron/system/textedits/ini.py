@@ -54,7 +54,9 @@ def _continues(line: str, option: str, separator: str) -> bool:
 class IniFile:
     """The section `None` holds the options that come before any header. Of a repeated key, the last counts."""
 
-    def __init__(self, data: bytes | None, separator: str = "=", encoding: str | None = None, spaces: bool = True) -> None:
+    def __init__(
+        self, data: bytes | None, separator: str = "=", encoding: str | None = None, spaces: bool = True
+    ) -> None:
         if not separator:
             raise ArgumentError("The separator may not be empty")
         self._file = TextFile(data, encoding)

@@ -1,0 +1,1 @@
+"""Packages, through apt, dnf, zypper, apk, pacman or FreeBSD's pkg."""

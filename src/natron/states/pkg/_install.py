@@ -1,0 +1,164 @@
+"""The change that installs packages, alone or in one transaction with the states that follow it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Self
+
+from natron.modules.pkg.targets import LATEST, Wanted, fetch, packages, resolve
+from natron.sdk import CommandError, Context, Footprint, ReadContext, Report, Reversal, Thing
+from natron.sdk.plan import Joinable
+from natron.system.packages import Options, PackageManager
+from natron.system.packages.manager import Changes
+from natron.system.packages.versions import Constraint
+
+
+def is_met(manager: PackageManager, name: str, version: str | None, ignore_epoch: bool | None) -> bool:
+    """Whether a package is installed as wanted. A name that no real package has is met by one that provides it."""
+    have = manager.installed().get(name)
+    if not have:
+        return not version and bool(manager.provider_of(name)) and name not in manager.available([name], Options())
+    if not version or version == LATEST:
+        return True
+    return any(manager.satisfies(each, Constraint(version), ignore_epoch) for each in have)
+
+
+class Install(Joinable):
+    """Installs `wanted`: from the repositories, or from `files` (a URL by name) if there are any."""
+
+    def __init__(
+        self,
+        manager: PackageManager,
+        wanted: Wanted,
+        options: Options,
+        *,
+        refresh: bool | None,
+        ignore_epoch: bool | None = None,
+        files: Mapping[str, str] | None = None,
+        release_holds: bool = False,
+        already: Sequence[str] = (),
+        upgrading: bool = False,
+    ) -> None:
+        self._manager = manager
+        self._wanted = wanted
+        self._options = options
+        self._refresh = refresh
+        self._ignore_epoch = ignore_epoch
+        self._files = files or {}
+        self._release_holds = release_holds
+        self._already = already
+        self._upgrading = upgrading
+        self._before = {name: ",".join(manager.installed().get(name, ())) for name in wanted}
+        self._shared: Changes | None = None
+        """This change's part of a shared transaction, once that has succeeded."""
+        self._earlier: Changes = {}
+        """Its part of one that failed half-way."""
+
+    def footprint(self) -> Footprint:
+        return Footprint(writes=[Thing("package", name) for name in self._wanted])
+
+    def reversal(self) -> Reversal | None:
+        if any(self._before.values()):
+            return None  # The old version may be gone from the repositories, and its data may have been migrated.
+        return Reversal(f"Remove {', '.join(self._wanted)}", "pkg.remove", kwargs={"pkgs": list(self._wanted)})
+
+    def preview(self, ctx: ReadContext) -> Report:
+        unpinned = [name for name, version in self._wanted.items() if not version and name not in self._files]
+        offers = self._manager.available(unpinned, self._options)
+        changes = {
+            name: {"old": self._before[name], "new": version or offers.get(name, ["installed"])[-1]}
+            for name, version in self._wanted.items()
+        }
+        verb = "upgraded" if self._upgrading else "updated"
+        return Report(f"The following packages would be installed/{verb}: {', '.join(self._wanted)}", changes)
+
+    def join(self, ctx: Context, others: Sequence[Self]) -> None:
+        if not self._can_share_with(self):
+            return
+        group, wanted = [self], dict(self._wanted)
+        for other in others:
+            # Stopping at the first misfit keeps the order in which packages arrive.
+            if not self._can_share_with(other) or wanted.keys() & other._wanted.keys():
+                break
+            group.append(other)
+            wanted |= other._wanted
+        if len(group) == 1:
+            return
+        changes, failure = self._manager.changes_from(lambda: self._install(wanted))
+        for member in reversed(group):  # The first also answers for the dependencies.
+            part = (
+                changes if member is self else {name: changes.pop(name) for name in member._wanted if name in changes}
+            )
+            if failure:
+                member._earlier = part
+            else:
+                member._shared = part
+
+    def _can_share_with(self, other: Install) -> bool:
+        alike = (self._options, self._ignore_epoch) == (other._options, other._ignore_epoch)
+        all_new = not any(other._before.values())
+        return alike and all_new and not other._files and other._refresh in (None, self._refresh)
+
+    def apply(self, ctx: Context) -> Report:
+        manager, failure = packages(ctx), None
+        if self._shared is None:
+            changes, failure = manager.changes_from(lambda: self._install_alone(ctx))
+            changes = self._earlier | changes
+        else:
+            changes = self._shared
+        if failure:
+            return Report("\n".join([str(failure), *manager.fetch_problems]), changes, False)
+        if self._options.downloadonly:
+            return Report(f"The following packages were downloaded: {', '.join(self._wanted)}", changes)
+        if self._options.reinstall:
+            changes = {name: {"old": old, "new": old} for name, old in self._before.items() if old} | changes
+        unmet = [name for name, want in self._wanted.items() if not is_met(manager, name, want, self._ignore_epoch)]
+        if unmet:
+            return Report(
+                f"{manager.tool} reported success, but did not install: {self._listed(unmet)}", changes, False
+            )
+        if self._upgrading:
+            lines = [f"The following packages were successfully installed/upgraded: {', '.join(self._wanted)}"]
+        else:
+            lines = [f"The following packages were installed/updated: {self._listed(list(self._wanted))}"]
+        if self._already:
+            state = "up-to-date" if self._upgrading else "installed"
+            lines.append(f"The following packages were already {state}: {', '.join(self._already)}")
+        return Report("\n".join(lines), changes)
+
+    def _listed(self, names: Sequence[str]) -> str:
+        versions = {name: self._wanted[name] or "" for name in names}
+        return ", ".join(name + ("=" if want[:1].isalnum() else "") + want for name, want in versions.items())
+
+    def _install_alone(self, ctx: Context) -> None:
+        manager = self._manager
+        # Without this check, apt would upgrade a held package that is named and quietly drop the hold.
+        held = [name for name in self._wanted if self._before[name] and name in manager.held()]
+        if held and not self._release_holds:
+            raise CommandError(
+                f"Cannot change held packages: {', '.join(held)}", hint="Set update_holds: True, or use pkg.unheld"
+            )
+        if held:
+            manager.set_held(held, False)
+        try:
+            if self._files:
+                self._install_files(ctx)
+            else:
+                self._install(self._wanted)
+        finally:
+            if held:
+                manager.set_held(held, True)
+
+    def _install(self, wanted: Wanted) -> None:
+        self._manager.refresh_if(self._refresh, self._options)
+        self._manager.install(resolve(self._manager, wanted, self._options, self._ignore_epoch), self._options)
+
+    def _install_files(self, ctx: Context) -> None:
+        paths = {name: fetch(ctx, url) for name, url in self._files.items()}
+        for name, path in paths.items():
+            if (actual := self._manager.describe_file(path)[0]) != name:
+                raise CommandError(
+                    f"The source given for {name} holds the package {actual}", hint=f"List it as {actual}"
+                )
+        self._manager.refresh_if(self._refresh, self._options)
+        self._manager.install_files(list(paths.values()), self._options)

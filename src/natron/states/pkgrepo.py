@@ -1,0 +1,41 @@
+"""Package repositories of apt, dnf and zypper."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from natron.modules.pkg.repos import repositories
+from natron.sdk import Plan, ReadContext, state
+
+
+@state("pkgrepo.managed")
+def managed(ctx: ReadContext, name: str, **settings: Any) -> Plan:
+    """Keep a repository defined. Other lines of its file stay as they are.
+
+    On apt, `name` is the source line, or `ppa` names a PPA. `file` is the `.list` or `.sources` file to keep it in,
+    and `clean_file` removes every other source from that. `dist`, `comps`, `architectures`, `signedby`, `trusted`,
+    `comments` and `enabled` (or `disabled`) override the line. The key comes from `key_url`, `key_text`, or `keyid`
+    with `keyserver`, and goes to the `signed-by` path or else to `/etc/apt/trusted.gpg.d`. A change refreshes the
+    package lists unless `refresh` is False; if apt rejects the repository, the files are put back.
+
+    On dnf and zypper, `name` is the id and `humanname` the title. `baseurl`, `mirrorlist`, `gpgcheck`, `gpgkey` and
+    every other argument become its settings. On zypper, `gpgautoimport` accepts the repository's key.
+
+    Example:
+        nginx:
+          pkgrepo.managed:
+            - name: deb [signed-by=/etc/apt/keyrings/nginx.gpg] https://nginx.org/packages/debian bookworm nginx
+            - file: /etc/apt/sources.list.d/nginx.list
+            - key_url: https://nginx.org/keys/nginx_signing.key
+    """
+    edit = repositories(ctx).configure(name, settings)
+    edit.would, edit.done = f"Package repo '{name}' would be configured", f"Configured package repo '{name}'"
+    return Plan(edit) if edit.files else Plan(settled=f"Package repo '{name}' already configured")
+
+
+@state("pkgrepo.absent")
+def absent(ctx: ReadContext, name: str, **settings: Any) -> Plan:
+    """Keep a repository undefined, in whichever file it is. On apt, `ppa` names a PPA and `keyid` a key to remove."""
+    edit = repositories(ctx).remove(name, settings)
+    edit.would, edit.done = f"Package repo '{name}' will be removed", f"Removed repo {name}"
+    return Plan(edit) if edit.files else Plan(settled=f"Package repo {name} is absent")

@@ -1,0 +1,127 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from natron.output import OUTPUTTERS, display, format_output
+
+
+def state(number, state_id, result, changes, name=None, **more):
+    timing = {"start_time": "10:00:00.123456", "duration": 1.5, "__run_num__": number}
+    body = {"result": result, "changes": changes, "comment": "one\ntwo", **timing, **more}
+    return {f"file_|-{state_id}_|-{name or state_id}_|-managed": body}
+
+
+RUN = state(1, "b", True, {"diff": "x\ny"}, "/b") | state(0, "a", True, {}) | state(2, "c", False, {})
+
+
+def test_highstate_in_changes_mode():
+    run = state(1, "b", None, {"diff": "x\ny"}, "/b") | state(0, "a", True, {})
+    assert format_output({"web": run}, "highstate", {"state_output": "changes"}).splitlines() == [
+        "web:",
+        "  Name: a - Function: file.managed - Result: Clean - Started: 10:00:00.123456 - Duration: 1.5 ms",
+        "----------",
+        "          ID: b",
+        "    Function: file.managed",
+        "        Name: /b",
+        "      Result: None",
+        "     Comment: one",
+        "              two",
+        "     Started: 10:00:00.123456",
+        "    Duration: 1.5 ms",
+        "     Changes:   ",
+        "              ----------",
+        "              diff:",
+        "                  x",
+        "                  y",
+        "",
+        "Summary for web",
+        "------------",
+        "Succeeded: 2 (unchanged=1, changed=1)",
+        "Failed:    0",
+        "------------",
+        "Total states run:     2",
+        "Total run time:   3.000 ms",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("opts", "blocks", "lines"),
+    [
+        ({}, "abc", ""),
+        ({"state_output": "terse_id"}, "", "abc"),
+        ({"state_output": "mixed_id"}, "c", "ab"),
+        ({"state_verbose": False}, "bc", ""),
+        ({"state_output": "filter", "state_output_exclude": "True", "state_output_terse": [False]}, "", "c"),
+    ],
+)
+def test_modes_choose_what_is_shown_but_not_what_is_counted(opts, blocks, lines):
+    text = format_output({"web": RUN}, "highstate", opts).splitlines()
+    assert "".join(line[-1] for line in text if " ID: " in line) == blocks
+    assert "".join(line.split()[1] for line in text if line.startswith("  Name: ")) == lines
+    assert "Total states run:     3" in text
+
+
+def test_an_orchestration_shows_each_minions_run():
+    outer = state(0, "step", True, {"out": "highstate", "ret": {"web": RUN}})
+    text = format_output({"data": {"master": outer}, "outputter": "highstate"}, "highstate", {})
+    assert "\n              Summary for web\n" in text and "\nSummary for master\n" in text
+
+
+@pytest.mark.parametrize(
+    ("out", "data", "text"),
+    [
+        ("highstate", {"w": ["bad"]}, "w:\n    Data failed to compile:\n----------\n    bad"),
+        ("highstate", {"w": {"not": "states"}}, "w:\n    ----------\n    not:\n        states"),
+        ("nested", {"w": ["a\nb", [1], None]}, "w:\n    - a\n      b\n    |_\n      - 1\n    - None"),
+        ("txt", {"w": "a\nb", "x": [1]}, "w: a\nw: b\nx: [1]"),
+        ("yaml", {"w": {"b": "yes", "a": [1]}}, "w:\n  a:\n  - 1\n  b: 'yes'"),
+        ("json", {"w": b"\xc3\xa9"}, '{\n    "w": "é"\n}'),
+        ("newline_values_only", {"w": ["a", "b"], "x": 1}, "a\nb\n1"),
+        ("key", {"minions_pre": ["b"], "minions": {"a": "ff"}}, "Accepted Keys:\na:  ff\nUnaccepted Keys:\nb"),
+        ("table", [{"a_b": 1}], "-------\n| A B |\n-------\n|  1  |\n-------"),
+        ("quiet", {"w": 1}, ""),
+    ],
+)
+def test_layouts(out, data, text):
+    assert format_output(data, out, {}) == text
+
+
+@pytest.mark.parametrize("out", OUTPUTTERS)
+def test_a_minions_control_characters_never_reach_a_terminal(out, capsys, monkeypatch):
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    raw = "a\x1b]0;title\x07\x9b2J\x08\rb"
+    for value in (raw, {raw: [raw]}, state(0, raw, False, {raw: raw}, comment=raw, warnings=[raw], start_time=raw)):
+        for mode in ("full", "terse"):
+            display({raw: value}, {"color": False, "state_output": mode}, out)
+    assert not set(capsys.readouterr().out) & set("\x1b\x07\x9b\x08\r")
+
+
+@pytest.mark.parametrize(("terminal", "opts", "coloured"), [(1, {}, 1), (0, {}, 0), (0, {"force_color": True}, 1)])
+def test_colour_is_for_terminals(terminal, opts, coloured, capsys, monkeypatch):
+    monkeypatch.setattr("sys.stdout.isatty", lambda: terminal)
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    display({"w": True}, opts)
+    assert ("\x1b[0;36mw\x1b[0;0m:" in capsys.readouterr().out) == coloured
+
+
+def test_an_output_file_is_replaced_once_and_then_gains_each_return(tmp_path):
+    (path := tmp_path / "out").write_text("old\n")
+    for minion in "ab":
+        display({minion: 1}, {"output": "txt", "output_file": str(path)})
+    assert path.read_text() == "a: 1\nb: 1\n"
+
+
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.text(max_size=5),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, max_size=3),
+    max_leaves=8,
+)
+
+
+@given(VALUES)
+def test_every_outputter_takes_any_return_and_json_keeps_it(value):
+    texts = {out: format_output({"w": value}, out, {}) for out in OUTPUTTERS}
+    assert json.loads(texts["json"]) == {"w": value}
