@@ -55,10 +55,18 @@ class Shell:
         self.user: str | None = None
         """Whom programs run as by default: a state's `runas`."""
 
+    def update_env(self, values: Mapping[str, str | None]) -> None:
+        """Set variables for later programs; None unsets one."""
+        for key, value in values.items():
+            if value is None:
+                self.env.pop(key, None)
+            else:
+                self.env[key] = value
+
     def which(self, program: str) -> str | None:
         import shutil
 
-        return shutil.which(program, path=self.env["PATH"])
+        return shutil.which(program, path=self.env.get("PATH"))
 
     def start(
         self,

@@ -1,0 +1,1 @@
+"""Authorised keys, known hosts and key files of OpenSSH."""

@@ -1,0 +1,66 @@
+"""Finds and writes a user's key files, which lie in a folder that the user controls."""
+
+from __future__ import annotations
+
+import os
+import pwd
+import re
+from pathlib import PurePath
+
+from natron.sdk import ArgumentError, CommandError, Missing, ReadContext, Report
+from natron.sdk.edits import Access, Rewrite
+
+AUTHORIZED_KEYS = ".ssh/authorized_keys"
+
+
+class KeyFile:
+    """`config` is absolute or under the user's home, and may hold sshd's `%u`, `%U`, `%h` and `%%`."""
+
+    def __init__(self, ctx: ReadContext, user: str | None, config: str, mode: int = 0o600) -> None:
+        self._ctx = ctx
+        self._access, self._parents, self._home = Access(mode=mode), Access(mode=0o755), None
+        if user:
+            try:
+                account = pwd.getpwnam(user)
+            except KeyError:
+                raise Missing(f"User {user} is not available") from None
+            tokens = {"u": user, "U": str(account.pw_uid), "h": account.pw_dir, "%": "%"}
+            if unknown := set(re.findall("%(.?)", config)) - set(tokens):
+                raise ArgumentError(f"'config' holds the unknown token %{unknown.pop()}")
+            config = os.path.join(account.pw_dir, re.sub("%(.)", lambda match: tokens[match[1]], config))
+            self._access = Access(account.pw_uid, account.pw_gid, mode)
+            if PurePath(config).is_relative_to(account.pw_dir):
+                self._parents, self._home = self._access._replace(mode=0o700), account.pw_dir
+        elif not os.path.isabs(config):
+            raise ArgumentError("Without a 'user', 'config' must be an absolute path")
+        self.path = config
+        _refuse_foreign_links(config)
+        self.data = ctx.files.read_bytes(config)
+
+    @classmethod
+    def known_hosts(cls, ctx: ReadContext, user: str | None, config: str | None) -> KeyFile:
+        return cls(ctx, user, config or (".ssh/known_hosts" if user else "/etc/ssh/ssh_known_hosts"), 0o644)
+
+    def change(self, data: bytes, would: str = "", done: str = "", changes: dict[str, object] | None = None) -> Rewrite:
+        if self._home and self._ctx.files.kind(self._home) != "dir":
+            raise Missing(f"The home directory {self._home} does not exist")
+        access = self._access if self.data is None else Access()
+        return Rewrite(
+            self._ctx,
+            self.path,
+            data,
+            would=Report(would, changes),
+            done=Report(done, changes),
+            access=access,
+            parents=self._parents,
+        )
+
+
+def _refuse_foreign_links(path: str) -> None:
+    """A user's link must not lead root to read or write a file that is not that user's."""
+    for part in (PurePath(path), *PurePath(path).parents):
+        if os.path.islink(part) and (owner := os.lstat(part).st_uid) not in (0, os.geteuid()):
+            real = PurePath(os.path.realpath(path))
+            nearest = next(each for each in (real, *real.parents) if os.path.exists(each))
+            if os.stat(nearest).st_uid != owner:
+                raise CommandError(f"The link {part} leads to {real}, which does not belong to the link's owner")
