@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 if TYPE_CHECKING:
     from natron.config import Config
     from natron.data.secrets import Secrets
+    from natron.render.renderer import Renderer
 
 Functions = Mapping[str, Callable[..., Any]]
 """Functions by dotted name, each already bound to its context: what templates know as `salt`."""
@@ -75,6 +76,9 @@ class RenderScope(Protocol):
 
     def plugin(self, kind: str, name: str) -> Callable[..., Any] | None:
         """A built-in or user's plugin function, bound to this scope: `plugin("renderers", "mako.render")`."""
+
+    def make_renderer(self, scope: RenderScope) -> Renderer:
+        """A renderer for this scope or one derived from it. That of `natron check` runs no code."""
 
 
 class CompiledPillar(NamedTuple):

@@ -9,6 +9,7 @@ from natron.ports import FileClient, RenderScope
 
 if TYPE_CHECKING:
     from natron.pillar.inputs import Inputs
+    from natron.render.renderer import Renderer
 
 
 class PillarScope:
@@ -31,6 +32,9 @@ class PillarScope:
     def over(self, tree: FileClient) -> PillarScope:
         """The same minion, reading another tree."""
         return PillarScope(self.base, tree, None, self.why_missing)
+
+    def make_renderer(self, scope: RenderScope) -> Renderer:
+        return self.base.make_renderer(scope)
 
     def plugin(self, kind: str, name: str) -> Callable[..., Any] | None:
         found = self.base.plugin(kind, name)

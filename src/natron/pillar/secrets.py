@@ -12,11 +12,9 @@ from natron.ports import RenderScope
 
 def decrypt(scope: RenderScope, data: Any, renderer: str, subject: str) -> Any:
     """Pass data through one of `decrypt_pillar_renderers`."""
-    from natron.render.renderer import Renderer
-
     if renderer not in (scope.opts.get("decrypt_pillar_renderers") or ["gpg"]):
         raise PillarError(f"'{renderer}' may not decrypt {subject}", hint="Add it to decrypt_pillar_renderers")
-    return Renderer(scope).transform(data, renderer, source=subject)
+    return scope.make_renderer(scope).transform(data, renderer, source=subject)
 
 
 def decrypt_keys(scope: RenderScope, data: dict[str, Any], errors: list[NatronError]) -> None:

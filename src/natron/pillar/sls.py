@@ -49,9 +49,7 @@ class SlsCompiler:
 
     @functools.cached_property
     def _renderer(self) -> Renderer:
-        from natron.render.renderer import Renderer
-
-        return Renderer(self._scope)
+        return self._scope.make_renderer(self._scope)
 
     def compile(self, envs: Sequence[str], only_env: str | None) -> Layer:
         """The pillar that the top files of `envs` assign; with `only_env`, from that environment's section alone."""

@@ -16,7 +16,7 @@ from natron.system.shell import Done, Shell
 
 if TYPE_CHECKING:
     from natron.config import Config
-    from natron.ports import CompiledPillar, FileClient, Functions, Link
+    from natron.ports import CompiledPillar, FileClient, Functions, Link, RenderScope
     from natron.render.renderer import Renderer
     from natron.system.files import Files
 
@@ -113,9 +113,7 @@ class ReadContext:
 
     @cached_property
     def renderer(self) -> Renderer:
-        from natron.render.renderer import Renderer
-
-        return Renderer(self._full)
+        return self._full.make_renderer(self._full)
 
     @cached_property
     def host(self) -> Host:
@@ -186,6 +184,11 @@ class Context(ReadContext):
         """A plugin of any kind, bound to this context."""
         found = self.catalog.find(kind, name)
         return partial(found, self) if found else None
+
+    def make_renderer(self, scope: RenderScope) -> Renderer:
+        from natron.render.renderer import Renderer
+
+        return Renderer(scope)
 
     def run(self, argv: Sequence[str], **how: Any) -> Done:
         """Run a program that may change the system. Options are those of `Shell.run`."""

@@ -11,7 +11,6 @@ from natron.errors import ConfigError, RefusedError
 from natron.fileserver.roots import Folders, Roots, Rules
 from natron.pillar.scope import PillarScope
 from natron.pillar.sources.nodegroups import groups_of
-from natron.render.renderer import Renderer
 
 
 def file_tree(
@@ -32,7 +31,7 @@ def file_tree(
     limits = {"renderer_blacklist": renderer_blacklist, "renderer_whitelist": renderer_whitelist}
     rendering = scope.over(scope.fileserver)
     rendering.opts = opts.copy(**{key: value for key, value in limits.items() if value})
-    renderer = Renderer(rendering)
+    renderer = scope.make_renderer(rendering)
     rules = Rules.from_opts(opts)._replace(follow_symlinks=follow_dir_links, links_may_leave=True)
     owners = [*(f"nodegroups/{name}" for name in sorted(groups_of(scope))), f"hosts/{opts['id']}"]
     data: dict[str, Any] = {}

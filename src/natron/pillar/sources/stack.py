@@ -11,7 +11,6 @@ from natron.data.yamlio import load_yaml
 from natron.errors import ConfigError, NatronError, PillarError, Position
 from natron.fileserver.roots import ANY_ENV, Roots
 from natron.pillar.scope import PillarScope
-from natron.render.renderer import Renderer
 
 _STRATEGY = "__"
 _STRATEGIES = ("merge-last", "merge-first", "remove", "overwrite")
@@ -41,7 +40,7 @@ def stack(scope: PillarScope, *configs: str, **chosen: Any) -> dict[str, Any]:
 
 def _apply_config(scope: PillarScope, config: str, data: dict[str, Any]) -> dict[str, Any]:
     folder = os.path.dirname(os.path.abspath(config))
-    renderer = Renderer(scope.over(Roots({"base": [folder]})))
+    renderer = scope.make_renderer(scope.over(Roots({"base": [folder]})))
     names = {
         "__opts__": scope.opts,
         "__salt__": scope.functions,
