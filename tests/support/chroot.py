@@ -87,6 +87,8 @@ class DebianRoot:
     `folders` are further folders of this machine to mount, read-only, at their usual paths.
     """
 
+    python = sys.executable
+
     def __init__(self, *packages, folders=(), _keep_changes_in=""):
         self._base = _build_base()
         layers = [_build_layer(self._base, packages) / "upper"] if packages else []

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Self
+from collections.abc import Container, Mapping, Sequence
 
 from natron.modules.pkg.targets import LATEST, Wanted, fetch, packages, resolve
-from natron.sdk import CommandError, Context, Footprint, ReadContext, Report, Reversal, Thing
-from natron.sdk.plan import Joinable
+from natron.sdk import ArgumentError, Change, CommandError, Context, Footprint, ReadContext, Report, Reversal, Thing
+from natron.states.pkg._sharing import companions, installed_early
 from natron.system.packages import Options, PackageManager
 from natron.system.packages.manager import Changes
 from natron.system.packages.versions import Constraint
+
+_SHARING_FAILED = "pkg.sharing_failed"
 
 
 def is_met(manager: PackageManager, name: str, version: str | None, ignore_epoch: bool | None) -> bool:
@@ -23,7 +24,7 @@ def is_met(manager: PackageManager, name: str, version: str | None, ignore_epoch
     return any(manager.satisfies(each, Constraint(version), ignore_epoch) for each in have)
 
 
-class Install(Joinable):
+class Install(Change):
     """Installs `wanted`: from the repositories, or from `files` (a URL by name) if there are any."""
 
     def __init__(
@@ -38,6 +39,7 @@ class Install(Joinable):
         release_holds: bool = False,
         already: Sequence[str] = (),
         upgrading: bool = False,
+        early: Container[str] = (),
     ) -> None:
         self._manager = manager
         self._wanted = wanted
@@ -48,11 +50,7 @@ class Install(Joinable):
         self._release_holds = release_holds
         self._already = already
         self._upgrading = upgrading
-        self._before = {name: ",".join(manager.installed().get(name, ())) for name in wanted}
-        self._shared: Changes | None = None
-        """This change's part of a shared transaction, once that has succeeded."""
-        self._earlier: Changes = {}
-        """Its part of one that failed half-way."""
+        self._before = {name: "" if name in early else ",".join(manager.installed().get(name, ())) for name in wanted}
 
     def footprint(self) -> Footprint:
         return Footprint(writes=[Thing("package", name) for name in self._wanted])
@@ -72,48 +70,19 @@ class Install(Joinable):
         verb = "upgraded" if self._upgrading else "updated"
         return Report(f"The following packages would be installed/{verb}: {', '.join(self._wanted)}", changes)
 
-    def join(self, ctx: Context, others: Sequence[Self]) -> None:
-        if not self._can_share_with(self):
-            return
-        group, wanted = [self], dict(self._wanted)
-        for other in others:
-            # Stopping at the first misfit keeps the order in which packages arrive.
-            if not self._can_share_with(other) or wanted.keys() & other._wanted.keys():
-                break
-            group.append(other)
-            wanted |= other._wanted
-        if len(group) == 1:
-            return
-        changes, failure = self._manager.changes_from(lambda: self._install(wanted))
-        for member in reversed(group):  # The first also answers for the dependencies.
-            part = (
-                changes if member is self else {name: changes.pop(name) for name in member._wanted if name in changes}
-            )
-            if failure:
-                member._earlier = part
-            else:
-                member._shared = part
-
-    def _can_share_with(self, other: Install) -> bool:
-        alike = (self._options, self._ignore_epoch) == (other._options, other._ignore_epoch)
-        all_new = not any(other._before.values())
-        return alike and all_new and not other._files and other._refresh in (None, self._refresh)
-
     def apply(self, ctx: Context) -> Report:
-        manager, failure = packages(ctx), None
-        if self._shared is None:
-            changes, failure = manager.changes_from(lambda: self._install_alone(ctx))
-            changes = self._earlier | changes
-        else:
-            changes = self._shared
+        manager, failure, early = self._manager, None, installed_early(ctx)
+        changes = {name: early.pop(name) for name in self._wanted if name in early} or self._share_transaction(ctx)
+        if not changes or self._unmet():
+            more, failure = manager.changes_from(lambda: self._install_alone(ctx))
+            changes |= more
         if failure:
             return Report("\n".join([str(failure), *manager.fetch_problems]), changes, False)
         if self._options.downloadonly:
             return Report(f"The following packages were downloaded: {', '.join(self._wanted)}", changes)
         if self._options.reinstall:
             changes = {name: {"old": old, "new": old} for name, old in self._before.items() if old} | changes
-        unmet = [name for name, want in self._wanted.items() if not is_met(manager, name, want, self._ignore_epoch)]
-        if unmet:
+        if unmet := self._unmet():
             return Report(
                 f"{manager.tool} reported success, but did not install: {self._listed(unmet)}", changes, False
             )
@@ -125,6 +94,23 @@ class Install(Joinable):
             state = "up-to-date" if self._upgrading else "installed"
             lines.append(f"The following packages were already {state}: {', '.join(self._already)}")
         return Report("\n".join(lines), changes)
+
+    def _unmet(self) -> list[str]:
+        return [name for name, want in self._wanted.items() if not is_met(self._manager, name, want, self._ignore_epoch)]
+
+    def _share_transaction(self, ctx: Context) -> Changes:
+        """Install for the following states too. If that fails, each state tries alone and reports its own reason."""
+        if any(self._before.values()) or ctx.memo.get(_SHARING_FAILED):
+            return {}
+        if not (others := companions(ctx, self._manager, self._wanted)):
+            return {}
+        try:
+            changes, failure = self._manager.changes_from(lambda: self._install(self._wanted | others))
+        except ArgumentError:
+            return {}
+        ctx.memo[_SHARING_FAILED] = bool(failure)  # Or each state would run into the same bad package again.
+        installed_early(ctx).update((name, changes.pop(name)) for name in others if name in changes)
+        return changes
 
     def _listed(self, names: Sequence[str]) -> str:
         versions = {name: self._wanted[name] or "" for name in names}

@@ -22,6 +22,7 @@ from natron.sdk import (
     state,
 )
 from natron.states.pkg._install import Install, is_met
+from natron.states.pkg._sharing import installed_early
 from natron.system.packages import Options, PackageManager
 from natron.system.packages.versions import Constraint
 
@@ -51,7 +52,8 @@ def installed(
     files were altered. `debconf` is the URL of answers to load first.
 
     The package lists are refreshed before the run's first install, and after repositories change; `refresh` forces
-    or prevents that. A lock held by another process is waited for, up to `pkg_lock_timeout` seconds.
+    or prevents that. A lock held by another process is waited for, up to `pkg_lock_timeout` seconds (300).
+    Consecutive states with no requisites or options share one transaction; the first reports the dependencies.
 
     Options: `fromrepo`, `skip_verify`, `reinstall`, `install_recommends`, `force`, `env`; on apt `force_conf_new` and
     `cache_valid_time`; on dnf `enablerepo`, `disablerepo`, `disableexcludes` and `setopt`.
@@ -75,7 +77,12 @@ def installed(
     if floating := [package for package, want in wanted.items() if want == LATEST]:
         wanted |= _newest(manager, floating, how, refresh)
         refresh = False
-    pending = {package: want for package, want in wanted.items() if not is_met(manager, package, want, ignore_epoch)}
+    early = installed_early(ctx)
+    pending = {
+        package: want
+        for package, want in wanted.items()
+        if package in early or not is_met(manager, package, want, ignore_epoch)
+    }
     met = [package for package in wanted if package not in pending]
     again = (
         met if how.reinstall else [package for package in met if pkg_verify and _altered(manager, package, pkg_verify)]
@@ -99,6 +106,7 @@ def installed(
             files={package: url for package, url in files.items() if package in pending},
             release_holds=update_holds or how.force or hold is not None,
             already=[package for package in wanted if package not in pending],
+            early=early,
         )
         changes.append(install)
     if hold is not None and (moving := [package for package in wanted if (package in manager.held()) != hold]):
