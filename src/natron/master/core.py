@@ -16,6 +16,7 @@ from natron.master.events import EventBus
 from natron.master.jobs import Jobs
 from natron.master.keys import KeyRing
 from natron.master.permissions import Policy
+from natron.master.reactor.rules import Rules
 from natron.master.roster import Roster
 from natron.master.workers import WorkerPool
 from natron.store.database import Store
@@ -35,6 +36,7 @@ class Master:
     def __init__(self, opts: Config) -> None:
         self.opts = opts
         self.policy = Policy(opts)
+        self.reactor_rules = Rules(opts.get("reactor"))
         self.files = FileService(opts)
         self.authority = Authority(opts)
         self.store = Store(store_location(opts))

@@ -181,7 +181,8 @@ class Jobs:
         value, now = Value(pack(reason)), time.time()
         for minion_id in minion_ids:
             self.end(job, ResultRow(job.jid, minion_id, state, 1, "no_return", now, 0, value.tail), value, value)
-        self._events.publish(f"natron/job/{job.jid}/lost", {"jid": job.jid, "state": state, "minions": minion_ids})
+        lost = {"jid": job.jid, "state": state, "minions": minion_ids, "user": job.record.get("user")}
+        self._events.publish(f"natron/job/{job.jid}/lost", lost)
 
     def _close_if_finished(self, job: TrackedJob) -> None:
         if not job.waiting and self.open.pop(job.jid, None):

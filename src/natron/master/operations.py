@@ -13,7 +13,19 @@ import msgspec
 from natron.errors import ArgumentError, RefusedError
 from natron.fileserver.service import FileService
 from natron.master.core import Master
-from natron.master.ops import bus, content, enrolment, history, inventory, mine, publishing, returning, running, wheel
+from natron.master.ops import (
+    bus,
+    content,
+    enrolment,
+    history,
+    inventory,
+    mine,
+    publishing,
+    reacting,
+    returning,
+    running,
+    wheel,
+)
 from natron.master.peers import Peer
 
 
@@ -67,6 +79,9 @@ OPERATIONS: dict[str, tuple[Who, Callable[..., Any]]] = {
     "minions.forget": (Who.OWNER, inventory.forget),
     "pillar.preview": (Who.OWNER, content.preview_pillar),
     "pillar.top": (Who.OWNER, content.pillar_top),
+    "reactor.list": (Who.OWNER, reacting.listing),
+    "reactor.add": (Who.OWNER, reacting.add),
+    "reactor.delete": (Who.OWNER, reacting.delete),
     "events.publish": (Who.OWNER, bus.publish),
     "events.cursor": (Who.OWNER, bus.cursor),
     "events.read": (Who.OWNER, bus.read),

@@ -15,6 +15,8 @@ from contextlib import AbstractAsyncContextManager
 
 from natron.errors import NatronError
 from natron.master.core import Master
+from natron.master.engines import engines
+from natron.master.reactor.follower import reactor
 from natron.store import events, jobs
 from natron.store.engine import release_free_pages
 
@@ -84,4 +86,4 @@ async def presence_events(master: Master) -> AsyncIterator[None]:
     yield
 
 
-SERVICES: list[Service] = [retention, git_updates, presence_events]
+SERVICES: list[Service] = [reactor, engines, retention, git_updates, presence_events]

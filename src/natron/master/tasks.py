@@ -7,13 +7,12 @@ from typing import Any
 
 from natron.config import Config
 from natron.data.secrets import Secrets
-from natron.errors import LimitError, LinkError
+from natron.errors import LinkError
 from natron.node.node import Node, Outcome, new_jid
 from natron.sdk.context import Job
 from natron.wire.blocking import local_link
 from natron.wire.fleet import Fleet
 from natron.wire.frames import pack
-from natron.wire.jobs import PART_SIZE
 
 
 def render_pillar(opts: Config, minion_id: str, grains: dict[str, Any], options: dict[str, Any]) -> list[Any]:
@@ -56,8 +55,5 @@ def run_runner(
     job = Job(fun, args, kwargs, recorded["jid"], recorded["user"]) if recorded else Job(fun, args, kwargs)
     outcome = Node(opts, fleet=fleet).run(job, kind="runners")
     if recorded:
-        with contextlib.suppress(LinkError, LimitError):
-            kept = pack(Secrets(outcome.secrets).redact(outcome.value))
-            kept = kept if len(kept) <= 2 * PART_SIZE else pack("VALUE_TRIMMED")
-            fleet.request("runner.end", jid=job.jid, value=kept, retcode=outcome.retcode, out=outcome.out)
+        fleet.end_runner(job.jid, Secrets(outcome.secrets).redact(outcome.value), outcome.retcode, outcome.out)
     return outcome._replace(secrets=())

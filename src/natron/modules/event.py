@@ -14,7 +14,7 @@ from natron.sdk import ArgumentError, Context, function
 def fire_master(ctx: Context, data: Any, tag: str, preload: Any = None) -> bool:
     """Send an event as it is. True means that the master has stored it."""
     if ctx.master:
-        ctx.master.request("event.send", tag=tag, data=data)
+        ctx.master.request("event.send", tag=tag, data=data, user=ctx.job.user)
     elif ctx.opts.role == "master" and isinstance(data, dict):
         ctx.fleet.request("events.publish", tag=tag, data=data)
     else:

@@ -139,5 +139,7 @@ def create_keys(minions: Sequence[Credentials]) -> None:
     if keyless := [minion for minion in minions if not minion._read(_PUBLIC_KEY)]:
         from natron.wire.child import in_child
 
-        for minion, pair in zip(keyless, in_child("natron.wire.certificates:new_key", [()] * len(keyless)), strict=True):
+        for minion, pair in zip(
+            keyless, in_child("natron.wire.certificates:new_key", [()] * len(keyless)), strict=True
+        ):
             minion._adopt(*pair)

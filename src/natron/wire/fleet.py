@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from natron.errors import LinkError
-from natron.wire.frames import unpack
+from natron.errors import LimitError, LinkError
+from natron.wire.frames import pack, unpack
 
 if TYPE_CHECKING:
     from natron.ports import Link
 
 UNANSWERED = ("offline", "timed out")
 """The states of a target that sent nothing back."""
+REACTOR_USER = "Reactor:"
+"""How the name of the user begins, for whatever a reaction starts."""
+_LARGEST_KEPT = 4 << 20
 
 
 class Started(NamedTuple):
@@ -138,6 +142,13 @@ class Fleet:
         for page in self.stream("events.read", patterns=list(patterns), **options):
             for event_id, tag, data in page:
                 yield Event(event_id, tag, unpack(data))
+
+    def end_runner(self, jid: str, value: Any, retcode: int, out: str | None) -> None:
+        """Record how a runner ended. Its caller has the answer, so a master that cannot is no failure."""
+        with contextlib.suppress(LinkError, LimitError):
+            kept = pack(value)
+            kept = kept if len(kept) <= _LARGEST_KEPT else pack("VALUE_TRIMMED")
+            self.request("runner.end", jid=jid, value=kept, retcode=retcode, out=out)
 
     def wheel(self, fun: str, /, *args: Any, **kwargs: Any) -> Any:
         return self.request("wheel.call", fun=fun, args=args, kwargs=kwargs)

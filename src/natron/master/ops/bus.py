@@ -11,6 +11,7 @@ from natron.master.core import Master
 from natron.master.peers import Peer
 from natron.master.requests import Seconds
 from natron.store.events import StoredEvent
+from natron.wire.fleet import REACTOR_USER
 
 _MASTERS_OWN = ("auth", "key", "job", "run", "wheel", "presence", "batch", "minion", "beacon")
 
@@ -24,22 +25,27 @@ def _may_send(minion_id: str, tag: str) -> bool:
             return owner == minion_id
         case ["salt", area, *_]:
             return area not in _MASTERS_OWN
-        case ["natron", "job" | "master" | "audit", *_]:
+        case ["natron", "job" | "master" | "audit" | "reactor", *_]:
             return False
     return True
 
 
-def send(master: Master, peer: Peer, tag: str, data: Any = None) -> Awaitable[None]:
+def send(master: Master, peer: Peer, tag: str, data: Any = None, user: str = "") -> Awaitable[None]:
     if not _may_send(peer.name, tag):
         raise RefusedError(f"The tag {tag[:200]} is reserved for the master or another minion")
     if tag.startswith("salt/beacon/") and isinstance(data, dict):  # Salt gives a beacon's data no envelope.
         return master.events.accept(tag, {**data, "id": peer.name})
     envelope = {"id": peer.name, "tag": tag, "data": data, "cmd": "_minion_event", "pretag": None}
-    return master.events.accept(tag, envelope)
+    return master.events.accept(tag, envelope | _cause(user))
 
 
 def publish(master: Master, peer: Peer, tag: str, data: dict[Any, Any]) -> Awaitable[None]:
-    return master.events.accept(tag, data)
+    return master.events.accept(tag, data | _cause(peer.name))
+
+
+def _cause(user: str) -> dict[str, str]:
+    """Marks an event that a reaction sent, which is how the reactor knows a loop."""
+    return {"_cause": user} if user.startswith(REACTOR_USER) else {}
 
 
 def cursor(master: Master, peer: Peer) -> Awaitable[int]:

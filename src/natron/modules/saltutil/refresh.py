@@ -53,7 +53,16 @@ def clear_cache(ctx: Context) -> bool:
     import shutil
 
     paths = ctx.opts.paths
-    lasting = (paths.state, paths.pki, paths.socket, paths.extensions, paths.extmods, paths.config, paths.log, paths.pid)
+    lasting = (
+        paths.state,
+        paths.pki,
+        paths.socket,
+        paths.extensions,
+        paths.extmods,
+        paths.config,
+        paths.log,
+        paths.pid,
+    )
     for entry in os.scandir(paths.cache) if os.path.isdir(paths.cache) else ():
         if any(os.path.commonpath([entry.path, path]) == entry.path for path in lasting if os.path.isabs(path)):
             continue

@@ -1,1 +1,1 @@
-"""State runners: watching the event bus."""
+"""State runners: orchestration, and watching the event bus."""

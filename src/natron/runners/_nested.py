@@ -1,0 +1,60 @@
+"""Reaches the master from a state, template or user's module, and runs a runner there as a job of its own."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from natron.errors import CommandError, LimitError, LinkError
+from natron.sdk.context import Context, Job
+from natron.wire.fleet import Fleet, local_fleet
+
+MAX_DEPTH = 16
+
+
+class Done(NamedTuple):
+    value: Any
+    failed: bool
+    jid: str = ""
+
+
+def _own_fleet(ctx: Context) -> Fleet | None:
+    try:
+        return Fleet(ctx.fleet)
+    except LinkError:
+        return None
+
+
+def master_fleet(ctx: Context) -> Fleet:
+    """For a minion, this is the master on the same machine, whose config file is beside the minion's."""
+    if ctx.opts.role == "master":
+        return _own_fleet(ctx) or local_fleet(ctx.opts.paths.socket)
+    from natron.config.load import load_config
+
+    return local_fleet(load_config("master", ctx.opts.paths.config).paths.socket)
+
+
+def run_nested(ctx: Context, fun: str, args: list[Any], kwargs: dict[str, Any]) -> Done:
+    """Within a runner it stays in this process, so that orchestrations never wait for each other's workers."""
+    if not (fleet := _own_fleet(ctx)):
+        value, retcode, _, raised, _ = master_fleet(ctx).request("runner.run", fun=fun, args=args, kwargs=kwargs)
+        if raised:
+            raise CommandError(value)
+        return Done(value, bool(retcode))
+    if (depth := ctx.memo.get(__name__, 0)) >= MAX_DEPTH:
+        raise LimitError(f"Runners call one another more than {MAX_DEPTH} deep", hint="Look for one that calls itself")
+    plugin = ctx.catalog.get("runners", fun)
+    inner = ctx.for_job(Job(fun, args, kwargs, user=ctx.job.user))
+    if recorded := fleet.request("runner.begin", jid=inner.job.jid, fun=fun, args=args, kwargs=kwargs):
+        inner.job = inner.job._replace(jid=recorded["jid"])
+    inner.secrets, inner.memo[__name__] = ctx.secrets, depth + 1
+    value = None
+    try:
+        value = plugin(inner, *args, **kwargs)
+    except Exception as error:
+        value, inner.retcode = str(error), 1
+        raise
+    finally:
+        if recorded:
+            fleet.end_runner(inner.job.jid, ctx.secrets.redact(value), inner.retcode, plugin.out)
+    reports_failure = isinstance(value, dict) and False in (value.get("result"), value.get("success"))
+    return Done(value, bool(inner.retcode) or reports_failure, inner.job.jid)

@@ -1,0 +1,1 @@
+"""The steps of an orchestration: states that act on the fleet, from the master."""
