@@ -35,6 +35,7 @@ def load_config(role: Role, config_dir: str | None, overrides: dict[str, Any] | 
     if places.ON_FREEBSD:
         values["file_roots"] = {"base": [f"{places.ETC}/salt/states"]}
         values["pillar_roots"] = {"base": [f"{places.ETC}/salt/pillar"]}
+    values["__cli"] = f"salt-{role}"  # Formulas read it to tell how they are being run.
     values |= _checked(layer, role)
     config = _completed(values, role, path)
     config.warnings = layer.warnings

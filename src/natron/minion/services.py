@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from natron.minion import mine
+from natron.minion import engines, mine
 from natron.minion.agent import Agent
 
-SERVICES: list[Callable[[Agent], None]] = [mine.attach]
+SERVICES: list[Callable[[Agent], None]] = [mine.attach, engines.attach]
 """Each is called once, inside the event loop, before the agent starts."""
 
 

@@ -41,6 +41,9 @@ class Snapshot:
         self.on_pillar: list[Callable[[], None]] = []
         """Called after each pillar refresh that succeeds, and after the first in any case."""
         self.on_modules: list[Callable[[], None]] = []
+        self.device: Any = None
+        self.gates: list[asyncio.Event] = []
+        """What else jobs wait for."""
         self._opts = opts
         self._call = call
         self._uplink = uplink
@@ -61,11 +64,12 @@ class Snapshot:
         return fun in self._inline and self.pillar is not None
 
     def inline_node(self) -> Node:
-        return _BuiltinsOnly(self._opts, grains=self.grains, pillar=self.pillar)
+        return _BuiltinsOnly(self._opts, grains=self.grains, pillar=self.pillar, device=self.device)
 
     async def wait_until_current(self) -> None:
         """A job must not start before the pillar that may forbid it, nor with grains that are out of date."""
-        await self._has_pillar.wait()
+        for gate in (self._has_pillar, *self.gates):
+            await gate.wait()
         await self._follow_grains()
 
     async def watch_grains(self) -> None:

@@ -19,7 +19,7 @@ def collect_grains(ctx: Context) -> tuple[dict[str, Any], list[str]]:
         ctx.opts["grains"] = load_config("minion", ctx.opts.paths.config).get("grains")
     ctx.reload_grains()
     inline = [name for name in TRIVIAL if ctx.catalog.find("modules", name) is REGISTRIES["modules"].find(name)]
-    return dict(ctx.grains), [] if ctx.device else inline
+    return dict(ctx.grains), ["device.status"] if ctx.device else inline
 
 
 def compile_pillar(ctx: Context) -> CompiledPillar:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import pkgutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import msgspec
@@ -30,8 +30,19 @@ RESTART_WAIT = 60.0
 """How long a job waits for its own daemon, which a state may be restarting."""
 
 
-def perform(opts: Config, token: int, control: Link, *, progress: Link | None = None, device: Any = None) -> None:
-    """`progress` is a second line to the daemon, for the thread that reports progress."""
+def perform(
+    opts: Config,
+    token: int,
+    control: Link,
+    *,
+    progress: Link | None = None,
+    device: Any = None,
+    checkpoint: Callable[[], None] = lambda: None,
+) -> None:
+    """`progress` is a second line to the daemon, for the thread that reports progress.
+
+    `checkpoint` raises once the job has been killed, for a worker that no signal can reach.
+    """
     work = msgspec.convert(control.request("work.take", token=token), Work)
     grains, pillar = unpack(work.snapshot)
     node = Node(
@@ -48,7 +59,13 @@ def perform(opts: Config, token: int, control: Link, *, progress: Link | None = 
     spool = Spool(opts.paths)
     with spool.running(work.order, work.own):
         with ProgressRelay(progress or control, work.order.jid) as relay:
-            outcome = run_order(node, work.order, relay.add)
+
+            def on_progress(kind: str, data: dict[str, Any]) -> None:
+                checkpoint()
+                relay.add(kind, data)
+
+            outcome = run_order(node, work.order, on_progress)
+        checkpoint()
         if work.order.returner or opts.get("return"):
             _hand_to_returners(node, work.order, outcome)
         unspooled = _spool(spool, work, as_return(work.order, outcome, own=work.own))

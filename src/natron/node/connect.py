@@ -21,7 +21,12 @@ def open_node(opts: Config) -> Node:
         from natron.wire.direct import DirectLink
 
         master = DirectLink(opts)
-    return Node(opts, master=master, control=_running_daemon(opts.paths.socket))
+    control = _running_daemon(opts.paths.socket)
+    if opts.role == "proxy":
+        from natron.node.device import open_device_node
+
+        return open_device_node(opts, master, control)
+    return Node(opts, master=master, control=control)
 
 
 def report_return(node: Node, job: Job, outcome: Outcome) -> None:

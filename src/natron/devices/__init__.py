@@ -1,0 +1,1 @@
+"""Sessions with the devices behind proxy minions."""

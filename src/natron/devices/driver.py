@@ -1,0 +1,93 @@
+"""What a session needs of each proxy type."""
+
+from __future__ import annotations
+
+import importlib
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+from natron.devices.settings import Settings
+from natron.errors import ConfigError, MissingExtraError, did_you_mean
+from natron.ports import RenderScope
+
+BUILT_IN = {
+    "napalm": "natron.devices.napalm:NapalmDriver",
+    "netmiko": "natron.devices.netmiko:NetmikoDriver",
+    "dummy": "natron.devices.dummy:DummyDriver",
+    "deltaproxy": "natron.devices.dummy:ControlDriver",
+}
+_importing = threading.RLock()
+
+
+class Driver(ABC):
+    """Making one checks its settings and touches no device. A connection is whatever `open` gives."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
+    @abstractmethod
+    def open(self, scope: RenderScope) -> Any: ...
+
+    def close(self, scope: RenderScope, connection: Any) -> None:
+        """Log out."""
+        return
+
+    def sever(self, connection: Any) -> None:
+        """Cut the connection without waiting for the device. Any thread may call this."""
+        return
+
+    def has_dropped(self, scope: RenderScope, connection: Any) -> bool:
+        """Whether the connection is already known to be gone. Nothing is sent."""
+        return False
+
+    def is_alive(self, scope: RenderScope, connection: Any) -> bool:
+        return True
+
+    def ping(self, scope: RenderScope, connection: Any) -> bool:
+        return self.is_alive(scope, connection)
+
+    def survives(self, error: Exception) -> bool:
+        """Whether the connection is still in step after this error, with no late reply on its way."""
+        return True
+
+    def facts(self, scope: RenderScope, connection: Any) -> dict[str, Any]:
+        """The grains that take a login to learn."""
+        return {}
+
+    def configured_grains(self) -> dict[str, Any]:
+        return {}
+
+    def function(self, scope: RenderScope, name: str) -> Callable[..., Any] | None:
+        """What users' modules know as `__proxy__["TYPE.name"]`. It takes the connection first."""
+        return None
+
+
+def make_driver(scope: RenderScope, settings: Settings) -> Driver:
+    """A user's `_proxy` module wins over the built-in type of the same name."""
+    import pkgutil
+
+    if scope.plugin("proxy", f"{settings.proxytype}.init"):
+        from natron.devices.custom import CustomDriver
+
+        return CustomDriver(settings)
+    if settings.proxytype not in BUILT_IN:
+        raise ConfigError(
+            f"Unknown proxytype '{settings.proxytype}': it is not one of {', '.join(BUILT_IN)}, and no module "
+            f"of that name with an init function loaded from salt://_proxy. {suggest(settings.proxytype, BUILT_IN)}".strip()
+        )
+    return pkgutil.resolve_name(BUILT_IN[settings.proxytype])(settings)
+
+
+def suggest(name: Any, known: Any) -> str:
+    return did_you_mean(str(name), known) or ""
+
+
+def library(name: str) -> Any:
+    """Import netmiko or NAPALM. Their circular imports break when several threads start on them at once."""
+    with _importing:
+        try:
+            return importlib.import_module(name)
+        except ModuleNotFoundError as error:
+            raise MissingExtraError(error.name or name, "network") from None

@@ -1,0 +1,36 @@
+"""A device's small files: JSON with a format version, private, and replaced atomically."""
+
+from __future__ import annotations
+
+import json
+import os
+import tempfile
+from typing import Any
+
+from natron.config import Paths
+from natron.errors import ConfigError
+
+FORMAT = 1
+
+
+def write_record(path: str, record: dict[str, Any]) -> None:
+    folder = Paths.ensure(os.path.dirname(path))
+    with tempfile.NamedTemporaryFile("w", dir=folder, prefix=".", delete=False) as file:
+        json.dump({"version": FORMAT, **record}, file, default=str)
+        file.flush()
+        os.fsync(file.fileno())
+    os.replace(file.name, path)
+
+
+def read_record(path: str) -> dict[str, Any] | None:
+    try:
+        with open(path, "rb") as file:
+            record = json.load(file)
+        version = record.pop("version")
+    except FileNotFoundError:
+        return None
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise ConfigError(f"{path} is damaged", hint="Remove it") from None
+    if version != FORMAT:
+        raise ConfigError(f"{path} was written by a later Natron", hint="Upgrade Natron")
+    return record

@@ -1,0 +1,1 @@
+"""The proxy daemon: many devices in one process, each an ordinary minion."""

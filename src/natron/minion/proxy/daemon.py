@@ -1,0 +1,90 @@
+"""Serves the devices named on the command line, and those that their `deltaproxy` pillars list."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import logging
+import resource
+import signal
+from collections.abc import Callable
+
+from natron.config import Config
+from natron.devices.logins import LoginGate
+from natron.errors import NatronError
+from natron.minion.proxy.keeper import Keeper
+from natron.minion.uplink import check_link_settings
+
+log = logging.getLogger(__name__)
+
+
+def run_proxy(named: list[Config], load: Callable[[str], Config], ready: Callable[[], None]) -> None:
+    """Serve until SIGTERM or SIGINT. `load` gives the settings of a device that joins later."""
+    for opts in named:
+        check_link_settings(opts)
+    _allow_many_sockets()
+    asyncio.run(_Proxy(named, load).serve(ready))
+
+
+def _allow_many_sockets() -> None:
+    """Each device takes three, so the usual soft limit of 1024 would end at about 300 devices."""
+    with contextlib.suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+
+
+class _Proxy:
+    def __init__(self, named: list[Config], load: Callable[[str], Config]) -> None:
+        self._named = {opts["id"]: opts for opts in named}
+        self._load = load
+        self._gate = LoginGate(named[0]["proxy_max_logins"])
+        self._keepers: dict[str, Keeper] = {}
+        self._wake = asyncio.Event()
+        self._stopping = False
+
+    async def serve(self, ready: Callable[[], None]) -> None:
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, self._stop)
+        try:
+            for name, opts in self._named.items():
+                keeper = await self._start(name, opts)
+                keeper.agent.snapshot.on_pillar.append(self._wake.set)
+            self._wake.set()
+            ready()
+            while await self._wake.wait() and not self._stopping:
+                self._wake.clear()
+                await self._follow_lists()
+        finally:
+            await self._dismiss(list(self._keepers))
+
+    def _stop(self) -> None:
+        self._stopping = True
+        self._wake.set()
+
+    async def _start(self, name: str, opts: Config) -> Keeper:
+        keeper = Keeper(opts, self._gate)
+        try:
+            await keeper.start()
+        except BaseException:
+            await keeper.stop()
+            raise
+        self._keepers[name] = keeper
+        log.info("Proxy minion %s is running", name)
+        return keeper
+
+    async def _dismiss(self, names: list[str]) -> None:
+        await asyncio.gather(*(self._keepers.pop(name).stop() for name in names))
+
+    async def _follow_lists(self) -> None:
+        """While a named device's settings are faulty nobody leaves, since its list is not known."""
+        listed: dict[str, None] = dict.fromkeys(self._named)
+        settings = [self._keepers[name].device.settings for name in self._named]
+        for each in filter(None, settings):
+            listed |= dict.fromkeys(each.ids)
+        if all(settings):
+            await self._dismiss([name for name in self._keepers if name not in listed])
+        for name in listed:
+            if name not in self._keepers and not self._stopping:
+                try:
+                    await self._start(name, self._load(name))
+                except (NatronError, OSError) as error:
+                    log.error("Cannot serve %s: %s", name, error)

@@ -1,0 +1,30 @@
+"""The session of a proxy minion, whatever its type."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from natron.devices.device import Device
+from natron.sdk import CommandError, Context, ReadContext, function
+
+
+def device_of(ctx: ReadContext) -> Device:
+    if ctx.device is None:
+        raise CommandError(f"{ctx.opts['id']} is not a proxy minion, so it has no device")
+    return ctx.device
+
+
+@function("device.status", read_only=True)
+def status(ctx: Context) -> dict[str, Any]:
+    """The session's state, its last error and its next retry. It answers at once, even while the device hangs.
+
+    Example: natron exec edge1 device.status
+    """
+    return device_of(ctx).status()
+
+
+@function("device.retry")
+def retry(ctx: Context) -> bool:
+    """Log in now, even after a refusal or during a back-off. An open session is closed first."""
+    device_of(ctx).reconnect(ctx)
+    return True
