@@ -1,0 +1,61 @@
+"""Find a tree's faults, with no minion and no change."""
+
+from __future__ import annotations
+
+import os
+
+from natron.cli import flags, subjects
+from natron.config import Config
+from natron.insight.check import check
+from natron.insight.findings import Report
+from natron.insight.formats import as_sarif, as_text
+
+_ABOUT = """
+    Render and inspect SLS files without running anything. With no SLS it checks what the top file assigns,
+    and then every other file on its own. The exit status is 1 if there is an error.
+
+    Examples:
+      natron check --file-root salt --pillar-root pillar
+      natron check --local --grains freebsd.yaml webserver
+      natron check --target 'web*' --out sarif
+      natron check --migrate /etc/salt
+"""
+_FLAGS = [
+    flags.Flag("--out --output", "out", "text", "text, sarif, or an outputter such as json or yaml"),
+    flags.Flag("--strict", "strict", help="Exit with 1 for warnings too"),
+    flags.Flag("--migrate", "migrate", "text", "List what stands between the Salt install in this folder and Natron"),
+]
+
+
+def main(argv: list[str]) -> int:
+    line = flags.parse("check", argv, "[SLS...]", about=_ABOUT, extra=[*subjects.FLAGS, *_FLAGS], groups=["target"])
+    if line["migrate"]:
+        opts, report = _migrate(line)
+    else:
+        opts, minions, _ = subjects.audience(line)
+        report = check(minions, [_sls_name(name, opts) for word in line.words for name in word.split(",") if name])
+    if not report.files and not report.entries():
+        raise line.misuse("There is nothing to check: name the folder of the SLS files with --file-root or -c")
+    if line["out"] == "sarif":
+        subjects.show(opts, "json", lambda: as_sarif(report), str)
+    else:
+        subjects.show(opts, line["out"], report.as_data, lambda style: as_text(report, style))
+    return int(bool(report.count("error") or (line["strict"] and report.count("warning"))))
+
+
+def _migrate(line: flags.CommandLine) -> tuple[Config, Report]:
+    from natron.insight.migrate import migration_report
+
+    if line.words or line["target"]:
+        raise line.misuse("--migrate takes only the folder of Salt's config files")
+    opts, report = migration_report(line["migrate"])
+    return opts.copy(**{"output_file": None} | line.overrides), report
+
+
+def _sls_name(word: str, opts: Config) -> str:
+    """An SLS name, which may also be given as the path of its file."""
+    if word.endswith(".sls") and os.path.isfile(word):
+        for root in (root for roots in (opts.get("file_roots") or {}).values() for root in roots):
+            if not (relative := os.path.relpath(word, root)).startswith("../"):
+                return relative.removesuffix(".sls").removesuffix("/init").replace("/", ".")
+    return word

@@ -1,0 +1,108 @@
+"""Finds the faults of a tree for one minion, with no run."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from natron.engine.compiler import Compiler, paused_collector
+from natron.errors import NatronError
+from natron.fileserver.urls import sls_names
+from natron.insight.arguments import check_arguments
+from natron.insight.findings import Finding, Report, shown_file
+from natron.insight.guard import Guard, GuardedContext
+from natron.insight.paths import check_paths
+from natron.insight.review import Review, saltenv_of
+from natron.insight.sources import check_sources
+from natron.insight.subject import Subject, guarded_context
+
+_NOT_STATES = ("reactor", "orch", "orchestrate", "orchestration", "pillar", "test", "tests")
+"""Folders whose SLS files are usually for the master or for tests. They are checked only when named or included."""
+
+
+class Compiled(NamedTuple):
+    review: Review
+    read: set[tuple[str, str]]
+    """The environment and name of each SLS that it took in."""
+
+
+def check(subjects: Sequence[Subject], names: Sequence[str] = ()) -> Report:
+    """Check the named SLS files together, or else what the top file assigns and then every other file on its own."""
+    report, read = Report(), set[tuple[str, str]]()
+    for subject in subjects:
+        guard = Guard()
+        ctx = guarded_context(subject, guard)
+        with paused_collector():
+            compiled = compile_states(ctx, names)
+            _inspect(compiled.review)
+            read |= compiled.read
+            if not names and subject is subjects[-1]:
+                _check_the_rest(ctx, read)
+            _check_custom_modules(ctx)
+        report.files |= guard.files
+        report.add((Finding(*ctx.secrets.redact(each)) for each in guard.findings), subject.id)
+    return report
+
+
+def compile_states(
+    ctx: GuardedContext, names: Sequence[str], saltenv: str = "", *, is_alone: bool = False, is_foreign: bool = False
+) -> Compiled:
+    """Compile named files, or the highstate. A file taken alone may rely on others that usually come with it."""
+    review, compiler = Review(ctx, is_foreign=is_foreign), Compiler(ctx)
+    if names:
+        compiler.add_sls(names, saltenv or ctx.saltenv)
+    else:
+        compiler.add_matches(compiler.match_top())
+    # The compiler would hold back every fault of a requisite once any file has failed.
+    early, compiler.faults[:] = list(compiler.faults), []
+    review.chunks = compiler.compile()
+    for fault in early:
+        review.add_error(fault, "invalid-state", saltenv=saltenv)
+    sources = {block.source.rendered.source for block in compiler.high.blocks.values() if block.source.rendered}
+    read = {(env, name) for env in ctx.fileserver.envs() for name in compiler.tree.read_names(env)}
+    unsure_names = {*sls_names([*ctx.guard.unsure])}
+    may_lack_states = review.is_unsure(*sources) or any(name in unsure_names for _, name in read)
+    for fault in compiler.faults:
+        is_dangling = fault.message.startswith(("Referenced state", "Cannot extend"))
+        is_slip = (fault.hint or "").startswith("Did you mean")
+        if not (is_dangling and early and not is_slip):
+            is_unsure = is_dangling and (may_lack_states or bool(early) or (is_alone and not is_slip))
+            review.add_error(fault, "invalid-state", is_unsure=is_unsure, saltenv=saltenv)
+    return Compiled(review, read)
+
+
+def _inspect(review: Review) -> None:
+    ctx, outer = review.ctx, review.ctx.saltenv
+    for chunk in review.chunks:
+        ctx.saltenv = saltenv_of(chunk)
+        try:
+            check_arguments(review, chunk)
+            check_sources(review, chunk)
+        except NatronError as error:
+            review.flag("invalid-argument", chunk, error.message, "source", hint=error.hint, by_value=True)
+    ctx.saltenv = outer
+    check_paths(review)
+
+
+def _check_the_rest(ctx: GuardedContext, read: set[tuple[str, str]]) -> None:
+    is_foreign, findings = bool(read), ctx.guard.findings
+    top = (ctx.opts.get("state_top") or "top.sls").removeprefix("salt://")
+    for saltenv in [ctx.saltenv] if ctx.opts.get("saltenv") else ctx.fileserver.envs():
+        paths = ctx.fileserver.list_files(saltenv)
+        paths = [path for path in paths if path != top and "." not in path.removesuffix(".sls")]
+        for name in sls_names([path for path in paths if {*path.split("/")[:-1]}.isdisjoint(_NOT_STATES)]):
+            if (saltenv, name) not in read:
+                before = len(findings)
+                compiled = compile_states(ctx, [name], saltenv, is_alone=True, is_foreign=is_foreign)
+                _inspect(compiled.review)
+                read |= compiled.read
+                if is_foreign:
+                    findings[before:] = [each for each in findings[before:] if each.rule != "undefined-pillar"]
+
+
+def _check_custom_modules(ctx: GuardedContext) -> None:
+    for module in (module for kind in ("modules", "states", "grains") for module in ctx.custom.of_kind(kind)):
+        if module.source != module.path and isinstance(error := module.syntax, SyntaxError):
+            file = shown_file(ctx, module.source, ctx.saltenv)
+            message = f"Python syntax error: {error.msg}"
+            ctx.guard.findings.append(Finding("custom-module", "error", message, file, error.lineno))
