@@ -1,0 +1,180 @@
+"""Privileges on objects, and membership of groups."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NamedTuple
+
+from natron.modules.postgres._login import connect
+from natron.sdk import ArgumentError, Context, Missing, Names, ReadContext, function
+from natron.system.databases.postgres import Postgres, identifier, literal
+
+ObjectType = Literal["table", "sequence", "schema", "tablespace", "language", "database", "group", "function"]
+Holders = dict[str, dict[str, bool]]
+"""By role, then privilege: whether it may be passed on."""
+
+
+class _Catalog(NamedTuple):
+    table: str
+    prefix: str
+    acl_kind: str
+    condition: str = "true"
+
+
+_CATALOGS = {
+    "table": _Catalog("pg_class", "rel", "r", "relkind IN ('r', 'p', 'v', 'm', 'f')"),
+    "sequence": _Catalog("pg_class", "rel", "s", "relkind = 'S'"),
+    "function": _Catalog("pg_proc", "pro", "f", "prokind <> 'p'"),
+    "schema": _Catalog("pg_namespace", "nsp", "n"),
+    "tablespace": _Catalog("pg_tablespace", "spc", "t"),
+    "language": _Catalog("pg_language", "lan", "l"),
+    "database": _Catalog("pg_database", "dat", "d"),
+}
+_IN_SCHEMA = ("table", "sequence", "function")
+
+
+class _Object(NamedTuple):
+    sql_name: str
+    possible: set[str]
+    holders: Holders
+
+    def chosen(self, privileges: list[str] | None) -> set[str]:
+        names = {"TEMPORARY" if name == "TEMP" else name for name in map(str.upper, privileges or ())}
+        if not names or names & {"ALL", "ALL PRIVILEGES"}:
+            return self.possible
+        if unknown := names - self.possible:
+            hint = f"It has {', '.join(sorted(self.possible))}"
+            raise ArgumentError(f"{self.sql_name} has no privilege {', '.join(sorted(unknown))}", hint=hint)
+        return names
+
+
+def _group(server: Postgres, name: str) -> list[_Object]:
+    members = "SELECT json_object_agg(pg_get_userbyid(member), admin_option) FROM pg_auth_members WHERE roleid = r.oid"
+    rows = server.rows(f"SELECT ({members}) AS members FROM pg_roles r WHERE rolname = {literal(name)}")
+    return [
+        _Object(
+            identifier(name), {"MEMBER"}, {role: {"MEMBER": admin} for role, admin in (row["members"] or {}).items()}
+        )
+        for row in rows
+    ]
+
+
+def _objects(server: Postgres, name: str, kind: str, schema: str) -> list[_Object]:
+    """The object of that name, or with `ALL` every one of its kind in the schema."""
+    if kind == "group":
+        return _group(server, name)
+    table, prefix, acl_kind, condition = _CATALOGS[kind]
+    sql_name = f"quote_ident({prefix}name)"
+    if kind in _IN_SCHEMA:
+        sql_name = f"oid::{'regprocedure' if kind == 'function' else 'regclass'}::text"
+        condition += f" AND {prefix}namespace = (SELECT oid FROM pg_namespace WHERE nspname = {literal(schema)})"
+    if kind == "function" and "(" in name:
+        condition += f" AND oid = to_regprocedure({literal(f'{identifier(schema)}.{name}')})"
+    elif name != "ALL" or kind not in _IN_SCHEMA:
+        condition += f" AND {prefix}name = {literal(name)}"
+    default = f"acldefault('{acl_kind}', {'datdba' if kind == 'database' else f'{prefix}owner'})"
+    found = []
+    for row in server.rows(f"""
+        SELECT {sql_name} AS name, ARRAY(SELECT privilege_type FROM aclexplode({default})) AS possible,
+          ARRAY(SELECT json_build_array(CASE grantee WHEN 0 THEN 'public' ELSE pg_get_userbyid(grantee) END,
+            privilege_type, is_grantable) FROM aclexplode(coalesce({prefix}acl, {default}))
+            ORDER BY is_grantable) AS held
+        FROM {table} WHERE {condition}"""):
+        holders: Holders = {}
+        for role, privilege, grantable in row["held"]:
+            holders.setdefault(role, {})[privilege] = grantable
+        found.append(_Object(row["name"], set(row["possible"]), holders))
+    return found
+
+
+def _role(name: str) -> str:
+    return "public" if name.lower() == "public" else name
+
+
+def grant_sql(
+    server: Postgres, role: str, name: str, kind: str, privileges: list[str] | None, passable: bool, schema: str
+) -> str:
+    """What gives a role the privileges that it lacks. Empty if it has them all."""
+    if not privileges and kind != "group":
+        raise ArgumentError(f"Name the 'privileges' to grant on the {kind} {name}, or ALL")
+    if not (objects := _objects(server, name, kind, schema)) and name != "ALL":
+        raise Missing(f"The {kind} {name} does not exist")
+    sql = ""
+    for each in objects:
+        held = each.holders.get(_role(role), {})
+        if lacking := [one for one in each.chosen(privileges) if one not in held or held[one] < passable]:
+            option = f" WITH {'ADMIN' if kind == 'group' else 'GRANT'} OPTION" * passable
+            sql += f"GRANT {_subject(each, kind, lacking)} TO {identifier(_role(role))}{option};"
+    return sql
+
+
+def revoke_sql(server: Postgres, role: str, name: str, kind: str, privileges: list[str] | None, schema: str) -> str:
+    """What takes away those of the privileges that a role has. Empty if it has none."""
+    return "".join(
+        f"REVOKE {_subject(each, kind, held)} FROM {identifier(_role(role))};"
+        for each in _objects(server, name, kind, schema)
+        if (held := [one for one in each.chosen(privileges) if one in each.holders.get(_role(role), {})])
+    )
+
+
+def _subject(target: _Object, kind: str, privileges: list[str]) -> str:
+    return target.sql_name if kind == "group" else f"{', '.join(sorted(privileges))} ON {kind} {target.sql_name}"
+
+
+@function("postgres.privileges_list", read_only=True)
+def privileges_list(
+    ctx: ReadContext, name: str, object_type: ObjectType, prepend: str = "public", **login: Any
+) -> dict[str, Any]:
+    """Give each role's privileges on an object, and whether it may pass them on. `prepend` is the schema."""
+    holders = next((each.holders for each in _objects(connect(ctx, login), name, object_type, prepend)), {})
+    return {role: held["MEMBER"] for role, held in holders.items()} if object_type == "group" else holders
+
+
+@function("postgres.has_privileges", read_only=True)
+def has_privileges(
+    ctx: ReadContext,
+    name: str,
+    object_name: str,
+    object_type: ObjectType,
+    privileges: Names | None = None,
+    grant_option: bool = False,
+    prepend: str = "public",
+    **login: Any,
+) -> bool:
+    """Tell whether a role has been granted all of some privileges."""
+    return not grant_sql(connect(ctx, login), name, object_name, object_type, privileges, grant_option, prepend)
+
+
+@function("postgres.privileges_grant")
+def privileges_grant(
+    ctx: Context,
+    name: str,
+    object_name: str,
+    object_type: ObjectType,
+    privileges: Names | None = None,
+    grant_option: bool = False,
+    prepend: str = "public",
+    **login: Any,
+) -> bool:
+    """Grant privileges to a role. The object `ALL` is every table, sequence or function in the schema `prepend`."""
+    server = connect(ctx, login)
+    sql = grant_sql(server, name, object_name, object_type, privileges, grant_option, prepend)
+    server.execute(f"BEGIN;{sql}COMMIT;", f"grant privileges to {name}")
+    # PostgreSQL only warns when the login may not grant them.
+    return has_privileges(ctx, name, object_name, object_type, privileges, grant_option, prepend, **login)
+
+
+@function("postgres.privileges_revoke")
+def privileges_revoke(
+    ctx: Context,
+    name: str,
+    object_name: str,
+    object_type: ObjectType,
+    privileges: Names | None = None,
+    prepend: str = "public",
+    **login: Any,
+) -> bool:
+    """Take privileges, or all of them, from a role."""
+    server = connect(ctx, login)
+    sql = revoke_sql(server, name, object_name, object_type, privileges, prepend)
+    server.execute(f"BEGIN;{sql}COMMIT;", f"revoke privileges from {name}")
+    return not revoke_sql(server, name, object_name, object_type, privileges, prepend)

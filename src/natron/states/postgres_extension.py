@@ -1,0 +1,46 @@
+"""PostgreSQL extensions."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from natron.modules.postgres._login import connect, state_login
+from natron.modules.postgres.contents import drop_extension, extension_sql, get_installed_extension
+from natron.sdk import Plan, ReadContext, state
+from natron.states._onestep import one_step, removal
+
+
+@state("postgres_extension.present")
+def present(
+    ctx: ReadContext,
+    name: str,
+    if_not_exists: bool = True,
+    schema: str | None = None,
+    ext_version: str | None = None,
+    from_version: str | None = None,
+    **login: Any,
+) -> Plan:
+    """Keep an extension in the database `maintenance_db`, in a schema and at a version."""
+    login = state_login(ctx, login)
+    have = get_installed_extension(ctx, name, **login)
+    if not (sql := extension_sql(name, have, schema, ext_version, from_version)):
+        return Plan(settled=f"Extension {name} is already present")
+    done = "upgraded" if have else "installed"
+    return one_step(
+        lambda ctx: connect(ctx, login).execute(sql, f"install the extension {name}"),
+        f"Extension {name} is set to be {done}",
+        f"The extension {name} has been {done}",
+        {name: done.title()},
+    )
+
+
+@state("postgres_extension.absent")
+def absent(
+    ctx: ReadContext, name: str, if_exists: bool = True, restrict: bool = False, cascade: bool = False, **login: Any
+) -> Plan:
+    """Keep an extension out of the database `maintenance_db`. With `cascade`, what depends on it goes too."""
+    login = state_login(ctx, login)
+    exists = bool(get_installed_extension(ctx, name, **login))
+    return removal(
+        "Extension", name, exists, lambda ctx: drop_extension(ctx, name, if_exists, restrict, cascade, **login)
+    )

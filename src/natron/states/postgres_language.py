@@ -1,0 +1,32 @@
+"""PostgreSQL's procedural languages."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from natron.modules.postgres._login import state_login
+from natron.modules.postgres.contents import language_create, language_exists, language_remove
+from natron.sdk import Plan, ReadContext, state
+from natron.states._onestep import one_step, removal
+
+
+@state("postgres_language.present")
+def present(ctx: ReadContext, name: str, maintenance_db: str, **login: Any) -> Plan:
+    """Keep a language in a database."""
+    login = state_login(ctx, login)
+    if language_exists(ctx, name, maintenance_db, **login):
+        return Plan(settled=f"Language {name} is already installed")
+    return one_step(
+        lambda ctx: language_create(ctx, name, maintenance_db, **login),
+        f"Language {name} is set to be installed",
+        f"Language {name} has been installed",
+        {name: "Present"},
+    )
+
+
+@state("postgres_language.absent")
+def absent(ctx: ReadContext, name: str, maintenance_db: str, **login: Any) -> Plan:
+    """Keep a language out of a database."""
+    login = state_login(ctx, login)
+    exists = language_exists(ctx, name, maintenance_db, **login)
+    return removal("Language", name, exists, lambda ctx: language_remove(ctx, name, maintenance_db, **login))

@@ -1,0 +1,50 @@
+"""PostgreSQL schemas."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from natron.modules.postgres._login import connect, state_login
+from natron.modules.postgres.contents import SCHEMAS
+from natron.modules.postgres.databases import db_exists
+from natron.sdk import Plan, ReadContext, state
+from natron.states._onestep import one_step
+from natron.system.databases.postgres import clause, identifier
+
+
+@state("postgres_schema.present")
+def present(ctx: ReadContext, dbname: str, name: str, owner: str | None = None, **login: Any) -> Plan:
+    """Keep a schema in a database, with its owner."""
+    server = connect(ctx, state_login(ctx, login), dbname)
+    if (have := server.named(SCHEMAS).get(name)) is None:
+        sql = f"CREATE SCHEMA {identifier(name)}{clause('AUTHORIZATION', owner)}"
+        return one_step(
+            lambda ctx: server.execute(sql, f"create the schema {name}"),
+            f"Schema {name} is set to be created in database {dbname}.",
+            f"Schema {name} has been created in database {dbname}",
+            {name: "Present"},
+        )
+    if owner in (None, have["owner"]):
+        return Plan(settled=f"Schema {name} already exists in database {dbname}")
+    sql = f"ALTER SCHEMA {identifier(name)}{clause('OWNER TO', owner)}"
+    return one_step(
+        lambda ctx: server.execute(sql, f"change the schema {name}"),
+        f"Schema {name} is set to belong to {owner}",
+        f"Schema {name} now belongs to {owner}",
+        {name: {"owner": owner}},
+    )
+
+
+@state("postgres_schema.absent")
+def absent(ctx: ReadContext, dbname: str, name: str, **login: Any) -> Plan:
+    """Keep a schema from existing. One that holds anything is not dropped."""
+    login = state_login(ctx, login)
+    server = connect(ctx, login, dbname)
+    if not db_exists(ctx, dbname, **login) or name not in server.named(SCHEMAS):
+        return Plan(settled=f"Schema {name} is not present in database {dbname}, so it cannot be removed")
+    return one_step(
+        lambda ctx: server.execute(f"DROP SCHEMA {identifier(name)}", f"remove the schema {name}"),
+        f"Schema {name} is set to be removed from database {dbname}",
+        f"Schema {name} has been removed from database {dbname}",
+        {name: "Absent"},
+    )

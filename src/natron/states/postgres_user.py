@@ -1,0 +1,107 @@
+"""PostgreSQL roles that log in."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from natron.modules.postgres._login import connect, state_login
+from natron.modules.postgres.roles import FLAGS, group_create, hashing_method, role_get, user_remove, user_update
+from natron.sdk import ArgumentError, Names, Plan, ReadContext, state
+from natron.sdk.arguments import as_bool
+from natron.states._onestep import one_step, removal
+from natron.system.databases.postgres import literal
+from natron.system.databases.verifiers import verifies
+
+
+@state("postgres_user.present")
+def present(
+    ctx: ReadContext,
+    name: str,
+    encrypted: Any = None,
+    password: Any = None,
+    default_password: str | None = None,
+    refresh_password: bool = False,
+    valid_until: Any = None,
+    groups: Names | None = None,
+    connlimit: int | None = None,
+    **others: Any,
+) -> Plan:
+    """Keep a role that can log in. The switches are `createdb`, `createroles`, `superuser`, `replication`, `inherit`
+    and `login`; one left out stays as it is.
+
+    `password` is plain, a hash, or False for none; `default_password` is set only at creation. `encrypted` insists on
+    `md5` or `scram-sha-256`. `refresh_password` sets the password on every run, for servers that hide their hashes.
+
+    Example:
+        shop:
+          postgres_user.present:
+            - password: {{ pillar['shop_password'] | json }}
+            - createdb: True
+    """
+    wanted = {"rolepassword": password, "valid_until": valid_until, "groups": groups, "connlimit": connlimit}
+    at_first = {"login": True, "rolepassword": default_password}
+    return keep_role(ctx, "user", name, wanted, at_first, encrypted, refresh_password, others)
+
+
+def keep_role(
+    ctx: ReadContext,
+    kind: str,
+    name: str,
+    wanted: dict[str, Any],
+    at_first: dict[str, Any],
+    encrypted: Any,
+    refresh_password: bool,
+    others: dict[str, Any],
+) -> Plan:
+    for flag in FLAGS:
+        try:
+            wanted[flag] = None if (value := others.pop(flag, None)) is None else as_bool(value)
+        except ValueError as error:
+            raise ArgumentError(f"'{flag}' must be {error}") from None
+    wanted = {key: value for key, value in wanted.items() if value is not None}
+    login, method, password = state_login(ctx, others), hashing_method(encrypted), wanted.get("rolepassword")
+    ctx.secrets.add(str(password or ""))
+    have = role_get(ctx, name, return_password=password is not None and not refresh_password, **login)
+    if have is None:
+        return one_step(
+            lambda ctx: group_create(ctx, name, encrypted=method, **at_first | wanted, **login),
+            f"{kind.title()} {name} is set to be created",
+            f"The {kind} {name} has been created",
+            {name: "Present"},
+        )
+    drift = {flag: wanted[flag] for flag, key in FLAGS.items() if wanted.get(flag, have[key]) != have[key]}
+    if wanted.get("connlimit", have["connections"]) != have["connections"]:
+        drift["connlimit"] = wanted["connlimit"]
+    if joining := [group for group in wanted.get("groups", ()) if group not in have["groups"]]:
+        drift["groups"] = joining
+    if "valid_until" in wanted:
+        until = str(wanted["valid_until"] or "infinity")
+        expiry = connect(ctx, login).value(f"{literal(until)}::timestamptz::timestamp(0)::text")
+        if expiry != (have["expiry time"] or "infinity"):
+            drift["valid_until"] = until
+    shown = dict(drift)
+    if password is not None and (refresh_password or not _holds(have["password"], name, password, method)):
+        drift["rolepassword"], shown["password"] = password, True
+    if not drift:
+        return Plan(settled=f"{kind.title()} {name} is already present")
+    return one_step(
+        lambda ctx: user_update(ctx, name, encrypted=method, **drift, **login),
+        f"{kind.title()} {name} is set to be updated",
+        f"The {kind} {name} has been updated",
+        {name: shown},
+    )
+
+
+def _holds(stored: str | None, role: str, password: Any, method: str | None) -> bool:
+    return stored is None if password is False or password == "" else verifies(stored, role, str(password), method)
+
+
+def drop_role(ctx: ReadContext, kind: str, name: str, given: dict[str, Any]) -> Plan:
+    login = state_login(ctx, given)
+    return removal(kind, name, bool(role_get(ctx, name, **login)), lambda ctx: user_remove(ctx, name, **login))
+
+
+@state("postgres_user.absent")
+def absent(ctx: ReadContext, name: str, **login: Any) -> Plan:
+    """Keep a role from existing."""
+    return drop_role(ctx, "User", name, login)

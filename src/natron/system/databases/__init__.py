@@ -1,0 +1,1 @@
+"""Database servers, reached through their own command-line clients so that no driver is needed."""
