@@ -1,0 +1,124 @@
+"""`pkgrepo` on real apt, with a signed repository served inside the root."""
+
+import pytest
+
+from tests.support.chroot import DebianRoot
+from tests.support.packages import build_deb, index_debs
+
+pytestmark = pytest.mark.system
+
+SERVER = "http://127.0.0.1:8000"
+LINE = f"deb {SERVER}/debs ./"
+LIST = "/etc/apt/sources.list.d/site.list"
+OFFERED = "apt-cache policy signed | grep 'Candidate: 1.0'"
+
+
+@pytest.fixture(scope="module")
+def served():
+    with DebianRoot() as root:
+        build_deb(root, "signed", "1.0")
+        index_debs(root)
+        root.sh(f"""
+            gpg --batch --passphrase '' --quick-generate-key tests@example.org ed25519 sign never
+            gpg --clearsign -o /srv/debs/InRelease /srv/debs/Release
+            mkdir -p /sandbox/states /srv/pks
+            gpg --armor --export | tee /sandbox/states/key.asc /srv/pks/lookup > /srv/key.asc
+            {root.python} -m http.server -d /srv -b 127.0.0.1 8000 >/dev/null 2>&1 &
+            until ss -ltn | grep -q :8000; do sleep 0.05; done
+        """)
+        yield root
+
+
+@pytest.fixture
+def root(served):
+    served.sh("rm -f /etc/apt/sources.list.d/* /etc/apt/trusted.gpg.d/127* /etc/apt/keyrings/*; apt-get update")
+    return served
+
+
+def fingerprint(root):
+    return root.sh("gpg --list-keys --with-colons | grep ^fpr | cut -d: -f10")
+
+
+def test_a_repository_has_a_full_life(root):
+    line = f"deb [signed-by=/etc/apt/keyrings/site.gpg] {SERVER}/debs ./"
+    settings = {"file": LIST, "key_url": "salt://key.asc", "aptkey": False, "humanname": "Site", "gpgcheck": 1}
+    root.check_life_cycle(
+        ("pkgrepo.managed", line, settings),
+        holds=f"{OFFERED} && test -s /etc/apt/keyrings/site.gpg",
+        drift="rm /etc/apt/keyrings/site.gpg",
+        absent=("pkgrepo.absent", line, {"file": LIST}),
+        exists=OFFERED,
+    )
+
+
+def test_a_key_comes_from_a_key_server_and_goes_by_its_id(root):
+    key = fingerprint(root)
+    settings = {"file": LIST, "keyid": key, "keyserver": "hkp://127.0.0.1:8000"}
+    root.check_converges(("pkgrepo.managed", LINE, settings), holds=OFFERED)
+    root.check_converges(
+        ("pkgrepo.absent", LINE, {"keyid": key[-16:]}), holds="ls /etc/apt/trusted.gpg.d/127*", after=False
+    )
+    with root.unaltered():
+        result = root.state("pkgrepo.managed", LINE, **settings | {"keyid": "A" * 40})
+    assert result["result"] is False and "does not hold the key" in result["comment"]
+
+
+def test_deb822_with_an_armored_key_then_an_install_in_the_same_run(root):
+    root.set_pillar({"key": root.read("/srv/key.asc")})
+    results = root.apply(f"""
+        repo:
+          pkgrepo.managed:
+            - name: {LINE}
+            - file: /etc/apt/sources.list.d/site.sources
+            - signedby: /etc/apt/keyrings/site.asc
+            - key_text: {{{{ pillar.key | json }}}}
+            - refresh_db: False
+        signed: {{pkg.installed: []}}
+    """)
+    assert results["signed"]["changes"] == {"signed": {"old": "", "new": "1.0"}}, results
+    root.sh("dpkg --purge signed")
+
+
+def test_other_lines_stay_unless_the_file_is_cleaned(root):
+    others = b"# mine\r\n#deb http://old.example.org/debian stable main\r\n"
+    root.write(LIST, others)
+    settings = {"file": LIST, "key_url": f"{SERVER}/key.asc", "allow_insecure_key": True, "comments": "ours"}
+    root.check_converges(("pkgrepo.managed", LINE, settings), holds=OFFERED)
+    assert root.read_bytes(LIST) == others + f"{LINE} # ours\r\n".encode()
+    root.check_converges(("pkgrepo.managed", LINE, settings | {"enabled": False}), holds=OFFERED, after=False)
+    root.check_converges(("pkgrepo.managed", LINE, settings | {"clean_file": True}), holds=OFFERED)
+    assert root.read(LIST) == f"{LINE} # ours\n"
+
+
+def test_a_repository_that_apt_rejects_is_taken_back_without_showing_its_password(root):
+    result = root.state("pkgrepo.managed", "deb http://me:hunter22@127.0.0.1:8000/debs ./", file=LIST)
+    assert result["result"] is False and "is not signed" in result["comment"]
+    assert not root.succeeds(f"test -e {LIST}") and "hunter22" not in str(result)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "reason"),
+    [
+        ("nginx", {}, "is not an apt source"),
+        (f"deb {SERVER} stable", {}, "names no component"),
+        (LINE, {"key_url": f"{SERVER}/key.asc"}, "plain HTTP"),
+        (LINE, {"key_text": "hello"}, "does not give an OpenPGP public key"),
+        ("x", {"ppa": "nginx/stable"}, "this is Debian"),
+    ],
+)
+def test_bad_input_changes_nothing(served, name, settings, reason):
+    with served.unaltered():
+        result = served.state("pkgrepo.managed", name, **settings)
+    assert result["result"] is False and reason in result["comment"]
+
+
+def test_a_ppa_and_comps_become_a_source_line(root):
+    root.configure(grains={"os": "Ubuntu", "oscodename": "noble"})
+    result = root.state(
+        "pkgrepo.managed", "x", ppa="me/tools", comps="main,extra", key_url="salt://key.asc", refresh=False
+    )
+    root.configure(grains={})
+    assert result["result"], result
+    written = root.read("/etc/apt/sources.list.d/me-ubuntu-tools-noble.list")
+    assert written == "deb https://ppa.launchpadcontent.net/me/tools/ubuntu noble main extra\n"
+    root.sh("rm /etc/apt/sources.list.d/me-*")
