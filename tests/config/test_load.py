@@ -40,7 +40,24 @@ def test_every_row_of_the_table_is_well_formed():
 
 @pytest.mark.parametrize(
     "name",
-    ["disable_modules", "disable_returners", "whitelist_modules", "whitelist_state_modules", "renderer_blacklist", "extmod_blacklist", "publisher_acl_blacklist", "client_acl_blacklist", "sudo_user", "lock_saltenv", "test", "file_ignore_glob", "autoreject_file", "gitfs_saltenv_whitelist", "netapi_enable_clients", "max_minions"],
+    [
+        "disable_modules",
+        "disable_returners",
+        "whitelist_modules",
+        "whitelist_state_modules",
+        "renderer_blacklist",
+        "extmod_blacklist",
+        "publisher_acl_blacklist",
+        "client_acl_blacklist",
+        "sudo_user",
+        "lock_saltenv",
+        "test",
+        "file_ignore_glob",
+        "autoreject_file",
+        "gitfs_saltenv_whitelist",
+        "netapi_enable_clients",
+        "max_minions",
+    ],
 )
 def test_a_key_that_restricts_is_never_harmless(name):
     assert table.find(name, "master").status != "harmless"

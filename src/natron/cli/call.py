@@ -77,7 +77,7 @@ def _job(line: flags.CommandLine) -> Job:
 
 
 def _settings(line: flags.CommandLine) -> Config:
-    overrides: dict[str, Any] = {}
+    overrides: dict[str, Any] = {"__cli": "salt-call"}
     for dest, key in (("file_root", "file_roots"), ("pillar_root", "pillar_roots")):
         if line[dest]:
             overrides[key] = {"base": line[dest]}

@@ -23,7 +23,10 @@ PROVIDED: dict[str, tuple[str, str]] = {
     "salt.returners": ("runtime", "get_returner_options"),
     "salt.serializers": ("exceptions", "SerializationError=SaltRenderError DeserializationError=SaltRenderError"),
     "salt.state": ("constants", "STATE_INTERNAL_KEYWORDS"),
-    "salt.utils.args": ("calls", "clean_kwargs invalid_kwargs get_function_argspec shlex_split split_input yamlify_arg"),
+    "salt.utils.args": (
+        "calls",
+        "clean_kwargs invalid_kwargs get_function_argspec shlex_split split_input yamlify_arg",
+    ),
     "salt.utils.atomicfile": ("files", "atomic_open safe_atomic_write"),
     "salt.utils.beacons": ("data", "list_to_dict remove_hidden_options"),
     "salt.utils.context": ("calls", "func_globals_inject"),
@@ -55,7 +58,10 @@ PROVIDED: dict[str, tuple[str, str]] = {
     "salt.utils.http": ("runtime", "query=http_query"),
     "salt.utils.immutabletypes": ("data", "freeze"),
     "salt.utils.itertools": ("text", "split"),
-    "salt.utils.jid": ("jobs", "gen_jid is_jid jid_to_time format_job_instance format_jid_instance format_jid_instance_ext"),
+    "salt.utils.jid": (
+        "jobs",
+        "gen_jid is_jid jid_to_time format_job_instance format_jid_instance format_jid_instance_ext",
+    ),
     "salt.utils.job": ("jobs", "get_keep_jobs_seconds"),
     "salt.utils.json": ("formats", "loads=json_loads load=json_load dumps=json_dumps dump=json_dump find_json"),
     "salt.utils.minions": ("runtime", "CkMinions"),
@@ -74,7 +80,10 @@ PROVIDED: dict[str, tuple[str, str]] = {
         "to_str to_unicode=to_str to_bytes to_num to_bool is_quoted dequote is_hex expr_match get_diff human_to_bytes",
     ),
     "salt.utils.user": ("system", "get_user get_uid get_gid get_group_list"),
-    "salt.utils.versions": ("versions", "LooseVersion Version compare version_cmp warn_until warn_until_date=warn_until"),
+    "salt.utils.versions": (
+        "versions",
+        "LooseVersion Version compare version_cmp warn_until warn_until_date=warn_until",
+    ),
     "salt.utils.yaml": ("formats", "safe_load load=safe_load safe_dump dump=safe_dump YAMLError"),
     "salt.version": ("constants", "__version__=VERSION __version_info__=VERSION_INFO"),
 }

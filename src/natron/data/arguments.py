@@ -32,6 +32,17 @@ def parse_arguments(words: Iterable[Any], no_parse: Collection[str] = ()) -> tup
     return args, kwargs
 
 
+def split_keywords(values: Iterable[Any]) -> tuple[list[Any], dict[str, Any]]:
+    """For arguments that are already data, as in an SLS file: only `key=value` words are read."""
+    args: list[Any] = []
+    kwargs: dict[str, Any] = {}
+    for value in values:
+        positional, keywords = parse_arguments([value])
+        args += [value] * len(positional)
+        kwargs |= keywords
+    return args, kwargs
+
+
 def parse_value(text: str) -> Any:
     """One word as YAML, unless it reads better as text: a shell command must arrive as it was typed."""
     bare = text.strip()

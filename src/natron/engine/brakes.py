@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from natron.engine.chunk import Chunk
-from natron.errors import ArgumentError
+from natron.errors import ArgumentError, RefusedError
 from natron.sdk.registry import REGISTRIES
 
 if TYPE_CHECKING:
@@ -65,7 +65,10 @@ class Brakes:
         if self._restricted and family != "test":
             functions = REGISTRIES["modules"].names(family)
             if functions and not any(self._ctx.catalog.find("modules", name) for name in functions):
-                self._ctx.catalog.get("modules", functions[0])
+                raise RefusedError(
+                    f"The {family} states are switched off along with the {family} module",
+                    hint="See disable_modules and whitelist_modules in the minion's config",
+                )
 
     def may_go_on(self, chunk: Chunk) -> bool:
         """Wait out any pause before this state. False after a soft kill."""

@@ -42,7 +42,7 @@ class Origin(NamedTuple):
 class Chunk:
     """One call of one state function. `low` is Salt's low data."""
 
-    __slots__ = ("listens", "low", "needs", "origins", "tag", "warnings")
+    __slots__ = ("listens", "low", "needs", "origins", "pull", "tag", "warnings")
 
     def __init__(self, low: Low, origins: tuple[Origin, ...] = ()) -> None:
         self.low = low
@@ -51,6 +51,8 @@ class Chunk:
         self.tag = f"{low['state']}_|-{low['__id__']}_|-{low['name']}_|-{low['fun']}"
         self.needs: dict[str, list[Chunk]] = {}
         """The states behind each requisite. The target of a `prereq` has the inverse, `prerequired`."""
+        self.pull: float = 0
+        """The order that it draws its requisites forward to."""
         self.listens: tuple[Chunk, ...] = ()
         self.warnings: tuple[str, ...] = ()
 

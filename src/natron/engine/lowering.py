@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from natron.engine.chunk import Chunk, Low
 from natron.engine.high import Block, Declaration
@@ -25,7 +24,7 @@ def lower(blocks: Iterable[Block], faults: list[NatronError]) -> list[Chunk]:
     unordered = max((order for order in orders if isinstance(order, int | float) and order > 0), default=0) + 100
     chunks = []
     for chunk in declared:
-        chunk.low["order"] = _numeric(chunk.low.get("order"), unordered)
+        _place(chunk, unordered)
         if "names" not in chunk.low:
             chunks.append(chunk)
             continue
@@ -60,20 +59,24 @@ def _declared(block: Block, module: str, declaration: Declaration) -> Chunk | No
     return chunk
 
 
-def _numeric(order: Any, unordered: float) -> float:
-    if isinstance(order, int | float):
-        return order if order >= 0 else unordered + _LAST + order
-    return 0 if order == "first" else unordered + _LAST if order == "last" else unordered
+def _place(chunk: Chunk, unordered: float) -> None:
+    """A negative order counts back from the end, though as in Salt it draws requisites to the very start."""
+    order = chunk.low.get("order")
+    if not isinstance(order, int | float):
+        order = 0 if order == "first" else unordered + _LAST if order == "last" else unordered
+    chunk.pull = order
+    chunk.low["order"] = order if order >= 0 else unordered + _LAST + order
 
 
 def _each_name(template: Chunk, unordered: float) -> Iterator[Chunk]:
-    shared = dict(template.low)
+    shared = template.low | {"order": template.pull}
     names = shared.pop("names")
     if not isinstance(names, list | tuple | dict):
         message = f"The 'names' of state '{shared['__id__']}' needs to be formed as a list"
         raise template.fault(message, "names", hint="Use 'name' for a single one")
     if not names:
-        yield Chunk(shared, template.origins)
+        del template.low["names"]
+        yield template
     seen = set()
     for index, entry in enumerate(names):
         name, own = next(iter(entry.items())) if isinstance(entry, dict) and entry else (entry, None)
@@ -92,7 +95,8 @@ def _each_name(template: Chunk, unordered: float) -> Iterator[Chunk]:
         for item in own:
             low.update(item)
         low.update(state=shared["state"], fun=shared["fun"])
-        low["order"] = _numeric(low["order"], unordered) + len(seen) / max(_NAMES_PER_STEP, len(names) + 1)
         chunk = Chunk(low, template.origins)
+        _place(chunk, unordered)
+        low["order"] += len(seen) / max(_NAMES_PER_STEP, len(names) + 1)
         chunk.warnings = template.warnings
         yield chunk

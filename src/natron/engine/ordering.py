@@ -1,19 +1,22 @@
 """Puts linked chunks in the order that they run. Nothing here recurses.
 
-A state's urgency is the lowest `order` among itself and the states that wait directly for it. Of the states that are
-ready, the most urgent goes first; then the one with the lowest `order` of its own; then by module, name and function.
+The order is that of Salt 3008. A state's urgency is the lowest `order` among itself and the states that wait directly
+for it, leaving out any that waits by a weaker requisite than one declared before it does. Of the states that are ready,
+the most urgent goes first; then the one with the lowest `order` of its own; then by module, name and function.
 """
 
 from __future__ import annotations
 
 import heapq
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from natron.engine.chunk import Chunk
 from natron.errors import NatronError
 
 _LONGEST_CYCLE_SHOWN = 20
+_WEAKEST_FIRST = "onfail onfail_any onfail_all require require_any onchanges onchanges_any watch watch_any prereq"
+_STRENGTH = {kind: strength for strength, kind in enumerate(_WEAKEST_FIRST.split())}
 
 
 class Step(NamedTuple):
@@ -27,18 +30,21 @@ def order(chunks: Sequence[Chunk], faults: list[NatronError]) -> list[Step]:
     """Every step that can be ordered. Each cycle is a fault."""
     steps = [Step(chunk, False) for chunk in chunks]
     steps += [Step(chunk, True) for chunk in chunks if "prerequired" in chunk.needs]
-    before = _predecessors(steps, len(chunks))
+    before: list[list[int]] = [[] for _ in steps]
     after: list[list[int]] = [[] for _ in steps]
-    for node, earlier in enumerate(before):
-        for other in earlier:
-            after[other].append(node)
+    urgency = [step.chunk.low["order"] for step in steps]
+    strongest = [0] * len(steps)
+    for earlier, later, strength in _edges(steps, len(chunks)):
+        before[later].append(earlier)
+        after[earlier].append(later)
+        if strength >= strongest[earlier]:
+            strongest[earlier] = strength
+            urgency[earlier] = min(urgency[earlier], steps[later].chunk.pull)
 
-    orders = [step.chunk.low["order"] for step in steps]
-
-    def rank(node: int) -> tuple[float, float, str, int]:
-        low = steps[node].chunk.low
-        urgency = min([orders[node], *map(orders.__getitem__, after[node])])
-        return urgency, orders[node], f"{low['state']}{low['name']}{low['fun']}", node
+    def rank(node: int) -> tuple[float, float, str, str, int]:
+        chunk = steps[node].chunk
+        low = chunk.low
+        return urgency[node], low["order"], f"{low['state']}{low['name']}{low['fun']}", chunk.tag, node
 
     waiting = [len(earlier) for earlier in before]
     ready = sorted(rank(node) for node, count in enumerate(waiting) if not count)
@@ -55,17 +61,18 @@ def order(chunks: Sequence[Chunk], faults: list[NatronError]) -> list[Step]:
     return ordered
 
 
-def _predecessors(steps: list[Step], turns: int) -> list[list[int]]:
+def _edges(steps: list[Step], turns: int) -> Iterator[tuple[int, int, int]]:
+    """Each step that must come before another, with the requisite's strength, in the order that they were declared."""
     turn = {steps[node].chunk: node for node in range(turns)}
     preview = {steps[node].chunk: node for node in range(turns, len(steps))}
-    before = []
-    for chunk, is_preview in steps:
-        earlier: list[int] = []
+    for node, (chunk, is_preview) in enumerate(steps):
         for kind, targets in chunk.needs.items():
-            if not (is_preview and kind == "prerequired"):
-                earlier += map((preview if kind == "prereq" else turn).__getitem__, targets)
-        before.append(earlier)
-    return before
+            if kind == "prerequired":
+                continue
+            for target in targets:
+                yield (preview if kind == "prereq" else turn)[target], node, _STRENGTH[kind]
+                if kind == "prereq" and not is_preview:
+                    yield node, turn[target], _STRENGTH["require"]
 
 
 def _cycles(steps: list[Step], before: list[list[int]], waiting: list[int]) -> list[NatronError]:

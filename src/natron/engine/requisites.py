@@ -45,11 +45,14 @@ def decide(chunk: Chunk, done: Mapping[Chunk, Result], previews: Mapping[Chunk, 
     failures: list[Chunk] = []
     conditions: dict[Reason, tuple[list[Chunk], list[Chunk]]] = {}
     watched: list[Chunk] = []
+    spared: list[Chunk] = []
     for kind, targets in chunk.needs.items():
         if kind.startswith("onfail"):
             # In a dry run, a pending change might yet fail.
             met = [target for target in targets if done[target]["result"] is not True]
-            _note(conditions, "onfail", [] if kind == "onfail_all" and len(met) < len(targets) else met, targets)
+            if not met or (kind == "onfail_all" and len(met) < len(targets)):
+                spared += targets
+            _note(conditions, "onfail", met, targets)
         elif kind.startswith("onchanges"):
             met = [target for target in targets if changed(done[target]) and not failed(done[target])]
             _note(conditions, "onchanges", met, targets)
@@ -65,6 +68,8 @@ def decide(chunk: Chunk, done: Mapping[Chunk, Result], previews: Mapping[Chunk, 
                 watched += [target for target in targets if changed(done[target]) and not failed(done[target])]
     if failures:
         return Why(False, "requisite_failed", failures)
+    if spared:  # Each of the three kinds of onfail must be met by itself.
+        return Why(False, "onfail_unmet", spared)
     for reason, (met, named) in conditions.items():
         if not met:
             return Why(False, _UNMET[reason], named)

@@ -24,7 +24,8 @@ class _Target(NamedTuple):
     source: Source
 
 
-_Sections = dict[str, dict[Any, _Target]]
+_Sections = dict[str, dict[Any, list[_Target]]]
+"""By environment and expression, what each top file lists there."""
 
 
 def match_tops(ctx: Context, tree: Tree, faults: list[NatronError], top_file: str | None = None) -> Matches:
@@ -33,7 +34,8 @@ def match_tops(ctx: Context, tree: Tree, faults: list[NatronError], top_file: st
     pinned = ctx.opts.get("saltenv")
     matches: Matches = {}
     for saltenv, targets in _Tops(ctx, tree, faults, top_file).merged().items():
-        for expression, (entries, source) in targets.items() if pinned in (None, "", saltenv) else ():
+        listings = [(expression, target) for expression, each in targets.items() for target in each]
+        for expression, (entries, source) in listings if pinned in (None, "", saltenv) else ():
             where = partial(source.position, saltenv, expression)
             try:
                 own = match_top(
@@ -84,8 +86,6 @@ class _Tops:
         strategy = opts.get("top_file_merging_strategy") or "merge"
         if strategy not in ("merge", "same", "merge_all"):
             raise ConfigError(f"top_file_merging_strategy must be merge, same or merge_all, not '{strategy}'")
-        if not opts.get("saltenv") and opts.get("state_top_saltenv"):
-            return self._read(opts["state_top_saltenv"]) or {}
         tops = {saltenv: self._read(saltenv) for saltenv in self._envs()}
         merged: _Sections = dict(tops.get("base") or {}) if strategy == "merge" else {}
         fallback: _Sections = {}
@@ -95,13 +95,14 @@ class _Tops:
         for saltenv, top in tops.items():
             if strategy == "merge_all":
                 for section, targets in (top or {}).items():
-                    merged.setdefault(section, {}).update(targets)
+                    for expression, target in targets.items():
+                        merged.setdefault(section, {}).setdefault(expression, []).extend(target)
             elif own := (fallback if top is None else top).get(saltenv):
                 merged.setdefault(saltenv, own)
         return merged
 
     def _envs(self) -> list[str]:
-        if pinned := self._ctx.opts.get("saltenv"):
+        if pinned := self._ctx.opts.get("saltenv") or self._ctx.opts.get("state_top_saltenv"):
             return [pinned]
         envs = list(dict.fromkeys(["base", *self._ctx.fileserver.envs()]))
         return [saltenv for saltenv in self._ctx.opts.get("env_order") or envs if saltenv in envs]
@@ -133,7 +134,7 @@ class _Tops:
             for expression, entries in targets.items():
                 if isinstance(entries, dict):
                     raise source.fault(f"'{expression}' is not a list of SLS names", section, expression, hint=_SHAPE)
-                sections.setdefault(str(section), {})[expression] = _Target(entries, source)
+                sections.setdefault(str(section), {})[expression] = [_Target(entries, source)]
         includes, paths = data.get("include") or [], []
         for name in map(str, includes if isinstance(includes, list) else [includes]):
             for sls in fnmatch.filter(self._tree.available(saltenv), name) if is_glob(name) else [name]:

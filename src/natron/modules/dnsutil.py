@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 import socket
 import time
@@ -127,7 +126,9 @@ def parse_zone(ctx: Context, zonefile: str | None = None, zone: str | None = Non
             while rest[0][0].isdecimal() or rest[0].upper() in ("IN", "CH", "HS"):
                 rest.pop(0)
             origin = found.get("ORIGIN", "")
-            name = (origin or owner) if owner == "@" else owner if owner[-1] == "." or not origin else f"{owner}.{origin}"
+            name = (
+                (origin or owner) if owner == "@" else owner if owner[-1] == "." or not origin else f"{owner}.{origin}"
+            )
             _add_record(found, name, rest[0].upper(), rest[1:])
         except (IndexError, ValueError):
             raise CommandError("This record is incomplete", position=Position(zonefile or "zone", number)) from None

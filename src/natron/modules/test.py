@@ -16,7 +16,7 @@ def ping(ctx: Context) -> bool:
 
     Example: natron exec '*' test.ping
     """
-    return True if ctx.device is None else bool(ctx.device.ping())
+    return True if ctx.device is None else bool(ctx.device.ping(ctx))
 
 
 @function("test.echo", read_only=True)

@@ -67,6 +67,8 @@ class Site(Protocol):
     fleet: Link | None
     device: Any
 
+    def context(self, job: Job) -> Context: ...
+
     def load_grains(self, ctx: Context, *, refresh: bool = False) -> MutableMapping[str, Any]: ...
 
     def current_pillar(self, ctx: Context) -> CompiledPillar: ...
@@ -175,6 +177,10 @@ class Context(ReadContext):
         if self._site.fleet is None:
             raise LinkError(f"{self.job.fun} can only run on a master", hint="Use natron run")
         return self._site.fleet
+
+    def for_job(self, job: Job) -> Context:
+        """A fresh context on the same machine, for a job that this one runs."""
+        return self._site.context(job)
 
     def call(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
         """Call an execution function, which may be a user's own."""

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, cast
 
 from natron.modules.cmd.command import OPTIONS, TIMED_OUT, Finished, split_words
+from natron.modules.cmd.script import NoScript
 from natron.sdk import Action, ArgumentError, Change, Context, Plan, ReadContext, Report, state
 
 _WITHOUT_EFFECT = ("use_vt", "password", "log_callback", "user", "ignore_timeout", "args")
@@ -37,7 +38,10 @@ class _Command(Change):
         return self._report(ctx, self._name)
 
     def _report(self, ctx: Context, command: str) -> Report:
-        done = self._run(ctx, command)
+        try:
+            done = self._run(ctx, command)
+        except NoScript as error:
+            return Report(str(error), {"pid": 0, "retcode": 1, "stdout": "", "stderr": "", "cache_error": True}, False)
         timed_out = done["retcode"] == 1 and f" : {TIMED_OUT} " in done["stdout"]
         if timed_out and self._ignore_timeout:
             done["retcode"] = 0

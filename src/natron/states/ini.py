@@ -22,7 +22,7 @@ def options_present(
 ) -> Plan:
     """Keep options set. `sections` maps each section to its options, and each option outside any to its value.
 
-    `strict` removes the other options of those sections, and the others outside any. An absent file is created.
+    `strict` removes every other section and option. An absent file is created.
 
     Example:
         /etc/php/php.ini:
@@ -36,6 +36,8 @@ def options_present(
     if strict:
         for key in [key for key in ini.options(None) if key not in sections]:
             changes[key] = {"before": ini.remove_option(None, key), "after": None}
+        for section in [section for section in ini.names() if section not in sections]:
+            changes[section] = {"before": ini.remove_section(section), "after": None}
         for section, options in sections.items():
             for key in ini.options(section) if isinstance(options, Mapping) else ():
                 if key not in map(str, options):

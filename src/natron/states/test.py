@@ -23,7 +23,8 @@ def _plan(ctx: ReadContext, *changes: Action, settled: str = "") -> Plan:
     turn = ctx.state
     if not isinstance(turn, Turn) or turn.why.reason not in ("watch", "listen"):
         return Plan(*changes, settled=settled)
-    causes = [str(cause) for cause in turn.why.causes] if turn.why.reason == "watch" else []
+    causes = [str(cause) for cause in turn.chunk.needs.get("watch", ()) if cause in turn.why.causes]
+    causes = causes if turn.why.reason == "watch" else []
     fired = Report("Watch statement fired.", {"Requisites with changes": causes}, True)
     return Plan(*changes, settled=settled, on_watch=_says(fired, fired))
 

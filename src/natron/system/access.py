@@ -79,6 +79,17 @@ class Access(NamedTuple):
             changes["mode"] = octal(self.mode)
         return changes
 
+    def with_login_group(self) -> Access:
+        """With a user but no group, the user's own group."""
+        import pwd
+
+        if self.user in (None, "") or self.group not in (None, "") or (uid := find_uid(self.user)) is None:
+            return self
+        try:
+            return self._replace(group=group_name(pwd.getpwuid(uid).pw_gid))
+        except KeyError:
+            return self
+
     def for_parents(self, mode: int | None = None) -> Access:
         """The access of folders made to hold a file: `mode`, or the file's with search added where it grants any."""
         if mode is None and self.mode is not None:

@@ -20,7 +20,9 @@ class CommandExecutionError(SaltException):
         if info:
             from natron.data.yamlio import dump_yaml
 
-            message = f"{str(message).rstrip('.')}. Additional info follows:\n\n{dump_yaml(info, default_flow_style=False)}"
+            message = (
+                f"{str(message).rstrip('.')}. Additional info follows:\n\n{dump_yaml(info, default_flow_style=False)}"
+            )
         super().__init__(message)
 
 

@@ -19,7 +19,9 @@ def is_jid(jid: Any) -> bool:
 def jid_to_time(jid: Any) -> str:
     if not is_jid(jid := str(jid)):
         return ""
-    return f"{jid[:4]}, {calendar.month_abbr[int(jid[4:6])]} {jid[6:8]} {jid[8:10]}:{jid[10:12]}:{jid[12:14]}.{jid[14:20]}"
+    return (
+        f"{jid[:4]}, {calendar.month_abbr[int(jid[4:6])]} {jid[6:8]} {jid[8:10]}:{jid[10:12]}:{jid[12:14]}.{jid[14:20]}"
+    )
 
 
 def format_job_instance(job: Mapping[str, Any]) -> dict[str, Any]:

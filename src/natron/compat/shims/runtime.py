@@ -52,9 +52,20 @@ def matchers(opts: Any = None, **_: Any) -> dict[str, Callable[..., Any]]:
     def test(matcher: Any, opts: Any, minion_id: str | None) -> bool:
         ctx, opts = current(), opts or loaded_with or {}
         pillar = opts.get("pillar", ctx.pillar) if matcher.needs_pillar else {}
-        return matcher(minion_id or opts.get("minion_id") or opts.get("id") or ctx.opts["id"], opts.get("grains") or ctx.grains, pillar)
+        return matcher(
+            minion_id or opts.get("minion_id") or opts.get("id") or ctx.opts["id"],
+            opts.get("grains") or ctx.grains,
+            pillar,
+        )
 
-    def match(tgt_type: str, tgt: Any, delimiter: str = ":", opts: Any = None, minion_id: str | None = None, nodegroups: Any = None) -> bool:
+    def match(
+        tgt_type: str,
+        tgt: Any,
+        delimiter: str = ":",
+        opts: Any = None,
+        minion_id: str | None = None,
+        nodegroups: Any = None,
+    ) -> bool:
         if isinstance(delimiter, Mapping):  # The second argument of the matchers that take no delimiter.
             nodegroups, opts = (delimiter, opts) if tgt_type == "nodegroup" else (nodegroups, delimiter)
             delimiter = ":"

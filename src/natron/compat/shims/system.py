@@ -67,7 +67,9 @@ def get_group_list(user: str, include_default: bool = True) -> list[str]:
     if get_uid(user) is None:
         return []
     primary = pwd.getpwnam(user).pw_gid
-    return sorted(grp.getgrgid(gid).gr_name for gid in os.getgrouplist(user, primary) if include_default or gid != primary)
+    return sorted(
+        grp.getgrgid(gid).gr_name for gid in os.getgrouplist(user, primary) if include_default or gid != primary
+    )
 
 
 def _ip_version(address: Any) -> int | None:

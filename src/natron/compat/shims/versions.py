@@ -40,11 +40,17 @@ def version_cmp(pkg1: Any, pkg2: Any, ignore_epoch: bool = False) -> int:
 
 
 def compare(
-    ver1: Any = "", oper: str = "==", ver2: Any = "", cmp_func: Callable[..., Any] | None = None, ignore_epoch: bool = False
+    ver1: Any = "",
+    oper: str = "==",
+    ver2: Any = "",
+    cmp_func: Callable[..., Any] | None = None,
+    ignore_epoch: bool = False,
 ) -> bool:
     order = (cmp_func or version_cmp)(ver1, ver2, ignore_epoch=ignore_epoch)
     return order is not None and oper in _OPERATORS and getattr(operator, _OPERATORS[oper])(order, 0)
 
 
 def warn_until(version: Any, message: str, *args: Any, **kwargs: Any) -> None:
-    logging.getLogger(__name__).warning("%s", message.replace("{version}", str(version)).replace("{date}", str(version)))
+    logging.getLogger(__name__).warning(
+        "%s", message.replace("{version}", str(version)).replace("{date}", str(version))
+    )

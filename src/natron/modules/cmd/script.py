@@ -14,6 +14,10 @@ from natron.sdk import Context, function
 from natron.system.access import Access
 
 
+class NoScript(Missing):
+    """The script's source does not exist."""
+
+
 @function("cmd.script")
 def script(
     ctx: Context,
@@ -36,7 +40,7 @@ def script(
     saltenv = saltenv or ctx.saltenv
     path = fetch_source(ctx, source, saltenv, source_hash=source_hash, skip_verify=not source_hash)
     if path is None:
-        raise Missing(f"Unable to cache script {without_password(source)} from saltenv '{saltenv}': it does not exist")
+        raise NoScript(f"Unable to cache script {without_password(source)} from saltenv '{saltenv}': it does not exist")
     with open(path, "rb") as file:
         content = file.read()
     if template:

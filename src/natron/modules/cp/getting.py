@@ -9,7 +9,7 @@ from natron.fileserver.fetch import fetch_source
 from natron.fileserver.urls import SCHEME, parse_salt_url
 from natron.modules.cp.caching import cache_dest, cache_dir, cache_file, served_below
 from natron.sdk import Context, Missing, function
-from natron.system.files import Blob, Content
+from natron.system.files import Access, Blob, Content
 
 
 @function("cp.get_file")
@@ -77,6 +77,8 @@ def get_template(
 ) -> str:
     """Render a template into `dest`, with other keywords as its variables. Give the new path, or '' with no source.
 
+    A new file is private, since it may hold pillar values.
+
     Example: natron exec '*' cp.get_template salt://motd.j2 /etc/motd greeting=hello
     """
     saltenv = saltenv or ctx.saltenv
@@ -92,7 +94,7 @@ def get_template(
     if not dest:
         dest, makedirs = f"{cache_dest(ctx, path, saltenv)}.rendered", True
         ctx.opts.paths.ensure(os.path.dirname(dest))
-    return _put(ctx, path, dest, text.encode(), makedirs)
+    return _put(ctx, path, dest, text.encode(), makedirs, private=True)
 
 
 @function("cp.get_dir")
@@ -127,7 +129,7 @@ def get_dir(
     return sorted(targets.values())
 
 
-def _put(ctx: Context, source: str, dest: str, content: Content, makedirs: bool) -> str:
+def _put(ctx: Context, source: str, dest: str, content: Content, makedirs: bool, private: bool = False) -> str:
     if dest.endswith("/") or os.path.isdir(dest):
         name = parse_salt_url(source, "")[0] if source.startswith(SCHEME) else source.partition("?")[0]
         dest = os.path.join(dest, os.path.basename(name))
@@ -136,7 +138,8 @@ def _put(ctx: Context, source: str, dest: str, content: Content, makedirs: bool)
         os.makedirs(folder, exist_ok=True)
     elif not os.path.isdir(folder):
         raise Missing(f"Parent directory not present: {folder}", hint="Pass makedirs=True")
-    ctx.files.write_atomically(os.path.abspath(dest), content)
+    access = Access(mode=0o600 if private and not os.path.exists(dest) else None)
+    ctx.files.write_atomically(os.path.abspath(dest), content, access)
     return dest
 
 

@@ -13,7 +13,9 @@ from natron.modules.network.addresses import Address, Network, as_address, as_ne
 from natron.sdk import CommandError, Context, Names, function
 
 
-def _assigned(version: int, patterns: Sequence[str] | None, include_loopback: bool) -> Iterator[tuple[Address, Network]]:
+def _assigned(
+    version: int, patterns: Sequence[str] | None, include_loopback: bool
+) -> Iterator[tuple[Address, Network]]:
     """The addresses of the interfaces, or labels such as `eth0:1`, that match globs."""
     for name, each in list_interfaces().items():
         for entry in address_entries(each, version):

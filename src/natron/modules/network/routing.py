@@ -80,7 +80,12 @@ def get_route(ctx: Context, ip: str) -> dict[str, Any]:
     if is_linux():
         words = ctx.query(["ip", "route", "get", str(address)]).check(f"find a route to {ip}").stdout.split()
         after = dict(zip(words, words[1:], strict=False))
-        return {"destination": ip, "gateway": after.get("via"), "interface": after.get("dev"), "source": after.get("src")}
+        return {
+            "destination": ip,
+            "gateway": after.get("via"),
+            "interface": after.get("dev"),
+            "source": after.get("src"),
+        }
     command = ["route", "-n", "get", "-inet" if address.version == 4 else "-inet6", str(address)]
     route = pairs(ctx.query(command).check(f"find a route to {ip}").stdout, ":")
     return {"destination": ip, "gateway": route.get("gateway"), "interface": route.get("interface"), "source": None}
@@ -94,7 +99,11 @@ def parse_neighbours(listing: str) -> dict[str, str]:
 @function("network.arp", "network.ip_neighs", "network.ipneighs", read_only=True)
 def arp(ctx: Context) -> dict[str, str]:
     """Give the IPv4 address of each neighbour, by hardware address."""
-    return parse_neighbours(read("/proc/net/arp").replace("00:00:00:00:00:00", "") if is_linux() else ctx.query(["arp", "-an"]).check().stdout)
+    return parse_neighbours(
+        read("/proc/net/arp").replace("00:00:00:00:00:00", "")
+        if is_linux()
+        else ctx.query(["arp", "-an"]).check().stdout
+    )
 
 
 @function("network.ip_neighs6", "network.ipneighs6", read_only=True)

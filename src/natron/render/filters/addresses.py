@@ -55,8 +55,9 @@ def _is_address(version: int | None, ip_addr: Any, options: Any = None) -> bool:
 
 
 def _addresses(version: int | None, value: Any, options: Any = None) -> Any:
-    """The valid addresses, in their normal spelling."""
-    return _each(value, options, version, lambda address, text: str(address if "/" in text else address.ip))
+    """The valid addresses, in their normal spelling, IPv4 before IPv6."""
+    found = _each(value, options, version, lambda address, text: str(address if "/" in text else address.ip))
+    return sorted(found, key=lambda address: ":" in address) if isinstance(found, list) else found
 
 
 FILTERS.update(

@@ -8,10 +8,12 @@ from typing import Any
 import jinja2
 from jinja2.runtime import Context
 
-from natron.data.yamlio import Ordered, load_yaml
+from natron.data.yamlio import Ordered, dump_yaml, load_yaml
 from natron.errors import ArgumentError, Position, RenderError
 from natron.render.filters import FILTERS, addresses, formats, hashing, lists, mappings, paths, text  # noqa: F401
 from natron.render.jinja.tracing import Module
+
+_UNFOLDED = 1 << 30
 
 
 def install(environment: jinja2.Environment) -> None:
@@ -44,11 +46,18 @@ def _literal(value: Any) -> Any:
     if value is None or isinstance(value, int | float | bytes):
         return value
     if isinstance(value, dict | Mapping):
-        return {key: _literal(item) for key, item in value.items()}
+        return {key: _entry(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         items = [_literal(item) for item in value]
         return items if isinstance(value, list) else tuple(items)
     return _Bare(value)
+
+
+def _entry(value: Any) -> Any:
+    """A mapping's value. YAML reads escapes such as `\\n` only inside double quotes."""
+    if isinstance(value, str) and any(char in value for char in "\n\r\t"):
+        return _Bare(dump_yaml(str.__str__(value), default_style='"', width=_UNFOLDED).removesuffix("\n"))
+    return _literal(value)
 
 
 def _load(load: Callable[[str], Any], value: Any) -> Any:

@@ -65,7 +65,7 @@ class Keeping(NamedTuple):
             steps: list[Step] = [SetAccess(path, self.access)]
             before = None
         else:
-            old = ctx.files.content(path) if have.kind == "file" else b""
+            old = ctx.files.content(path) if ctx.files.kind(path) == "file" else b""
             drift = {"diff": describe(old, content) if self.show_changes else HIDDEN, **drift}
             steps, before = [Write(path, content, self.access)], self._preparation(ctx, path, content, have)
         would, done = Report(f"The file {name} is set to be changed", drift), Report(f"File {name} updated", drift)

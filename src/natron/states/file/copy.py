@@ -27,7 +27,7 @@ def copy(
 ) -> Plan:
     """Copy a file or directory of this machine to `name`, unless something is there.
 
-    `force` replaces what differs. `preserve` keeps the source's owner and mode. `subdir` copies into the folder `name`.
+    `force` copies at every run. `preserve` keeps the source's owner and mode. `subdir` copies into the folder `name`.
     """
     origin = ctx.files.resolve(os.path.normpath(source))
     if (entry := ctx.files.inspect(origin)) is None:
@@ -41,10 +41,8 @@ def copy(
     access = (
         Access(entry.uid, entry.gid, entry.mode)
         if preserve
-        else Access(user, group, entry.mode if mode is None else mode)
+        else Access(user, group, entry.mode if mode is None else mode).with_login_group()
     )
-    if have and _same(ctx, origin, path) and not have.drift(access):
-        return Plan(settled=f'The target file "{name}" is already a copy of "{source}"')
     _refuse_overlap(origin, path)
     steps: list[Step] = [Remove(path)] if have and (have.kind, entry.kind) != ("file", "file") else []
     if makedirs:
@@ -81,15 +79,3 @@ def _refuse_overlap(source: str, path: str) -> None:
     one, other = (os.path.join(os.path.realpath(os.path.dirname(p)), os.path.basename(p), "") for p in (source, path))
     if one.startswith(other) or other.startswith(one):
         raise CommandError(f"Cannot put {source} at {path}: one is inside the other")
-
-
-def _same(ctx: ReadContext, source: str, path: str) -> bool:
-    """Whether two files or trees have the same names, kinds and content."""
-    files = ctx.files
-    one, other = files.inspect(source, follow=False), files.inspect(path, follow=False)
-    if one is None or other is None or (one.kind, one.target) != (other.kind, other.target):
-        return False
-    if one.kind != "dir":
-        return one.kind != "file" or files.holds(path, other, files.content(source))
-    ours, theirs = ([os.path.basename(inner) for inner, _ in files.walk(top, max_depth=0)] for top in (source, path))
-    return ours == theirs and all(_same(ctx, os.path.join(source, name), os.path.join(path, name)) for name in ours)

@@ -36,7 +36,7 @@ def directory(
 ) -> Plan:
     """Keep a directory, with its owner and its `mode` (or `dir_mode`).
 
-    `recurse` lists what to enforce below it, down to `max_depth`: user, group and mode (`file_mode` for files), with
+    `recurse` lists what to enforce below it, `max_depth` levels down: user, group and mode (`file_mode`, if given, for files), with
     ignore_files, ignore_dirs and silent. `clean` removes everything in it that neither matches `exclude_pat` nor belongs
     to a file state that this one requires. A file in its way is moved to `backupname`, or removed with `force`.
 
@@ -71,12 +71,16 @@ def directory(
     if (entry := ctx.files.inspect(real)) and not children_only and (drift := entry.drift(access)):
         drifts[name] = drift
         steps.append(SetAccess(real, access))
-    doomed = set(stray)
-    for path, entry in ctx.files.walk(name, max_depth, follow_symlinks) if recurse else ():
+    doomed, descend = set(stray), recurse and max_depth != 0
+    for path, entry in ctx.files.walk(name, max_depth and max_depth - 1, follow_symlinks) if descend else ():
         is_dir = entry.kind == "dir"
         if path in doomed or ("ignore_dirs" if is_dir else "ignore_files") in recurse:
             continue
-        wanted_mode = (access.mode if is_dir else file_mode) if "mode" in recurse and entry.kind != "link" else None
+        wanted_mode = (
+            (access.mode if is_dir else file_mode or access.mode)
+            if "mode" in recurse and entry.kind != "link"
+            else None
+        )
         wanted = Access(user if "user" in recurse else None, group if "group" in recurse else None, wanted_mode)
         if drift := entry.drift(wanted):
             drifts[path] = drift

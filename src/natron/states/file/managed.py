@@ -114,7 +114,7 @@ def managed(
                     text, template, source=f"contents of {name}", saltenv=ctx.saltenv, variables=variables
                 )
             content = as_bytes(text, encoding, encoding_errors)
-    elif wanted and source:
+    elif wanted and (source or source == []):
         trust = Trust(
             *(source_hash, source_hash_name, skip_verify, use_etag, verify_ssl, signature, source_hash_sig),
             *(signed_by_any, signed_by_all, keyring, gnupghome, sig_backend),

@@ -43,7 +43,8 @@ def symlink(
     have, folder = ctx.files.inspect(name, follow=False), os.path.dirname(name)
     if inherit_user_and_group and (parent := ctx.files.inspect(folder)):
         user, group = user or user_name(parent.uid), group or group_name(parent.gid)
-    owner = Access(user, group)
+    owner = Access(user, group).with_login_group()
+    group = owner.group
     if have and have.kind == "link" and os.path.normpath(have.target) == os.path.normpath(target):
         old = f"{user_name(have.uid)}:{group_name(have.gid)}"
         if not have.drift(owner):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container, Mapping, Sequence
 
-from natron.modules.pkg.targets import LATEST, Wanted, fetch, packages, resolve
+from natron.modules.pkg.targets import LATEST, Wanted, fetch, resolve
 from natron.sdk import ArgumentError, Change, CommandError, Context, Footprint, ReadContext, Report, Reversal, Thing
 from natron.states.pkg._sharing import companions, installed_early
 from natron.system.packages import Options, PackageManager
@@ -96,7 +96,9 @@ class Install(Change):
         return Report("\n".join(lines), changes)
 
     def _unmet(self) -> list[str]:
-        return [name for name, want in self._wanted.items() if not is_met(self._manager, name, want, self._ignore_epoch)]
+        return [
+            name for name, want in self._wanted.items() if not is_met(self._manager, name, want, self._ignore_epoch)
+        ]
 
     def _share_transaction(self, ctx: Context) -> Changes:
         """Install for the following states too. If that fails, each state tries alone and reports its own reason."""

@@ -27,7 +27,9 @@ def companions(ctx: Context, manager: PackageManager, own: Wanted) -> Wanted:
     for low in _following(ctx):
         try:
             wanted = parse_wanted(manager, str(low["name"]), low.get("pkgs"), low.get("version"))
-            missing = {manager.check_name(name): want for name, want in wanted.items() if name not in manager.installed()}
+            missing = {
+                manager.check_name(name): want for name, want in wanted.items() if name not in manager.installed()
+            }
         except ArgumentError:
             break  # That state reports it.
         moves_a_version = any(want and (name not in missing or want == LATEST) for name, want in wanted.items())

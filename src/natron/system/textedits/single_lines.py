@@ -69,7 +69,7 @@ def edit_line(
             _only(lines, after, "after")
         lower = _only(lines, before, "before", wanted)
         if not holds(lower - len(wanted)):
-            put(lower, lower, beside(lower))
+            put(lower, lower, beside(max(lower - 1, 0) if mode == "ensure" else lower))
     elif after:
         upper = _only(lines, after, "after", wanted)
         if not holds(upper + 1):

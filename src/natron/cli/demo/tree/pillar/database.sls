@@ -1,0 +1,3 @@
+tables:
+  - customers
+  - orders

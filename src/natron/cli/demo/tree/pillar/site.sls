@@ -1,0 +1,4 @@
+site:
+  name: the example shop
+  port: 8080
+  workers: 4

@@ -1,0 +1,100 @@
+"""A small key-value store on the minion that outlasts jobs and restarts."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from natron.engine.lock import locked_folder
+from natron.sdk import CommandError, Context, function
+from natron.system.access import Access
+
+_VERSION = 1
+
+
+def _path(ctx: Context) -> str:
+    return os.path.join(ctx.opts.paths.state, "data", "store.json")
+
+
+@contextlib.contextmanager
+def _editing(ctx: Context) -> Iterator[dict[str, Any]]:
+    with locked_folder(ctx.opts.paths.ensure(os.path.dirname(_path(ctx)))):
+        store = items(ctx)
+        yield store
+        text = json.dumps({"version": _VERSION, "data": store})
+        ctx.files.write_atomically(_path(ctx), text.encode(), Access(mode=0o600))
+
+
+@function("data.items", "data.load", read_only=True)
+def items(ctx: Context) -> dict[str, Any]:
+    """Everything in the store."""
+    stored = ctx.files.read_bytes(_path(ctx))
+    try:
+        return json.loads(stored)["data"] if stored else {}
+    except (ValueError, KeyError, TypeError):
+        raise CommandError(f"The data store {_path(ctx)} is damaged", hint="data.clear starts an empty one") from None
+
+
+@function("data.keys", read_only=True)
+def keys(ctx: Context) -> list[str]:
+    """The keys in the store."""
+    return list(items(ctx))
+
+
+@function("data.values", read_only=True)
+def values(ctx: Context) -> list[Any]:
+    """The values in the store."""
+    return list(items(ctx).values())
+
+
+@function("data.has_key", read_only=True)
+def has_key(ctx: Context, key: str) -> bool:
+    """Whether the store has this key."""
+    return key in items(ctx)
+
+
+@function("data.get", read_only=True)
+def get(ctx: Context, key: Any, default: Any = None) -> Any:
+    """The value of a key, or for a list of keys the values of those that exist."""
+    store = items(ctx)
+    if isinstance(key, list):
+        return [store[str(each)] for each in key if str(each) in store]
+    return store.get(str(key), default)
+
+
+@function("data.update")
+def update(ctx: Context, key: str, value: Any) -> bool:
+    """Set a key.
+
+    Example: natron exec '*' data.update release 42
+    """
+    with _editing(ctx) as store:
+        store[key] = value
+    return True
+
+
+@function("data.cas")
+def cas(ctx: Context, key: str, value: Any, old_value: Any) -> bool:
+    """Set a key only if it still holds `old_value`, and say whether it did."""
+    with _editing(ctx) as store:
+        if held := key in store and store[key] == old_value:
+            store[key] = value
+    return held
+
+
+@function("data.pop")
+def pop(ctx: Context, key: str, default: Any = None) -> Any:
+    """Remove a key, and give its value."""
+    with _editing(ctx) as store:
+        return store.pop(key, default)
+
+
+@function("data.clear")
+def clear(ctx: Context) -> bool:
+    """Empty the store."""
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(_path(ctx))
+    return True
