@@ -173,7 +173,8 @@ class Connection(asyncio.Protocol):
             self.is_open = True
             self._handler.opened(self)
         elif isinstance(message, Request):
-            if message.id < 0 or message.id in self._serving:
+            # A peer may reuse an id as soon as it has the answer, which is before that task's callback has run.
+            if message.id < 0 or ((earlier := self._serving.get(message.id)) and not earlier.done()):
                 raise LinkError(f"Request id {message.id} is not usable")
             self._serve(message.id, message.op, message.params)
         elif isinstance(message, Notice):
@@ -202,7 +203,7 @@ class Connection(asyncio.Protocol):
             self._fail(request_id, op, error)
             return
         task = self._serving[request_id] = asyncio.ensure_future(self._finish(request_id, op, result))
-        task.add_done_callback(lambda _: self._served(request_id, result))
+        task.add_done_callback(lambda _: self._served(request_id, task, result))
 
     async def _finish(self, request_id: int, op: str, result: Any) -> None:
         try:
@@ -217,8 +218,9 @@ class Connection(asyncio.Protocol):
         except Exception as error:
             self._fail(request_id, op, error)
 
-    def _served(self, request_id: int, result: object) -> None:
-        del self._serving[request_id]
+    def _served(self, request_id: int, task: asyncio.Task[None], result: object) -> None:
+        if self._serving.get(request_id) is task:
+            del self._serving[request_id]
         if inspect.iscoroutine(result):
             result.close()  # Cancelled before it started, it would warn that it was never awaited.
         if self._held and not self.is_closed:
