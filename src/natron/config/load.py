@@ -15,7 +15,7 @@ DEFAULT_FOLDER = os.path.join(places.ETC, "natron")
 HELD_UNTIL_HANDOVER = ("schedule", "reactor", "engines", "beacons", "startup_states")
 """Inherited settings that act on their own. While Salt still runs, two agents would converge one host."""
 
-_NEVER_INHERITED = (*places.PLACE_KEYS, *places.PLACE_KEYS_OF_API, "inherit", "handover")
+_NEVER_INHERITED = {*places.PLACE_KEYS, *places.PLACE_KEYS_OF_API, "inherit", "handover"} - {"extension_modules"}
 _SHORTEST_SUGGESTION = 6
 
 
@@ -169,6 +169,7 @@ def _completed(values: dict[str, Any], role: Role, path: str) -> Config:
         "state_dir": paths.state,
         "sock_dir": os.path.dirname(paths.socket),
         "extension_modules": paths.extmods,
+        "extension_modules_dirs": places.users_modules(values),
         "log_file": paths.log,
         "pidfile": paths.pid,
     }

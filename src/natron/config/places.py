@@ -51,6 +51,12 @@ def file_place(values: Mapping[str, Any], key: str, default: str) -> str:
     return _chosen(values, key) or _rooted(values, default)
 
 
+def users_modules(values: Mapping[str, Any]) -> list[str]:
+    """The folder that `extension_modules` names. It is only read: a sync there would delete the user's own files."""
+    path = values.get("extension_modules")
+    return [_rooted(values, path)] if path and "/var/cache/salt/" not in path else []
+
+
 def personal_root() -> str | None:
     """A root for a masterless run by a user who may not write the system's folders."""
     if os.geteuid() == 0 or os.access(STATE, os.W_OK):
