@@ -31,7 +31,7 @@ def test_a_minion_gets_the_pillar_of_its_real_id_whatever_its_grains_claim(sandb
     tree(sandbox, top, a="ids: [{{ grains.id }}, {{ opts.id }}, {{ salt['grains.get']('id') }}]", b="b: 1", c="c: 1")
     opts = master_opts(sandbox)
     assert render_pillar(opts, "web1", {**GRAINS, "id": "db1"}) == ({"ids": ["web1"] * 3, "c": 1}, [], [])
-    assert pillar_top(opts, "web1", GRAINS) == ({"base": ["a", "c"]}, [])
+    assert pillar_top(opts, "web1", GRAINS)[0]["base"]["os:Debian"] == [{"match": "grain"}, "c"]
 
 
 def test_includes(sandbox):

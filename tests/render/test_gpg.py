@@ -36,7 +36,7 @@ def test_values_are_decrypted_and_become_secrets(sandbox, keydir):
     ctx, message = sandbox.context(), encrypt(keydir, b"s3cret")
     one_line = message.strip().replace("\n", "\\n")
     text = f"#!jinja|yaml|gpg\n{block('a', message)}{block('raw', encrypt(keydir, bytes([255])))}b: ['x={one_line}', 1]"
-    assert ctx.renderer.render_text(text).data == {"a": "s3cret\n", "raw": b"\xff", "b": ["x=s3cret", 1]}
+    assert ctx.renderer.render_text(text).data == {"a": "s3cret", "raw": b"\xff", "b": ["x=s3cret", 1]}
     assert ctx.secrets.redact("is s3cret") == "is **********"
 
 

@@ -47,7 +47,9 @@ def main(argv: list[str]) -> int:
     # Salt's way for a runner to choose its outputter at run time.
     if isinstance(value, dict) and {"data", "outputter"} <= value.keys() <= {"data", "outputter", "retcode"}:
         outcome = outcome._replace(retcode=outcome.retcode or value.get("retcode") or 0)
-        value, out = value["data"], value["outputter"]
+        # Scripts that read an orchestration as JSON expect the wrapper.
+        if "retcode" not in value or opts.get("output") in (None, "", value["outputter"]):
+            value, out = value["data"], value["outputter"]
     if not line["quiet"] and not (value is None and out == "quiet"):
         display(value, opts, out, retcode=outcome.retcode)
     return (outcome.retcode % 256 or 1) if outcome.retcode else 0

@@ -53,8 +53,8 @@ def file_place(values: Mapping[str, Any], key: str, default: str) -> str:
 
 def users_modules(values: Mapping[str, Any]) -> list[str]:
     """The folder that `extension_modules` names. It is only read: a sync there would delete the user's own files."""
-    path = values.get("extension_modules")
-    return [_rooted(values, path)] if path and "/var/cache/salt/" not in path else []
+    path = os.path.expanduser(values.get("extension_modules") or "")
+    return [os.path.join(values["root_dir"], path)] if path and "/var/cache/salt/" not in path else []
 
 
 def personal_root() -> str | None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from natron.config import Config
 from natron.errors import NatronError
 from natron.node.node import Node
-from natron.pillar.compiler import assigned_names, compile_pillar, pillar_tree
+from natron.pillar.compiler import compile_pillar, merged_top, pillar_tree
 from natron.pillar.layers import Layer, Origin
 from natron.pillar.scope import PillarScope
 from natron.ports import CompiledPillar
@@ -78,9 +78,9 @@ def master_tops(opts: Config, minion_id: str, grains: Mapping[str, Any]) -> dict
 
 def pillar_top(
     opts: Config, minion_id: str, grains: Mapping[str, Any], *, saltenv: str | None = None, pillarenv: str | None = None
-) -> tuple[dict[str, list[str]], list[str]]:
-    """The pillar SLS names that the top files give a minion, by environment, and the faults in those files."""
-    return assigned_names(_scope(_context(opts, minion_id, grains, saltenv, pillarenv)))
+) -> tuple[dict[str, Any], list[str]]:
+    """The pillar's top files as they render for a minion, merged into one, and the faults in them."""
+    return merged_top(_scope(_context(opts, minion_id, grains, saltenv, pillarenv)))
 
 
 def _scope(ctx: Context, inputs: Inputs | None = None) -> PillarScope:

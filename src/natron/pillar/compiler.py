@@ -63,15 +63,13 @@ def compile_pillar(scope: PillarScope, override: dict[str, Any]) -> tuple[Compil
     return CompiledPillar(data, messages, sorted(scope.secrets)), whole
 
 
-def assigned_names(scope: PillarScope) -> tuple[dict[str, list[str]], list[str]]:
-    """What the top files of `pillar_roots` give this minion, by environment, and their faults."""
+def merged_top(scope: PillarScope) -> tuple[dict[str, Any], list[str]]:
+    """The top files of `pillar_roots` as they render for this minion, and their faults."""
     from natron.pillar.sls import SlsCompiler
 
     errors: list[NatronError] = []
-    names: dict[str, list[str]] = {}
-    for saltenv, name, *_ in SlsCompiler(scope, errors).assigned(_top_envs(scope), scope.opts.get("pillarenv")):
-        names.setdefault(saltenv, []).append(name)
-    return names, [str(error) for error in errors]
+    top = SlsCompiler(scope, errors).top(_top_envs(scope))
+    return top.as_data(), [str(error) for error in errors]
 
 
 def _without_credentials(settings: Any) -> Any:

@@ -62,13 +62,17 @@ class SlsCompiler:
         self, envs: Sequence[str], only_env: str | None
     ) -> Iterator[tuple[str, str, bool, functools.partial[Position]]]:
         """Each environment and name that the top files give this minion, if it is optional, and where it is listed."""
-        top = Top()
-        for saltenv in envs:
-            self._read_top(top, saltenv)
+        top = self.top(envs)
         for saltenv in top.envs():
             if only_env in (None, saltenv):
                 for match in top.matches(saltenv, self._scope, self._errors):
                     yield saltenv, *match
+
+    def top(self, envs: Sequence[str]) -> Top:
+        top = Top()
+        for saltenv in envs:
+            self._read_top(top, saltenv)
+        return top
 
     def _read_top(self, top: Top, saltenv: str) -> None:
         first = (self._opts.get("state_top") or "top.sls").removeprefix("salt://")

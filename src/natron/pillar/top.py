@@ -24,6 +24,10 @@ class _Target(NamedTuple):
     ignore_missing: bool
     where: functools.partial[Position]
 
+    @property
+    def entries(self) -> list[Any]:
+        return [*([] if self.match == "compound" else [{"match": self.match}]), *self.names]
+
 
 class Top:
     """Targets by environment. A target that a later file repeats is replaced."""
@@ -33,6 +37,12 @@ class Top:
 
     def envs(self) -> list[str]:
         return list(self._targets)
+
+    def as_data(self) -> dict[str, dict[str, list[Any]]]:
+        return {
+            saltenv: {expression: target.entries for expression, target in targets.items()}
+            for saltenv, targets in self._targets.items()
+        }
 
     def add(self, rendered: Rendered) -> list[str]:
         """Take in one file, and give the names of the top files that it includes."""

@@ -58,7 +58,7 @@ def _decrypt_text(text: str, document: Document) -> str | bytes:
         document.scope.secrets.add(plain.decode(errors="replace"))
         parts += [plain, after.encode()]
     try:
-        return b"".join(parts).decode()
+        return b"".join(parts).decode().rstrip("\n")
     except UnicodeDecodeError:
         # Binary data, which the line break that ends a YAML block would corrupt.
         return b"".join(parts[:-1] if parts[-1] == b"\n" else parts)

@@ -25,7 +25,7 @@ def show_pillar(
 
 @runner("pillar.show_top")
 def show_top(ctx: Context, minion: str = "*", saltenv: str | None = None) -> Any:
-    """The pillar files that the top file gives a minion, by environment."""
+    """The pillar's top files as they render for a minion, merged into one."""
     top, errors = ctx.fleet.request("pillar.top", minion=minion, saltenv=saltenv)
     ctx.retcode = int(bool(errors))
     return errors or top
