@@ -4,9 +4,9 @@ from __future__ import annotations
 
 PROVIDED: dict[str, tuple[str, str]] = {
     "salt.cache": ("cache", "Cache factory=Cache"),
-    "salt.client": ("runtime", "Caller"),
-    "salt.config": ("constants", "DEFAULT_HASH_TYPE"),
-    "salt.crypt": ("runtime", "sign_message=no_keys verify_signature=no_keys"),
+    "salt.client": ("clients", "Caller LocalClient get_local_client=LocalClient"),
+    "salt.config": ("runtime", "DEFAULT_HASH_TYPE master_config client_config=master_config minion_config"),
+    "salt.crypt": ("signing", "sign_message verify_signature"),
     "salt.defaults": ("constants", "DEFAULT_TARGET_DELIM NOT_SET"),
     "salt.defaults.exitcodes": ("constants", "EX_OK EX_GENERIC EX_STATE_COMPILER_ERROR=EX_GENERIC EX_STATE_FAILURE"),
     "salt.exceptions": (
@@ -21,6 +21,7 @@ PROVIDED: dict[str, tuple[str, str]] = {
     "salt.payload": ("formats", "dumps=pack loads=unpack"),
     "salt.pillar.sql_base": ("sql", "SqlBaseExtPillar"),
     "salt.returners": ("runtime", "get_returner_options"),
+    "salt.runner": ("clients", "RunnerClient Runner=RunnerClient"),
     "salt.serializers": ("exceptions", "SerializationError=SaltRenderError DeserializationError=SaltRenderError"),
     "salt.state": ("constants", "STATE_INTERNAL_KEYWORDS"),
     "salt.utils.args": (
@@ -44,7 +45,10 @@ PROVIDED: dict[str, tuple[str, str]] = {
         "update merge merge_recurse merge_overwrite set_dict_key_value update_dict_key_value append_dict_key_value "
         "extend_dict_key_value",
     ),
-    "salt.utils.event": ("runtime", "get_event=Events get_master_event=Events tagify"),
+    "salt.utils.event": (
+        "events",
+        "get_event=Events get_master_event=Events MasterEvent=Events SaltEvent=Events tagify",
+    ),
     "salt.utils.files": (
         "files",
         "fopen flopen mkstemp safe_rm remove rm_rf rename copyfile set_umask is_binary is_text is_empty "
@@ -64,7 +68,8 @@ PROVIDED: dict[str, tuple[str, str]] = {
     ),
     "salt.utils.job": ("jobs", "get_keep_jobs_seconds"),
     "salt.utils.json": ("formats", "loads=json_loads load=json_load dumps=json_dumps dump=json_dump find_json"),
-    "salt.utils.minions": ("runtime", "CkMinions"),
+    "salt.utils.master": ("clients", "MasterPillarUtil"),
+    "salt.utils.minions": ("clients", "CkMinions get_minion_data"),
     "salt.utils.network": ("system", "is_ip is_ipv4 is_ipv6 ip_addrs ip_addrs6 interfaces get_fqhostname"),
     "salt.utils.odict": ("data", "OrderedDict"),
     "salt.utils.path": ("system", "which which_bin join islink readlink os_walk"),
@@ -86,6 +91,7 @@ PROVIDED: dict[str, tuple[str, str]] = {
     ),
     "salt.utils.yaml": ("formats", "safe_load load=safe_load safe_dump dump=safe_dump YAMLError"),
     "salt.version": ("constants", "__version__=VERSION __version_info__=VERSION_INFO"),
+    "salt.wheel": ("clients", "WheelClient Wheel=WheelClient"),
 }
 """Each module's file in `shims`, and its names. `a=b` offers the shim's `b` as `a`."""
 

@@ -16,7 +16,6 @@ class _Unset(enum.Enum):
 
 
 NOT_SET = _Unset.NOT_SET
-DEFAULT_HASH_TYPE = "sha256"
 DEFAULT_TARGET_DELIM = ":"
 EX_OK, EX_GENERIC, EX_STATE_FAILURE = 0, 1, 2
 STATE_INTERNAL_KEYWORDS = ENGINE_KEYWORDS | {"onlyif", "unless", "creates", "check_cmd", "runas", "saltenv", "umask"}

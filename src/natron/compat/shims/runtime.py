@@ -1,17 +1,19 @@
-"""The parts of Salt's library that reach the running minion: loaders, events, sdb and HTTP."""
+"""The parts of Salt's library that reach the running minion: loaders, settings, sdb and HTTP."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any
 
 from natron.compat.dunders import dunders, exposed, run_state
 from natron.compat.scope import current
-from natron.compat.shims.exceptions import CommandExecutionError
+from natron.config.load import load_config
 from natron.sdk.registry import REGISTRIES
 from natron.target.matchers import TARGET_TYPES, compile_target
 from natron.target.top import top_matcher
+
+DEFAULT_HASH_TYPE = "sha256"
 
 
 def built_in(kind: str, name: str) -> Callable[..., Any] | None:
@@ -79,65 +81,19 @@ def matchers(opts: Any = None, **_: Any) -> dict[str, Callable[..., Any]]:
     return found | {"confirm_top.confirm_top": exposed(confirm_top)}
 
 
-class CkMinions:
-    """Sees only the minion that the job, or the pillar being rendered, is for."""
-
-    def __init__(self, opts: Any) -> None:
-        self._matchers = matchers(opts)
-
-    def check_minions(self, expr: Any, tgt_type: str = "glob", delimiter: str = ":", **_: Any) -> dict[str, Any]:
-        ctx = current()
-        if ctx.opts.role == "master" and not ctx.opts.get("minion_id"):
-            raise CommandExecutionError("CkMinions cannot list a fleet in Natron; call the runner manage.list_state")
-        matches = self._matchers[f"{tgt_type}_match.match"](expr, delimiter)
-        return {"minions": [ctx.opts["id"]] if matches else [], "missing": []}
-
-
-class Caller:
-    def __init__(self, c_path: Any = None, mopts: Any = None) -> None:
-        self._functions = minion_mods()
-
-    def cmd(self, fun: str, *args: Any, **kwargs: Any) -> Any:
-        return self._functions[fun](*args, **kwargs)
-
-    function = cmd
-
-
-class Events:
-    """Sends events. It cannot listen."""
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        self._ctx = current()
-
-    def __enter__(self) -> Events:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.destroy()
-
-    def destroy(self) -> None:
-        """There is no connection of its own to close."""
-
-    def fire_event(self, data: Any, tag: str, timeout: Any = None) -> bool:
-        ctx = self._ctx
-        if ctx.opts.role == "master":
-            return bool(exposed(ctx.catalog.get("runners", "event.send"))(ctx, tag, data))
-        return ctx.master is not None and bool(exposed(ctx.call)("event.send", tag, data))
-
-    fire_master = fire_event
-
-
-def tagify(suffix: Any = "", prefix: str = "", base: str = "salt") -> str:
-    parts = [base, prefix, *(suffix if isinstance(suffix, list | tuple) else [suffix])]
-    return "/".join(str(part) for part in parts if part)
-
-
 def gen_tag(low: Mapping[str, Any]) -> str:
     return "_|-".join(str(low[key]) for key in ("state", "__id__", "name", "fun"))
 
 
-def no_keys(*args: Any, **kwargs: Any) -> NoReturn:
-    raise CommandExecutionError("Natron has none of Salt's RSA keys, so salt.crypt cannot sign or verify")
+def master_config(path: str, *args: Any, **kwargs: Any) -> dict[str, Any]:
+    """On a master, its own settings, whichever file is named."""
+    opts = current().opts
+    return dict(opts if opts.role == "master" else load_config("master", opts.paths.config))
+
+
+def minion_config(path: str, *args: Any, **kwargs: Any) -> dict[str, Any]:
+    opts = current().opts
+    return dict(load_config("minion", opts.paths.config) if opts.role == "master" else opts)
 
 
 def sdb_get(uri: Any, opts: Any = None, utils: Any = None, strict: bool = False) -> Any:
