@@ -10,7 +10,7 @@ pytestmark = pytest.mark.system
 PLAIN = "one two three four five six seven eight nine ten eleven twelve suggested gone-a gone-b locked altered asked"
 SPY = """
     #!/bin/sh
-    echo "$(basename "$0") $*" >> /tmp/commands
+    printf '%s\\n' "$(basename "$0") $*" >> /tmp/commands
     exec "/usr/bin/$(basename "$0")" "$@"
 """
 
@@ -218,7 +218,7 @@ def test_daily_functions(root):
     assert "/etc/daily.conf" in root.call("pkg.file_list", "daily")["files"]
     assert root.call("pkg.info_installed", "daily")["daily"]["version"] == "1.0"
     assert root.call("pkg.upgrade")["daily"] == {"old": "1.0", "new": "2.0"}
-    root.sh(f"dpkg -i {DEBS}/daily_1.0.deb")
+    root.sh("apt-get -y --allow-downgrades install daily=1.0; rm -f /var/cache/apt/*.bin")
     root.check_converges(("pkg.uptodate", "all"), holds=has("daily", "2.0"))
     root.sh("apt-mark auto daily")
     assert root.call("pkg.autoremove")["daily"] == {"old": "2.0", "new": ""}

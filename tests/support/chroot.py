@@ -28,23 +28,20 @@ This checkout and its interpreter (`sys.executable`) are mounted read-only at th
 a `natron.testing.Sandbox` at `/sandbox`, so `root.write("/sandbox/states/motd", "...")` serves `salt://motd`.
 """
 
-import contextlib
 import fcntl
 import hashlib
 import os
-import pickle
 import shutil
 import subprocess
 import sys
-import textwrap
 from pathlib import Path
 
 import natron
+from tests.support.machine import Machine
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "natron-tests"
 SANDBOX = "/sandbox"
-WATCHED = ("etc", "home", "opt", "root", "srv", "usr", "var/spool", "var/www", "var/lib/dpkg/status")
-"""What a dry run or a second run must leave as it is."""
+WORKER = Path(__file__).resolve().with_name("chroot_worker.py")
 
 _TOOLS = ("apt-utils", "ca-certificates", "gpg", "gpg-agent", "iproute2", "netbase", "procps", "init-system-helpers")
 _PYTHON_LIBRARIES = ("libsqlite3-0", "libexpat1", "libreadline8", "libncursesw6")
@@ -81,74 +78,32 @@ exec chroot root sh -ec 'hostname throwaway; ip link set lo up; "$PYTHON" "$WORK
 """
 
 
-class DebianRoot:
+class DebianRoot(Machine):
     """One disposable root with `packages` installed. Use it in a `with` block.
 
     `folders` are further folders of this machine to mount, read-only, at their usual paths.
     """
 
-    python = sys.executable
-
     def __init__(self, *packages, folders=(), _keep_changes_in=""):
         self._base = _build_base()
-        layers = [_build_layer(self._base, packages) / "upper"] if packages else []
-        checkout = Path(__file__).resolve().parents[2]
-        shared = {checkout, Path(natron.__file__).resolve().parents[1], Path(sys.prefix), Path(sys.base_prefix)}
-        shared.update(map(Path, folders))
         for name in ("mount", "offers"):
             (CACHE / name).mkdir(exist_ok=True)
         namespaces = ["unshare", "--mount", "--net", "--uts", "--ipc", "--pid", "--kill-child"]
-        self._process = subprocess.Popen(
-            [*namespaces, "sh", "-c", _ENTER, "sh", *sorted(map(str, shared - {Path("/usr")}))],
+        process = subprocess.Popen(
+            [*namespaces, "sh", "-c", _ENTER, "sh", *shared_folders(*folders)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=_ENVIRONMENT
             | {
                 "SCRATCH": str(CACHE / "mount"),
                 "OFFERS": str(CACHE / "offers"),
-                "LOWER": ":".join(map(str, [*layers, self._base / "root"])),
+                "LOWER": layers(*packages),
                 "KEEP": str(_keep_changes_in),
                 "PYTHON": sys.executable,
-                "WORKER": str(Path(__file__).resolve().with_name("chroot_worker.py")),
+                "WORKER": str(WORKER),
             },
         )
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *exception):
-        self.close()
-
-    def close(self):
-        """End the root and every process in it."""
-        self._process.stdin.close()
-        try:
-            self._process.wait(10)
-        except subprocess.TimeoutExpired:
-            self._process.kill()
-            self._process.wait()
-        self._process.stdout.close()
-
-    def sh(self, script, stdin=""):
-        """Run a shell script that must succeed, and give its output, stripped."""
-        status, output, errors = self._ask("sh", textwrap.dedent(script), stdin)
-        assert status == 0, f"{script} exited with {status}:\n{output}{errors}"
-        return output.strip()
-
-    def succeeds(self, script):
-        return self._ask("sh", textwrap.dedent(script), "")[0] == 0
-
-    def read(self, path):
-        return self.read_bytes(path).decode()
-
-    def read_bytes(self, path):
-        return self._ask("read", path)
-
-    def write(self, path, content, mode=None):
-        """Write a file and its folders. Text is dedented; bytes go in as they are."""
-        if isinstance(content, str):
-            content = textwrap.dedent(content).lstrip("\n").encode()
-        self._ask("write", path, content, mode)
+        super().__init__(process)
 
     def offer(self, *packages):
         """Make Debian packages, and what they depend on, installable with apt."""
@@ -161,69 +116,17 @@ class DebianRoot:
         self.offer(*packages)
         self.sh(f"DEBIAN_FRONTEND=noninteractive apt-get -qy install {' '.join(packages)}")
 
-    def call(self, function, /, *args, **kwargs):
-        """As `Sandbox.call`, inside the root. So are `state`, `apply`, `configure` and `set_pillar`."""
-        return self._ask("sandbox", "call", (function, *args), kwargs)
 
-    def state(self, function, name, /, **kwargs):
-        return self._ask("sandbox", "state", (function, name), kwargs)
+def layers(*packages):
+    """The `lowerdir` of an overlay that holds Debian with `packages` installed."""
+    base = _build_base()
+    return f"{_build_layer(base, packages)}/upper:{base}/root" if packages else f"{base}/root"
 
-    def apply(self, sls, /, **kwargs):
-        return self._ask("sandbox", "apply", (sls,), kwargs)
 
-    def configure(self, **settings):
-        self._ask("sandbox", "configure", (), settings)
-
-    def set_pillar(self, data):
-        self._ask("sandbox", "set_pillar", (data,), {})
-
-    @contextlib.contextmanager
-    def unaltered(self):
-        """Fail if the block changes anything under `WATCHED`."""
-        before = self._ask("changed_files", WATCHED)
-        yield
-        altered = {path for path, _ in before.items() ^ self._ask("changed_files", WATCHED).items()}
-        assert not altered, f"altered: {sorted(altered)}"
-
-    def check_converges(self, state, *, holds, after=True):
-        """Take one state through a dry run, a real run and a second run. Give the real run's result.
-
-        `state` is `(function, name)` or `(function, name, arguments)`. `holds` is a shell test, made of the system's
-        own tools, that must turn to `after` in the real run and not before.
-        """
-        function, name, arguments = (*state, {})[:3]
-        with self.unaltered():
-            predicted = self.state(function, name, test=True, **arguments)
-        assert predicted["result"] is None, f"the dry run predicted nothing: {predicted}"
-        assert self.succeeds(holds) != after, f"`{holds}` gave the final answer before the real run"
-        applied = self.state(function, name, **arguments)
-        assert applied["result"] is True and applied["changes"], f"the real run changed nothing: {applied}"
-        assert self.succeeds(holds) == after, f"`{holds}` disagrees with {applied}"
-        with self.unaltered():
-            for again in (self.state(function, name, test=test, **arguments) for test in (True, False)):
-                assert (again["result"], again["changes"]) == (True, {}), f"a second run was not quiet: {again}"
-        return applied
-
-    def check_life_cycle(self, present, *, holds, drift=None, absent=None, exists=None):
-        """Converge `present`, repair the damage done by the script `drift`, then converge `absent`.
-
-        `exists` is the shell test that `absent` must make false; it defaults to `holds`. Gives the first real result.
-        """
-        applied = self.check_converges(present, holds=holds)
-        if drift:
-            self.sh(drift)
-            self.check_converges(present, holds=holds)
-        if absent:
-            self.check_converges(absent, holds=exists or holds, after=False)
-        return applied
-
-    def _ask(self, *request):
-        pickle.dump(request, self._process.stdin)
-        self._process.stdin.flush()
-        value, error = pickle.load(self._process.stdout)
-        if error:
-            raise error
-        return value
+def shared_folders(*more):
+    """What a machine needs of this one in order to run Natron."""
+    folders = {WORKER.parents[2], Path(natron.__file__).resolve().parents[1], sys.prefix, sys.base_prefix, *more}
+    return sorted(set(map(str, folders)) - {"/usr"})
 
 
 def _cached(kind, key, build):

@@ -28,13 +28,23 @@ def index_debs(root, folder=DEBS, suite="local"):
     """)
 
 
-def build_rpm(root, name, version, folder=RPMS, tags=""):
-    """A package with one file. It needs `rpm` in the root. Gives its path."""
-    spec = (
-        f"Name: {name}\nVersion: {version}\nRelease: 1\nSummary: the {name} package\nLicense: MIT\n"
-        f"BuildArch: noarch\nAutoReqProv: no\n{tags}\n%description\nA test.\n"
-        f"%install\nmkdir -p %{{buildroot}}/opt\necho {version} > %{{buildroot}}/opt/{name}\n%files\n/opt/{name}\n"
-    )
-    root.write("/tmp/package.spec", spec)
-    root.sh(f"rpmbuild -bb --quiet -D '__os_install_post %nil' -D '_rpmdir {folder}' /tmp/package.spec")
-    return f"{folder}/noarch/{name}-{version}-1.noarch.rpm"
+def build_rpms(root, builds):
+    """For each name and version, a package that holds `/opt/NAME`. It needs `rpm` in the root."""
+    for name, version in builds:
+        spec = (
+            f"Name: {name}\nVersion: {version}\nRelease: 1\nSummary: the {name} package\nLicense: MIT\n"
+            f"BuildArch: noarch\nAutoReqProv: no\n%description\nA test.\n"
+            f"%install\nmkdir -p %{{buildroot}}/opt\necho {version} > %{{buildroot}}/opt/{name}\n%files\n/opt/{name}\n"
+        )
+        root.write(f"/tmp/specs/{name}-{version}.spec", spec)
+    root.sh(f"rpmbuild -bb --quiet -D '__os_install_post %nil' -D '_rpmdir {RPMS}' /tmp/specs/*.spec")
+
+
+def build_pacman_package(root, name, version):
+    """A package in `/srv/pacman` that holds `/opt/NAME`, and its entry for a repository's index in `/tmp/db`."""
+    full = f"{name}-{version}-1"
+    root.write(f"/tmp/{full}/.PKGINFO", f"pkgname = {name}\npkgver = {version}-1\narch = any\n")
+    root.write(f"/tmp/{full}/opt/{name}", f"{version}\n")
+    root.sh(f"mkdir -p /srv/pacman; tar -cf /srv/pacman/{full}-any.pkg.tar -C /tmp/{full} .PKGINFO opt")
+    fields = {"FILENAME": f"{full}-any.pkg.tar", "NAME": name, "VERSION": f"{version}-1", "ARCH": "any"}
+    root.write(f"/tmp/db/{full}/desc", "".join(f"%{key}%\n{value}\n\n" for key, value in fields.items()))

@@ -48,6 +48,8 @@ class _Subject:
         no_block: bool = False,
         unmask: tuple[bool, bool] = (False, False),
     ) -> None:
+        if ctx.state and ctx.state.low.get("jail"):  # As a mere unknown argument, it would aim the state at the host.
+            raise ArgumentError("service does not take 'jail'", hint="Run Natron inside the jail instead")
         self.manager = services(ctx)
         self.name = name
         self._ctx = ctx

@@ -19,6 +19,8 @@ Wanted = dict[str, str | None]
 _ALIASES = {"repo": "fromrepo", "force_yes": "force", "download_only": "downloadonly"}
 _WITHOUT_EFFECT = ("batch", "enable", "saltenv", "skip_suggestions", "resolve_capabilities", "normalize", "split_arch")
 """Arguments that trees pass, for behaviour that is always on or that no package manager has."""
+_ELSEWHERE = ("jail", "chroot", "root")
+"""Arguments that aim at another system. Ignoring them would change this one."""
 
 
 def packages(ctx: ReadContext) -> PackageManager:
@@ -41,9 +43,11 @@ def parse_options(ctx: ReadContext, given: Mapping[str, Any]) -> Options:
         key = _ALIASES.get(spelling, spelling)
         if value is None or key in _WITHOUT_EFFECT or key.startswith("__"):
             continue
+        if key in _ELSEWHERE:
+            raise ArgumentError(f"pkg does not take '{key}'", hint=f"Run Natron inside the {key} instead")
         if key not in Options._fields:
             problem = ArgumentError(f"pkg has no argument '{key}'", hint=did_you_mean(key, Options._fields))
-            if ctx.state is None:
+            if ctx.state is None or ctx.opts.get("state_strict"):
                 raise problem
             ctx.state.warn(str(problem))
             continue

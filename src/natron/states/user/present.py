@@ -189,7 +189,10 @@ class _AddUser(Change):
 
     def apply(self, ctx: Context) -> Report:
         manager, name = accounts(ctx), self._name
-        manager.add_user(name, self._fields, **self._creation)
+        fields = self._fields
+        if fields.gid is not None and list(map(find_gid, fields.groups or ())) == [find_gid(fields.gid)]:
+            fields = fields._replace(groups=None)  # A primary group needs no entry in the group file.
+        manager.add_user(name, fields, **self._creation)
         try:
             drift = self._credentials.apply(manager, name)
         except CommandError as error:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cmp_to_key
 
 from natron.errors import CommandError
 from natron.system.packages.manager import Installed, Options, PackageManager, with_suffix
@@ -26,9 +27,12 @@ class Apk(PackageManager):
         return "<=>".index(self._lines("compare versions", "apk", "version", "--test", first, second)[0].strip()) - 1
 
     def available(self, names: Sequence[str], options: Options) -> Installed:
-        argv = ["apk", "search", "--exact", *_flags(options), *names]
+        argv = ["apk", "search", "--exact", "--all", *_flags(options), *names]
         lines = self._lines("look up packages", *argv) if names else []
-        return {name: [version] for name, version in _packages(lines) if name in names}
+        offers: dict[str, set[str]] = {}
+        for name, version in _packages(lines):
+            offers.setdefault(name, set()).add(version)
+        return {name: sorted(offers[name], key=cmp_to_key(self.compare)) for name in names if name in offers}
 
     def upgrades(self, options: Options) -> dict[str, str]:
         text = self._query("apk", "upgrade", "--simulate", *_flags(options)).check("list upgrades").stdout
@@ -54,7 +58,7 @@ class Apk(PackageManager):
         return next((name for name, _ in _packages(re.findall(r" is owned by (\S+)", text))), "")
 
     def provider_of(self, name: str) -> str | None:
-        return next(iter(self._query("apk", "info", "--installed", name).stdout.split()), None)
+        return next(iter(self._query("apk", "info", "-e", name).stdout.split()), None)
 
     def _refresh(self, options: Options) -> bool:
         return self._query("apk", "update").check("refresh the package lists").ok
@@ -82,7 +86,7 @@ class Apk(PackageManager):
 
 def _packages(lines: Iterable[str]) -> list[tuple[str, str]]:
     """Split lines such as `py3-yaml-6.0.1-r3`."""
-    found = (re.fullmatch(r"(\S+)-(\d[^-\s]*-r\d+)", line) for line in lines)
+    found = (re.match(r"(\S+)-(\d[^-\s]*-r\d+)(?!\S)", line) for line in lines)
     return [(row[1], row[2]) for row in found if row]
 
 

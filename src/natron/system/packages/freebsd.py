@@ -44,7 +44,7 @@ class FreeBsdPkg(PackageManager):
 
     def upgrades(self, options: Options) -> dict[str, str]:
         done = self._query("pkg", "upgrade", "-U", "-n", *_repo(options))
-        if done.retcode != 1 or not done.stdout:  # A dry run with work to do gives status 1.
+        if done.retcode != 1 or not done.stdout:  # In older versions, a dry run with work to do gives status 1.
             done.check("list upgrades")
         return dict(re.findall(r"^\s+(\S+): \S+ -> (\S+)", done.stdout, re.MULTILINE))
 

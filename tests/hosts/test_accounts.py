@@ -1,0 +1,157 @@
+"""Users, groups and passwords on real shadow-utils."""
+
+import pytest
+
+from tests.support.chroot import DebianRoot
+
+pytestmark = pytest.mark.system
+
+HASH = "$6$salt$" + "a" * 86
+SPY = """
+    #!/bin/sh
+    echo "$@" >> /tmp/commands
+    exec "$0.real" "$@"
+"""
+
+
+@pytest.fixture(scope="module")
+def root():
+    with DebianRoot() as root:
+        root.sh("groupadd -g 3000 crew; groupadd extra; groupadd spare")
+        for program in ("/usr/sbin/useradd", "/usr/sbin/usermod", "/usr/sbin/chpasswd"):
+            root.sh(f"mv {program} {program}.real")
+            root.write(program, SPY, 0o755)
+        yield root
+
+
+def shadow(name, field):
+    return f"getent shadow {name} | cut -d: -f{field}"
+
+
+def test_a_user_has_a_full_life(root):
+    arguments = {"uid": 3001, "gid": "crew", "home": "/srv/homes/ann", "shell": "/bin/bash", "groups": ["extra"]}
+    arguments |= {"fullname": "Änn Other", "roomnumber": 12, "workphone": "555", "homephone": "556", "password": HASH}
+    arguments |= {"mindays": 1, "maxdays": 90, "warndays": 5, "inactdays": 7, "expire": "2040-01-01", "date": 19000}
+    result = root.check_life_cycle(
+        ("user.present", "ann", arguments | {"optional_groups": ["nonesuch"], "createhome": True}),
+        holds=f"""
+            getent passwd ann | grep -x 'ann:x:3001:3000:Änn Other,12,555,556:/srv/homes/ann:/bin/bash'
+            getent shadow ann | grep -xF 'ann:{HASH}:19000:1:90:5:7:25567:'
+            test "$(id -Gn ann) $(stat -c %U /srv/homes/ann)" = 'crew extra ann'
+        """,
+        drift="usermod -s /bin/sh -c nobody -G spare -p x -e '' ann; rm -r /srv/homes/ann",
+        absent=("user.absent", "ann", {"purge": True, "force": True}),
+        exists="id ann || test -e /srv/homes/ann",
+    )
+    assert result["comment"] == "New user ann created" and result["changes"]["groups"] == ["crew", "extra"]
+    assert HASH not in str(result) + root.read("/tmp/commands")
+
+
+def test_a_system_user_needs_no_home_or_group(root):
+    arguments = {"system": True, "createhome": False, "usergroup": False}
+    holds = "test $(id -u daemonic) -lt 1000 && ! test -e /home/daemonic && ! getent group daemonic"
+    root.check_converges(("user.present", "daemonic", arguments), holds=holds)
+
+
+def test_ids_change_only_when_that_is_allowed(root):
+    root.sh("useradd -m -u 3010 bob")
+    with root.unaltered():
+        assert "allow_uid_change" in root.state("user.present", "bob", uid=3011)["comment"]
+        assert "allow_gid_change" in root.state("user.present", "bob", gid=3000)["comment"]
+        assert "not unique" in root.state("user.present", "twin", uid=3010)["comment"]
+    allowed = {"uid": 3011, "gid": 3000, "allow_uid_change": True, "allow_gid_change": True}
+    root.check_converges(("user.present", "bob", allowed), holds="getent passwd bob | grep :3011:3000:")
+    root.check_converges(("user.present", "twin", {"uid": 3011, "unique": False}), holds="id -u twin | grep 3011")
+
+
+def test_undeclared_groups_and_files_are_kept(root):
+    root.sh("useradd -m -G spare cat; touch ~cat/notes")
+    assert root.state("user.present", "cat")["changes"] == {}
+    adding = {"groups": ["extra"], "remove_groups": False}
+    root.check_converges(("user.present", "cat", adding), holds="id -Gn cat | grep extra | grep spare")
+    root.check_converges(("user.present", "cat", {"groups": []}), holds="id -Gn cat | grep -x cat")
+    root.check_converges(("user.present", "cat", {"home": "/srv/cat", "persist_home": True}), holds="ls /srv/cat/notes")
+    root.check_converges(("user.absent", "cat"), holds="id cat || ! ls /srv/cat/notes", after=False)
+
+
+def test_a_plain_password_is_hashed_once_and_never_shown(root):
+    plain = {"password": "hunter22: x", "hash_password": True}
+    matches = f"""H=$({shadow("dan", 2)}) perl -e 'exit !($ENV{{H}} && crypt("hunter22: x", $ENV{{H}}) eq $ENV{{H}})'"""
+    result = root.check_life_cycle(("user.present", "dan", plain), holds=matches, drift="usermod -p x dan")
+    assert "hunter22" not in str(result) + root.read("/tmp/commands")
+    assert root.state("user.present", "dan", password=HASH, enforce_password=False)["changes"] == {}
+    locked = "passwd -S dan | grep ' L '"
+    root.check_converges(("user.present", "dan", plain | {"password_lock": True}), holds=locked)
+    root.check_converges(("user.present", "dan", {"password_lock": False}), holds=matches)
+    root.check_converges(("user.present", "dan", {"empty_password": True}), holds="passwd -S dan | grep NP")
+
+
+def test_a_group_has_a_full_life(root):
+    root.check_life_cycle(
+        ("group.present", "ops", {"gid": 4000, "members": ["root", "bin"]}),
+        holds="getent group ops | grep -x ops:x:4000:root,bin",
+        drift="groupmod -g 4001 ops; gpasswd -M mail ops",
+        absent=("group.absent", "ops"),
+        exists="getent group ops",
+    )
+    root.sh("gpasswd -M bin,mail spare")
+    edits = {"addusers": ["root"], "delusers": ["bin", "nonesuch"]}
+    root.check_converges(("group.present", "spare", edits), holds="getent group spare | grep ':mail,root$'")
+    root.check_converges(("group.present", "low", {"system": True}), holds="getent group low | grep -E ':[0-9]{3}:'")
+
+
+def test_a_dry_run_counts_on_earlier_states(root):
+    sls = """
+        team: {group.present: []}
+        eve: {user.present: [gid: team]}
+        /home/eve/.profile.d: {file.directory: [user: eve, group: team]}
+    """
+    with root.unaltered():
+        results = root.apply(sls, test=True)
+    assert [(result["result"], result.get("warnings")) for result in results.values()] == [(None, None)] * 3
+    assert all(result["result"] for result in root.apply(sls).values())
+
+
+@pytest.mark.parametrize(
+    ("function", "name", "arguments", "reason"),
+    [
+        ("user.present", "fay", {"groups": ["nonesuch"]}, "Group nonesuch is not available"),
+        ("user.present", "fay", {"password": "two\nlines"}, "cannot hold a colon or a line break"),
+        ("user.present", "fay", {"fullname": "a:b"}, "invalid comment"),
+        ("user.present", "fay", {"uid": "many"}, "'uid'"),
+        ("user.present", "fay", {"expire": "31-12-2030"}, "a date such as"),
+        ("user.present", "fay", {"home": "homes/fay"}, "absolute path"),
+        ("user.present", "-r", {}, "not a valid user name"),
+        ("group.present", "new", {"members": ["nonesuch"]}, "User nonesuch is not available"),
+        ("group.present", "new", {"gid": 0}, "already exists"),
+        ("group.present", "new", {"members": [], "addusers": ["bin"]}, "cannot be combined"),
+        ("group.absent", "mail", {}, "primary group"),
+    ],
+)
+def test_bad_input_changes_nothing(root, function, name, arguments, reason):
+    accounts = "cat /etc/passwd /etc/group /etc/shadow; ls /home"
+    before = root.sh(accounts)
+    result = root.state(function, name, **arguments)
+    assert (result["result"], result["changes"]) == (False, {}) and reason in result["comment"]
+    assert root.sh(accounts) == before
+
+
+def test_functions(root):
+    assert root.call("group.add", "band", 3500) and root.call("user.add", "gus", uid=3501, groups="extra")
+    root.call("user.chgroups", "gus", "spare", append=True)
+    root.call("group.adduser", "band", "gus")
+    root.call("group.deluser", "extra", "gus")
+    root.call("user.chfullname", "gus", "Gus")
+    root.call("user.chshell", "gus", "/bin/dash")
+    assert root.sh("getent passwd gus") == "gus:x:3501:3501:Gus:/home/gus:/bin/dash"
+    assert root.call("user.list_groups", "gus") == sorted(root.sh("id -Gn gus").split()) == ["band", "gus", "spare"]
+    assert root.call("group.info", "band") == {"name": "band", "passwd": "x", "gid": 3500, "members": ["gus"]}
+    hashed = root.call("shadow.gen_password", "secret", crypt_salt="pepper")
+    assert hashed == root.sh("openssl passwd -6 -salt pepper secret")
+    root.call("shadow.set_password", "gus", hashed)
+    root.call("shadow.lock_password", "gus")
+    root.call("shadow.set_maxdays", "gus", 30)
+    assert root.sh(shadow("gus", "2,5")) == f"!{hashed}:30" and root.call("shadow.info", "gus")["max"] == 30
+    root.call("user.rename", "gus", "hal")
+    assert root.call("user.info", "gus") == {} and root.call("user.delete", "hal", remove=True)
+    assert not root.succeeds("id hal || ls /home/gus")
