@@ -181,6 +181,8 @@ class LocalGate:
         return Caller("user", other.user, None if other.acl is None else policy.grants(other.acl))
 
     def closed(self, connection: Connection) -> None:
+        if isinstance(connection.error, NatronError):
+            log.warning("Dropped a local connection: %s", connection.error)
         if connection in self.connections:
             self.connections.remove(connection)
             self._by_user[connection.peer.name] -= 1
