@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from natron.modules.ssh._keyfile import KeyFile
-from natron.sdk import ArgumentError, CommandError, Context, Missing, ReadContext, function
+from natron.sdk import CommandError, Context, Missing, ReadContext, function
 from natron.system.listing import plain_name
 from natron.system.settings import sshkeys
 from natron.system.settings.sshkeys import AuthorizedKey, HostKey, has_fingerprint, host_keys, host_label
@@ -31,8 +31,6 @@ def keys_to_add(
     timeout: int,
 ) -> list[HostKey]:
     """The entries that the file lacks. The host is asked only if no `key` is given and the file has none that fits."""
-    if key and fingerprint:
-        raise ArgumentError("Give 'key' or 'fingerprint', not both")
     host = host_label(plain_name("host", hostname), port)
     have = host_keys(file.data, host)
     if key:
