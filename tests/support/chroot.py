@@ -28,9 +28,11 @@ This checkout and its interpreter (`sys.executable`) are mounted read-only at th
 a `natron.testing.Sandbox` at `/sandbox`, so `root.write("/sandbox/states/motd", "...")` serves `salt://motd`.
 """
 
+import email.utils
 import fcntl
 import hashlib
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -187,6 +189,7 @@ def _build_layer(base, packages):
 
 def _download(base, packages):
     """A flat apt repository of what the base needs in order to install `packages`."""
+    codename = platform.freedesktop_os_release()["VERSION_CODENAME"]
 
     def build(folder):
         settings = {
@@ -212,6 +215,10 @@ def _download(base, packages):
             f"SHA256: {hashlib.sha256(deb.read_bytes()).hexdigest()}\n"
             for deb in sorted(folder.glob("*.deb"))
         ]
-        (folder / "Packages").write_text("\n".join(stanzas))
+        (folder / "Packages").write_bytes(index := "\n".join(stanzas).encode())
+        (folder / "Release").write_text(
+            f"Codename: {codename}\nDate: {email.utils.formatdate(10**9, usegmt=True)}\n"
+            f"SHA256:\n {hashlib.sha256(index).hexdigest()} {len(index)} Packages\n"
+        )
 
-    return _cached("offers/offer", (base.name, sorted(packages)), build)
+    return _cached("offers/offer", (base.name, codename, sorted(packages)), build)

@@ -1,7 +1,7 @@
 """Builds small packages and local repositories inside a `DebianRoot`."""
 
 DEBS = "/srv/debs"
-RPMS = "/srv/rpms"
+RPMS = "/var/local/rpms"
 
 
 def build_deb(root, name, version, folder=DEBS, fields="", postinst=""):

@@ -1,0 +1,155 @@
+"""Debian's builds of dnf, zypper and pacman, each on a local repository."""
+
+import pytest
+
+from tests.support.chroot import DebianRoot
+from tests.support.packages import RPMS, build_pacman_package, build_rpms
+
+pytestmark = pytest.mark.system
+
+TOOLS = ("dnf", "zypper", "rpm", "createrepo-c", "pacman-package-manager")
+BUILDS = [("tool", "1.0"), ("tool", "2.0"), ("other", "1.0"), ("loose", "1.0"), ("base", "1.0")]
+# Debian ships vercmp with the build tools. It is this one call to pacman's library.
+VERCMP = """
+    #!{python} -S
+    import ctypes, glob, os, sys
+    print(ctypes.CDLL(glob.glob("/usr/lib/*/libalpm.so.*")[0]).alpm_pkg_vercmp(*map(os.fsencode, sys.argv[1:])))
+"""
+PACMAN_CONF = """
+    [options]
+    SigLevel = Never
+    [site]
+    Server = file:///srv/pacman
+"""
+
+
+@pytest.fixture(scope="module")
+def stocked():
+    with DebianRoot(*TOOLS) as root:
+        build_rpms(root, BUILDS)
+        root.sh(f"""
+            mkdir -p /sandbox/states /etc/rpm /etc/dnf/vars /var/lib/pacman
+            mv {RPMS}/noarch/loose-* /sandbox/states/loose.rpm
+            createrepo_c {RPMS}
+            echo 9 > /etc/dnf/vars/releasever
+            echo '%_dbpath /var/lib/rpm' > /etc/rpm/macros
+            rpm -i {RPMS}/noarch/base-*  # zypper cannot read an empty database.
+        """)
+        for name, version in BUILDS:
+            build_pacman_package(root, name, version)
+        root.sh(
+            "cd /srv/pacman; mv loose-* /sandbox/states/loose.pkg; tar -czf site.db -C /tmp/db tool-2.0-1 other-1.0-1"
+        )
+        root.write("/etc/pacman.conf", PACMAN_CONF)
+        root.write("/usr/bin/vercmp", VERCMP.format(python=root.python), 0o755)
+        yield root
+
+
+def has(name, version):
+    return f"grep -x {version} /opt/{name}"
+
+
+class Contract:
+    provider: str
+    suffix: str
+    downgrade: str
+    unknown: str
+    """The tool's words for an unknown package."""
+
+    @pytest.fixture(scope="class")
+    @classmethod
+    def root(cls, stocked):
+        stocked.configure(providers={"pkg": cls.provider})
+        cls.prepare(stocked)
+        yield stocked
+        stocked.call("pkg.remove", pkgs=["tool", "other", "loose"])
+
+    @staticmethod
+    def prepare(root):
+        pass
+
+    def test_a_package_has_a_full_life(self, root):
+        result = root.check_life_cycle(
+            ("pkg.latest", "tool"), holds=has("tool", "2.0"), drift=self.downgrade, absent=("pkg.purged", "tool")
+        )
+        assert result["changes"] == {"tool": {"old": "", "new": "2.0-1"}}
+
+    def test_a_package_comes_from_a_file(self, root):
+        sources = [{"loose": f"salt://loose{self.suffix}"}]
+        root.check_converges(
+            ("pkg.installed", "x", {"sources": sources, "skip_verify": True}), holds=has("loose", "1.0")
+        )
+
+    def test_an_unknown_package_fails_alone(self, root):
+        results = root.apply("other: {pkg.installed: []}\nnonesuch: {pkg.installed: []}")
+        assert results["other"]["changes"] == {"other": {"old": "", "new": "1.0-1"}}
+        assert results["nonesuch"]["result"] is False and self.unknown in results["nonesuch"]["comment"]
+
+    def test_daily_functions(self, root):
+        root.sh(self.downgrade)
+        assert root.call("pkg.list_upgrades", refresh=False) == {"tool": "2.0-1"}
+        assert (
+            root.call("pkg.owner", "/opt/tool") == "tool" and "/opt/tool" in root.call("pkg.file_list", "tool")["files"]
+        )
+        assert root.call("pkg.upgrade", refresh=False) == {"tool": {"old": "1.0-1", "new": "2.0-1"}}
+        assert root.call("pkg.version_cmp", "1.10-1", "1.9-1") == 1
+
+
+class RpmContract(Contract):
+    suffix = ".rpm"
+    downgrade = f"rpm -U --oldpackage {RPMS}/noarch/tool-1.0-1.noarch.rpm"
+    listed: str
+    """A shell test of whether the tool knows the repository `second`."""
+
+    @staticmethod
+    def prepare(root):
+        assert root.state("pkgrepo.managed", "site", baseurl=f"file://{RPMS}", gpgcheck=False)["result"]
+
+    def test_a_version_is_pinned_without_its_release(self, root):
+        pinned = ("pkg.installed", "tool", {"version": "1.0", "fromrepo": "site", "refresh": False})
+        root.check_converges(pinned, holds=has("tool", "1.0"))
+
+    def test_a_repository_has_a_full_life(self, root):
+        settings = {"humanname": "The second", "baseurl": f"file://{RPMS}/", "enabled": True, "comments": ["ours"]}
+        settings |= {"gpgcheck": 0, "gpgkey": "file:///etc/key", "repo_gpgcheck": 0, "pkg_gpgcheck": 0, "priority": 10}
+        settings |= {"sslverify": 1, "sslcacert": "/etc/ca.pem", "metadata_expire": 300, "enabled_metadata": 1}
+        settings |= {"failovermethod": "priority", "autorefresh": 1, "type": "rpm-md", "gpgautoimport": True}
+        root.check_life_cycle(
+            ("pkgrepo.managed", "second", settings),
+            holds=self.listed,
+            drift="sed -i s/enabled=1/enabled=0/ $(find /etc -name second.repo)",
+            absent=("pkgrepo.absent", "second"),
+        )
+
+
+class TestDnf(RpmContract):
+    provider = "dnf"
+    unknown = "Unable to find a match: nonesuch"
+    listed = "dnf repolist | grep 'The second'"
+
+    def test_a_disabled_repository_offers_nothing(self, root):
+        result = root.state("pkg.installed", "tool", version="2.0", disablerepo="site", refresh=False)
+        assert result["result"] is False and "no enabled repositories" in result["comment"]
+
+
+class TestZypper(RpmContract):
+    provider = "zypper"
+    unknown = "No provider of 'nonesuch' found"
+    listed = "zypper repos -E | grep 'The second'"
+
+    def test_a_hold_is_a_lock(self, root):
+        root.check_life_cycle(("pkg.held", "tool"), holds="zypper locks | grep tool", absent=("pkg.unheld", "tool"))
+
+
+class TestPacman(Contract):
+    provider = "pacman"
+    suffix = ".pkg"
+    downgrade = "pacman -U --noconfirm /srv/pacman/tool-1.0-1-any.pkg.tar"
+    unknown = "target not found: nonesuch"
+
+    def test_a_held_lock_is_waited_for_up_to_the_limit(self, root):
+        root.configure(pkg_lock_timeout=0.1)
+        root.sh("touch /var/lib/pacman/db.lck")
+        result = root.state("pkg.removed", "tool")
+        root.sh("rm /var/lib/pacman/db.lck")
+        assert result["result"] is False and "still locked after 0.1 seconds" in result["comment"]
