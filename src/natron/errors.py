@@ -46,7 +46,7 @@ class NatronError(Exception):
 class UsageError(NatronError):
     """A command line that cannot be followed."""
 
-    exit_code = 2
+    exit_code = 64
 
 
 class ConfigError(NatronError):

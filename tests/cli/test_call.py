@@ -34,9 +34,9 @@ def run(*argv, **how):
         ("state.single test.fail_without_changes x --retcode-passthrough", 2, "Failed:    1"),
         ("no.such", 255, "'no.such' is not available"),
         ("test.echo", 1, "needs the argument 'text'"),
-        ("", 2, "Name a function"),
-        ("test.ping --out=jsno", 2, "Did you mean 'json'"),
-        ("test.ping --out-file=/no/such/file", 2, "Cannot write the output"),
+        ("", 64, "Name a function"),
+        ("test.ping --out=jsno", 64, "Did you mean 'json'"),
+        ("test.ping --out-file=/no/such/file", 64, "Cannot write the output"),
     ],
 )
 def test_exit_status(argv, words, status, shown):
@@ -91,7 +91,7 @@ def test_a_launcher_reports_salts_release_second(argv):
 
 
 def test_the_overview_lists_commands_and_suggests_a_spelling(capsys):
-    assert (main(["--help"]), main(["cal"]), main(["flags"])) == (0, 2, 2)
+    assert (main(["--help"]), main(["cal"]), main(["flags"])) == (0, 64, 64)
     out, err = capsys.readouterr()
     assert "call (salt-call)" in out and "Did you mean 'call'" in err
 

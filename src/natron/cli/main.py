@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import os
 import sys
@@ -22,6 +23,7 @@ def main(argv: list[str] | None = None) -> int:
         argv = [launcher, *sys.argv[1:]] if launcher else sys.argv[1:]
         # Imports make many objects and no garbage, so collecting at the usual rate only slows the start.
         gc.set_threshold(20_000)
+        atexit.register(gc.freeze)  # Nor need the interpreter search for garbage as it ends.
     try:
         try:
             return _dispatch(argv)

@@ -99,7 +99,7 @@ class Compiler:
 
     def as_written(self) -> list[Low]:
         """Salt's view for `show_low_sls`: low data before `extend`, `exclude`, `use` and the `_in` requisites."""
-        chunks = lower(self.high.blocks.values(), self.faults)
+        chunks = lower(self.high.listed(), self.faults)
         Linker(chunks, self.high.sls_names, []).link(DIRECT)
         for chunk in chunks:
             if "prereq" in chunk.needs:

@@ -49,10 +49,9 @@ def _holds(ctx: Context, low: Low, condition: Any) -> bool:
         return _call_holds(ctx, dict(condition))
     if not isinstance(condition, str):
         return bool(condition)
-    # Another family's `shell`, such as a user's login shell, is no way to run commands.
-    names = (*GUARD_SETTINGS, "shell") if low["state"] == "cmd" else GUARD_SETTINGS
-    left_out = _listed(low.get("cmd_opts_exclude"))
-    settings = {name: low[name] for name in names if low.get(name) is not None and name not in left_out}
+    # A user's login shell, such as nologin, is no way to run commands.
+    left_out = [*_listed(low.get("cmd_opts_exclude")), *(["shell"] if low["state"] == "user" else [])]
+    settings = {name: low[name] for name in GUARD_SETTINGS if low.get(name) is not None and name not in left_out}
     try:
         return bool(ctx.call("cmd.retcode", condition, python_shell=True, ignore_retcode=True, **settings) == 0)
     except Missing as absent:

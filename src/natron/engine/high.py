@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from natron.engine.chunk import Origin, Source
@@ -20,12 +21,17 @@ class Declaration(NamedTuple):
 
 
 class Block(NamedTuple):
-    """Everything under one ID. `labels` are `__sls__`, `__env__` and their kin."""
+    """Everything under one ID. `labels` are `__sls__`, `__env__` and their kin.
+
+    `file_number` counts files as they are opened, so a file comes before its includes. Salt lists blocks and applies
+    extends in that order, though it numbers the included states first.
+    """
 
     id: str
     declarations: dict[str, Declaration]
     labels: dict[str, Any]
     source: Source
+    file_number: int
 
     def as_data(self) -> dict[str, Any]:
         return {**{module: each.arguments for module, each in self.declarations.items()}, **self.labels}
@@ -43,16 +49,16 @@ class High:
         """Each name that an SLS was asked for by, with the name that its states carry."""
         self._next_order = FIRST_AUTO_ORDER if auto_order else None
 
-    def add(self, data: dict[Any, Any], source: Source, labels: dict[str, Any]) -> None:
+    def add(self, data: dict[Any, Any], source: Source, labels: dict[str, Any], file_number: int = 0) -> None:
         """Take in the declarations of one file. Its includes are the caller's to add first."""
         for key, body in data.items():
             if key in ("extend", "__extend__"):
-                self._add_extends(body, source, labels, key)
+                self._add_extends(body, source, labels, key, file_number)
             elif key in ("exclude", "__exclude__"):
                 self.exclude(body, source, key)
             elif key == "include" or (isinstance(key, str) and key.startswith("__")):
                 continue
-            elif block := self._block((key,), body, source, labels):
+            elif block := self._block((key,), body, source, labels, file_number):
                 self._add_block(block)
 
     def exclude(self, entries: Any, source: Source, *keys: Any) -> None:
@@ -68,20 +74,23 @@ class High:
             else:
                 self.faults.append(source.fault("This exclude is malformed", *keys, index, hint=hint))
 
+    def listed(self) -> list[Block]:
+        return _by_file(self.blocks.values())
+
     def as_data(self) -> dict[str, Any]:
         """What `state.show_sls` gives."""
-        data: dict[str, Any] = {block.id: block.as_data() for block in self.blocks.values()}
+        data: dict[str, Any] = {block.id: block.as_data() for block in self.listed()}
         if self.extends:
-            data["__extend__"] = [{block.id: block.as_data()} for block in self.extends]
+            data["__extend__"] = [{block.id: block.as_data()} for block in _by_file(self.extends)]
         if self.excludes:
             data["__exclude__"] = self.excludes
         return data
 
     def extended(self) -> dict[str, Block]:
         """The blocks with every `extend` applied."""
-        blocks = dict(self.blocks)
+        blocks = {block.id: block for block in self.listed()}
         by_name = self._by_name() if self.extends else {}
-        for extend in self.extends:
+        for extend in _by_file(self.extends):
             for module, addition in extend.declarations.items():
                 ids = [extend.id] if extend.id in blocks else by_name.get((module, extend.id), [])
                 if len(ids) != 1:
@@ -120,16 +129,18 @@ class High:
                 arguments.append({"order": self._next_order})
                 self._next_order += 1
 
-    def _add_extends(self, body: Any, source: Source, labels: dict[str, Any], key: str) -> None:
+    def _add_extends(self, body: Any, source: Source, labels: dict[str, Any], key: str, file_number: int) -> None:
         for group in body if key == "__extend__" and isinstance(body, list) else [body]:
             if not isinstance(group, dict):
                 self.faults.append(source.fault("'extend' is not a dictionary of IDs", key, hint=_SHAPE))
                 continue
             for state_id, inner in group.items():
-                if block := self._block((key, state_id), inner, source, labels):
+                if block := self._block((key, state_id), inner, source, labels, file_number):
                     self.extends.append(block)
 
-    def _block(self, keys: tuple[Any, ...], body: Any, source: Source, labels: dict[str, Any]) -> Block | None:
+    def _block(
+        self, keys: tuple[Any, ...], body: Any, source: Source, labels: dict[str, Any], file_number: int
+    ) -> Block | None:
         state_id = keys[-1]
         if not isinstance(state_id, str):
             message = f"ID '{state_id}' is not formed as a string, but is type {type(state_id).__name__}"
@@ -154,7 +165,11 @@ class High:
                 declarations[module] = Declaration(_checked(origin, function), (origin,))
             except NatronError as fault:
                 self.faults.append(fault)
-        return Block(state_id, declarations, labels, source)
+        return Block(state_id, declarations, labels, source, file_number)
+
+
+def _by_file(blocks: Iterable[Block]) -> list[Block]:
+    return sorted(blocks, key=lambda block: block.file_number)
 
 
 def _sls_of(block: Block) -> str:

@@ -16,5 +16,5 @@ OPTIONS = GUARDS | RELOADS
 OPTIONS |= {"check_cmd", "cmd_opts_exclude", "retry", "failhard", "parallel", "fire_event", "aggregate", "no_log"}
 OPTIONS |= {"runas", "runas_password", "umask", "saltenv", "test"}
 """Passed only to a state function that names them."""
-GUARD_SETTINGS = ("cwd", "runas", "env", "prepend_path", "umask", "timeout", "success_retcodes")
+GUARD_SETTINGS = ("cwd", "runas", "env", "prepend_path", "umask", "timeout", "success_retcodes", "shell")
 """Arguments of a state that also shape the commands of its `onlyif`, `unless` and `check_cmd`."""

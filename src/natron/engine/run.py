@@ -57,7 +57,7 @@ class Run:
         self._background: Background | None = None
         self._hidden: set[str] = set()
         self._numbered = 0
-        self._stopped = False
+        self._stopped = self._killed = False
 
     @cached_property
     def lows(self) -> list[Low]:
@@ -77,16 +77,15 @@ class Run:
             self._collect(wait=True)
             if self._background is not None:
                 self._background.close()
-            for chunk in self.chunks:
-                if chunk.listens and not self._stopped:
-                    self._notify(chunk)
+            if not self._killed:  # Even after failhard: the change is made, and no later run would report it again.
+                self._notify_listeners()
         return reporting.for_people(ctx, self.results, self._hidden)
 
     def _offer(self, chunk: Chunk) -> None:
         if self._stopped or chunk in self._done or (self._background and self._background.holds_back(chunk)):
             return
         if not self.brakes.may_go_on(chunk):
-            self._stopped = True
+            self._stopped = self._killed = True
             return
         if "prereq" in chunk.needs:
             self._preview_targets(chunk)
@@ -201,14 +200,25 @@ class Run:
                         self._start(target, why)  # Nothing can alter this now, and Salt reports it first.
                     self._previews[target] = skipped
 
-    def _notify(self, chunk: Chunk) -> None:
-        causes = [
-            target for target in dict.fromkeys(chunk.listens) if target in self._done and changed(self._done[target])
-        ]
-        if causes:
+    def _notify_listeners(self) -> None:
+        """They go in the order of the states that declared the `listen` or `listen_in`."""
+        due = {
+            chunk: causes
+            for chunk in self.chunks
+            if chunk.listens
+            and (
+                causes := [
+                    each for each in dict.fromkeys(chunk.listens) if each in self._done and changed(self._done[each])
+                ]
+            )
+        }
+        place = {chunk: number for number, chunk in enumerate(self.chunks)} if due else {}
+        for chunk in sorted(
+            due, key=lambda chunk: min(place[each if "listen_in" in each.low else chunk] for each in due[chunk])
+        ):
             low = chunk.low
             tag = f"{low['state']}_|-listener_{low['__id__']}_|-{low['name']}_|-mod_watch"
-            self._start(chunk, Why(True, "listen", causes), tag)
+            self._start(chunk, Why(True, "listen", due[chunk]), tag)
 
 
 def _not_run(chunk: Chunk, result: bool | None, comment: str) -> Result:

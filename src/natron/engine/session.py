@@ -106,7 +106,7 @@ class Session:
         if self._override and options.get("pillar_enc"):
             self._override = ctx.renderer.render_text(self._override, default=str(options["pillar_enc"])).data
         # A daemon's pillar may be old, and a run is expected to see the tree as it is now.
-        from_daemon = not self._nested and (ctx.control is not None or ctx.job.tgt is not None)
+        from_daemon = not self._nested and ctx.job.tgt != "salt-call" and (ctx.control or ctx.job.tgt) is not None
         if from_daemon or not options.keys().isdisjoint(("pillar", "saltenv", "pillarenv")):
             self._load_pillar()
         elif errors := ctx.pillar.get("_errors"):

@@ -71,6 +71,7 @@ class Tree:
             message = f"SLS '{sls}' does not render to a dictionary"
             self._high.faults.append(source.fault(message, hint="Start each state with its ID and a colon"))
             return
+        file_number = len(self._read)
         includes = self._includes(data.get("include", []), rendered.source, saltenv, source)
         self.announce((name for name, env, _ in includes if env == saltenv), saltenv)
         for name, env, where in includes:
@@ -78,7 +79,7 @@ class Tree:
         labels: dict[str, Any] = {"__sls__": sls, "__env__": saltenv}
         if parents:
             labels["__sls_included_from__"] = list(parents)
-        self._high.add(data, source, labels)
+        self._high.add(data, source, labels, file_number)
 
     def _add_one(self, sls: str, saltenv: str, includers: tuple[Where, ...], parents: tuple[str, ...]) -> None:
         path = self.path_of(sls, saltenv)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from natron.engine.applying import describe
@@ -37,18 +37,19 @@ class Retry(NamedTuple):
     until: bool = True
 
     @classmethod
-    def parse(cls, given: Any) -> Retry:
-        if given is True:
-            return cls()
-        try:
-            merged = {
-                key: value for part in (given if isinstance(given, list) else [given]) for key, value in part.items()
-            }
-            readers = {"attempts": as_int, "interval": as_float, "splay": as_float, "until": as_bool}
-            return cls(**{key: readers[key](value) for key, value in merged.items()})  # type: ignore[arg-type]
-        except (AttributeError, KeyError, ValueError):
-            hint = "Write retry: {attempts: 5, interval: 10, splay: 0, until: True}"
-            raise ArgumentError("'retry' is malformed", hint=hint) from None
+    def parse(cls, given: Any, warn: Callable[[str], None]) -> Retry:
+        """As in Salt, a part that makes no sense takes its default."""
+        readers = {"attempts": as_int, "interval": as_float, "splay": as_float, "until": as_bool}
+        settings: dict[str, Any] = {}
+        for part in given if isinstance(given, list) else [] if given is True else [given]:
+            for key, value in part.items() if isinstance(part, dict) else [(part, None)]:
+                try:
+                    settings[key] = readers[key](value)
+                except (KeyError, TypeError, ValueError):
+                    warn(
+                        f"'{key}' in retry is ignored. Write retry: {{attempts: 5, interval: 10, splay: 0, until: True}}"
+                    )
+        return cls(**settings)
 
 
 class Turn:
@@ -84,9 +85,8 @@ class Turn:
         ctx = self.ctx
         outer = self._enter()
         try:
-            result = self._retried(Retry.parse(self.low["retry"])) if self.low.get("retry") else self._attempt()
-        except ArgumentError as error:
-            result = plain_result(False, str(error))
+            retry = self.low.get("retry")
+            result = self._retried(Retry.parse(retry, self.warn)) if retry else self._attempt()
         finally:
             ctx.state, ctx.saltenv = outer
         if self.warnings:

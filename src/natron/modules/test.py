@@ -6,8 +6,21 @@ import time
 from typing import Any
 
 from natron import __version__
-from natron.errors import ArgumentError, CommandError
+from natron.errors import ArgumentError, CommandError, NatronError
 from natron.sdk import Context, function
+
+_SALT_FILES = {
+    "Apt": "aptpkg",
+    "Dnf": "yumpkg",
+    "Zypper": "zypperpkg",
+    "Apk": "apkpkg",
+    "Pacman": "pacmanpkg",
+    "FreeBsdPkg": "pkgng",
+    "Systemd": "systemd_service",
+    "SysVInit": "debian_service",
+    "OpenRc": "gentoo_service",
+    "FreeBsdRc": "freebsdservice",
+}
 
 
 @function("test.ping", read_only=True)
@@ -184,8 +197,21 @@ def provider(ctx: Context, module: str) -> str:
     for name in ctx.catalog.names("modules"):
         if name.startswith(f"{module}."):
             source = ctx.catalog.get("modules", name).implementation.__module__
-            return module if source.startswith("natron.") else source.rpartition(".")[2]
+            return _salt_file(ctx, module) if source.startswith("natron.") else source.rpartition(".")[2]
     return ""
+
+
+def _salt_file(ctx: Context, family: str) -> str:
+    """Trees branch on which of Salt's files supplies `pkg` or `service`."""
+    from natron.system.packages import package_manager
+    from natron.system.services import service_manager
+
+    if (make := {"pkg": package_manager, "service": service_manager}.get(family)) is None:
+        return family
+    try:
+        return _SALT_FILES.get(type(make(ctx.host)).__name__, family)
+    except NatronError:
+        return ""
 
 
 @function("test.providers", read_only=True)

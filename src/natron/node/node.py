@@ -8,7 +8,8 @@ from collections.abc import MutableMapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from natron.config import Config
-from natron.errors import NatronError, RefusedError
+from natron.errors import NatronError
+from natron.node.blackout import obey_blackout, pillar_unless_clear
 from natron.ports import CompiledPillar, FileClient, Link
 from natron.sdk.context import Context, Job, ProgressListener
 
@@ -65,7 +66,7 @@ class Node:
         ctx = self.context(job, on_progress)
         try:
             if kind == "modules":
-                _obey_blackout(ctx)
+                self._obey_blackout(ctx)
             plugin = ctx.catalog.get(kind, job.fun)
             value = plugin(ctx, *job.args, **(job.kwargs or {}))
         except NatronError as error:
@@ -81,6 +82,15 @@ class Node:
         retcode = ctx.retcode or int(kind == "modules" and _reports_failure(value))
         return Outcome(value, retcode, plugin.out, secrets=tuple(ctx.secrets))
 
+    def _obey_blackout(self, ctx: Context) -> None:
+        fun = ctx.job.fun
+        if self._pillar is not None or self.master or fun.startswith(("state.", "pillar.")):
+            obey_blackout(fun, ctx.pillar)
+        elif (pillar := pillar_unless_clear(self.opts, ctx.grains)) is not None:
+            self._pillar = _with_errors(pillar)
+            obey_blackout(fun, ctx.pillar)
+        obey_blackout(fun, ctx.grains)
+
     # The `Site` protocol. Imports are local so that a job pays only for what it uses.
 
     def load_grains(self, ctx: Context, *, refresh: bool = False) -> MutableMapping[str, Any]:
@@ -92,9 +102,7 @@ class Node:
 
     def current_pillar(self, ctx: Context) -> CompiledPillar:
         if self._pillar is None:
-            self._pillar = self.compile_pillar(ctx, saltenv=None, pillarenv=None, override=None)
-            if self._pillar.errors:
-                self._pillar.data["_errors"] = self._pillar.errors
+            self._pillar = _with_errors(self.compile_pillar(ctx, saltenv=None, pillarenv=None, override=None))
         return self._pillar
 
     def compile_pillar(
@@ -139,14 +147,7 @@ def _reports_failure(value: Any) -> bool:
     return isinstance(value, dict) and not (value.get("result", True) and value.get("success", True))
 
 
-def _obey_blackout(ctx: Context) -> None:
-    """During a blackout only the pillar refresh that would end it, and listed functions, may run."""
-    fun = ctx.job.fun
-    for source in (ctx.pillar, ctx.grains):
-        allowed = fun == "saltutil.refresh_pillar"
-        if source.get("minion_blackout") and not allowed and fun not in (source.get("minion_blackout_whitelist") or ()):
-            raise RefusedError(
-                f"Minion in blackout mode: {fun} may not run",
-                hint="Set minion_blackout to False and run saltutil.refresh_pillar, "
-                "or add the function to minion_blackout_whitelist",
-            )
+def _with_errors(pillar: CompiledPillar) -> CompiledPillar:
+    if pillar.errors:
+        pillar.data["_errors"] = pillar.errors
+    return pillar

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
@@ -20,6 +21,8 @@ def highstate(data: Any, style: Style) -> str:
         return nested(data, style)
     if "data" in data and data.keys() & {"outputter", "retcode"}:
         return highstate(data["data"], style)
+    style = copy.copy(style)
+    style.retcode = 0  # Each state has its own colour, whatever became of the others.
     return "\n".join(_host(style.safe(host), value, style) for host, value in data.items())
 
 

@@ -14,18 +14,18 @@ from natron.fileserver.digests import Digests
 from natron.pillar.compiler import pillar_tree
 from natron.ports import FileClient, FileEntry, Functions
 
-_PURE_FUNCTIONS = re.compile(
+_PURE_FUNCTIONS = (
     r"grains\.(get|item|items|ls|has_value|filter_by|equals)|pillar\.(get|fetch|item|raw|keys|ls|filter_by)"
     r"|config\.(get|option|merge)|match\.\w+|log\.\w+|defaults\.(merge|update|deepcopy)"
     r"|slsutil\.(merge|merge_all|update|serialize|deserialize|boolstr)|hashutil\.(base64_\w+string|base64_b64\w+|\w+_digest)"
     r"|file\.(join|basename|dirname|normpath)|network\.(ip_in_subnet|calc_net|convert_cidr)"
 )
 _PURE_RENDERERS = {"jinja", "yaml", "json", "gpg", "yaml_jinja", "json_jinja"}
-_IMPURE_FILTERS = re.compile(
+_IMPURE_FILTERS = (
     rb"\b(rand(om)?(_\w+)?|shuffle|lipsum|gen_mac|strftime|date_format|http_query|dns_check|connection_check"
     rb"|file_hashsum|list_files|which|get_uid|is_(text|bin)_file|is_empty)\b"
 )
-_TEMPLATE_CODE = re.compile(rb"\{[{%].*?(?:[}%]\}|\Z)", re.DOTALL)
+_TEMPLATE_CODE = rb"(?s)\{[{%].*?(?:[}%]\}|\Z)"
 _EVERY_GRAIN = "*"
 _digests = Digests()
 
@@ -57,11 +57,11 @@ class Inputs:
 
     def unchanged(self, opts: Config, grains: Mapping[str, Any]) -> bool:
         """Whether the same minion, environments and settings would give the same pillar now."""
-        if self.volatile or any(_grain_digest(grains, key) != digest for key, digest in self.grains.items()):
+        if self.volatile or any(_grain_digest(grains, key) != known for key, known in self.grains.items()):
             return False
         tree = pillar_tree(opts, _digests)
         try:
-            same_files = all(_answer(tree, method, args) == digest for method, args, digest in self.files)
+            same_files = all(_answer(tree, method, args) == known for method, args, known in self.files)
         except (OSError, NatronError):
             return False
         return same_files and self.keyring == _keyring_digest(opts)
@@ -85,22 +85,22 @@ class Inputs:
         return _WatchedFiles(tree, self)
 
 
-def _digest(value: Any) -> str:
+def digest(value: Any) -> str:
     return hashlib.sha256(ascii(value).encode()).hexdigest()[:32]
 
 
 def _grain_digest(grains: Mapping[str, Any], key: str) -> str:
-    return _digest(dict(grains) if key == _EVERY_GRAIN else [key in grains, grains.get(key)])
+    return digest(dict(grains) if key == _EVERY_GRAIN else [key in grains, grains.get(key)])
 
 
 def _answer(tree: FileClient, method: str, args: list[str]) -> str:
-    return _digest(getattr(tree, method)(*args))
+    return digest(getattr(tree, method)(*args))
 
 
 def _keyring_digest(opts: Config) -> str:
     folder = opts.get("gpg_keydir") or os.path.join(opts.paths.config, "gpgkeys")
     try:
-        return _digest(sorted(os.listdir(os.path.join(folder, "private-keys-v1.d"))))
+        return digest(sorted(os.listdir(os.path.join(folder, "private-keys-v1.d"))))
     except OSError:
         return ""
 
@@ -135,7 +135,7 @@ class _WatchedFunctions(Mapping[str, Callable[..., Any]]):
     def __getitem__(self, name: str) -> Callable[..., Any]:
         bound: Any = self._functions[name]
         built_in = bound.func.implementation.__module__.startswith("natron.modules.")
-        if not (built_in and _PURE_FUNCTIONS.fullmatch(name)):
+        if not (built_in and re.fullmatch(_PURE_FUNCTIONS, name)):
             self._inputs.depends_on(f"the function {name}")
         return bound
 
@@ -191,7 +191,7 @@ class _WatchedFiles:
         answer = getattr(self._tree, method)(*args)
         if (method, *args) not in self._asked:
             self._asked.add((method, *args))
-            self._inputs.files.append([method, list(args), _digest(answer)])
+            self._inputs.files.append([method, list(args), digest(answer)])
         return answer
 
     def _inspect(self, local: str) -> None:
@@ -200,6 +200,6 @@ class _WatchedFiles:
             text = file.read().removeprefix(b"\xef\xbb\xbf")
         if text.startswith(b"#!") and not text.startswith(b"#!/"):
             self._inputs.check_renderers(text.partition(b"\n")[0][2:].decode(errors="replace"))
-        for code in _TEMPLATE_CODE.finditer(text):
-            if found := _IMPURE_FILTERS.search(code[0]):
+        for code in re.finditer(_TEMPLATE_CODE, text):
+            if found := re.search(_IMPURE_FILTERS, code[0]):
                 self._inputs.depends_on(f"the filter {found[0].decode()}")

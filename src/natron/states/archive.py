@@ -9,6 +9,7 @@ from natron.fileserver.digests import hash_file
 from natron.fileserver.urls import without_password
 from natron.sdk import AbsPath, ArgumentError, CommandError, Context, Plan, ReadContext, Report, state
 from natron.sdk.edits import FileChange
+from natron.states.file._outcomes import only_reports
 from natron.states.file._sources import Source, Trust, choose_source
 from natron.system.access import Access
 from natron.system.archives.layout import Layout, is_within
@@ -108,12 +109,13 @@ def extracted(
         members = archive.members(options, password)
     layout = Layout(members, root)
     top = layout.top_level()
-    if enforce_toplevel and (len(top) > 1 or any(member.kind != "dir" for member in top)):
-        raise CommandError("Archive does not have a single top-level directory", hint="Set enforce_toplevel: False")
+    under_dot = all(member.name.partition("/")[0] == "." for member in members)  # Salt takes `.` for that directory.
+    if enforce_toplevel and not under_dot and (len(top) > 1 or any(member.kind != "dir" for member in top)):
+        return _refusal("Archive does not have a single top-level directory\nHint: Set enforce_toplevel: False")
     present, blocked = layout.survey(files)
     if blocked and not (force or clean or clean_parent):
         paths = ", ".join(member.path for member in blocked[:20])
-        raise CommandError(f"These paths in {name} exist, but are the incorrect type: {paths}", hint="Set force: True")
+        return _refusal(f"These paths in {name} exist, but are the incorrect type: {paths}\nHint: Set force: True")
 
     steps: list[Step] = []
     changes: dict[str, Any] = {}
@@ -130,7 +132,7 @@ def extracted(
         elif doomed := [m for m in top if files.kind(layout.place(m.path), follow=False)] if clean else blocked:
             gone, present = [layout.place(member.path) for member in doomed], set() if clean else present
             changes["removed"] = [layout.place(member.path) + "/" * (member.kind == "dir") for member in doomed]
-        if folders := make_folders(files, root, owner):
+        if folders := make_folders(files, root, Access(user)):
             changes["directories_created"] = [f"{root}/"]
 
         def access_of(member: Member) -> Access:
@@ -169,6 +171,12 @@ def extracted(
     )
     done = Report(f"{shown} extracted to {root}/" if unpack else "All files in archive are already present", changes)
     return Plan(FileChange(ctx, steps, would=would, done=done, before=verify if unpack else None, after=finish))
+
+
+def _refusal(reason: str) -> Plan:
+    """Salt's dry run does not open an archive and reports it as pending. This one adds what it found."""
+    would = Report("The archive would be checked", extra={"warnings": f"The real run will fail. {reason}"})
+    return only_reports(would, Report(reason, result=False))
 
 
 def _misowned(files: Files, tops: list[str], owner: Access, gone: list[str], rewritten: set[str]) -> list[Step]:

@@ -152,7 +152,7 @@ def script(
     def run_script(ctx: Context, command: str) -> Finished:
         first, rest = [*re.split(r"\s+", command.strip(), maxsplit=1), None][:2]
         given = rest if args is None or command != name else args
-        return ctx.call("cmd.script", source or first, given, **{"python_shell": True, **options})
+        return ctx.call("cmd.script", source or first, given, **options)
 
     would = Report(f"Command '{name}' would have been executed")
     command = _Command(name, run_script, stateful, would, bool(options.get("ignore_timeout")))

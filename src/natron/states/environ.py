@@ -25,12 +25,13 @@ def setenv(
     changes = {key: new for key, new in wanted.items() if env.get(key, "" if new == "" else None) != new}
     if not changes:
         return Plan(settled="Environ values are already set with the correct values")
+    reported = {key: new for key, new in wanted.items() if new is not None or key in changes}  # Salt lists them all.
     return Plan(
         Action(
             lambda ctx: assign(ctx, changes, update_minion),
             # The host itself is not changed, so a dry run counts this as a success, as Salt's does.
             would=Report("Environ values will be changed", changes, result=True),
-            done=Report("Environ values were set", changes),
+            done=Report("Environ values were set", reported),
             footprint=Footprint(),
         )
     )

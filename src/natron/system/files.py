@@ -251,6 +251,8 @@ class Files:
             old: os.stat_result | None = os.lstat(path)
         except FileNotFoundError:
             old = None
+        if old and stat.S_ISDIR(old.st_mode):
+            raise CommandError(f"Cannot write {path}: it is a directory")
         if old and stat.S_ISLNK(old.st_mode):
             old = None
         if old and (not stat.S_ISREG(old.st_mode) or (keep_links and old.st_nlink > 1)):

@@ -33,7 +33,7 @@ def script(
     """Fetch a script from `salt://`, HTTP or a local path, run it, and give what `cmd.run_all` would.
 
     With `template` it is rendered first, with `context` and any unknown options as variables.
-    Other options are those of `cmd.run`.
+    `args` is split into words, and goes through a shell only with `python_shell=True`. Other options are those of `cmd.run`.
 
     Example: natron exec '*' cmd.script salt://scripts/rotate.sh '--keep 3'
     """
@@ -95,7 +95,7 @@ def _run_file(
         words = [*interpreter, path]
         if options.get("bg"):
             words = ["/bin/sh", "-c", '"$@"; rm -f -- "$0"', path, *words]
-        if isinstance(args, str) and options.get("python_shell", ctx.job.fun.startswith("cmd.")):
+        if isinstance(args, str) and options.get("python_shell"):
             done = run_command(ctx, f"{shlex.join(words)} {args}", options)
         else:
             words += args if isinstance(args, list) else [] if args is None else split_words(str(args))

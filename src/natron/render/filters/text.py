@@ -6,6 +6,8 @@ import re
 from collections.abc import Collection, Iterable
 from typing import Any
 
+from jinja2 import Undefined
+
 from natron.render.filters import jinja_filter
 
 
@@ -72,7 +74,7 @@ def to_bool(val: Any) -> bool:
         return val.lower() in ("yes", "true", "1")
     if isinstance(val, int):
         return val > 0
-    return isinstance(val, Collection) and not isinstance(val, tuple | bytes) and len(val) > 0
+    return isinstance(val, Collection) and not isinstance(val, tuple | bytes | Undefined) and len(val) > 0
 
 
 @jinja_filter("to_num", "str_to_num")

@@ -9,6 +9,7 @@ from typing import Any
 
 from natron.sdk import AbsPath, ArgumentError, Plan, ReadContext, Report, state
 from natron.states.file._editing import Editing, line_diff
+from natron.states.file._keeping import HIDDEN
 from natron.states.file._sources import as_list, source_texts, template_variables
 from natron.states.file.managed import accumulated_for
 from natron.system.filesteps import make_folders
@@ -147,8 +148,7 @@ def _add(
         lambda file: file.render([*file.lines, *lacking(file)] if at_end else [*lacking(file), *file.lines]),
         would=f"File {name} is set to be updated",
         done=f"{'Appended' if at_end else 'Prepended'} {len(lacking(editing.file))} lines",
-        diff=_spaced_diff if at_end else line_diff,
-        show_changes=show,
+        diff=(_spaced_diff if at_end else line_diff) if show else lambda old, new: HIDDEN,
         first=make_folders(ctx.files, os.path.dirname(editing.path)) if makedirs else (),
     )
     if change is None:

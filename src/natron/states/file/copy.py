@@ -48,7 +48,7 @@ def copy(
     if makedirs:
         steps += make_folders(ctx.files, os.path.dirname(path), access.for_parents(dir_mode))
     steps += copy_steps(ctx.files, origin, path, access, preserve)
-    drift = {} if preserve or entry.kind == "dir" else access.drift(os.geteuid(), os.getegid(), entry.mode)
+    drift = {} if preserve else access.drift(os.geteuid(), os.getegid(), entry.mode)
     would = Report(f'File "{source}" is set to be copied to "{name}"')
     return Plan(
         FileChange(ctx, steps, would=would, done=Report(f'Copied "{source}" to "{name}"', {name: source, **drift}))

@@ -58,7 +58,11 @@ def directory(
     if kind != "dir" and not (kind == "link" and allow_symlink and ctx.files.kind(name) == "dir"):
         return _create(ctx, name, access, makedirs, force, backupname)
 
-    real = ctx.files.resolve(name)
+    real, own = ctx.files.resolve(name) if follow_symlinks else name, access
+    if kind == "link" and not follow_symlinks:  # Whoever made the link must not choose what is handed over.
+        own = access._replace(mode=None)
+        if ctx.state and (target := ctx.files.inspect(name)) and target.drift(access):
+            ctx.state.warn(f"{name} is a link, so its target's owner and mode stay as they are. Set follow_symlinks.")
     stray: list[str] = []
     removed: list[str] = []
     if clean:
@@ -68,9 +72,9 @@ def directory(
         removed = outermost(stray)
     steps: list[Step] = []
     drifts: dict[str, dict[str, Any]] = {}
-    if (entry := ctx.files.inspect(real)) and not children_only and (drift := entry.drift(access)):
+    if (entry := ctx.files.inspect(real, follow=False)) and not children_only and (drift := entry.drift(own)):
         drifts[name] = drift
-        steps.append(SetAccess(real, access))
+        steps.append(SetAccess(real, own))
     doomed, descend = set(stray), recurse and max_depth != 0
     for path, entry in ctx.files.walk(name, max_depth and max_depth - 1, follow_symlinks) if descend else ():
         is_dir = entry.kind == "dir"
@@ -86,8 +90,8 @@ def directory(
             drifts[path] = drift
             steps.append(SetAccess(ctx.files.resolve(path) if follow_symlinks else path, wanted))
     for part, value in (("user", user), ("group", group)):
-        if part in recurse and value is None:
-            raise ArgumentError(f"'recurse' lists {part}, but no {part} is given")
+        if part in recurse and value is None and ctx.state:
+            ctx.state.warn(f"'recurse' lists {part}, but no {part} is given")
     if not steps and not removed:
         return Plan(settled=f"The directory {name} is in the correct state")
 

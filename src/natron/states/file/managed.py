@@ -205,8 +205,9 @@ def _looked_up(ctx: ReadContext, pillar_keys: Any, grain_keys: Any, delimiter: s
 
 def _as_text(value: Any, final_newline: bool) -> str:
     parts = [part.decode(errors="surrogateescape") if isinstance(part, bytes) else str(part) for part in as_list(value)]
-    text = "\n".join([*(part.removesuffix("\n") for part in parts[:-1]), *parts[-1:]])
-    return f"{text}\n" if final_newline and text and not text.endswith("\n") else text
+    text = "".join(part if part.endswith("\n") else f"{part}\n" for part in parts if part)
+    text = text.replace("\r\n", "\n")
+    return text if final_newline else text.rstrip("\n")
 
 
 def _essence(data: bytes, ignore_whitespace: bool, comment_marks: list[Any]) -> list[bytes]:

@@ -1,0 +1,54 @@
+"""`minion_blackout`, which the pillar or the grains set to stop a minion from running anything."""
+
+from __future__ import annotations
+
+import contextlib
+import marshal
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import natron
+from natron.config import Config
+from natron.errors import RefusedError
+from natron.ports import CompiledPillar
+
+_FORMAT = 1
+
+
+def obey_blackout(fun: str, source: Mapping[str, Any]) -> None:
+    """During a blackout only the pillar refresh that would end it, and listed functions, may run."""
+    if not source.get("minion_blackout") or fun == "saltutil.refresh_pillar":
+        return
+    if fun not in (source.get("minion_blackout_whitelist") or ()):
+        raise RefusedError(
+            f"Minion in blackout mode: {fun} may not run",
+            hint="Set minion_blackout to False and run saltutil.refresh_pillar, "
+            "or add the function to minion_blackout_whitelist",
+        )
+
+
+def pillar_unless_clear(opts: Config, grains: Mapping[str, Any]) -> CompiledPillar | None:
+    """A masterless minion's pillar; None if it set no blackout last time and all that it read is as it was.
+
+    Rendering would otherwise be half the cost of a call that never looks at the pillar. Only digests are stored.
+    """
+    from natron.pillar.inputs import Inputs, digest
+
+    path = os.path.join(opts.paths.cache, "no-blackout")
+    settings = digest([_FORMAT, natron.__version__, dict(opts)])
+    with contextlib.suppress(OSError, EOFError, ValueError, TypeError), open(path, "rb") as file:
+        stored, inputs = marshal.loads(file.read())
+        if stored == settings and Inputs(**inputs).unchanged(opts, grains):
+            return None
+
+    from natron.node.pillar import trace_pillar
+
+    trace = trace_pillar(opts, opts["id"], grains, saltenv=opts.get("saltenv"))
+    if trace.inputs.cacheable and not trace.pillar.data.get("minion_blackout"):
+        with contextlib.suppress(OSError, ValueError):  # A record that cannot be written only costs time.
+            from natron.system.files import Files
+
+            opts.paths.ensure(opts.paths.cache)
+            Files().write_atomically(path, marshal.dumps((settings, vars(trace.inputs))))
+    return trace.pillar

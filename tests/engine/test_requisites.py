@@ -1,0 +1,99 @@
+import pytest
+
+RUNS = {
+    "a: {OK: [require: [test: b]]}; b: OK": "b a",
+    "a: {CHANGES: [require: [b]]}; b: {OK: [require: [c]]}; c: FAILS; d: CHANGES": "c! b! a! d+",
+    "a: {OK: [require: [test: n]]}; b: {OK: [name: n]}": "b a",
+    "a: {OK: [require: [test: 'b*']]}; b1: OK; b2: OK": "b1 b2 a",
+    "a: OK; b: {OK: [require_in: [test: a]]}": "b a",
+    "a: {CHANGES: [require_any: [b, c]]}; b: FAILS; c: OK": "b! c a+",
+    "a: {CHANGES: [require_any: [b, c]]}; b: FAILS; c: FAILS": "b! c! a!",
+    "a: {OK: [watch: [b]]}; b: CHANGES": "b+ a+",
+    "a: {OK: [watch: [b]]}; b: OK": "b a",
+    "a: {OK: [watch_any: [b, c]]}; b: FAILS; c: CHANGES": "b! c+ a+",
+    "a: OK; b: {CHANGES: [watch_in: [test: a]]}": "b+ a+",
+    "a: {FAILS: [watch: [b]]}; b: CHANGES": "b+ a!",
+    "a: {cmd.wait: [name: 'true', watch: [b], unless: 'true']}; b: CHANGES": "b+ a",
+    "a: {CHANGES: [onchanges: [b, c]]}; b: OK; c: CHANGES": "b c+ a+",
+    "a: {CHANGES: [onchanges: [b]]}; b: OK": "b a-",
+    "a: {CHANGES: [onchanges: [b]]}; b: test.fail_with_changes": "b! a-",
+    "a: {CHANGES: [onfail: [b, c]]}; b: FAILS; c: OK": "b! c a+",
+    "a: {CHANGES: [onfail_all: [b, c]]}; b: FAILS; c: OK": "b! c a-",
+    "a: {CHANGES: [onfail: [b], onchanges: [b]]}; b: CHANGES": "b+ a+",
+    "a: {CHANGES: [onfail: [b], onchanges: [c]]}; b: FAILS; c: OK": "b! c a-",
+    "b: CHANGES; a: {CHANGES: [prereq: [b]]}": "a+ b+",
+    "b: OK; a: {CHANGES: [prereq: [b]]}": "a- b",
+    "a: {CHANGES: [prereq: [b]]}; b: {CHANGES: [prereq: [c]]}; c: CHANGES": "a+ b+ c+",
+    "a: {OK: [listen: [b, c]]}; b: CHANGES; c: CHANGES; d: OK": "a b+ c+ d listener_a+",
+    "a: OK; b: OK; c: {CHANGES: [listen_in: [b]]}; d: {CHANGES: [listen_in: [a]]}": "a b c+ d+ listener_b+ listener_a+",
+    "a: {CHANGES: [use: [b]]}; b: {CHANGES: [onlyif: 'false']}": "a b",
+    "a: {OK: [order: last]}; b: {OK: [order: -1]}; c: OK; d: {OK: [order: 1]}; e: {OK: [order: first]}": "e d c b a",
+    "a: {FAILS: [failhard: true]}; b: OK": "a!",
+    "a: {OK: [listen: [b]]}; b: CHANGES; c: {FAILS: [failhard: true]}; d: OK": "a b+ c! listener_a+",
+}
+
+
+@pytest.mark.parametrize(("sls", "expected"), RUNS.items())
+def test_what_runs_and_in_which_order(story, sls, expected):
+    assert story(sls) == expected
+
+
+def test_a_dry_run_follows_pending_changes(story):
+    sls = "a: {CHANGES: [onchanges: [b]]}; b: CHANGES; c: {CHANGES: [onchanges: [d]]}; d: OK"
+    assert story(sls, test=True) == "b? a? d c-"
+
+
+def test_a_failed_prereq_keeps_its_target_from_running(sandbox):
+    sls = """
+        drain: {test.fail_without_changes: [prereq: [deploy]]}
+        deploy: {file.managed: [name: @WORK@/code, contents: new]}
+    """
+    assert "requisite failed" in sandbox.apply(sls)["deploy"]["comment"]
+    assert not (sandbox.work / "code").exists()
+
+
+def test_a_whole_sls_is_required_with_its_includes(story, write):
+    write("outer", "include: [inner]")
+    write("inner", "i: FAILS")
+    assert story("include: [outer]; a: {OK: [require: [sls: outer], order: 1]}") == "i! a!"
+
+
+def test_the_including_file_links_first(story, write):
+    """Its stronger watch then hides the require that would draw `last` forward, as in Salt."""
+    write("lib", "first: {OK: [require: [last]]}; middle: OK; last: OK")
+    assert story("include: [lib]; a: {OK: [watch: [sls: lib]]}") == "middle last first a"
+
+
+def test_extend_replaces_arguments_and_adds_requisites(story, write):
+    write("lib", "a: {OK: [require: [b]]}; b: OK; c: CHANGES")
+    assert story("include: [lib]; extend: {a: {CHANGES: [require: [c]]}}") == "b c+ a+"
+
+
+def test_of_two_extends_the_included_file_has_the_last_word(sandbox, write):
+    write("lib", "a: OK")
+    write("middle", "include: [lib]; extend: {a: {test: [comment: inner]}}")
+    assert sandbox.apply("include: [middle]\nextend: {a: {test: [comment: outer]}}")["a"]["comment"] == "inner"
+
+
+def test_exclude_in_a_file_and_as_an_option(story, write):
+    write("lib", "a: OK; b: OK")
+    assert story("include: [lib]; exclude: [id: a]; c: OK") == "b c"
+    assert story("include: [lib]; c: OK", exclude="lib") == "c"
+
+
+def test_relative_includes_and_loops(story, write):
+    write("web/init", "include: [.conf]; web: OK")
+    write("web/conf", "include: [..base, web]; conf: OK")
+    write("base", "base: OK")
+    assert story("include: [web]") == "base conf web"
+
+
+def test_names_run_in_order_each_with_its_own_arguments(sandbox, write):
+    write("main", "a: {OK: [comment: shared, names: [z, y: [comment: own], z]]}")
+    results = sandbox.call("state.apply", "main").values()
+    assert [(each["name"], each["comment"]) for each in results] == [("z", "shared"), ("y", "own")]
+
+
+def test_sls_id_runs_only_what_it_needs(sandbox, write):
+    write("main", "a: {OK: [require: [b]]}; b: OK; c: OK")
+    assert [each["__id__"] for each in sandbox.call("state.sls_id", "a", "main").values()] == ["b", "a"]
