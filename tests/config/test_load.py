@@ -132,7 +132,8 @@ def test_what_acts_on_its_own_is_inherited_only_after_handover(folder):
     salt = folder(
         {
             "minion": "master: m\nmaster_port: 4506\nstartup_states: highstate\nlog_file: /x/log\nopen_mode: True",
-            "minion.d/_schedule.conf": "schedule: {__mine_interval: {}, nightly: {function: state.apply}}",
+            "minion.d/schedule.conf": "schedule: {nightly: {function: state.apply}}",
+            "minion.d/_schedule.conf": "schedule: {__mine_interval: {}, saved: {function: state.apply}}",
             "minion_id": "web1",
         },
         "salt",

@@ -125,7 +125,7 @@ def _deliver(line: flags.CommandLine, node: Node, job: Job, outcome: Outcome) ->
         from natron.returners.deliver import deliver
 
         try:
-            deliver(node, job, outcome)
+            deliver(node, job, outcome, wait=True)
         except NatronError as error:
             print(printable(str(error)), file=sys.stderr)
             return False

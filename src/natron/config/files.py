@@ -10,6 +10,8 @@ from natron.data.yamlio import load_yaml, outline_yaml
 from natron.errors import ConfigError, Position, RenderError
 
 MAX_INCLUDE_DEPTH = 20
+SALTS_SAVED_SCHEDULE = "_schedule.conf"
+"""Run-time state that Salt keeps among its config files. The scheduler imports it once."""
 
 
 class Layer:
@@ -127,4 +129,4 @@ def _matches(folder: str, pattern: str) -> list[str]:
     import glob
 
     paths = (os.path.join(folder, match) for match in sorted(glob.glob(pattern, root_dir=folder)))
-    return [path for path in paths if not os.path.isdir(path)]
+    return [path for path in paths if not os.path.isdir(path) and os.path.basename(path) != SALTS_SAVED_SCHEDULE]

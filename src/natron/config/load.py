@@ -74,9 +74,6 @@ def _over_inherited(own: Layer, folder: str, role: Role, given: Layer) -> Layer:
     layer = read_layer(os.path.join(folder, role), _drop_ins(role, given))
     for key in _NEVER_INHERITED:
         layer.values.pop(key, None)
-    if isinstance(schedule := layer.values.get("schedule"), dict):
-        # Salt saves its own housekeeping, such as __mine_interval, among the user's jobs.
-        layer.values["schedule"] = {name: job for name, job in schedule.items() if not str(name).startswith("__")}
     handover = given.values.get("handover", own.values.get("handover"))
     if handover is not None:
         handover = _value(own, "handover", handover, "bool")

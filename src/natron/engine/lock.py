@@ -68,6 +68,11 @@ def running_states(ctx: Context) -> list[str]:
         return [_describe(ticket) for ticket in _live_tickets(folder).values()]
 
 
+def last_activity(ctx: Context) -> float:
+    """When a run last began or ended."""
+    return os.path.getmtime(_folder(ctx))
+
+
 def _folder(ctx: Context) -> str:
     return ctx.opts.paths.ensure(os.path.join(ctx.opts.paths.state, "runs"))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import socket
 import struct
+import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -16,6 +17,19 @@ _DUMP_REQUEST = 0x301
 _IFLA_ADDRESS, _IFLA_IFNAME, _IFLA_LINK, _IFLA_LINK_NETNSID = 1, 3, 5, 37
 _IFA_ADDRESS, _IFA_LOCAL, _IFA_LABEL, _IFA_BROADCAST = 1, 2, 3, 4
 _IFF_UP = _IFA_F_SECONDARY = 1
+_LINK_NUMBERS = {
+    "mtu": 4,
+    "txqlen": 13,
+    "operstate": 16,
+    "linkmode": 17,
+    "group": 27,
+    "promiscuity": 30,
+    "num_tx_queues": 31,
+    "num_rx_queues": 32,
+    "carrier": 33,
+    "carrier_changes": 35,
+}
+_OPERATIONAL_STATES = ("UNKNOWN", "NOTPRESENT", "DOWN", "LOWERLAYERDOWN", "TESTING", "DORMANT", "UP")
 _SCOPES = {0: "global", 200: "site", 253: "link", 254: "host"}
 
 
@@ -51,6 +65,20 @@ def links() -> dict[int, Link]:
             struct.unpack("=I", parent)[0] if parent else None,
             _IFLA_LINK_NETNSID not in attributes,
         )
+    return found
+
+
+def link_settings() -> dict[int, dict[str, int | str]]:
+    """Each link's attributes by its index, under the names that `ip link` and pyroute2 give them."""
+    found = {}
+    for (family, kind, index, flags, _), attributes in _dump(_RTM_GETLINK, _LINK):
+        settings: dict[str, int | str] = {"family": family, "ifi_type": kind, "index": index, "flags": flags}
+        for name, number in _LINK_NUMBERS.items():
+            settings[name] = int.from_bytes(attributes.get(number, b""), sys.byteorder)
+        settings["operstate"] = _OPERATIONAL_STATES[int(settings["operstate"])]
+        settings |= {name: _text(attributes.get(number, b"")) for name, number in (("ifname", 3), ("qdisc", 6))}
+        settings |= {name: attributes.get(number, b"").hex(":") for name, number in (("address", 1), ("broadcast", 2))}
+        found[index] = settings
     return found
 
 

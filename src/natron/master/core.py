@@ -19,6 +19,7 @@ from natron.master.permissions import Policy
 from natron.master.reactor.rules import Rules
 from natron.master.roster import Roster
 from natron.master.workers import WorkerPool
+from natron.node.forwarder import Forwarder
 from natron.store.database import Store
 from natron.store.engine import stored_revision
 from natron.store.schema import REVISION
@@ -49,6 +50,8 @@ class Master:
         self.renderers = WorkerPool(opts, min(workers, os.cpu_count() or 1), limit=max(2 * workers, 8))
         self.runners = WorkerPool(opts, 2, limit=max(4 * workers, 16), max_queued=1000)
         self.spool_folder = opts.paths.ensure(opts.paths.cache)
+        self.forwarder: Forwarder | None = None
+        """Set once the returners' service has started."""
         self._background: set[asyncio.Task[Any]] = set()
 
     async def open(self) -> None:

@@ -58,6 +58,8 @@ class TrackedJob:
         """What every return's event repeats."""
         args = self.record["arg"] if len(pack(self.record["arg"])) < _LARGEST_REPEATED else [TRIMMED]
         extra = {key: self.record[key] for key in ("user", "metadata") if key in self.record}
+        if "schedule" in extra.get("metadata", ()):
+            extra["schedule"] = extra["metadata"]["schedule"]
         return {"cmd": "_return", "jid": self.jid, "fun": self.record["fun"], "fun_args": args, **extra}
 
 

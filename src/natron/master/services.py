@@ -17,6 +17,8 @@ from natron.errors import NatronError
 from natron.master.core import Master
 from natron.master.engines import engines
 from natron.master.reactor.follower import reactor
+from natron.master.returners import returners
+from natron.master.schedule import schedule
 from natron.store import events, jobs
 from natron.store.engine import release_free_pages
 
@@ -58,7 +60,7 @@ async def retention(master: Master) -> AsyncIterator[None]:
             pass
         await store.change(release_free_pages)
 
-    repeat(master, 60, expire, "Deleting old jobs and events")
+    repeat(master, min(60, keep_jobs or 60, keep_events), expire, "Deleting old jobs and events")
     yield
 
 
@@ -86,4 +88,4 @@ async def presence_events(master: Master) -> AsyncIterator[None]:
     yield
 
 
-SERVICES: list[Service] = [reactor, engines, retention, git_updates, presence_events]
+SERVICES: list[Service] = [returners, reactor, schedule, engines, retention, git_updates, presence_events]

@@ -46,6 +46,7 @@ def run_runner(
     user: str | None = None,
     jid: str | None = None,
     fleet: Fleet | None = None,
+    keep_secrets: bool = False,
 ) -> Outcome:
     """Run a runner, and have the master record it. Those that need no master also work while it is down."""
     fleet = fleet or Fleet(local_link(opts.paths.socket, "master"), {"user": user} if user else None)
@@ -56,4 +57,24 @@ def run_runner(
     outcome = Node(opts, fleet=fleet).run(job, kind="runners")
     if recorded:
         fleet.end_runner(job.jid, Secrets(outcome.secrets).redact(outcome.value), outcome.retcode, outcome.out)
-    return outcome._replace(secrets=())
+    return outcome if keep_secrets else outcome._replace(secrets=())
+
+
+def run_scheduled(
+    opts: Config, fun: str, args: list[Any], kwargs: dict[str, Any], jid: str, returner: str, metadata: dict[str, Any]
+) -> str | None:
+    """Run a runner of the master's schedule. Say why it failed, if it did."""
+    outcome = run_runner(opts, fun, args, kwargs, jid=jid, keep_secrets=True)
+    if returner:
+        from natron.returners.deliver import deliver
+
+        deliver(Node(opts), Job(fun, args, kwargs, jid, "schedule", returner=returner, metadata=metadata), outcome)
+    if not outcome.retcode:
+        return None
+    return str(outcome.value) if outcome.error else f"See natron run jobs.lookup_jid {jid}"
+
+
+def flush_outbox(opts: Config, queue: str) -> Any:
+    from natron.returners.sending import flush
+
+    return flush(Node(opts, fleet=local_link(opts.paths.socket, "master")).context(Job("event_return")), queue)

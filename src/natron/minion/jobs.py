@@ -9,6 +9,7 @@ import logging
 import os
 import signal
 from collections import OrderedDict
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
@@ -51,6 +52,7 @@ class Active:
 class Jobs:
     def __init__(self, opts: Config, snapshot: Snapshot, workers: Workers, uplink: Uplink | None) -> None:
         self.active: dict[str, Active] = {}
+        self.on_cut_short: list[Callable[[Order, Outcome], None]] = []
         self._opts = opts
         self._snapshot = snapshot
         self._workers = workers
@@ -156,6 +158,8 @@ class Jobs:
         if not job.killed_by:
             message = f"{job.order.fun} crashed and will not be run again. {cause}"
             log.error("Job %s: %s", job.order.jid, message)
+        for listener in self.on_cut_short:
+            listener(job.order, Outcome(message, 1))
         returned = as_return(job.order, Outcome(message, 1), own=job.own, ending=ending)
         with contextlib.suppress(OSError):
             self._spool.save(returned)

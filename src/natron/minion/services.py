@@ -4,10 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from natron.minion import engines, mine
+from natron.minion import beacons, engines, mine, returners, schedule
 from natron.minion.agent import Agent
 
-SERVICES: list[Callable[[Agent], None]] = [mine.attach, engines.attach]
+SERVICES: list[Callable[[Agent], None]] = [
+    mine.attach,
+    engines.attach,
+    returners.attach,
+    schedule.attach,
+    beacons.attach,
+]
 """Each is called once, inside the event loop, before the agent starts."""
 
 

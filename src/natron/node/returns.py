@@ -78,7 +78,8 @@ def as_return(order: Order, outcome: Outcome, *, own: bool, ending: Ending | Non
     kept = b"" if kept == value else kept
     origin = None
     if own:
-        origin = msgspec.structs.replace(order, args=secrets.redact(order.args), kwargs=secrets.redact(order.kwargs))
+        masked = {field: secrets.redact(getattr(order, field)) for field in ("args", "kwargs", "metadata")}
+        origin = msgspec.structs.replace(order, **masked)
     ending = ending or ("failed" if outcome.retcode else "done")
     heading = Heading(order.jid, ending, outcome.retcode, outcome.out, origin, len(value), len(kept))
     body = value + kept

@@ -26,6 +26,8 @@ def _authorised_targets(master: Master, peer: Peer, job: JobRequest) -> Matched:
     caller, roster = peer.caller, master.roster
     calls = job.calls()
     try:
+        if caller.grants is not None and job.metadata.get("ret_kwargs"):  # They could name any file or server.
+            raise RefusedError(f"{caller.name} may not set a returner's options", hint="Use --return_config")
         master.policy.check_job(caller, calls, (), lambda target: ())
         matched = roster.match(job.tgt, job.tgt_type, job.delimiter, trusted=caller.kind == "user")
         master.policy.check_job(caller, calls, matched.minions, lambda target: roster.match(target, "compound").minions)

@@ -1,0 +1,15 @@
+"""The returners' outbox."""
+
+from __future__ import annotations
+
+from natron.master.core import Master
+from natron.master.peers import Peer
+
+
+def faults(master: Master, peer: Peer) -> dict[str, str | None]:
+    return master.forwarder.faults() if master.forwarder else {}
+
+
+def retry(master: Master, peer: Peer) -> None:
+    if master.forwarder:
+        master.forwarder.retry_now()

@@ -1,0 +1,150 @@
+"""Keeps a worker polling the minion's beacons, and carries their events to the master."""
+
+from __future__ import annotations
+
+import asyncio
+import collections
+import contextlib
+import logging
+import signal
+from typing import Any
+
+from natron.beacons.settings import Beacon, BeaconTable
+from natron.errors import ArgumentError, LimitError, NatronError, RefusedError
+from natron.minion.agent import Agent
+from natron.wire.connection import Connection
+
+log = logging.getLogger(__name__)
+
+MAX_WAITING = 10_000
+"""Events kept while the master is away. Past this the oldest are dropped."""
+_MAX_TAG = 1024
+_AT_ONCE = 100
+_LONGEST_PAUSE = 60
+
+
+def attach(agent: Agent) -> None:
+    beacons = _Beacons(agent)
+    agent.snapshot.on_pillar.append(beacons.reload)
+    agent.snapshot.on_modules.append(beacons.reload_modules)
+    agent.operations |= {
+        "beacons.reload": beacons.reload,
+        "beacons.next": beacons.next_version,
+        "beacons.send": beacons.send,
+        "beacons.report": beacons.report,
+        "beacons.faults": lambda: beacons.faults,
+    }
+
+
+class _Beacons:
+    """With no beacon to run there is no worker and no task."""
+
+    def __init__(self, agent: Agent) -> None:
+        self.faults: dict[str, str | None] = {}
+        """By each beacon that has been polled."""
+        self._agent = agent
+        self._table: BeaconTable | None = None
+        self._wanted: dict[str, Beacon] = {}
+        self._version = self._modules = 0
+        self._session: int | None = None
+        self._changed = asyncio.Event()
+        self._supervisor: asyncio.Task[None] | None = None
+        self._sender: asyncio.Task[None] | None = None
+        self._waiting: collections.deque[tuple[str, dict[str, Any]]] = collections.deque()
+
+    def reload(self) -> None:
+        if not (pillar := self._agent.snapshot.pillar):
+            return
+        reported, self._table = self._table.faults if self._table else [], BeaconTable(self._agent.opts, pillar.data)
+        if not self._agent.uplink and self._table.active():
+            self._table.faults.append("Beacons do not run, since this minion has no master to send events to")
+        for fault in self._table.faults:
+            if fault not in reported:
+                log.error("%s", fault)
+        before, self._wanted = self._wanted, {each.name: each for each in self._table.active() if self._agent.uplink}
+        self.faults = {name: fault for name, fault in self.faults.items() if before[name] == self._wanted.get(name)}
+        self._announce()
+        if self._wanted and (not self._supervisor or self._supervisor.done()):
+            self._supervisor = self._agent.spawn(self._supervise())
+
+    def reload_modules(self) -> None:
+        self._modules += 1
+        self._announce()
+
+    # What the worker asks
+
+    async def next_version(self, session: int, after: int | None) -> dict[str, Any] | None:
+        while session == self._session and after == self._version:
+            await self._changed.wait()
+        if session != self._session or not self._wanted:
+            return None
+        versions = {"version": self._version, "modules": self._modules}
+        return {"beacons": list(self._wanted.values()), "snapshot": self._agent.snapshot.packed(), **versions}
+
+    def send(self, name: str, events: list[dict[str, Any]]) -> None:
+        for data in events:
+            self._queue(f"salt/beacon/{self._agent.opts['id']}/{name}/{data.pop('tag', '')}", data)
+
+    def report(self, name: str, fault: str | None) -> None:
+        """One log line and one event as a beacon starts to fail."""
+        if not self._table or name not in self._wanted:
+            return
+        if fault and not self.faults.get(name):
+            log.error("%s fails: %s", self._table.about(name), fault)
+            self._queue(f"natron/minion/{self._agent.opts['id']}/beacon/{name}/error", {"error": fault})
+        self.faults[name] = fault
+
+    def _announce(self) -> None:
+        self._version += 1
+        changed, self._changed = self._changed, asyncio.Event()
+        changed.set()
+
+    async def _supervise(self) -> None:
+        workers, pause = self._agent.workers, 1
+        for gate in self._agent.snapshot.gates:
+            await gate.wait()
+        while self._wanted:
+            work = workers.new_work(task="natron.beacons.watching:watch")
+            self._session, work.arguments = work.token, [work.token]
+            try:
+                _, reason = await workers.run(work)
+            except NatronError as error:
+                reason = error.message
+            finally:
+                self._session = None
+                self._announce()
+                with contextlib.suppress(OSError):
+                    workers.executor.signal(work.token, signal.SIGTERM)
+            if reason:
+                log.error("The beacons have stopped, and will start again: %s", reason)
+                await asyncio.sleep(pause)
+            pause = min(2 * pause, _LONGEST_PAUSE) if reason else 1
+
+    def _queue(self, tag: str, data: dict[str, Any]) -> None:
+        if len(self._waiting) >= MAX_WAITING:
+            log.warning("Over %d beacon events wait for the master: dropping the oldest", MAX_WAITING)
+            self._waiting.popleft()
+        self._waiting.append(("".join(each if each.isprintable() else "?" for each in tag[:_MAX_TAG]), data))
+        if not self._sender or self._sender.done():
+            self._sender = self._agent.spawn(self._send_waiting())
+
+    async def _send_waiting(self) -> None:
+        assert self._agent.uplink
+        while self._waiting:
+            connection = await self._agent.uplink.wait_until_up()
+            batch = [self._waiting.popleft() for _ in range(min(len(self._waiting), _AT_ONCE))]
+            are_done = await asyncio.gather(*(_send_event(connection, *event) for event in batch))
+            if again := [event for event, is_done in zip(batch, are_done, strict=True) if not is_done]:
+                self._waiting.extendleft(reversed(again))
+                await asyncio.sleep(1)
+
+
+async def _send_event(connection: Connection, tag: str, data: dict[str, Any]) -> bool:
+    """False if it is worth trying again."""
+    try:
+        await connection.request("event.send", tag=tag, data=data)
+    except (ArgumentError, LimitError, RefusedError) as error:
+        log.error("The master will not take the event %s: %s", tag, error)
+    except NatronError:
+        return False
+    return True

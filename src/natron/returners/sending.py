@@ -1,0 +1,115 @@
+"""Sends what waits in one queue of the outbox. This runs in a worker, since a returner may be slow or a user's."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import logging
+import os
+import time
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from natron.errors import NatronError, RefusedError, UnknownFunctionError
+from natron.returners._builtin import BULK, Rejections
+from natron.returners.outbox import Parcel, Queue, read_parcel
+from natron.sdk.context import Context
+
+log = logging.getLogger(__name__)
+
+DEFAULT_BACKLOG = 1 << 30
+_TURN_SECONDS = 30
+_BATCH_RECORDS, _BATCH_BYTES = 500, 5 << 20
+_FUNCTIONS = {"returns": "returner", "events": "event_return"}
+
+
+class Progress(NamedTuple):
+    fault: str | None
+    """Why the returner takes nothing for now."""
+    rejections: list[str]
+
+
+def flush(ctx: Context, queue_name: str) -> Progress:
+    """Send, oldest first, until the queue is empty, the returner fails or half a minute has passed."""
+    sender, fault = _Sender(ctx, Queue(ctx.opts.paths, queue_name)), None
+    with sender.queue.sole_use() as is_ours:
+        try:
+            if is_ours:
+                sender.send_all()
+        except (NatronError, OSError) as error:
+            fault = str(error)
+        limit = ctx.opts.get("returner_backlog_bytes") or DEFAULT_BACKLOG
+        for queue in (sender.queue, sender.queue.rejects) if fault or sender.rejections else ():
+            if dropped := queue.trim(limit):
+                log.error("Dropped the %d oldest parcels of %s, past returner_backlog_bytes", dropped, queue.name)
+    return Progress(ctx.secrets.redact(fault), ctx.secrets.redact(list(sender.rejections)[:5]))
+
+
+class _Sender:
+    def __init__(self, ctx: Context, queue: Queue) -> None:
+        self.queue = queue
+        self.rejections: dict[str, None] = {}
+        self._ctx = ctx
+
+    def send_all(self) -> None:
+        waiting, deadline = collections.deque(self.queue.files()), time.monotonic() + _TURN_SECONDS
+        while waiting and time.monotonic() < deadline:
+            if not (first := read_parcel(waiting[0])):
+                _remove(waiting.popleft())
+                continue
+            function = self._function(first)
+            if send := BULK.get(function.implementation):
+                paths, records = zip(*_batch(waiting, first), strict=True)
+                batch = [record for parcel in records for record in parcel]
+                self._set_aside(first, batch, send(self._ctx, batch))
+                _remove(*paths)
+            else:
+                self._send_singly(waiting, first)
+
+    def _function(self, parcel: Parcel) -> Any:
+        return self._ctx.catalog.get("returners", f"{self.queue.returner}.{_FUNCTIONS[parcel.kind]}")
+
+    def _call(self, parcel: Parcel) -> None:
+        for argument in [parcel.records] if parcel.kind == "events" else parcel.records:
+            self._function(parcel)(self._ctx, argument)
+
+    def _send_singly(self, waiting: collections.deque[str], first: Parcel) -> None:
+        """A user's returner does not say whether it or the record is at fault, so the newest is tried to tell."""
+        try:
+            self._call(first)
+        except (UnknownFunctionError, RefusedError):
+            raise
+        except NatronError:
+            if len(waiting) == 1 or not (newest := read_parcel(waiting[-1])):
+                raise
+            self._call(newest)
+            _remove(waiting.pop())
+            first = read_parcel(waiting[0]) or first  # The returner may have changed the first copy.
+            try:
+                self._call(first)
+            except NatronError as error:
+                self._set_aside(first, first.records, dict.fromkeys(range(len(first.records)), str(error)))
+        _remove(waiting.popleft())
+
+    def _set_aside(self, like: Parcel, records: list[dict[str, Any]], rejections: Rejections) -> None:
+        by_reason = collections.defaultdict(list)
+        for index, reason in rejections.items():
+            by_reason[self._ctx.secrets.redact(reason)].append(records[index])
+        for reason, rejected in by_reason.items():
+            self.queue.rejects.put(Parcel(like.kind, rejected, reason), sync=True)
+            self.rejections[reason] = None
+
+
+def _batch(waiting: collections.deque[str], first: Parcel) -> Iterator[tuple[str, list[dict[str, Any]]]]:
+    count = size = 0
+    parcel: Parcel | None = first
+    while parcel and parcel.kind == first.kind:
+        count, size = count + len(parcel.records), size + os.path.getsize(waiting[0])
+        yield waiting.popleft(), parcel.records
+        parcel = read_parcel(waiting[0]) if waiting and count < _BATCH_RECORDS and size < _BATCH_BYTES else None
+
+
+def _remove(*paths: str) -> None:
+    for path in paths:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(path)
