@@ -136,6 +136,20 @@ def test_bad_input_changes_nothing(root, function, name, arguments, reason):
     assert root.sh(accounts) == before
 
 
+@pytest.mark.parametrize(
+    "state",
+    [
+        ("user.present", "ivy", {"groups": ["extra"]}),
+        ("user.present", "games", {"shell": "/bin/sh", "fullname": "Games", "groups": ["extra"], "createhome": False}),
+        ("group.present", "fresh", {"members": ["bin"]}),
+        ("group.present", "fax", {"gid": 3900, "members": ["bin"]}),
+        ("group.absent", "voice"),
+    ],
+)
+def test_changes_are_reversible(root, state):
+    root.check_reverses(state, shown_by="sort /etc/passwd /etc/group")
+
+
 def test_functions(root):
     assert root.call("group.add", "band", 3500) and root.call("user.add", "gus", uid=3501, groups="extra")
     root.call("user.chgroups", "gus", "spare", append=True)

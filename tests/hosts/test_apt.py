@@ -2,12 +2,15 @@
 
 import pytest
 
+from natron.errors import NatronError
 from tests.support.chroot import DebianRoot
 from tests.support.packages import DEBS, build_deb, index_debs
 
 pytestmark = pytest.mark.system
 
-PLAIN = "one two three four five six seven eight nine ten eleven twelve suggested gone-a gone-b locked altered asked"
+PLAIN = (
+    "one two three four five six seven eight nine ten eleven twelve suggested gone-a gone-b locked altered asked lib"
+)
 SPY = """
     #!/bin/sh
     printf '%s\\n' "$(basename "$0") $*" >> /tmp/commands
@@ -25,6 +28,7 @@ def root():
                 build_deb(root, name, version)
         build_deb(root, "epochal", "2:1.0-1")
         build_deb(root, "friendly", "1.0", fields="Recommends: suggested\n")
+        build_deb(root, "needy", "1.0", fields="Depends: lib\n")
         build_deb(root, "mailer", "1.0", fields="Provides: some-mailer\n")
         build_deb(root, "broken", "1.0", postinst="echo the disk is on fire >&2; exit 1")
         build_deb(root, "ported", "1.0")
@@ -207,6 +211,15 @@ def test_a_held_lock_is_waited_for_up_to_the_limit(root):
     root.configure(pkg_lock_timeout=60)
     root.sh(": > /tmp/commands; touch /tmp/release")
     assert root.state("pkg.installed", "locked", refresh=False)["changes"] == {"locked": {"old": "", "new": "1.0"}}
+
+
+def test_changes_are_reversible_but_never_at_the_cost_of_another_package(root):
+    shown_by = "dpkg --get-selections | grep -v deinstall"
+    root.check_reverses(("pkg.installed", "lib", {"hold": True, "refresh": False}), shown_by=shown_by)
+    root.sh("apt-get -y install needy")
+    root.check_reverses(("pkg.removed", "needy"), shown_by=shown_by)
+    with root.unaltered(), pytest.raises(NatronError, match="would also remove needy"):
+        root.call("pkg.remove", "lib", alone=True)
 
 
 def test_daily_functions(root):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from natron.errors import NatronError
 from tests.support.chroot import DebianRoot
 from tests.support.packages import RPMS, build_pacman_package, build_rpms
 
@@ -26,7 +27,7 @@ PACMAN_CONF = """
 @pytest.fixture(scope="module")
 def stocked():
     with DebianRoot(*TOOLS) as root:
-        build_rpms(root, BUILDS)
+        build_rpms(root, BUILDS, requires={"other": "base"})
         root.sh(f"""
             mkdir -p /sandbox/states /etc/rpm /etc/dnf/vars /var/lib/pacman
             mv {RPMS}/noarch/loose-* /sandbox/states/loose.rpm
@@ -66,7 +67,7 @@ class Contract:
 
     @staticmethod
     def prepare(root):
-        pass
+        root.call("pkg.refresh_db")
 
     def test_a_package_has_a_full_life(self, root):
         result = root.check_life_cycle(
@@ -108,6 +109,11 @@ class RpmContract(Contract):
     def test_a_version_is_pinned_without_its_release(self, root):
         pinned = ("pkg.installed", "tool", {"version": "1.0", "fromrepo": "site", "refresh": False})
         root.check_converges(pinned, holds=has("tool", "1.0"))
+
+    def test_a_needed_package_is_not_removed_alone(self, root):
+        root.sh(f"rpm -U --replacepkgs {RPMS}/noarch/other-*")
+        with pytest.raises(NatronError, match="would also remove other$"):
+            root.call("pkg.remove", "base", alone=True)
 
     def test_a_repository_has_a_full_life(self, root):
         settings = {"humanname": "The second", "baseurl": f"file://{RPMS}/", "enabled": True, "comments": ["ours"]}

@@ -49,12 +49,18 @@ def sandbox(method, args, kwargs):
     return getattr(_sandbox(), method)(*args, **kwargs)
 
 
+def reversals(function, name, arguments):
+    """What would take back each change that a state plans now."""
+    context = _sandbox().context()
+    return [change.reversal() for change in context.catalog.get("states", function)(context, name, **arguments).changes]
+
+
 def serve():
     os.umask(0o022)
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    handlers = {handler.__name__: handler for handler in (sh, read, write, changed_files, sandbox)}
+    handlers = {handler.__name__: handler for handler in (sh, read, write, changed_files, sandbox, reversals)}
     while requests.peek(1):
         name, *arguments = pickle.load(requests)
         try:

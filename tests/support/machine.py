@@ -1,6 +1,7 @@
 """A disposable machine, driven through `chroot_worker.py`, and the checks that every state goes through on it."""
 
 import contextlib
+import json
 import pickle
 import subprocess
 import sys
@@ -109,6 +110,15 @@ class Machine:
         if absent:
             self.check_converges(absent, holds=exists or holds, after=False)
         return applied
+
+    def check_reverses(self, state, *, shown_by):
+        """Apply a state, then its changes' reversals. The output of the script `shown_by` must move and move back."""
+        function, name, arguments = (*state, {})[:3]
+        before, reversals = self.sh(shown_by), self._ask("reversals", function, name, arguments)
+        assert self.state(function, name, **arguments)["result"] and self.sh(shown_by) != before
+        for _, undo, args, kwargs in json.loads(json.dumps(reversals[::-1])):
+            self.call(undo, *args, **(kwargs or {}))
+        assert self.sh(shown_by) == before
 
     def _ask(self, *request):
         pickle.dump(request, self._process.stdin)

@@ -28,12 +28,13 @@ def index_debs(root, folder=DEBS, suite="local"):
     """)
 
 
-def build_rpms(root, builds):
+def build_rpms(root, builds, requires):
     """For each name and version, a package that holds `/opt/NAME`. It needs `rpm` in the root."""
     for name, version in builds:
+        needs = f"Requires: {requires[name]}\n" if name in requires else ""
         spec = (
             f"Name: {name}\nVersion: {version}\nRelease: 1\nSummary: the {name} package\nLicense: MIT\n"
-            f"BuildArch: noarch\nAutoReqProv: no\n%description\nA test.\n"
+            f"BuildArch: noarch\nAutoReqProv: no\n{needs}%description\nA test.\n"
             f"%install\nmkdir -p %{{buildroot}}/opt\necho {version} > %{{buildroot}}/opt/{name}\n%files\n/opt/{name}\n"
         )
         root.write(f"/tmp/specs/{name}-{version}.spec", spec)

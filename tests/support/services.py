@@ -69,6 +69,10 @@ class ServiceContract:
             failed = machine.state("service.running", "doomed", enable=True)
         assert (failed["result"], failed["changes"]) == (False, {}) and "the port is taken" in failed["comment"]
 
+    def test_a_start_is_reversible(self, machine):
+        shown_by = f"! {RUNNING} || echo running; ! {self.enabled} || echo enabled"
+        machine.check_reverses(("service.running", "demo", {"enable": True}), shown_by=shown_by)
+
     def test_functions(self, machine):
         assert machine.call("service.available", "demo") and machine.call("service.missing", "nonesuch")
         assert machine.call("service.restart", "demo") and machine.call("service.enable", "demo")

@@ -214,7 +214,7 @@ def dead(
         return Plan(settled=f"The named service {name} is not available")
     if subject.manager.offline:
         return subject.without_manager(enable)
-    stop = [subject.control("stop")] if service.running else []
+    stop = [subject.control("stop")] if service.running or service.starting else []
     return Plan(
         *stop,
         *subject.at_boot(service, enable),

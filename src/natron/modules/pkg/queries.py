@@ -12,8 +12,6 @@ from natron.system.packages.versions import without_epoch
 
 def _one_or_all(asked: Sequence[str], answers: Mapping[str, Any]) -> Any:
     """Salt answers a single name with its bare value."""
-    if not asked:
-        return ""
     return answers[asked[0]] if len(asked) == 1 and list(answers) == [asked[0]] else answers
 
 

@@ -80,10 +80,12 @@ def take_away(
     return changes, failure
 
 
-def _remove(ctx: Context, name: str | None, pkgs: Any, options: dict[str, Any], purge: bool) -> Any:
+def _remove(ctx: Context, name: str | None, pkgs: Any, options: dict[str, Any], purge: bool, alone: bool) -> Any:
     manager = packages(ctx)
     present = manager.installed().keys() | (manager.leftovers() if purge else ())
     names = [match for pattern in parse_wanted(manager, name, pkgs) for match in matching(present, pattern)]
+    if alone and names and (others := manager.dependents(names)):
+        raise CommandError(f"Removing {', '.join(names)} would also remove {', '.join(others)}")
     changes, failure = take_away(manager, names, parse_options(ctx, options), purge)
     if failure:
         raise failure
@@ -91,15 +93,15 @@ def _remove(ctx: Context, name: str | None, pkgs: Any, options: dict[str, Any], 
 
 
 @function("pkg.remove")
-def remove(ctx: Context, name: str | None = None, pkgs: Any = None, **options: Any) -> Any:
-    """Remove packages, and whatever depends on them. Names may be globs."""
-    return _remove(ctx, name, pkgs, options, purge=False)
+def remove(ctx: Context, name: str | None = None, pkgs: Any = None, alone: bool = False, **options: Any) -> Any:
+    """Remove packages, and whatever depends on them. With `alone`, fail if anything does. Names may be globs."""
+    return _remove(ctx, name, pkgs, options, purge=False, alone=alone)
 
 
 @function("pkg.purge")
-def purge(ctx: Context, name: str | None = None, pkgs: Any = None, **options: Any) -> Any:
-    """Remove packages with their config files."""
-    return _remove(ctx, name, pkgs, options, purge=True)
+def purge(ctx: Context, name: str | None = None, pkgs: Any = None, alone: bool = False, **options: Any) -> Any:
+    """As `pkg.remove`, and their config files go too."""
+    return _remove(ctx, name, pkgs, options, purge=True, alone=alone)
 
 
 @function("pkg.autoremove")

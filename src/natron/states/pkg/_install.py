@@ -56,9 +56,10 @@ class Install(Change):
         return Footprint(writes=[Thing("package", name) for name in self._wanted])
 
     def reversal(self) -> Reversal | None:
-        if any(self._before.values()):
+        if any(self._before.values()) or self._options.downloadonly:
             return None  # The old version may be gone from the repositories, and its data may have been migrated.
-        return Reversal(f"Remove {', '.join(self._wanted)}", "pkg.remove", kwargs={"pkgs": list(self._wanted)})
+        names = list(self._wanted)
+        return Reversal(f"Remove {', '.join(names)}", "pkg.remove", kwargs={"pkgs": names, "alone": True})
 
     def preview(self, ctx: ReadContext) -> Report:
         unpinned = [name for name, version in self._wanted.items() if not version and name not in self._files]

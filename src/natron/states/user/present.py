@@ -25,7 +25,7 @@ from natron.states.user._credentials import AGEING_ARGUMENTS, Credentials
 from natron.system.access import find_gid, group_name
 from natron.system.accounts import UserFields
 from natron.system.accounts.manager import account_name, check_hash
-from natron.system.accounts.records import GECOS, group_record, join_gecos, user_record
+from natron.system.accounts.records import GECOS, group_record, join_gecos, split_gecos, user_record
 from natron.system.files import Entry
 
 _NO_HOME = "/nonexistent"
@@ -221,6 +221,8 @@ class _ChangeUser(Change):
         self._changed = {key: value for key, value in fields._asdict().items() if value is not None and key != "unique"}
         self._reversible = not drift and not missing_home
         self.expected = self._changed | drift
+        if (gecos := self.expected.pop("gecos", None)) is not None:
+            self.expected |= {key: value for key, value in split_gecos(gecos).items() if value != have[key]}
         if missing_home:
             self.expected["homeDoesNotExist"] = fields.home or have["home"]
 

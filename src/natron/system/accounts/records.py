@@ -14,7 +14,6 @@ GECOS = ("fullname", "roomnumber", "workphone", "homephone", "other")
 
 def describe_user(entry: pwd.struct_passwd) -> dict[str, Any]:
     groups = {str(group_name(gid)) for gid in os.getgrouplist(entry.pw_name, entry.pw_gid)}
-    details = entry.pw_gecos.split(",", len(GECOS) - 1)
     return {
         "gid": entry.pw_gid,
         "groups": sorted(groups),
@@ -23,8 +22,7 @@ def describe_user(entry: pwd.struct_passwd) -> dict[str, Any]:
         "passwd": entry.pw_passwd,
         "shell": entry.pw_shell,
         "uid": entry.pw_uid,
-        **dict.fromkeys(GECOS, ""),
-        **dict(zip(GECOS, details, strict=False)),
+        **split_gecos(entry.pw_gecos),
     }
 
 
@@ -46,6 +44,10 @@ def group_record(name: str) -> dict[str, Any]:
         return describe_group(grp.getgrnam(name))
     except (KeyError, ValueError):
         return {}
+
+
+def split_gecos(text: str) -> dict[str, str]:
+    return dict.fromkeys(GECOS, "") | dict(zip(GECOS, text.split(",", len(GECOS) - 1), strict=False))
 
 
 def join_gecos(fields: dict[str, Any]) -> str:

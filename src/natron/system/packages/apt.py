@@ -27,6 +27,7 @@ _DETAILS = {
     "source": "source:Package",
     "url": "Homepage",
     "status": "db:Status-Abbrev",
+    "install_date": "db-fsys:Last-Modified",
     "description": "Description",
 }
 
@@ -116,7 +117,15 @@ class Apt(PackageManager):
         return {row[1]: row[2] for row in found if row}
 
     def unneeded(self) -> list[str]:
-        lines = self._lines("list unneeded packages", "apt-get", "--simulate", "autoremove")
+        return self._would_remove("autoremove")
+
+    def dependents(self, names: Sequence[str]) -> list[str]:
+        # One that nobody asked for does not count: a package and its own `-common` often need each other.
+        asked_for = set(self._lines("list packages", "apt-mark", "showmanual")) - set(names)
+        return [name for name in self._would_remove("remove", "--", *names) if name in asked_for]
+
+    def _would_remove(self, *words: str) -> list[str]:
+        lines = self._lines("simulate a removal", "apt-get", "--simulate", _LITERAL_NAMES, *words)
         return [line.split()[1] for line in lines if line.startswith("Remv ")]
 
     def describe_file(self, path: str) -> tuple[str, str]:
@@ -139,7 +148,10 @@ class Apt(PackageManager):
     def details(self, name: str) -> dict[str, Any]:
         form = "\x1f".join(f"${{{field}}}" for field in _DETAILS.values())
         text = self._query("dpkg-query", "-W", "-f", form, "--", name).check(f"describe {name}").stdout
-        return {key: value.strip() for key, value in zip(_DETAILS, text.split("\x1f"), strict=False) if value}
+        found = {key: value.strip() for key, value in zip(_DETAILS, text.split("\x1f"), strict=False) if value}
+        if "install_date" in found:
+            found["install_date"] = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(int(found["install_date"])))
+        return found
 
     def _refresh(self, options: Options) -> dict[str, bool | None]:
         lists = "/var/lib/apt/lists"

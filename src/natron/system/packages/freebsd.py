@@ -51,6 +51,9 @@ class FreeBsdPkg(PackageManager):
     def unneeded(self) -> list[str]:
         return re.findall(r"^\t(\S+): ", self._query("pkg", "autoremove", "-n").stdout, re.MULTILINE)
 
+    def dependents(self, names: Sequence[str]) -> list[str]:
+        return sorted(set(self._query("pkg", "query", "%rn", *names).stdout.split()) - set(names))
+
     def describe_file(self, path: str) -> tuple[str, str]:
         name, version = self._lines("read the package file", "pkg", "query", "-F", path, "%n %v")[0].split()
         return name, version

@@ -120,6 +120,10 @@ class PackageManager(ABC):
         """Packages that came as dependencies and that nothing needs now."""
         raise self._cannot("list unneeded packages")
 
+    def dependents(self, names: Sequence[str]) -> list[str]:
+        """Other packages that removing these would take away. Empty where the tool itself would refuse."""
+        return []
+
     def altered_files(self, name: str) -> dict[str, bool]:
         """A package's files that differ from what it shipped, and whether each is a config file."""
         raise self._cannot("verify packages")

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from functools import cmp_to_key
 from typing import Any
 
@@ -59,6 +60,10 @@ class RpmManager(PackageManager):
     def _first_name(self, selector: str, subject: str) -> str | None:
         done = self._query("rpm", "--query", selector, "--queryformat", _ROW, "--", subject)
         return next(iter(self._by_name(done.stdout.splitlines())), None) if done.ok else None
+
+    def dependents(self, names: Sequence[str]) -> list[str]:
+        complaints = self._query("rpm", "--erase", "--test", "--", *names).stderr
+        return sorted(set(re.findall(r"is needed by \(installed\) (\S+)-[^-]+-[^-]+$", complaints, re.MULTILINE)))
 
     def altered_files(self, name: str) -> dict[str, bool]:
         return parse_verification(self._query("rpm", "--verify", "--nodeps", "--", name).stdout.splitlines())

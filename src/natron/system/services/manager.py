@@ -23,6 +23,8 @@ class Service(NamedTuple):
     """It can be neither enabled nor disabled, as with a static unit."""
     outdated: bool = False
     """Its definition has changed on disk since the manager read it."""
+    starting: bool = False
+    """It is on its way up, or between two crashes."""
 
 
 class ServiceManager(ABC):

@@ -64,7 +64,8 @@ class Systemd(ServiceManager):
         setting = properties.get("UnitFileState", "")
         if outdated or setting in ("", "generated", "bad"):  # is-enabled alone knows about init scripts.
             setting = self._setting(name) or "static"
-        return _service(setting)._replace(running=running, outdated=outdated)
+        starting = properties.get("ActiveState") == "activating"
+        return _service(setting)._replace(running=running, outdated=outdated, starting=starting)
 
     def _from_files(self, name: str) -> Service:
         setting = self._setting(name)
