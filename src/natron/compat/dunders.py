@@ -122,6 +122,22 @@ class _Family:
             raise AttributeError(str(error)) from None
 
 
+class ProxyFunctions(Functions):
+    """`__proxy__`. The functions of the device's own type run on its session."""
+
+    def __getitem__(self, name: str) -> Callable[..., Any]:
+        with as_salt_errors():
+            found = self._on_session(name)
+        return exposed(found) if found else super().__getitem__(name)
+
+    def __contains__(self, name: object) -> bool:
+        return bool(self._on_session(str(name))) or super().__contains__(name)
+
+    def _on_session(self, name: str) -> Callable[..., Any] | None:
+        ctx = current()
+        return ctx.device and ctx.device.function(ctx, name)
+
+
 class _Serializers(Functions):
     """Users' own, then the built-in formats."""
 
@@ -142,6 +158,15 @@ class _Utils(Functions):
 
     def __contains__(self, name: object) -> bool:
         return super().__contains__(name) or _provided(str(name)) is not None
+
+
+class _JobEvents:
+    """`__jid_event__`, through which a runner tells how it is getting on."""
+
+    def fire_event(self, data: Any, tag: str) -> bool:
+        ctx = current()
+        exposed(ctx.fleet.request)("events.publish", tag=f"salt/run/{ctx.job.jid}/{tag}", data=data)
+        return True
 
 
 def _provided(name: str) -> Callable[..., Any] | None:
@@ -191,7 +216,7 @@ def dunders(kind: str) -> dict[str, Any]:
         "__opts__": Options(),
         "__grains__": Data(lambda ctx: ctx.grains),
         "__pillar__": Data(lambda ctx: ctx.pillar),
-        "__context__": Data(lambda ctx: ctx.memo),
+        "__context__": Data(lambda ctx: ctx.device.memo if kind == "proxy" and ctx.device else ctx.memo),
         "__low__": Data(lambda ctx: ctx.state.low if ctx.state else {}),
         "__running__": Data(lambda ctx: ctx.state.results if ctx.state else {}),
         "__utils__": _Utils("utils"),
@@ -199,6 +224,7 @@ def dunders(kind: str) -> dict[str, Any]:
         "__runners__": Functions("runners"),
         "__runner__": Functions("runners"),
         "__ret__": Functions("returners"),
-        "__proxy__": Functions("proxy"),
+        "__proxy__": ProxyFunctions("proxy"),
         "__serializers__": _Serializers("serializers"),
+        **({"__jid_event__": _JobEvents()} if kind == "runners" else {}),
     }

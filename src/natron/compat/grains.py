@@ -6,7 +6,7 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from natron.compat.dunders import Functions
+from natron.compat.dunders import ProxyFunctions
 from natron.compat.plugins import UserFunction
 from natron.errors import NatronError
 from natron.sdk.context import Context
@@ -25,7 +25,7 @@ def custom_grains(
         if "grains" in plugin.signature.parameters:
             arguments["grains"] = dict(below)
         if "proxy" in plugin.signature.parameters:
-            arguments["proxy"] = Functions("proxy") if ctx.opts.role == "proxy" else None
+            arguments["proxy"] = ProxyFunctions("proxy") if ctx.device and ctx.device.has_logged_in else None
         try:
             with ctx.keeping_retcode():
                 values = plugin(ctx, **arguments)

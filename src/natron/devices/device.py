@@ -27,6 +27,7 @@ State = Literal["starting", "connecting", "up", "idle", "down", "refused", "misc
 MAX_WAIT = 900.0
 """How long a call waits for those ahead of it."""
 _LOGOUT_TIMEOUT = 10.0
+_GIVE_THE_CONNECTION = ("conn", "get_device")
 
 
 class _Session(NamedTuple):
@@ -54,6 +55,8 @@ class Device:
         self.facts: dict[str, Any] | None = None
         self.memo: dict[Any, Any] = {}
         """The `__context__` of a user's proxy module, which outlasts jobs."""
+        self.candidate: Literal["loaded", "lost"] | None = None
+        """Uncommitted changes keep an on-demand session open. They are lost if it ends all the same."""
         self.on_change: Callable[[], None] = lambda: None
         self._opts = opts
         self._gate = gate or LoginGate(1)
@@ -65,6 +68,15 @@ class Device:
         self._turn = threading.RLock()
         self._depth = 0
         self._lost_in_turn = False
+        self._is_lent = False
+
+    @classmethod
+    def for_one_job(cls, opts: Config, settings: dict[str, Any]) -> Device:
+        """A device that is not the minion's own. It logs in for each use, and its facts are not asked for."""
+        device = cls(opts)
+        device.configure(settings | {"always_alive": False})
+        device._facts_are_fresh = True
+        return device
 
     # These never wait, so the daemon's event loop may call them.
 
@@ -77,7 +89,7 @@ class Device:
             settings = read_settings(self._opts, proxy)
         except ConfigError as error:
             self.settings = None
-            self._become("misconfigured", describe(error))
+            self._become("misconfigured", self._describe(error))
             return
         if settings != self.settings:
             self.settings, self._facts_are_fresh = settings, False
@@ -91,6 +103,10 @@ class Device:
             self._become("up" if self._session and self._session.driver.settings is self.settings else "idle")
             self.on_change()
 
+    @property
+    def has_session(self) -> bool:
+        return self._session is not None
+
     def status(self) -> dict[str, Any]:
         retry_at = self.retry_at if self.state == "down" else None
         return {
@@ -103,7 +119,7 @@ class Device:
 
     def grains(self) -> dict[str, Any]:
         configured = self._driver.configured_grains() if self._driver else {}
-        return facts.proxy_grains() | configured | (self.facts or {})
+        return facts.proxy_grains() | configured | (self.facts or {}) | {facts.MARK: True}
 
     # These wait their turn.
 
@@ -123,7 +139,7 @@ class Device:
             yield
         finally:
             try:
-                if self._depth == 1 and not (self.settings and self.settings.always_alive):
+                if self._depth == 1 and not self._stays_open():
                     self._log_out(scope)
             finally:
                 self._depth -= 1
@@ -147,10 +163,10 @@ class Device:
                 dropped = driver.has_dropped(scope, connection)
                 cause = "the device closed the session" if dropped else self._describe(error)
                 message = f"{what} failed on {self._opts['id']}: {cause}"
+                if isinstance(error, NatronError) and not dropped:
+                    raise
                 if dropped or isinstance(error, Overdue) or not driver.survives(error):
                     self._drop(message)
-                elif isinstance(error, NatronError):
-                    raise
                 raise DeviceError(message) from None
 
     def driver(self, scope: RenderScope) -> Driver:
@@ -166,6 +182,22 @@ class Device:
                 self._become("misconfigured", self._describe(error))
                 raise self._trouble() from None
         return self._driver
+
+    def function(self, scope: RenderScope, name: str) -> Callable[..., Any] | None:
+        """An entry of `__proxy__`. Like any call it logs in, waits its turn and has a deadline."""
+        proxytype, _, member = name.partition(".")
+        if not self.settings or proxytype != self.settings.proxytype:
+            return None
+        if not (found := self.driver(scope).function(scope, member)):
+            return None
+        if member in _GIVE_THE_CONNECTION:
+            self._is_lent = True
+        return lambda *args, **kwargs: self.call(scope, name, lambda connection: found(connection, *args, **kwargs))
+
+    def lend(self, scope: RenderScope) -> Any:
+        """The connection itself, for users' code. The session then stays open, and its use is theirs to guard."""
+        self._is_lent = True
+        return self.call(scope, "The login", lambda connection: connection)
 
     def ping(self, scope: RenderScope) -> bool:
         driver = self.driver(scope)
@@ -204,6 +236,9 @@ class Device:
         self.settings, self.error = None, "The proxy no longer serves this device"
         with self.turn(scope):
             self._log_out(scope)
+
+    def _stays_open(self) -> bool:
+        return bool(self.settings and (self.settings.always_alive or self.candidate == "loaded" or self._is_lent))
 
     def _log_in(self, scope: RenderScope) -> _Session:
         if self._lost_in_turn:
@@ -280,6 +315,7 @@ class Device:
         """A connection in doubt is never used again, so a late reply cannot be taken for that of the next command."""
         if session := self._session:
             self._session, self._lost_in_turn = None, error is not None
+            self.candidate, self._is_lent = self.candidate and "lost", False
             session.driver.sever(session.connection)
             self.error = error or self.error
             if self.state == "up":
@@ -306,7 +342,7 @@ class Device:
             self.on_change()
 
     def _describe(self, error: BaseException) -> str:
-        return self._secrets.redact(str(error) if isinstance(error, Overdue) else describe(error))
+        return str(error) if isinstance(error, Overdue) else describe(error, self._secrets.redact)
 
     def _trouble(self) -> DeviceError:
         hint = None

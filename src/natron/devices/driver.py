@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import importlib
+import logging
+import sys
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
 
 from natron.devices.settings import Settings
-from natron.errors import ConfigError, MissingExtraError, did_you_mean
+from natron.errors import ArgumentError, ConfigError, MissingExtraError, did_you_mean
 from natron.ports import RenderScope
 
 BUILT_IN = {
@@ -61,6 +63,8 @@ class Driver(ABC):
 
     def function(self, scope: RenderScope, name: str) -> Callable[..., Any] | None:
         """What users' modules know as `__proxy__["TYPE.name"]`. It takes the connection first."""
+        if name in ("ping", "alive", "initialized"):
+            return lambda connection, *_: self.is_alive(scope, connection)
         return None
 
 
@@ -84,10 +88,23 @@ def suggest(name: Any, known: Any) -> str:
     return did_you_mean(str(name), known) or ""
 
 
-def library(name: str) -> Any:
+def method_of(connection: Any, name: str) -> Callable[..., Any]:
+    """A public method of a library's connection, by a name that a user gave."""
+    if name.startswith("_") or not callable(method := getattr(connection, name, None)):
+        known = [each for each in dir(connection) if not each.startswith("_")]
+        raise ArgumentError(f"{type(connection).__name__} has no method '{name}'", hint=did_you_mean(name, known))
+    return method
+
+
+def library(name: str, extra: str | None = "network") -> Any:
     """Import netmiko or NAPALM. Their circular imports break when several threads start on them at once."""
     with _importing:
+        if name not in sys.modules and not logging.getLogger().isEnabledFor(logging.DEBUG):
+            for chatty in ("paramiko", "ncclient", "pyeapi"):  # They log a traceback for what they also raise.
+                logging.getLogger(chatty).setLevel(logging.CRITICAL)
         try:
             return importlib.import_module(name)
         except ModuleNotFoundError as error:
-            raise MissingExtraError(error.name or name, "network") from None
+            if extra is None:
+                raise
+            raise MissingExtraError(error.name or name, extra) from None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 from natron.devices.driver import Driver
@@ -14,9 +13,6 @@ class ControlDriver(Driver):
 
     def open(self, scope: RenderScope) -> Any:
         return self
-
-    def function(self, scope: RenderScope, name: str) -> Callable[..., Any] | None:
-        return (lambda _: True) if name in ("ping", "initialized") else None
 
 
 class DummyDriver(ControlDriver):

@@ -15,6 +15,8 @@ from natron.errors import ConfigError
 log = logging.getLogger(__name__)
 
 _PROXY = "kernel kernelrelease kernelversion os os_family osfullname osrelease osfinger"
+MARK = "natron_device"
+"""The grain by which the master tells devices from servers."""
 _ADDRESS_KEYS = ("proxytype", "driver", "device_type", "host", "hostname", "ip", "fqdn", "port")
 
 
@@ -44,4 +46,6 @@ def _path(opts: Config) -> str:
 
 
 def _address(settings: Settings) -> list[str]:
-    return [str(settings.values.get(key, "")) for key in _ADDRESS_KEYS]
+    options = settings.values.get("optional_args")
+    port = options.get("port") if isinstance(options, dict) else None
+    return [*(str(settings.values.get(key, "")) for key in _ADDRESS_KEYS), str(port)]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from natron.errors import CommandError, NatronError
 
@@ -12,6 +12,8 @@ _REFUSING_TEXT = re.compile(
     r"authentication fail|unauthorized|login (failed|incorrect)|enter enable mode|not found in known_hosts", re.I
 )
 _NO_VERDICT = re.compile(r"Authentication timeout|transport shut down")
+_WRAPPER = re.compile(r"Common causes of this problem|^Cannot connect to \S+$")
+_ADVICE = re.compile(r"Things you might try|Command echo verification can")
 _LONGEST = 400
 
 
@@ -31,17 +33,22 @@ def is_refusal(error: BaseException) -> bool:
     return any(_REFUSING_CLASS.search(type(each).__name__) or _REFUSING_TEXT.search(str(each)) for each in chain)
 
 
-def describe(error: BaseException) -> str:
-    """One line. netmiko wraps the cause of a failed login in a page of guesses, so that is unwrapped."""
+def describe(error: BaseException, hide: Callable[[str], str] = str) -> str:
+    """One line. netmiko wraps the cause of a failed login in a page of guesses, so that is unwrapped.
+
+    `hide` masks passwords, before shortening or respacing can disguise them.
+    """
     if isinstance(error, NatronError):
-        return " ".join(str(error).split())
-    if "Common causes of this problem" in str(error) and error.__context__:
-        return describe(error.__context__)
+        return " ".join(hide(str(error)).split())
+    if _WRAPPER.search(str(error)) and error.__context__:
+        return describe(error.__context__, hide)
     if isinstance(error, EOFError):
         return "the device closed the session"
     if isinstance(error, OSError) and error.strerror:
         return error.strerror
-    text = " ".join(str(error).partition("Things you might try")[0].split())
+    if isinstance(error, NotImplementedError) and not str(error):
+        return "the driver does not support it"
+    text = " ".join(hide(_ADVICE.split(str(error))[0]).split())
     shown = "".join(each if each.isprintable() else "?" for each in text[:_LONGEST])
     return f"{type(error).__name__}: {shown}" if shown else type(error).__name__
 

@@ -10,7 +10,7 @@ from natron.config import Config
 from natron.config.values import normalise
 from natron.errors import ConfigError
 
-_SECRET_KEY = re.compile(r"pass(word|wd|phrase)?$|secret|token|api_?key", re.I)
+_SECRET_KEY = re.compile(r"pass(word|wd|phrase)?$|pwd$|secret|token|api_?key", re.I)
 _OWN_KEYS = ("proxytype", "always_alive", "call_timeout", "login_timeout", "multiprocessing")
 
 
@@ -35,9 +35,9 @@ def read_settings(opts: Config, proxy: Any) -> Settings:
         raise ConfigError("'proxy' must be a mapping with a proxytype, such as napalm or netmiko")
     return Settings(
         proxy["proxytype"],
-        checked(proxy, "always_alive", "bool", opts["proxy_always_alive"]),
-        _seconds(proxy, "call_timeout", opts["proxy_call_timeout"]),
-        _seconds(proxy, "login_timeout", opts["proxy_login_timeout"]),
+        checked(proxy, "always_alive", "bool", opts.get("proxy_always_alive", True)),
+        _seconds(proxy, "call_timeout", opts.get("proxy_call_timeout", 120)),
+        _seconds(proxy, "login_timeout", opts.get("proxy_login_timeout", 60)),
         _ids(proxy.get("ids") or []) if proxy["proxytype"] == "deltaproxy" else [],
         proxy,
     )

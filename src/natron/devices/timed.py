@@ -22,6 +22,8 @@ class Timed(NamedTuple):
     replace: bool = False
     revert_in: float | None = None
     """For a commit: the seconds from it to its revert."""
+    taken: float = 0
+    """For a revert: when `text` was the running configuration."""
 
 
 def add(opts: Config, entry: Timed) -> None:
@@ -40,7 +42,7 @@ def pending(opts: Config) -> list[Timed]:
             if name.endswith(".json") and (record := read_record(os.path.join(folder, name))):
                 entries.append(Timed(**record))
         except ConfigError as error:
-            log.error("A timed change of %s is lost: %s", opts["id"], error)
+            log.error("A timed change of %s cannot be read: %s", opts["id"], error)
     return sorted(entries, key=lambda entry: entry.at)
 
 

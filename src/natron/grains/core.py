@@ -55,10 +55,12 @@ class CoreGrains:
 
     def group_of(self, key: str) -> str | None:
         """The group that would provide `key`."""
+        if self._device and key in self.collect("device"):
+            return "device"
         return self._group_by_key.get(key, "device" if self._device else None)
 
     def groups(self) -> list[str]:
-        return ["device", *self._groups] if self._device else list(self._groups)
+        return [*self._groups, "device"] if self._device else list(self._groups)
 
     def collect(self, group: str) -> Mapping[str, Any]:
         if group not in self._values:

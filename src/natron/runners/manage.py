@@ -94,3 +94,29 @@ def versions(ctx: Context) -> dict[str, Any]:
         )
         groups.setdefault(label, {})[minion] = each.value
     return {**groups, "Master": __version__}
+
+
+@runner("manage.devices")
+def devices(
+    ctx: Context, tgt: Any = "*", tgt_type: str = "glob", state: Names | None = None, timeout: float | None = None
+) -> dict[str, dict[str, Any]]:
+    """Each proxy minion's `state`, `proxytype`, `since`, `last_error` and `next_retry`. No device is touched.
+
+    A device whose proxy does not answer is `offline`. `state` keeps only the devices in those states.
+
+    Example: natron run manage.devices state=down,refused
+    """
+    from natron.devices.facts import MARK
+
+    fleet = Fleet(ctx.fleet)
+    names = sorted(fleet.targets(tgt, tgt_type).keys() & fleet.targets(f"{MARK}:True", "grain").keys())
+    patience = timeout or ctx.opts["timeout"]
+    answers = fleet.returns(names, "device.status", tgt_type="list", timeout=patience) if names else {}
+    found = {}
+    for name, each in sorted(answers.items()):
+        found[name] = dict.fromkeys(("state", "proxytype", "since", "last_error", "next_retry"))
+        if each.state == "done" and isinstance(each.value, dict):
+            found[name] |= each.value
+        else:
+            found[name] |= {"state": "unknown" if each.answered else "offline", "last_error": str(each.value)}
+    return {name: status for name, status in found.items() if not state or status["state"] in state}

@@ -46,7 +46,7 @@ class Keeper:
         self._changed = asyncio.Event()
         self._has_facts = asyncio.Event()
         self._tended: Any = None
-        self._published = self.device.grains()
+        self._published = (self.device.grains(), False)
 
     async def start(self) -> None:
         agent, loop = self.agent, asyncio.get_running_loop()
@@ -142,9 +142,10 @@ class Keeper:
     async def _follow_facts(self) -> None:
         """The pillar is rendered again when the facts are new, since it may depend on them."""
         snapshot, before = self.agent.snapshot, self.agent.snapshot.grains
-        if (grains := self.device.grains()) == self._published:
+        # Users' grains can ask the device once it has been logged in to.
+        if (known := (self.device.grains(), self.device.has_logged_in or self._published[1])) == self._published:
             return
-        self._published = grains
+        self._published = known
         try:
             await snapshot.refresh_grains()
             if snapshot.grains != before:

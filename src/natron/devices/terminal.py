@@ -1,0 +1,99 @@
+"""A netmiko connection, whether it is a netmiko proxy's own or lies under a NAPALM driver."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+import socket
+from typing import Any
+
+from natron.devices.driver import library
+
+MAX_REPLY = 64 << 20
+"""Characters in answer to one line. netmiko would gather a device's endless output until memory ran out."""
+_IDLE_POLL = 1.0
+_LEAVES_NO_REPLY = ("NetmikoParsingException", "TypeError", "NotImplementedError")
+_MOVES_THE_PROMPT = ("expect_string", "auto_find_prompt", "cmd_verify", "normalize")
+
+
+class Flood(Exception):
+    """The device does not stop sending."""
+
+
+class _Watched:
+    """Stands before netmiko's channel, which takes a closed session for a silent one until it times out."""
+
+    def __init__(self, channel: Any) -> None:
+        self.prompt: str | None = None
+        """Where the last command left the device, if nothing has been written since."""
+        self._channel = channel
+        self._received = 0
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._channel, name)
+
+    def write_channel(self, text: str) -> None:
+        self.prompt, self._received = None, 0
+        self._channel.write_channel(text)
+
+    def read_channel(self) -> str:
+        was_closed = _is_closed(self._channel.remote_conn)
+        parts = []
+        while part := self._channel.read_buffer():
+            parts.append(part)
+            self._received += len(part)
+            if self._received > MAX_REPLY:
+                raise Flood(f"the reply is longer than {MAX_REPLY >> 20} MiB")
+        if was_closed and not parts:
+            raise EOFError
+        return "".join(parts)
+
+
+def watch(connection: Any) -> None:
+    if connection.protocol == "ssh":
+        connection.channel = _Watched(connection.channel)
+        # paramiko wakes ten times a second for each session, which keeps a core busy at a few hundred.
+        connection.remote_conn.transport.sock.settimeout(_IDLE_POLL)
+
+
+def has_dropped(connection: Any) -> bool:
+    return connection.remote_conn is None or (connection.protocol == "ssh" and _is_closed(connection.remote_conn))
+
+
+def _is_closed(channel: Any) -> bool:
+    return bool(channel.closed or channel.eof_received or not channel.transport.is_active())
+
+
+def is_alive(connection: Any) -> bool:
+    """Have the device answer. netmiko's own check only writes, so it passes a session whose far end is gone."""
+    prompt = connection.find_prompt()
+    if isinstance(connection.channel, _Watched) and connection.base_prompt in prompt:
+        connection.channel.prompt = prompt
+    return bool(prompt)
+
+
+def sever(connection: Any) -> None:
+    with contextlib.suppress(Exception):
+        connection.remote_conn.transport.sock.shutdown(socket.SHUT_RDWR)
+    with contextlib.suppress(Exception):
+        connection.remote_conn.close()
+    with contextlib.suppress(Exception):
+        connection.disconnect()
+
+
+def survives(error: Exception) -> bool:
+    """A rejected line of configuration does not count, as it leaves the session in configuration mode."""
+    return type(error).__name__ in _LEAVES_NO_REPLY
+
+
+def send_command(connection: Any, command: str, **options: Any) -> Any:
+    """netmiko asks for the prompt before each command. That round trip is saved while the prompt is known."""
+    channel = connection.channel
+    is_plain = type(connection).send_command is library("netmiko").BaseConnection.send_command
+    if not is_plain or not isinstance(channel, _Watched) or any(key in options for key in _MOVES_THE_PROMPT):
+        return connection.send_command(command, **options)
+    has_spoken = connection.read_channel().strip()
+    prompt = channel.prompt if channel.prompt and not has_spoken else connection.find_prompt()
+    reply = connection.send_command(command, expect_string=re.escape(prompt), **options)
+    channel.prompt = prompt
+    return reply

@@ -1,0 +1,40 @@
+"""A NAPALM device's NTP peers and servers."""
+
+from __future__ import annotations
+
+import ipaddress
+
+from natron.modules.net._session import ask
+from natron.modules.net._templates import Step
+from natron.sdk import Names, Plan, ReadContext, state
+from natron.states._device import plan_steps
+
+
+@state("netntp.managed")
+def managed(ctx: ReadContext, name: str, peers: Names | None = None, servers: Names | None = None) -> Plan:
+    """Keep exactly these peers and servers. A list that is left out is not managed.
+
+    Example:
+        time:
+          netntp.managed:
+            - servers: [192.0.2.1, 192.0.2.2]
+    """
+    steps: list[Step] = []
+    changes: dict[str, dict[str, list[str]]] = {}
+    for kind, listed in (("peers", peers), ("servers", servers)):
+        if listed is None:
+            continue
+        have = {_normal(each): each for each in ask(ctx._full, f"get_ntp_{kind}")}
+        want = {_normal(each): each for each in listed}
+        for word, verb, these, those in (("added", "set", want, have), ("removed", "delete", have, want)):
+            if found := [these[key] for key in these if key not in those]:
+                changes.setdefault(kind, {})[word] = found
+                steps.append((f"{verb}_ntp_{kind}", {kind: found}))
+    return plan_steps(ctx, steps, changes, "This is in testing mode, the device configuration was not changed!")
+
+
+def _normal(host: str) -> str:
+    try:
+        return str(ipaddress.ip_address(host))
+    except ValueError:
+        return host.lower()
