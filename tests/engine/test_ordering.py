@@ -1,5 +1,7 @@
 """Properties of the order, over random graphs."""
 
+from itertools import pairwise
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -63,5 +65,5 @@ def test_an_edge_back_is_reported_as_a_cycle(graph):
 
 def test_a_chain_may_be_longer_than_the_call_stack():
     ids = [f"s{number}" for number in range(5000)]
-    edges = [(later, earlier, "require", False) for earlier, later in zip(ids, ids[1:], strict=False)]
+    edges = [(later, earlier, "require", False) for earlier, later in pairwise(ids)]
     assert compiled(ids, edges) == (ids[::-1], [])

@@ -1,0 +1,136 @@
+"""Edits in place change what was asked and no other byte."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from natron.system.lines import TextFile
+from natron.system.textedits import blocks, patterns
+from natron.system.textedits.ini import IniFile
+from natron.system.textedits.keyvalues import set_values
+from natron.system.textedits.single_lines import edit_line
+
+MARKS = {"marker_start": "<", "marker_end": ">"}
+EDITS = [
+    ("a=1\nb=2\n", "file.replace", {"pattern": r"^a=(1)$", "repl": r"a=\g<1>0"}, "a=10\nb=2\n"),
+    ("a\n", "file.replace", {"pattern": "^b.*", "repl": r"b\t1", "append_if_not_found": True}, "a\nb\t1\n"),
+    ("a\n", "file.replace", {"pattern": "A$", "repl": "x", "flags": ["IGNORECASE", "MULTILINE"]}, "x\n"),
+    ("a\n", "file.append", {"text": ["a", "b\nc"]}, "a\nb\nc\n"),
+    ("a\n", "file.prepend", {"text": "b"}, "b\na\n"),
+    ("  a\nb\n", "file.line", {"mode": "ensure", "content": "x", "after": "a"}, "  a\n  x\nb\n"),
+    ("a\n", "file.line", {"mode": "insert", "content": "x", "location": "start"}, "x\na\n"),
+    ("a=1\nb\n", "file.line", {"mode": "replace", "content": "a=2", "match": "^a="}, "a=2\nb\n"),
+    ("a\nb\n", "file.line", {"mode": "delete", "match": "^a$"}, "b\n"),
+    ("a\nb\n", "file.comment", {"regex": "^a$"}, "#a\nb\n"),
+    ("#a\nb\n", "file.uncomment", {"regex": "^a$"}, "a\nb\n"),
+    ("<\nold\n>\nz\n", "file.blockreplace", {**MARKS, "content": "1\n2"}, "<\n1\n2\n>\nz\n"),
+    ("a\n", "file.blockreplace", {**MARKS, "content": "1", "append_if_not_found": True}, "a\n<\n1\n>\n"),
+    ("#a=1\nb=2\n", "file.keyvalue", {"key": "a", "value": "3", "uncomment": "#"}, "a=3\nb=2\n"),
+    ("[s]\n; c\na=1\nb=2\n", "ini.options_present", {"sections": {"s": {"a": 3}}}, "[s]\n; c\na = 3\nb=2\n"),
+    ("[s]\na=1\n", "ini.options_present", {"sections": {"t": {"b": 2}}}, "[s]\na=1\n\n[t]\nb = 2\n"),
+    ("[s]\na=1\nb=2\n", "ini.options_absent", {"sections": {"s": ["a"]}}, "[s]\nb=2\n"),
+    ("[s]\na=1\n[t]\nb=2\n", "ini.sections_absent", {"sections": ["s"]}, "[t]\nb=2\n"),
+]
+SAVED_AS = {
+    "plain": str.encode,
+    "crlf with bom": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "utf-16": lambda text: text.encode("utf-16"),
+}
+
+
+@pytest.mark.parametrize("save", SAVED_AS.values(), ids=SAVED_AS)
+@pytest.mark.parametrize(("old", "function", "arguments", "new"), EDITS)
+def test_an_edit_settles_and_keeps_the_way_the_file_was_saved(
+    given_files, converge, tree, save, old, function, arguments, new
+):
+    given_files({"f": save(old)})
+    converge(function, **arguments)
+    assert tree()["f"] == save(new)
+
+
+def test_a_backup_is_as_private_as_the_file_and_hard_links_survive(sandbox, given_files, converge, tree):
+    given_files({"f": b"a"})
+    (sandbox.work / "f").chmod(0o600)
+    (sandbox.work / "twin").hardlink_to(sandbox.work / "f")
+    converge("file.replace", pattern="a", repl="b")
+    assert tree(modes=True) == {"f": (b"b", 0o600), "f.bak": (b"a", 0o600), "twin": (b"b", 0o600)}
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments", "cause"),
+    [
+        ("file.blockreplace", MARKS, "Unterminated"),
+        ("file.line", {"mode": "insert", "content": "x", "after": "a"}, "lines 2, 3"),
+        ("file.comment", {"regex": "nope"}, "not found"),
+        ("file.append", {"text": {"key": "value"}}, "Quote"),
+        ("file.replace", {"pattern": "a", "repl": r"c:\x"}, "backslash_literal"),
+    ],
+)
+def test_an_ambiguous_edit_is_refused(sandbox, given_files, tree, function, arguments, cause):
+    given_files({"f": b"<\na\na\n"})
+    result = sandbox.state(function, sandbox.work / "f", **arguments)
+    assert (result["result"], tree()) == (False, {"f": b"<\na\na\n"})
+    assert cause in result["comment"]
+
+
+def test_a_patch_applies_whole_or_not_at_all(sandbox, given_files, converge, tree):
+    hunk = "--- a/{0}\n+++ b/{0}\n@@ -1 +1 @@\n-old\n+new\n"
+    sandbox.write("states/p", hunk.format("a") + hunk.format("b"))
+    given_files({"f/a": b"old\n", "f/b": b"other\n"})
+    assert sandbox.state("file.patch", sandbox.work / "f", source="salt://p", strip=1)["result"] is False
+    assert tree()["f/a"] == b"old\n"
+    given_files({"f/b": b"old\n"})
+    converge("file.patch", source="salt://p", strip=1)
+    assert tree() == {"f": None, "f/a": b"new\n", "f/b": b"new\n"}
+
+
+PIECES = [b"a", b"b=1", b" ", b"#", b"[s]", b"\xe9", b"\xc3\xa9", b"\0", b"\x0c", b"\r", b"\n", b"\r\n"]
+texts = st.lists(st.sampled_from(PIECES), max_size=25).map(b"".join)
+whole_lines = texts.map(lambda data: data + b"\n")
+
+
+def set_option(file):
+    ini = IniFile(file.render(file.lines))
+    ini.update({"new": {"KEY": "NEW"}})
+    return ini.render()
+
+
+ADDITIONS = {
+    "replace": lambda file: patterns.replace(file, "^KEY=.*", "KEY=NEW", append=True),
+    "line": lambda file: edit_line(file, "insert", "NEW", location="end"),
+    "block": lambda file: blocks.replace_block(file, "START", "END", "NEW", append=True),
+    "append": lambda file: file.render([*file.lines, *blocks.absent_lines(file, ["NEW"])]),
+    "keyvalue": lambda file: set_values(file, {"KEY": "NEW"}, append=True).data,
+    "ini": set_option,
+}
+
+
+@given(texts, st.sampled_from([b"", b"\xef\xbb\xbf"]))
+def test_any_bytes_survive_being_read_as_lines(data, mark):
+    file = TextFile(mark + data)
+    assert file.render(file.lines) == file.substituted(str) == IniFile(mark + data).render() == mark + data
+
+
+@pytest.mark.parametrize("add", ADDITIONS.values(), ids=ADDITIONS)
+@given(texts)
+def test_an_addition_keeps_every_old_byte_and_settles_in_one_run(add, data):
+    once = add(TextFile(data))
+    assert once.startswith(data)
+    assert once.count(b"NEW") == 1
+    assert add(TextFile(once)) == once
+
+
+@given(whole_lines, whole_lines)
+def test_an_edit_in_the_middle_leaves_both_sides_alone(before, after):
+    file = TextFile(before + b"KEY=OLD\n" + after)
+    wanted = before + b"KEY=NEW\n" + after
+    assert patterns.replace(file, "OLD", "NEW") == set_values(file, {"KEY": "NEW"}).data == wanted
+    assert edit_line(file, "replace", "KEY=NEW", match="KEY") == wanted
+    assert edit_line(file, "delete", None, match="KEY") == before + after
+
+
+@given(whole_lines, texts)
+def test_uncommenting_undoes_commenting(before, after):
+    data, commenter = before + b"KEY" + after, patterns.Commenter("^KEY", "#")
+    commented = commenter.comment(TextFile(data))
+    assert (commented, commenter.uncomment(TextFile(commented))) == (before + b"#KEY" + after, data)
