@@ -14,12 +14,13 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 
 from natron.errors import NatronError
+from natron.master.cluster.following import cluster
 from natron.master.core import Master
 from natron.master.engines import engines
 from natron.master.reactor.follower import reactor
 from natron.master.returners import returners
 from natron.master.schedule import schedule
-from natron.store import events, jobs
+from natron.store import events, jobs, tokens
 from natron.store.engine import release_free_pages
 
 log = logging.getLogger(__name__)
@@ -58,6 +59,7 @@ async def retention(master: Master) -> AsyncIterator[None]:
             pass
         while await store.change(events.expire, time.time() - keep_events, MAX_EVENTS):
             pass
+        await store.change(tokens.expire)
         await store.change(release_free_pages)
 
     repeat(master, min(60, keep_jobs or 60, keep_events), expire, "Deleting old jobs and events")
@@ -77,15 +79,16 @@ async def presence_events(master: Master) -> AsyncIterator[None]:
 
     async def announce() -> None:
         nonlocal before
-        now = set(master.roster.links)
-        if now != before:
-            master.events.publish("salt/presence/change", {"new": sorted(now - before), "lost": sorted(before - now)})
-        master.events.publish("salt/presence/present", {"present": sorted(now)})
-        before = now
+        now = set(master.presence.addresses())
+        change, before = {"new": sorted(now - before), "lost": sorted(before - now)}, now
+        if master.feed.leads:
+            if any(change.values()):
+                master.events.publish("salt/presence/change", change)
+            master.events.publish("salt/presence/present", {"present": sorted(now)})
 
     if master.opts.get("presence_events"):
         repeat(master, 60, announce, "Presence events")
     yield
 
 
-SERVICES: list[Service] = [returners, reactor, schedule, engines, retention, git_updates, presence_events]
+SERVICES: list[Service] = [cluster, returners, reactor, schedule, engines, retention, git_updates, presence_events]

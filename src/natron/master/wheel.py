@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from natron.errors import ArgumentError, CommandError
+from natron.master import jointokens
 from natron.master.core import Master
 from natron.master.keys import new_key
 from natron.sdk.registry import Plugin
@@ -21,6 +22,7 @@ WHEEL: dict[str, Plugin] = {}
 SECTIONS = {"accepted": "minions", "pending": "minions_pre", "rejected": "minions_rejected", "denied": "minions_denied"}
 _STATUS_PREFIXES = {"acc": "accepted", "pre": "pending", "un": "pending", "rej": "rejected", "den": "denied"}
 _MASTER_KEY = "master.pub"
+# A signature drops one trailing underscore, so `id__` below is the argument that Salt calls `id_`.
 
 
 def _wheel(*names: str) -> Callable[[F], F]:
@@ -139,7 +141,7 @@ def finger_master(master: Master, hash_type: str = "sha256") -> dict[str, dict[s
 @_wheel("key.master_key_str")
 def master_key_str(master: Master) -> dict[str, dict[str, str]]:
     """The certificate of the master's authority."""
-    return {"local": {_MASTER_KEY: master.authority.certificates}}
+    return {"local": {_MASTER_KEY: master.authority.certificate}}
 
 
 def _check_hash(hash_type: str) -> None:
@@ -148,31 +150,60 @@ def _check_hash(hash_type: str) -> None:
 
 
 @_wheel("key.gen")
-async def generate(master: Master, id_: str | None = None, keysize: int = 2048) -> dict[str, str]:
+async def generate(master: Master, id__: str | None = None, keysize: int = 2048) -> dict[str, str]:
     """A new key pair, which the master does not keep. Keys are always P-256, whatever `keysize` says."""
     [(private, public)] = await asyncio.to_thread(in_child, "natron.wire.certificates:new_key", [[]])
     return {"priv": private, "pub": public}
 
 
 @_wheel("key.gen_accept")
-async def generate_accepted(master: Master, id_: str, keysize: int = 2048, force: bool = False) -> dict[str, str]:
+async def generate_accepted(master: Master, id__: str, keysize: int = 2048, force: bool = False) -> dict[str, str]:
     """A new key pair that is already accepted, to seed a minion with."""
     pair = await generate(master)
-    await seed(master, id_, pair["pub"], force)
+    await seed(master, id__, pair["pub"], force)
     return pair
 
 
 @_wheel("key.seed")
-async def seed(master: Master, id_: str, pub: str, force: bool = False) -> Listing:
+async def seed(master: Master, id__: str, pub: str, force: bool = False) -> Listing:
     """Accept a public key before its minion first connects."""
-    key = new_key(id_, pub, "accepted")
-    if id_ in master.keys.accepted and not force:
-        raise CommandError(f"{id_} already has an accepted key", hint="Pass force=True to replace it")
+    key = new_key(id__, pub, "accepted")
+    if id__ in master.keys.accepted and not force:
+        raise CommandError(f"{id__} already has an accepted key", hint="Pass force=True to replace it")
     await master.keys.decide([key], "accepted")
     return _listed([key])
+
+
+@_wheel("key.join_token")
+async def join_token(master: Master, ttl: float = 3600, match: str = "*", uses: int = 0) -> dict[str, Any]:
+    """A token that gets minions whose id matches accepted, for `ttl` seconds and at most `uses` times (0: any)."""
+    return await jointokens.create(master.store, master.authority.fingerprint, ttl, match, uses)
+
+
+@_wheel("key.list_join_tokens")
+async def list_join_tokens(master: Master) -> dict[str, Any]:
+    """The join tokens that still work, by id."""
+    return await jointokens.listing(master.store)
+
+
+@_wheel("key.revoke_join_token")
+async def revoke_join_token(master: Master, id__: str) -> bool:
+    """Withdraw a join token. The minions that it let in stay accepted."""
+    await jointokens.revoke(master.store, id__)
+    return True
+
+
+@_wheel("key.rotate_authority")
+async def rotate_authority(master: Master) -> dict[str, dict[str, str]]:
+    """Replace the authority, and give the new fingerprint. Accepted minions get new certificates by themselves."""
+    await master.authority.rotate()
+    await master.adopt_authority()
+    master.feed.tell("authority")
+    master.events.publish("natron/master/authority", {"fingerprint": master.authority.fingerprint})
+    return finger_master(master)
 
 
 @_wheel("minions.connected")
 def connected(master: Master) -> list[str]:
     """The minions that are logged in."""
-    return sorted(master.roster.links)
+    return list(master.presence.addresses())
