@@ -9,9 +9,9 @@ from natron.output import display
 
 _FLAGS = [
     flags.Flag("--on-master", "on_master", help="Act on the master's extensions: runners, pillars, sdb and returners"),
-    flags.Flag("--proxyid", "proxyid", "text", "Act on the extensions of this proxy minion"),
-    flags.Flag("--with", "libraries", "text", "Also install these libraries, separated by spaces"),
-    flags.Flag("--index-url", "index_url", "text", "The package index to use in place of pip's own setting"),
+    flags.Flag("--proxyid", "proxyid", "str", "Act on the extensions of this proxy minion"),
+    flags.Flag("--with", "libraries", "str", "Also install these libraries, separated by spaces"),
+    flags.Flag("--index-url", "index_url", "str", "The package index to use in place of pip's own setting"),
 ]
 
 

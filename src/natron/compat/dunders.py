@@ -15,6 +15,8 @@ from natron.sdk.context import Context
 
 ENGINE_KEYWORDS = keywords.INTERNAL | keywords.RELOADS | {"sfun", "failhard", "parallel", "fire_event", "retry"}
 """Keys of a state's low data that are not arguments of its function."""
+STATE_KEYWORDS = keywords.INTERNAL | keywords.OPTIONS - {"test"}
+"""Those that any state may be given."""
 
 
 class Data(MutableMapping[Any, Any]):
@@ -204,8 +206,8 @@ def plain(value: Any, depth: int = 3) -> Any:
         return value.copy()
     if depth and type(value) is dict and any(plain(item, depth - 1) is not item for item in value.values()):
         return {key: plain(item, depth - 1) for key, item in value.items()}
-    if depth and type(value) is list and any(plain(item, depth - 1) is not item for item in value):
-        return [plain(item, depth - 1) for item in value]
+    if depth and type(value) in (list, tuple) and any(plain(item, depth - 1) is not item for item in value):
+        return type(value)(plain(item, depth - 1) for item in value)
     return value
 
 
@@ -228,3 +230,10 @@ def dunders(kind: str) -> dict[str, Any]:
         "__serializers__": _Serializers("serializers"),
         **({"__jid_event__": _JobEvents()} if kind == "runners" else {}),
     }
+
+
+def __getattr__(name: str) -> Any:
+    """Modules reach another's dunders as `sys.modules[__salt__["test.ping"].__module__].__context__`, which is here."""
+    if name in (found := dunders("modules")):
+        return found[name]
+    raise AttributeError(name)

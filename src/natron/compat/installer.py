@@ -28,7 +28,7 @@ from natron.system.shell import Shell
 _STOOD_IN_FOR = {"salt": natron.SALT_VERSION, "natron": natron.__version__}
 _COME_WITH_SALT = ("requests", "msgpack", "distro", "looseversion", "tornado", "aiohttp", "xmltodict")
 """Libraries that extensions import without declaring, since Salt depends on them."""
-_DRIVERS = {"saltext-mysql": ["PyMySQL"], "saltext-haproxy": ["haproxyctl"]}
+_DRIVERS = {"saltext-mysql": ["PyMySQL"]}
 """What these extensions cannot work without, yet leave to the user."""
 
 

@@ -62,8 +62,10 @@ class UserFunction(Plugin):
         self.signature.bind(args, kwargs)
         if ctx.job.fun == self.name and self.signature.takes_more_kwargs and self.source.kind in ("modules", "runners"):
             kwargs = _published(ctx) | kwargs
-        # Text and lists cannot be stood in for, so these two are set for each call.
+        # Text and lists cannot be stood in for, so these are set for each call.
         self.module.__dict__.update(__env__=ctx.saltenv, __lowstate__=ctx.state.chunks if ctx.state else [])
+        if self.source.kind == "runners":
+            self.module.__dict__.update(__jid__=ctx.job.jid, __user__=ctx.job.user)
         try:
             with serving(ctx):
                 value = self.implementation(*args, **kwargs)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, cast
 
+from natron.compat.dunders import STATE_KEYWORDS
 from natron.compat.plugins import UserFunction
 from natron.errors import CommandError, Position
 from natron.sdk.context import Context, ReadContext
@@ -19,11 +20,11 @@ class UserState(UserFunction):
         low = dict(ctx.state.low) if ctx.state else {}
         kwargs |= zip(self.signature.positional, args, strict=False)
         self._initialise(ctx, low)
-        own = _Call(self, self.signature.accepted(low | kwargs))
+        own = _Call(self, _arguments(self, low | kwargs))
         if not (watcher := self._hook("mod_watch")):
             return Plan(own)
         watched = low | kwargs | {"sfun": self.name.partition(".")[2]}
-        return Plan(own, on_watch=_Call(watcher, watcher.signature.accepted(watched)))
+        return Plan(own, on_watch=_Call(watcher, _arguments(watcher, watched)))
 
     def _hook(self, name: str) -> UserFunction | None:
         function = getattr(self.module, name, None)
@@ -34,6 +35,12 @@ class UserState(UserFunction):
         key = ("mod_init", self.source.path)
         if not ctx.memo.get(key) and (hook := self._hook("mod_init")):
             ctx.memo[key] = hook.invoke(ctx, low)
+
+
+def _arguments(function: UserFunction, offered: Mapping[str, Any]) -> dict[str, Any]:
+    """The engine's own keywords go only to a function that names them, never into its `**kwargs`."""
+    accepted, named = function.signature.accepted(offered), function.signature.parameters
+    return {key: value for key, value in accepted.items() if key in named or key not in STATE_KEYWORDS}
 
 
 class _Call(Change):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -75,6 +76,8 @@ def _mirror(ctx: Context, folder: str, wanted: Mapping[str, str]) -> Iterator[st
             ctx.opts.paths.ensure(ctx.opts.paths.extmods)
             ctx.opts.paths.ensure(os.path.dirname(target))
             ctx.files.write_atomically(target, data)
+            # Bytecode is judged by size and whole seconds, so it can outlast a quick edit.
+            shutil.rmtree(os.path.join(os.path.dirname(target), "__pycache__"), ignore_errors=True)
             yield relative
     if ctx.opts.get("clean_dynamic_modules", True):
         for relative in set(_present(root)) - wanted.keys():

@@ -1,11 +1,11 @@
-"""The constants of `salt.defaults`, `salt.config`, `salt.state` and `salt.version`."""
+"""The constants of `salt.defaults`, `salt.state` and `salt.version`."""
 
 from __future__ import annotations
 
 import enum
 
 import natron
-from natron.compat.dunders import ENGINE_KEYWORDS
+from natron.compat.dunders import STATE_KEYWORDS
 
 
 class _Unset(enum.Enum):
@@ -18,6 +18,6 @@ class _Unset(enum.Enum):
 NOT_SET = _Unset.NOT_SET
 DEFAULT_TARGET_DELIM = ":"
 EX_OK, EX_GENERIC, EX_STATE_FAILURE = 0, 1, 2
-STATE_INTERNAL_KEYWORDS = ENGINE_KEYWORDS | {"onlyif", "unless", "creates", "check_cmd", "runas", "saltenv", "umask"}
+STATE_INTERNAL_KEYWORDS = STATE_KEYWORDS
 VERSION = natron.SALT_VERSION
 VERSION_INFO = natron.SALT_VERSION_INFO

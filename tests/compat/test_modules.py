@@ -1,0 +1,195 @@
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from natron.errors import NatronError
+from natron.testing import Sandbox
+from tests.support.master import NATRON
+
+
+@pytest.fixture
+def own(sandbox):
+    """Writes one of the user's modules into the tree, and syncs."""
+
+    def write(path, text):
+        sandbox.write(f"states/{path}", text)
+        return sandbox.call("saltutil.sync_all")
+
+    return write
+
+
+def test_a_module_has_salts_dunders(sandbox, own):
+    sandbox.configure(grains={"role": "web"}, shop={"port": 80})
+    sandbox.set_pillar({"tier": "front"})
+    own("_utils/prices.py", "def double(n): return 2 * n")
+    text = """
+        import prices, salt.utils.json
+        __virtualname__ = "store"
+        __func_alias__ = {"list_": "list"}
+        def __virtual__(): return __virtualname__
+        def list_(n=1):
+            "Lists things."
+            __context__["seen"] = n
+            return [__salt__["store.seen"](), __grains__["role"], __pillar__["tier"], __opts__["shop"]["port"],
+                    __utils__["prices.double"](n), prices.double(3), __salt__.test.echo("hi"), __opts__["test"]]
+        def seen(): return __context__["seen"]
+        def everything(): return salt.utils.json.dumps(__pillar__), {"p": __pillar__}
+        def fails(**kwargs):
+            __context__["retcode"] = 3
+            return kwargs["__pub_fun"]
+    """
+    assert own("_modules/shop.py", text)["modules"] == ["modules.shop"]
+    assert sandbox.call("store.list", n=2) == [2, "web", "front", 80, 4, 6, "hi", False]
+    assert sandbox.call("store.everything") == ('{"tier": "front"}', {"p": {"tier": "front"}})
+    assert sandbox.run("store.fails")[:2] == ("store.fails", 3)
+    assert "Lists things." in sandbox.call("sys.doc", "store.list")["store.list"]
+    assert "loads under the name 'store'" in sandbox.run("shop.list").value
+
+
+def test_an_edit_or_a_removal_holds_after_the_next_sync(sandbox, own):
+    own("_utils/word.py", "WORD = 'a'")
+    own("_modules/say.py", "import word\ndef it(): return word.WORD")
+    assert sandbox.call("say.it") == "a"
+    assert own("_utils/word.py", "WORD = 'b'")["utils"] == ["utils.word"]
+    assert sandbox.call("say.it") == "b"
+    (sandbox.root / "states/_modules/say.py").unlink()
+    assert sandbox.call("saltutil.sync_modules") == ["modules.say"]
+    assert sandbox.run("say.it").error
+
+
+def test_a_package_and_a_file_saved_on_windows_load(sandbox, own):
+    own("_modules/pack/inner.py", "VALUE = 1")
+    own("_modules/pack/__init__.py", "from .inner import VALUE\ndef get(): return VALUE")
+    own("_modules/dos.py", b"\xef\xbb\xbf__virtualname__ = 'saved'\r\ndef get():\r\n    return '\xc3\xa9'")
+    assert (sandbox.call("pack.get"), sandbox.call("saved.get")) == (1, "é")
+
+
+def test_a_module_may_wrap_a_built_in_one(sandbox, own):
+    own("_modules/test.py", "import salt.modules.test\ndef echo(text): return salt.modules.test.echo(text).upper()")
+    assert (sandbox.call("test.echo", "hi"), sandbox.call("test.ping")) == ("HI", True)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("#\ndef go(:", "salt://_modules/own.py:2: SyntaxError"),
+        ("#\nimport salt.cloud", "salt://_modules/own.py:2: ModuleNotFoundError: salt.cloud is not provided by Natron"),
+        ("import salt.utils.path\ndef go(): salt.utils.path.x()", "own.py:2: AttributeError: salt.utils.path.x is not"),
+        ("def __virtual__(): return False, 'needs a widget'", "salt://_modules/own.py: needs a widget"),
+        ("def go():\n    return 1 / 0", "salt://_modules/own.py:2: ZeroDivisionError"),
+        ("import sys\ndef go(): sys.exit(0)", "salt://_modules/own.py:2: SystemExit"),
+        ("def go(needed): pass", "needs the argument 'needed'"),
+        ("def stay(): pass", "has only stay"),
+    ],
+)
+def test_a_fault_names_its_file_and_spares_the_other_modules(sandbox, own, text, message):
+    own("_modules/fine.py", "def go(): return 1")
+    own("_modules/own.py", text)
+    outcome = sandbox.run("own.go")
+    assert outcome.retcode
+    assert message in outcome.value
+    assert "Traceback" not in outcome.value
+    assert sandbox.call("fine.go") == 1
+
+
+def test_natrons_errors_arrive_as_salts(sandbox, own):
+    text = """
+        from salt.exceptions import CommandExecutionError, SaltInvocationError
+        KINDS = CommandExecutionError, SaltInvocationError, KeyError, ValueError
+        def caught(function, *args):
+            try:
+                __salt__[function](*args)
+            except KINDS as error:
+                return [kind.__name__ for kind in KINDS if isinstance(error, kind)]
+        def bad(): raise ValueError
+    """
+    own("_modules/own.py", text)
+    assert sandbox.call("own.caught", "cmd.run_stdout", "true", "/no/such/folder") == ["CommandExecutionError"]
+    assert sandbox.call("own.caught", "test.echo") == ["SaltInvocationError"]
+    assert sandbox.call("own.caught", "no.such") == ["KeyError"]
+    assert sandbox.call("own.caught", "own.bad") == ["ValueError"]
+
+
+def test_jobs_in_one_process_keep_their_own_dunders(tmp_path):
+    text = "import threading\nboth = threading.Barrier(2)\ndef who():\n    both.wait(60)\n    return __grains__['id']"
+    minions = [Sandbox(tmp_path / name, id=name, module_dirs=[tmp_path / "a/own"]) for name in "ab"]
+    minions[0].write("own/modules/meet.py", text)
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(lambda minion: minion.call("meet.who"), minions)) == ["a", "b"]
+
+
+STATE = """
+    def present(name, text="x"):
+        result = __states__["file.managed"](name, contents=text)
+        return {**result, "comment": [__low__["__id__"], __env__, str(__opts__["test"])]}
+    def mod_watch(name, sfun=None, **kwargs):
+        return {"name": name, "result": True, "changes": {"reloaded": sfun}, "comment": ""}
+    def malformed(name):
+        return True
+    def extras(name, order=None, **kwargs):
+        sys.modules[__salt__["test.ping"].__module__].__context__["shared"] = order
+        return {"name": name, "result": True, "changes": kwargs, "comment": str(__context__["shared"])}
+    import sys
+"""
+
+
+def test_a_state_previews_converges_and_watches(sandbox, own):
+    own("_states/note.py", STATE)
+    sls = "n: {note.present: [name: @WORK@/n]}"
+    preview = sandbox.apply(sls, test=True)["n"]
+    assert (preview["result"], preview["comment"], list(sandbox.work.iterdir())) == (None, "n\nbase\nTrue", [])
+    assert sandbox.apply(sls)["n"]["changes"]
+    assert (sandbox.work / "n").read_text() == "x\n"
+    assert sandbox.apply(sls)["n"]["changes"] == {}
+    watching = "c: test.succeed_with_changes\nn: {note.present: [name: @WORK@/n, watch: [c]]}"
+    assert sandbox.apply(watching)["n"]["changes"] == {"reloaded": "present"}
+    result = sandbox.state("note.malformed", "x")
+    assert result["result"] is False
+    assert "salt://_states/note.py:6: note.malformed returned bool" in result["comment"]
+
+
+def test_a_state_gets_the_engines_keywords_only_by_name(sandbox, own):
+    own("_states/note.py", STATE)
+    result = sandbox.apply("a: test.nop\nn: {note.extras: [x: 1, order: 7, require: [a], onlyif: 'true']}")["n"]
+    assert (result["changes"], result["comment"]) == ({"x": 1}, "7")
+
+
+def test_a_highstate_syncs_grains_and_renderers_before_it_renders(sandbox):
+    sandbox.write("states/_grains/rack.py", "def rack(grains): return {'rack': 'r-' + grains['id']}\ndef bad(): 1 / 0")
+    sandbox.write(
+        "states/_renderers/names.py",
+        "def render(data, saltenv='base', sls='', **kwargs):\n"
+        "    return {f'{sls}-{name}': {'test': ['nop']} for name in data.read().split()}",
+    )
+    sandbox.write("states/top.sls", "base: {'*': [a]}")
+    sandbox.write("states/a.sls", "#!jinja|names\n{{ grains.rack }}")
+    assert [result["__id__"] for result in sandbox.call("state.apply").values()] == ["a-r-sandbox"]
+
+
+@pytest.mark.parametrize(
+    ("setting", "folder"), [("extension_modules", "modules"), ("module_dirs", "modules"), ("module_dirs", "")]
+)
+def test_a_configured_folder_is_read_and_never_written(sandbox, own, setting, folder):
+    kept = sandbox.write(f"ext/{folder}/kept.py", "def go(): return 1")
+    sandbox.configure(**{setting: sandbox.root / "ext" if setting == "extension_modules" else [sandbox.root / "ext"]})
+    own("_modules/synced.py", "def go(): return 2")
+    assert (sandbox.call("kept.go"), sandbox.call("synced.go")) == (1, 2)
+    assert [path for path in (sandbox.root / "ext").rglob("*") if path.is_file()] == [kept]
+
+
+def test_lists_limit_what_is_synced_and_what_may_run(sandbox, own):
+    sandbox.configure(extmod_blacklist={"modules": ["barred"]}, disable_modules=["off"])
+    assert own("_modules/barred.py", "def go(): return 1")["modules"] == []
+    own("_modules/off.py", "def go(): return 1")
+    with pytest.raises(NatronError, match="disable_modules"):
+        sandbox.call("off.go")
+
+
+def test_salt_can_be_imported_only_by_users_modules(sandbox, own):
+    own("_modules/own.py", "import logging, salt.version\ndef go():\n  logging.getLogger().trace('x')\n  return 1")
+    done = subprocess.run([NATRON, "call", "-c", sandbox.config_dir, "own.go", "--out=json"], capture_output=True)
+    assert json.loads(done.stdout) == {"local": 1}
+    assert subprocess.run([sys.executable, "-c", "import natron.sdk, salt"], capture_output=True).returncode == 1
