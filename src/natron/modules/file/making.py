@@ -93,7 +93,7 @@ def move(ctx: Context, src: AbsPath, dst: AbsPath, disallow_copy_and_unlink: boo
 
 
 @function("file.copy")
-def copy(ctx: Context, src: AbsPath, dst: Path, recurse: bool = False, remove_existing: bool = False) -> bool:
+def copy(ctx: Context, src: AbsPath, dst: Path, recurse: Any = False, remove_existing: bool = False) -> bool:
     """Copy a file, or with `recurse` a directory, keeping modes and, for root, owners.
 
     A directory is merged into `dst`, unless `remove_existing` clears that first.
@@ -105,7 +105,8 @@ def copy(ctx: Context, src: AbsPath, dst: Path, recurse: bool = False, remove_ex
         raise CommandError(f"Cannot copy {src} to {dst}: one is inside the other")
     steps: list[Step] = []
     if os.path.isdir(origin):
-        if not recurse:
+        # Checked only here: as a `check_cmd`, a copy of a file gets the temporary file's path in this place.
+        if str(recurse).lower() not in ("true", "yes", "1"):
             raise ArgumentError(f"{src} is a directory", hint="Set recurse=True to copy it")
         steps = [*([Remove(target)] if remove_existing else []), *make_folders(ctx.files, os.path.dirname(target))]
     run_steps(ctx.files, steps + copy_steps(ctx.files, origin, target, preserve=os.geteuid() == 0))

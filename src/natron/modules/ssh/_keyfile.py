@@ -39,7 +39,8 @@ class KeyFile:
 
     @classmethod
     def known_hosts(cls, ctx: ReadContext, user: str | None, config: str | None) -> KeyFile:
-        return cls(ctx, user, config or (".ssh/known_hosts" if user else "/etc/ssh/ssh_known_hosts"), 0o644)
+        mode = 0o600 if user else 0o644
+        return cls(ctx, user, config or (".ssh/known_hosts" if user else "/etc/ssh/ssh_known_hosts"), mode)
 
     def change(self, data: bytes, would: str = "", done: str = "", changes: dict[str, object] | None = None) -> Rewrite:
         if self._home and self._ctx.files.kind(self._home) != "dir":
