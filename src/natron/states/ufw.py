@@ -1,0 +1,136 @@
+"""Ubuntu's Uncomplicated Firewall. The names are those of the community's ufw formula."""
+
+from __future__ import annotations
+
+import re
+import shlex
+import socket
+from typing import Any, Literal
+
+from natron.modules._keywords import known_only
+from natron.modules.ufw import default_policy, is_enabled, set_enabled
+from natron.sdk import ArgumentError, CommandError, Missing, Plan, ReadContext, state
+from natron.states._onestep import one_step
+
+Policy = Literal["allow", "deny", "reject"]
+_KEYWORDS = ("app", "interface", "protocol", "from_addr", "from_port", "to_addr", "to_port", "comment")
+_WOULD_CHANGE = re.compile(r"^Rules? (added|updated|inserted|deleted)", re.MULTILINE)
+
+
+def _address(host: str) -> str:
+    if host == "any" or re.fullmatch(r"[\d./]+|.*:.*", host):
+        return host
+    try:
+        return socket.gethostbyname(host)
+    except (OSError, UnicodeError) as error:
+        raise CommandError(f"Cannot look up {host}: {error}") from None
+
+
+def _words(ctx: ReadContext, action: str, keywords: dict[str, Any]) -> list[str]:
+    rule = {key: str(value) for key, value in known_only(ctx, keywords, _KEYWORDS).items() if value != ""}
+    if not rule.keys() - {"comment"}:
+        raise ArgumentError("This rule would match all traffic", hint="If that is meant, write from_addr: any")
+    parts = (
+        ("in on", rule.get("interface")),
+        ("proto", "app" not in rule and rule.get("protocol")),
+        ("from", _address(rule.get("from_addr", "any"))),
+        ("port", rule.get("from_port")),
+        ("to", _address(rule.get("to_addr", "any"))),
+        ("app", rule["app"]) if "app" in rule else ("port", rule.get("to_port")),
+        ("comment", rule.get("comment")),
+    )
+    return [action, *(word for keyword, value in parts if value for word in (*keyword.split(), value))]
+
+
+def _keep(ctx: ReadContext, name: str, words: list[str]) -> Plan:
+    rule, argv = shlex.join(words), ["ufw", *words]
+    rehearsal = ctx.query(["ufw", "--dry-run", *words])
+    if "Could not find a profile" in rehearsal.stderr:
+        raise Missing(rehearsal.stderr.strip().removeprefix("ERROR: "))
+    if not _WOULD_CHANGE.search(rehearsal.check(f"check the rule {rule}").stdout):
+        return Plan(settled=f"{name} is already configured")
+    return one_step(
+        lambda ctx: ctx.run(argv).check(f"apply the rule {rule}"),
+        f"{name} would have been configured",
+        f"{name} configured",
+        {"rule": rule},
+    )
+
+
+@state("ufw.allow", "ufw.allowed")
+def allow(ctx: ReadContext, name: str, **rule: Any) -> Plan:
+    """Keep a rule that lets traffic in.
+
+    It matches by `app` or by `protocol` and `to_port`, and by `interface`, `from_addr`, `from_port` and `to_addr`.
+
+    Example:
+        https:
+          ufw.allow:
+            - protocol: tcp
+            - to_port: 443
+            - comment: The shop
+    """
+    return _keep(ctx, name, _words(ctx, "allow", rule))
+
+
+@state("ufw.deny")
+def deny(ctx: ReadContext, name: str, **rule: Any) -> Plan:
+    """As `ufw.allow`, dropping the traffic."""
+    return _keep(ctx, name, _words(ctx, "deny", rule))
+
+
+@state("ufw.limit")
+def limit(ctx: ReadContext, name: str, **rule: Any) -> Plan:
+    """As `ufw.allow`, but refusing an address that connects six times in thirty seconds."""
+    return _keep(ctx, name, _words(ctx, "limit", rule))
+
+
+@state("ufw.absent")
+def absent(
+    ctx: ReadContext, name: str, action: Literal["allow", "deny", "limit", "reject"] = "allow", **rule: Any
+) -> Plan:
+    """Keep out the rule that `ufw.allow`, or the state named by `action`, makes of the same keywords."""
+    return _keep(ctx, name, ["delete", *_words(ctx, action, rule | {"comment": None})])
+
+
+def _switch(ctx: ReadContext, name: str, on: bool) -> Plan:
+    word = "enabled" if on else "disabled"
+    if is_enabled(ctx) == on:
+        return Plan(settled=f"UFW is already {word}")
+    return one_step(lambda ctx: set_enabled(ctx, on), f"UFW will be {word}", f"UFW is {word}", {"enabled": on})
+
+
+@state("ufw.enabled")
+def enabled(ctx: ReadContext, name: str) -> Plan:
+    """Keep the firewall on."""
+    return _switch(ctx, name, True)
+
+
+@state("ufw.disabled")
+def disabled(ctx: ReadContext, name: str) -> Plan:
+    """Keep the firewall off."""
+    return _switch(ctx, name, False)
+
+
+def _default(ctx: ReadContext, name: str, policy: str, direction: str, chain: str) -> Plan:
+    if default_policy(ctx, chain) == policy:
+        return Plan(settled=f"{name} was already set to {policy}")
+    argv = ["ufw", "default", policy, direction]
+    return one_step(
+        lambda ctx: ctx.run(argv).check(f"set the default for {direction} traffic"),
+        f"{name} would be set to {policy}",
+        f"{name} set to {policy}",
+        {"rule": " ".join(argv[1:])},
+    )
+
+
+@state("ufw.default_incoming")
+def default_incoming(ctx: ReadContext, name: str, default: Policy) -> Plan:
+    """Keep what happens to incoming traffic that no rule matches."""
+    return _default(ctx, name, default, "incoming", "INPUT")
+
+
+@state("ufw.default_outgoing")
+def default_outgoing(ctx: ReadContext, name: str, default: Policy) -> Plan:
+    """Keep what happens to outgoing traffic that no rule matches."""
+    return _default(ctx, name, default, "outgoing", "OUTPUT")

@@ -1,0 +1,1 @@
+"""Packet filters, each through its own command-line tool."""
