@@ -25,6 +25,7 @@ def _three_environments(sandbox, write):
         ({"state_top_saltenv": "dev"}, {"dev": ["c"]}),
         ({"top_file_merging_strategy": "same"}, {"base": ["a"], "dev": ["c"], "qa": ["a"]}),
         ({"top_file_merging_strategy": "same", "default_top": "dev"}, {"base": ["a"], "dev": ["c"]}),
+        ({"top_file_merging_strategy": "same", "saltenv": "qa"}, {}),
         ({"top_file_merging_strategy": "merge_all"}, {"base": ["a", "c"], "dev": ["b", "c"], "qa": ["a"]}),
         (
             {"top_file_merging_strategy": "merge_all", "env_order": ["dev", "base"]},

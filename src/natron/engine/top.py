@@ -89,7 +89,7 @@ class _Tops:
         tops = {saltenv: self._read(saltenv) for saltenv in self._envs()}
         merged: _Sections = dict(tops.get("base") or {}) if strategy == "merge" else {}
         fallback: _Sections = {}
-        if strategy == "same" and None in tops.values():
+        if strategy == "same" and None in tops.values() and not opts.get("saltenv"):
             default = opts.get("default_top") or "base"
             fallback = (tops[default] if default in tops else self._read(default)) or {}
         for saltenv, top in tops.items():
