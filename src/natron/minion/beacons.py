@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 MAX_WAITING = 10_000
 """Events kept while the master is away. Past this the oldest are dropped."""
 _MAX_TAG = 1024
-_AT_ONCE = 100
+_AT_ONCE = 24
 _LONGEST_PAUSE = 60
 
 

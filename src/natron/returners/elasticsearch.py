@@ -25,7 +25,7 @@ _PASSING = ("index_closed_exception", "validation_exception")
 
 class _Document(NamedTuple):
     place: int
-    index: str
+    index_name: str
     id: str
     body: Record
 
@@ -109,7 +109,7 @@ def _send(ctx: Context, chosen: dict[str, Any], documents: list[_Document]) -> R
             host = f"{'https' if chosen.get('use_ssl') else 'http'}://{host}{port}"
         try:
             with http_client(ctx.opts, timeout=float(chosen.get("timeout") or 60), base_url=host, **options) as client:
-                _create_indices(client, {document.index for document in documents}, chosen)
+                _create_indices(client, {document.index_name for document in documents}, chosen)
                 return _index(client, documents)
         except (httpx.HTTPError, httpx.InvalidURL, CommandError) as error:
             faults.append(f"{without_password(host)}: {str(error) or type(error).__name__}")
@@ -138,7 +138,7 @@ def _index(client: httpx.Client, documents: list[_Document]) -> Rejections:
 def _bulk(client: httpx.Client, documents: list[_Document]) -> Rejections:
     lines = []
     for document in documents:
-        action = {"_index": document.index, "_id": document.id}
+        action = {"_index": document.index_name, "_id": document.id}
         lines += [as_json({"create": action}), as_json(document.body)]  # Data streams take nothing but `create`.
     response = client.post("_bulk", content="\n".join([*lines, ""]), headers={"Content-Type": "application/x-ndjson"})
     if response.status_code == _TOO_LARGE:
@@ -153,7 +153,7 @@ def _bulk(client: httpx.Client, documents: list[_Document]) -> Rejections:
     rejections = {}
     for document, item in zip(documents, items, strict=True):
         if "error" in item and item["status"] != _ALREADY_THERE:
-            reason = f"{document.index}: {item['error'].get('type')}, {item['error'].get('reason')}"
+            reason = f"{document.index_name}: {item['error'].get('type')}, {item['error'].get('reason')}"
             if item["status"] != 400 or item["error"].get("type") in _PASSING:
                 raise CommandError(reason)
             rejections[document.place] = reason

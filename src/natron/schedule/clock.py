@@ -103,8 +103,8 @@ class Clock:
         for timer in list(self._timers.values()):
             job, now = timer.job, self._now()
             if timer.extra and timer.extra[0] <= now:
-                (due, reason), timer.extra = timer.extra, _requested(job, now)
-                await self._consider(timer, _Occasion(f"extra/{job.name}", due, due, reason))
+                (moment, reason), timer.extra = timer.extra, _requested(job, now)
+                await self._consider(timer, _Occasion(f"extra/{job.name}", moment, moment, reason))
             if timer.due and job.interval and timer.due > now + job.interval + GRACE:  # The clock was set back.
                 self._set(timer, now + job.interval)
             if (due := timer.due) and (splayed := due + timer.delay) <= now:

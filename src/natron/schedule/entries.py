@@ -111,6 +111,7 @@ def parse_job(name: str, given: Any, whens: Mapping[str, Any] | None = None) -> 
     entry = normal_form(name, given)
     if "function" not in entry:
         raise ArgumentError(unknown_key(entry) or "It names no function")
+    metadata: dict[str, Any] = _read(entry, "metadata", _mapping, {})
     for_returners = {
         "ret_config": _read(entry, "return_config", str, None),
         "ret_kwargs": _read(entry, "return_kwargs", _mapping, None),
@@ -132,9 +133,7 @@ def parse_job(name: str, given: Any, whens: Mapping[str, Any] | None = None) -> 
         maxrunning=_read(entry, "maxrunning", _count, 1),
         return_job=_read(entry, "return_job", _truth, True),
         returner=",".join(map(str, _read(entry, "returner", _listed, []))),
-        metadata=_read(entry, "metadata", _mapping, {})
-        | {key: value for key, value in for_returners.items() if value}
-        | {"schedule": name},
+        metadata=metadata | {key: value for key, value in for_returners.items() if value} | {"schedule": name},
         skipped_times=_read(entry, "skip_explicit", _explicit, Moments(())),
         extra_times=_read(entry, "run_explicit", _explicit, Moments(())),
     )

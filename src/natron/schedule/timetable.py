@@ -42,7 +42,9 @@ class Timetable:
                     self._add(name, given, origin, edits)
             except ArgumentError as error:
                 self.faults.append(f"{self._about(name, origin)} is ignored: {error.message}")
-        self.settings = Settings(**settings | ({} if edits.enabled is None else {"enabled": edits.enabled}))
+        if edits.enabled is not None:
+            settings["enabled"] = edits.enabled
+        self.settings = Settings(**settings)
 
     def parse(self, name: str, given: Any) -> ScheduledJob:
         if name in SETTINGS or name.startswith("__"):
