@@ -199,9 +199,9 @@ def test_a_hung_pillar_render_holds_up_no_other_minion(fleet, gate):
     top = fleet.write("pillar/top.sls", "base: {a: [slow], b: [quick]}")
     fleet.write("pillar/slow.sls", f"word: {{{{ salt['cmd.shell']('{gate.command}') }}}}")
     fleet.write("pillar/quick.sls", "word: quick")
-    hung = fleet.begin("a", "pillar.items")
+    hung = fleet.begin("a", "pillar.items", unmask=True)
     until(gate.starts)
-    assert fleet.call("b", "pillar.items") == {"word": "quick"}
+    assert fleet.call("b", "pillar.items", unmask=True) == {"word": "quick"}
     assert fleet.call("a", "test.ping") is True
     gate.open()
     assert fleet.stored(hung, "a").value == {"word": "through"}

@@ -6,18 +6,30 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import event, func, select, text
 
-from natron.errors import ConfigError
-from natron.store import events, jobs, schema
+from natron.errors import CommandError, ConfigError
+from natron.store import cursors, events, jobs, minions, news, schema, tokens
+from natron.store.copying import copy_store
 from natron.store.database import Store, StoreError
 from natron.store.engine import open_engine, release_free_pages, stored_revision
 from natron.store.jobs import JobRow, ResultRow
 from natron.store.migrate import upgrade
+from tests.support.postgres import running_postgres
 
 
-@pytest.fixture
-def location(tmp_path):
-    upgrade(path := str(tmp_path / "odd?name%.db"))
-    return path
+@pytest.fixture(scope="module")
+def postgres():
+    with running_postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.system)])
+def location(request, tmp_path):
+    place = str(tmp_path / "odd?name%.db")
+    if request.param == "postgresql":
+        server = request.getfixturevalue("postgres")
+        place = server.url(server.new_database())
+    upgrade(place)
+    return place
 
 
 @pytest.fixture
@@ -79,6 +91,7 @@ def test_one_bad_write_spares_the_rest_of_its_batch(run):
     run(scenario)
 
 
+@pytest.mark.parametrize("location", ["sqlite"], indirect=True)
 def test_a_full_disk_fails_the_caller_and_rows_land_once_there_is_room(run):
     async def scenario(store):
         pages = [1]
@@ -110,5 +123,92 @@ def test_retention_spares_what_is_recent_or_open(run):
         assert await store.change(events.expire, 99, 2) == 2
         store.put(events.TABLE, an_event("next"))
         assert [each.id for each in await store.read(events.after, 0)] == [4]
+
+    run(scenario)
+
+
+def test_a_final_result_is_never_overwritten(run):
+    async def scenario(store):
+        histories = {"a": ["done", "running", "timed out"], "b": ["running", "timed out", "running", "failed", "done"]}
+        for minion_id, states in histories.items():
+            for state in states:
+                store.put(schema.results, ResultRow("1" * 20, minion_id, state, 0, None, 0, 0, b"")._asdict())
+        assert await store.read(jobs.states, "1" * 20) == {"a": "done", "b": "failed"}
+
+    run(scenario)
+
+
+def test_two_writers_leave_no_gap_in_events_and_claim_nothing_twice(run, location):
+    async def write(store):
+        claimed = []
+        for number in range(1, 41):
+            store.put(events.TABLE, an_event("tag"))
+            store.tell(b"%d" % number)
+            claimed += range(await store.change(cursors.advance, "turn", number) + 1, number + 1)
+        return claimed
+
+    async def scenario(store):
+        other = Store(location)
+        first, second = await asyncio.gather(write(store), write(other))
+        await other.close()
+        assert sorted(first + second) == list(range(1, 41))
+        assert [each.id for each in await store.read(events.after, 0)] == list(range(1, 81))
+        cursor, heard, has_more = 0, [], True
+        while has_more:
+            cursor, messages, has_more = await store.read(news.after, cursor)
+            heard += map(int, messages)
+        assert sorted(heard) == sorted(2 * list(range(1, 41)))
+
+    run(scenario)
+
+
+def test_the_first_key_filed_for_an_id_keeps_it(run):
+    async def scenario(store):
+        first, second = (minions.KeyRow("web", False, "accepted", finger, "pem") for finger in "12")
+        assert [await store.change(minions.file_key, key) for key in (first, second)] == [True, False]
+        assert await store.read(minions.read_keys, ["web"]) == [first]
+
+    run(scenario)
+
+
+def test_a_token_is_found_only_by_its_kind_and_in_its_time(run):
+    async def scenario(store):
+        live, old = tokens.TokenRow("1", "join", time.time() + 600, b""), tokens.TokenRow("2", "join", 1, b"")
+        for token in (live, old):
+            await store.change(tokens.save, token)
+        found = [await store.read(tokens.find, *asked) for asked in (("join", "1"), ("api", "1"), ("join", "2"))]
+        assert found == [live, None, None]
+
+    run(scenario)
+
+
+def test_a_copy_holds_every_row_and_overwrites_nothing(run, location, tmp_path):
+    job = JobRow("1" * 20, 5.5, True, bytes(range(256)), b"")
+
+    async def scenario(store):
+        await store.change(jobs.add, job)
+        for number in range(200):
+            store.put(events.TABLE, an_event(f"é{number}"))
+
+    run(scenario)
+    assert copy_store(location, copy := str(tmp_path / "copy.db"))["events"] == 200
+    with open_engine(copy).connect() as connection:
+        assert (jobs.find(connection, job.jid), events.last_id(connection)) == (job, 200)
+    with pytest.raises(CommandError, match="already holds"):
+        copy_store(copy, location)
+
+
+@pytest.mark.parametrize("location", [pytest.param("postgresql", marks=pytest.mark.system)], indirect=True)
+def test_rows_written_while_the_database_is_down_land_once(run, postgres):
+    async def scenario(store):
+        postgres.stop()
+        try:
+            store.put(events.TABLE, an_event("kept"))
+            with pytest.raises(StoreError, match="cannot write"):
+                await store.committed()
+        finally:
+            postgres.start()
+        await store.committed()
+        assert [each.tag for each in await store.read(events.after, 0)] == ["kept"]
 
     run(scenario)

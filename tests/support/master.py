@@ -31,10 +31,10 @@ def until(probe):
 
 
 class RunningMaster:
-    def __init__(self, root, **settings):
+    def __init__(self, root, port=None, **settings):
         self.root = root
         with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+            self.port = port or probe.getsockname()[1]
         for name in ("conf", "states", "pillar"):
             (root / name).mkdir(parents=True, exist_ok=True)
         defaults = {

@@ -24,16 +24,28 @@ _STATUSES = {
     "minions_rejected": "rejected",
     "minions_denied": "denied",
 }
+_OWN_FLAGS = [
+    flags.Flag("--join-token", "join_token", help="Print a token that gets new minions accepted with no operator"),
+    flags.Flag("--ttl", "ttl", "float", help="Seconds that the token lasts (default: 3600)"),
+    flags.Flag("--for", "match", "str", help="A glob of the ids that the token lets in"),
+    flags.Flag("--uses", "uses", "int", help="How many minions the token lets in (default: any number)"),
+    flags.Flag("--list-join-tokens", "list_join_tokens", help="List the join tokens that still work"),
+    flags.Flag("--revoke-join-token", "token_id", "str", help="Withdraw the join token with this id"),
+    flags.Flag("--rotate-authority", "rotate_authority", help="Replace the authority; accepted minions stay accepted"),
+]
+_OWN_ACTIONS = ("join_token", "list_join_tokens", "token_id", "rotate_authority")
 
 
 def main(argv: list[str]) -> int:
-    line = flags.parse("key", argv)
+    line = flags.parse("key", argv, extra=_OWN_FLAGS)
     chosen = [(action, "*") for action in _ACTIONS if line[f"{action}_all"]]
-    chosen += [(action, line[action]) for action in _ACTIONS if line[action] is not None]
+    chosen += [(action, line[action]) for action in (*_ACTIONS, *_OWN_ACTIONS) if line[action] is not None]
     if line.words:
         raise line.misuse(f"Unexpected argument '{line.words[0]}': quote a glob, and separate ids with commas")
     if len(chosen) > 1:
         raise line.misuse("Give only one action at a time")
+    if not line["join_token"] and any(line[term] is not None for term in ("ttl", "match", "uses")):
+        raise line.misuse("--ttl, --for and --uses go with --join-token")
     if line["gen_keys"]:
         return _generate(line["gen_keys"], line["gen_keys_dir"] or ".")
     opts = line.load_config("master", **({"output": "quiet"} if line["quiet"] else {}))
@@ -42,6 +54,8 @@ def main(argv: list[str]) -> int:
     wheel = functools.partial(_call, open_fleet(line, opts).wheel, opts)
     if action in ("accept", "reject", "delete"):
         return _change(line, opts, wheel, action, match)
+    if action in _OWN_ACTIONS:
+        return _manage_enrolment(line, opts, wheel)
     if action == "list":
         found = wheel("key.list_all") if match == "*" else wheel("key.list", match)
         found.pop("local", None)
@@ -67,6 +81,23 @@ def _call(wheel: Wheel, opts: Config, fun: str, /, *args: Any, **kwargs: Any) ->
 
     become(find_account(opts.get("user")))
     return call_wheel(opts, fun, args, kwargs)
+
+
+def _manage_enrolment(line: flags.CommandLine, opts: Config, wheel: Wheel) -> int:
+    if line["join_token"]:
+        made = wheel("key.join_token", **{term: line[term] for term in ("ttl", "match", "uses") if term in line})
+        display(made, opts) if opts.get("output") else print(made["token"])
+    elif line["list_join_tokens"]:
+        display(wheel("key.list_join_tokens"), opts)
+    elif line["token_id"]:
+        wheel("key.revoke_join_token", line["token_id"])
+    else:
+        if not line["yes"]:
+            print("The authority is going to be replaced. New minions will need the new master_finger or join token.")
+            if not _confirmed(default=False):
+                return 1
+        display(wheel("key.rotate_authority"), opts, "key")
+    return 0
 
 
 def _change(line: flags.CommandLine, opts: Config, wheel: Wheel, action: str, match: str) -> int:

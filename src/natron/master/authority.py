@@ -1,61 +1,68 @@
-"""The master's certificate authority: its files, and the signing of minions' certificates."""
+"""The fleet's certificate authority: kept in the store, it signs masters' and minions' certificates."""
 
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import os
 import ssl
 import tempfile
 from typing import Any
 
 from natron.config import Config
-from natron.errors import ConfigError
+from natron.store import authorities as stored
+from natron.store.authorities import AuthorityRow
+from natron.store.database import Store
 from natron.wire.child import in_child
 from natron.wire.tls import fingerprint, server_context
 
-_KEY_END = "-----END PRIVATE KEY-----\n"
+MAX_LINKS = 20
+"""A minion may sleep through this many rotations and still trust the master."""
 
 
-def _write_private(path: str, text: str) -> None:
-    handle, temporary = tempfile.mkstemp(dir=os.path.dirname(path))
-    with open(handle, "w") as file:
-        file.write(text)
-        file.flush()
-        os.fsync(handle)
-    os.replace(temporary, path)
+async def _made_by(function: str, *args: Any) -> Any:
+    [made] = await asyncio.to_thread(in_child, f"natron.wire.certificates:{function}", [args])
+    return made
 
 
 class Authority:
-    """`authority.pem` and `server.pem` each hold a private key, then its certificate. Both are made on first use."""
+    certificate: str
+    fingerprint: str
+    tls: ssl.SSLContext
 
-    def __init__(self, opts: Config) -> None:
-        folder = opts.paths.ensure(opts.paths.pki)
-        own_file, self._server_file = os.path.join(folder, "authority.pem"), os.path.join(folder, "server.pem")
-        if not os.path.exists(own_file) or not os.path.exists(self._server_file):
-            existing = self._read(own_file) if os.path.exists(own_file) else ()
-            [(authority, server)] = in_child("natron.wire.certificates:master_files", [existing])
-            _write_private(self._server_file, server)
-            if not existing:
-                _write_private(own_file, authority)
-        self._key, self.certificates = self._read(own_file)
-        self.fingerprint = fingerprint(self.certificates)
+    def __init__(self, opts: Config, store: Store) -> None:
         self.certificate_days: float = opts.get("certificate_days") or 365
+        self._folder = opts.paths.ensure(opts.paths.pki)
+        self._store = store
+        self._current: AuthorityRow
         self._unsigned: dict[tuple[str, str], asyncio.Future[Any]] = {}
         self._signer: asyncio.Task[None] | None = None
 
-    @staticmethod
-    def _read(path: str) -> tuple[str, str]:
-        with open(path) as file:
-            key, end, certificates = file.read().partition(_KEY_END)
-        if "-----BEGIN CERTIFICATE-----" not in certificates:
-            raise ConfigError(f"{path} does not hold a private key and a certificate", hint="Restore it from a backup")
-        return key + end, certificates
+    async def load(self) -> None:
+        """Take up the store's newest authority. The first master to start makes it."""
+        while not (rows := await self._store.read(stored.newest_first)):
+            await self._store.change(stored.add, AuthorityRow(1, *await _made_by("new_authority"), ""))
+        self.tls = await self._server_context(rows[0], "".join(row.link for row in rows[:MAX_LINKS]))
+        self._current, self.certificate = rows[0], rows[0].certificate
+        self.fingerprint = fingerprint(self.certificate)
 
-    def tls_context(self) -> ssl.SSLContext:
-        try:
-            return server_context(self._server_file, self._server_file, self.certificates)
-        except ssl.SSLError as error:
-            raise ConfigError(f"Cannot use {self._server_file}: {error}", hint="Delete it to get a new one") from None
+    async def rotate(self) -> None:
+        """Store a successor. The present authority vouches for it, and its own private key is then erased."""
+        number, key, certificate, _ = self._current
+        await self._store.change(stored.add, AuthorityRow(number + 1, *await _made_by("successor", key, certificate)))
+
+    async def _server_context(self, authority: AuthorityRow, links: str) -> ssl.SSLContext:
+        """`server.pem` holds this master's key and chain. It is made again whenever it is lost or out of date."""
+        path = os.path.join(self._folder, "server.pem")
+        heading = f"Issued by {fingerprint(authority.certificate)}\n"
+        with contextlib.suppress(OSError), open(path, encoding="ascii", errors="replace") as file:
+            if file.readline() == heading:
+                return server_context(path, path, authority.certificate)
+        pair = await _made_by("master_pair", authority.private_key, authority.certificate)
+        with tempfile.NamedTemporaryFile("w", dir=self._folder, delete=False) as new:
+            new.write(heading + pair + links)
+        os.replace(new.name, path)
+        return server_context(path, path, authority.certificate)
 
     async def sign(self, minion_id: str, public_key: str) -> str:
         """A minion's certificate. One child at a time signs all that have queued up."""
@@ -70,11 +77,14 @@ class Authority:
 
     async def _sign_queued(self) -> None:
         while requests := list(self._unsigned):
-            calls = [(self._key, self.certificates, *request, self.certificate_days) for request in requests]
+            signer = self._current
+            calls = [(signer.private_key, signer.certificate, *request, self.certificate_days) for request in requests]
             try:
                 answers = await asyncio.to_thread(in_child, "natron.wire.certificates:minion_certificate", calls)
             except Exception as error:
                 answers = [error] * len(calls)
+            if signer.number != self._current.number:
+                continue
             for request, answer in zip(requests, answers, strict=True):
                 self._unsigned.pop(request).set_result(answer)
         self._signer = None

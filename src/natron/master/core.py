@@ -12,10 +12,13 @@ from natron.config import Config
 from natron.errors import NatronError
 from natron.fileserver.service import FileService
 from natron.master.authority import Authority
+from natron.master.cluster.feed import Feed
+from natron.master.cluster.presence import Presence
 from natron.master.events import EventBus
 from natron.master.jobs import Jobs
 from natron.master.keys import KeyRing
 from natron.master.permissions import Policy
+from natron.master.pillars import PillarCache
 from natron.master.reactor.rules import Rules
 from natron.master.roster import Roster
 from natron.master.workers import WorkerPool
@@ -26,6 +29,8 @@ from natron.store.schema import REVISION
 from natron.wire.child import in_child
 
 log = logging.getLogger(__name__)
+
+RENEWALS_PER_SECOND = 100
 
 
 def store_location(opts: Config) -> str:
@@ -39,12 +44,16 @@ class Master:
         self.policy = Policy(opts)
         self.reactor_rules = Rules(opts.get("reactor"))
         self.files = FileService(opts)
-        self.authority = Authority(opts)
         self.store = Store(store_location(opts))
+        self.feed = Feed(self.store)
+        self.feed.on("authority", lambda sender: self.adopt_authority())
+        self.authority = Authority(opts, self.store)
         self.events = EventBus(self.store, min(opts.get("max_event_size") or 1 << 20, 8 << 20))
-        self.keys = KeyRing(opts, self.store, self.events, self.authority)
-        self.roster = Roster(opts, self.store, self.keys)
-        self.jobs = Jobs(opts, self.store, self.events, self.roster)
+        self.keys = KeyRing(opts, self.store, self.events, self.authority, self.feed)
+        self.roster = Roster(opts, self.store, self.keys, self.feed)
+        self.presence = Presence(self.store, self.feed)
+        self.jobs = self._new_jobs()
+        self.pillars = PillarCache(opts)
         self.keys.on_revoked.append(self.jobs.revoke)
         workers = max(opts.get("worker_threads") or 5, 1)
         self.renderers = WorkerPool(opts, min(workers, os.cpu_count() or 1), limit=max(2 * workers, 8))
@@ -54,14 +63,43 @@ class Master:
         """Set once the returners' service has started."""
         self._background: set[asyncio.Task[Any]] = set()
 
-    async def open(self) -> None:
-        """Bring the store up to date, and read what is kept in memory."""
+    def _new_jobs(self) -> Jobs:
+        if not self.store.is_shared:
+            return Jobs(self.opts, self.store, self.events, self.presence)
+        from natron.master.cluster.jobs import SharedJobs  # It needs `cryptography`, which costs memory.
+
+        return SharedJobs(self.opts, self.store, self.events, self.presence, self.feed)
+
+    async def open(self, *, serving: bool = False) -> None:
+        """Bring the store up to date, and read what is kept in memory. Only a serving master takes up jobs."""
         if await self.store.read(stored_revision) != REVISION:
             [fault] = await asyncio.to_thread(in_child, "natron.store.migrate:upgrade", [[store_location(self.opts)]])
             if fault:
                 raise fault
+
+        async def load() -> None:
+            await self.authority.load()
+            await self.keys.load()
+            await self.roster.load()
+            await self.presence.load()
+            if serving:
+                await self.jobs.load()
+
+        await self.feed.start_from(load)
+        await self.feed.catch_up()
+
+    async def adopt_authority(self) -> None:
+        """Take up a new authority, and have the connected minions fetch their new certificates a few at a time."""
+        await self.authority.load()
         await self.keys.load()
-        await self.roster.load()
+
+        async def ask_for_renewals() -> None:
+            for number, link in enumerate(list(self.presence.links.values()), 1):
+                link.notify("certificate.renew")
+                if number % RENEWALS_PER_SECOND == 0:
+                    await asyncio.sleep(1)
+
+        self.spawn(ask_for_renewals(), "Renewing certificates")
 
     def spawn(self, work: Coroutine[Any, Any, Any], name: str) -> None:
         """Run something in the background until it ends or the master stops. A fault in it is logged."""

@@ -78,12 +78,12 @@ async def serve(opts: Config, ready: Callable[[], None]) -> None:
         stack.enter_context(sole_use(opts, patience=5))
         master = Master(opts)
         stack.push_async_callback(master.close)
-        await master.open()
-        await master.jobs.load()
+        await master.open(serving=True)
         network, local = NetworkGate(master), LocalGate(master)
 
         @stack.callback
         def hang_up() -> None:
+            master.presence.is_closing = True
             for connection in [*network.connections, *local.connections]:
                 connection.close()
 

@@ -56,14 +56,13 @@ class NetworkGate:
     def __init__(self, master: Master) -> None:
         self.connections: set[Connection] = set()
         self._master = master
-        self._tls = master.authority.tls_context()
         self._strangers: Counter[str] = Counter()
         self._stranger_count = 0
         self._by_minion: dict[str, list[Connection]] = {}
         master.keys.on_revoked.append(self._cut)
 
     def new_connection(self) -> Connection:
-        connection = _Inbound(self, self._tls, STRANGER_FRAME)
+        connection = _Inbound(self, self._master.authority.tls, STRANGER_FRAME)
         connection.gate = self
         return connection
 
@@ -121,8 +120,7 @@ class NetworkGate:
         self._by_minion[peer.name].remove(connection)
         if not self._by_minion[peer.name]:
             del self._by_minion[peer.name]
-        if self._master.roster.links.get(peer.name) is connection:
-            del self._master.roster.links[peer.name]
+        if self._master.presence.leave(peer.name, connection):
             log.info("%s has disconnected", peer.name)
 
     def _cut(self, minion_ids: list[str]) -> None:

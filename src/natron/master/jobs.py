@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection
 
 from natron.config import Config
 from natron.errors import LimitError
+from natron.master.cluster.presence import Presence
 from natron.master.events import EventBus
 from natron.master.requests import JobRequest, job_record, recorded_order
-from natron.master.roster import Roster
 from natron.master.watchers import Value, Watcher
 from natron.node.node import new_jid
 from natron.store import jobs as stored
@@ -27,6 +29,7 @@ RESEND_SECONDS = 600
 """A job older than this is not sent again, since whoever asked for it has long moved on."""
 RESTART_PATIENCE = 60
 """After a restart, minions get twice this to come back before their open jobs time out."""
+ARRIVAL_SECONDS = 10
 TRIMMED = "VALUE_TRIMMED"
 _LARGEST_REPEATED = 16 << 10
 
@@ -34,6 +37,17 @@ _NOT_CONNECTED = "Minion did not return. [Not connected]"
 _NO_KEY = "Minion did not return. [No accepted key]"
 _NO_RESPONSE = "Minion did not return. [No response]\nIf it does later, see: natron run jobs.lookup_jid {jid}"
 _CRASHED = "The minion stopped while it ran this job, which is not run again"
+
+
+class Launch(NamedTuple):
+    """A job that is about to be stored."""
+
+    row: JobRow
+    absent: dict[str, str]
+    """The targets that it cannot reach, and why."""
+    patience: tuple[float, float]
+    """Seconds between asking a target whether it is alive, and for its answer."""
+    wants_progress: bool
 
 
 class TrackedJob:
@@ -44,6 +58,9 @@ class TrackedJob:
         """The targets that have not ended, and whether each has acknowledged the job."""
         self.watchers: list[Watcher] = []
         self.timer: asyncio.TimerHandle | None = None
+        self.is_followed_elsewhere = False
+        self.callers_key: bytes | None = None
+        """If the job came through another master, the key that secrets are sealed with for it."""
 
     @cached_property
     def record(self) -> dict[str, Any]:
@@ -64,18 +81,23 @@ class TrackedJob:
 
 
 class Jobs:
-    def __init__(self, opts: Config, store: Store, events: EventBus, roster: Roster) -> None:
+    def __init__(self, opts: Config, store: Store, events: EventBus, presence: Presence) -> None:
         self.open: dict[str, TrackedJob] = {}
-        self._opts, self._store, self._events, self._roster = opts, store, events, roster
+        self._arriving: set[str] = set()
+        self._opts, self._store, self._events, self._presence = opts, store, events, presence
 
     async def load(self) -> None:
-        """Take up the jobs that were running when the master stopped."""
+        """Take up the jobs that the store has as running."""
         for row, states in await self._store.read(stored.still_open):
-            job = self.open[row.jid] = TrackedJob(row)
-            minions = unpack(row.minions)
-            job.waiting = {each: each in states for each in minions if states.get(each, "running") == "running"}
-            self._watch_over(job, RESTART_PATIENCE, RESTART_PATIENCE)
-            self._close_if_finished(job)
+            if row.jid not in self.open:
+                self._track(row, states, RESTART_PATIENCE, RESTART_PATIENCE)
+
+    def _track(self, row: JobRow, states: dict[str, str], quiet: float, grace: float) -> TrackedJob:
+        job = self.open[row.jid] = TrackedJob(row)
+        job.waiting = {each: each in states for each in unpack(row.minions) if states.get(each, "running") == "running"}
+        self._watch_over(job, quiet, grace)
+        self._close_if_finished(job)
+        return job
 
     async def start(
         self, request: JobRequest, user: str, minions: list[str], unknown: Sequence[str], watcher: Watcher | None
@@ -93,38 +115,54 @@ class Jobs:
     async def _launch(
         self, row: JobRow, request: JobRequest, minions: list[str], unknown: Sequence[str], watcher: Watcher | None
     ) -> str:
-        jid = await self._store.change(stored.add, row)
-        job = self.open[jid] = TrackedJob(row._replace(jid=jid))
-        job.waiting = dict.fromkeys([*minions, *unknown], False)
+        timeout = self._opts["timeout"] if request.timeout is None else request.timeout
+        gather = self._opts["gather_job_timeout"] if request.gather_job_timeout is None else request.gather_job_timeout
+        offline = [each for each in minions if each not in self._presence and each not in self._arriving]
+        absent = dict.fromkeys(offline, _NOT_CONNECTED) | dict.fromkeys(unknown, _NO_KEY)
+        launch = Launch(row, absent, (max(timeout, 1), max(gather, 1)), bool(watcher and watcher.wants_progress))
+        jid = await self._store.change(self._add, launch)
+        job = self._track(row._replace(jid=jid), {}, *launch.patience)
         if watcher:
             job.watchers.append(watcher)
             watcher.unfinished += len(job.waiting)
             watcher.started(jid, list(job.waiting))
-        links, offline = self._roster.links, []
-        for minion_id in minions:
-            if link := links.get(minion_id):
-                link.send(job.message)
-            else:
-                offline.append(minion_id)
         record = job.record if len(row.request) <= self._events.max_event_size else {**job.record, "arg": [TRIMMED]}
         self._events.publish(f"salt/job/{jid}/new", {**record, "jid": jid, "minions": minions, "missing": unknown})
-        timeout = self._opts["timeout"] if request.timeout is None else request.timeout
-        gather = self._opts["gather_job_timeout"] if request.gather_job_timeout is None else request.gather_job_timeout
-        self._watch_over(job, max(timeout, 1), max(gather, 1))
         self._give_up(job, offline, "offline", _NOT_CONNECTED)
         self._give_up(job, unknown, "offline", _NO_KEY)
+        self._send(job)
         return jid
+
+    def expect(self, minion_id: str) -> None:
+        """A minion that waited for its key to be accepted is about to log in, so its first jobs are kept for it."""
+        self._arriving.add(minion_id)
+        asyncio.get_running_loop().call_later(ARRIVAL_SECONDS, self._arriving.discard, minion_id)
+
+    def _add(self, connection: Connection, launch: Launch) -> str:
+        return stored.add(connection, launch.row)
+
+    def _send(self, job: TrackedJob) -> None:
+        links = self._presence.links
+        for minion_id in list(job.waiting):
+            if link := links.get(minion_id):
+                link.send(job.message)
+
+    def follow(self, job: TrackedJob, watcher: Watcher) -> None:
+        """Attach a watcher to a job that is already running."""
+        job.watchers.append(watcher)
 
     # News from minions
 
     def acknowledge(self, minion_id: str, jid: str) -> None:
         job = self.open.get(jid)
         if job and job.waiting.get(minion_id) is False:
-            job.waiting[minion_id] = True
-            self._store.put(
-                schema.results, ResultRow(jid, minion_id, "running", 0, None, time.time(), 0, b"")._asdict()
-            )
-            self.relay(minion_id, jid, [])
+            self._begin(job, minion_id)
+
+    def _begin(self, job: TrackedJob, minion_id: str) -> None:
+        job.waiting[minion_id] = True
+        row = ResultRow(job.jid, minion_id, "running", 0, None, time.time(), 0, b"")
+        self._store.put(schema.results, row._asdict())
+        self.relay(minion_id, job.jid, [])
 
     def relay(self, minion_id: str, jid: str, events: list[Any]) -> None:
         job = self.open.get(jid)
@@ -135,6 +173,7 @@ class Jobs:
     def reconcile(self, minion_id: str, known: Iterable[str]) -> None:
         """A minion has logged in, and `known` are the jobs that it is running or has yet to return."""
         known = set(known)
+        self._arriving.discard(minion_id)
         for job in [job for job in self.open.values() if minion_id in job.waiting]:
             if job.jid in known:
                 self.acknowledge(minion_id, job.jid)
@@ -143,15 +182,18 @@ class Jobs:
             elif time.time() - job.row.created > RESEND_SECONDS:
                 self._give_up(job, [minion_id], "timed out", _NO_RESPONSE.format(jid=job.jid))
             else:
-                self._roster.links[minion_id].send(job.message)
+                self._presence.links[minion_id].send(job.message)
 
     def revoke(self, minion_ids: list[str]) -> None:
         for job in list(self.open.values()):
-            self._give_up(job, [each for each in minion_ids if each in job.waiting], "offline", _NO_KEY)
+            self._give_up(job, minion_ids, "offline", _NO_KEY)
 
     def end(self, job: TrackedJob, row: ResultRow, kept: Value, real: Value) -> None:
         """Store how a target ended. `real` may hold secrets that `kept` does not."""
         self._store.put(schema.results, row._asdict())
+        self._settle(job, row, kept, real)
+
+    def _settle(self, job: TrackedJob, row: ResultRow, kept: Value, real: Value) -> None:
         if job.waiting.pop(row.minion_id, None) is not None:
             for watcher in job.watchers:
                 value = real if watcher.gets_secrets else kept
@@ -162,7 +204,7 @@ class Jobs:
 
     def _watch_over(self, job: TrackedJob, quiet: float, grace: float) -> None:
         """A job may run for as long as it likes, while its minion answers when asked whether it is alive."""
-        loop, links = asyncio.get_running_loop(), self._roster.links
+        loop, links = asyncio.get_running_loop(), self._presence.links
 
         def ask() -> None:
             for minion_id in job.waiting:
@@ -172,13 +214,16 @@ class Jobs:
 
         def judge(asked: float) -> None:
             job.timer = loop.call_later(quiet, ask)
-            silent = [each for each in job.waiting if each not in links or links[each].last_heard < asked]
-            self._give_up(job, silent, "timed out", _NO_RESPONSE.format(jid=job.jid))
+            self._give_up(job, list(self._silent_targets(job, asked)), "timed out", _NO_RESPONSE.format(jid=job.jid))
 
         job.timer = loop.call_later(quiet, ask)
 
+    def _silent_targets(self, job: TrackedJob, asked: float) -> Iterator[str]:
+        links = self._presence.links
+        return (each for each in job.waiting if each not in links or links[each].last_heard < asked)
+
     def _give_up(self, job: TrackedJob, minion_ids: Sequence[str], state: str, reason: str) -> None:
-        if not minion_ids:
+        if not (minion_ids := [each for each in minion_ids if each in job.waiting]):
             return
         value, now = Value(pack(reason)), time.time()
         for minion_id in minion_ids:

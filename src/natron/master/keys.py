@@ -8,12 +8,13 @@ import contextlib
 import logging
 import textwrap
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from natron.config import Config
 from natron.errors import ArgumentError, LimitError
 from natron.master.authority import Authority
 from natron.master.autosign import first_status
+from natron.master.cluster.feed import Feed
 from natron.master.events import EventBus
 from natron.store import minions as stored
 from natron.store.database import Store
@@ -47,7 +48,7 @@ def new_key(minion_id: str, public_key: str, status: str) -> KeyRow:
 class KeyRing:
     """Memory mirrors the store, so that checking a connection costs no query."""
 
-    def __init__(self, opts: Config, store: Store, events: EventBus, authority: Authority) -> None:
+    def __init__(self, opts: Config, store: Store, events: EventBus, authority: Authority, feed: Feed) -> None:
         self.own: dict[str, KeyRow] = {}
         self.denied: dict[str, KeyRow] = {}
         self.accepted: set[str] = set()
@@ -56,9 +57,21 @@ class KeyRing:
         self.forget_data: Callable[[list[str]], None] = lambda minion_ids: None
         self._opts, self._store, self._events, self._authority = opts, store, events, authority
         self._decisions: dict[str, asyncio.Event] = {}
+        self._feed = feed
+        self._changed_during_loads: dict[object, set[str]] = {}
+        feed.on("keys", lambda sender, minion_ids: self.load(set(minion_ids)))
 
-    async def load(self) -> None:
-        self._apply([], await self._store.read(stored.all_keys))
+    async def load(self, minion_ids: Collection[str] | None = None) -> None:
+        """Take some minions' keys, or all, from the store. One that changes here meanwhile is the newer, and stays."""
+        self._changed_during_loads[this_load := object()] = set()
+        try:
+            rows = await self._store.read(stored.read_keys, minion_ids)
+        finally:
+            changed = self._changed_during_loads.pop(this_load)
+        slots = (self.own, self.denied)
+        held = self.all() if minion_ids is None else [slot[i] for slot in slots for i in minion_ids if i in slot]
+        stale, fresh = set(held) - set(rows), set(rows) - set(held)
+        self._apply(*([key for key in keys if key.minion_id not in changed] for keys in (stale, fresh)))
 
     def all(self) -> list[KeyRow]:
         return [*self.own.values(), *self.denied.values()]
@@ -70,19 +83,23 @@ class KeyRing:
     def is_due_for_renewal(self, minion_id: str) -> bool:
         return self.own[minion_id].renew_at < time.time()
 
-    async def offer(self, minion_id: str, public_key: str, wait: float) -> KeyRow:
-        """Take note of a key, and wait up to `wait` seconds for a decision on a pending one."""
+    async def offer(self, minion_id: str, public_key: str) -> KeyRow:
+        """Take note of a key. The store settles it if two ask for one id at once, here or on different masters."""
         offered = new_key(minion_id, public_key, "pending")
-        key = await self._file(offered)
-        if key.status == "pending" and wait > 0:
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(wait):
-                    await self._decisions.setdefault(minion_id, asyncio.Event()).wait()
-            now = self.own.get(minion_id)
-            key = now if now and now.fingerprint == key.fingerprint else key
+        while (key := await self._file(offered)) is None:
+            pass
         return key
 
-    async def _file(self, offered: KeyRow) -> KeyRow:
+    async def decision_on(self, key: KeyRow, wait: float) -> KeyRow:
+        """A pending key as it is once it has been decided on, or after `wait` seconds."""
+        if self.own.get(key.minion_id) == key:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(wait):
+                    await self._decisions.setdefault(key.minion_id, asyncio.Event()).wait()
+        now = self.own.get(key.minion_id)
+        return now if now and now.fingerprint == key.fingerprint else key
+
+    async def _file(self, offered: KeyRow) -> KeyRow | None:
         minion_id = offered.minion_id
         known = self.own.get(minion_id)
         if known and known.fingerprint != offered.fingerprint:
@@ -98,9 +115,17 @@ class KeyRing:
                 return known
             if not known:
                 self._check_room(key)
-        await self.swap([], [key])
-        self.announce(key)
-        return key
+        filed = self._store.change(stored.file_key, key)
+        self._feed.tell("keys", [minion_id])
+        is_filed = await asyncio.shield(self._once_loaded(filed, minion_id))
+        if is_filed:
+            self.announce(key)
+        return key if is_filed else None
+
+    async def _once_loaded(self, written: asyncio.Future[bool], minion_id: str) -> bool:
+        outcome = await written
+        await self.load([minion_id])
+        return outcome
 
     def announce(self, key: KeyRow) -> None:
         """Tell the event bus that a minion has shown this key."""
@@ -120,7 +145,9 @@ class KeyRing:
             return pem
         pem = await self._authority.sign(key.minion_id, key.public_key)
         renew_at = time.time() + self._authority.certificate_days * 86400 / 2
-        await self._store.change(stored.set_certificate, key, pem, renew_at)
+        written = self._store.change(stored.set_certificate, key, pem, renew_at)
+        self._feed.tell("keys", [key.minion_id])
+        await written
         if self.own.get(key.minion_id) == key:
             self.own[key.minion_id] = key._replace(renew_at=renew_at)
         return pem
@@ -137,7 +164,7 @@ class KeyRing:
             self._events.publish("salt/key", {"id": key.minion_id, "act": "delete", "result": True})
 
     async def swap(self, removed: Sequence[KeyRow], added: Sequence[KeyRow], keep_data: bool = False) -> None:
-        """Memory changes first, so that two requests cannot both claim an id. It is put back if the store fails."""
+        """Memory changes first, so that a revocation holds at once. It is put back if the store fails."""
         replaced = [old for key in added if (old := self._slot(key).get(key.minion_id))]
         revoked = self._apply(removed, added)
 
@@ -147,6 +174,10 @@ class KeyRing:
 
         written = self._store.change(stored.swap_keys, removed, added)
         written.add_done_callback(undo_if_failed)
+        minion_ids = {key.minion_id for key in (*removed, *added)}
+        self._feed.tell("keys", minion_ids)
+        for changed in self._changed_during_loads.values():
+            changed |= minion_ids
         if revoked and not keep_data and not self._opts.get("preserve_minion_cache"):
             self.forget_data(revoked)
         await asyncio.shield(written)

@@ -1,4 +1,4 @@
-"""What the master knows about its minions: who is connected, their grains and pillar, and whom a target names."""
+"""What the master knows about its minions: their grains and pillar, and whom a target names."""
 
 from __future__ import annotations
 
@@ -13,12 +13,12 @@ from typing import Any, Literal, NamedTuple
 
 from natron.config import Config
 from natron.errors import LimitError
+from natron.master.cluster.feed import Feed
 from natron.master.keys import KeyRing
 from natron.store import minions as stored
 from natron.store.database import Store
 from natron.store.schema import minion_data
 from natron.target.matchers import compile_target
-from natron.wire.connection import Connection
 from natron.wire.frames import pack, unpack
 
 Kind = Literal["grains", "pillar"]
@@ -58,18 +58,21 @@ def _digest(packed: bytes) -> bytes:
 
 
 class Roster:
-    def __init__(self, opts: Config, store: Store, keys: KeyRing) -> None:
-        self.links: dict[str, Connection] = {}
-        """The connection of each minion daemon that has logged in."""
+    def __init__(self, opts: Config, store: Store, keys: KeyRing, feed: Feed) -> None:
         self.cached: dict[str, dict[str, Cached]] = {"grains": {}, "pillar": {}}
-        self._opts, self._store, self._keys = opts, store, keys
+        self._opts, self._store, self._keys, self._feed = opts, store, keys, feed
         keys.forget_data = self.forget
+        feed.on("data", self._heard_data)
+        feed.on("forgotten", self._drop)
 
     async def load(self) -> None:
+        loaded: dict[str, dict[str, Cached]] = {kind: {} for kind in self.cached}
+
         def take(minion_id: str, kind: str, packed: bytes, updated: float) -> None:
-            self.cached[kind][minion_id] = _cached(packed, updated)
+            loaded[kind][minion_id] = _cached(packed, updated)
 
         await self._store.read(stored.each_cached, take)
+        self.cached = loaded
 
     def data(self, kind: Kind, minion_id: str) -> dict[str, Any]:
         return self.cached[kind].get(minion_id, _EMPTY).data
@@ -83,13 +86,21 @@ class Roster:
         now = time.time()
         self.cached[kind][minion_id] = _cached(packed, now)
         self._store.put(minion_data, {"minion_id": minion_id, "kind": kind, "data": packed, "updated": now})
+        self._feed.tell("data", kind, minion_id, packed, now)
         return True
 
+    def _heard_data(self, sender: str, kind: str, minion_id: str, packed: bytes, updated: float) -> None:
+        self.cached[kind][minion_id] = _cached(packed, updated)
+
     def forget(self, minion_ids: Collection[str], kinds: Collection[str] = ("grains", "pillar", "mine")) -> None:
+        self._drop(self._feed.name, minion_ids, kinds)
+        self._store.change(stored.forget, minion_ids, kinds).cancel()  # The write goes ahead with nobody waiting.
+        self._feed.tell("forgotten", minion_ids, kinds)
+
+    def _drop(self, sender: str, minion_ids: Collection[str], kinds: Collection[str]) -> None:
         for kind in self.cached.keys() & set(kinds):
             for minion_id in minion_ids:
                 self.cached[kind].pop(minion_id, None)
-        self._store.change(stored.forget, minion_ids, kinds).cancel()  # The write goes ahead with nobody waiting.
 
     def match(self, tgt: Any, tgt_type: str = "glob", delimiter: str = ":", *, trusted: bool = True) -> Matched:
         """The accepted minions that a target names. Untrusted callers get no patterns to guess pillar values with."""

@@ -16,13 +16,15 @@ from natron.wire.frames import pack
 
 
 def render_pillar(opts: Config, minion_id: str, grains: dict[str, Any], options: dict[str, Any]) -> list[Any]:
-    """The packed answer for the minion, and the packed copy with secrets masked unless the render failed."""
+    """Packed: the minion's answer; its data with secrets masked, unless it failed; its inputs, if it can be reused."""
+    from natron.devices.settings import without_passwords
     from natron.node import pillar
 
-    compiled = pillar.render_pillar(opts, minion_id, grains, **options)
+    compiled, inputs, _ = pillar.trace_pillar(opts, minion_id, grains, **options)
     return [
         pack(compiled._asdict()),
-        None if compiled.errors else pack(Secrets(compiled.secrets).redact(compiled.data)),
+        None if compiled.errors else pack(Secrets(compiled.secrets).redact(without_passwords(compiled.data))),
+        pack(vars(inputs)) if inputs.cacheable else None,
     ]
 
 

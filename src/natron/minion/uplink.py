@@ -8,7 +8,7 @@ import logging
 import random
 import ssl
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any, Protocol
 
 from natron.config import Config
@@ -166,7 +166,7 @@ class Uplink:
 
     @contextlib.asynccontextmanager
     async def _connect(self, address: Address, tls: ssl.SSLContext) -> AsyncIterator[tuple[Connection, asyncio.Event]]:
-        handler = _Handler(self._passenger)
+        handler = _Handler(self._passenger, lambda: self._renew(address))
         source = self._opts.get("source_address")
         try:
             async with asyncio.timeout(CONNECT_TIMEOUT):
@@ -213,7 +213,8 @@ class Uplink:
 
 
 class _Handler:
-    def __init__(self, passenger: Passenger) -> None:
+    def __init__(self, passenger: Passenger, renew: Callable[[], Awaitable[None]]) -> None:
+        self._renew = renew
         self.settled = asyncio.Event()
         self.ended = asyncio.Event()
         self._passenger = passenger
@@ -225,7 +226,7 @@ class _Handler:
         assert connection.tls is not None
         if not connection.tls.peer_is_verified():
             raise RefusedError(f"{op} came from a master that has not proved itself")
-        return self._passenger.receive(op, params)
+        return self._renew() if op == "certificate.renew" else self._passenger.receive(op, params)
 
     def closed(self, connection: Connection) -> None:
         self.settled.set()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import itertools
 import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +12,7 @@ from sqlalchemy import Connection, Table
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 from natron.errors import CommandError
-from natron.store import events
+from natron.store import events, news, postgres
 from natron.store.engine import open_engine, upsert
 
 log = logging.getLogger(__name__)
@@ -45,6 +44,8 @@ class Store:
 
     def __init__(self, location: str) -> None:
         self.engine = open_engine(location)
+        self.is_shared = self.engine.dialect.name == "postgresql"
+        """Whether other masters may be using it too."""
         self.on_events: Callable[[], None] = lambda: None
         """Called after each commit that added events."""
         self._reading = self.engine.execution_options(reads_only=True)
@@ -63,6 +64,10 @@ class Store:
         """Insert or replace a row soon. If the database is down, this is tried again until it is back."""
         self._queue.append(_Put(table, row))
         self._wake()
+
+    def tell(self, message: bytes) -> None:
+        """Add news for the other masters, in the same commit as the writes around it."""
+        self.put(news.TABLE, {"message": message})
 
     def change(self, function: Callable[..., T], *args: Any) -> asyncio.Future[T]:
         """Call `function(connection, *args)` in the next transaction. If that fails, it is not tried again."""
@@ -122,8 +127,7 @@ class Store:
         changes = [write for write in batch if isinstance(write, _Change)]
         try:
             values = await asyncio.get_running_loop().run_in_executor(self._writer, self._commit, batch)
-        except OperationalError as error:
-            fault = StoreError(f"The master cannot write to its store: {error.orig}")
+        except StoreError as fault:
             log.error("%s", fault)
             for change in changes:
                 _settle(change.done, None, fault)
@@ -147,24 +151,40 @@ class Store:
         return None
 
     def _commit(self, batch: list[_Put | _Change]) -> list[Any]:
-        values = []
-        with self.engine.begin() as connection:
-            for table, writes in itertools.groupby(itertools.filterfalse(_is_event, batch), _table_of):
-                if table is None:
-                    values += [w.function(connection, *w.args) for w in writes if isinstance(w, _Change)]
-                else:
-                    replace_rows(connection, table, [w.row for w in writes if isinstance(w, _Put)])
-            events.append(connection, [w.row for w in batch if isinstance(w, _Put) and _is_event(w)])
-        return values
+        try:
+            with postgres.write_turn(self.engine) if self.is_shared else self.engine.begin() as connection:
+                return _write(connection, batch)
+        except DBAPIError as error:
+            if isinstance(error, OperationalError) or error.connection_invalidated:
+                raise StoreError(f"The master cannot write to its store: {error.orig}") from None
+            raise
+
+
+def _write(connection: Connection, batch: list[_Put | _Change]) -> list[Any]:
+    """Rows between two changes go table by table, so that each table takes one statement."""
+    values = []
+    rows: dict[Table, list[Row]] = {}
+    logs: dict[Table, list[Row]] = {events.TABLE: [], news.TABLE: []}
+
+    def flush_rows() -> None:
+        while rows:
+            replace_rows(connection, *rows.popitem())
+
+    for write in batch:
+        if isinstance(write, _Change):
+            flush_rows()
+            values.append(write.function(connection, *write.args))
+        else:
+            (logs if write.table in logs else rows).setdefault(write.table, []).append(write.row)
+    flush_rows()
+    events.append(connection, logs[events.TABLE])
+    news.append(connection, [row["message"] for row in logs[news.TABLE]])
+    return values
 
 
 def replace_rows(connection: Connection, table: Table, rows: list[Row]) -> None:
     if rows:
         connection.execute(upsert(connection.dialect.name, table), rows)
-
-
-def _table_of(write: _Put | _Change) -> Table | None:
-    return write.table if isinstance(write, _Put) else None
 
 
 def _is_event(write: _Put | _Change) -> bool:

@@ -11,6 +11,7 @@ from sqlalchemy import Connection, Engine, Executable, Table, create_engine, eve
 from sqlalchemy.engine import URL, make_url
 
 from natron.errors import ConfigError, MissingExtraError
+from natron.store.schema import results
 
 _PRAGMAS = (
     "auto_vacuum = INCREMENTAL",
@@ -26,9 +27,14 @@ def open_engine(location: str) -> Engine:
         return _sqlite(location)
     if location.partition("://")[0] not in ("postgresql", "postgres"):
         raise ConfigError("The setting store must be the path of a SQLite file or a postgresql:// URL")
-    url = make_url(location).set(drivername="postgresql+psycopg")
     try:
-        return create_engine(url, pool_pre_ping=True, hide_parameters=True, connect_args={"connect_timeout": 10})
+        url = make_url(location).set(drivername="postgresql+psycopg")
+    except ValueError:
+        raise ConfigError("The store's URL is malformed", hint="Write postgresql://USER@HOST:PORT/DATABASE") from None
+    # Without these, a database that vanishes from the network is waited for until the kernel gives up.
+    patience = {"connect_timeout": 10, "tcp_user_timeout": 15_000, "keepalives_idle": 5, "keepalives_interval": 2}
+    try:
+        return create_engine(url, pool_pre_ping=True, hide_parameters=True, connect_args=patience)
     except ImportError:
         raise MissingExtraError("psycopg", "postgres") from None
 
@@ -64,10 +70,14 @@ def _insert(dialect: str, table: Table) -> Any:
 
 @functools.cache
 def upsert(dialect: str, table: Table) -> Executable:
-    """An INSERT that replaces the row with the same primary key."""
+    """An INSERT that replaces the row with the same primary key, unless that is a target's final result."""
     statement = _insert(dialect, table)
     others = {column.name: statement.excluded[column.name] for column in table.columns if not column.primary_key}
-    return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=others)
+    where = None
+    if table is results:  # Another master's news of the same target may be written late.
+        was_lost = (table.c.state == "timed out") & (statement.excluded.state != "running")
+        where = (table.c.state == "running") | was_lost
+    return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=others, where=where)
 
 
 @functools.cache

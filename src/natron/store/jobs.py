@@ -73,6 +73,12 @@ def results_after(connection: Connection, jid: str, minion_id: str) -> list[Resu
     return [ResultRow(*row) for row in _page(connection, query)]
 
 
+def tail(connection: Connection, jid: str, minion_id: str) -> bytes:
+    return (
+        connection.scalar(select(results.c.tail).where(results.c.jid == jid, results.c.minion_id == minion_id)) or b""
+    )
+
+
 def part(connection: Connection, jid: str, minion_id: str, number: int) -> bytes | None:
     columns = result_parts.c
     query = select(columns.data).where(columns.jid == jid, columns.minion_id == minion_id, columns.number == number)

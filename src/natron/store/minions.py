@@ -32,10 +32,22 @@ class MineRow(NamedTuple):
     readers: bytes | None
 
 
-def all_keys(connection: Connection) -> list[KeyRow]:
-    """Every key, without its certificate."""
+def read_keys(connection: Connection, minion_ids: Collection[str] | None) -> list[KeyRow]:
+    """The keys of some minions or of all, without their certificates."""
     query = select(*(null() if column is keys.c.certificate else column for column in keys.columns))
-    return [KeyRow(*row) for row in connection.execute(query)]
+    if minion_ids is not None and len(minion_ids) <= _FEW:
+        query = query.where(keys.c.minion_id.in_(list(minion_ids)))
+    return [KeyRow(*row) for row in connection.execute(query) if minion_ids is None or row.minion_id in minion_ids]
+
+
+def file_key(connection: Connection, key: KeyRow) -> bool:
+    """Store a key that a minion offered, unless its id has meanwhile got another key or a decision."""
+    held = connection.execute(
+        select(keys).where(keys.c.minion_id == key.minion_id, keys.c.denied == key.denied)
+    ).first()
+    if is_free := held is None or (held.fingerprint, held.status) == (key.fingerprint, "pending"):
+        replace_rows(connection, keys, [key._asdict()])
+    return is_free
 
 
 def swap_keys(connection: Connection, removed: Sequence[KeyRow], added: Sequence[KeyRow]) -> None:

@@ -91,3 +91,41 @@ counters = Table(
     Column("name", Text, primary_key=True),
     Column("value", BigInteger, nullable=False),
 )
+
+# Only the newest authority has a private key. `link` is its certificate as signed by the one before it.
+authorities = Table(
+    "authorities",
+    metadata,
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("private_key", Text),
+    Column("certificate", Text, nullable=False),
+    Column("link", Text, nullable=False),
+)
+
+# A token itself is never stored, only its SHA-256.
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("digest", String(64), primary_key=True),
+    Column("kind", String(16), nullable=False),
+    Column("expires", Double, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
+
+# The last two tables are used only by masters that share a store, and hold nothing that must last.
+
+presence = Table(
+    "presence",
+    metadata,
+    Column("minion_id", Text, primary_key=True),
+    Column("master", Text, nullable=False),
+    Column("address", Text, nullable=False),
+)
+
+news = Table(
+    "news",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("created", Double, nullable=False),
+    Column("messages", LargeBinary, nullable=False),
+)

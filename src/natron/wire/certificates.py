@@ -14,6 +14,10 @@ from natron.wire.tls import MASTER_NAME, Identity, fingerprint
 
 _CLOCK_SKEW = datetime.timedelta(days=1)
 _AUTHORITY_DAYS = 20 * 365
+_OF_AN_AUTHORITY = [
+    x509.BasicConstraints(ca=True, path_length=None),
+    x509.KeyUsage(False, False, False, False, False, True, True, False, False),  # Signs certificates and CRLs.
+]
 
 
 def new_key() -> tuple[str, str]:
@@ -30,32 +34,37 @@ def new_authority() -> tuple[str, str]:
     """An authority's private key and self-signed certificate, as PEM."""
     private, public = new_key()
     name = _name(f"Natron authority {fingerprint(public)[:23]}")
-    usage = x509.KeyUsage(False, False, False, False, False, True, True, False, False)
-    critical = [x509.BasicConstraints(ca=True, path_length=None), usage]
-    return private, _sign(name, _public_key(public), name, private, _AUTHORITY_DAYS, critical)
+    return private, _sign(name, _public_key(public), name, private, _AUTHORITY_DAYS, _OF_AN_AUTHORITY)
 
 
-def master_certificate(authority_key: str, authority: str, public_key: str) -> str:
+def successor(authority_key: str, authority: str) -> tuple[str, str, str]:
+    """A new authority's key and certificate, and the link by which those who trust only the old one can trust it."""
+    private, certificate = new_authority()
+    new = x509.load_pem_x509_certificate(certificate.encode())
+    public_key = new.public_key()
+    assert isinstance(public_key, ec.EllipticCurvePublicKey)
+    link = _sign(new.subject, public_key, _subject(authority), authority_key, _AUTHORITY_DAYS, _OF_AN_AUTHORITY)
+    return private, certificate, link
+
+
+def master_pair(authority_key: str, authority: str) -> str:
+    """A new private key for a master, then its certificate."""
+    private, public = new_key()
     use = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH])
     critical = [use, x509.SubjectAlternativeName([x509.DNSName(MASTER_NAME)])]
-    issuer = x509.load_pem_x509_certificate(authority.encode()).subject
-    return _sign(_name(MASTER_NAME), _public_key(public_key), issuer, authority_key, _AUTHORITY_DAYS, critical)
-
-
-def master_files(authority_key: str = "", authority: str = "") -> tuple[str, str]:
-    """The authority's key and certificate, made here unless given, and a new pair for the master."""
-    if not authority_key:
-        authority_key, authority = new_authority()
-    private, public = new_key()
-    return authority_key + authority, private + master_certificate(authority_key, authority, public)
+    issuer = _subject(authority)
+    return private + _sign(_name(MASTER_NAME), _public_key(public), issuer, authority_key, _AUTHORITY_DAYS, critical)
 
 
 def minion_certificate(authority_key: str, authority: str, minion_id: str, public_key: str, days: float) -> str:
     """A certificate for clients only, so that no minion can pose as the master."""
     names = [x509.UniformResourceIdentifier(uri) for uri in Identity(minion_id, fingerprint(public_key)).uris()]
     critical = [x509.ExtendedKeyUsage([ExtendedKeyUsageOID.CLIENT_AUTH]), x509.SubjectAlternativeName(names)]
-    issuer = x509.load_pem_x509_certificate(authority.encode()).subject
-    return _sign(_name("natron-minion"), _public_key(public_key), issuer, authority_key, days, critical)
+    return _sign(_name("natron-minion"), _public_key(public_key), _subject(authority), authority_key, days, critical)
+
+
+def _subject(certificate: str) -> x509.Name:
+    return x509.load_pem_x509_certificate(certificate.encode()).subject
 
 
 def _name(common_name: str) -> x509.Name:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import fcntl
 import os
+import re
 import ssl
 from collections.abc import Sequence
 from typing import Any
@@ -28,12 +29,22 @@ class NotAccepted(RefusedError):
     """The master has this minion's key, and has not accepted it."""
 
 
+def _finger_in(join_token: str | None) -> str:
+    """A token names its master's authority, so it is never shown to an impostor."""
+    if not join_token:
+        return ""
+    if not (parts := re.fullmatch(r"natron1\.[0-9a-f]{32}\.([0-9a-f]{64})", join_token)):
+        raise ConfigError("The setting join_token is not a whole join token", hint="Make one: natron key --join-token")
+    return bytes.fromhex(parts[1]).hex(":")
+
+
 class Credentials:
     """The PEM files in a minion's private `pki` folder."""
 
     def __init__(self, opts: Config) -> None:
         self._opts = opts
         self._folder = opts.paths.pki
+        self._finger = str(opts.get("master_finger") or _finger_in(opts.get("join_token"))).lower()
         if (found := self._read("format")) and found.strip() != FORMAT:
             raise ConfigError(f"The keys in {self._folder} were written by a later Natron", hint="Upgrade Natron")
 
@@ -65,7 +76,7 @@ class Credentials:
         first = authorities.partition("-----END CERTIFICATE-----")[0] + "-----END CERTIFICATE-----\n"
         self._check_finger(first)
         # With a fingerprint, only the certificate that it covers may be believed.
-        self._write(_AUTHORITIES, first if self._opts.get("master_finger") else authorities)
+        self._write(_AUTHORITIES, first if self._finger else authorities)
 
     def enrolment(self) -> dict[str, Any]:
         """The parameters of an `enrol` request."""
@@ -75,9 +86,10 @@ class Credentials:
         """Keep what a verified master's answer to `enrol` grants, or raise why it grants nothing."""
         if answer["status"] != "accepted":
             reason, hint = _WAITING[answer["status"]]
-            raise NotAccepted(f"The master {reason}", hint=hint.format(id=self._opts["id"]))
-        if finger := self._opts.get("master_finger"):
-            self._write("verified", finger.lower())
+            remark = f": {answer['remark']}" if answer.get("remark") else ""
+            raise NotAccepted(f"The master {reason}{remark}", hint=hint.format(id=self._opts["id"]))
+        if self._finger:
+            self._write("verified", self._finger)
         self._write(_AUTHORITIES, answer["authorities"])
         self._write(_CERTIFICATE, answer["certificate"])
 
@@ -89,14 +101,14 @@ class Credentials:
 
     def _check_finger(self, authorities: str) -> None:
         """`verified` remembers a match, since the authority that matched may be rotated out."""
-        wanted = str(self._opts.get("master_finger") or "").lower()
+        wanted, setting = self._finger, "master_finger" if self._opts.get("master_finger") else "the one in join_token"
         try:
             found = fingerprint(authorities)
         except ValueError:
             raise RefusedError("The master's authority is not a PEM certificate") from None
         if wanted and wanted != found and not (self.authorities and wanted == self._read("verified")):
             raise RefusedError(
-                f"The master's fingerprint is {found}, but master_finger is {wanted}",
+                f"The master's fingerprint is {found}, but {setting} is {wanted}",
                 hint="Compare with natron key -F on the master. A Salt master's fingerprint does not carry over",
             )
 

@@ -36,14 +36,20 @@ async def render_pillar(
     override: Any = None,
 ) -> Any:
     options = {"saltenv": saltenv, "pillarenv": pillarenv, "override": override}
+    key = (peer.name, saltenv, pillarenv)
+    is_known = peer.name in master.roster.cached["pillar"]  # Clearing a minion's pillar data forces a render.
+    if is_known and not override and (answer := await master.pillars.get(key, grains)):
+        return msgspec.Raw(answer)
     try:
-        answer, masked = await _render(master, peer, "render_pillar", peer.name, grains, options)
+        answer, masked, inputs = await _render(master, peer, "render_pillar", peer.name, grains, options)
     except (LimitError, CommandError) as error:
         log.error("%s", error)
         hint = "Look for a template or external pillar that hangs, or raise the master's pillar_render_timeout"
         return CompiledPillar({}, [f"{error}\nHint: {hint}"], [])._asdict()
-    if masked and not override:
-        master.roster.remember("pillar", peer.name, masked)
+    if not override:
+        master.pillars.put(key, answer, inputs)
+        if masked:
+            master.roster.remember("pillar", peer.name, masked)
     return msgspec.Raw(answer)
 
 
@@ -51,7 +57,7 @@ async def preview_pillar(
     master: Master, peer: Peer, minion: str, grains: dict[str, Any], saltenv: str | None, pillarenv: str | None
 ) -> Any:
     grains = master.roster.data("grains", minion) | grains
-    answer, _ = await _render(
+    answer, *_ = await _render(
         master, peer, "render_pillar", minion, grains, {"saltenv": saltenv, "pillarenv": pillarenv}
     )
     return msgspec.Raw(answer)

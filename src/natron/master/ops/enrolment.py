@@ -9,7 +9,8 @@ from typing import Annotated, Any
 
 import msgspec
 
-from natron.errors import LimitError, LinkError, RefusedError
+from natron.errors import LimitError, RefusedError
+from natron.master import jointokens
 from natron.master.core import Master
 from natron.master.peers import Peer
 from natron.wire.frames import pack
@@ -20,19 +21,33 @@ MAX_WAIT = 10
 
 
 def authority(master: Master, peer: Peer) -> str:
-    return master.authority.certificates
+    return master.authority.certificate
 
 
 async def enrol(
     master: Master, peer: Peer, id: str, public_key: str, token: str | None = None, wait: float = 0
 ) -> dict[str, Any]:
     """Anyone may be given a certificate, since only the holder of the private key can use it."""
-    key = await master.keys.offer(id, public_key, min(wait, MAX_WAIT))
+    await master.feed.catch_up()
+    key, remark = await master.keys.offer(id, public_key), None
+    if key.status == "pending" and token:
+        try:
+            await jointokens.spend(master.store, token, id)
+        except RefusedError as error:
+            remark = error.message
+        else:
+            if master.keys.own.get(id) == key:
+                await master.keys.decide([key], "accepted")
+    if key.status == "pending":
+        key = await master.keys.decision_on(key, min(wait, MAX_WAIT))
+    if wait and key.status == "accepted":
+        master.jobs.expect(id)
     certificate = await master.keys.certificate(key) if key.status == "accepted" else None
-    return {"status": key.status, "certificate": certificate, "authorities": master.authority.certificates}
+    authorities = master.authority.certificate
+    return {"status": key.status, "certificate": certificate, "authorities": authorities, "remark": remark}
 
 
-def login(
+async def login(
     master: Master,
     peer: Peer,
     grains: dict[Any, Any],
@@ -41,15 +56,14 @@ def login(
     keepalive: Annotated[float, msgspec.Meta(gt=0, le=86400)] = 30,
 ) -> dict[str, Any]:
     """Make this connection the one that the minion's jobs go to."""
-    minion_id, links = peer.name, master.roster.links
-    assert peer.connection
+    await master.feed.catch_up()  # The master that it comes from may have stored returns that it has forgotten.
+    minion_id, links = peer.name, master.presence.links
+    assert peer.connection  # Had it closed meanwhile, this would have been cancelled.
     limit = master.opts.get("max_minions")
     if limit and minion_id not in links and len(links) >= limit:
         raise LimitError(f"The master already has its max_minions of {limit}")
     update_grains(master, peer, grains)
-    if (older := links.get(minion_id)) and older is not peer.connection:
-        older.close(LinkError(f"The same key has logged in again, from {peer.address}"))
-    links[minion_id] = peer.connection
+    master.presence.join(minion_id, peer.connection)
     peer.silence_limit = 3 * keepalive
     log.info("%s has logged in from %s", minion_id, peer.address)
     master.keys.announce(master.keys.own[minion_id])

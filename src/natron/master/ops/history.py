@@ -57,14 +57,15 @@ async def results(master: Master, peer: Peer, jid: str) -> Pages:
 async def watch(master: Master, peer: Peer, jid: str, progress: bool = False) -> Pages:
     if (row := await _visible(master, peer, jid)) is None:
         raise ArgumentError(f"There is no job {jid}", hint="See natron run jobs.list_jobs")
+    await master.feed.catch_up()
     job = master.jobs.open.get(jid)
     waiting = dict(job.waiting) if job else {}
     watcher = Watcher(master.spool_folder, wants_progress=progress, gets_secrets=False)
     watcher.unfinished = len(waiting)
     for minion_id in filter(waiting.get, waiting):
         watcher.progress(jid, minion_id, [])
-    watchers = job.watchers if job else []
-    watchers.append(watcher)
+    if job:
+        master.jobs.follow(job, watcher)
     try:
         yield [["started", jid, unpack(row.minions)]]
         async for page in _stored_pages(master, jid, waiting):
@@ -76,7 +77,8 @@ async def watch(master: Master, peer: Peer, jid: str, progress: bool = False) ->
                 return
             await watcher.wait()
     finally:
-        watchers.remove(watcher)
+        if job:
+            job.watchers.remove(watcher)
 
 
 async def _stored_pages(master: Master, jid: str, leave_out: Collection[str]) -> Pages:

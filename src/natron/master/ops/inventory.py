@@ -19,11 +19,11 @@ def match(master: Master, peer: Peer, tgt: Any, tgt_type: str = "glob", delimite
     if peer.caller.grants is not None:
         ping = [Call("test.ping")]
         master.policy.check_job(peer.caller, ping, minions, lambda target: roster.match(target, "compound").minions)
-    return {each: each in roster.links for each in minions}
+    return {each: each in master.presence for each in minions}
 
 
 def addresses(master: Master, peer: Peer) -> dict[str, str]:
-    return {minion_id: link.peer.address for minion_id, link in sorted(master.roster.links.items())}
+    return master.presence.addresses()
 
 
 async def data(

@@ -36,7 +36,7 @@ def _authorised_targets(master: Master, peer: Peer, job: JobRequest) -> Matched:
         master.events.publish("natron/audit/refused", {"kind": caller.kind, "user": caller.name, "fun": job.fun})
         raise
     if job.subset:
-        connected = [each for each in matched.minions if each in roster.links] or matched.minions
+        connected = [each for each in matched.minions if each in master.presence] or matched.minions
         return Matched(sorted(random.sample(connected, min(job.subset, len(connected)))), [])
     return matched
 

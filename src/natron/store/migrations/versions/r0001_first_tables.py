@@ -1,4 +1,4 @@
-"""Keys, minion data, the mine, jobs, results and events."""
+"""The tables of the first release."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -73,3 +73,29 @@ def upgrade() -> None:
         sa.Column("value", sa.BigInteger, nullable=False),
     )
     op.bulk_insert(counters, [{"name": "events", "value": 0}])
+    op.create_table(
+        "authorities",
+        sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("private_key", sa.Text),
+        sa.Column("certificate", sa.Text, nullable=False),
+        sa.Column("link", sa.Text, nullable=False),
+    )
+    op.create_table(
+        "tokens",
+        sa.Column("digest", sa.String(64), primary_key=True),
+        sa.Column("kind", sa.String(16), nullable=False),
+        sa.Column("expires", sa.Double, nullable=False),
+        sa.Column("data", sa.LargeBinary, nullable=False),
+    )
+    op.create_table(
+        "presence",
+        sa.Column("minion_id", sa.Text, primary_key=True),
+        sa.Column("master", sa.Text, nullable=False),
+        sa.Column("address", sa.Text, nullable=False),
+    )
+    op.create_table(
+        "news",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+        sa.Column("created", sa.Double, nullable=False),
+        sa.Column("messages", sa.LargeBinary, nullable=False),
+    )

@@ -1,0 +1,99 @@
+"""Who is logged in, to this master or to another."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Collection
+from typing import NamedTuple
+
+from natron.errors import LinkError
+from natron.master.cluster.feed import Feed
+from natron.store import presence as stored
+from natron.store import schema
+from natron.store.database import Store
+from natron.wire.connection import Connection
+
+FAILOVER_SECONDS = 75
+"""The minions of a silent master count as connected for this long, so that jobs wait while they fail over."""
+
+
+class _Seat(NamedTuple):
+    master: str
+    address: str
+
+
+class Presence:
+    def __init__(self, store: Store, feed: Feed) -> None:
+        self.links: dict[str, Connection] = {}
+        """The connection of each minion daemon that has logged in here."""
+        self.elsewhere: dict[str, _Seat] = {}
+        self.is_closing = False
+        """Set when this master stops. Its minions then keep their seats until they have failed over."""
+        self._store, self._feed = store, feed
+        feed.on("joined", self._heard_joined)
+        feed.on("left", self._heard_left)
+        feed.on("gone", self._heard_gone)
+
+    async def load(self) -> None:
+        seats = await self._store.read(stored.everyone) if self._feed.is_shared else []
+        self.elsewhere = {
+            minion_id: _Seat(sys.intern(master), address)
+            for minion_id, master, address in seats
+            if master != self._feed.name
+        }
+        self._feed.heard = dict.fromkeys((seat.master for seat in self.elsewhere.values()), time.monotonic())
+
+    def __contains__(self, minion_id: str) -> bool:
+        return minion_id in self.links or minion_id in self.elsewhere
+
+    def addresses(self) -> dict[str, str]:
+        """Every connected minion's address, in the order of their ids."""
+        here = {minion_id: link.peer.address for minion_id, link in self.links.items()}
+        return dict(sorted(({minion_id: seat.address for minion_id, seat in self.elsewhere.items()} | here).items()))
+
+    def join(self, minion_id: str, connection: Connection) -> None:
+        older, self.links[minion_id] = self.links.get(minion_id), connection
+        if older and older is not connection:
+            older.close(LinkError(f"The same key has logged in again, from {connection.peer.address}"))
+        self.elsewhere.pop(minion_id, None)
+        if self._feed.is_shared:
+            seat = {"minion_id": minion_id, "master": self._feed.name, "address": connection.peer.address}
+            self._store.put(schema.presence, seat)
+            self._feed.tell("joined", minion_id, connection.peer.address)
+
+    def leave(self, minion_id: str, connection: Connection) -> bool:
+        """A connection has closed. Say whether it was the minion's login."""
+        if self.links.get(minion_id) is not connection:
+            return False
+        del self.links[minion_id]
+        if self._feed.is_shared and not self.is_closing:
+            self._store.change(stored.remove, self._feed.name, minion_id).cancel()  # Nobody waits for the write.
+            self._feed.tell("left", minion_id)
+        return True
+
+    def dismiss(self, minion_ids: Collection[str], reason: str) -> None:
+        for minion_id in list(minion_ids):
+            if link := self.links.get(minion_id):
+                link.close(LinkError(reason))
+
+    def forget_silent_masters(self) -> None:
+        now = time.monotonic()
+        for name in [name for name, heard in self._feed.heard.items() if now - heard > FAILOVER_SECONDS]:
+            self._store.change(stored.remove, name).cancel()
+            self._feed.tell("gone", name)
+            self._heard_gone(self._feed.name, name)
+
+    def _heard_joined(self, sender: str, minion_id: str, address: str) -> None:
+        self.elsewhere[minion_id] = _Seat(sys.intern(sender), address)
+        self.dismiss([minion_id], f"The same key has logged in to another master, from {address}")
+
+    def _heard_left(self, sender: str, minion_id: str) -> None:
+        if (seat := self.elsewhere.get(minion_id)) and seat.master == sender:
+            del self.elsewhere[minion_id]
+
+    def _heard_gone(self, sender: str, name: str) -> None:
+        if name == self._feed.name:
+            self.dismiss(self.links, "The other masters took this one for dead")
+        self._feed.heard.pop(name, None)
+        self.elsewhere = {minion_id: seat for minion_id, seat in self.elsewhere.items() if seat.master != name}

@@ -1,0 +1,47 @@
+"""Expiring tokens of any kind, kept as digests."""
+
+from __future__ import annotations
+
+import hashlib
+import time
+from typing import NamedTuple
+
+from sqlalchemy import Connection, delete, select
+
+from natron.store.database import replace_rows
+from natron.store.schema import tokens
+
+
+class TokenRow(NamedTuple):
+    digest: str
+    kind: str
+    expires: float
+    data: bytes
+
+
+def digest_of(token: str) -> str:
+    return hashlib.sha256(token.encode(errors="surrogatepass")).hexdigest()
+
+
+def save(connection: Connection, token: TokenRow) -> None:
+    replace_rows(connection, tokens, [token._asdict()])
+
+
+def find(connection: Connection, kind: str, digest: str) -> TokenRow | None:
+    """A token that has not expired."""
+    query = select(tokens).where(tokens.c.digest == digest, tokens.c.kind == kind, tokens.c.expires > time.time())
+    row = connection.execute(query).first()
+    return TokenRow(*row) if row else None
+
+
+def valid(connection: Connection, kind: str) -> list[TokenRow]:
+    query = select(tokens).where(tokens.c.kind == kind, tokens.c.expires > time.time()).order_by(tokens.c.expires)
+    return [TokenRow(*row) for row in connection.execute(query)]
+
+
+def revoke(connection: Connection, kind: str, digest: str) -> bool:
+    return bool(connection.execute(delete(tokens).where(tokens.c.digest == digest, tokens.c.kind == kind)).rowcount)
+
+
+def expire(connection: Connection) -> None:
+    connection.execute(delete(tokens).where(tokens.c.expires <= time.time()))
