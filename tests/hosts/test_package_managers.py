@@ -112,7 +112,7 @@ class RpmContract(Contract):
 
     def test_a_needed_package_is_not_removed_alone(self, root):
         root.sh(f"rpm -U --replacepkgs {RPMS}/noarch/other-*")
-        with pytest.raises(NatronError, match="would also remove other$"):
+        with pytest.raises(NatronError, match=r"would also remove other$"):
             root.call("pkg.remove", "base", alone=True)
 
     def test_a_repository_has_a_full_life(self, root):

@@ -108,10 +108,11 @@ class DebianRoot(Machine):
         super().__init__(process)
 
     def offer(self, *packages):
-        """Make Debian packages, and what they depend on, installable with apt."""
+        """Make Debian packages, and what they depend on, installable with apt. Gives the folder that holds them."""
         name = _download(self._base, packages).name
         self.write(f"/etc/apt/sources.list.d/{name}.list", f"deb [trusted=yes] file:/.offers/{name} ./\n")
         self.sh("apt-get -q update")
+        return f"/.offers/{name}"
 
     def install(self, *packages):
         """Install Debian packages now. Naming them to `DebianRoot` is faster, since that is cached."""

@@ -131,20 +131,20 @@ def get_running(ctx: Context) -> list[str]:
 def get_enabled(ctx: Context) -> list[str]:
     """The services that are set to start at boot."""
     return sorted(
-        name for name, service in services(ctx).inspect_all().items() if service.enabled and not service.fixed
+        name for name, service in services(ctx).boot_settings().items() if service.enabled and not service.fixed
     )
 
 
 @function("service.get_disabled", read_only=True)
 def get_disabled(ctx: Context) -> list[str]:
     """The services that do not start at boot."""
-    return sorted(name for name, service in services(ctx).inspect_all().items() if not service.enabled)
+    return sorted(name for name, service in services(ctx).boot_settings().items() if not service.enabled)
 
 
 @function("service.get_static", read_only=True)
 def get_static(ctx: Context) -> list[str]:
     """The units that can be neither enabled nor disabled."""
-    return sorted(name for name, service in services(ctx).inspect_all().items() if service.fixed)
+    return sorted(name for name, service in services(ctx).boot_settings().items() if service.fixed)
 
 
 @function("service.masked", read_only=True)

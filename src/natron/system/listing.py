@@ -47,7 +47,7 @@ def chosen_provider(host: Host, family: str, names: Mapping[str, str]) -> str | 
     chosen = (host.opts.get("providers") or {}).get(family)
     if chosen and chosen not in names:
         raise ConfigError(f"providers: '{chosen}' is not a provider of {family}", hint=f"Use one of {', '.join(names)}")
-    return names.get(chosen)
+    return names[chosen] if chosen else None
 
 
 def plain_name(kind: str, name: str) -> str:

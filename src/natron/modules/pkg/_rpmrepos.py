@@ -48,9 +48,8 @@ class RpmRepositories(Repositories):
         file.set(name, values, lines.splitlines())
         if (data := file.render()) != old_data:
             edit.files[file.path] = data
-            edit.changes = (
-                {"repo": name} if old is None else differing(old, file.repos()[name]) or {"comments": comments}
-            )
+            edit.changes |= {"repo": name} if old is None else differing(old, file.repos()[name])
+            edit.changes = edit.changes or {"comments": comments}
         if isinstance(manager, Zypper) and switch(settings, "gpgautoimport", False):
             edit.check, edit.subject = partial(manager.trust_keys, name), name
         return edit

@@ -101,7 +101,8 @@ def normalize_name(ctx: Context, name: str) -> str:
 @function("pkg.info_installed", read_only=True)
 def info_installed(ctx: Context, *names: str, failhard: bool = True) -> dict[str, dict[str, Any]]:
     """The details of installed packages. One that is missing is an error unless `failhard` is off."""
-    manager, found = packages(ctx), {}
+    manager = packages(ctx)
+    found: dict[str, dict[str, Any]] = {}
     for name in names or ("*",):
         matches = matching(manager.installed(), manager.normalize(str(name)))
         if failhard and not matches:

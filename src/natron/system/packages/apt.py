@@ -59,7 +59,8 @@ class Apt(PackageManager):
     def _read_status(self) -> _Status:
         rows = [line.split("\t") for line in self._lines("list packages", "dpkg-query", "-W", "-f", _ROW)]
         status = _Status(next((row[2] for row in rows if row[1] == "dpkg"), ""), {}, {}, set(), {})
-        for (desired, state, *_), name, architecture, version, provides in rows:
+        for letters, name, architecture, version, provides in rows:
+            desired, state = letters[0], letters[1]
             if architecture not in ("all", "", status.native):
                 name = f"{name}:{architecture}"
             if desired == "h":

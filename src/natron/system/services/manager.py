@@ -81,6 +81,10 @@ class ServiceManager(ABC):
         names = self.names()
         return {name: self.inspect(name, lambda: names) for name in names}
 
+    def boot_settings(self) -> dict[str, Service]:
+        """As `inspect_all`, where only `enabled` and `fixed` are wanted."""
+        return self.inspect_all()
+
     def check_name(self, name: str) -> str:
         if set("/*?[").intersection(name):
             raise ArgumentError(f"{name!r} is not a valid service name")

@@ -81,9 +81,13 @@ class Systemd(ServiceManager):
         return sorted({*loaded, *dict(self._listed("list-unit-files"))})
 
     def inspect_all(self) -> dict[str, Service]:
-        if not self.offline:
-            return super().inspect_all()
-        return {name: _service(setting) for name, setting in self._listed("list-unit-files")}
+        return self.boot_settings() if self.offline else super().inspect_all()
+
+    def boot_settings(self) -> dict[str, Service]:
+        return {
+            name: _service(self._setting(name) if setting == "generated" and "." not in name else setting)
+            for name, setting in self._listed("list-unit-files")
+        }
 
     def _listed(self, *command: str) -> list[tuple[str, str]]:
         """The first two columns of a listing, without templates."""
