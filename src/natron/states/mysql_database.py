@@ -1,0 +1,57 @@
+"""MySQL and MariaDB databases. Every `mysql_*` state takes the login that the `mysql` functions take."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from natron.modules.mysql._login import connect
+from natron.modules.mysql.databases import alter, create, describe, removal_sql
+from natron.sdk import Plan, ReadContext, state
+from natron.states._onestep import one_step, removal
+
+
+def _spelling(name: str | None) -> str:
+    return (name or "").lower().replace("utf8mb3", "utf8")
+
+
+@state("mysql_database.present")
+def present(
+    ctx: ReadContext, name: str, character_set: str | None = None, collate: str | None = None, **login: Any
+) -> Plan:
+    """Keep a database, with the default character set and collation of its new tables.
+
+    Example:
+        shop:
+          mysql_database.present:
+            - character_set: utf8mb4
+    """
+    server = connect(ctx, login)
+    if (have := describe(server, name)) is None:
+        return one_step(
+            lambda ctx: create(server, name, character_set, collate),
+            f"Database {name} is not present and needs to be created",
+            f"The database {name} has been created",
+            {name: "Present"},
+        )
+    wanted = {"character_set": character_set, "collate": collate}
+    drift = {
+        key: {"before": have[key], "now": value}
+        for key, value in wanted.items()
+        if value and _spelling(value) != _spelling(have[key])
+    }
+    if not drift:
+        return Plan(settled=f"Database {name} is already present")
+    return one_step(
+        lambda ctx: alter(server, name, character_set, collate),
+        f"Database {name} is going to be updated",
+        f"Database {name} has been updated",
+        drift,
+    )
+
+
+@state("mysql_database.absent")
+def absent(ctx: ReadContext, name: str, **login: Any) -> Plan:
+    """Keep a database from existing."""
+    server, sql = connect(ctx, login), removal_sql(name)
+    exists = describe(server, name) is not None
+    return removal("Database", name, exists, lambda ctx: server.execute(sql, f"remove the database {name}"))

@@ -1,0 +1,104 @@
+"""SQL to run on MySQL or MariaDB."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from natron.modules.mysql._login import connect
+from natron.modules.mysql.databases import describe
+from natron.modules.mysql.server import read_sql, run_sql
+from natron.sdk import Action, ArgumentError, Context, Missing, Plan, ReadContext, Report, state
+from natron.system.databases.mysql import MySQL
+from natron.system.lines import encode
+
+
+def _is_recorded(ctx: ReadContext, output: str | None, grain: str | None, key: str | None) -> bool:
+    if output != "grain":
+        return bool(output and ctx.files.kind(output))
+    return bool(grain in ctx.grains and (not key or key in (ctx.grains[grain] or ())))
+
+
+def _record(ctx: Context, outcome: dict[str, Any], output: str | None, grain: str | None, key: str | None) -> None:
+    rows = [dict(zip(outcome["columns"], row, strict=True)) for row in outcome.get("results", ())]
+    if output == "grain":
+        value = rows if "results" in outcome else outcome
+        ctx.call("grains.setval", grain, {**(ctx.grains.get(grain or "") or {}), key: value} if key else value)
+    elif output:
+        lines = (
+            f"{name}:{value}\n" for row in (rows if "results" in outcome else [outcome]) for name, value in row.items()
+        )
+        ctx.files.write_atomically(output, encode("".join(lines)))
+
+
+def _plan(
+    ctx: ReadContext,
+    server: MySQL,
+    database: str,
+    sql: Callable[[Context], str],
+    destination: tuple[str | None, str | None, str | None],
+    overwrite: bool,
+    check_db_exists: bool,
+) -> Plan:
+    output, grain, _ = destination
+    if output == "grain" and not grain:
+        raise ArgumentError("With 'output: grain', name the 'grain'")
+    if check_db_exists and describe(server, database) is None:
+        raise Missing(f"Database {database} is not present")
+    if not overwrite and _is_recorded(ctx, *destination):
+        return Plan(
+            settled=f"No execution needed. {f'Grain {grain}' if output == 'grain' else f'File {output}'} already set"
+        )
+
+    def execute(ctx: Context) -> Report:
+        outcome = run_sql(server, database, sql(ctx))
+        _record(ctx, outcome, *destination)
+        return Report(str(outcome), {"query": f"Executed. Output into {grain or output}" if output else "Executed"})
+
+    return Plan(Action(execute, would=Report("Query would execute", {"query": "Would execute"})))
+
+
+@state("mysql_query.run")
+def run(
+    ctx: ReadContext,
+    name: str,
+    database: str,
+    query: str,
+    output: str | None = None,
+    grain: str | None = None,
+    key: str | None = None,
+    overwrite: bool = True,
+    check_db_exists: bool = True,
+    client_flags: Any = None,
+    **login: Any,
+) -> Plan:
+    """Run SQL. `output` is a file for its result, or `grain` to keep it in a `grain`, or under a `key` of one.
+
+    With `overwrite=False` it runs only while that output does not exist.
+    """
+    return _plan(
+        ctx, connect(ctx, login), database, lambda ctx: query, (output, grain, key), overwrite, check_db_exists
+    )
+
+
+@state("mysql_query.run_file")
+def run_file(
+    ctx: ReadContext,
+    name: str,
+    database: str,
+    query_file: str,
+    output: str | None = None,
+    grain: str | None = None,
+    key: str | None = None,
+    overwrite: bool = True,
+    saltenv: str | None = None,
+    check_db_exists: bool = True,
+    client_flags: Any = None,
+    **login: Any,
+) -> Plan:
+    """As `mysql_query.run`, for the statements in a file or `salt://` URL."""
+
+    def sql(ctx: Context) -> str:
+        return read_sql(ctx, query_file, saltenv)
+
+    return _plan(ctx, connect(ctx, login), database, sql, (output, grain, key), overwrite, check_db_exists)

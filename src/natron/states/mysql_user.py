@@ -1,0 +1,68 @@
+"""MySQL and MariaDB accounts."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from natron.modules.mysql._login import connect
+from natron.modules.mysql.users import Credentials, find_user
+from natron.sdk import Plan, ReadContext, state
+from natron.states._onestep import one_step
+from natron.system.databases.mysql import account
+
+
+@state("mysql_user.present")
+def present(
+    ctx: ReadContext,
+    name: str,
+    host: str = "localhost",
+    password: str = "",
+    password_hash: str = "",
+    allow_passwordless: bool = False,
+    unix_socket: bool = False,
+    password_column: str | None = None,
+    auth_plugin: str | None = None,
+    **login: Any,
+) -> Plan:
+    """Keep an account with a `password` or `password_hash`.
+
+    With `allow_passwordless` it may have neither, and `unix_socket` then admits the system account of the same name.
+
+    Example:
+        shop:
+          mysql_user.present:
+            - host: '10.0.%'
+            - password: {{ pillar['shop_password'] | json }}
+    """
+    wanted = Credentials(password, password_hash, unix_socket, auth_plugin).checked(ctx, allow_passwordless)
+    server, who = connect(ctx, login), f"{name}@{host}"
+    if (row := find_user(server, name, host)) is None:
+        return one_step(
+            lambda ctx: wanted.write(server, "CREATE", name, host),
+            f"User {who} is set to be added",
+            f"The user {who} has been added",
+            {name: "Present"},
+        )
+    if wanted.hold(server, row):
+        how = "the desired password" if password or password_hash else "passwordless login"
+        return Plan(settled=f"User {who} is already present with {how}")
+    return one_step(
+        lambda ctx: wanted.write(server, "ALTER", name, host),
+        f"Password for user {who} is set to be changed",
+        f"Password for user {who} has been changed",
+        {name: "Updated"},
+    )
+
+
+@state("mysql_user.absent")
+def absent(ctx: ReadContext, name: str, host: str = "localhost", **login: Any) -> Plan:
+    """Keep an account from existing."""
+    server, who = connect(ctx, login), f"{name}@{host}"
+    if find_user(server, name, host) is None:
+        return Plan(settled=f"User {who} is not present, so it cannot be removed")
+    return one_step(
+        lambda ctx: server.execute(f"DROP USER {account(name, host)}", f"remove the user {who}"),
+        f"User {who} is set to be removed",
+        f"User {who} has been removed",
+        {name: "Absent"},
+    )
