@@ -1,0 +1,72 @@
+"""From a call's paths and texts to keys and certificates, and back."""
+
+from __future__ import annotations
+
+import base64
+import binascii
+import contextlib
+from datetime import UTC, datetime
+from typing import Any
+
+from cryptography import x509
+
+from natron.sdk import ArgumentError, Context, Missing, ReadContext
+from natron.system.access import UNCHANGED, Access
+from natron.system.pki import material
+
+
+def source(ctx: ReadContext, value: Any) -> tuple[bytes, str]:
+    """The bytes that an argument stands for, and a name for them that gives away no key."""
+    if isinstance(value, bytes):
+        return value, "the given bytes"
+    if not isinstance(value, str):
+        raise ArgumentError(f"A key or certificate is a path or a text, not a {type(value).__name__}")
+    if "-----BEGIN" in value:
+        return "".join(text for _, text in material.tidy_pem(value)).encode(), "the given text"
+    if not value.startswith("/"):
+        with contextlib.suppress(binascii.Error, ValueError):
+            return base64.b64decode("".join(value.removeprefix("b64:").split()), validate=True), "the given text"
+        raise ArgumentError("A key or certificate must be an absolute path, or text in PEM or base64")
+    if (data := ctx.files.read_bytes(value)) is None:
+        raise Missing(f"There is no file {value}")
+    return data.removeprefix(b"\xef\xbb\xbf"), value
+
+
+def private_key(ctx: ReadContext, value: Any, passphrase: Any = None) -> Any:
+    data, name = source(ctx, value)
+    ctx.secrets.add(passphrase := str(passphrase or ""))
+    return material.load_key(data, passphrase, name).key
+
+
+def public_key(ctx: ReadContext, value: Any, passphrase: str | None = None) -> Any:
+    data, name = source(ctx, value)
+    return material.load_public_key(data, passphrase, name)
+
+
+def certificate(ctx: ReadContext, value: Any) -> x509.Certificate:
+    return material.load_certificate(*source(ctx, value)).certificate
+
+
+def chain(ctx: ReadContext, values: Any) -> list[x509.Certificate]:
+    listed = values if isinstance(values, list) else [values] if values else []
+    stored = (material.load_certificate(*source(ctx, value)) for value in listed)
+    return [each for one in stored for each in (one.certificate, *one.chain)]
+
+
+def moment(value: Any) -> datetime:
+    """A time such as `2030-01-31 12:00:00`, in UTC unless it says otherwise."""
+    parsed = datetime.fromisoformat(str(value))
+    return parsed.astimezone(UTC) if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+
+
+def serial_number(value: Any) -> int:
+    return value if isinstance(value, int) else int(str(value).replace(":", ""), 16)
+
+
+def deliver(ctx: Context, data: bytes, path: str | None, raw: bool = False, private: bool = False) -> str | bytes:
+    """Write to `path`, or else give the bytes themselves, PEM text or base64."""
+    is_pem = data.startswith(b"-----BEGIN")
+    if path:
+        ctx.files.write_atomically(path, data, Access(mode=0o600) if private else UNCHANGED)
+        return f"{'PEM' if is_pem else 'File'} written to {path}"
+    return data if raw else (data if is_pem else base64.b64encode(data)).decode()

@@ -1,0 +1,58 @@
+"""The file that an x509 state keeps."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+from natron.modules._keywords import known_only
+from natron.sdk import Action, ArgumentError, Context, Plan, ReadContext, Report
+from natron.sdk.arguments import as_bool, as_mode
+from natron.states.file._keeping import Keeping, locate
+from natron.system.access import Access
+
+_FILE_KEYWORDS = ("user", "group", "mode", "makedirs", "dir_mode", "backup", "follow_symlinks", "show_changes")
+
+
+class Output:
+    """A path with its wanted access, and the `data` that it holds now. `details` are the state's other keywords."""
+
+    def __init__(
+        self,
+        ctx: ReadContext,
+        name: str,
+        keywords: Mapping[str, Any],
+        known: Collection[str] = (),
+        private: bool = False,
+    ) -> None:
+        given = known_only(ctx, keywords, [*_FILE_KEYWORDS, *known])
+        self.details = {key: value for key, value in given.items() if key not in _FILE_KEYWORDS}
+        try:
+            mode, dir_mode = (as_mode(given[key]) if key in given else None for key in ("mode", "dir_mode"))
+            makedirs, follow = as_bool(given.get("makedirs", False)), as_bool(given.get("follow_symlinks", True))
+        except ValueError as error:
+            raise ArgumentError(f"A file argument of {name} must be {error}") from None
+        access = Access(given.get("user"), given.get("group"), mode)
+        parents = access.for_parents(dir_mode) if makedirs else None
+        if private and mode is None:
+            access = access._replace(mode=0o400)
+        self._keeping = Keeping(access, parents, given.get("backup"), show_changes=False)
+        self._ctx, self._name = ctx, name
+        self._path, self._have = locate(ctx, name, follow)
+        self.data = ctx.files.read_bytes(self._path) if self._have else None
+
+    def plan(self, kind: str, drift: Mapping[str, Any], make: Callable[[Context], bytes]) -> Plan:
+        """Write what `make` gives if the file is absent or has drifted. Otherwise only mend its owner and mode."""
+        place = (self._name, self._path, self._have)
+        if self._have and not drift:
+            change = self._keeping.change(self._ctx, *place, None)
+            return Plan(change) if change else Plan(settled=f"The {kind} is in the correct state")
+
+        def write(ctx: Context) -> None:
+            if change := self._keeping.change(ctx, *place, make(ctx)):
+                change.apply(ctx)
+
+        rehearsed = self._keeping.change(self._ctx, *place, b"\0")
+        changes, verb = (drift, "recreated") if self._have else ({"created": self._name}, "created")
+        would, done = (Report(f"The {kind} {tense} been {verb}", changes) for tense in ("would have", "has"))
+        return Plan(Action(write, would=would, done=done, footprint=rehearsed.footprint() if rehearsed else None))
