@@ -1,0 +1,176 @@
+"""Docker containers."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from natron.modules.docker._engine import engine_of
+from natron.modules.docker.images import pull
+from natron.sdk import Action, ArgumentError, Change, CommandError, Context, Names, Plan, ReadContext, Report, state
+from natron.states._onestep import one_step
+from natron.system.docker.engine import Engine, path_of, state_of
+from natron.system.docker.networks import Endpoints, attachment_drift, endpoints, reattach
+from natron.system.docker.specs import Spec
+
+
+def _tell(engine: Engine, container: str, action: str, **params: Any) -> None:
+    engine.ask("POST", path_of("containers", container, action), **params)
+
+
+@dataclass
+class _Create(Change):
+    """A new container, in place of the `old` one if there is one. That is put back if the new one cannot start."""
+
+    engine: Engine
+    name: str
+    image: str
+    spec: Spec
+    networks: Endpoints | None
+    start: bool
+    shutdown_timeout: int | None
+    old: dict[str, Any] | None
+    drift: dict[str, Any]
+
+    def _changes(self, new_id: str | None) -> dict[str, Any]:
+        changes: dict[str, Any] = {
+            "container_id": {"added": new_id} | ({"removed": self.old["Id"]} if self.old else {})
+        }
+        before, after = self.old and state_of(self.old), "running" if self.start else "stopped"
+        changes |= {"state": {"old": before, "new": after}} if before != after else {}
+        return changes | ({"container": self.drift} if self.drift else {})
+
+    def preview(self, ctx: ReadContext) -> Report:
+        return Report(f"Container '{self.name}' would be {'replaced' if self.old else 'created'}", self._changes(None))
+
+    def apply(self, ctx: Context) -> Report:
+        engine, spare = self.engine, f"{self.name}-{os.urandom(4).hex()}"
+        pulled = {"image": pull(ctx, self.image)} if engine.inspect("images", self.image) is None else {}
+        made = engine.ask(
+            "POST", "/containers/create", self.spec.body(self.image), name=spare if self.old else self.name
+        )
+        with contextlib.ExitStack() as undo:
+            if old := self.old:
+                undo.callback(self._restore, old)
+            undo.callback(engine.remove, made["Id"])
+            if self.networks is not None:
+                created = engine.ask("GET", path_of("containers", made["Id"], "json"))
+                reattach(engine, made["Id"], attachment_drift(created, self.networks))
+            if old:
+                _tell(engine, old["Id"], "rename", name=f"{spare}-old")
+                engine.stop(old, self.shutdown_timeout)
+                _tell(engine, made["Id"], "rename", name=self.name)
+            if self.start:
+                _tell(engine, made["Id"], "start")
+            undo.pop_all()
+        if old:
+            engine.remove(old["Id"])
+        extra = {"warnings": made["Warnings"]} if made.get("Warnings") else None
+        comment = f"{'Replaced' if old else 'Created'} container '{self.name}'"
+        return Report(comment, self._changes(made["Id"]) | pulled, extra=extra)
+
+    def _restore(self, old: dict[str, Any]) -> None:
+        if now := self.engine.inspect("containers", old["Id"]):
+            if now["Name"] != old["Name"]:
+                _tell(self.engine, old["Id"], "rename", name=self.name)
+            if state_of(now) == "stopped" != state_of(old):
+                _tell(self.engine, old["Id"], "start")
+
+
+@state("docker_container.running")
+def running(
+    ctx: ReadContext,
+    name: str,
+    image: str,
+    force: bool = False,
+    watch_action: Literal["force", "SIGHUP"] = "force",
+    start: bool = True,
+    shutdown_timeout: int | None = None,
+    client_timeout: float | None = None,
+    networks: Any = None,
+    **options: Any,
+) -> Plan:
+    """Keep a container running as declared. One that differs is replaced, as it is with `force` or by a watch.
+
+    The options are those of `docker run` under the Docker SDK's names: `command`, `environment`, `binds`,
+    `port_bindings`, `restart_policy`, `mem_limit` and so on. `networks` lists every network that it is on, each
+    with any `aliases` and addresses. With `watch_action: SIGHUP`, a watch sends that signal instead.
+
+    Example:
+        shop:
+          docker_container.running:
+            - image: nginx:1.27
+            - port_bindings: ['8080:80']
+            - binds: [/srv/shop:/usr/share/nginx/html:ro]
+            - restart_policy: unless-stopped
+    """
+    engine, spec = engine_of(ctx, client_timeout), Spec(options)
+    wanted_networks = None if networks is None else endpoints(networks)
+    have, found = engine.named("containers", name), engine.inspect("images", image)
+    drift = spec.drift(have, found or {"Id": image}) if have else {}
+    create = _Create(engine, name, image, spec, wanted_networks, start, shutdown_timeout, have, drift)
+    if have is None or drift or force:
+        return Plan(create)
+    changes: list[Change] = []
+    if moves := {} if wanted_networks is None else attachment_drift(have, wanted_networks):
+        would, done = (
+            Report(f"Networks {verb} changed", {"container": {"Networks": moves}}) for verb in ("would be", "were")
+        )
+        changes.append(Action(lambda ctx: reattach(engine, have["Id"], moves), would=would, done=done))
+    if start and (old := state_of(have)) != "running":
+        moved = {"state": {"old": old, "new": "running"}}
+        would, done = (Report(f"State {verb} changed from '{old}' to 'running'", moved) for verb in ("would be", "was"))
+        action = "unpause" if old == "paused" else "start"
+        changes.append(Action(lambda ctx: _tell(engine, have["Id"], action), would=would, done=done))
+    would, done = (
+        Report(f"Signal SIGHUP {verb} sent to container", {"signal": "SIGHUP"}) for verb in ("would be", "was")
+    )
+    hang_up = Action(lambda ctx: _tell(engine, have["Id"], "kill", signal="SIGHUP"), would=would, done=done)
+    settled = f"Container '{name}' is already configured as specified"
+    return Plan(*changes, settled=settled, on_watch=create if watch_action == "force" else hang_up)
+
+
+@state("docker_container.stopped")
+def stopped(
+    ctx: ReadContext,
+    name: str,
+    containers: Names | None = None,
+    shutdown_timeout: int | None = None,
+    unpause: bool = False,
+    error_on_absent: bool = True,
+) -> Plan:
+    """Keep a container, or several `containers`, stopped. A paused one needs `unpause`."""
+    engine = engine_of(ctx)
+    found = {each: engine.named("containers", each) for each in containers or [name]}
+    if error_on_absent and (missing := [each for each, container in found.items() if container is None]):
+        raise CommandError(f"The following container(s) do not exist: {', '.join(missing)}")
+    live = {each: container for each, container in found.items() if container and state_of(container) != "stopped"}
+    if not unpause and (paused := [each for each, container in live.items() if state_of(container) == "paused"]):
+        raise ArgumentError(f"Container '{paused[0]}' is paused", hint="Set unpause: True to stop it")
+    if not live:
+        return Plan(settled=f"The following container(s) are not running: {', '.join(found)}")
+
+    def stop(ctx: Context) -> None:
+        for container in live.values():
+            if state_of(container) == "paused":
+                _tell(engine, container["Id"], "unpause")
+            engine.stop(container, shutdown_timeout)
+
+    would, done = (f"The following container(s) {verb} stopped: {', '.join(live)}" for verb in ("will be", "were"))
+    return one_step(
+        stop, would, done, {each: {"state": {"old": state_of(one), "new": "stopped"}} for each, one in live.items()}
+    )
+
+
+@state("docker_container.absent")
+def absent(ctx: ReadContext, name: str, force: bool = False) -> Plan:
+    """Keep a container from existing. A running one needs `force`."""
+    engine = engine_of(ctx)
+    if (have := engine.named("containers", name)) is None:
+        return Plan(settled=f"Container '{name}' does not exist")
+    if state_of(have) != "stopped" and not force:
+        raise CommandError("Container is running, set force to True to forcibly remove it")
+    would, done = f"Container '{name}' will be removed", f"Removed container '{name}'"
+    return one_step(lambda ctx: engine.remove(have["Id"]), would, done, {"removed": [have["Id"]]})

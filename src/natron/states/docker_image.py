@@ -1,0 +1,72 @@
+"""Docker images."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from natron.modules.docker import images as functions
+from natron.sdk import AbsPath, Action, ArgumentError, CommandError, Context, Names, Plan, ReadContext, Report, state
+from natron.system.docker.engine import with_tag
+
+
+@state("docker_image.present")
+def present(
+    ctx: ReadContext,
+    name: str,
+    tag: str | None = None,
+    build: AbsPath | None = None,
+    load: str | None = None,
+    force: bool = False,
+    insecure_registry: bool = False,
+    client_timeout: float | None = None,
+    dockerfile: str = "Dockerfile",
+    buildargs: Any = None,
+    sls: Any = None,
+) -> Plan:
+    """Keep an image, by pulling it, by building the folder `build`, or from the archive `load`.
+
+    With `force`, or by a watch, it is fetched again, which is a change only if that gives another image.
+
+    Example:
+        nginx:
+          docker_image.present:
+            - tag: '1.27'
+    """
+    if sls:
+        raise ArgumentError("Natron cannot build an image from states", hint="Use 'build' with a Dockerfile")
+    if build and load:
+        raise ArgumentError("Only one of 'build' and 'load' is permitted")
+    image, verb = with_tag(name, tag), "built" if build else "loaded" if load else "pulled"
+    before = functions.resolve_image_id(ctx, image)
+
+    def fetch(ctx: Context) -> Report:
+        if build:
+            outcome = functions.build(ctx, build, image, dockerfile=dockerfile, buildargs=buildargs)
+        else:
+            outcome = (
+                functions.load(ctx, load, image) if load else functions.pull(ctx, image, client_timeout=client_timeout)
+            )
+        if not (after := functions.resolve_image_id(ctx, image)):
+            raise CommandError(f"Image '{image}' was {verb}, but Docker does not have it")
+        if after == before:
+            return Report(f"Image '{image}' was {verb}, but there were no changes")
+        return Report(f"Image '{image}' was {verb}", outcome)
+
+    change = Action(fetch, would=Report(f"Image '{image}' will be {verb}", {verb: image}))
+    return Plan(*[change] * (force or not before), settled=f"Image {image} already present", on_watch=change)
+
+
+@state("docker_image.absent")
+def absent(ctx: ReadContext, name: str, images: Names | None = None, force: bool = False) -> Plan:
+    """Keep an image, or several `images`, away. One that a stopped container uses needs `force`."""
+    if not (found := [each for each in images or [name] if functions.resolve_image_id(ctx, each)]):
+        return Plan(settled="All specified images are not present" if images else f"Image {name} is not present")
+
+    def remove(ctx: Context) -> Report:
+        return Report(
+            f"The following image(s) were removed: {', '.join(found)}", functions.rmi(ctx, *found, force=force)
+        )
+
+    return Plan(
+        Action(remove, would=Report(f"The following image(s) will be removed: {', '.join(found)}", {"Tags": found}))
+    )
