@@ -57,6 +57,9 @@ class StateScope(Protocol):
     def warn(self, message: str) -> None:
         """Add a warning to the current state's result."""
 
+    def unknown_argument(self, key: str, known: Sequence[str]) -> None:
+        """Warn of a keyword that the current state has no use for, or with `state_strict` fail."""
+
 
 class Site(Protocol):
     """Where a context's data comes from. `natron.node.node.Node` is the one implementation."""
