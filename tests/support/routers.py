@@ -19,7 +19,8 @@ _KEYWORDS = ("hostname", "interface", "ip", "ntp", "logging", "snmp-server", "us
 _ONE_VALUE = re.compile(r"hostname |description |snmp-server (location|contact|community \S+) |username \S+ ")
 _CANNED = {
     "show hosts": "Default domain is lab.test",
-    "show ip interface brief": "Interface IP-Address OK? Method Status Protocol\nEthernet0 198.51.100.1 YES manual up up",
+    "show ip interface brief": "Interface IP-Address OK? Method Status Protocol\n"
+    "Ethernet0 198.51.100.1 YES manual up up",
     "show interfaces": "Ethernet0 is up, line protocol is up\n"
     "  Hardware is Lab, address is 0200.0000.00aa (bia 0200.0000.00aa)\n"
     "  Description: to the core\n"
@@ -39,7 +40,7 @@ _CANNED = {
 }
 
 
-def _entries(text):
+def entries_of(text):
     """Each line as (section, line). A line at the margin has no section."""
     section = None
     for line in text.splitlines():
@@ -62,7 +63,7 @@ class Router:
         self.commands = []
         self.connections = set()
         self.config = list(
-            _entries(f"hostname {name}\nip scp server enable\ninterface Ethernet0\n description to the core")
+            entries_of(f"hostname {name}\nip scp server enable\ninterface Ethernet0\n description to the core")
         )
         self.flash = {"null:": ""}
 
@@ -118,7 +119,7 @@ class Router:
         if words[0] == "echo":
             return f"{self.name} says {' '.join(words[1:])}"
         if words[0] == "ping":
-            return "Sending 5, 100-byte ICMP Echos\n!!!!!\nSuccess rate is 100 percent (5/5), round-trip min/avg/max = 1/2/4 ms"
+            return "Sending 5 echos\n!!!!!\nSuccess rate is 100 percent (5/5), round-trip min/avg/max = 1/2/4 ms"
         if words[0] == "copy" and words[2] != "running-config":
             self.flash[words[2]] = self.running if words[1] == "running-config" else stored
             return "copied"
@@ -127,7 +128,7 @@ class Router:
         return self._use_file(command, words, stored)
 
     def _use_file(self, command, words, text):
-        entries = list(_entries(text))
+        entries = list(entries_of(text))
         if words[0] == "dir":
             return f"Directory of {words[1]}\n\n7  -rw-  {len(text)}  today  {words[1].partition('/')[2]}"
         if words[0] == "verify":
@@ -186,7 +187,10 @@ async def _converse(router, process):
             await process.wait_closed()
         if not raw or trick or (command == "exit" and not levels):
             return
-        if command == "configure terminal":
+        if command == "reload":
+            process.stdout.write(b"reload\r\nProceed with reload? [confirm]")
+            router.commands.append(f"answered {await process.stdin.readline()}")
+        elif command == "configure terminal":
             levels = [None]
         elif levels and command in ("end", "exit"):
             levels = levels[:-1] if command == "exit" else []

@@ -77,10 +77,11 @@ def make_driver(scope: RenderScope, settings: Settings) -> Driver:
 
         return CustomDriver(settings)
     if settings.proxytype not in BUILT_IN:
-        raise ConfigError(
+        message = (
             f"Unknown proxytype '{settings.proxytype}': it is not one of {', '.join(BUILT_IN)}, and no module "
-            f"of that name with an init function loaded from salt://_proxy. {suggest(settings.proxytype, BUILT_IN)}".strip()
+            "of that name with an init function loaded from salt://_proxy."
         )
+        raise ConfigError(f"{message} {suggest(settings.proxytype, BUILT_IN)}".strip())
     return pkgutil.resolve_name(BUILT_IN[settings.proxytype])(settings)
 
 

@@ -12,7 +12,7 @@ _REFUSING_TEXT = re.compile(
     r"authentication fail|unauthorized|login (failed|incorrect)|enter enable mode|not found in known_hosts", re.I
 )
 _NO_VERDICT = re.compile(r"Authentication timeout|transport shut down")
-_WRAPPER = re.compile(r"Common causes of this problem|^Cannot connect to \S+$")
+_WRAPPER = re.compile(r"Common causes of this problem|paramiko SSHException occurred|^Cannot connect to \S+$")
 _ADVICE = re.compile(r"Things you might try|Command echo verification can")
 _LONGEST = 400
 

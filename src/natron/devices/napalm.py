@@ -21,7 +21,8 @@ _FACTS = {"version": "os_version", "serial": "serial_number", "interfaces": "int
 }
 _VERDICTS = (
     "MergeConfigException ReplaceConfigException CommitError CommitConfirmException CommandErrorException LockError "
-    "UnlockError SessionLockedException ValidationException CommandError NXAPICommandError RpcError ConfigLoadError"
+    "UnlockError SessionLockedException ValidationException CommandError NXAPICommandError RpcError RPCError "
+    "ConfigLoadError"
 )
 """Errors that hold the device's whole answer."""
 _NETMIKO_TYPES = {

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from natron.config import Config
 from natron.config.values import normalise
+from natron.data.secrets import MASK
 from natron.errors import ConfigError
 
 _SECRET_KEY = re.compile(r"pass(word|wd|phrase)?$|pwd$|secret|token|api_?key", re.I)
@@ -81,3 +82,14 @@ def credentials_as_text(values: Mapping[str, Any]) -> dict[str, Any]:
         key: str(value) if type(value) is int and (is_secret(key) or key == "username") else value
         for key, value in values.items()
     }
+
+
+def without_passwords(pillar: dict[str, Any]) -> dict[str, Any]:
+    """A copy to keep. Logins are masked by key, so that the password `cisco` leaves `cisco_ios` fit for targeting."""
+
+    def masked(values: Any) -> Any:
+        if not isinstance(values, Mapping):
+            return values
+        return {key: MASK if is_secret(key) and value else masked(value) for key, value in values.items()}
+
+    return pillar | {key: masked(pillar[key]) for key in ("proxy", "napalm", "netmiko") if key in pillar}

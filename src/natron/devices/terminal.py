@@ -12,6 +12,7 @@ from natron.devices.driver import library
 MAX_REPLY = 64 << 20
 """Characters in answer to one line. netmiko would gather a device's endless output until memory ran out."""
 _IDLE_POLL = 1.0
+_TAIL = 200
 _LEAVES_NO_REPLY = ("NetmikoParsingException", "TypeError", "NotImplementedError")
 _MOVES_THE_PROMPT = ("expect_string", "auto_find_prompt", "cmd_verify", "normalize")
 
@@ -23,9 +24,11 @@ class Flood(Exception):
 class _Watched:
     """Stands before netmiko's channel, which takes a closed session for a silent one until it times out."""
 
-    def __init__(self, channel: Any) -> None:
+    def __init__(self, channel: Any, tail: str) -> None:
         self.prompt: str | None = None
         """Where the last command left the device, if nothing has been written since."""
+        self.tail = tail
+        """The end of what the device has said."""
         self._channel = channel
         self._received = 0
 
@@ -46,12 +49,14 @@ class _Watched:
                 raise Flood(f"the reply is longer than {MAX_REPLY >> 20} MiB")
         if was_closed and not parts:
             raise EOFError
-        return "".join(parts)
+        text = "".join(parts)
+        self.tail = (self.tail + text)[-_TAIL:]
+        return text
 
 
 def watch(connection: Any) -> None:
     if connection.protocol == "ssh":
-        connection.channel = _Watched(connection.channel)
+        connection.channel = _Watched(connection.channel, f"{connection.base_prompt}#")
         # paramiko wakes ten times a second for each session, which keeps a core busy at a few hundred.
         connection.remote_conn.transport.sock.settimeout(_IDLE_POLL)
 
@@ -65,11 +70,19 @@ def _is_closed(channel: Any) -> bool:
 
 
 def is_alive(connection: Any) -> bool:
-    """Have the device answer. netmiko's own check only writes, so it passes a session whose far end is gone."""
+    """Have the device answer. netmiko's own check only writes, so it passes a session whose far end is gone.
+
+    That takes pressing Enter, which is done only at a prompt, never at a question such as "Reload? [confirm]".
+    """
+    channel = connection.channel
+    if not isinstance(channel, _Watched):
+        return bool(connection.is_alive())
+    last_line = connection.strip_ansi_escape_codes(channel.tail).rpartition("\n")[2].strip()
+    if connection.base_prompt not in last_line or not last_line.endswith(tuple("#>$%")):
+        return not has_dropped(connection)
     prompt = connection.find_prompt()
-    if isinstance(connection.channel, _Watched) and connection.base_prompt in prompt:
-        connection.channel.prompt = prompt
-    return bool(prompt)
+    channel.prompt = prompt if connection.base_prompt in prompt else None
+    return True
 
 
 def sever(connection: Any) -> None:

@@ -115,6 +115,10 @@ class Node:
             answer = self.master.request(
                 "pillar.render", grains=dict(ctx.grains), saltenv=saltenv, pillarenv=pillarenv, override=override
             )
+            if self.device:  # This pillar may hold a newer password than the daemon's.
+                from natron.devices.settings import passwords_in
+
+                answer["secrets"] += passwords_in(answer["data"].get("proxy"))
             return CompiledPillar(**answer)
         from natron.node.pillar import render_pillar
 

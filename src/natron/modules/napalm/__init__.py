@@ -9,7 +9,7 @@ from natron.modules._keywords import setting
 from natron.modules.net._session import Answer, answer, enveloped, napalm_device, napalm_driver
 from natron.sdk import ArgumentError, Context, function
 
-_RPC = {"eos": "napalm.pyeapi_run_commands", "nxos": "napalm.nxos_api_rpc"}
+_RPC = {"junos": "napalm.junos_rpc", "eos": "napalm.pyeapi_run_commands", "nxos": "napalm.nxos_api_rpc"}
 
 
 @function("napalm.alive", read_only=True)

@@ -14,7 +14,7 @@ from natron.modules.net._session import configuration, napalm_device, napalm_dri
 from natron.sdk import CommandError, Context, Names, function
 
 
-def _on_api(ctx: Context, driver: str, what: str, action: Callable[[Any], Any]) -> Any:
+def on_api(ctx: Context, driver: str, what: str, action: Callable[[Any], Any], extra_time: float = 0) -> Any:
     if (name := napalm_driver(ctx).name) != driver:
         raise CommandError(f"{what} is for the {driver} driver, and {ctx.opts['id']} uses {name}")
 
@@ -23,7 +23,7 @@ def _on_api(ctx: Context, driver: str, what: str, action: Callable[[Any], Any]) 
             raise CommandError(f"{what} needs the device's API, and {ctx.opts['id']} is reached by its terminal")
         return action(connection.device)
 
-    return napalm_device(ctx).call(ctx, what, use)
+    return napalm_device(ctx).call(ctx, what, use, extra_time=extra_time)
 
 
 def _diff_of(ctx: Context, change: Callable[[], object]) -> str:
@@ -37,7 +37,7 @@ def _diff_of(ctx: Context, change: Callable[[], object]) -> str:
 @function("napalm.pyeapi_call")
 def pyeapi_call(ctx: Context, method: str, *args: Any, **kwargs: Any) -> Any:
     """Call a method of pyeapi's node."""
-    return _on_api(ctx, "eos", "pyeapi", lambda node: method_of(node, method)(*args, **kwargs))
+    return on_api(ctx, "eos", "pyeapi", lambda node: method_of(node, method)(*args, **kwargs))
 
 
 @function("napalm.pyeapi_run_commands")
@@ -52,7 +52,7 @@ def pyeapi_conn(ctx: Context) -> Any:
     """pyeapi's node, for a user's own module."""
     only_from_code(ctx, "napalm.pyeapi_conn")
     napalm_device(ctx).lend(ctx)
-    return _on_api(ctx, "eos", "pyeapi", lambda node: node)
+    return on_api(ctx, "eos", "pyeapi", lambda node: node)
 
 
 @function("napalm.pyeapi_config")
@@ -73,7 +73,7 @@ def pyeapi_config(
 @function("napalm.nxos_api_show")
 def nxos_api_show(ctx: Context, commands: Names, raw_text: bool = True) -> list[Any]:
     """Run commands through Cisco's NX-API, and give the text or the data of each."""
-    return [each["result"] for each in _on_api(ctx, "nxos", "NX-API", lambda api: api.show_list(commands, raw_text))]
+    return [each["result"] for each in on_api(ctx, "nxos", "NX-API", lambda api: api.show_list(commands, raw_text))]
 
 
 @function("napalm.nxos_api_rpc")
@@ -99,4 +99,4 @@ def nxos_api_config(
 ) -> str:
     """Configure through Cisco's NX-API, with no candidate, and give the diff."""
     lines = command_lines(ctx, commands, config_file, template_engine, saltenv, variables_of(defaults, context))
-    return _diff_of(ctx, lambda: _on_api(ctx, "nxos", "NX-API", lambda api: api.config_list(lines)))
+    return _diff_of(ctx, lambda: on_api(ctx, "nxos", "NX-API", lambda api: api.config_list(lines)))

@@ -140,7 +140,7 @@ def config_changed(ctx: Context, inherit_napalm_device: Any = None) -> tuple[boo
 
 @function("net.config_control")
 def config_control(ctx: Context, inherit_napalm_device: Any = None) -> tuple[bool, str]:
-    """Commit the candidate if it differs, and discard it if that fails. Gives whether it was committed and, if not, why."""
+    """Commit the candidate if it differs, or discard it if that fails. Gives whether it did and, if not, why."""
     with napalm_device(ctx).turn(ctx):
         if not (changed := config_changed(ctx))[0]:
             return changed

@@ -33,7 +33,7 @@ def _save(ctx: Context, text: str, path: str | None) -> str:
     return path
 
 
-def _edit(ctx: Context, source: str, path: str | None, edit: Callable[[bytes], bytes], **how: bool) -> Answer:
+def _edit(ctx: Context, source: str, path: str | None, edit: Callable[[bytes], bytes], **how: Any) -> Answer:
     """No other job comes between the reading and the loading."""
     with napalm_device(ctx).turn(ctx):
         text = edit(configuration(ctx, source).encode()).decode()

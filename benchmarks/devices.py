@@ -1,0 +1,165 @@
+"""Many devices in one proxy process: memory beside Salt 3006, and one command on all of them beside Nornir.
+
+The devices are the pretend routers of the tests, in one process on loopback. Nornir gets a worker for each.
+
+    python -m benchmarks.devices --salt SALT_3006/bin --nornir VENV/bin/python
+
+That Python needs the packages nornir and nornir-netmiko.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import psutil
+
+from benchmarks.harness import ENVIRONMENT, Report, Site, median_seconds, memory_mib, parser, wait_for
+from natron.config.load import load_config
+from natron.wire.fleet import local_fleet
+from tests.support.routers import PASSWORD, USERNAME
+
+COMMAND = "show version"
+NORNIR = """
+import json, sys
+from nornir.core import Nornir
+from nornir.core.inventory import Defaults, Groups, Host, Hosts, Inventory
+from nornir.core.plugins.connections import ConnectionPluginRegister
+from nornir.plugins.runners import ThreadedRunner
+from nornir_netmiko import netmiko_send_command
+
+ports, username, password = json.loads(sys.argv[1])
+ConnectionPluginRegister.auto_register()
+login = {"hostname": "127.0.0.1", "username": username, "password": password, "platform": "cisco_ios"}
+hosts = Hosts({name: Host(name, port=port, **login) for name, port in ports.items()})
+nornir = Nornir(Inventory(hosts, Groups(), Defaults()), runner=ThreadedRunner(len(hosts)))
+for command in sys.stdin:
+    results = nornir.run(netmiko_send_command, command_string=command.strip())
+    print(json.dumps({name: str(each.result) for name, each in results.items()}), flush=True)
+"""
+
+
+class Figures(NamedTuple):
+    base: float
+    each: float
+    command: float
+
+
+@contextlib.contextmanager
+def talking_to(*argv: Any) -> Iterator[Any]:
+    pipe = subprocess.PIPE
+    with subprocess.Popen(argv, env=ENVIRONMENT, stdin=pipe, stdout=pipe, text=True, bufsize=1) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def each_answered(ports: dict[str, int], answers: Any) -> bool:
+    return isinstance(answers, dict) and all(f"\n{name} uptime" in str(answers.get(name)) for name in ports)
+
+
+def serve(site: Site, ports: dict[str, int]) -> float:
+    """Start a deltaproxy afresh on these devices, and give its memory once they have all answered."""
+    login = {"device_type": "cisco_ios", "host": "127.0.0.1", "username": USERNAME, "password": PASSWORD}
+    pillars: dict[str, Any] = {name: {"proxytype": "netmiko", "port": port, **login} for name, port in ports.items()}
+    pillars["control"] = {"proxytype": "deltaproxy", "ids": list(ports)}
+    for name, proxy in pillars.items():
+        site.write(f"pillar/{name}.sls", json.dumps({"proxy": proxy}))
+    site.write("pillar/top.sls", json.dumps({"base": {name: [name] for name in pillars}}))
+    if "control" in site.daemons:
+        site.stop("control")
+    pid = site.start("control", "proxy", "--proxyid=control", metaproxy="deltaproxy", acceptance_wait_time=1)
+    wait_for(lambda: each_answered(ports, run_command(site, ports, 20)), "the devices", 1800)
+    for _ in range(3):
+        run_command(site, ports)
+    return memory_mib(pid)
+
+
+def run_command(site: Site, ports: dict[str, int], timeout: int = 120) -> Any:
+    arguments = ("--static", "-t", str(timeout), "-L", ",".join(ports), "netmiko.send_command", COMMAND)
+    return site.run("salt", "master", *arguments)
+
+
+def measure(site: Site, ports: dict[str, int], runs: int) -> Figures:
+    site.start("master", "master")
+    base = serve(site, dict([next(iter(ports.items()))]))
+    each = (serve(site, ports) - base) / (len(ports) - 1)
+    seconds = median_seconds(lambda: run_command(site, ports), lambda got: each_answered(ports, got), runs)
+    return Figures(base, each, seconds)
+
+
+def through_the_socket(site: Site, ports: dict[str, int], runs: int) -> float:
+    """Without starting a program, as the API runs a job. Nornir's figure with open sessions starts none either."""
+    fleet = local_fleet(load_config("master", str(site.root / "master")).paths.socket)
+
+    def run() -> dict[str, Any]:
+        answers = fleet.returns(list(ports), "netmiko.send_command", [COMMAND], tgt_type="list", timeout=120)
+        return {name: each.value for name, each in answers.items()}
+
+    return median_seconds(run, lambda got: each_answered(ports, got), runs)
+
+
+def idle_load(pid: int) -> float:
+    process = psutil.Process(pid)
+    before = sum(process.cpu_times()[:2])
+    time.sleep(10)
+    return 10 * (sum(process.cpu_times()[:2]) - before)
+
+
+def nornir_seconds(python: Path, ports: dict[str, int], runs: int) -> tuple[float, float]:
+    """As a script that starts and logs in, and as a resident process whose sessions are open."""
+    argv = (python, "-c", NORNIR, json.dumps([ports, USERNAME, PASSWORD]))
+
+    def ask(process: Any) -> Any:
+        print(COMMAND, file=process.stdin)
+        return json.loads(process.stdout.readline())
+
+    def script() -> Any:
+        with talking_to(*argv) as process:
+            return ask(process)
+
+    with talking_to(*argv) as process:
+        resident = median_seconds(lambda: ask(process), lambda got: each_answered(ports, got), runs)
+    return median_seconds(script, lambda got: each_answered(ports, got), 1), resident
+
+
+def main() -> int:
+    arguments = parser(__doc__)
+    arguments.add_argument("--salt", type=Path, metavar="BIN", help="the folder of Salt 3006's commands")
+    arguments.add_argument("--nornir", type=Path, metavar="PYTHON", required=True)
+    arguments.add_argument("--devices", type=int, default=200)
+    arguments.add_argument("--salt-devices", type=int, default=20, help="Salt takes minutes to start more")
+    arguments.add_argument("--runs", type=int, default=7)
+    options = arguments.parse_args()
+    report, count = Report(), options.devices
+    with talking_to(sys.executable, "-m", "tests.support.routers", str(count)) as routers:
+        ports = {f"r{number}": port for number, port in enumerate(json.loads(routers.stdout.readline()))}
+        with Site() as site:
+            ours = measure(site, ports, options.runs)
+            resident = through_the_socket(site, ports, options.runs)
+            report.note("Memory with one device", "MiB", ours.base)
+            report.at_most(f"Memory for each of {count} devices", "MB", ours.each * 2**20 / 1e6, 2)
+            report.note(f"Processor time with {count} idle devices", "%", idle_load(site.daemons["control"].pid))
+        as_script, as_resident = nornir_seconds(options.nornir, ports, options.runs)
+        report.ratio(f"Command on {count}, from a shell", "s", ours=ours.command, peer=as_script, goal=1, name="Nornir")
+        report.ratio(f"Command on {count}, sessions open", "s", ours=resident, peer=as_resident, goal=1, name="Nornir")
+        if options.salt:
+            few = dict(list(ports.items())[: options.salt_devices])
+            with Site() as site:
+                ours = measure(site, few, options.runs)
+            with Site(options.salt) as site:
+                salt = measure(site, few, options.runs)
+            report.ratio(f"Memory for each of {len(few)} devices", "MiB", ours=ours.each, peer=salt.each, goal=1)
+            report.ratio(f"Command on {len(few)}, from a shell", "s", ours=ours.command, peer=salt.command, goal=1)
+    return report.finish()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

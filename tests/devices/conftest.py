@@ -1,0 +1,59 @@
+import pytest
+
+from natron.config.load import load_config
+from natron.devices.device import Device
+from natron.node.node import Node
+from natron.sdk.context import Job
+from natron.testing import Sandbox
+from tests.support.routers import Lab
+
+
+class Proxy(Sandbox):
+    """A proxy minion with no daemon. Its one device lasts from call to call."""
+
+    def __init__(self, root, settings, name="r1", gate=None, **config):
+        super().__init__(root, id=name, **config)
+        (self.config_dir / "proxy").write_text((self.config_dir / "minion").read_text())
+        self.opts = load_config("proxy", str(self.config_dir), {"id": name})
+        self.device = Device(self.opts, gate)
+        self.device.configure(settings)
+
+    def request(self, op):
+        """Stands in for the daemon, which a timed change wakes."""
+        assert op == "device.wake"
+
+    def node(self):
+        return Node(self.opts, device=self.device, control=self)
+
+    def context(self):
+        return self.node().context(Job("test"))
+
+    def call(self, function, /, *args, **kwargs):
+        return self.node().context(Job(function, args, kwargs)).call(function, *args, **kwargs)
+
+    def close(self):
+        self.device.retire(self.context())
+
+
+@pytest.fixture(scope="module")
+def lab():
+    with Lab() as lab:
+        yield lab
+
+
+@pytest.fixture
+def router(lab):
+    return lab.add("r1")
+
+
+@pytest.fixture
+def new_proxy(tmp_path):
+    made = []
+
+    def make(settings, name="r1", **options):
+        made.append(Proxy(tmp_path / name, settings, name, **options))
+        return made[-1]
+
+    yield make
+    for proxy in made:
+        proxy.close()

@@ -1,0 +1,58 @@
+"""NAPALM's real IOS driver, over SSH."""
+
+from tests.support.routers import PASSWORD
+
+LINE = "ntp server 192.0.2.9"
+
+
+def test_reading(router, new_proxy):
+    proxy = new_proxy(router.napalm(optional_args={"port": router.port, "secret": "enable-me"}))
+    assert proxy.call("net.cli", "echo hi") == {"out": {"echo hi": "r1 says hi"}, "result": True, "comment": ""}
+    grains = proxy.call("grains.items")
+    assert [grains[key] for key in ("os", "model", "serial", "username")] == ["ios", "LAB9000", "LAB42", "operator"]
+    assert "enable-me" not in str(grains)
+    assert proxy.call("net.ipaddrs")["out"] == {"Ethernet0": {"ipv4": {"198.51.100.1": {"prefix_length": 24}}}}
+    assert [row["ip"] for row in proxy.call("net.arp", macaddr="0200.0000.0008")["out"]] == ["198.51.100.8"]
+    assert proxy.call("net.ping", "198.51.100.7")["out"]["success"]["packet_loss"] == 0
+    assert proxy.call("napalm.rpc", "echo there") == ["r1 says there"]
+    assert PASSWORD not in str(proxy.call("napalm.netmiko_args"))
+    assert proxy.call("napalm.reconnect")["comment"] == "Already alive."
+    assert router.logins == [True]
+
+    proxy.write("states/image.bin", "firmware")
+    proxy.call("napalm.scp_put", "salt://image.bin", "flash:/image.bin")
+    proxy.call("napalm.scp_get", "flash:/image.bin", str(proxy.work / "back"))
+    assert (proxy.work / "back").read_text() == "firmware"
+
+
+def test_dry_run_commit_rejection_and_rollback(router, new_proxy):
+    proxy = new_proxy(router.napalm())
+    assert proxy.call("net.load_config", text=LINE, test=True)["diff"] == f"+{LINE}"
+    assert (LINE in router.running, router.flash["flash:/merge_config.txt"]) == (False, "")
+
+    assert proxy.call("net.load_config", text=LINE)["result"] is True
+    assert LINE in router.running
+    proxy.call("net.rollback")
+    assert LINE not in router.running
+
+    rejected = proxy.call("net.load_config", text=f"{LINE}\nnonsense")
+    assert (rejected["result"], "Invalid input" in rejected["comment"]) == (False, True)
+    assert (LINE in router.running, router.flash["flash:/merge_config.txt"]) == (False, "")
+    assert router.commands.count("terminal length 0") == 1, "a rejection should not cost the session"
+
+
+def test_a_change_whose_session_drops_is_not_sent_again(router, new_proxy):
+    proxy = new_proxy(router.napalm())
+    router.tricks = {"merge_config.txt running-config": "drop"}
+    lost = proxy.call("net.load_config", text=LINE)
+    assert lost["result"] is False
+    assert "closed the session" in lost["comment"] and "may have been applied" in lost["comment"]
+    assert sum(command.endswith("txt running-config") for command in router.commands) == 1
+    assert router.flash["flash:/merge_config.txt"] == ""
+
+
+def test_a_refusal_is_the_answer_to_every_call(router, new_proxy):
+    proxy = new_proxy(router.napalm(passwd="mistyped"))
+    for answer in (proxy.call("net.facts"), proxy.call("net.load_config", text=LINE)):
+        assert (answer["result"], "Authentication to r1 failed" in answer["comment"]) == (False, True)
+    assert (proxy.call("net.connected"), router.logins) == ({"out": False}, [False])

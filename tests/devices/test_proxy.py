@@ -1,0 +1,176 @@
+"""A real master, and one real proxy process that holds several devices."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from natron.data.secrets import MASK
+from tests.support.fleet import RunningFleet
+from tests.support.master import NATRON, PATIENCE, until
+from tests.support.routers import PASSWORD
+
+DIRECT = {"proxytype": "napalm", "provider": "tests.support.napalm_provider", "driver": "ios", "host": "core"}
+MINED = ("net.interfaces", "net.ipaddrs", "net.arp", "net.mac", "net.lldp")
+
+
+class Network(RunningFleet):
+    """The proxy serves `solo`, and whatever the deltaproxy `control` lists."""
+
+    def start_proxy(self):
+        self.home, self.listed = self.root / "proxy", []
+        settings = {"root_dir": str(self.home), "master": "127.0.0.1", "master_port": self.port, "log_level": "debug"}
+        self.write("proxy/conf/proxy", json.dumps(settings | {"log_file": str(self.home / "log")}))
+        self.write("pillar/top.sls", "base: {'*': [{{ grains.id }}]}")
+        self.set_pillar("solo", {"proxytype": "dummy"})
+        self.set_pillar("control", {"proxytype": "deltaproxy", "ids": []})
+        argv = [NATRON, "proxy", "-c", self.home / "conf", "--proxyid=solo", "--proxyid=control"]
+        environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
+        self.proxy = subprocess.Popen(argv, env=environment, stderr=subprocess.DEVNULL)
+
+    def set_pillar(self, name, proxy, **more):
+        self.write(f"pillar/{name}.sls", f"#!json\n{json.dumps({'proxy': proxy, **more})}")
+
+    def relist(self):
+        self.set_pillar("control", {"proxytype": "deltaproxy", "ids": self.listed})
+        self.call("control", "saltutil.refresh_pillar")
+
+    def join(self, name, proxy, state="up", **more):
+        self.set_pillar(name, proxy, **more)
+        self.listed.append(name)
+        self.relist()
+        self.wait_for(name, state)
+
+    def wait_for(self, name, state):
+        until(lambda: self.fleet.targets(name).get(name) and self.call(name, "device.status")["state"] == state)
+
+    def runner(self, *args):
+        return json.loads(self.cli("run", "--out=json", *args).stdout)
+
+    def events_of(self, name):
+        return [event.tag for event in self.fleet.events([f"natron/device/{name}/*"], after=0, follow=False)]
+
+
+@pytest.fixture(scope="module")
+def network(tmp_path_factory):
+    with Network(tmp_path_factory.mktemp("net")) as network:
+        network.start_proxy()
+        try:
+            network.wait_up("solo")
+            network.wait_up("control")
+            yield network
+        finally:
+            network.proxy.terminate()
+            assert network.proxy.wait(PATIENCE) == 0
+
+
+def test_wrong_credentials_cause_one_login_and_one_event(network, lab):
+    router = lab.add("edge")
+    network.join("edge", router.netmiko(password="mistyped-secret"), "refused")
+    for _ in range(2):
+        answer = network.run("edge", "netmiko.send_command", "echo x")
+        assert (answer.state, "Authentication to edge failed" in answer.value) == ("failed", True)
+        network.call("edge", "saltutil.refresh_pillar")
+    [(name, status)] = network.runner("manage.devices", "state=refused").items()
+    assert (name, status["proxytype"], status["next_retry"]) == ("edge", "netmiko", None)
+    assert "Authentication" in status["last_error"]
+
+    network.set_pillar("edge", router.netmiko())
+    assert network.call("edge", "pillar.items")["proxy"]["password"] == MASK
+    network.call("edge", "saltutil.refresh_pillar")
+    assert network.call("edge", "netmiko.send_command", "echo x") == "edge says x"
+    until(lambda: network.events_of("edge") == ["natron/device/edge/refused", "natron/device/edge/up"])
+    assert router.logins == [False, True]
+
+    for password in ("mistyped-secret", PASSWORD):
+        assert not network.files_holding(password)
+        assert password not in (network.home / "log").read_text()
+
+
+def test_a_hung_device_delays_no_other_and_leaves_without_a_restart(network, lab):
+    router = lab.add("slow")
+    network.join("slow", router.netmiko())
+    router.tricks = {"stuck": "hang"}
+    jid = network.begin("slow", "netmiko.send_command", "echo stuck", read_timeout=600)
+    until(lambda: "echo stuck" in router.commands)
+    assert network.call("solo", "test.ping") is True
+    assert network.call("slow", "device.status")["state"] == "up"
+
+    network.call("slow", "saltutil.kill_job", jid)
+    assert network.stored(jid, "slow").state == "killed"
+    assert network.call("slow", "netmiko.send_command", "echo free") == "slow says free"
+
+    network.listed.remove("slow")
+    network.relist()
+    until(lambda: not router.connections and not network.fleet.targets("slow")["slow"])
+    assert network.runner("manage.devices", "slow")["slow"]["state"] == "offline"
+
+
+def test_a_device_that_was_down_is_picked_up(network, lab):
+    router = lab.add("late")
+    router.reachable = False
+    network.join("late", router.netmiko(), "down")
+    router.reachable = True
+    until(lambda: network.events_of("late") == ["natron/device/late/down", "natron/device/late/up"])
+
+
+def test_a_missing_proxy_pillar_is_named(network):
+    network.join("blank", None, "misconfigured")
+    assert network.run("blank", "test.ping").value == "There is no 'proxy' key in the pillar or the config of blank"
+
+
+def test_a_napalm_device_has_grains_a_mine_and_timers(network):
+    network.join("core", DIRECT, mine_functions=dict.fromkeys(MINED, ()))
+    until(lambda: list(network.fleet.targets("model:LAB9000", "grain")) == ["core"])
+    network.call("core", "mine.update")
+    found = network.runner("net.multi_find", "198.51.100.7", "0200.0000.0007", "8", "SPINE", "display=False")
+    assert {term: [section for section, rows in sections.items() if rows] for term, sections in found.items()} == {
+        "198.51.100.7": ["int_net", "arp_ip"],
+        "0200.0000.0007": ["int_descr", "lldp_mac", "arp_mac"],
+        "8": ["mac"],
+        "SPINE": ["lldp_descr"],
+    }
+    assert "198.51.100.1/24" in network.cli("run", "net.find", "core").stdout
+
+    assert network.call("core", "net.load_config", text="ntp server 192.0.2.9", revert_in="1s")["diff"]
+    until(lambda: network.events_of("core") == ["natron/device/core/revert"])
+    assert network.call("core", "ntp.servers")["out"] == []
+
+
+def test_a_users_proxy_module_keeps_each_device_apart(network):
+    network.write(
+        "states/_proxy/lamp.py",
+        """
+        __proxyenabled__ = ["lamp"]
+        DETAILS = {}
+
+        def init(opts):
+            DETAILS["colour"] = opts["proxy"]["colour"]
+            __context__["flashes"] = 0
+
+        def initialized():
+            return bool(DETAILS)
+
+        def grains():
+            return dict(DETAILS)
+
+        def flash():
+            __context__["flashes"] += 1
+            return [DETAILS["colour"], __context__["flashes"]]
+        """,
+    )
+    network.write("states/_modules/lamp.py", "def flash():\n    return __proxy__['lamp.flash']()")
+    grain = "def lit(proxy=None):\n    return {'lit': proxy['lamp.initialized']()} if proxy else {}"
+    network.write("states/_grains/lamp.py", grain.replace("if proxy", "if proxy and 'lamp.flash' in proxy"))
+    for colour in ("red", "green"):
+        network.join(colour, {"proxytype": "lamp", "colour": colour})
+    flashes = [network.call(name, "lamp.flash") for name in ("red", "green", "red")]
+    assert flashes == [["red", 1], ["green", 1], ["red", 2]]
+    assert network.call("green", "grains.item", "colour", "lit") == {"colour": "green", "lit": True}
+
+
+def test_a_local_call_reaches_the_device(network):
+    argv = [NATRON, "call", "-c", network.home / "conf", "--proxyid=solo", "--out=json", "grains.get", "dummy_grain_1"]
+    assert json.loads(subprocess.run(argv, capture_output=True, timeout=PATIENCE).stdout) == {"local": "one"}
