@@ -24,7 +24,7 @@ def status(
     """
     fleet = Fleet(ctx.fleet)
     minions = list(fleet.targets(tgt, tgt_type))
-    patience = {"timeout": timeout or ctx.opts["timeout"], "gather_job_timeout": gather_job_timeout}
+    patience: dict[str, Any] = {"timeout": timeout or ctx.opts["timeout"], "gather_job_timeout": gather_job_timeout}
     answers = fleet.returns(minions, "test.ping", tgt_type="list", **patience)
     answered = {minion for minion, each in answers.items() if each.answered}
     return {"up": sorted(answered), "down": sorted(set(minions) - answered)}

@@ -57,7 +57,8 @@ def copyfile(source: str, dest: str, backup_mode: str = "", cachedir: str = "") 
 
 
 def mkstemp(*args: Any, close_fd: bool = True, **kwargs: Any) -> Any:
-    descriptor, path = tempfile.mkstemp(*args, **({"prefix": TEMPFILE_PREFIX} | kwargs))
+    kwargs.setdefault("prefix", TEMPFILE_PREFIX)
+    descriptor, path = tempfile.mkstemp(*args, **kwargs)
     if not close_fd:
         return descriptor, path
     os.close(descriptor)

@@ -129,7 +129,7 @@ class _Environment(Environment):
         self.filters.update({name: _serializing(self.filters[name]) for name in _SERIALIZERS})
         self.filters.update({name: self._given_real_text(each) for name, each in self.filters.items()} | own)
 
-    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         if isinstance(function, Macro):
             return _Markup(super().call(context, function, *args, **kwargs))
         expand = self._renderer.stand_ins.expand

@@ -1,8 +1,8 @@
 """Notices a reactor file that answers its own effects.
 
-What a reaction starts runs as the user `Reactor:FILE`, and the events that follow from it repeat that name. Each further
-reaction adds its file, as in `Reactor:deploy.sls>notify.sls`. A file that finds itself there is in a loop. The name is
-all the state there is, so a loop is recognised across restarts and masters.
+What a reaction starts runs as the user `Reactor:FILE`, and the events that follow from it repeat that name. Each
+further reaction adds its file, as in `Reactor:deploy.sls>notify.sls`. A file that finds itself there is in a loop. The
+name is all the state there is, so a loop is recognised across restarts and masters.
 """
 
 from __future__ import annotations

@@ -121,7 +121,8 @@ def _declarations(body: Any, stand_ins: StandIns) -> Iterator[tuple[str, dict[An
     if not isinstance(body, dict):
         raise CompileError("An ID must hold a reaction, such as local.state.apply")
     for key, items in body.items():
-        function, options = str(key), {}
+        function = str(key)
+        options: dict[Any, Any] = {}
         for item in items if isinstance(items, list) else [items] if items else []:
             if isinstance(item, dict):
                 options |= item
