@@ -57,11 +57,10 @@ def _hide(result: Result) -> Result:
     return result | {"comment": "Hidden by no_log", "changes": dict.fromkeys(result["changes"], MASK)}
 
 
-def state_started(ctx: Context, chunk: Chunk, tag: str) -> None:
+def state_started(ctx: Context, chunk: Chunk, stamp: Stamp, total: int) -> None:
     low = chunk.low
-    ctx.progress(
-        "state_started", tag=tag, id=low["__id__"], name=low["name"], function=chunk.function, sls=low.get("__sls__")
-    )
+    about = {"id": low["__id__"], "name": low["name"], "function": chunk.function, "sls": low.get("__sls__")}
+    ctx.progress("state_started", tag=stamp.tag, **about, number=stamp.number, total=total)
 
 
 def state_ended(ctx: Context, chunk: Chunk, tag: str, result: Result, why: Why, total: int) -> None:

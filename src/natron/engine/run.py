@@ -28,7 +28,7 @@ _INSTALLERS = frozenset({"pkg", "pip", "ports"})
 class Run:
     """One pass over ordered chunks. It is a dry run if `ctx.test` is set.
 
-    Progress events: `run_started(total, test)`, `state_started(tag, id, name, function, sls)`,
+    Progress events: `run_started(total, test)`, `state_started(tag, id, name, function, sls, number, total)`,
     `output(tag, stream, text)` and `state_ended(tag, result, ran, reason, causes)`.
     """
 
@@ -51,6 +51,8 @@ class Run:
         """By Salt's result key, with secrets still in them."""
         self.why: dict[str, Why] = {}
         """By the same keys."""
+        self.turns: dict[str, tuple[Chunk, float]] = {}
+        """By the same keys: each state that has begun, and when."""
         self._refresh_pillar = refresh_pillar
         self._done: dict[Chunk, Result] = {}
         self._previews: dict[Chunk, Result] = {}
@@ -100,8 +102,9 @@ class Run:
         self.why[tag] = why
         stamp = reporting.Stamp(tag, self._numbered, time.time(), time.perf_counter())
         self._numbered += 1
+        self.turns[tag] = chunk, stamp.began
         if ctx.on_progress:
-            reporting.state_started(ctx, chunk, tag)
+            reporting.state_started(ctx, chunk, stamp, len(self.chunks))
         if self.brakes.disabled and (comment := self.brakes.why_disabled(chunk)):
             self._finish(chunk, stamp, Why(False, "disabled"), _not_run(chunk, False, comment))
         elif why.ran and self.brakes.conditions and not self.brakes.meets_conditions(chunk):

@@ -20,10 +20,13 @@ from natron.sdk.arguments import as_bool, as_names
 
 if TYPE_CHECKING:
     from natron.engine.applying import Journal
+    from natron.engine.journal.recorder import Recorder
     from natron.sdk.context import Context
 
 COMPILE_FAILED, STATE_FAILED, PILLAR_FAILED = 1, 2, 5
 _IN_SESSION = "engine.session"
+REVIEW = "engine.review"
+"""In `ctx.memo`, what sees the compiled chunks of the job's own run first. Results that it gives replace the run."""
 _SWITCHES = ("test", "mock", "concurrent", "force", "failhard", "state_events")
 _OTHERS = ("saltenv", "pillarenv", "pillar", "pillar_enc", "queue", "exclude", "sync_mods", "localconfig")
 _HARMLESS = ("cache", "cache_name", "whitelist", "orchestration_jid", "env")
@@ -97,6 +100,8 @@ class Session:
                 self._take_turn(stack)
             ctx.memo[_IN_SESSION] = self
             stack.callback(ctx.memo.pop, _IN_SESSION, None)
+            if ctx.master and ctx.opts.get("file_client") != "local":
+                ctx.opts.update(ctx.master.request("settings.get"))
         stack.callback(ctx.opts.update, {key: ctx.opts.get(key) for key in _RESTORED})
         stack.callback(setattr, ctx, "saltenv", ctx.saltenv)
         stack.callback(setattr, ctx, "pillar", ctx.pillar)
@@ -164,16 +169,28 @@ class Session:
         if jid := self.options.get("orchestration_jid"):
             for chunk in chunks:
                 chunk.low["__orchestration_jid__"] = jid
+        review = None if self._nested else self.ctx.memo.pop(REVIEW, None)
+        if review and (instead := review(chunks)) is not None:
+            return instead
         mock = self.options.get("mock", False)
-        run = Run(self.ctx, chunks, mock=mock, journal=self.journal, refresh_pillar=self._reload_pillar)
+        recorder = None if mock else self._recorder()
+        run = Run(self.ctx, chunks, mock=mock, journal=recorder or self.journal, refresh_pillar=self._reload_pillar)
         try:
-            results = run.execute()
+            results = recorder.follow(run) if recorder else run.execute()
         finally:
             if not self._nested:
                 run.brakes.forget_orders()
         if any(map(failed, results.values())):
             self.retcode = STATE_FAILED
         return results
+
+    def _recorder(self) -> Recorder | None:
+        """A run inside a state writes to the outer run's journal. A master keeps none."""
+        if self.journal or self.ctx.test or self.ctx.opts.role == "master" or not self.ctx.opts.get("journal"):
+            return None
+        from natron.engine.journal.recorder import Recorder
+
+        return Recorder(self.ctx)
 
     def _take_turn(self, stack: contextlib.ExitStack) -> None:
         from natron.engine.lock import exclusive_run

@@ -57,6 +57,8 @@ class TrackedJob:
         self.waiting: dict[str, bool] = {}
         """The targets that have not ended, and whether each has acknowledged the job."""
         self.watchers: list[Watcher] = []
+        self.positions: dict[str, list[Any]] = {}
+        """Each running target's latest `state_started` event, for a watcher who comes late."""
         self.timer: asyncio.TimerHandle | None = None
         self.is_followed_elsewhere = False
         self.callers_key: bytes | None = None
@@ -167,6 +169,9 @@ class Jobs:
     def relay(self, minion_id: str, jid: str, events: list[Any]) -> None:
         job = self.open.get(jid)
         if job and minion_id in job.waiting:
+            begun = [event for event in events if isinstance(event, list) and event[:1] == ["state_started"]]
+            if begun and len(pack(begun[-1])) < 4096:
+                job.positions[minion_id] = begun[-1:]
             for watcher in job.watchers:
                 watcher.progress(jid, minion_id, events)
 

@@ -49,6 +49,15 @@ def restart(
     return _control(ctx, "restart", name, no_block, unmask, unmask_runtime)
 
 
+@function("service.try_restart")
+def try_restart(ctx: Context, name: str, reload: bool = False) -> str:
+    """Restart or reload a service if it is running, and say what was done."""
+    if not status(ctx, name):
+        return "not running"
+    _control(ctx, "reload" if reload else "restart", name, no_block=False)
+    return "reloaded" if reload else "restarted"
+
+
 @function("service.reload")
 def reload(ctx: Context, name: str, no_block: bool = False, unmask: bool = False, unmask_runtime: bool = False) -> bool:
     """Have a service read its config again."""

@@ -15,7 +15,7 @@ from natron.errors import CommandError
 from natron.sdk.plan import Change, Footprint, Report, Thing
 from natron.system.access import UNCHANGED, Access
 from natron.system.files import Content
-from natron.system.filesteps import Link, MakeDir, Step, Write, make_folders, run_steps
+from natron.system.filesteps import Link, MakeDir, SetAccess, Step, Write, make_folders, run_steps
 from natron.system.lines import Line, TextFile, diff_bytes
 
 if TYPE_CHECKING:
@@ -55,6 +55,7 @@ class FileChange(Change):
         if self._footprint is None:
             needs: dict[Thing, None] = {}
             writes: dict[Thing, None] = {}
+            altered: set[str] = set()
             for step in self.steps:
                 parent = Thing("dir", os.path.dirname(step.path))
                 if isinstance(step, Write | Link | MakeDir) and parent not in writes:
@@ -66,7 +67,10 @@ class FileChange(Change):
                     needs[Thing("group", group)] = None
                 for path, is_dir in step.touches(self._files):
                     writes[Thing("dir" if is_dir else "file", path)] = None
-            self._footprint = Footprint(list(needs), list(writes))
+                    if not isinstance(step, SetAccess):
+                        altered.add(path)
+            intact = {path for _, path in writes} - altered
+            self._footprint = Footprint(list(needs), list(writes), intact)
         return self._footprint
 
     def preview(self, ctx: ReadContext) -> Report:

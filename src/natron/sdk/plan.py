@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 if TYPE_CHECKING:
@@ -22,6 +22,8 @@ class Footprint(NamedTuple):
 
     needs: Sequence[Thing] = ()
     writes: Sequence[Thing] = ()
+    intact: Collection[str] = ()
+    """The paths in `writes` that get only a new owner or mode, so that their content need not be saved."""
 
 
 class Reversal(NamedTuple):
@@ -31,6 +33,8 @@ class Reversal(NamedTuple):
     function: str
     args: Sequence[Any] = ()
     kwargs: Mapping[str, Any] | None = None
+    last: bool = False
+    """Call it once everything else is back, as for a restart that takes up restored files."""
 
 
 class Report(NamedTuple):

@@ -90,13 +90,17 @@ class _Subject:
                 log = self.manager.last_words(name)
                 raise CommandError(f"Service {name} {problem} after its {verb} succeeded\n{log}".strip())
 
-        opposite = {"start": "stop", "stop": "start"}.get(verb)
+        if opposite := {"start": "stop", "stop": "start"}.get(verb):
+            undo = Reversal(f"{opposite.title()} {name}", f"service.{opposite}", [name], last=opposite == "start")
+        else:
+            again = f"{'Reload' if verb == 'reload' else 'Restart'} {name}, if it is running"
+            undo = Reversal(again, "service.try_restart", [name, verb == "reload"], last=True)
         return Action(
             act,
             would=Report(would),
             done=Report(done, {name: True}),
             footprint=self._footprint,
-            reversal=Reversal(f"{opposite.title()} {name}", f"service.{opposite}", [name]) if opposite else None,
+            reversal=undo,
         )
 
     def _settles(self, running: bool) -> bool:

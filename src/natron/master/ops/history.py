@@ -63,7 +63,7 @@ async def watch(master: Master, peer: Peer, jid: str, progress: bool = False) ->
     watcher = Watcher(master.spool_folder, wants_progress=progress, gets_secrets=False)
     watcher.unfinished = len(waiting)
     for minion_id in filter(waiting.get, waiting):
-        watcher.progress(jid, minion_id, [])
+        watcher.progress(jid, minion_id, job.positions.get(minion_id, []) if job else [])
     if job:
         master.jobs.follow(job, watcher)
     try:

@@ -1,0 +1,158 @@
+"""Puts paths back as they were. Each appears whole, with its owner and mode, or not at all."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import hashlib
+import io
+import os
+import re
+import shutil
+import stat
+from collections.abc import Iterable
+from typing import IO, Any, NamedTuple
+
+from natron.engine.journal.images import Folders, Image, is_dir, take_image
+from natron.errors import CommandError
+from natron.system.access import Access
+from natron.system.files import CHUNK, Blob, Files, temporary_name
+
+_STRAY = re.compile(r"\.natron-[0-9a-f]{12}")
+
+
+class Original(NamedTuple):
+    """What to put at a path, and the data file that holds its content."""
+
+    image: Image | None
+    data: str
+
+    def is_saved(self) -> bool:
+        """Whether all of it was saved, and is still as it was saved."""
+        image = self.image
+        if image is None or image.kind != stat.S_IFREG:
+            return image is None or image.kind != stat.S_IFSOCK
+        if image.offset is None or not os.path.exists(self.data):
+            return False
+        digest = hashlib.sha256()
+        with self.content().open() as stream:
+            while chunk := stream.read(CHUNK):
+                digest.update(chunk)
+        return digest.hexdigest() == image.identity
+
+    def content(self) -> Blob:
+        assert self.image and self.image.offset is not None
+        offset, size = self.image.offset, self.image.size
+
+        def open_slice() -> IO[bytes]:
+            return io.BufferedReader(_Slice(self.data, offset, size))
+
+        return Blob(size, open_slice)
+
+
+class _Slice(io.RawIOBase):
+    def __init__(self, path: str, offset: int, size: int) -> None:
+        self._file = io.FileIO(path)
+        self._file.seek(offset)
+        self._left = size
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count = self._file.readinto(memoryview(buffer)[: self._left]) or 0
+        self._left -= count
+        return count
+
+    def close(self) -> None:
+        self._file.close()
+        super().close()
+
+
+def restore(files: Files, path: str, original: Original) -> bool:
+    """False if it is a folder that should go, and is left because something is in it."""
+    folders, old = Folders(), original.image
+    now = take_image(path, folders.lstat(path), content=bool(old and old.identity is not None))
+    if old is None:
+        return now is None or _remove(path, now)
+    folder = os.path.dirname(path)
+    if not folders[folder]:
+        if os.path.realpath(folder) != folder:
+            raise CommandError(f"{folder} now leads through a symbolic link")
+        os.makedirs(folder)
+    access = Access(old.uid, old.gid, old.mode)
+    if now and now.has_content_of(old):
+        files.set_access(path, access, follow=False)
+        return True
+    if now and is_dir(now):
+        shutil.rmtree(path)
+        now = None
+    if old.kind == stat.S_IFREG and now and now.kind == stat.S_IFREG:
+        # A file that was overwritten in place goes back the same way, for the sake of its other names.
+        files.write_atomically(path, original.content(), access, follow=False, keep_links=now.inode == old.inode)
+        _set_xattrs(path, old)
+    else:
+        _recreate(files, path, original, replacing=now is not None)
+    return True
+
+
+def _remove(path: str, now: Image) -> bool:
+    try:
+        (os.rmdir if is_dir(now) else os.unlink)(path)
+    except OSError as error:
+        if error.errno != errno.ENOTEMPTY:
+            raise
+        return False
+    return True
+
+
+def _recreate(files: Files, path: str, original: Original, replacing: bool) -> None:
+    old, temporary = original.image, temporary_name(path)
+    assert old is not None
+    try:
+        if old.kind == stat.S_IFREG:
+            with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as out:
+                with original.content().open() as stream:
+                    shutil.copyfileobj(stream, out)
+        elif old.kind == stat.S_IFDIR:
+            os.mkdir(temporary, 0o700)
+        elif old.kind == stat.S_IFLNK:
+            os.symlink(str(old.identity), temporary)
+        else:
+            os.mknod(temporary, old.kind | 0o600, int(old.identity or 0))
+        files.set_access(temporary, Access(old.uid, old.gid, old.mode), follow=False)
+        _set_xattrs(temporary, old)
+        os.utime(temporary, ns=(old.mtime_ns, old.mtime_ns), follow_symlinks=False)
+        if replacing and is_dir(old):
+            os.unlink(path)
+        os.rename(temporary, path)
+    except BaseException:
+        _discard(temporary)
+        raise
+
+
+def _set_xattrs(path: str, old: Image) -> None:
+    for name, value in (old.xattrs or {}).items():
+        try:
+            os.setxattr(path, name, bytes.fromhex(value), follow_symlinks=False)
+        except OSError as error:
+            if error.errno not in (errno.ENOTSUP, errno.EPERM, errno.EACCES):
+                raise
+
+
+def is_stray(name: str) -> bool:
+    """Whether this is the name of a temporary file that a killed run may have left."""
+    return _STRAY.fullmatch(name) is not None
+
+
+def sweep(paths: Iterable[str]) -> None:
+    """Remove the temporary files that a killed run left beside these paths."""
+    folders = Folders()
+    for folder in {os.path.dirname(path) for path in paths}:
+        for name in filter(is_stray, os.listdir(folder) if folders[folder] else ()):
+            _discard(os.path.join(folder, name))
+
+
+def _discard(path: str) -> None:
+    with contextlib.suppress(OSError):
+        (os.rmdir if stat.S_ISDIR(os.lstat(path).st_mode) else os.unlink)(path)
