@@ -73,8 +73,23 @@ FORMULAS = {
         departs="db2-public|SCHEMA public OWNER",  # Salt ignores the owner of a schema that exists.
     ),
 }
+# Given a port, the formula comments out its own `port` line and writes it back on every run, under either tool.
+FORMULAS["postgres-no-port"] = FORMULAS["postgres"]._replace(
+    prepare=FORMULAS["postgres"].prepare + "; sed -i /^postgres.port/d pillar/settings.sls",
+    works=FORMULAS["postgres"].works.replace("5433", "5432"),
+)
 NOT_COMPARED = (
-    *("/agent*", "/tmp*", "/run/*", "/var/cache/*", "/var/log/*", "/var/lib/apt/*", "/var/lib/dpkg/*-old", "/etc/*-"),
+    *(
+        "/agent*",
+        "/etc/salt*",
+        "/tmp*",
+        "/run/*",
+        "/var/cache/*",
+        "/var/log/*",
+        "/var/lib/apt/*",
+        "/var/lib/dpkg/*-old",
+        "/etc/*-",
+    ),
     *("/var/lib/postgresql/*/main/*", "/srv/my_tablespace/*", "/.*", "*/__pycache__*", "*/known_hosts.old"),
 )
 """The tools' own files, logs, caches, the previous versions that Debian's tools keep, and database files."""
@@ -181,7 +196,8 @@ def main():
     options = parser.parse_args()
     status = 0
     for name in options.names or FORMULAS:
-        places = (options.sources / f"{name}-formula", options.sources / f"saltstack-formulas+{name}-formula/repo")
+        repository = f"{name.partition('-')[0]}-formula"
+        places = (options.sources / repository, options.sources / f"saltstack-formulas+{repository}/repo")
         clone = next(filter(Path.is_dir, places), None) or parser.error(f"{places[0]} is missing")
         ours, theirs = (converge(name, clone, options.salt.absolute(), use_salt) for use_salt in (False, True))
         found = list(faults(ours, theirs, FORMULAS[name].departs))
