@@ -13,7 +13,7 @@ from natron.errors import NatronError
 from natron.logs import mask_in_logs, setup_logging
 from natron.node.connect import open_node, report_return
 from natron.node.node import Node, Outcome, new_jid
-from natron.output import check_outputter, display
+from natron.output import check_outputter, display, live_board
 from natron.output.text import printable
 from natron.sdk.context import Job
 
@@ -39,7 +39,7 @@ def main(argv: list[str]) -> int:
         become(find_account(line["run_as"]))
     setup_logging(opts, log_file=line["log_file"], lazy=True)
     node = open_node(opts)
-    outcome = node.run(job)
+    outcome = _run(node, job)
     mask_in_logs(outcome.secrets)
     if not outcome.error and not outcome.retcode and _reports_failure(outcome.value):
         outcome = outcome._replace(retcode=1)
@@ -52,6 +52,18 @@ def main(argv: list[str]) -> int:
     if line["retcode_passthrough"] and outcome.retcode:
         return outcome.retcode % 256 or 1
     return 1 if outcome.retcode or not delivered else 0
+
+
+def _run(node: Node, job: Job) -> Outcome:
+    if (board := live_board(node.opts)) is None:
+        return node.run(job)
+    try:
+        with board:
+            return node.run(job, lambda kind, data: board.hear("local", kind, data))
+    except KeyboardInterrupt:
+        if job.fun.startswith("state."):
+            print(f"\nThe run is stopped. To take back what it did: natron undo --local {job.jid}", file=sys.stderr)
+        raise
 
 
 def _job(line: flags.CommandLine) -> Job:

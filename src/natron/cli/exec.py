@@ -9,7 +9,7 @@ from natron.cli import flags
 from natron.cli.operator import open_fleet
 from natron.cli.returns import no_minions, show_job
 from natron.config import Config
-from natron.output import check_outputter, display
+from natron.output import check_outputter, display, live_board
 from natron.wire.fleet import Fleet, salt_arguments
 
 _ABOUT = """Examples:
@@ -95,11 +95,12 @@ def _limit_large_runs(line: flags.CommandLine, fleet: Fleet, job: dict[str, Any]
 
 
 def _run(line: flags.CommandLine, opts: Config, fleet: Fleet, job: dict[str, Any]) -> int:
+    board = live_board(opts)
     return show_job(
-        fleet.run(**job),
+        board.following(fleet.run(**job, progress=True)) if board else fleet.run(**job),
         opts,
         static=bool(line["static"]),
         verbose=bool(line["verbose"]),
         batched="batch" in job,
-        counter=bool(line["progress"]),
+        counter=bool(line["progress"]) and not board,
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Generator, Iterable
 
 from natron.config import Config
 from natron.errors import LinkError
@@ -45,12 +45,18 @@ def show_job(
                 if counter:
                     print(f"{len(ended)} of {targets} minions have ended", file=sys.stderr)
     except (KeyboardInterrupt, LinkError) as error:
+        if isinstance(updates, Generator):
+            updates.close()  # A live display leaves the screen first.
         if not jid:
             raise
         reason = str(error) or "Stopped waiting"
         later = ", and no further batch starts" if batched else ""
-        print(f"\n{printable(reason)}. The job goes on{later}. For its returns, or to stop it:", file=sys.stderr)
-        print(f"  natron run jobs.lookup_jid {jid}\n  natron run jobs.kill {jid}", file=sys.stderr)
+        print(
+            f"\n{printable(reason)}. The job goes on{later}. To follow it, see its returns, or stop it:",
+            file=sys.stderr,
+        )
+        for command in ("watch", "run jobs.lookup_jid", "run jobs.kill"):
+            print(f"  natron {command} {jid}", file=sys.stderr)
         return 1 if isinstance(error, LinkError) else 130
     if not jid:
         return no_minions()

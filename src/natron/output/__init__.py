@@ -6,12 +6,15 @@ import importlib
 import os
 import sys
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from natron.errors import CommandError, UsageError, did_you_mean
 from natron.output.text import Style, printable
 
-__all__ = ["check_outputter", "display", "format_output"]
+if TYPE_CHECKING:
+    from natron.output.live import Board
+
+__all__ = ["check_outputter", "display", "format_output", "live_board"]
 
 OUTPUTTERS = {
     "highstate": "highstate.highstate",
@@ -69,6 +72,17 @@ def display(data: Any, opts: Mapping[str, Any], out: str | None = None, *, retco
         encoding = sys.stdout.encoding or "utf-8"
         sys.stdout.write(f"{text}\n".encode(encoding, "backslashreplace").decode(encoding))
         sys.stdout.flush()
+
+
+def live_board(opts: Mapping[str, Any]) -> Board | None:
+    """A display of progress, if a person is watching. Piped output gets none, and imports nothing for it."""
+    if not (sys.stdout.isatty() and sys.stderr.isatty() and opts.get("live_progress", True)):
+        return None
+    if os.environ.get("TERM") == "dumb" or opts.get("output") == "quiet":
+        return None
+    from natron.output.live import Board
+
+    return Board(color=opts.get("color", True))
 
 
 def _save(text: str, path: str, *, append: bool) -> None:

@@ -91,7 +91,7 @@ class _Subject:
                 raise CommandError(f"Service {name} {problem} after its {verb} succeeded\n{log}".strip())
 
         if opposite := {"start": "stop", "stop": "start"}.get(verb):
-            undo = Reversal(f"{opposite.title()} {name}", f"service.{opposite}", [name], last=opposite == "start")
+            undo = Reversal(f"{opposite.title()} {name}", f"service.{opposite}", [name])
         else:
             again = f"{'Reload' if verb == 'reload' else 'Restart'} {name}, if it is running"
             undo = Reversal(again, "service.try_restart", [name, verb == "reload"], last=True)

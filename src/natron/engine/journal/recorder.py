@@ -149,12 +149,11 @@ class Recorder:
 
     def follow(self, run: Run) -> dict[str, Result]:
         """Execute a run and record it."""
-        results: dict[str, Result] = {}
-        try:
-            with self._showing_position(run):
+        with self._showing_position(run):
+            try:
                 results = run.execute()
-        finally:
-            self.close(self._describe(run))
+            finally:
+                self.close(self._describe(run))
         if self.trouble and (changed := [result for result in results.values() if result["changes"]]):
             warning = f"This run cannot be wholly undone, because the journal stopped: {self.trouble}"
             changed[-1].setdefault("warnings", []).append(warning)
@@ -205,7 +204,7 @@ class Recorder:
 
     @contextlib.contextmanager
     def _showing_position(self, run: Run) -> Iterator[None]:
-        """Keep a slow run's position in a locked file for `natron watch`. Looking from a thread costs states nothing."""
+        """Keep a slow run's position in a locked file for `natron watch`. From a thread, it costs states nothing."""
         over, path = threading.Event(), self.entry.path("live")
 
         def show() -> None:
@@ -218,7 +217,7 @@ class Recorder:
                 shown = None
                 while not over.is_set():
                     tags = list(run.turns)
-                    position = {"tag": tags[-1] if tags else None, "number": len(tags) - 1, "total": len(run.chunks)}
+                    position = {"tag": "".join(tags[-1:]), "number": len(tags) - 1, "total": len(run.chunks)}
                     if position != shown:
                         file.truncate(0)
                         file.write(f"{encode(self._ctx.secrets.redact(position))}\n".encode())

@@ -1,0 +1,110 @@
+"""A fleet's plans as one: each state that is due, with the minions that would make each distinct change."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from natron.changes.wording import counted, indented, named, why_failed
+from natron.output.nested import outline
+from natron.output.text import Style
+from natron.wire.fleet import Return
+
+_FIELDS: dict[str, type | tuple[type, ...]] = {
+    "id": str,
+    "name": str,
+    "function": str,
+    "new_files": dict,
+    "changes": dict,
+}
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def group_plans(returns: Mapping[str, Return]) -> dict[str, Any]:
+    """Group the returns of `state.plan`. The commonest variant of a state comes first."""
+    variants: dict[tuple[str, str, str], dict[str, dict[str, Any]]] = {}
+    errors: dict[str, list[str]] = {}
+    standing: dict[str, list[str]] = {"changing": [], "failing": [], "unchanged": []}
+    for minion, returned in returns.items():
+        if not _is_plan(returned.value):
+            errors.setdefault(why_failed(returned), []).append(minion)
+            continue
+        states = returned.value["states"]
+        fails = any(state.get("result") is False for state in states)
+        standing["failing" if fails else "changing" if states else "unchanged"].append(minion)
+        own: dict[tuple[str, str, str], list[dict[str, Any]]] = {}
+        for state in states:
+            shown = {key: state.get(key) for key in ("name", "result", "comment", "changes", "new_files")}
+            own.setdefault((str(state.get("sls")), state["id"], state["function"]), []).append(shown)
+        for key, results in own.items():
+            likeness = json.dumps(results, default=repr, skipkeys=True)
+            variant = variants.setdefault(key, {}).setdefault(likeness, {"minions": [], "results": results})
+            variant["minions"].append(minion)
+    grouped = [
+        {
+            "sls": sls,
+            "id": name,
+            "function": function,
+            "groups": sorted(found.values(), key=lambda each: -len(each["minions"])),
+        }
+        for (sls, name, function), found in variants.items()
+    ]
+    return {"states": grouped, **standing, "errors": [{"minions": who, "error": why} for why, who in errors.items()]}
+
+
+def _is_plan(value: Any) -> bool:
+    states = value.get("states") if isinstance(value, dict) else None
+    return isinstance(states, list) and all(
+        isinstance(state, dict) and all(isinstance(state.get(key), kind) for key, kind in _FIELDS.items())
+        for state in states
+    )
+
+
+def plan_as_text(plan: Mapping[str, Any], style: Style) -> str:
+    lines = []
+    for state in plan["states"]:
+        fails = any(result["result"] is False for group in state["groups"] for result in group["results"])
+        title = style.safe(f"{'!' if fails else '~'} {state['id']} ({state['function']} in {state['sls']})")
+        lines.append(style.paint("light_red" if fails else "light_yellow", title))
+        for index, group in enumerate(state["groups"]):
+            count = len(group["minions"])
+            who = f"{count} {'differs' if count == 1 else 'differ'}" if index else counted(count, "minion")
+            lines.append(f"  {style.paint('cyan', who)}: {style.safe(named(group['minions']))}")
+            for result in group["results"]:
+                lines += _result(result, style)
+        lines.append("")
+    for each in plan["errors"]:
+        who = f"! No plan for {counted(len(each['minions']), 'minion')}: {named(each['minions'])}"
+        lines += [style.paint("light_red", style.safe(who)), *indented(style.safe(each["error"]), 4), ""]
+    counts = [(len(plan["changing"]), "to change"), (len(plan["unchanged"]), "unchanged")]
+    counts += [
+        (len(plan["failing"]), "would fail"),
+        (sum(len(each["minions"]) for each in plan["errors"]), "with no plan"),
+    ]
+    told = ", ".join(f"{count} {what}" for count, what in counts if count)
+    return "\n".join([*lines, f"{counted(sum(count for count, _ in counts), 'minion')}: {told}"])
+
+
+def _result(result: Mapping[str, Any], style: Style) -> Iterator[str]:
+    comment = style.safe(result["comment"])
+    yield from indented(style.paint("red", comment) if result["result"] is False else comment, 4)
+    changes, new_files = dict(result["changes"]), result["new_files"]
+    if isinstance(changes.get("diff"), str):
+        yield from _diff(changes.pop("diff"), style)
+    for path, text in new_files.items():
+        changes.pop("newfile", None)
+        if not str(text).startswith("--- "):
+            yield style.safe(f"      new file {path}, {text}")
+            continue
+        if path != result["name"]:
+            yield style.safe(f"      new file {path}")
+        yield from _diff(text, style)
+    if changes and changes != {"cmd": result["name"]}:
+        yield from (line for line in outline(changes, style, 6) if "----------" not in line)
+
+
+def _diff(text: str, style: Style) -> Iterator[str]:
+    lines = style.safe(text).splitlines()
+    for line in lines[2:] if text.startswith("--- ") else lines:
+        yield "      " + (style.paint(_DIFF_COLOURS[line[0]], line) if line[:1] in _DIFF_COLOURS else line)

@@ -1,0 +1,148 @@
+"""Runs a function on a canary and then batch by batch, and stops when too many minions fail it or its check."""
+
+from __future__ import annotations
+
+import math
+import re
+import time
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from natron.changes.reach import Call, Target
+from natron.changes.undoing import Answers, read_answers
+from natron.changes.wording import counted, why_failed
+from natron.node.node import new_jid
+from natron.wire.fleet import Return
+
+CHECK_INTERVAL = 1.0
+Runner = Callable[[Target, Call], dict[str, Return]]
+"""Such as `Reach.run`."""
+
+
+class Share(NamedTuple):
+    """A number of minions, or a percentage of them."""
+
+    amount: float
+    is_percentage: bool = False
+
+    @classmethod
+    def parse(cls, text: str) -> Share:
+        if not re.fullmatch(r"[0-9]{1,9}|[0-9]{1,3}(\.[0-9]+)?%", text := text.strip()):
+            raise ValueError("a whole number or a percentage such as 10%")
+        return cls(float(text.removesuffix("%")), text.endswith("%"))
+
+    def of(self, total: int, rounding: Callable[[float], int] = math.ceil) -> int:
+        return rounding(self.amount * total / 100 if self.is_percentage else self.amount)
+
+
+class Policy(NamedTuple):
+    canary: Share = Share(1)
+    batch: Share = Share(25, is_percentage=True)
+    budget: Share = Share(0)
+    """How many may fail before it stops. A canary's failure always stops it."""
+    check: Call | None = None
+    """A minion is healthy if this succeeds and does not return False."""
+    wait: float = 0
+    """Seconds between a batch and its check."""
+    patience: float = 0
+    """Seconds for which a failing check is tried again."""
+    undo: bool = False
+
+
+class Batch(NamedTuple):
+    is_canary: bool
+    returns: dict[str, Return]
+    failures: dict[str, str]
+    """Why each failing minion failed."""
+
+
+class Rollout:
+    """`batches` does the work, one batch at a time. Then `undo` may take it back, and `as_data` tells all."""
+
+    def __init__(self, run: Runner, minions: Mapping[str, bool], call: Call, policy: Policy) -> None:
+        self.id = new_jid()
+        self.policy = policy
+        self.offline = sorted(minion for minion, is_up in minions.items() if not is_up)
+        """They are left out, and do not count against the budget."""
+        self.waiting = sorted(minion for minion, is_up in minions.items() if is_up)
+        self.total = len(self.waiting)
+        self.allowed = policy.budget.of(self.total, math.floor)
+        self.done: list[Batch] = []
+        self.stopped: str | None = None
+        self.undone: Answers | None = None
+        self._call = call._replace(metadata=(call.metadata or {}) | {"rollout": self.id})
+        self._run = run
+
+    @property
+    def failures(self) -> dict[str, str]:
+        return {minion: why for batch in self.done for minion, why in batch.failures.items()}
+
+    def batches(self) -> Iterator[Batch]:
+        while self.waiting and not self.stopped:
+            canaries = 0 if self.done else self.policy.canary.of(self.total)
+            size = canaries or max(self.policy.batch.of(self.total), 1)
+            minions, self.waiting = self.waiting[:size], self.waiting[size:]
+            returns = self._run(Target.of(minions), self._call)
+            failures = _failures(minions, returns)
+            failures |= self._unhealthy([minion for minion in minions if minion not in failures])
+            self.done.append(Batch(bool(canaries), returns, failures))
+            if canaries and failures:
+                self.stopped = "the canary failed"
+            elif len(self.failures) > self.allowed:
+                self.stopped = f"{counted(len(self.failures), 'minion')} failed, and the budget is {self.allowed}"
+            yield self.done[-1]
+
+    def _unhealthy(self, minions: list[str]) -> dict[str, str]:
+        policy = self.policy
+        if minions and (policy.check or self.waiting):
+            time.sleep(policy.wait)
+        deadline, failures = time.monotonic() + policy.patience, {}
+        while policy.check and minions:
+            failures = _failures(minions, self._run(Target.of(minions), policy.check))
+            minions = list(failures)
+            if not minions or (left := deadline - time.monotonic()) <= 0:
+                break
+            time.sleep(min(CHECK_INTERVAL, left))
+        return {minion: f"The health check failed: {why}" for minion, why in failures.items()}
+
+    def undo(self) -> Answers:
+        """Take back every batch, the latest first, so that no more minions are changing at once than before."""
+        self.undone = {}
+        for batch in reversed(self.done):
+            returns = self._run(Target.of(batch.returns), Call("journal.undo", [self.id], {"queue": True}))
+            self.undone |= read_answers(returns)
+        return self.undone
+
+    def as_data(self) -> dict[str, Any]:
+        batches = [
+            {
+                "jid": next((each.jid for each in batch.returns.values()), None),
+                "canary": batch.is_canary,
+                "minions": list(batch.returns),
+                "failed": list(batch.failures),
+            }
+            for batch in self.done
+        ]
+        return {
+            "rollout": self.id,
+            "result": not (self.failures or self.offline or self.waiting),
+            "stopped": self.stopped,
+            "batches": batches,
+            "failed": self.failures,
+            "not_started": self.waiting,
+            "offline": self.offline,
+            "undone": self.undone,
+            "returns": {minion: each.value for batch in self.done for minion, each in batch.returns.items()},
+        }
+
+
+def _failures(minions: list[str], returns: Mapping[str, Return]) -> dict[str, str]:
+    failures = {}
+    for minion in minions:
+        if (returned := returns.get(minion)) is None:
+            failures[minion] = "The master no longer knows the minion"
+        elif returned.state != "done" or returned.retcode:
+            failures[minion] = why_failed(returned)
+        elif returned.value is False:
+            failures[minion] = "It returned False"
+    return failures

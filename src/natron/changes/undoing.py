@@ -1,0 +1,79 @@
+"""Undo across minions: the answers of `journal.undo`, and how they read."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from natron.changes.wording import counted, indented, named, why_failed
+from natron.output.text import Style
+from natron.wire.fleet import Return
+
+Answers = dict[str, dict[str, Any]]
+_STEP_FIELDS = ("action", "name", "state", "detail", "outcome", "reason")
+_TROUBLES = {
+    "edited": ("light_yellow", "Changed again since:"),
+    "failed": ("light_red", "Failed:"),
+    "irreversible": ("yellow", "Cannot be undone:"),
+}
+
+
+def read_answers(returns: Mapping[str, Return]) -> Answers:
+    """A minion that gave no proper answer gets one with the status `error`."""
+    return {
+        minion: returned.value
+        if _is_answer(returned.value)
+        else {"jid": None, "status": "error", "result": False, "comment": why_failed(returned), "steps": []}
+        for minion, returned in returns.items()
+    }
+
+
+def _is_answer(value: Any) -> bool:
+    if not isinstance(value, dict) or not value.keys() >= {"jid", "status", "result", "comment", "steps"}:
+        return False
+    return isinstance(value["steps"], list) and all(
+        isinstance(step, dict) and all(isinstance(step.get(key), str) for key in _STEP_FIELDS)
+        for step in value["steps"]
+    )
+
+
+def run_id(answer: Mapping[str, Any]) -> str:
+    """What names the whole run: a roll-out's batches are separate jobs."""
+    return str(answer.get("rollout") or answer["jid"])
+
+
+def undo_as_text(answers: Answers, style: Style) -> str:
+    groups: dict[str, list[str]] = {}
+    for minion, answer in answers.items():
+        groups.setdefault(json.dumps([run_id(answer), answer["comment"], answer["steps"]]), []).append(minion)
+    blocks = []
+    for minions in sorted(groups.values(), key=len, reverse=True):
+        answer = answers[minions[0]]
+        who = style.paint("cyan", style.safe(named(minions)))
+        title = f"{counted(len(minions), 'minion')} ({who})" if minions[1:] else who
+        if answer["jid"]:
+            began = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(answer.get("started")))
+            kind = "roll-out" if answer.get("rollout") else "job"
+            title += style.safe(f": {answer.get('fun')} of {began}, {kind} {run_id(answer)}")
+        comment = style.paint("green" if answer["result"] else "red", style.safe(answer["comment"]))
+        blocks.append("\n".join([title, *_steps(answer["steps"], style), *indented(comment, 2)]))
+    return "\n\n".join(blocks)
+
+
+def _steps(steps: list[dict[str, str]], style: Style) -> Iterator[str]:
+    for step in steps:
+        if step["outcome"] in ("pending", "done"):
+            forced = step["reason"] and f"forced: {step['reason']}"
+            notes = "; ".join(filter(None, [step["detail"], forced]))
+            what = step["name"] if step["action"] == "call" else f"{step['action']:<7} {step['name']}"
+            yield style.safe(f"  {what} ({notes})" if notes else f"  {what}")
+    for outcome, (colour, heading) in _TROUBLES.items():
+        if listed := [step for step in steps if step["outcome"] == outcome]:
+            yield f"  {style.paint(colour, heading)}"
+            for step in listed:
+                what = (
+                    f"{step['state']} ({step['name']})" if step["action"] == "none" and step["state"] else step["name"]
+                )
+                yield from indented(style.safe(f"{what}: {step['reason']}"), 4)

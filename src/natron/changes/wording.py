@@ -1,0 +1,42 @@
+"""Phrases that plans, roll-outs and undo share."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from natron.output.highstate import is_state_run
+from natron.wire.fleet import Return
+
+_MOST_NAMED = 8
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def named(minions: Sequence[str]) -> str:
+    more = len(minions) - _MOST_NAMED
+    return ", ".join(minions[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+
+
+def indented(text: str, width: int) -> list[str]:
+    return [" " * width + line for line in text.splitlines()]
+
+
+def why_failed(returned: Return) -> str:
+    """The cause of a failure, without the rest of the return."""
+    value: Any = returned.value
+    if not returned.answered:
+        return f"The minion is {returned.state}" if returned.state == "offline" else "The minion did not answer in time"
+    if is_state_run(value):
+        failed = [result for result in value.values() if result.get("result") is False]
+        if failed:
+            first = min(failed, key=lambda result: result.get("__run_num__", 0))
+            others = f" (and {counted(len(failed) - 1, 'more state')})" if failed[1:] else ""
+            return f"{first.get('__id__', first.get('name'))} failed{others}: {first.get('comment')}"
+    if isinstance(value, dict):
+        value = value.get("stderr") or value.get("comment") or value
+    text = "\n".join(map(str, value)) if isinstance(value, list) else str(value)
+    return re.sub(r"\n+", "\n", text.strip()) or f"It ended with status {returned.retcode}"

@@ -1,0 +1,66 @@
+"""Show what a state run would change, grouped by identical change; save it and apply it later."""
+
+from __future__ import annotations
+
+from natron.changes.grouping import group_plans, plan_as_text
+from natron.changes.reach import Call, narrowed
+from natron.changes.saved import SavedPlan, check_writable, load_plan, save_plan
+from natron.cli import flags, scope
+from natron.cli.returns import no_minions
+from natron.data.arguments import parse_arguments
+from natron.errors import UsageError
+from natron.output import display
+
+_ABOUT = """
+    A dry run of the named SLS files, or of the highstate. Options are those of state.apply.
+    A saved plan is applied once, and a minion whose plan has changed since refuses and says why.
+
+    Examples:
+      natron plan 'web*' nginx --save nginx.plan
+      natron plan --apply nginx.plan
+      natron plan --local nginx pillar='{port: 8080}'
+"""
+_FLAGS = [
+    flags.Flag("--save", "save", "str", "Save the plan to this file"),
+    flags.Flag("--apply", "apply", "str", "Apply the plan in this file; natron rollout --plan does so in batches"),
+    flags.Flag("--detailed-exitcode", "detailed", help="Exit with 2 if anything would change"),
+]
+
+
+def main(argv: list[str]) -> int:
+    line = scope.parse("plan", argv, "TARGET [SLS...] [OPTION=VALUE...]", _ABOUT, _FLAGS)
+    if line["apply"]:
+        if line.words or line["save"]:
+            raise line.misuse("--apply takes only the file: the plan names its own minions and states")
+        return _apply(load_plan(line["apply"]), scope.Scope.open(line))
+    if line["save"]:
+        check_writable(line["save"])
+    return _plan(scope.Scope.open(line))
+
+
+def _plan(where: scope.Scope) -> int:
+    line = where.line
+    target, words = where.split_target(line.words)
+    options = parse_arguments([word for word in words if "=" in word])[1]
+    names = [name for word in words if "=" not in word for name in word.split(",") if name]
+    call = Call("state.plan", [names] if names else [], options | {"save": bool(line["save"])})
+    if not (returns := where.run(target, call)):
+        return no_minions()
+    plan = group_plans(returns)
+    planned = sorted([*plan["changing"], *plan["failing"], *plan["unchanged"]])
+    saved = SavedPlan(next(iter(returns.values())).jid, target, planned) if line["save"] and planned else None
+    if saved:
+        save_plan(line["save"], saved, {"sls": names} | plan)
+    where.show({"id": saved and saved.id} | plan, lambda style: plan_as_text(plan, style))
+    if saved and not where.wants_data:
+        where.say(lambda style: style.safe(f"To apply it: natron plan --apply {line['save']}"))
+    return 1 if plan["errors"] or plan["failing"] else 2 if line["detailed"] and plan["changing"] else 0
+
+
+def _apply(plan: SavedPlan, where: scope.Scope) -> int:
+    returns = where.run(narrowed(where.reach, plan.target, plan.minions), plan.call)
+    if not returns:
+        raise UsageError("The master knows none of the plan's minions", hint="A plan made with --local needs it again")
+    failed = any(each.retcode for each in returns.values())
+    display({minion: each.value for minion, each in returns.items()}, where.opts, "highstate", retcode=failed)
+    return int(failed)

@@ -1,0 +1,117 @@
+"""What `plan`, `rollout`, `undo` and `watch` share: whether they act through a master or on this machine."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from natron.changes.reach import Call, Reach, Target, ThisMachine, ThroughMaster
+from natron.cli import flags
+from natron.cli.operator import open_fleet
+from natron.config import Config
+from natron.config.load import DEFAULT_FOLDER
+from natron.logs import setup_logging
+from natron.output import check_outputter, display, live_board
+from natron.output.text import Style
+from natron.wire.fleet import Fleet, Return, Started, Update
+
+_OF_EXEC = ("tgt_type", "delimiter", "timeout", "eauth", "username", "password")
+_OF_CALL = ("local", "file_root", "pillar_root", "opts.id")
+
+
+def parse(command: str, argv: list[str], synopsis: str, about: str, extra: Iterable[flags.Flag]) -> flags.CommandLine:
+    borrowed = [flag for flag in flags.flags_of("exec") if flag.dest in _OF_EXEC]
+    borrowed += [flag for flag in flags.flags_of("call") if flag.dest in _OF_CALL]
+    return flags.parse(command, argv, synopsis, about=about, extra=[*borrowed, *extra], groups=["output"])
+
+
+class Scope(NamedTuple):
+    line: flags.CommandLine
+    opts: Config
+    reach: Reach
+    fleet: Fleet | None
+
+    @classmethod
+    def open(cls, line: flags.CommandLine) -> Scope:
+        """This machine with `--local`, or where the config folder is a minion's and no master runs from it."""
+        roots = {f"{dest}s": {"base": line[dest]} for dest in ("file_root", "pillar_root") if line[dest]}
+        is_local = bool(line["local"] or roots)
+        if not is_local:
+            has_minion = _is_configured(line, "minion")
+            if not has_minion or _is_configured(line, "master"):
+                opts = line.load_config("master")
+                if not has_minion or os.path.exists(opts.paths.socket):
+                    check_outputter(opts)
+                    fleet = open_fleet(line, opts)
+                    return cls(line, opts, ThroughMaster(fleet, line["timeout"]), fleet)
+        opts = line.load_config("minion", **roots, **{"file_client": "local"} if is_local else {})
+        check_outputter(opts)
+        setup_logging(opts, log_file=line["log_file"], lazy=True)
+        return cls(line, opts, ThisMachine(opts), None)
+
+    def target(self, word: str) -> Target:
+        tgt_type = self.line["tgt_type"] or "glob"
+        return Target(
+            word.replace(",", " ").split() if tgt_type == "list" else word, tgt_type, self.line["delimiter"] or ":"
+        )
+
+    def split_target(self, words: list[str]) -> tuple[Target, list[str]]:
+        """The target and the words after it. This machine needs no target, and accepts `*` or its own id."""
+        if self.fleet is None:
+            return Target(), words[1:] if words[:1] in (["*"], [self.opts["id"]]) else words
+        if not words:
+            raise self.line.misuse("Name a target, as in '*', or give --local")
+        return self.target(words[0]), words[1:]
+
+    def run(self, target: Target, call: Call) -> dict[str, Return]:
+        """Run a job, with its progress on a terminal. Ctrl-C says what goes on."""
+        started: list[str] = []
+        board = live_board(self.opts)
+
+        def listen(update: Update) -> None:
+            if isinstance(update, Started):
+                started.append(update.jid)
+            if board:
+                board.update(update)
+
+        try:
+            if board is None:
+                return self.reach.run(target, call, listen if self.fleet else None)
+            with board:
+                return self.reach.run(target, call, listen)
+        except KeyboardInterrupt:
+            if self.fleet and started:
+                hint = f"  natron watch {started[0]}\n  natron run jobs.kill {started[0]}"
+                print(f"\nJob {started[0]} goes on. To follow it, or to stop it:\n{hint}", file=sys.stderr)
+            raise
+
+    @property
+    def wants_data(self) -> bool:
+        return bool(self.line["output"])
+
+    def show(self, data: Any, text: Callable[[Style], str]) -> None:
+        """Print the text for people, or the data through the outputter that `--out` names."""
+        if self.wants_data:
+            display(data, self.opts)
+        else:
+            self.say(text)
+
+    def say(self, text: Callable[[Style], str]) -> None:
+        """Print text for people. Beside data it goes to standard error."""
+        opts = self.opts
+        stream = sys.stderr if self.wants_data else sys.stdout
+        wanted = opts.get("color", True) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+        is_saved = opts.get("output_file") and not self.wants_data
+        said = text(Style(opts, bool(opts.get("force_color") or (wanted and stream.isatty() and not is_saved))))
+        if is_saved:
+            display({"": said}, opts.copy(output="newline_values_only"))
+        else:
+            print(said.encode(stream.encoding, "backslashreplace").decode(stream.encoding), file=stream, flush=True)
+
+
+def _is_configured(line: flags.CommandLine, role: str) -> bool:
+    named = line["config_dir"] or os.environ.get("NATRON_CONFIG_DIR") or os.environ.get("SALT_CONFIG_DIR")
+    folder = os.path.expanduser(named or DEFAULT_FOLDER)
+    return any(os.path.exists(f"{folder}/{role}{end}") for end in ("", ".d"))

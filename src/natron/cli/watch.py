@@ -1,0 +1,91 @@
+"""Attach to a running job, show its progress, and print its returns."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from typing import Any
+
+from natron.changes.reach import LOCAL
+from natron.cli import flags, scope
+from natron.cli.returns import show_job
+from natron.engine.journal import history
+from natron.engine.journal.recorder import LIVE_INTERVAL
+from natron.engine.journal.shelf import Entry, Shelf, read_lines
+from natron.errors import CommandError
+from natron.output import live_board
+from natron.output.text import Style
+from natron.wire.fleet import Fleet
+
+_ABOUT = """
+    With no JID, the latest job that is still running. Ctrl-C detaches, and the job goes on.
+    On a minion, or with --local, it follows a state run of this machine: a call, a schedule or a master's job.
+
+    Examples:
+      natron watch 20260102030405060708
+      natron watch --local
+"""
+_FLAGS = [flags.Flag("-s --static", "static", help="Print all returns together at the end")]
+
+
+def main(argv: list[str]) -> int:
+    line = scope.parse("watch", argv, "[JID]", _ABOUT, _FLAGS)
+    jid = line.words[0] if line.words else "last"
+    if line.words[1:] or not (jid == "last" or jid.isdecimal()):
+        raise line.misuse("Name one job by its id, or none for the latest")
+    where = scope.Scope.open(line)
+    if where.fleet is None:
+        return _watch_here(where, jid)
+    board = live_board(where.opts)
+    updates = where.fleet.watch(_latest(where.fleet) if jid == "last" else jid, progress=board is not None)
+    is_one_document = line["static"] or line["output"] == "json"
+    return show_job(board.following(updates) if board else updates, where.opts, static=bool(is_one_document))
+
+
+def _latest(fleet: Fleet) -> str:
+    if not (running := fleet.request("jobs.open")):
+        raise CommandError("No job is running", hint="natron run jobs.list_jobs lists those that have ended")
+    return str(max(running))
+
+
+def _watch_here(where: scope.Scope, jid: str) -> int:
+    entry = _find(Shelf(where.opts), jid)
+    board = live_board(where.opts)
+    with board or contextlib.nullcontext():
+        shown = None
+        while history.is_running(entry):
+            position = next(read_lines(entry.path("live")), shown)
+            if board and position != shown and position["tag"]:
+                board.hear(LOCAL, "state_started", history.split_tag(position["tag"]) | position)
+            shown = position
+            time.sleep(0.1)
+    if not any(read_lines(entry.path("run"))):
+        raise CommandError(
+            "The run was killed before it ended", hint=f"natron undo {''.join(entry.ids[:1])} takes it back"
+        )
+    states = history.read_states(entry)
+    where.show({LOCAL: (history.summary(entry) or {}) | {"states": states}}, lambda style: _as_text(states, style))
+    return int(any(state["result"] is False for state in states))
+
+
+def _find(shelf: Shelf, jid: str) -> Entry:
+    """A run that has only just begun takes a moment to show."""
+    for wait in (0, 2 * LIVE_INTERVAL):
+        time.sleep(wait)
+        for entry in shelf.entries():
+            is_running = history.is_running(entry)
+            if (jid == "last" and is_running) or (jid in entry.ids and (is_running or wait or "run" in entry.parts)):
+                return entry
+    what = "No state run is under way" if jid == "last" else f"The journal has no job {jid}"
+    raise CommandError(f"{what} on this machine", hint="The function journal.runs lists what it has")
+
+
+def _as_text(states: list[dict[str, Any]], style: Style) -> str:
+    lines = []
+    for state in states:
+        if state["result"] is False or state["changed"]:
+            word, colour = ("failed", "red") if state["result"] is False else ("changed", "cyan")
+            why = f": {state['comment']}" if state["result"] is False else ""
+            lines.append(style.paint(colour, style.safe(f"{word:<8}{state['id']} ({state['function']}){why}")))
+    failed, changed = sum(state["result"] is False for state in states), sum(state["changed"] for state in states)
+    return "\n".join([*lines, f"States: {len(states)}, changed: {changed}, failed: {failed}"])
