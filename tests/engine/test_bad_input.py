@@ -98,3 +98,8 @@ def test_a_tree_reads_the_same_however_it_was_saved(sandbox, save):
         sandbox.write(path, save(text.encode()))
     [result] = sandbox.call("state.apply").values()
     assert result["comment"] == '80\n"one\\ntwo\\n"\n'
+
+
+def test_showing_the_low_chunks_also_finds_a_missing_requisite(sandbox, write):
+    write("main", "a: {OK: [require: [nope]]}")
+    assert "does not exist" in sandbox.call("state.show_low_sls", "main")[0]

@@ -97,3 +97,16 @@ def test_names_run_in_order_each_with_its_own_arguments(sandbox, write):
 def test_sls_id_runs_only_what_it_needs(sandbox, write):
     write("main", "a: {OK: [require: [b]]}; b: OK; c: OK")
     assert [each["__id__"] for each in sandbox.call("state.sls_id", "a", "main").values()] == ["b", "a"]
+
+
+@pytest.mark.parametrize(("state", "shown"), [("file.absent", "require"), ("cmd.run", "watch"), ("own.run", "watch")])
+def test_a_watch_is_listed_as_a_require_where_nothing_reacts(sandbox, write, state, shown):
+    sandbox.write("states/_states/own.py", "def run(name): ...\ndef mod_watch(name): ...\n")
+    sandbox.call("saltutil.sync_states")
+    write("main", f"a: OK; b: {{{state}: [watch: [a]]}}")
+    assert sandbox.call("state.show_low_sls", "main")[1].keys() & {"watch", "require"} == {shown}
+
+
+def test_such_a_watch_does_not_hide_a_later_require(story):
+    sls = "w: {file.exists: [name: /, watch: [z], order: last]}; a: {OK: [require: [z]]}; b: OK; z: OK"
+    assert story(sls) == "z a b w"

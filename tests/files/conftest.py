@@ -40,7 +40,7 @@ def given_files(sandbox):
 
 @pytest.fixture
 def converge(sandbox, tree):
-    """Check that a dry run alters nothing, a real run succeeds and a second has nothing to do. Gives the real result."""
+    """Check that a dry run alters nothing, a real run succeeds and a second has nothing to do. Gives the result."""
 
     def run(function, name="f", **arguments):
         arguments = {

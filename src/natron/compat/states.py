@@ -26,6 +26,10 @@ class UserState(UserFunction):
         watched = low | kwargs | {"sfun": self.name.partition(".")[2]}
         return Plan(own, on_watch=_Call(watcher, _arguments(watcher, watched)))
 
+    @property
+    def has_mod_watch(self) -> bool:
+        return self._hook("mod_watch") is not None
+
     def _hook(self, name: str) -> UserFunction | None:
         function = getattr(self.module, name, None)
         return function and UserFunction(f"{self.name.partition('.')[0]}.{name}", function, self.module, self.source)

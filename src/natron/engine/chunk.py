@@ -42,7 +42,7 @@ class Origin(NamedTuple):
 class Chunk:
     """One call of one state function. `low` is Salt's low data."""
 
-    __slots__ = ("listens", "low", "needs", "origins", "pull", "tag", "warnings")
+    __slots__ = ("listens", "low", "needs", "origins", "pull", "reacts", "tag", "warnings")
 
     def __init__(self, low: Low, origins: tuple[Origin, ...] = ()) -> None:
         self.low = low
@@ -53,6 +53,8 @@ class Chunk:
         """The states behind each requisite. The target of a `prereq` has the inverse, `prerequired`."""
         self.pull: float = 0
         """The order that it draws its requisites forward to."""
+        self.reacts = True
+        """Whether a `watch` means more to it than a `require`. Only the order depends on this."""
         self.listens: tuple[Chunk, ...] = ()
         self.warnings: tuple[str, ...] = ()
 

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 
 from natron.engine.chunk import Chunk, Low, Source
 from natron.engine.high import High
-from natron.engine.keywords import DIRECT, INVERSE, REQUISITES
+from natron.engine.keywords import DIRECT, INVERSE, REACTING, REQUISITES
 from natron.engine.linking import Linker
 from natron.engine.lowering import lower
 from natron.engine.ordering import order
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from natron.engine.top import Matches
     from natron.render.renderer import Rendered
     from natron.sdk.context import Context
+
+_WATCHES = {"watch": "require", "watch_any": "require_any"}
 
 
 @contextlib.contextmanager
@@ -94,19 +96,33 @@ class Compiler:
             off = set(self._ctx.opts.get("disabled_requisites") or ())
             kinds = {kind for kind in REQUISITES - off if INVERSE.get(kind) not in off}
             Linker(kept, self.high.sls_names, follow_on, excluded).link(kinds)
+            self._mark_unreacting(kept)
             ordered = [step.chunk for step in order(kept, self.faults) if not step.preview]
             return ordered if len(ordered) == len(kept) else kept
 
     def as_written(self) -> list[Low]:
         """Salt's view for `show_low_sls`: low data before `extend`, `exclude`, `use` and the `_in` requisites."""
         chunks = lower(self.high.listed(), self.faults)
-        Linker(chunks, self.high.sls_names, []).link(DIRECT)
+        Linker(chunks, self.high.sls_names, [] if self.faults else self.faults).link(DIRECT - {"listen"})
+        self._mark_unreacting(chunks)
         for chunk in chunks:
+            for kind, stand_in in () if chunk.reacts else _WATCHES.items():
+                if kind in chunk.low:
+                    chunk.low[stand_in] = [*chunk.low.get(stand_in, ()), *chunk.low.pop(kind)]
             if "prereq" in chunk.needs:
                 chunk.low["__prerequiring__"] = True
             if "prerequired" in chunk.needs:
                 chunk.low["__prereq__"] = True
         return [step.chunk.low for step in order(chunks, self.faults)]
+
+    def _mark_unreacting(self, chunks: list[Chunk]) -> None:
+        reacts = dict.fromkeys(REACTING, True)
+        for chunk in chunks:
+            if not _WATCHES.keys().isdisjoint(chunk.low):
+                if (family := chunk.low["state"]) not in reacts:
+                    plugin = self._ctx.catalog.find("states", chunk.function)
+                    reacts[family] = bool(plugin and plugin.has_mod_watch)
+                chunk.reacts = reacts[family]
 
     def _split(self, chunks: list[Chunk]) -> tuple[list[Chunk], list[Chunk]]:
         if not self.high.excludes:

@@ -26,7 +26,9 @@ def reason_to_skip(ctx: Context, low: Low) -> str | None:
             return "\n".join([*notes, "unless condition is true"])
         notes.append("unless condition is false")
     paths = _listed(low.get("creates"))
-    if paths and all(ctx.files.inspect(os.path.join(_folder(low), str(path))) for path in paths):
+    # A dry run goes by the disk, as Salt's does, except that a planned removal counts.
+    places = (os.path.join(_folder(low), str(path)) for path in paths)
+    if paths and all(os.path.exists(place) and ctx.files.inspect(place) for place in places):
         exists = "All files in creates exist" if isinstance(low["creates"], list) else f"{paths[0]} exists"
         return "\n".join([*notes, exists])
     return None

@@ -6,6 +6,8 @@ WAITING = frozenset({*ORDERING, *(f"{kind}_any" for kind in ORDERING), "onfail_a
 DIRECT = WAITING | {"prereq", "listen"}
 INVERSE = {f"{kind}_in": kind for kind in (*ORDERING, "prereq", "listen", "use")}
 REQUISITES = DIRECT | {"use", *INVERSE}
+REACTING = frozenset({"cmd", "docker_container", "module", "mount", "pkg", "service", "test"})
+"""The families that have a `mod_watch` in Salt. For any other it lists and orders a `watch` as a `require`."""
 GUARDS = frozenset({"onlyif", "unless", "creates"})
 RELOADS = frozenset({"reload_modules", "force_reload_modules", "reload_grains", "reload_pillar"})
 

@@ -123,7 +123,8 @@ class Linker:
             hint = f"Did you mean '{namesakes[0].low['state']}: {name}'?"
         else:
             hint = did_you_mean(name, self._index(module)) if len(self._faults) < _MOST_HINTS else None
-        message = f"Referenced state does not exist for requisite [{key}: ({module}: {name})] in state [{chunk.low['__id__']}]"
+        requisite = f"[{key}: ({module}: {name})] in state [{chunk.low['__id__']}]"
+        message = f"Referenced state does not exist for requisite {requisite}"
         self._faults.append(chunk.fault(message, key, index, hint=hint or "Include the SLS that declares it"))
 
     @cached_property

@@ -69,8 +69,9 @@ def _edges(steps: list[Step], turns: int) -> Iterator[tuple[int, int, int]]:
         for kind, targets in chunk.needs.items():
             if kind == "prerequired":
                 continue
+            strength = _STRENGTH[kind if chunk.reacts else kind.replace("watch", "require")]
             for target in targets:
-                yield (preview if kind == "prereq" else turn)[target], node, _STRENGTH[kind]
+                yield (preview if kind == "prereq" else turn)[target], node, strength
                 if kind == "prereq" and not is_preview:
                     yield node, turn[target], _STRENGTH["require"]
 

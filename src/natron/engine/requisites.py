@@ -36,7 +36,7 @@ def failed(result: Result) -> bool:
 
 
 def changed(result: Result) -> bool:
-    """Whether a result sets off the states that react to changes. With `skip_req` it reports changes that should not."""
+    """Whether a result sets off the states that react to changes. Changes marked `skip_req` do not."""
     return bool(result["changes"]) and not result.get("skip_req")
 
 

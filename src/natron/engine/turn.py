@@ -46,9 +46,7 @@ class Retry(NamedTuple):
                 try:
                     settings[key] = readers[key](value)
                 except (KeyError, TypeError, ValueError):
-                    warn(
-                        f"'{key}' in retry is ignored. Write retry: {{attempts: 5, interval: 10, splay: 0, until: True}}"
-                    )
+                    warn(f"'{key}' in retry is ignored. It takes attempts, interval, splay and until.")
         return cls(**settings)
 
 
@@ -232,10 +230,7 @@ class Turn:
 
 
 def uses_slots(low: Low) -> bool:
-    for key, value in low.items():
-        if key not in INTERNAL and has_slot(value):
-            return True
-    return False
+    return any(has_slot(value) for key, value in low.items() if key not in INTERNAL)
 
 
 @contextlib.contextmanager

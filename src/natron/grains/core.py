@@ -20,8 +20,8 @@ _HOST_GROUPS = {
     "kernel.boot": "kernelparams machine_id init ps efi efi-secure-boot transactional",
     "kernel.systemd": "systemd",
     "kernel.selinux": "selinux",
-    "distribution.release": "os os_family osfullname osrelease osrelease_info osmajorrelease oscodename osfinger osarch "
-    "lsb_distrib_id lsb_distrib_release lsb_distrib_codename lsb_distrib_description",
+    "distribution.release": "os os_family osfullname osrelease osrelease_info osmajorrelease oscodename osfinger "
+    "osarch lsb_distrib_id lsb_distrib_release lsb_distrib_codename lsb_distrib_description",
     "hardware.cpu": "num_cpus cpu_model cpu_flags",
     "hardware.memory": "mem_total swap_total",
     "hardware.firmware": "biosvendor biosversion biosreleasedate boardname manufacturer productname serialnumber uuid",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import socket
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from natron.grains.probe import Facts, is_linux, output
 
@@ -60,7 +61,7 @@ def parse_ifconfig(listing: str) -> Interfaces:
     interface: Facts = {}
     for line in filter(str.strip, listing.splitlines()):
         words = line.split()
-        after = dict(zip(words, words[1:], strict=False))
+        after = dict(pairwise(words))
         if not line[0].isspace():
             flags = line.partition("<")[2].partition(">")[0].split(",")
             interface = found[words[0].removesuffix(":")] = {"up": "UP" in flags}

@@ -30,6 +30,11 @@ class Plugin:
         return Signature(self.name, self.implementation)
 
     @property
+    def has_mod_watch(self) -> bool:
+        """Whether it is a user's state with Salt's hook for `watch`."""
+        return False
+
+    @property
     def doc(self) -> str:
         import inspect
 

@@ -49,7 +49,7 @@ def options_present(
 def options_absent(
     ctx: ReadContext, name: AbsPath, sections: Any = None, separator: str = "=", encoding: str | None = None
 ) -> Plan:
-    """Keep options out. `sections` maps each section to a list of them; a name with no list is an option outside any."""
+    """Keep options out. `sections` maps each section to a list of them; a name with no list is a top-level option."""
     ini = IniFile(ctx.files.read_bytes(name), separator, encoding)
     changes: dict[str, Any] = {}
     for section, keys in _mapping(sections).items():

@@ -1,4 +1,4 @@
-"""Text files as editable lines. Whatever is not edited, in any encoding and with any line ends, is written back as is."""
+"""Text files as editable lines. Whatever is not edited, in any encoding and with any line ends, is kept as it is."""
 
 from __future__ import annotations
 

@@ -33,7 +33,8 @@ def script(
     """Fetch a script from `salt://`, HTTP or a local path, run it, and give what `cmd.run_all` would.
 
     With `template` it is rendered first, with `context` and any unknown options as variables.
-    `args` is split into words, and goes through a shell only with `python_shell=True`. Other options are those of `cmd.run`.
+    `args` is split into words, and goes through a shell only with `python_shell=True`.
+    Other options are those of `cmd.run`.
 
     Example: natron exec '*' cmd.script salt://scripts/rotate.sh '--keep 3'
     """

@@ -173,7 +173,7 @@ def manage_file(
     keep_mode: bool = False,
     **kwargs: Any,
 ) -> dict[str, Any]:
-    """Put in place the file `sfn` from `file.get_managed`, or `source`, or `contents`; give the state's result `ret`."""
+    """Put in place the file `sfn` from `file.get_managed`, or `source`, or `contents`; give the result `ret`."""
     ret = ret or {}
     kwargs |= {
         "source": sfn or source,

@@ -107,7 +107,7 @@ def check_perms(
     setype: str | None = None,
     serange: str | None = None,
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Set a path's owner and mode for a custom state. It gives the state's result `ret`, updated, and the old values."""
+    """Set a path's owner and mode for a custom state. It gives the result `ret`, updated, and the old values."""
     from natron.states.file._keeping import label_change
 
     ret = ret or {"name": name, "changes": {}, "comment": "", "result": True}

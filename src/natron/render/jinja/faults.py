@@ -17,7 +17,7 @@ from natron.render.jinja.environment import Environment, Session
 
 _LONGEST_CHAIN = 8
 _SYNTAX_HINTS = {
-    "Missing end of comment": "Close the comment with #}; put shell text such as ${#name} in {% raw %} and {% endraw %}",
+    "Missing end of comment": "Close the comment with #}; put shell text like ${#name} in {% raw %} and {% endraw %}",
     "Unexpected end of template": "Close the block that the message names",
     "nesting mistake": "Close the blocks in the reverse of the order in which they open",
     "expected token ':', got '}'": "Inside a tag, name a variable without {{ }}, and join text with ~",

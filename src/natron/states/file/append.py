@@ -65,7 +65,7 @@ def prepend(
     header: bool = False,
     show_changes: bool = True,
 ) -> Plan:
-    """As `file.append`, at the file's start. With `header`, the text counts as present only if the file begins with it."""
+    """As `file.append`, at the file's start. With `header`, the text counts only if the file begins with it."""
     variables = {"name": name, **template_variables(defaults, context)}
     chunks = _chunks(source_texts(ctx, source, source_hash, sources, source_hashes, template, variables) or text)
 

@@ -36,9 +36,10 @@ def directory(
 ) -> Plan:
     """Keep a directory, with its owner and its `mode` (or `dir_mode`).
 
-    `recurse` lists what to enforce below it, `max_depth` levels down: user, group and mode (`file_mode`, if given, for files), with
-    ignore_files, ignore_dirs and silent. `clean` removes everything in it that neither matches `exclude_pat` nor belongs
-    to a file state that this one requires. A file in its way is moved to `backupname`, or removed with `force`.
+    `recurse` lists what to enforce below it, `max_depth` levels down: user, group and mode (`file_mode`, if given,
+    for files), with ignore_files, ignore_dirs and silent. `clean` removes everything in it that neither matches
+    `exclude_pat` nor belongs to a file state that this one requires. A file in its way is moved to `backupname`, or
+    removed with `force`. If it is a link, its target's owner and mode are set only with `follow_symlinks`.
 
     Example:
         /srv/www:

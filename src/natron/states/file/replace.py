@@ -40,8 +40,8 @@ def replace(
 ) -> Plan:
     """Replace matches of a Python regular expression: all of them, or the first `count`.
 
-    `flags` lists names such as IGNORECASE; the default is MULTILINE. With no match, `not_found_content` or `repl` can be
-    appended or prepended. The old version is kept with the suffix `backup`. Every other byte stays as it is.
+    `flags` lists names such as IGNORECASE; the default is MULTILINE. With no match, `not_found_content` or `repl` can
+    be appended or prepended. The old version is kept with the suffix `backup`. Every other byte stays as it is.
 
     Example:
         /etc/ssh/sshd_config:
