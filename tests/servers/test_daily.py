@@ -65,7 +65,8 @@ def test_disk_usage(root):
 
 def test_an_image_is_formatted_once_and_wiped(root):
     root.sh("truncate -s 8M /tmp/image")
-    assert root.call("disk.format", "/tmp/image")
+    root.check_converges(("blockdev.formatted", "/tmp/image"), holds="dumpe2fs -h /tmp/image")
+    assert "force" in root.state("blockdev.formatted", "/tmp/image", fs_type="ext2")["comment"]
     assert root.call("disk.blkid", "/tmp/image")["/tmp/image"]["TYPE"] == "ext4"
     with pytest.raises(CommandError, match="already holds"):
         root.call("disk.format", "/tmp/image", "ext2")
@@ -189,7 +190,8 @@ def test_hosts_files_keep_their_other_bytes(sandbox):
 
 
 def test_zones_and_serials(sandbox):
-    zone = "$ORIGIN example.test.\r\n@ IN SOA ns admin.example.test. (\r\n 7 ; serial\r\n 1h 15m 1w 60 )\r\n  MX 10 mail\r\nwww 300 IN A 192.0.2.1"
+    zone = "$ORIGIN example.test.\r\n@ IN SOA ns admin.example.test. (\r\n"
+    zone += " 7 ; serial\r\n 1h 15m 1w 60 )\r\n  MX 10 mail\r\nwww 300 IN A 192.0.2.1"
     parsed = sandbox.call("dnsutil.parse_zone", zone=zone)
     assert (parsed["SERIAL"], parsed["RETRY"], parsed["A"]) == ("7", 900, {"www.example.test.": "192.0.2.1"})
     with pytest.raises(CommandError, match="zone:2"):
@@ -199,7 +201,8 @@ def test_zones_and_serials(sandbox):
 
 
 def test_freebsd_listings():
-    inodes = "Filesystem 1024-blocks Used Avail Capacity iused ifree %iused Mounted on\n/dev/ada0p2 100 60 32 65% 30 70 30% /\n"
+    inodes = "Filesystem 1024-blocks Used Avail Capacity iused ifree %iused Mounted on\n"
+    inodes += "/dev/ada0p2 100 60 32 65% 30 70 30% /\n"
     assert parse_bsd_inodes(inodes) == [("/dev/ada0p2", "100", "30", "70", "30%", "/")]
     routes = "Routing tables\n\nInternet:\nDestination Gateway Flags Netif Expire\ndefault 192.0.2.1 UGS em0\n"
     assert [(each["gateway"], each["interface"]) for each in parse_bsd_routes(routes)] == [("192.0.2.1", "em0")]

@@ -114,6 +114,20 @@ def test_a_watch_replaces_a_container_whose_output_can_be_read(root):
     assert root.call("docker.rm", "talker") == [second["added"]]
 
 
+def test_a_container_runs_to_its_end(root):
+    job = {"image": IMAGE, "command": "sh -c 'echo done; exit 3'", "network_mode": "none", "auto_remove": True}
+    failed = root.state("docker_container.run", "once", **job)
+    assert (failed["result"], failed["changes"]["ExitCode"], failed["changes"]["Logs"]) == (False, 3, "done\n")
+    assert not root.succeeds("podman container exists once")
+
+
+def test_a_command_runs_in_a_container(root):
+    root.call("docker.create", IMAGE, "shell", start=True, command="sleep 999", network_mode="none")
+    done = root.call("docker.run_all", "shell", "echo out; echo err >&2; exit 4")
+    root.call("docker.rm", "shell", stop=True, timeout=0)
+    assert done == {"retcode": 4, "stdout": "out", "stderr": "err"}
+
+
 def test_a_network_has_a_full_life_and_keeps_its_containers(root):
     def has(subnet):
         return f"podman network inspect shop | grep -F {subnet}"
@@ -159,9 +173,8 @@ def test_an_image_is_built_and_loaded(root):
     root.sh("cd /tmp/site; mkdir deep; touch deep/secret.key public.key")
     built = root.state("docker_image.present", "localhost/site", build="/tmp/site")
     assert built["result"], built
-    files = root.sh(
-        "podman save -qo /tmp/site.tar localhost/site; podman rmi localhost/site; tar -xOf /tmp/site.tar | grep -aoE '\\w+[.]key\\b'"
-    )
+    root.sh("podman save -qo /tmp/site.tar localhost/site; podman rmi localhost/site")
+    files = root.sh("tar -xOf /tmp/site.tar | grep -aoE '\\w+[.]key\\b'")
     assert "public.key" in files and "secret.key" not in files
     root.check_converges(
         ("docker_image.present", "localhost/copy", {"load": "/tmp/site.tar"}),

@@ -10,10 +10,13 @@ pytestmark = pytest.mark.system
 
 @pytest.fixture(scope="module")
 def root():
-    with DebianRoot("firewalld", "nftables") as root:
+    with DebianRoot("firewalld", "iptables", "nftables", "ufw") as root:
         # Every reload reads all the stock definitions, of which these tests use few.
         root.sh(
-            "cd /usr/lib/firewalld/services; ls | grep -vxE '(ssh|dhcp.*|dns|mdns|samba-client|netbios-ns).xml' | xargs rm"
+            """
+            cd /usr/lib/firewalld
+            ls */*.xml | grep -vE '/(public|block|drop|trusted|ssh|dhcpv6-client).xml' | xargs rm
+        """
         )
         root.sh("mkdir -p /run/dbus; dbus-daemon --system --fork")
         root.sh("firewalld --nofork >/tmp/firewalld.log 2>&1 &")
@@ -22,9 +25,9 @@ def root():
 
 
 def test_a_zone_has_a_full_life(root):
-    service = root.state("firewalld.service", "natron", ports=["4506/tcp"])
-    assert service["changes"]["ports"] == {"old": [], "new": ["4506/tcp"]}
-    assert root.state("firewalld.service", "natron", ports=["4506/tcp"])["changes"] == {}
+    service = root.state("firewalld.service", "natron", ports=["4505/tcp", "4506/tcp"])
+    assert service["changes"]["ports"] == {"old": [], "new": ["4505/tcp", "4506/tcp"]}
+    assert root.state("firewalld.service", "natron", ports=["4505/tcp", "4506/tcp"])["changes"] == {}
     zone = {"ports": ["8443/tcp"], "services": ["natron"], "port_fwd": ["80:8080:tcp"], "sources": ["192.0.2.0/24"]}
     zone |= {"rich_rules": ["rule service name=ssh family=ipv4 accept"], "prune_rich_rules": True, "masquerade": True}
     holds = "nft list ruleset | grep 'dport 8443'"

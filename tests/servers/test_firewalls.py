@@ -14,7 +14,7 @@ pytestmark = pytest.mark.system
 
 @pytest.fixture(scope="module")
 def shared_root():
-    with DebianRoot("iptables", "nftables", "ufw") as root:
+    with DebianRoot("firewalld", "iptables", "nftables", "ufw") as root:  # One layer serves two test files.
         yield root
 
 
@@ -149,11 +149,15 @@ def test_nftables_positions_and_respelled_rules(root):
     root.call("nftables.append", "nat", "pre", "udp dport 53 accept")
     assert root.call("nftables.check", "nat", "pre", "tcp dport 81   jump a")["result"]
     assert not root.call("nftables.check", "nat", "pre", "tcp dport 8 jump a")["result"]
+    handle = root.call("nftables.get_rule_handle", "nat", "pre", "udp dport 53 accept")["handle"]
     rule = {"table": "nat", "chain": "pre", "proto": "tcp", "dport": "http", "jump": "redirect", "to-port": 8080}
     root.check_converges(
-        ("nftables.insert", "x", rule | {"position": 2, "if": "!eth0"}),
+        ("nftables.insert", "x", rule | {"position": handle, "if": "!eth0"}),
         holds="nft list chain ip nat pre | sed -n 5p | grep 'iifname != \"eth0\" tcp dport 80 redirect to :8080'",
     )
+    assert "no rule with the handle 99" in root.state("nftables.insert", "x", position=99, **rule)["comment"]
+    root.state("nftables.insert", "x", **rule)
+    assert root.sh("nft list chain ip nat pre | sed -n 4p") == "tcp dport 80 redirect to :8080"
     root.check_converges(("nftables.flush", "x", {"table": "nat"}), holds="nft list ruleset | grep dport", after=False)
 
 
@@ -164,7 +168,7 @@ def test_an_nftables_rule_is_never_widened(rule):
 
 
 def test_ufw_has_a_full_life(root):
-    rule = {"protocol": "tcp", "to_port": 443, "from_addr": "192.0.2.0/24", "comment": "The shop"}
+    rule = {"protocol": "tcp", "to_port": 443, "from_addr": "192.0.2.0/24", "comment": '"The shop"'}
     root.check_converges(("ufw.allow", "shop", rule), holds="ufw show added | grep '192.0.2.0/24.*443.*The shop'")
     root.check_converges(("ufw.enabled", "ufw"), holds="iptables -S ufw-user-input | grep 'dport 443'")
     root.check_life_cycle(
@@ -173,7 +177,9 @@ def test_ufw_has_a_full_life(root):
         drift="ufw delete limit SSH",
         absent=("ufw.absent", "ssh", {"app": "SSH", "action": "limit"}),
     )
-    assert root.state("ufw.deny", "link", interface="eth9")["changes"] == {"rule": "deny in on eth9 from any to any"}
+    assert root.state("ufw.deny", "link", interface="eth9", to_port="*")["changes"] == {
+        "rule": "deny in on eth9 from any to any"
+    }
     assert root.state("ufw.default_incoming", "in", default="deny")["changes"] == {}
     assert root.state("ufw.default_incoming", "in", default="reject")["changes"]
     assert "reject (incoming)" in root.sh("ufw status verbose")

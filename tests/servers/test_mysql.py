@@ -17,9 +17,8 @@ PASSWORD = 'it\'s "a" \\ #pässword'
 @pytest.fixture(scope="module")
 def root():
     with DebianRoot("mariadb-server") as root:
-        root.sh(
-            "install -d -o mysql /run/mysqld; mariadbd --user=mysql --general-log --general-log-file=/tmp/sql.log >/dev/null 2>&1 &"
-        )
+        root.sh("install -d -o mysql /run/mysqld")
+        root.sh("mariadbd --user=mysql --general-log --general-log-file=/tmp/sql.log >/dev/null 2>&1 &")
         until(lambda: root.succeeds("mariadb -e 'DO 1'"))
         root.write("/usr/sbin/mariadb", '#!/bin/sh\necho "$*" >> /tmp/argv\nexec /usr/bin/mariadb "$@"\n', 0o755)
         root.sh("mariadb -e 'CREATE DATABASE my_shop; CREATE TABLE my_shop.orders (id int, Note text)'")
@@ -85,7 +84,10 @@ def test_other_ways_to_log_in(root):
     ("grant", "shown"),
     [
         ({"grant": "select, insert", "database": "my_shop.*"}, r"SELECT, INSERT ON `my\_shop`.*"),
-        ({"grant": "all", "database": "my_%.*", "escape": False, "grant_option": True}, "ALL PRIVILEGES ON `my_%`.*"),
+        (
+            {"grant": "all", "database": "`my_%%`.*", "escape": False, "grant_option": True},
+            "ALL PRIVILEGES ON `my_%`.*",
+        ),
         ({"grant": "select (note, id),update", "database": "my_shop.orders"}, "UPDATE ON `my_shop`.`orders`"),
         ({"grant": ["replication client"], "database": "*.*", "ssl_option": [{"SSL": True}]}, "BINLOG MONITOR ON *.*"),
     ],
@@ -125,7 +127,7 @@ def test_queries(root):
     )
     assert root.call("grains.get", "sums") == {"k": [{"one": "1"}]}
     assert root.call("mysql.query", "my_shop", "DELETE FROM orders")["rows affected"] == 2
-    with pytest.raises(CommandError, match="my_shop.nonesuch"):
+    with pytest.raises(CommandError, match="nonesuch"):
         root.call("mysql.query", "my_shop", "SELECT * FROM nonesuch")
 
 

@@ -20,7 +20,7 @@ def root():
     with DebianRoot("postgresql") as root:
         root.sh("pg_conftool set log_statement all; pg_conftool set fsync off; service postgresql start")
         # Debian's wrapper takes longer to start than psql does to run.
-        root.sh("ln -s /usr/lib/postgresql/*/bin/psql /usr/local/bin")
+        root.sh("ln -s /usr/lib/postgresql/*/bin/psql /usr/sbin")
         root.sh(sql("CREATE ROLE owner; CREATE ROLE other") + "\n" + sql("CREATE DATABASE shop"))
         root.write("/tmp/password", PASSWORD.encode())
         yield root

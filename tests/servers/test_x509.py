@@ -7,6 +7,8 @@ import pytest
 from natron.errors import ArgumentError
 from tests.support.fleet import RunningFleet
 
+pytestmark = pytest.mark.system
+
 AUTHORITY = {"CN": "Test  CA", "O": "Exämple", "basicConstraints": "critical, CA:TRUE, pathlen:1", "days_valid": 999}
 AUTHORITY |= {"keyUsage": ["critical", "keyCertSign", "cRLSign"], "subjectKeyIdentifier": "hash"}
 
@@ -176,13 +178,14 @@ def test_a_bad_value_is_named(sandbox, signer, key, wrong, named):
 
 
 def test_an_authority_signs_for_the_minions_and_on_the_terms_of_its_policy(tmp_path, sandbox, signer, key):
-    policy = signer | {"minions": "www*", "O": "Fixed", "basicConstraints": "CA:false", "days_valid": 10}
+    policy = signer | {"minions": "www* and not L@www2", "O": "Fixed", "basicConstraints": "CA:false", "days_valid": 10}
     policy |= {"copypath": str(sandbox.work / "issued"), "prepend_cn": True}
     policies = {"www": [policy], "mail": policy | {"minions": "mail*"}}
     path = sandbox.work / "www.crt"
     asked = {"ca_server": "ca", "private_key": key, "CN": "../www", "O": "Mine", "basicConstraints": "CA:true"}
     asked["not_after"] = "2999-01-01 00:00:00"
-    with RunningFleet(tmp_path / "fleet", peer={".*": ["x509.sign_remote_certificate"]}) as fleet:
+    access = {"peer": {".*": ["x509.sign_remote_certificate"]}, "peer_run": {"ca": ["match.compound_matches"]}}
+    with RunningFleet(tmp_path / "fleet", **access) as fleet:
         fleet.add("ca", x509_signing_policies=policies)
         fleet.add("www1")
 

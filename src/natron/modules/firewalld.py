@@ -1,4 +1,4 @@
-"""firewalld's zones and services. A change is to the permanent settings unless `permanent=False`: reload to apply it."""
+"""firewalld's zones and services. Unless `permanent=False`, a change is saved, and applies after a reload."""
 
 from __future__ import annotations
 

@@ -189,7 +189,7 @@ def append(ctx: Context, table: str = "filter", chain: str = "", rule: str = "",
 def insert(
     ctx: Context, table: str = "filter", chain: str = "", position: int = 1, rule: str = "", family: Family = "ip"
 ) -> Answer:
-    """Add a rule at a position, counted from 1, unless the chain holds it."""
+    """Add a rule at the top, or before the rule whose handle is `position`, unless the chain holds it."""
     return _add(ctx, table, chain, rule, family, position)
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from natron.modules.docker._engine import engine_of
+from natron.modules.docker.containers import logs, wait
 from natron.modules.docker.images import pull
 from natron.sdk import Action, ArgumentError, Change, CommandError, Context, Names, Plan, ReadContext, Report, state
 from natron.states._onestep import one_step
@@ -130,6 +131,44 @@ def running(
     hang_up = Action(lambda ctx: _tell(engine, have["Id"], "kill", signal="SIGHUP"), would=would, done=done)
     settled = f"Container '{name}' is already configured as specified"
     return Plan(*changes, settled=settled, on_watch=create if watch_action == "force" else hang_up)
+
+
+@state("docker_container.run")
+def run(
+    ctx: ReadContext,
+    name: str,
+    image: str,
+    bg: bool = False,
+    replace: bool = False,
+    force: bool = False,
+    auto_remove: bool = False,
+    client_timeout: float | None = None,
+    networks: Any = None,
+    **options: Any,
+) -> Plan:
+    """Run a container to its end on every run, and fail if it does. With `bg`, only start it.
+
+    It takes the options of `docker_container.running`. An earlier container of this name needs `replace`, and also
+    `force` if it is still running.
+    """
+    # The engine would remove it before its output could be read.
+    engine, spec = engine_of(ctx, client_timeout), Spec(options | {"auto_remove": (bg and auto_remove) or None})
+    have = engine.named("containers", name)
+    if have and not (replace and (force or state_of(have) == "stopped")):
+        raise CommandError(f"Container '{name}' exists", hint="Set replace: True, and force: True if it is running")
+    create = _Create(engine, name, image, spec, None if networks is None else endpoints(networks), True, 0, have, {})
+
+    def execute(ctx: Context) -> Report:
+        identity = {"Id": (create.apply(ctx).changes or {})["container_id"]["added"], "Name": name}
+        if bg:
+            return Report("Container was run in the background", identity)
+        status = wait(ctx, name)["exit_status"]
+        outcome = identity | {"ExitCode": status, "Logs": logs(ctx, name)}
+        if auto_remove:
+            engine.remove(identity["Id"])
+        return Report(f"Container ran and exited with a return code of {status}", outcome, status == 0)
+
+    return Plan(Action(execute, would=Report("Container would be run", {"Name": name})))
 
 
 @state("docker_container.stopped")

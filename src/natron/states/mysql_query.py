@@ -16,7 +16,7 @@ from natron.system.lines import encode
 def _is_recorded(ctx: ReadContext, output: str | None, grain: str | None, key: str | None) -> bool:
     if output != "grain":
         return bool(output and ctx.files.kind(output))
-    return bool(grain in ctx.grains and (not key or key in (ctx.grains[grain] or ())))
+    return bool(grain and grain in ctx.grains and (not key or key in (ctx.grains[grain] or ())))
 
 
 def _record(ctx: Context, outcome: dict[str, Any], output: str | None, grain: str | None, key: str | None) -> None:

@@ -130,7 +130,7 @@ def insert(
     save: Any = False,
     **rule: Any,
 ) -> Plan:
-    """As `nftables.append`, adding the rule at `position`, counted from 1. A rule that is elsewhere is not moved."""
+    """As `nftables.append`, adding the rule at the top, or before the rule whose handle is `position`."""
     return _keep_rule(ctx, name, Table(ctx.host.shell, table, family), chain, position, save, rule)
 
 

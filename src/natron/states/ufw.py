@@ -27,7 +27,9 @@ def _address(host: str) -> str:
 
 
 def _words(ctx: ReadContext, action: str, keywords: dict[str, Any]) -> list[str]:
-    rule = {key: str(value) for key, value in known_only(ctx, keywords, _KEYWORDS).items() if value != ""}
+    # The formula quotes its values for a shell, and writes * for any port.
+    given = {key: re.sub(r'^"(.*)"$', r"\1", str(value)) for key, value in known_only(ctx, keywords, _KEYWORDS).items()}
+    rule = {key: value for key, value in given.items() if value not in ("", "*")}
     if not rule.keys() - {"comment"}:
         raise ArgumentError("This rule would match all traffic", hint="If that is meant, write from_addr: any")
     parts = (

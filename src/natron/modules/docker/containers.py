@@ -156,6 +156,17 @@ def rename(ctx: Context, name: str, new_name: str) -> bool:
     return True
 
 
+@function("docker.wait")
+def wait(
+    ctx: Context, name: str, ignore_already_stopped: bool = False, fail_on_exit_status: bool = False
+) -> dict[str, Any]:
+    """Wait for a container to stop, and give its `exit_status`."""
+    old = state(ctx, name)
+    status = engine_of(ctx).ask("POST", path_of("containers", name, "wait"), wait=None)["StatusCode"]
+    result = (old != "stopped" or ignore_already_stopped) and not (fail_on_exit_status and status)
+    return {"result": result, "state": {"old": old, "new": "stopped"}, "exit_status": status}
+
+
 @function("docker.rm")
 def rm(
     ctx: Context, name: str, force: bool = False, volumes: bool = False, stop: bool = False, timeout: int | None = None

@@ -42,15 +42,17 @@ class Grant:
     ) -> None:
         self.server = server
         self.wanted = parse_privileges(",".join(grant)) | ({Privilege(GRANT_OPTION)} if grant_option else set())
-        self.target = parse_target(database, escape)
+        self.target = parse_target(
+            database if escape else database.replace("%%", "%"), escape
+        )  # Salt needs it doubled.
         self.holder = f"{user}@{host}"
         self._account = account(user, host)
         self._row = find_user(server, user, host)
         self._held = held_on(self.target, server.column(f"SHOW GRANTS FOR {self._account}") if self._row else ())
         # MySQL 8 spells out a global ALL.
-        if self._held and self.target == _EVERYTHING and Privilege(ALL) in self.wanted - self._held:
-            if self._held >= self._every_privilege():
-                self._held = {Privilege(ALL)} | self._held & {Privilege(GRANT_OPTION)}
+        lacks_all = self.target == _EVERYTHING and Privilege(ALL) in self.wanted - self._held
+        if lacks_all and self._held and self._held >= self._every_privilege():
+            self._held = {Privilege(ALL)} | self._held & {Privilege(GRANT_OPTION)}
 
     def _every_privilege(self) -> set[Privilege]:
         names = parse_privileges(",".join(self.server.column("SHOW PRIVILEGES")))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ipaddress
+import itertools
 import re
 import sys
 from typing import Any, Literal
@@ -79,7 +80,7 @@ def get_route(ctx: Context, ip: str) -> dict[str, Any]:
     address = as_address(ip)
     if is_linux():
         words = ctx.query(["ip", "route", "get", str(address)]).check(f"find a route to {ip}").stdout.split()
-        after = dict(zip(words, words[1:], strict=False))
+        after = dict(itertools.pairwise(words))
         return {
             "destination": ip,
             "gateway": after.get("via"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import socket
 import struct
 from collections.abc import Iterator
@@ -42,9 +43,7 @@ def _linux_sockets() -> Iterator[_Socket]:
 
 def _linux_programs() -> dict[str, str]:
     """`PID/name` by socket inode, for the processes that this user may look into."""
-    import os
-
-    programs = {}
+    programs: dict[str, str] = {}
     for pid in filter(str.isdecimal, entries("/proc")):
         program = f"{pid}/{read(f'/proc/{pid}/comm')}"
         for descriptor in entries(f"/proc/{pid}/fd"):

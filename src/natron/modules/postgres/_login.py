@@ -35,9 +35,8 @@ def state_login(ctx: ReadContext, given: Mapping[str, Any]) -> dict[str, Any]:
 
 def program(ctx: ReadContext, name: str) -> str:
     """One of PostgreSQL's programs. Distributions keep some of them off the path."""
-    if folder := setting(ctx, "postgres.bins_dir"):
-        if os.path.exists(path := os.path.join(folder, name)):
-            return path
+    if (folder := setting(ctx, "postgres.bins_dir")) and os.path.exists(path := os.path.join(folder, name)):
+        return path
     if found := ctx.host.shell.which(name):
         return found
     if versions := glob.glob(f"/usr/lib/postgresql/*/bin/{name}") + glob.glob(f"/usr/pgsql-*/bin/{name}"):

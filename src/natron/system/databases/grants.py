@@ -52,7 +52,8 @@ def _unquoted(name: str) -> str:
 
 
 def parse_privileges(text: str) -> set[Privilege]:
-    found, at = set(), 0
+    found: set[Privilege] = set()
+    at = 0
     while at < len(text) or not found:
         if not (match := _PRIVILEGE.match(text, at)) or re.search(r"\b(ON|TO|FROM)\b", match[1].upper()):
             raise ArgumentError(f"{text!r} is not a list of privileges, such as select,insert")

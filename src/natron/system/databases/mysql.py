@@ -1,4 +1,4 @@
-"""A MySQL or MariaDB server, through its client. Statements travel on standard input and the login in a private file."""
+"""A MySQL or MariaDB server, through its client. Statements go on standard input, and the login in a private file."""
 
 from __future__ import annotations
 

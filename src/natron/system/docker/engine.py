@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import json
 import re
+import ssl
 import struct
 from typing import Any
 from urllib.parse import quote
+
+import httpx
 
 from natron.errors import ArgumentError, CommandError, Missing
 
@@ -45,10 +48,6 @@ class Engine:
     """One engine, at a `unix://`, `tcp://` or `http(s)://` URL. `certificates` is a folder as in DOCKER_CERT_PATH."""
 
     def __init__(self, url: str, timeout: float = 60, certificates: str | None = None) -> None:
-        import ssl
-
-        import httpx
-
         scheme, _, place = url.partition("://")
         if scheme not in ("unix", "tcp", "http", "https"):
             raise ArgumentError(f"docker.url must start with unix://, tcp:// or https://, unlike {url}")
@@ -64,17 +63,16 @@ class Engine:
             raise CommandError(f"Cannot load the certificates in {certificates}: {error}") from None
         self._url, self.timeout = url, timeout
         self._base = "http://docker" if scheme == "unix" else f"http{'s' * is_secure}://{place}"
-        socket = "/" + place.lstrip("/") if scheme == "unix" else None
-        self._transport = lambda: httpx.HTTPTransport(uds=socket, verify=tls)
+        self._socket = "/" + place.lstrip("/") if scheme == "unix" else None
+        self._tls = tls
 
     def send(self, method: str, path: str, body: Any = None, *, wait: float | None = 0, **request: Any) -> bytes:
         """The answer's body. `wait` is time that the request itself takes; None is without limit."""
-        import httpx
-
         timeout = httpx.Timeout(self.timeout, read=None if wait is None else self.timeout + wait)
         request["params"] = {key: value for key, value in request.get("params", {}).items() if value is not None}
+        transport = httpx.HTTPTransport(uds=self._socket, verify=self._tls)
         try:
-            with httpx.Client(transport=self._transport(), timeout=timeout, trust_env=False) as client:
+            with httpx.Client(transport=transport, timeout=timeout, trust_env=False) as client:
                 answer = client.request(method, self._base + path, json=body, **request)
         except httpx.HTTPError as error:
             is_down = isinstance(error, httpx.ConnectError) and re.search("No such file|refused", str(error))

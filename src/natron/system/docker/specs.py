@@ -135,7 +135,9 @@ def _fields(options: Mapping[str, Any]) -> dict[str, Any]:
     return fields
 
 
-def _digest(value: Any) -> str:
+def _digest(field: str, value: Any) -> str:
+    # Labels reach logs and metrics, where a digest of the variables' values would let a password be guessed.
+    value = list(v.pairs(value or [])) if field == "Env" else value
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
 
 
@@ -174,7 +176,7 @@ class Spec:
             {k: value for k, value in self.fields.items() if _SECTIONS[k] == part} for part in ("Config", "HostConfig")
         )
         label = " ".join(
-            [_LABEL_VERSION, *(f"{field}={_digest(value)}" for field, value in sorted(self.fields.items()))]
+            [_LABEL_VERSION, *(f"{field}={_digest(field, value)}" for field, value in sorted(self.fields.items()))]
         )
         return config | {"Image": image, "Labels": config.get("Labels", {}) | {_LABEL: label}, "HostConfig": host}
 
@@ -197,7 +199,9 @@ class Spec:
         ):
             old = _comparable(field, container[_SECTIONS[field]].get(field))
             new = self._expected(field, image.get("Config") or {})
-            as_asked = recorded is not None and recorded.get(field) == _digest(self.fields.get(field))
+            as_asked = recorded is not None and recorded.get(field) == _digest(field, self.fields.get(field))
+            if field == "Env":
+                as_asked &= v.pairs(self.fields.get(field, [])).items() <= (old or {}).items()
             if old == new or (as_asked and not (field == "RestartPolicy" or (field in _UPDATABLE and old))):
                 continue
             if field == "Env":

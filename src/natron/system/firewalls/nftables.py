@@ -14,7 +14,7 @@ FAMILIES = {"ipv4": "ip", "ip4": "ip", "ipv6": "ip6"} | {x: x for x in ("ip", "i
 _WORD = re.compile(r"[\w.:/@*-]+")
 _NAME = re.compile(r"[A-Za-z_.][\w./-]*")
 _RULE = re.compile(r"^\t\t(.*) # handle (\d+)\n", re.MULTILINE)
-_COMMENT = re.compile(r' comment "[^"]*"$')
+_INCIDENTAL = re.compile(r' comment "[^"]*"$|(?<![^ ])counter (?!name )')
 _SPELLINGS = {"source": "saddr", "destination": "daddr", "protocol": "proto", "dports": "dport", "sports": "sport"}
 _SPELLINGS |= {"in-interface": "if", "out-interface": "of", "ctstate": "connstate", "to-ports": "to-port"}
 _PLAIN = ("if", "of", "connstate", "icmp-type", "pkttype", "counter", "saddr", "daddr", "proto", "dport", "sport")
@@ -135,11 +135,11 @@ class Table(NamedTuple):
         return {int(handle): text for text, handle in _RULE.findall(listing)}
 
     def find(self, chain: str, rule: str) -> list[int]:
-        """The handles of a rule, whatever its comment."""
-        rules = {handle: _COMMENT.sub("", text) for handle, text in self.rules(chain).items()}
+        """The handles of a rule, whatever its comment and counter."""
+        rules = {handle: _INCIDENTAL.sub("", text) for handle, text in self.rules(chain).items()}
         if not rules:
             return []
-        rule = _COMMENT.sub("", rule)
+        rule = _INCIDENTAL.sub("", rule)
         printed = rule if rule in rules.values() else self._as_printed(chain, rule)
         return [handle for handle, text in rules.items() if text == printed]
 
@@ -158,11 +158,13 @@ class Table(NamedTuple):
         return found[1]
 
     def add(self, chain: str, rule: str, position: int | None = None) -> None:
-        """Add a rule at the end, or so that it becomes number `position`, counted from 1."""
-        handles = list(self.rules(chain))[max(position, 1) - 1 :] if position is not None else []
-        command = (
-            f"insert rule {self.chain(chain)} position {handles[0]}" if handles else f"add rule {self.chain(chain)}"
-        )
+        """Add a rule at the end, or before the rule whose handle is `position`. No rule has 1, which is the top."""
+        command = f"{'add' if position is None else 'insert'} rule {self.chain(chain)}"
+        if position not in (None, 1):
+            if position not in self.rules(chain):
+                hint = "'position' is 1 for the top, or a handle from nft --handle list ruleset"
+                raise CommandError(f"The chain {chain} has no rule with the handle {position}", hint=hint)
+            command += f" position {position}"
         nft(self.shell, f"{command} {rule}", f"add a rule to the chain {chain}")
 
     def delete(self, chain: str, handles: list[int]) -> None:

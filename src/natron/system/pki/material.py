@@ -110,7 +110,7 @@ def load_key(data: bytes, passphrase: str | None, name: str) -> StoredKey:
     def attempts(secret: bytes | None) -> list[Callable[[bytes], StoredKey | None]]:
         def from_pkcs12(data: bytes) -> StoredKey | None:
             key = pkcs12.load_pkcs12(data, secret).key
-            return key and StoredKey(key, "pkcs12", bool(secret))
+            return StoredKey(key, "pkcs12", bool(secret)) if key else None
 
         return [
             lambda data: StoredKey(serialization.load_pem_private_key(data, secret), "pem", bool(secret)),

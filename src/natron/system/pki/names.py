@@ -27,7 +27,12 @@ ATTRIBUTES = {
 """In the order that they take in a name."""
 OLD_SPELLINGS = {"Email": "MAIL", "emailAddress": "MAIL", "commonName": "CN", "countryName": "C", "localityName": "L"}
 OLD_SPELLINGS |= {"stateOrProvinceName": "ST", "organizationName": "O", "organizationalUnitName": "OU", "SP": "ST"}
-_PREFIXES = {x509.DNSName: "DNS", x509.RFC822Name: "mail", x509.UniformResourceIdentifier: "URI", x509.IPAddress: "IP"}
+_PREFIXES: dict[type, str] = {
+    x509.DNSName: "DNS",
+    x509.RFC822Name: "mail",
+    x509.UniformResourceIdentifier: "URI",
+    x509.IPAddress: "IP",
+}
 
 
 def distinguished_name(subject: Any) -> x509.Name:
