@@ -5,6 +5,7 @@ RUNS = {
     "a: {CHANGES: [require: [b]]}; b: {OK: [require: [c]]}; c: FAILS; d: CHANGES": "c! b! a! d+",
     "a: {OK: [require: [test: n]]}; b: {OK: [name: n]}": "b a",
     "a: {OK: [require: [test: 'b*']]}; b1: OK; b2: OK": "b1 b2 a",
+    "a: {OK: [require: [test: '*1', test: 'c[0-9]']]}; c2: OK; b1: OK; cc: FAILS": "c2 b1 a cc!",
     "a: OK; b: {OK: [require_in: [test: a]]}": "b a",
     "a: {CHANGES: [require_any: [b, c]]}; b: FAILS; c: OK": "b! c a+",
     "a: {CHANGES: [require_any: [b, c]]}; b: FAILS; c: FAILS": "b! c! a!",

@@ -74,6 +74,17 @@ def test_a_dry_run_sees_what_earlier_states_would_leave(sandbox, tree):
     assert tree() == {}
 
 
+def test_a_dry_run_forgets_what_was_under_a_removed_folder(sandbox, given_files):
+    given_files({"d/s/real": b""})
+    sls = """
+        make: {file.managed: [name: @WORK@/d/s/planned]}
+        remove: {file.absent: [name: @WORK@/d]}
+        real: {file.absent: [name: @WORK@/d/s/real]}
+        planned: {file.absent: [name: @WORK@/d/s/planned]}
+    """
+    assert [each["result"] for each in sandbox.apply(sls, test=True).values()] == [None, None, True, True]
+
+
 def test_accumulated_lines_reach_the_template(sandbox, tree):
     sandbox.write("states/t", "{{ accumulator.hosts | join(',') }}\n")
     sandbox.apply("""

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import bisect
 import fnmatch
+import re
 from collections.abc import Iterator, Mapping, Sequence, Set
 from functools import cached_property
 from typing import Any
@@ -33,6 +35,7 @@ class Linker:
         self._excluded = set(excluded)
         self._all = [*chunks, *excluded]
         self._indexes: dict[str, dict[str, list[Chunk]]] = {}
+        self._sorted: dict[str, list[tuple[str, int]]] = {}
         self._globbed: dict[tuple[str, str], list[Chunk]] = {}
 
     def link(self, kinds: Set[str] = REQUISITES) -> None:
@@ -83,9 +86,18 @@ class Linker:
         if (exact and "*" not in name) or not is_glob(name):
             return exact or []
         if (module, name) not in self._globbed:
-            matched = (chunk for key in fnmatch.filter(index, name) for chunk in index[key])
+            matched = (chunk for key in fnmatch.filter(self._starting_like(module, name), name) for chunk in index[key])
             self._globbed[module, name] = list(dict.fromkeys([*(exact or ()), *matched]))
         return self._globbed[module, name]
+
+    def _starting_like(self, module: str, glob: str) -> list[str]:
+        """The keys that begin with a glob's literal start, in the order that they were declared."""
+        if module not in self._sorted:
+            self._sorted[module] = sorted((key, number) for number, key in enumerate(self._index(module)))
+        keys, start = self._sorted[module], re.split(r"[*?\[]", glob, maxsplit=1)[0]
+        first = bisect.bisect_left(keys, start, key=lambda item: item[0])
+        end = bisect.bisect_right(keys, start, key=lambda item: item[0][: len(start)])
+        return [key for key, _ in sorted(keys[first:end], key=lambda item: item[1])]
 
     @cached_property
     def _by_module(self) -> dict[str, list[Chunk]]:

@@ -91,7 +91,7 @@ def _each_name(template: Chunk, unordered: float) -> Iterator[Chunk]:
         if (identity := (name, repr(own) if own else "")) in seen:
             continue
         seen.add(identity)
-        low = shared | {"name": name}
+        low: Low = shared | {"name": name}
         for item in own:
             low.update(item)
         low.update(state=shared["state"], fun=shared["fun"])

@@ -87,6 +87,8 @@ class Files:
     def __init__(self) -> None:
         self._planned: dict[str, Entry | None] | None = None
         self._cleared: set[str] = set()
+        self._leads: dict[str, set[str]] = {}
+        """By folder, the names in it that are, or lead to, a path that was ever planned."""
 
     @contextlib.contextmanager
     def rehearsal(self) -> Iterator[None]:
@@ -109,9 +111,15 @@ class Files:
         path = os.path.normpath(path)
         if entry is None and (old := self.inspect(path, follow=False)) and old.kind == "dir":
             self._cleared.add(path)
-            for inner in [inner for inner in self._planned if inner.startswith(f"{path}/")]:
-                del self._planned[inner]
+            below = [path]
+            for inner in below:
+                self._planned.pop(inner, None)
+                below += (os.path.join(inner, name) for name in self._leads.get(inner, ()))
         self._planned[path] = entry
+        folder, name = os.path.split(path)
+        while name and name not in (names := self._leads.setdefault(folder, set())):
+            names.add(name)
+            folder, name = os.path.split(folder)
 
     @cached_property
     def umask(self) -> int:
@@ -144,8 +152,9 @@ class Files:
             key = os.path.normpath(path)
             if key in self._planned:
                 return self._planned[key]
-            if any(key.startswith(f"{folder}/") for folder in self._cleared):
-                return None
+            while self._cleared and (key := key.rpartition("/")[0]):
+                if key in self._cleared:
+                    return None
         try:
             found = os.lstat(path)
         except (FileNotFoundError, NotADirectoryError):
@@ -192,13 +201,10 @@ class Files:
 
     def walk(self, folder: str, max_depth: int | None = None, follow: bool = False) -> Iterator[tuple[str, Entry]]:
         """Everything under a folder, parents first. Depth 0 is the folder's own entries."""
-        planned: dict[str, set[str]] = {}
-        for path in self._planned or ():
-            planned.setdefault(os.path.dirname(path), set()).add(os.path.basename(path))
         pending, seen = [(folder, 0)], {os.path.realpath(folder)}
         while pending:
             parent, depth = pending.pop()
-            names = {*(os.listdir(parent) if os.path.isdir(parent) else ()), *planned.get(parent, ())}
+            names = {*(os.listdir(parent) if os.path.isdir(parent) else ()), *self._leads.get(parent, ())}
             for name in sorted(names):
                 path = os.path.join(parent, name)
                 if (entry := self.inspect(path, follow)) is None:

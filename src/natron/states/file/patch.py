@@ -83,7 +83,7 @@ def patch(
 
 def _names_in(text: bytes) -> set[str]:
     """Every relative path that the patch could mean, however many folders are stripped."""
-    names = set()
+    names: set[str] = set()
     for line in os.fsdecode(text).splitlines():
         for lead in ("--- ", "+++ ", "*** ", "Index: ", "rename from ", "copy from "):
             if line.startswith(lead):

@@ -1,0 +1,88 @@
+import os
+
+import pytest
+
+from tests.support.fleet import RunningFleet
+from tests.support.master import PATIENCE, until
+
+SITE = """
+@WORK@/motd: {file.managed: [contents: hello, mode: '0640']}
+@WORK@/seed: {file.managed: [contents: first, replace: false]}
+@WORK@/link: {file.symlink: [target: motd]}
+@WORK@/tree: {file.recurse: [source: 'salt://tree']}
+@WORK@/old: file.absent
+@WORK@/skipped: {file.managed: [contents: never, unless: 'true']}
+"""
+
+
+@pytest.fixture
+def watched(sandbox):
+    sandbox.configure(drift="repair")
+    sandbox.write("states/tree/a/leaf", "leaf")
+    sandbox.write("states/site.sls", SITE)
+    sandbox.write("states/top.sls", "base: {'*': [site]}")
+    sandbox.call("state.apply")
+    return sandbox
+
+
+def drifted(sandbox):
+    return {os.path.basename(each["name"]): list(each["differs"]) for each in sandbox.call("drift.status")}
+
+
+def test_drift_is_found_repaired_and_can_be_brought_back(watched):
+    work = watched.work
+    assert drifted(watched) == {}
+    for name in ("motd", "seed", "old", "skipped"):
+        (work / name).write_text("edited")
+    (work / "motd").chmod(0o666)
+    (work / "link").unlink()
+    (work / "tree/a/leaf").unlink()
+    (work / "tree/a/leaf").symlink_to(work / "seed")
+    assert drifted(watched) == {"motd": ["mode", "content"], "link": ["type"], "leaf": ["type"], "old": ["type"]}
+
+    assert all(each["repaired"] for each in watched.call("drift.repair"))
+    assert drifted(watched) == {}
+    assert [(work / name).read_text() for name in ("link", "tree/a/leaf", "seed")] == ["hello\n", "leaf", "edited"]
+
+    watched.call("journal.undo", "last")
+    assert (work / "motd").read_text() == "edited"
+    assert drifted(watched) == {}
+
+
+def test_a_run_takes_in_its_own_changes_and_not_earlier_drift(watched):
+    (watched.work / "tree/a/leaf").write_text("by hand")
+    watched.apply("@WORK@/motd: {file.append: [text: more]}")
+    assert drifted(watched) == {"leaf": ["content"]}
+
+
+def test_what_leaves_the_highstate_is_no_longer_watched(watched):
+    watched.apply("@WORK@/extra: {file.managed: [contents: x]}")
+    watched.write("states/site.sls", "@WORK@/motd: {file.managed: [contents: hello]}")
+    watched.call("state.apply")
+    assert sorted(map(os.path.basename, watched.call("drift.watched"))) == ["extra", "motd"]
+    assert watched.call("drift.forget", "*/extra") == [f"{watched.work}/extra"]
+
+
+def test_a_disabled_sls_is_not_repaired(watched):
+    watched.call("state.disable", "site")
+    (watched.work / "motd").write_text("edited")
+    [finding] = watched.call("drift.repair")
+    assert (finding["repaired"], (watched.work / "motd").read_text()) == (False, "edited")
+
+
+def test_the_daemon_reports_and_repairs_even_with_no_master(tmp_path):
+    with RunningFleet(tmp_path) as fleet:
+        fleet.write("states/motd.sls", f"{tmp_path}/{{{{ grains.id }}}}.txt: {{file.managed: [contents: hello]}}")
+        fixer, _ = fleet.add("fixer", drift="repair"), fleet.add("teller", drift="report")
+        assert [each.state for each in fleet.fleet.returns("*", "state.apply", ["motd"]).values()] == ["done"] * 2
+        fleet.stop()
+        fixer.stop()
+        fixer.start()
+        for name in ("fixer", "teller"):
+            (tmp_path / f"{name}.txt").write_text("edited")
+        until(lambda: "It was repaired" in fixer.log)
+        assert [(tmp_path / f"{name}.txt").read_text() for name in ("fixer", "teller")] == ["hello\n", "edited"]
+        fleet.start()
+        events = fleet.fleet.events(["natron/minion/*/drift"], after=0, timeout=PATIENCE)
+        told = {event.data["id"]: event.data["data"]["repaired"] for event in (next(events), next(events))}
+        assert told == {"fixer": True, "teller": False}
