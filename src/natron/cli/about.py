@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from natron.cli.flags import Flag
 
 _LIBRARIES = (
-    "alembic asyncssh cronsim cryptography fastapi httpx Jinja2 msgspec napalm netmiko psutil psycopg PyYAML rich "
+    "alembic cronsim cryptography fastapi httpx Jinja2 msgspec napalm netmiko psutil psycopg PyYAML rich "
     "SQLAlchemy uvicorn uvloop"
 )
 

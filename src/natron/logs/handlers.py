@@ -18,7 +18,7 @@ from natron.logs.formats import JsonFormat, TextFormat
 
 MAX_REMEMBERED = 1000
 """How many different recent lines are watched for repeats."""
-_CHATTY_LIBRARIES = ("asyncio", "paramiko", "netmiko", "asyncssh", "httpx", "httpcore", "sqlalchemy", "alembic")
+_CHATTY_LIBRARIES = ("asyncio", "paramiko", "netmiko", "httpx", "httpcore", "sqlalchemy", "alembic")
 """Below warning these log whole sessions, statements and URLs, passwords included."""
 
 

@@ -1,11 +1,13 @@
-"""Use the master from an orchestration, a pillar, or a minion on the master's machine."""
+"""Use the master from an orchestration, a pillar, or a minion on the master's machine.
+
+The link to a master is imported on use, since the rest of `saltutil` also runs over SSH, with no C extension.
+"""
 
 from __future__ import annotations
 
 from typing import Any
 
 from natron.data.arguments import split_keywords
-from natron.runners._nested import master_fleet, run_nested
 from natron.sdk import Context, function
 
 
@@ -17,6 +19,8 @@ def runner(
 
     Example: {% set addresses = salt['saltutil.runner']('mine.get', tgt='web*', fun='network.ip_addrs') %}
     """
+    from natron.runners._nested import run_nested
+
     done = run_nested(ctx, name, list(arg or ()), kwargs | (kwarg or {}))
     return {"return": done.value, "success": not done.failed, "jid": done.jid} if full_return else done.value
 
@@ -27,6 +31,8 @@ def wheel(ctx: Context, name: str, *args: Any, **kwargs: Any) -> dict[str, Any]:
 
     Example: natron call saltutil.wheel key.accept match=web3
     """
+    from natron.runners._nested import master_fleet
+
     return {"fun": f"wheel.{name}", "return": master_fleet(ctx).wheel(name, *args, **kwargs), "success": True}
 
 
@@ -44,6 +50,8 @@ def cmd(
     subset: int | None = None,
 ) -> dict[str, Any]:
     """Call a function on minions, and give each one's `ret`, `retcode` and `jid`."""
+    from natron.runners._nested import master_fleet
+
     args, kwargs = split_keywords(arg if isinstance(arg, list | tuple) else [arg])
     options = {"timeout": timeout, "tgt_type": tgt_type, "returner": ret, "batch": batch, "subset": subset}
     returns = master_fleet(ctx).returns(tgt, fun, args, kwargs=kwargs | (kwarg or {}), **options)

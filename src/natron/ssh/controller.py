@@ -1,0 +1,104 @@
+"""Takes one host through one job, answering for the master that it does not have."""
+
+from __future__ import annotations
+
+import inspect
+import logging
+from collections.abc import Callable
+from functools import cached_property
+from typing import IO, Any
+
+from natron.config import Config
+from natron.config.shared import state_settings
+from natron.errors import CommandError, LinkError, NatronError, RefusedError
+from natron.fileserver.service import FileService
+from natron.logs import mask_in_logs
+from natron.node import pillar
+from natron.node.node import Outcome
+from natron.sdk.context import Job
+from natron.ssh import channel, loader
+from natron.ssh.connection import Dialler
+from natron.ssh.engine import current_engine
+from natron.ssh.hosts import Host
+
+log = logging.getLogger(__name__)
+
+
+class Controller:
+    """Shared by the threads of all hosts."""
+
+    def __init__(self, opts: Config, dialler: Dialler, cache: str, *, wipe: bool, temporary: bool) -> None:
+        self.opts = opts
+        self.files = FileService(opts)
+        self.state_settings = state_settings(opts)
+        self._dialler = dialler
+        self._engine = current_engine(cache)
+        self._plan = {"engine": self._engine.sha256, "size": len(self._engine.archive)}
+        self._plan |= {"wipe": wipe, "temporary": temporary}
+        for failure in self.files.update():
+            log.error("%s", failure)
+
+    @cached_property
+    def _loader(self) -> str:
+        return inspect.getsource(loader)
+
+    def run(self, host: Host, job: Job) -> Outcome:
+        own = (self.opts.get("ssh_minion_opts") or {}) | host.minion_opts
+        grains = (self.opts.get("ssh_grains") or {}) | (own.get("grains") or {}) | host.grains
+        return self.send(host, {"settings": own | {"id": host.id, "grains": grains}, "job": job})
+
+    def send(self, host: Host, order: dict[str, Any], **more: Callable[..., Any]) -> Outcome:
+        """Have the host carry out an order. `more` are further operations that it may ask for."""
+        source = f"{self._loader}\nmain({self._plan | {'thin_dir': host.thin_dir}!r})"
+        order |= {"log_level": logging.getLogger().getEffectiveLevel()}
+        service = _Service(self, host, {"order": lambda: order, **more})
+        with self._dialler.python(host, source) as (incoming, outgoing):
+            return self._converse(incoming, outgoing, service)
+
+    def _converse(self, incoming: IO[bytes], outgoing: IO[bytes], service: _Service) -> Outcome:
+        while True:
+            match channel.receive(incoming):
+                case ["request", str(op), dict(params)]:
+                    channel.send(outgoing, service.answer(op, params))
+                case ["log", int(level), str(text)]:
+                    log.log(level, "%s: %s", service.host.id, text)
+                case ["upload"]:
+                    outgoing.write(self._engine.archive)
+                    outgoing.flush()
+                case ["return", value, int(retcode), str() | None as out]:
+                    return Outcome(value, retcode, out if out and out.isidentifier() else None)
+                case ["fault", str(reason)]:
+                    raise CommandError(reason)
+                case _:
+                    raise LinkError("The host sent a message that Natron does not know")
+
+
+class _Service:
+    """What one host may ask for. Its id comes from the roster, so it can get no other host's pillar."""
+
+    def __init__(self, controller: Controller, host: Host, operations: dict[str, Callable[..., Any]]) -> None:
+        self.host = host
+        self._controller = controller
+        self._grains: dict[str, Any] = {}
+        self._operations = operations | {
+            "pillar.render": self._pillar,
+            "tops.get": lambda: pillar.master_tops(controller.opts, host.id, self._grains),
+            "settings.get": lambda: controller.state_settings,
+        }
+
+    def answer(self, op: str, params: dict[str, Any]) -> tuple[str | None, Any]:
+        """The kind of fault, if any, and the value or the reason."""
+        try:
+            if op in FileService.OPERATIONS:
+                return None, self._controller.files.handle(op, self.host.id, params)
+            if op not in self._operations:
+                raise RefusedError(f"{op} needs a master, and is not available over SSH")
+            return None, self._operations[op](**params)
+        except NatronError as error:
+            return type(error).__name__, str(error)
+
+    def _pillar(self, grains: dict[str, Any], **options: Any) -> dict[str, Any]:
+        self._grains = grains
+        compiled = pillar.render_pillar(self._controller.opts, self.host.id, grains, **options)
+        mask_in_logs(compiled.secrets)
+        return compiled._asdict()
