@@ -28,10 +28,10 @@ _ABOUT = """
 """
 _FLAGS = [
     flags.Flag("--plan", "plan", "str", "Apply the saved plan in this file, with no target or function"),
-    flags.Flag("--canary", "canary", "text", "How many minions go first, or a percentage; 1 unless given"),
-    flags.Flag("-b --batch --batch-size", "batch", "text", "How many go in each later batch; 25% unless given"),
-    flags.Flag("--max-failures", "budget", "text", "How many may fail before it stops; 0 unless given"),
-    flags.Flag("--check --health-check", "check", "text", "A function, with arguments, that a healthy minion passes"),
+    flags.Flag("--canary", "canary", "str", "How many minions go first, or a percentage; 1 unless given"),
+    flags.Flag("-b --batch --batch-size", "batch", "str", "How many go in each later batch; 25% unless given"),
+    flags.Flag("--max-failures", "budget", "str", "How many may fail before it stops; 0 unless given"),
+    flags.Flag("--check --health-check", "check", "str", "A function, with arguments, that a healthy minion passes"),
     flags.Flag("--batch-wait", "wait", "float", "Seconds to wait after a batch, before its check"),
     flags.Flag("--check-timeout", "patience", "float", "Seconds to keep trying a check that fails"),
     flags.Flag("--undo", "undo", help="If it stops, undo the state run on every minion that it reached"),

@@ -25,7 +25,7 @@ _FLAGS = [
     flags.Flag("--test --dry-run", "test", help="Only list the steps"),
     flags.Flag("--force", "force", help="Overwrite later changes"),
     flags.Flag("--keep-edits", "keep_edits", help="Leave what has been changed since, and undo the rest"),
-    flags.Flag("-T --target", "target", "text", "Only on these minions"),
+    flags.Flag("-T --target", "target", "str", "Only on these minions"),
     flags.Flag("--each", "each", help="With 'last': each minion's own latest run, not the fleet's"),
 ]
 
