@@ -29,7 +29,7 @@ mount -t overlay overlay -o "lowerdir=$LOWER,upperdir=$PWD/upper,workdir=$PWD/wo
 for folder in "$@"; do mkdir -p "root$folder"; mount --bind -o ro "$folder" "root$folder"; done
 mkdir -p root/etc/systemd/system/graphical.target.wants
 ln -s ../worker.service root/etc/systemd/system/graphical.target.wants/
-rm -rf root/.changes root/usr/sbin/policy-rc.d
+rm -rf root/.changes root/usr/sbin/policy-rc.d root/etc/apt/sources.list.d/offer-*
 ln -s / root/.changes
 mke2fs -q -t ext4 -O ^has_journal -d root disk 8G
 """
