@@ -7,15 +7,19 @@ import contextlib
 import logging
 import resource
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from natron.config import Config
 from natron.devices.logins import LoginGate
 from natron.errors import NatronError
 from natron.minion.proxy.keeper import Keeper
 from natron.minion.uplink import check_link_settings
+from natron.wire.credentials import Credentials, create_keys
+from natron.wire.masters import is_masterless
 
 log = logging.getLogger(__name__)
+
+_STARTS_AT_ONCE = 16
 
 
 def run_proxy(named: list[Config], load: Callable[[str], Config], ready: Callable[[], None]) -> None:
@@ -23,6 +27,7 @@ def run_proxy(named: list[Config], load: Callable[[str], Config], ready: Callabl
     for opts in named:
         check_link_settings(opts)
     _allow_many_sockets()
+    _make_keys(named)
     asyncio.run(_Proxy(named, load).serve(ready))
 
 
@@ -30,6 +35,20 @@ def _allow_many_sockets() -> None:
     """Each device takes three, so the usual soft limit of 1024 would end at about 300 devices."""
     with contextlib.suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+
+
+def _make_keys(devices: list[Config]) -> None:
+    """Together, as each would otherwise start an interpreter for its own. A fault shows when that device enrols."""
+    with contextlib.suppress(NatronError, OSError):
+        create_keys([Credentials(opts) for opts in devices if not is_masterless(opts)])
+
+
+@contextlib.contextmanager
+def _logging_failure(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (NatronError, OSError) as error:
+        log.error("Cannot serve %s: %s", name, error)
 
 
 class _Proxy:
@@ -82,9 +101,20 @@ class _Proxy:
             listed |= dict.fromkeys(each.ids)
         if all(settings):
             await self._dismiss([name for name in self._keepers if name not in listed])
-        for name in listed:
-            if name not in self._keepers and not self._stopping:
-                try:
-                    await self._start(name, self._load(name))
-                except (NatronError, OSError) as error:
-                    log.error("Cannot serve %s: %s", name, error)
+        newcomers = await asyncio.to_thread(self._prepare, [name for name in listed if name not in self._keepers])
+        queue = iter(newcomers)
+        await asyncio.gather(*(self._admit(queue) for _ in range(_STARTS_AT_ONCE)))
+
+    def _prepare(self, names: list[str]) -> list[Config]:
+        loaded = []
+        for name in names:
+            with _logging_failure(name):
+                loaded.append(self._load(name))
+        _make_keys(loaded)
+        return loaded
+
+    async def _admit(self, queue: Iterator[Config]) -> None:
+        for opts in queue:
+            if not self._stopping:
+                with _logging_failure(opts["id"]):
+                    await self._start(opts["id"], opts)

@@ -18,6 +18,7 @@ from natron.devices.deadline import STOP, Stop
 from natron.devices.device import Device
 from natron.devices.faults import Stopped
 from natron.errors import LinkError, NatronError
+from natron.minion.work import Work
 from natron.minion.worker import perform
 from natron.wire.frames import pack, unpack
 
@@ -38,9 +39,10 @@ class Threads:
     async def run(self, token: int) -> str:
         stop, ending = self._running[token] = Stop(), asyncio.get_running_loop().create_future()
         try:
-            threading.Thread(target=self._work, args=(token, stop, ending), name=self._opts["id"], daemon=True).start()
+            arguments = (self._operate("work.take", {"token": token}), stop, ending)
+            threading.Thread(target=self._work, args=arguments, name=self._opts["id"], daemon=True).start()
             return await ending
-        except RuntimeError as error:
+        except (RuntimeError, NatronError) as error:
             return f"could not be started: {error}"
         finally:
             del self._running[token]
@@ -54,12 +56,12 @@ class Threads:
             stop.set()
             _settle(ending, f"was killed by signal {number}")
 
-    def _work(self, token: int, stop: Stop, ending: asyncio.Future[str]) -> None:
+    def _work(self, work: Work, stop: Stop, ending: asyncio.Future[str]) -> None:
         STOP.set(stop)
         loop, how = ending.get_loop(), "ended"
-        control, progress = (_LoopLink(loop, self._operate, each) for each in (stop, Stop()))
+        control, progress = (_LoopLink(loop, self._operate, each, work) for each in (stop, Stop()))
         try:
-            perform(self._opts, token, control, progress=progress, device=self._device, checkpoint=stop.check)
+            perform(self._opts, work.token, control, progress=progress, device=self._device, checkpoint=stop.check)
         except Stopped:
             how = "was stopped"
         except BaseException as error:
@@ -77,8 +79,9 @@ def _settle(ending: asyncio.Future[str], how: str) -> None:
 class _LoopLink:
     """A thread's line to its agent. Values are packed as on a socket, so that neither side shares the other's."""
 
-    def __init__(self, loop: asyncio.AbstractEventLoop, operate: Operate, stop: Stop) -> None:
+    def __init__(self, loop: asyncio.AbstractEventLoop, operate: Operate, stop: Stop, work: Work) -> None:
         self._loop = loop
+        self._work = work
         self._operate = operate
         self._stop = stop
 
@@ -86,6 +89,12 @@ class _LoopLink:
         self._stop.check()
         if self._loop.is_closed():
             raise Stopped
+        # Every job makes these two requests, and a round trip between threads costs as much as a short command.
+        if op == "work.take":
+            return self._work
+        if op == "work.done":
+            self._loop.call_soon_threadsafe(self._operate, op, unpack(pack(params)))
+            return None
         try:
             return unpack(asyncio.run_coroutine_threadsafe(self._ask(op, unpack(pack(params))), self._loop).result())
         except concurrent.futures.CancelledError:

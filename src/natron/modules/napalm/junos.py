@@ -69,9 +69,8 @@ def junos_rpc(
         timeout = dev_timeout or device.timeout
         if cmd.replace("_", "-") == "get-config":
             return device.rpc.get_config(arguments.get("filter"), {"format": format}, dev_timeout=timeout)
-        return getattr(device.rpc, cmd.replace("-", "_").lstrip("_"))(
-            {"format": format}, dev_timeout=timeout, **arguments
-        )
+        call = getattr(device.rpc, cmd.replace("-", "_").lstrip("_"))
+        return call({"format": format}, dev_timeout=timeout, **arguments)
 
     reply = on_api(ctx, "junos", "junos_rpc", run, dev_timeout or 0)
     _save(ctx, dest, reply, format)
