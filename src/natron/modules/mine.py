@@ -29,7 +29,7 @@ class _Source(NamedTuple):
 def _source(name: str, args: list[Any], kwargs: dict[str, Any]) -> _Source:
     kwargs = dict(kwargs)
     fun = str(kwargs.pop("mine_function", name))
-    access = {key: kwargs.pop(key) for key in ("allow_tgt", "allow_tgt_type") if key in kwargs}
+    access: dict[str, Any] = {key: kwargs.pop(key) for key in ("allow_tgt", "allow_tgt_type") if key in kwargs}
     return _Source(fun, args, kwargs, access)
 
 

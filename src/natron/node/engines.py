@@ -9,7 +9,7 @@ import signal
 import threading
 import time
 from collections.abc import Awaitable, Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from natron.config import Config
 from natron.errors import CommandError, ConfigError, NatronError, UnknownFunctionError
@@ -73,7 +73,7 @@ def run(ctx: Context, module: str, settings: dict[str, Any], daemon_pid: int) ->
     name = f"{module}.start"
     if not ctx.catalog.find("engines", name):
         if module == "script":
-            return _script(ctx, settings)
+            _script(ctx, settings)
         if module in _REPLACED:
             raise UnknownFunctionError(f"Natron has no {module} engine: {_REPLACED[module]}")
     try:
@@ -94,7 +94,7 @@ def _end_with(daemon_pid: int) -> None:
         (os.killpg if os.getpgrp() == os.getpid() else os.kill)(os.getpid(), signal.SIGKILL)
 
 
-def _script(ctx: Context, settings: dict[str, Any]) -> None:
+def _script(ctx: Context, settings: dict[str, Any]) -> NoReturn:
     """Run `cmd` every `interval` seconds. Each line that it prints, `{"tag": ..., "data": ...}`, becomes an event."""
     import shlex
     import subprocess

@@ -39,9 +39,9 @@ def _sync(
         ctx.call("saltutil.refresh_modules")
     if changed.get("grains"):
         ctx.call("saltutil.refresh_grains", refresh_pillar=False)
-    if refresh and ctx.control and {"grains", "pillar"}.intersection(folders):
-        if errors := ctx.control.request("pillar.refresh"):
-            raise CommandError("The modules were synced, but the pillar did not render:\n" + "\n".join(errors))
+    shapes_pillar = {"grains", "pillar"}.intersection(folders)
+    if refresh and ctx.control and shapes_pillar and (errors := ctx.control.request("pillar.refresh")):
+        raise CommandError("The modules were synced, but the pillar did not render:\n" + "\n".join(errors))
     return changed
 
 
