@@ -96,6 +96,36 @@ def test_maxrunning_counts_a_job_that_an_earlier_daemon_started(fleet, tmp_path)
     assert fleet.call("db2", "schedule.list", return_yaml=False)["slow"]["args"] == [wait]
 
 
+def test_devices_in_one_process_keep_their_own_schedules_beacons_and_returns(fleet, tmp_path):
+    fleet.write("pillar/top.sls", "base: {'sw*': [device]}")
+    fleet.write(
+        "pillar/device.sls",
+        """
+        proxy: {proxytype: dummy}
+        rawfile_json.filename: HOME/{{ grains.id }}
+        schedule: {who: {function: test.echo, args: [{{ grains.id }}], days: 1, returner: rawfile_json}}
+        beacons: {memusage: [percent: 0%, interval: 0.2]}
+        """.replace("HOME", str(tmp_path)),
+    )
+    settings = {"root_dir": str(tmp_path), "master": "127.0.0.1", "master_port": fleet.port}
+    (tmp_path / "proxy").write_text(json.dumps(settings))
+    proxy = subprocess.Popen([NATRON, "proxy", "-c", tmp_path, "--proxyid=sw1", "--proxyid=sw2"])
+    try:
+        for name in ("sw1", "sw2"):
+            until(lambda path=tmp_path / name: path.exists() and path.read_text().endswith("\n"))
+            assert json.loads((tmp_path / name).read_text())["return"] == name
+            until(lambda tag=f"salt/beacon/{name}/memusage/": list(fleet.fleet.events([tag], after=0, follow=False)))
+        fleet.call("sw1", "schedule.disable")
+        fleet.call("sw1", "beacons.disable")
+        assert [fleet.call(name, "schedule.is_enabled") for name in ("sw1", "sw2")] == [False, True]
+        assert [fleet.call(name, "beacons.status")["memusage"] for name in ("sw1", "sw2")] == ["disabled", "running"]
+        proxy.terminate()
+        assert proxy.wait(PATIENCE) == 0
+    finally:
+        proxy.kill()
+        proxy.wait()
+
+
 def test_a_bad_startup_states_stops_the_minion_with_its_cause(fleet):
     config = fleet.new_daemon("odd", startup_states="highsate").config_dir
     ended = subprocess.run([NATRON, "minion", "-c", config], capture_output=True, text=True, timeout=PATIENCE)
@@ -135,4 +165,5 @@ def test_of_claims_that_race_exactly_one_wins(postgres, gap, dues):
     with ThreadPoolExecutor(len(dues)) as pool:
         assert list(pool.map(claim, dues)).count(None) == 1
     assert claim(max(dues) + 60_000) is None
+    assert claim(10**15) is None and claim(max(dues) + 120_000) is None  # A wrong clock, and then a right one.
     engine.dispose()

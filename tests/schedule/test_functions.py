@@ -33,6 +33,7 @@ def test_a_job_is_added_modified_and_deleted_with_salts_answers(sandbox):
     assert sandbox.call("schedule.modify", "a", hours=1)["comment"] == "Job a in correct state"
     new = sandbox.call("schedule.modify", "a", cron="0 3 * * *")["changes"]["a"]["new"]
     assert new == listed(sandbox)["a"] and (new["args"], "hours" in new) == (["x"], False)
+    assert "args" not in sandbox.call("schedule.modify", "a", **HOURLY)["changes"]["a"]["new"]
     assert sandbox.call("schedule.delete", "a")["changes"] == {"a": "removed"}
     assert sandbox.call("schedule.delete", "a")["result"] is False
 

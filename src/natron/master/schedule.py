@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import contextlib
 import logging
+import time
 from collections.abc import AsyncIterator, Awaitable, Coroutine
 from typing import Any
 
@@ -23,15 +24,16 @@ log = logging.getLogger(__name__)
 
 _MAX_RUNNING = 32
 _ROUNDING = 2
+_CLOCK_SET_BACK = 3600
+"""A firing further in the future than this was claimed by a wrong clock, and must not hold up the right ones."""
 
 
 @contextlib.asynccontextmanager
 async def schedule(master: Master) -> AsyncIterator[None]:
     with contextlib.closing(WorkerPool(master.opts, 2, limit=_MAX_RUNNING)) as pool:
-        if master.opts.get("schedule"):
-            clock = Clock(master.opts.paths, _Runners(master, pool))
-            clock.follow(Timetable(master.opts, {}, {}))
-            master.spawn(clock.run(), "The scheduler")
+        clock = Clock(master.opts.paths, _Runners(master, pool))
+        clock.follow(Timetable(master.opts, {}, {}))
+        master.spawn(clock.run(), "The scheduler")
         yield
 
 
@@ -75,7 +77,9 @@ class _Runners:
 def _claim(connection: Connection, row: str, due: int, gap: int) -> int | None:
     """Each job has one row, which holds the time of its last firing in milliseconds."""
     last = cursors.position(connection, row, 0)
-    if due < last + max(gap - _ROUNDING, 1):
+    if last > (time.time() + _CLOCK_SET_BACK) * 1000:
+        cursors.forget(connection, row)
+    elif due < last + max(gap - _ROUNDING, 1):
         return last
     cursors.advance(connection, row, due)
     return None

@@ -3,23 +3,18 @@
 from __future__ import annotations
 
 import asyncio
-import collections
 import contextlib
 import logging
 import signal
 from typing import Any
 
 from natron.beacons.settings import Beacon, BeaconTable
-from natron.errors import ArgumentError, LimitError, NatronError, RefusedError
+from natron.errors import NatronError
 from natron.minion.agent import Agent
-from natron.wire.connection import Connection
+from natron.minion.events import EventQueue
 
 log = logging.getLogger(__name__)
 
-MAX_WAITING = 10_000
-"""Events kept while the master is away. Past this the oldest are dropped."""
-_MAX_TAG = 1024
-_AT_ONCE = 24
 _LONGEST_PAUSE = 60
 
 
@@ -49,8 +44,7 @@ class _Beacons:
         self._session: int | None = None
         self._changed = asyncio.Event()
         self._supervisor: asyncio.Task[None] | None = None
-        self._sender: asyncio.Task[None] | None = None
-        self._waiting: collections.deque[tuple[str, dict[str, Any]]] = collections.deque()
+        self._events = EventQueue(agent)
 
     def reload(self) -> None:
         if not (pillar := self._agent.snapshot.pillar):
@@ -83,7 +77,7 @@ class _Beacons:
 
     def send(self, name: str, events: list[dict[str, Any]]) -> None:
         for data in events:
-            self._queue(f"salt/beacon/{self._agent.opts['id']}/{name}/{data.pop('tag', '')}", data)
+            self._events.add(f"salt/beacon/{self._agent.opts['id']}/{name}/{data.pop('tag', '')}", data)
 
     def report(self, name: str, fault: str | None) -> None:
         """One log line and one event as a beacon starts to fail."""
@@ -91,7 +85,7 @@ class _Beacons:
             return
         if fault and not self.faults.get(name):
             log.error("%s fails: %s", self._table.about(name), fault)
-            self._queue(f"natron/minion/{self._agent.opts['id']}/beacon/{name}/error", {"error": fault})
+            self._events.add(f"natron/minion/{self._agent.opts['id']}/beacon/{name}/error", {"error": fault})
         self.faults[name] = fault
 
     def _announce(self) -> None:
@@ -119,32 +113,3 @@ class _Beacons:
                 log.error("The beacons have stopped, and will start again: %s", reason)
                 await asyncio.sleep(pause)
             pause = min(2 * pause, _LONGEST_PAUSE) if reason else 1
-
-    def _queue(self, tag: str, data: dict[str, Any]) -> None:
-        if len(self._waiting) >= MAX_WAITING:
-            log.warning("Over %d beacon events wait for the master: dropping the oldest", MAX_WAITING)
-            self._waiting.popleft()
-        self._waiting.append(("".join(each if each.isprintable() else "?" for each in tag[:_MAX_TAG]), data))
-        if not self._sender or self._sender.done():
-            self._sender = self._agent.spawn(self._send_waiting())
-
-    async def _send_waiting(self) -> None:
-        assert self._agent.uplink
-        while self._waiting:
-            connection = await self._agent.uplink.wait_until_up()
-            batch = [self._waiting.popleft() for _ in range(min(len(self._waiting), _AT_ONCE))]
-            are_done = await asyncio.gather(*(_send_event(connection, *event) for event in batch))
-            if again := [event for event, is_done in zip(batch, are_done, strict=True) if not is_done]:
-                self._waiting.extendleft(reversed(again))
-                await asyncio.sleep(1)
-
-
-async def _send_event(connection: Connection, tag: str, data: dict[str, Any]) -> bool:
-    """False if it is worth trying again."""
-    try:
-        await connection.request("event.send", tag=tag, data=data)
-    except (ArgumentError, LimitError, RefusedError) as error:
-        log.error("The master will not take the event %s: %s", tag, error)
-    except NatronError:
-        return False
-    return True

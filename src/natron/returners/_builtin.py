@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from natron.sdk import CommandError, Context
 from natron.sdk.registry import returner
 
 Record = dict[str, Any]
-Rejections = dict[int, str]
-"""The reason, by a record's place in its batch. A fault that may pass is raised instead."""
-Send = Callable[[Context, list[Record]], Rejections]
+Verdicts = Iterable[str | None]
+"""For each record in turn, None if it was taken, or why it never will be. A fault that may pass is raised.
+
+They may end early, which leaves the other records for the next call.
+"""
+Send = Callable[[Context, list[Record]], Verdicts]
 
 BULK: dict[Callable[..., Any], Send] = {}
 """The many-record form of each built-in `returner` and `event_return`."""
@@ -23,10 +26,10 @@ def offer(name: str, summary: str, returns: Send, events: Send) -> None:
     """Register `NAME.returner` and `NAME.event_return`, under the names by which users' code calls them."""
 
     def one_return(ctx: Context, ret: Any) -> None:
-        _raise_rejections(returns(ctx, [ret]))
+        _send_all(returns, ctx, [ret])
 
     def event_return(ctx: Context, events_: Any) -> None:
-        _raise_rejections(events(ctx, events_))
+        _send_all(events, ctx, list(events_))
 
     for member, function, send in (("returner", one_return, returns), ("event_return", event_return, events)):
         function.__doc__ = summary
@@ -82,6 +85,9 @@ def as_json(value: Any) -> str:
     return json.dumps(plain(value))
 
 
-def _raise_rejections(rejections: Rejections) -> None:
-    if rejections:
-        raise CommandError("; ".join(dict.fromkeys(rejections.values())))
+def _send_all(send: Send, ctx: Context, records: list[Record]) -> None:
+    verdicts: list[str | None] = []
+    while len(verdicts) < len(records):
+        verdicts += send(ctx, records[len(verdicts) :])
+    if any(verdicts):
+        raise CommandError("; ".join(dict.fromkeys(filter(None, verdicts))))

@@ -6,7 +6,7 @@ import json
 from typing import Any
 
 from natron.errors import MissingExtraError
-from natron.returners._builtin import Record, Rejections, offer, plain, public, settings
+from natron.returners._builtin import Record, Verdicts, offer, plain, public, settings
 from natron.sdk import CommandError, Context
 
 _TABLES = {
@@ -23,11 +23,11 @@ _LIBPQ_NAMES = {
     "passwd": "password",
     "db": "dbname",
 }
-_DEFAULTS = {"host": "localhost", "user": "salt", "dbname": "salt", "connect_timeout": "10"}
+_DEFAULTS = {"host": "salt", "user": "salt", "password": "salt", "dbname": "salt", "connect_timeout": "10"}
 
 
 def offer_postgres(name: str, json_type: str) -> None:
-    def returns(ctx: Context, records: list[Record]) -> Rejections:
+    def returns(ctx: Context, records: list[Record]) -> Verdicts:
         rows = [
             {
                 **{key: each.get(key, "") for key in ("fun", "jid", "id")},
@@ -40,7 +40,7 @@ def offer_postgres(name: str, json_type: str) -> None:
         ]
         return _insert(settings(ctx, records[0], name, f"returner.{name}"), "salt_returns", json_type, rows)
 
-    def events(ctx: Context, records: list[Record]) -> Rejections:
+    def events(ctx: Context, records: list[Record]) -> Verdicts:
         master = {"master_id": ctx.opts["id"]}
         rows = [
             {"tag": each["tag"], "data": json.dumps(each["data"]), "alter_time": _time(each["data"]), **master}
@@ -60,7 +60,7 @@ def _time(data: Record) -> str:
     return f"{data['_stamp']}Z" if "_stamp" in data else "now"
 
 
-def _insert(chosen: dict[str, Any], table: str, json_type: str, rows: list[Record]) -> Rejections:
+def _insert(chosen: dict[str, Any], table: str, json_type: str, rows: list[Record]) -> Verdicts:
     try:
         import psycopg
     except ImportError:
@@ -71,9 +71,10 @@ def _insert(chosen: dict[str, Any], table: str, json_type: str, rows: list[Recor
     }
     statement = f"INSERT INTO {table} ({', '.join(rows[0])}) VALUES ({', '.join(f'%({key})s' for key in rows[0])})"
     bad_row = (psycopg.DataError, psycopg.IntegrityError, psycopg.errors.ProgramLimitExceeded)
-    rejections = {}
+    verdicts: list[str | None] = [None] * len(rows)
     try:
         with psycopg.connect(**login) as connection:
+            connection.execute("SET LOCAL statement_timeout = '60s'")
             if connection.execute("SELECT to_regclass(%s)", [table]).fetchone() == (None,):
                 connection.execute(f"CREATE TABLE {table} ({_TABLES[table].format(json=json_type)})")
                 for column in _INDEXED[table]:
@@ -87,7 +88,7 @@ def _insert(chosen: dict[str, Any], table: str, json_type: str, rows: list[Recor
                         with connection.transaction():
                             connection.execute(statement, row)
                     except bad_row as error:
-                        rejections[index] = f"PostgreSQL refused the row: {error.diag.message_primary}"
+                        verdicts[index] = f"PostgreSQL refused the row: {error.diag.message_primary}"
     except psycopg.Error as error:
         raise CommandError(f"Cannot write to PostgreSQL at {login['host']}: {' '.join(str(error).split())}") from None
-    return rejections
+    return verdicts

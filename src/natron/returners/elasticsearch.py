@@ -10,15 +10,20 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from natron.fileserver.urls import without_password
-from natron.returners._builtin import Record, Rejections, as_json, offer, settings
+from natron.returners._builtin import Record, Verdicts, as_json, offer, settings
 from natron.sdk import CommandError, Context
 from natron.sdk.arguments import as_names
 
 if TYPE_CHECKING:
     import httpx
 
+Rejections = dict[int, str]
+"""The reason, by a document's place in its batch."""
+
 _STATE_RUNS = ("state.apply", "state.highstate", "state.sls")
 _ALREADY_THERE, _TOO_LARGE = 409, 413
+_ROOM_FOR_TEXT = {"data_json": ""}
+"""Has the field mapped from the start, since an index that reaches its limit on fields takes no new one."""
 _PASSING = ("index_closed_exception", "validation_exception")
 """Answers of 400 that are about the cluster, such as its limit on shards, and not about the document."""
 
@@ -33,23 +38,23 @@ class _Document(NamedTuple):
     def of(cls, place: int, index: str, body: Record, chosen: dict[str, Any]) -> _Document:
         day = f"-{body['@timestamp'][:10].replace('-', '.')}" if chosen.get("index_date") else ""
         index = re.sub(r'[\\/*?"<>|\s,#:]', "_", f"{index}{day}".lower())
-        return cls(place, index, hashlib.sha256(as_json(body).encode()).hexdigest()[:40], body)
+        return cls(place, index, hashlib.sha256(as_json(body).encode()).hexdigest()[:40], body | _ROOM_FOR_TEXT)
 
 
-def _index_returns(ctx: Context, records: list[Record]) -> Rejections:
+def _index_returns(ctx: Context, records: list[Record]) -> Verdicts:
     chosen = settings(ctx, records[0], "elasticsearch")
     unwanted = as_names(chosen.get("functions_blacklist") or [])
     documents = [_of_return(place, each, chosen) for place, each in enumerate(records) if each["fun"] not in unwanted]
-    return _send(ctx, chosen, documents)
+    return map(_send(ctx, chosen, documents).get, range(len(records)))
 
 
-def _index_events(ctx: Context, records: list[Record]) -> Rejections:
+def _index_events(ctx: Context, records: list[Record]) -> Verdicts:
     chosen, documents = settings(ctx, {}, "elasticsearch"), []
     for place, event in enumerate(records):
         body = {"@timestamp": _timestamp(event["data"]), "tag": event["tag"], "data": event["data"]}
         name = chosen.get("master_event_index") or "salt-master-event-cache"
         documents.append(_Document.of(place, name, body, chosen))
-    return _send(ctx, chosen, documents)
+    return map(_send(ctx, chosen, documents).get, range(len(records)))
 
 
 def _of_return(place: int, ret: Record, chosen: dict[str, Any]) -> _Document:

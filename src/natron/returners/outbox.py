@@ -56,11 +56,11 @@ class Queue:
             return next(entries, None) is None
         return True
 
-    def put(self, parcel: Parcel, *, sync: bool = False) -> None:
-        name = f"{time.time_ns():020d}-{os.urandom(4).hex()}"
+    def put(self, parcel: Parcel, *, sync: bool = False, replacing: str = "") -> None:
+        name = os.path.basename(replacing) or f"{time.time_ns():020d}-{os.urandom(4).hex()}"
         draft = os.path.join(self._paths.ensure(_root(self._paths)), f".{name}")
         try:
-            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
                 file.writelines([bytes([FORMAT]), pack(parcel)])
                 if sync:
                     file.flush()

@@ -5,12 +5,12 @@ from __future__ import annotations
 import fcntl
 import os
 
-from natron.returners._builtin import Record, Rejections, as_json, offer, public, settings
+from natron.returners._builtin import Record, Verdicts, as_json, offer, public, settings
 from natron.sdk import Context
 
 
-def _append(ctx: Context, records: list[Record]) -> Rejections:
-    default = os.path.join(os.path.dirname(ctx.opts.paths.log), "events")
+def _append(ctx: Context, records: list[Record]) -> Verdicts:
+    default = os.path.join(ctx.opts["root_dir"], "var/log/natron/events")
     path = os.path.abspath(str(settings(ctx, records[0], "rawfile_json").get("filename") or default))
     os.makedirs(os.path.dirname(path), exist_ok=True)
     lines = "".join(f"{as_json(public(record))}\n" for record in records).encode()
@@ -24,7 +24,7 @@ def _append(ctx: Context, records: list[Record]) -> Rejections:
             if is_file:  # Leave no half line for the next attempt to run into.
                 file.truncate(before)
             raise
-    return {}
+    return [None] * len(records)
 
 
 offer("rawfile_json", "Append one line of JSON to the file `rawfile_json.filename`.", _append, _append)

@@ -7,11 +7,11 @@ import contextlib
 import logging
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from natron.errors import NatronError, RefusedError, UnknownFunctionError
-from natron.returners._builtin import BULK, Rejections
+from natron.returners._builtin import BULK, Send
 from natron.returners.outbox import Parcel, Queue, read_parcel
 from natron.sdk.context import Context
 
@@ -59,12 +59,28 @@ class _Sender:
                 continue
             function = self._function(first)
             if send := BULK.get(function.implementation):
-                paths, records = zip(*_batch(waiting, first), strict=True)
-                batch = [record for parcel in records for record in parcel]
-                self._set_aside(first, batch, send(self._ctx, batch))
-                _remove(*paths)
+                if not self._send_together(send, dict(_batch(waiting, first))):
+                    return
             else:
                 self._send_singly(waiting, first)
+
+    def _send_together(self, send: Send, parcels: dict[str, Parcel]) -> bool:
+        """Say whether all have gone. However it ends, only the records that have not are left."""
+        verdicts: list[str | None] = []
+        records = [record for parcel in parcels.values() for record in parcel.records]
+        try:
+            for verdict in send(self._ctx, records):
+                verdicts.append(verdict)
+        finally:
+            self._set_aside(next(iter(parcels.values())), zip(records, verdicts, strict=False))
+            done = len(verdicts)
+            for path, parcel in parcels.items():
+                if done >= len(parcel.records):
+                    _remove(path)
+                elif done > 0:
+                    self.queue.put(Parcel(parcel.kind, parcel.records[done:]), sync=True, replacing=path)
+                done -= len(parcel.records)
+        return len(verdicts) == len(records)
 
     def _function(self, parcel: Parcel) -> Any:
         return self._ctx.catalog.get("returners", f"{self.queue.returner}.{_FUNCTIONS[parcel.kind]}")
@@ -88,28 +104,28 @@ class _Sender:
             try:
                 self._call(first)
             except NatronError as error:
-                self._set_aside(first, first.records, dict.fromkeys(range(len(first.records)), str(error)))
+                self._set_aside(first, [(record, str(error)) for record in first.records])
         _remove(waiting.popleft())
 
-    def _set_aside(self, like: Parcel, records: list[dict[str, Any]], rejections: Rejections) -> None:
+    def _set_aside(self, like: Parcel, verdicts: Iterable[tuple[dict[str, Any], str | None]]) -> None:
         by_reason = collections.defaultdict(list)
-        for index, reason in rejections.items():
-            by_reason[self._ctx.secrets.redact(reason)].append(records[index])
+        for record, verdict in verdicts:
+            if verdict:
+                by_reason[self._ctx.secrets.redact(verdict)].append(record)
         for reason, rejected in by_reason.items():
             self.queue.rejects.put(Parcel(like.kind, rejected, reason), sync=True)
             self.rejections[reason] = None
 
 
-def _batch(waiting: collections.deque[str], first: Parcel) -> Iterator[tuple[str, list[dict[str, Any]]]]:
+def _batch(waiting: collections.deque[str], first: Parcel) -> Iterator[tuple[str, Parcel]]:
     count = size = 0
     parcel: Parcel | None = first
     while parcel and parcel.kind == first.kind:
         count, size = count + len(parcel.records), size + os.path.getsize(waiting[0])
-        yield waiting.popleft(), parcel.records
+        yield waiting.popleft(), parcel
         parcel = read_parcel(waiting[0]) if waiting and count < _BATCH_RECORDS and size < _BATCH_BYTES else None
 
 
-def _remove(*paths: str) -> None:
-    for path in paths:
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(path)
+def _remove(path: str) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(path)

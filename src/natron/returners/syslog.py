@@ -9,16 +9,16 @@ import time
 from logging.handlers import SysLogHandler
 from typing import Any
 
-from natron.returners._builtin import Record, Rejections, as_json, offer, public, settings
+from natron.returners._builtin import Record, Verdicts, as_json, offer, public, settings
 from natron.sdk import CommandError, Context
 
 _SOCKETS = ("/dev/log", "/var/run/log")
 _PATIENCE = 10
 
 
-def _log(ctx: Context, records: list[Record]) -> Rejections:
+def _log(ctx: Context, records: list[Record]) -> Verdicts:
     """It writes to the socket itself: syslog(3) hides every failure, and its settings belong to the whole process."""
-    chosen, rejections = settings(ctx, records[0], "syslog"), {}
+    chosen = settings(ctx, records[0], "syslog")
     level = _number(chosen, "level", "info", SysLogHandler.priority_names)
     priority = _number(chosen, "facility", "user", SysLogHandler.facility_names) << 3 | level
     tag = "_".join(str(chosen.get("tag") or f"salt-{ctx.opts['__role']}").split())
@@ -26,14 +26,15 @@ def _log(ctx: Context, records: list[Record]) -> Rejections:
     path = str(chosen.get("socket") or next(filter(os.path.exists, _SOCKETS), _SOCKETS[0]))
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as line:
         line.settimeout(_PATIENCE)
-        for index, record in enumerate(records):
+        for record in records:
             try:
                 line.sendto(f"<{priority}>{time.asctime()[4:19]} {tag}: {as_json(public(record))}".encode(), path)
             except OSError as error:
                 if error.errno != errno.EMSGSIZE:
                     raise CommandError(f"Cannot write to syslog at {path}: {error.strerror or error}") from None
-                rejections[index] = "It is too long for a syslog message"
-    return rejections
+                yield "It is too long for a syslog message"
+            else:
+                yield None
 
 
 def _number(chosen: dict[str, Any], key: str, default: str, known: dict[str, int]) -> int:

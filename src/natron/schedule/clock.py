@@ -87,6 +87,8 @@ class Clock:
         before, self._timers = self._timers, {}
         for name, job in table.jobs.items():
             self._timers[name] = self._timer(job, before.get(name), is_starting)
+            if is_starting and not self._daemon.running(name):
+                self._record.interrupt(name)
         self._changed.set()
 
     async def run(self) -> None:
@@ -101,26 +103,10 @@ class Clock:
     async def tick(self) -> None:
         """Fire or skip whatever is due."""
         for timer in list(self._timers.values()):
-            job, now = timer.job, self._now()
-            if timer.extra and timer.extra[0] <= now:
-                (moment, reason), timer.extra = timer.extra, _requested(job, now)
-                await self._consider(timer, _Occasion(f"extra/{job.name}", moment, moment, reason))
-            if timer.due and job.interval and timer.due > now + job.interval + GRACE:  # The clock was set back.
-                self._set(timer, now + job.interval)
-            if (due := timer.due) and (splayed := due + timer.delay) <= now:
-                is_missed = not job.interval and now > splayed + GRACE
-                following = job.trigger.after(due)
-                if following and following <= now:
-                    following, due = job.trigger.after(now), now if job.interval else due
-                occasion = _Occasion(f"due/{job.name}", due, splayed, "It was due", job.interval or 0)
-                if timer.is_first:
-                    occasion = occasion._replace(reason=_ON_START, gap=min(occasion.gap, _STARTED_TOGETHER))
-                self._set(timer, following)
-                timer.is_first = False
-                if is_missed:
-                    self._skip(job, "It was missed: the daemon was not running, or the clock jumped")
-                else:
-                    await self._consider(timer, occasion)
+            try:
+                await self._tick(timer)
+            except (ValueError, OverflowError) as error:  # Such as `until: Feb 29`, in another year.
+                self._skip(timer.job, f"One of its times cannot be worked out: {error}")
 
     def next_firing(self, name: str) -> float | None:
         return self._timers[name].next_firing if name in self._timers else None
@@ -141,6 +127,28 @@ class Clock:
             if firing.jid == jid:
                 firing.result = result
         self._record.write(page)
+
+    async def _tick(self, timer: _Timer) -> None:
+        job, now = timer.job, self._now()
+        if timer.extra and timer.extra[0] <= now:
+            (moment, reason), timer.extra = timer.extra, _requested(job, now)
+            await self._consider(timer, _Occasion(f"extra/{job.name}", moment, moment, reason))
+        if timer.due and job.interval and timer.due > now + job.interval + GRACE:  # The clock was set back.
+            self._set(timer, now + job.interval)
+        if (due := timer.due) and (splayed := due + timer.delay) <= now:
+            is_missed = not job.interval and now > splayed + GRACE
+            following = job.trigger.after(due)
+            if following and following <= now:
+                following, due = job.trigger.after(now), now if job.interval else due
+            occasion = _Occasion(f"due/{job.name}", due, splayed, "It was due", job.interval or 0)
+            if timer.is_first:
+                occasion = occasion._replace(reason=_ON_START, gap=min(occasion.gap, _STARTED_TOGETHER))
+            self._set(timer, following)
+            timer.is_first = False
+            if is_missed:
+                self._skip(job, "It was missed: the daemon was not running, or the clock jumped")
+            else:
+                await self._consider(timer, occasion)
 
     def _timer(self, job: ScheduledJob, before: _Timer | None, is_starting: bool) -> _Timer:
         timer, now = before or _Timer(job), self._now()

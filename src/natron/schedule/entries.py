@@ -155,7 +155,7 @@ def _trigger(entry: dict[str, Any], whens: Mapping[str, Any]) -> Trigger:
         return Moments((_read(entry, "once", lambda text: exact_time(text, entry.get("once_fmt")), 0.0),))
     if "when" in kinds:
         named = [whens.get(each, each) if isinstance(each, str) else each for each in _listed(entry["when"])]
-        return Phrases(tuple(_read({"when": each}, "when", Phrase.parse, Phrase("0:00")) for each in named))
+        return Phrases(tuple(_read({"when": each or ""}, "when", Phrase.parse, Phrase("")) for each in named))
     if not (entry.get("run_on_start") or entry.get("run_explicit")):
         raise ArgumentError(unknown_key(entry) or f"It has no time. Give one of {', '.join(TRIGGERS)}")
     return Moments(())

@@ -65,6 +65,14 @@ class Record:
         except OSError as error:
             log.warning("Cannot record the schedule's firings: %s", error.strerror)
 
+    def interrupt(self, name: str) -> None:
+        """Close the firings that an earlier daemon did not see end."""
+        page = self.read(name)
+        if unended := [firing for firing in page.firings if firing.result == "running"]:
+            for firing in unended:
+                firing.result = "interrupted"
+            self.write(page)
+
     def history(self, name: str | None = None) -> dict[str, list[dict[str, Any]]]:
         """Firings by job, oldest first."""
         pages = [self.read(name)] if name else filter(None, map(_load, self._files()))

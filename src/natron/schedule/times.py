@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime
-import warnings
+import time
 from typing import Any, NamedTuple, Protocol
 
 ISO_FORMAT = "%Y-%m-%dT%H:%M:%S"
@@ -72,7 +72,7 @@ class Phrase(NamedTuple):
         phrase = cls(str(given))
         try:
             phrase.on(datetime.date(2000, 1, 1))
-        except (ValueError, OverflowError, Warning):
+        except (ValueError, OverflowError):
             raise ValueError(f"{given!r} is not a date or time") from None
         return phrase
 
@@ -81,10 +81,9 @@ class Phrase(NamedTuple):
         return self.on(datetime.date(2000, 1, 1)) != self.on(datetime.date(2004, 3, 3))
 
     def on(self, day: datetime.date) -> float:
-        from dateutil.parser import UnknownTimezoneWarning, parse
+        from dateutil.parser import parse
 
-        with warnings.catch_warnings(action="error", category=UnknownTimezoneWarning):
-            return parse(self.text, default=datetime.datetime.combine(day, datetime.time())).timestamp()
+        return parse(self.text, default=datetime.datetime.combine(day, datetime.time()), tzinfos=_zone).timestamp()
 
     def after(self, moment: float) -> float | None:
         today = datetime.date.fromtimestamp(moment)
@@ -130,6 +129,13 @@ class Window(NamedTuple):
         if self.end.recurs and not self.start.recurs:
             return opens is None and moment < self.end.on(datetime.date.fromtimestamp(moment))
         return opens is None or closes < opens
+
+
+def _zone(name: str | None, offset: int | None) -> Any:
+    """None means local time. Left to itself, dateutil would take an unknown zone for that too."""
+    if name and offset is None and name not in time.tzname:
+        raise ValueError(f"unknown time zone {name}")
+    return None if offset is None else datetime.timezone(datetime.timedelta(seconds=offset))
 
 
 def exact_time(given: Any, time_format: Any = None) -> float:

@@ -42,6 +42,8 @@ class Timetable:
                     self._add(name, given, origin, edits)
             except ArgumentError as error:
                 self.faults.append(f"{self._about(name, origin)} is ignored: {error.message}")
+        if self.held:
+            self.warnings.append(f"Scheduled jobs that are off until 'handover: true': {', '.join(sorted(self.held))}")
         if edits.enabled is not None:
             settings["enabled"] = edits.enabled
         self.settings = Settings(**settings)
@@ -102,11 +104,12 @@ class Timetable:
 
     def _salts_files(self) -> list[str]:
         opts = self._opts
-        if awaits_handover(opts) or opts.role == "master":
+        if awaits_handover(opts):
             return []
-        below = os.path.join("proxy.d", opts["id"]) if opts.role == "proxy" else "minion.d"
+        drop_ins = [os.path.dirname(str(each)) for each in opts.get("default_include") or [f"{opts.role}.d/*.conf"]]
+        drop_ins += [os.path.join("proxy.d", opts["id"])] if opts.role == "proxy" else []
         folders = filter(None, (opts.paths.config, opts.get("inherit")))
-        return [os.path.join(folder, below, SALTS_SAVED_SCHEDULE) for folder in folders]
+        return [os.path.join(folder, below, SALTS_SAVED_SCHEDULE) for folder in folders for below in drop_ins]
 
 
 def _tidied(name: str, given: Any) -> Any:

@@ -39,7 +39,7 @@ def add(ctx: Context, name: str, test: bool = False, persist: bool = True, **job
 
 @function("schedule.modify")
 def modify(ctx: Context, name: str, test: bool = False, persist: bool = True, **job: Any) -> Answer:
-    """Change the given options of a job, and keep its others. An option set to None is removed.
+    """Replace a job or, if no `function` is given, change only the options that are.
 
     Example: natron exec '*' schedule.modify nightly cron='0 4 * * *'
     """
@@ -48,7 +48,7 @@ def modify(ctx: Context, name: str, test: bool = False, persist: bool = True, **
         return refusal(f"Job {name} does not exist in schedule.")
     old = table.entries[name].given
     try:
-        new = build(table, name, job, old)
+        new = build(table, name, job, None if "function" in job else old)
     except ArgumentError as error:
         return refusal(error.message)
     if new == old:
