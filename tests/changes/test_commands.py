@@ -108,6 +108,25 @@ def test_a_minion_with_a_later_edit_refuses_and_the_others_undo(fleet):
     assert confs(fleet) == ["old"] * 3
 
 
+def test_a_run_in_batches_is_undone_as_one(fleet):
+    natron("exec", fleet, "-b", "2", "*", "state.apply", "site")
+    assert confs(fleet) == ["new"] * 3
+    assert (natron("undo", fleet, "last", "--yes").returncode, confs(fleet)) == (0, ["old"] * 3)
+
+
+def test_an_offline_minion_is_reported_and_costs_no_budget(fleet):
+    absent = fleet.add("absent")
+    try:
+        absent.stop()
+        until(lambda: not fleet.fleet.targets("absent")["absent"])
+        status, told = data("rollout", fleet, "-L", "absent,m1", "state.apply", "site", "--undo")
+        assert (status, told["offline"], told["stopped"], confs(fleet)[0]) == (1, ["absent"], None, "new")
+        status, plan = data("plan", fleet, "-L", "absent,m1", "site")
+        assert (status, plan["errors"]) == (1, [{"minions": ["absent"], "error": "The minion is offline"}])
+    finally:
+        fleet.fleet.wheel("key.delete", "absent")
+
+
 def rollout(fleet, unhealthy, *options):
     check = f"match.compound 'not L@{unhealthy}'"
     return data("rollout", fleet, "*", "state.apply", "site", "-b", "1", "--check", check, *options)
@@ -143,12 +162,8 @@ def test_a_rollout_applies_a_plan_and_waits_for_health(fleet, tmp_path):
 
 def test_progress_shows_then_ctrl_c_detaches_and_watch_attaches(fleet):
     with Terminal("exec", "-c", fleet.config_dir, "m[12]", "state.apply", "slow", "--state-output=terse") as terminal:
-        until(
-            lambda: (
-                terminal.wait_for("0/2 minions ended", "1/3 cmd.run compile").count("| step one") == 2
-                or not terminal.read()
-            )
-        )
+        while terminal.wait_for("0/2 minions ended", "1/3 cmd.run compile").count("| step one") < 2:
+            assert terminal.read()
         terminal.type("\x03")
         assert terminal.finish() == 130
         assert "compile" not in terminal.text and b"one\x1b[2J" not in terminal.raw

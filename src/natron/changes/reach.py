@@ -55,7 +55,7 @@ class ThroughMaster:
         return self.fleet.targets(*target)
 
     def run(self, target: Target, call: Call, listener: Listener | None = None) -> dict[str, Return]:
-        options = {"tgt_type": target.tgt_type, "delimiter": target.delimiter, "timeout": self._timeout}
+        options: dict[str, Any] = {"tgt_type": target.tgt_type, "delimiter": target.delimiter, "timeout": self._timeout}
         options |= {"kwargs": call.kwargs or {}, "metadata": call.metadata or {}, "progress": listener is not None}
         returns = {}
         for update in self.fleet.run(target.tgt, call.fun, call.args, **options):
@@ -86,7 +86,11 @@ class ThisMachine:
         tell(Started(job.jid, [LOCAL]))
         tell(Progress(job.jid, LOCAL, []))
         node = open_node(self._opts)
-        outcome = node.run(job, listener and (lambda kind, data: tell(Progress(job.jid, LOCAL, [[kind, data]]))))
+
+        def on_progress(kind: str, data: dict[str, Any]) -> None:
+            tell(Progress(job.jid, LOCAL, [[kind, data]]))
+
+        outcome = node.run(job, on_progress if listener else None)
         mask_in_logs(outcome.secrets)
         report_return(node, job, outcome)
         ended = Return(

@@ -36,7 +36,7 @@ def main(argv: list[str]) -> int:
     if line["preview_target"]:
         display(list(fleet.targets(tgt, tgt_type, delimiter)), opts)
         return 0
-    job = {"tgt": tgt, "fun": words[1], "tgt_type": tgt_type, "delimiter": delimiter}
+    job: dict[str, Any] = {"tgt": tgt, "fun": words[1], "tgt_type": tgt_type, "delimiter": delimiter}
     job |= _arguments(line, words[1], words[2:]) | _options(line)
     if line["async"]:
         if not (started := fleet.start(**job)):
@@ -95,6 +95,10 @@ def _limit_large_runs(line: flags.CommandLine, fleet: Fleet, job: dict[str, Any]
 
 
 def _run(line: flags.CommandLine, opts: Config, fleet: Fleet, job: dict[str, Any]) -> int:
+    if "batch" in job and job["fun"].startswith("state."):
+        from natron.node.node import new_jid
+
+        job["metadata"] = {"rollout": new_jid()} | job.get("metadata", {})  # For undo, the batches are one run.
     board = live_board(opts)
     return show_job(
         board.following(fleet.run(**job, progress=True)) if board else fleet.run(**job),

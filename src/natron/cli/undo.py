@@ -39,11 +39,16 @@ def main(argv: list[str]) -> int:
     where, jid = scope.Scope.open(line), line.words[0]
     if line["target"] and not where.fleet:
         raise line.misuse("--target needs a master")
-    target = _target(where, jid)
+    own_target = None if line["target"] else _target_of_job(where, jid)
+    target = where.target(line["target"]) if line["target"] else own_target or Target()
     options = {"force": bool(line["force"]), "keep_edits": bool(line["keep_edits"])}
     if not (returns := where.run(target, Call("journal.undo", [jid], options | {"test": True}))):
         return no_minions()
-    answers = _of_one_run(read_answers(returns), jid, bool(line["each"]))
+    answers = read_answers(returns)
+    if all(answer["status"] == "unknown" for answer in answers.values()):
+        raise CommandError(next(iter(answers.values()))["comment"], hint="The function journal.runs lists what it has")
+    if not own_target:
+        answers = _of_one_run(answers, only_latest=jid == "last" and not line["each"])
     due = {minion: answer for minion, answer in answers.items() if answer["status"] == "pending"}
     if due and not line["test"]:
         if not line["yes"] and not _is_confirmed(where, answers, len(due)):
@@ -61,25 +66,16 @@ def main(argv: list[str]) -> int:
     return int(not all(answer["result"] for answer in answers.values()))
 
 
-def _target(where: scope.Scope, jid: str) -> Target:
-    if where.line["target"]:
-        return where.target(where.line["target"])
+def _target_of_job(where: scope.Scope, jid: str) -> Target | None:
     job = where.fleet.request("jobs.get", jid=jid) if where.fleet else None
-    if not job:
-        return Target()
-    return narrowed(where.reach, Target(job["tgt"], job["tgt_type"]), job["states"])
+    return narrowed(where.reach, Target(job["tgt"], job["tgt_type"]), job["states"]) if job else None
 
 
-def _of_one_run(answers: Answers, jid: str, each: bool) -> Answers:
+def _of_one_run(answers: Answers, only_latest: bool) -> Answers:
     """Leave out the minions that the run did not reach. A fleet's last run is one job, not one on each minion."""
-    known = [answer for answer in answers.values() if answer["jid"]]
-    errors = {minion: answer for minion, answer in answers.items() if answer["status"] == "error"}
-    if not known and not errors:
-        raise CommandError(next(iter(answers.values()))["comment"], hint="The function journal.runs lists what it has")
-    wanted = {run_id(answer) for answer in known}
-    if jid == "last" and known and not each:
-        wanted = {run_id(max(known, key=lambda answer: str(answer["jid"])))}
-    return {minion: answer for minion, answer in answers.items() if minion in errors or run_id(answer) in wanted}
+    known = sorted((answer for answer in answers.values() if answer["jid"]), key=lambda answer: str(answer["jid"]))
+    wanted = set(map(run_id, known[-1:] if only_latest else known))
+    return {name: each for name, each in answers.items() if each["status"] == "error" or run_id(each) in wanted}
 
 
 def _is_confirmed(where: scope.Scope, answers: Answers, count: int) -> bool:

@@ -52,7 +52,7 @@ def _watch_here(where: scope.Scope, jid: str) -> int:
     entry = _find(Shelf(where.opts), jid)
     board = live_board(where.opts)
     with board or contextlib.nullcontext():
-        shown = None
+        shown: dict[str, Any] = {}
         while history.is_running(entry):
             position = next(read_lines(entry.path("live")), shown)
             if board and position != shown and position["tag"]:

@@ -92,6 +92,7 @@ class Session:
         self.journal: Journal | None = ctx.state.run.applier.journal if isinstance(ctx.state, Turn) else None
         self._nested = _IN_SESSION in ctx.memo
         self._override = options.get("pillar")
+        self._is_highstate = False
 
     def enter(self, stack: contextlib.ExitStack, exclusive: bool) -> None:
         ctx, options = self.ctx, self.options
@@ -153,6 +154,7 @@ class Session:
             allowed = as_names(whitelist)
             matches = {env: {name: names[name] for name in names if name in allowed} for env, names in matches.items()}
         compiler.add_matches(matches)
+        self._is_highstate = not (top_file or whitelist or self.options.get("exclude"))
         return compiler if any(matches.values()) else None
 
     def check(self, compiler: Compiler) -> None:
@@ -180,6 +182,10 @@ class Session:
         finally:
             if not self._nested:
                 run.brakes.forget_orders()
+        if self.ctx.opts.get("drift") and not (self.ctx.test or mock):
+            from natron.engine.drift.learning import learn
+
+            learn(run, self._is_highstate)
         if any(map(failed, results.values())):
             self.retcode = STATE_FAILED
         return results

@@ -145,7 +145,7 @@ class Board:
         tail = min(max((min(height, 24) - 2) // len(shown) - 1, 1), _TAIL) if shown else 0
         width = max((len(name) for name, _ in shown), default=0)
         for name, each in shown:
-            count = [*_bar(each.done, each.total), f" {each.done}/{each.total} "] if each.total > 0 else []
+            count = [*_bar(each.done, each.total), (f" {each.done}/{each.total} ", "")] if each.total > 0 else []
             failed = (f"{each.failed} failed " if each.failed else "", "red")
             doing = f"{_one_line(each.doing) or 'running'} ({now - each.since:.0f}s)"
             lines.append(Text.assemble((f"{_one_line(name):<{width}} ", "cyan"), *count, failed, doing))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import stat
 from collections.abc import Callable, Iterable, Iterator
 
 from natron.errors import Missing
@@ -37,8 +38,11 @@ class Step:
             uid=-1 if uid is None else uid, gid=-1 if gid is None else gid, mode=entry.mode if mode is None else mode
         )
 
-    def _fresh(self, kind: Kind, mode: int) -> Entry:
-        return self._dressed(Entry(kind, mode, os.geteuid(), os.getegid()))
+    def _fresh(self, files: Files, kind: Kind, mode: int) -> Entry:
+        gid, folder = os.getegid(), files.inspect(os.path.dirname(self.path))
+        if folder and folder.mode & stat.S_ISGID:  # Such a folder hands down its group, and to folders the bit too.
+            gid, mode = folder.gid, mode | (stat.S_ISGID if kind == "dir" else 0)
+        return self._dressed(Entry(kind, mode, os.geteuid(), gid))
 
 
 class Write(Step):
@@ -54,7 +58,7 @@ class Write(Step):
 
     def foresee(self, files: Files) -> None:
         old = files.inspect(self.path, follow=False)
-        entry = self._dressed(old) if old and old.kind == "file" else self._fresh("file", 0o666 & ~files.umask)
+        entry = self._dressed(old) if old and old.kind == "file" else self._fresh(files, "file", 0o666 & ~files.umask)
         files.foresee(self.path, entry._replace(size=size_of(self.content), content=self.content))
 
 
@@ -74,7 +78,7 @@ class MakeDir(Step):
             files.set_access(self.path, self.access)
 
     def foresee(self, files: Files) -> None:
-        files.foresee(self.path, self._fresh("dir", 0o777 & ~files.umask))
+        files.foresee(self.path, self._fresh(files, "dir", 0o777 & ~files.umask))
 
 
 class Link(Step):
@@ -101,7 +105,7 @@ class Link(Step):
         if self._hard:
             _foresee_copy(files, self._target, self.path)
         else:
-            files.foresee(self.path, self._fresh("link", 0o777)._replace(target=self._target))
+            files.foresee(self.path, self._fresh(files, "link", 0o777)._replace(target=self._target))
 
 
 class SetAccess(Step):
@@ -178,7 +182,7 @@ class MakeNode(Step):
         files.set_access(self.path, self.access)
 
     def foresee(self, files: Files) -> None:
-        files.foresee(self.path, self._fresh("other", 0o600))
+        files.foresee(self.path, self._fresh(files, "other", 0o600))
 
 
 class RemoveEmpty(Remove):

@@ -26,7 +26,7 @@ class Logged:
     sls: str | None
     function: str
     old: dict[str, Image | None]
-    things: list[list[str]]
+    things: list[tuple[str, str]]
     opaque: bool
     reversal: Reversal | None
     new: dict[str, Image | None] | None = None
@@ -44,10 +44,9 @@ def read_changes(entry: Entry) -> list[Logged]:
     for line in read_lines(entry.path("log")):
         if "begin" in line:
             reversal = Reversal(**line["reversal"]) if "reversal" in line else None
+            old, things = _images(line["old"]), [(kind, name) for kind, name in line["things"]]
             about = line["begin"], line["at"], line["state"], line["sls"], line["function"]
-            changes[line["begin"]] = Logged(
-                entry, *about, _images(line["old"]), line["things"], line["opaque"], reversal
-            )
+            changes[line["begin"]] = Logged(entry, *about, old, things, line["opaque"], reversal)
         elif "end" in line:
             change = changes[line["end"]]
             change.new, change.effective, change.reported = _images(line["new"]), line["effective"], line["reported"]

@@ -149,7 +149,7 @@ class Reckoning:
     @cached_property
     def _changed_later(self) -> dict[tuple[str, str], str]:
         """The latest job to have changed each thing since, leaving out undos and what they took back."""
-        later = {}
+        later: dict[tuple[str, str], str] = {}
         for entry in reversed(self._shelf.entries()):
             if entry.stem > self._entries[-1].stem and not entry.is_undone():
                 head = entry.head() or {}
@@ -166,7 +166,8 @@ def _original(path: str, changes: list[Logged]) -> Original:
     if first and first.identity is None:
         for change in changes[1:]:
             if (image := change.old[path]) and image.kind == first.kind and image.identity is not None:
-                return Original(Image(*first[:3], *image[3:]), change.entry.path("data"))  # type: ignore[call-arg]
+                image = image._replace(st_mode=first.st_mode, uid=first.uid, gid=first.gid)
+                return Original(image, change.entry.path("data"))
     return Original(first, changes[0].entry.path("data"))
 
 

@@ -43,7 +43,12 @@ class Recorder:
         job = ctx.job
         rollout = (job.metadata or {}).get("rollout")
         self.entry = self._shelf.new_entry(job.jid, rollout)
-        self._head = {"version": VERSION, "jid": job.jid, "rollout": rollout and str(rollout), "fun": job.fun}
+        self._head: dict[str, Any] = {
+            "version": VERSION,
+            "jid": job.jid,
+            "rollout": rollout and str(rollout),
+            "fun": job.fun,
+        }
         self._head |= {"user": job.user, "started": time.time(), "undoes": undoes}
         self._lock = threading.Lock()
         self._log: int | None = None

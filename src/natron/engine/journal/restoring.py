@@ -14,6 +14,7 @@ from collections.abc import Iterable
 from typing import IO, Any, NamedTuple
 
 from natron.engine.journal.images import Folders, Image, is_dir, take_image
+from natron.engine.journal.shelf import open_private
 from natron.errors import CommandError
 from natron.system.access import Access
 from natron.system.files import CHUNK, Blob, Files, temporary_name
@@ -111,9 +112,8 @@ def _recreate(files: Files, path: str, original: Original, replacing: bool) -> N
     assert old is not None
     try:
         if old.kind == stat.S_IFREG:
-            with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as out:
-                with original.content().open() as stream:
-                    shutil.copyfileobj(stream, out)
+            with open(open_private(temporary, os.O_EXCL), "wb") as out, original.content().open() as stream:
+                shutil.copyfileobj(stream, out)
         elif old.kind == stat.S_IFDIR:
             os.mkdir(temporary, 0o700)
         elif old.kind == stat.S_IFLNK:
