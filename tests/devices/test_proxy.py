@@ -174,3 +174,16 @@ def test_a_users_proxy_module_keeps_each_device_apart(network):
 def test_a_local_call_reaches_the_device(network):
     argv = [NATRON, "call", "-c", network.home / "conf", "--proxyid=solo", "--out=json", "grains.get", "dummy_grain_1"]
     assert json.loads(subprocess.run(argv, capture_output=True, timeout=PATIENCE).stdout) == {"local": "one"}
+
+
+def test_a_device_has_a_schedule_returners_and_beacons(network):
+    returns = network.root / "returns"
+    network.join(
+        "busy",
+        {"proxytype": "dummy"},
+        schedule={"tick": {"function": "test.echo", "args": ["tock"], "seconds": 1, "returner": "rawfile_json"}},
+        beacons={"status": [{"interval": 1}, {"time": ["all"]}]},
+        **{"rawfile_json.filename": str(returns)},
+    )
+    until(lambda: returns.exists() and "tock" in returns.read_text())
+    until(lambda: list(network.fleet.events(["salt/beacon/busy/status/*"], after=0, follow=False)))
