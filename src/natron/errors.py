@@ -85,6 +85,14 @@ class RefusedError(NatronError):
     """A brake or an access rule forbids the request."""
 
 
+class AuthenticationError(RefusedError):
+    """A password or token does not prove who is asking."""
+
+
+class ThrottledError(RefusedError):
+    """Too many logins have failed lately."""
+
+
 class LimitError(NatronError):
     """Input past a stated limit of size, nesting or rate."""
 

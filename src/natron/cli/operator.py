@@ -6,14 +6,19 @@ import os
 
 from natron.cli.flags import CommandLine
 from natron.config import Config
-from natron.errors import UsageError
 from natron.wire.fleet import Fleet, local_fleet
+
+SAVED_TOKENS = "~/.natron_tokens"
 
 
 def open_fleet(line: CommandLine, opts: Config) -> Fleet:
     """The master, as whoever the command line says is calling."""
-    if line["eauth"] or line["mktoken"] or line["username"] or line["password"]:
-        raise UsageError("External authentication is not available", hint="Give the user a publisher_acl entry")
+    saved = os.path.expanduser(SAVED_TOKENS)
+    if any(line[flag] for flag in ("eauth", "mktoken", "username", "password")) or os.path.exists(saved):
+        from natron.cli.logins import logged_in_fleet
+
+        if fleet := logged_in_fleet(line, opts.paths.socket, saved):
+            return fleet
     return local_fleet(opts.paths.socket)
 
 

@@ -35,7 +35,7 @@ def main(argv: list[str]) -> int:
         started = fleet.request("runner.start", fun=fun, args=args, kwargs=kwargs)
         print(f"Running in asynchronous mode, with job ID: {started['jid']}")
         return 0
-    if owns_master(opts):
+    if owns_master(opts) and not fleet.is_logged_in:
         setup_logging(opts, log_file=line["log_file"], lazy=True)
         outcome = run_runner(opts, fun, args, kwargs, jid=line["jid"], fleet=fleet)
     else:

@@ -5,18 +5,21 @@ from __future__ import annotations
 import asyncio
 import logging
 import os
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from typing import Any
 
 from natron.config import Config
+from natron.config.shared import state_settings
 from natron.errors import NatronError
 from natron.fileserver.service import FileService
+from natron.master.audit import Audit
 from natron.master.authority import Authority
 from natron.master.cluster.feed import Feed
 from natron.master.cluster.presence import Presence
 from natron.master.events import EventBus
 from natron.master.jobs import Jobs
 from natron.master.keys import KeyRing
+from natron.master.logins.sessions import Sessions
 from natron.master.permissions import Policy
 from natron.master.pillars import PillarCache
 from natron.master.reactor.rules import Rules
@@ -42,11 +45,15 @@ class Master:
     def __init__(self, opts: Config) -> None:
         self.opts = opts
         self.policy = Policy(opts)
+        self.state_settings = state_settings(opts)
         self.reactor_rules = Rules(opts.get("reactor"))
         self.files = FileService(opts)
         self.store = Store(store_location(opts))
         self.feed = Feed(self.store)
         self.feed.on("authority", lambda sender: self.adopt_authority())
+        self.audit = Audit(opts)
+        self.policy.on_refusal = self.audit.refused
+        self.sessions = Sessions(opts, self.policy, self.store, self.feed, self.audit)
         self.authority = Authority(opts, self.store)
         self.events = EventBus(self.store, min(opts.get("max_event_size") or 1 << 20, 8 << 20))
         self.keys = KeyRing(opts, self.store, self.events, self.authority, self.feed)
@@ -61,6 +68,8 @@ class Master:
         self.spool_folder = opts.paths.ensure(opts.paths.cache)
         self.forwarder: Forwarder | None = None
         """Set once the returners' service has started."""
+        self.on_rendered: Callable[[str, float], None] | None = None
+        """Told each render's outcome and seconds, if metrics are on."""
         self._background: set[asyncio.Task[Any]] = set()
 
     def _new_jobs(self) -> Jobs:
@@ -101,6 +110,11 @@ class Master:
 
         self.spawn(ask_for_renewals(), "Renewing certificates")
 
+    async def check_health(self) -> None:
+        """Raise unless the store can be both written and read."""
+        await self.store.committed()
+        await self.store.read(stored_revision)
+
     def spawn(self, work: Coroutine[Any, Any, Any], name: str) -> None:
         """Run something in the background until it ends or the master stops. A fault in it is logged."""
         task = asyncio.create_task(work, name=name)
@@ -120,4 +134,6 @@ class Master:
         await asyncio.gather(*self._background, return_exceptions=True)
         self.renderers.close()
         self.runners.close()
+        self.sessions.close()
+        self.audit.close()
         await self.store.close()

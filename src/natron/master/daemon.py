@@ -87,7 +87,8 @@ async def serve(opts: Config, ready: Callable[[], None]) -> None:
             for connection in [*network.connections, *local.connections]:
                 connection.close()
 
-        unix = await listen_locally(opts.paths.socket, local, for_everyone=bool(opts.get("publisher_acl")))
+        for_everyone = bool(opts.get("publisher_acl") or opts.get("external_auth"))
+        unix = await listen_locally(opts.paths.socket, local, for_everyone=for_everyone)
         stack.callback(unix.close)
         stack.callback((await loop.create_server(network.new_connection, sock=port, backlog=4096)).close)
         repeat(master, 1, network.drop_silent, "Dropping silent connections")

@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import grp
+import inspect
 import logging
 import os
 import pwd
 import socket
 import time
 from collections import Counter
-from typing import Any
+from collections.abc import AsyncGenerator
+from typing import Any, cast
 
 import msgspec
 
 from natron.errors import ArgumentError, LimitError, LinkError, NatronError, RefusedError
 from natron.master.core import Master
-from natron.master.operations import perform
+from natron.master.operations import is_stream, perform
 from natron.master.peers import STRANGER, Peer
 from natron.master.permissions import Caller
 from natron.wire.connection import Connection
@@ -38,6 +41,11 @@ class _ActingAs(msgspec.Struct, forbid_unknown_fields=True):
     user: str
     sudo: bool = False
     acl: list[Any] | None = None
+
+
+class _Bearer(msgspec.Struct, forbid_unknown_fields=True):
+    token: str
+    source: str = ""
 
 
 class _Inbound(Connection):
@@ -159,16 +167,35 @@ class LocalGate:
 
     def handle(self, connection: Connection, op: str, params: dict[str, Any]) -> Any:
         peer: Peer = connection.peer
-        if (claim := params.pop("acting_as", None)) is not None:
-            peer = Peer(self._acting_as(peer.caller, claim), connection)
-        return perform(self._master, peer, op, params)
-
-    def _acting_as(self, caller: Caller, claim: Any) -> Caller:
-        """Only a caller who may do everything can speak for another, and so only ever gives rights up."""
+        if (claim := params.pop("acting_as", None)) is None:
+            return perform(self._master, peer, op, params)
         try:
-            other = msgspec.convert(claim, _ActingAs)
+            other = msgspec.convert(claim, _Bearer if isinstance(claim, dict) and "token" in claim else _ActingAs)
         except msgspec.ValidationError as error:
             raise ArgumentError(f"Malformed acting_as: {error}") from None
+        if isinstance(other, _Bearer):
+            serve = self._stream_for_bearer if is_stream(op) else self._answer_bearer
+            return serve(other.token, Peer(peer.caller, connection, peer.source(other.source)), op, params)
+        with self._master.policy.reporting(peer.caller):
+            peer = Peer(self._acting_as(peer.caller, cast("_ActingAs", other)), connection)
+        return perform(self._master, peer, op, params)
+
+    async def _answer_bearer(self, token: str, peer: Peer, op: str, params: dict[str, Any]) -> Any:
+        peer.caller = (await self._master.sessions.find(token, peer.address)).caller
+        answer = perform(self._master, peer, op, params)
+        return await answer if inspect.isawaitable(answer) else answer
+
+    async def _stream_for_bearer(
+        self, token: str, peer: Peer, op: str, params: dict[str, Any]
+    ) -> AsyncGenerator[Any, None]:
+        async with contextlib.aclosing(await self._answer_bearer(token, peer, op, params)) as items:
+            async for item in items:
+                if op != "jobs.run":  # A run in batches must not stop halfway because its token has expired.
+                    await self._master.sessions.find(token, peer.address)
+                yield item
+
+    def _acting_as(self, caller: Caller, other: _ActingAs) -> Caller:
+        """Only a caller who may do everything can speak for another, and so only ever gives rights up."""
         policy = self._master.policy
         if caller.grants is not None:
             if other.sudo:

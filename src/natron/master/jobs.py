@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -85,6 +85,8 @@ class TrackedJob:
 class Jobs:
     def __init__(self, opts: Config, store: Store, events: EventBus, presence: Presence) -> None:
         self.open: dict[str, TrackedJob] = {}
+        self.on_ended: Callable[[str, float], None] | None = None
+        """Told how each target ended and after how many seconds, if metrics are on."""
         self._arriving: set[str] = set()
         self._opts, self._store, self._events, self._presence = opts, store, events, presence
 
@@ -196,6 +198,8 @@ class Jobs:
     def end(self, job: TrackedJob, row: ResultRow, kept: Value, real: Value) -> None:
         """Store how a target ended. `real` may hold secrets that `kept` does not."""
         self._store.put(schema.results, row._asdict())
+        if self.on_ended:
+            self.on_ended(row.state, time.time() - job.row.created)
         self._settle(job, row, kept, real)
 
     def _settle(self, job: TrackedJob, row: ResultRow, kept: Value, real: Value) -> None:

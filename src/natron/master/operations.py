@@ -20,6 +20,7 @@ from natron.master.ops import (
     forwarding,
     history,
     inventory,
+    logins,
     mine,
     publishing,
     reacting,
@@ -49,6 +50,7 @@ OPERATIONS: dict[str, tuple[Who, Callable[..., Any]]] = {
     "grains.update": (Who.MINION, enrolment.update_grains),
     "key.revoke": (Who.MINION, enrolment.revoke),
     "pillar.render": (Who.MINION, content.render_pillar),
+    "settings.get": (Who.MINION, content.settings),
     "tops.get": (Who.MINION, content.tops),
     **{op: (Who.MINION, content.file_operation(op)) for op in FileService.OPERATIONS},
     "job.started": (Who.MINION, returning.started),
@@ -71,6 +73,15 @@ OPERATIONS: dict[str, tuple[Who, Callable[..., Any]]] = {
     "runner.run": (_LOCAL, running.run),
     "runner.start": (_LOCAL, running.start),
     "wheel.call": (_LOCAL, wheel.call),
+    "auth.login": (_LOCAL, logins.log_in),
+    "auth.logout": (_LOCAL, logins.log_out),
+    "auth.describe": (_LOCAL, logins.describe),
+    "auth.authorise": (_LOCAL, logins.authorise),
+    "auth.note_refusal": (Who.OWNER, logins.note_refusal),
+    "auth.invite": (Who.OWNER, logins.invite),
+    "auth.list": (Who.OWNER, logins.listing),
+    "auth.revoke": (Who.OWNER, logins.revoke),
+    "health": (Who.OWNER, bus.health),
     "jobs.list": (Who.OWNER, history.listing),
     "jobs.open": (Who.OWNER, history.still_open),
     "runner.begin": (Who.OWNER, running.begin),
@@ -86,8 +97,8 @@ OPERATIONS: dict[str, tuple[Who, Callable[..., Any]]] = {
     "reactor.add": (Who.OWNER, reacting.add),
     "reactor.delete": (Who.OWNER, reacting.delete),
     "events.publish": (Who.OWNER, bus.publish),
-    "events.cursor": (Who.OWNER, bus.cursor),
-    "events.read": (Who.OWNER, bus.read),
+    "events.cursor": (_LOCAL, bus.cursor),
+    "events.read": (_LOCAL, bus.read),
 }
 
 
@@ -99,7 +110,8 @@ def perform(master: Master, peer: Peer, op: str, params: dict[str, Any]) -> Any:
     if handler is None or who not in allowed:
         if who is Who.STRANGER:
             raise RefusedError("The master has not accepted this minion's key", hint="See natron key on the master")
-        raise RefusedError(f"The {caller.kind} {caller.name} may not ask the master for {op[:80]!r}")
+        with master.policy.reporting(caller):
+            raise RefusedError(f"The {caller.kind} {caller.name} may not ask the master for {op[:80]!r}")
     if (shape := _parameters(handler)) is None:
         return handler(master, peer, **params)
     try:
@@ -107,6 +119,10 @@ def perform(master: Master, peer: Peer, op: str, params: dict[str, Any]) -> Any:
     except msgspec.ValidationError as error:
         raise ArgumentError(f"Malformed {op} request: {error}") from None
     return handler(master, peer, *msgspec.structs.astuple(checked))
+
+
+def is_stream(op: str) -> bool:
+    return op in OPERATIONS and inspect.isasyncgenfunction(OPERATIONS[op][1])
 
 
 @functools.cache

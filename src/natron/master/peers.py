@@ -28,6 +28,15 @@ class Peer:
         self.parts: Parts | None = None
         self.renders: asyncio.Semaphore | None = None
 
+    def source(self, claimed: str) -> str:
+        """Where a login comes from. Only a trusted program, such as the API, is believed about that."""
+        return claimed if claimed and self.caller.grants is None else self.address or f"local:{self.name}"
+
+    @property
+    def origin(self) -> dict[str, str]:
+        """For the audit log: where a minion's or a login's request came from."""
+        return {"source": self.address} if self.address else {}
+
     @property
     def name(self) -> str:
         return self.caller.name

@@ -7,9 +7,10 @@ match the whole of a function's name, or the whole of its module's.
 
 from __future__ import annotations
 
+import contextlib
 import fnmatch
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from natron.errors import ConfigError, NatronError, RefusedError
@@ -138,6 +139,7 @@ class Policy:
     """The settings `publisher_acl`, `publisher_acl_blacklist`, `peer` and `peer_run`."""
 
     def __init__(self, opts: Mapping[str, Any]) -> None:
+        self.on_refusal: Callable[[str, str], None] = lambda user, reason: None
         self._nodegroups = opts.get("nodegroups")
         self._users, self._peers, self._peer_runners = (
             self._checked(opts, key) for key in ("publisher_acl", "peer", "peer_run")
@@ -185,6 +187,12 @@ class Policy:
         self, caller: Caller, calls: Sequence[Call], minions: Collection[str], match: Callable[[str], Iterable[str]]
     ) -> None:
         """Refuse the whole job unless every function may run on every resolved target."""
+        with self.reporting(caller):
+            self._check_job(caller, calls, minions, match)
+
+    def _check_job(
+        self, caller: Caller, calls: Sequence[Call], minions: Collection[str], match: Callable[[str], Iterable[str]]
+    ) -> None:
         self._check_user(caller)
         for call in calls:
             names = (call.fun, call.fun.partition(".")[0])
@@ -199,12 +207,25 @@ class Policy:
                 raise _refusal(caller, f"run {call.fun} on every minion that the target matches")
 
     def check_on_master(self, caller: Caller, area: Area, call: Call) -> None:
-        self._check_user(caller)
-        if caller.grants is not None and not caller.grants.allows_on_master(area, call):
-            raise _refusal(caller, f"call the {area} function {call.fun}", peer_setting="peer_run")
+        with self.reporting(caller):
+            self._check_user(caller)
+            if caller.grants is not None and not caller.grants.allows_on_master(area, call):
+                raise _refusal(caller, f"call the {area} function {call.fun}", peer_setting="peer_run")
+
+    @contextlib.contextmanager
+    def reporting(self, caller: Caller) -> Iterator[None]:
+        """A refusal raised inside reaches the audit log."""
+        try:
+            yield
+        except RefusedError as error:
+            self.on_refusal(caller.name, error.message)
+            raise
+
+    def bars_user(self, name: str) -> bool:
+        return any(name_matches(pattern, name) for pattern in self._barred_users)
 
     def _check_user(self, caller: Caller) -> None:
-        if caller.kind == "user" and any(name_matches(pattern, caller.name) for pattern in self._barred_users):
+        if caller.kind == "user" and self.bars_user(caller.name):
             raise RefusedError(f"publisher_acl_blacklist forbids the user {caller.name}")
 
 

@@ -91,4 +91,24 @@ async def presence_events(master: Master) -> AsyncIterator[None]:
     yield
 
 
-SERVICES: list[Service] = [cluster, returners, reactor, schedule, engines, retention, git_updates, presence_events]
+@contextlib.asynccontextmanager
+async def metrics(master: Master) -> AsyncIterator[None]:
+    with contextlib.ExitStack() as stack:
+        if port := master.opts.get("metrics_port"):
+            from natron.master.monitoring import serving
+
+            stack.enter_context(serving(master, master.opts.get("metrics_interface") or "127.0.0.1", port))
+        yield
+
+
+SERVICES: list[Service] = [
+    metrics,
+    cluster,
+    returners,
+    reactor,
+    schedule,
+    engines,
+    retention,
+    git_updates,
+    presence_events,
+]

@@ -21,6 +21,7 @@ Listing = dict[str, list[str]]
 WHEEL: dict[str, Plugin] = {}
 SECTIONS = {"accepted": "minions", "pending": "minions_pre", "rejected": "minions_rejected", "denied": "minions_denied"}
 _STATUS_PREFIXES = {"acc": "accepted", "pre": "pending", "un": "pending", "rej": "rejected", "den": "denied"}
+_SHOWN = ("id", "nodegroups", "reactor", "state_compress_ids", "state_output", "state_output_pct", "state_verbose")
 _MASTER_KEY = "master.pub"
 # A signature drops one trailing underscore, so `id__` below is the argument that Salt calls `id_`.
 
@@ -201,6 +202,12 @@ async def rotate_authority(master: Master) -> dict[str, dict[str, str]]:
     master.feed.tell("authority")
     master.events.publish("natron/master/authority", {"fingerprint": master.authority.fingerprint})
     return finger_master(master)
+
+
+@_wheel("config.values")
+def config_values(master: Master) -> dict[str, Any]:
+    """The settings that front ends show. The rest stay private, since any of them might hold a password."""
+    return {key: value for key, value in master.opts.items() if key in _SHOWN or str(key).startswith("saltgui_")}
 
 
 @_wheel("minions.connected")

@@ -5,11 +5,11 @@ from __future__ import annotations
 import datetime
 import fnmatch
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from natron.sdk import ArgumentError, CommandError, Context, Names, runner
-from natron.wire.fleet import Fleet
+from natron.wire.fleet import Fleet, Return
 
 
 def _start_time(jid: str) -> str:
@@ -73,11 +73,15 @@ def list_job(ctx: Context, jid: str, ext_source: str | None = None, display_prog
     A target is sent, running, done, failed, offline, timed out, crashed or killed.
     """
     _only_the_store(ext_source)
-    job = _job(ctx, jid)
+    return job_with_results(_job(ctx, jid), Fleet(ctx.fleet).stored(jid))
+
+
+def job_with_results(job: dict[str, Any], returns: Iterable[Return]) -> dict[str, Any]:
+    jid = job["jid"]
     results = {
         each.minion: {"return": each.value, "retcode": each.retcode, "success": not each.retcode}
         | ({"out": each.out} if each.out else {})
-        for each in Fleet(ctx.fleet).stored(jid)
+        for each in returns
         if each.answered
     }
     return {"jid": jid, **_described(job), "Minions": list(job["states"]), "Result": results, "States": job["states"]}

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any, Literal
 
 from natron.data.lookup import traverse
-from natron.errors import NatronError
+from natron.errors import ArgumentError
 
 Data = Mapping[str, Any]
 TextTest = Callable[[str], object]
@@ -17,7 +17,7 @@ MAX_KEY_PARTS = 16
 _ABSENT = object()
 
 
-class TargetError(NatronError):
+class TargetError(ArgumentError):
     """A target that cannot be understood."""
 
 

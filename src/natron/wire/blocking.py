@@ -134,13 +134,16 @@ def local_link(path: str, daemon: str) -> BlockingLink:
         sock = socket.socket(socket.AF_UNIX)
         try:
             sock.connect(path)
-        except PermissionError:
+        except OSError as error:
             sock.close()
-            raise LinkError(f"No permission to reach the {daemon} at {path}", hint="Run this as its user") from None
-        except OSError:
-            sock.close()
-            hint = f"Start it with natron {daemon}, or name its config folder with -c"
-            raise LinkError(f"The {daemon} is not running: nothing listens at {path}", hint=hint) from None
+            raise unreachable(error, path, daemon) from None
         return sock
 
     return BlockingLink(connect, f"the {daemon}")
+
+
+def unreachable(error: OSError, path: str, daemon: str) -> LinkError:
+    if isinstance(error, PermissionError):
+        return LinkError(f"No permission to reach the {daemon} at {path}", hint="Run this as its user")
+    hint = f"Start it with natron {daemon}, or name its config folder with -c"
+    return LinkError(f"The {daemon} is not running: nothing listens at {path}", hint=hint)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import ipaddress
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
@@ -61,6 +62,22 @@ def minion_certificate(authority_key: str, authority: str, minion_id: str, publi
     names = [x509.UniformResourceIdentifier(uri) for uri in Identity(minion_id, fingerprint(public_key)).uris()]
     critical = [x509.ExtendedKeyUsage([ExtendedKeyUsageOID.CLIENT_AUTH]), x509.SubjectAlternativeName(names)]
     return _sign(_name("natron-minion"), _public_key(public_key), _subject(authority), authority_key, days, critical)
+
+
+def self_signed(hosts: list[str]) -> tuple[str, str]:
+    """A private key and a server's certificate for these names and addresses, which clients must be given."""
+    private, public = new_key()
+    name = _name(f"Natron API {fingerprint(public)[:23]}")
+    use = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH])
+    critical = [use, x509.SubjectAlternativeName(list(map(_host, hosts)))]
+    return private, _sign(name, _public_key(public), name, private, _AUTHORITY_DAYS, critical)
+
+
+def _host(host: str) -> x509.GeneralName:
+    try:
+        return x509.IPAddress(ipaddress.ip_address(host))
+    except ValueError:
+        return x509.DNSName(host.encode("idna").decode())
 
 
 def _subject(certificate: str) -> x509.Name:

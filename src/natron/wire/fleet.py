@@ -59,26 +59,35 @@ class Event(NamedTuple):
 Update = Started | Progress | Return
 
 
-def read_updates(pages: Iterable[list[list[Any]]]) -> Iterator[Update]:
-    """Decode a job's stream. A large value comes as parts, just before its return."""
-    parts = bytearray()
-    for page in pages:
+class UpdateReader:
+    """Decodes a job's stream. A large value comes as parts, just before its return."""
+
+    def __init__(self) -> None:
+        self._parts = bytearray()
+
+    def read(self, page: list[list[Any]]) -> Iterator[Update]:
         for kind, *fields in page:
             if kind == "return":
                 jid, minion, state, retcode, out, tail = fields
-                parts += tail
+                self._parts += tail
                 try:
-                    value = unpack(parts)
+                    value = unpack(self._parts)
                 except LinkError as error:
                     state, retcode, out, value = "failed", 1, None, f"The minion's return cannot be read. {error}"
-                parts = bytearray()
+                self._parts = bytearray()
                 yield Return(jid, minion, state, retcode, out, value)
             elif kind == "part":
-                parts += fields[0]
+                self._parts += fields[0]
             elif kind == "started":
                 yield Started(*fields)
             elif kind == "progress":
                 yield Progress(*fields)
+
+
+def read_updates(pages: Iterable[list[list[Any]]]) -> Iterator[Update]:
+    reader = UpdateReader()
+    for page in pages:
+        yield from reader.read(page)
 
 
 def only_returns(updates: Iterable[Update]) -> Iterator[Return]:
@@ -107,6 +116,11 @@ class Fleet:
     def __init__(self, link: Link, acting_as: dict[str, Any] | None = None) -> None:
         self._link = link
         self._identity = {"acting_as": acting_as} if acting_as else {}
+
+    @property
+    def is_logged_in(self) -> bool:
+        """Whether requests carry a token, and so have its permissions and not the process's."""
+        return "token" in self._identity.get("acting_as", ())
 
     def request(self, op: str, /, **params: Any) -> Any:
         return self._link.request(op, **params, **self._identity)

@@ -59,7 +59,8 @@ class Failure(msgspec.Struct, array_like=True, tag=5):
     def of(cls, request_id: int, error: errors.NatronError) -> Failure:
         hint, error.hint = error.hint, None
         message, error.hint = str(error), hint
-        return cls(request_id, type(error).__name__, message, hint)
+        kind = next((kind for kind in type(error).__mro__ if kind in _TRAVELLING_ERRORS), type(error))
+        return cls(request_id, kind.__name__, message, hint)
 
     def error(self) -> errors.NatronError:
         known = {kind.__name__: kind for kind in _TRAVELLING_ERRORS}
@@ -79,6 +80,7 @@ class Heartbeat(msgspec.Struct, array_like=True, tag=7):
 Message = Hello | Request | Notice | Item | Reply | Failure | Cancel | Heartbeat
 _TRAVELLING_ERRORS = (
     errors.ArgumentError,
+    errors.AuthenticationError,
     errors.CommandError,
     errors.ConfigError,
     errors.LimitError,
@@ -86,6 +88,7 @@ _TRAVELLING_ERRORS = (
     errors.PillarError,
     errors.RefusedError,
     errors.RenderError,
+    errors.ThrottledError,
     errors.UnknownFunctionError,
     errors.UsageError,
 )

@@ -7,7 +7,7 @@ import signal
 
 from natron.cli import flags
 from natron.cli.demo.playground import MINIONS, Playground
-from natron.errors import CommandError
+from natron.errors import CommandError, MissingExtraError
 
 
 def main(argv: list[str]) -> int:
@@ -53,6 +53,13 @@ def _tour(playground: Playground) -> None:
 
 def _invite(playground: Playground) -> None:
     natron, root = playground.program, playground.root
+    try:
+        console = (
+            f"The web console is at this address, which logs you in once:\n\n  {playground.open_console()}\n\n"
+            f"For another such link: {natron} api -c {root}/master --invite demo"
+        )
+    except MissingExtraError:
+        console = "For the web console too, install Natron with its 'api' extra, natron[api], and run the demo again."
     print(
         f"""
 The fleet is still running. Its states are in {root}/states, and its pillar in {root}/pillar. Try:
@@ -60,6 +67,8 @@ The fleet is still running. Its states are in {root}/states, and its pillar in {
   export NATRON_CONFIG_DIR={root}/master
   {natron} exec -G role:web cmd.run uptime
   {natron} exec '*' state.apply test=True pillar='{{site: {{workers: 8}}}}'
+
+{console}
 
 To stop it: {natron} demo --stop {root}"""
     )

@@ -17,6 +17,8 @@ from typing import Any
 
 import psutil
 
+from natron.api.settings import read_settings
+from natron.cli.api import check_extra, invitation_link
 from natron.config.load import load_config
 from natron.data import yamldump
 from natron.errors import CommandError, LinkError
@@ -53,7 +55,11 @@ class Playground:
             f"{kind}_roots": {"base": [str(self.root / name)]}
             for kind, name in (("file", "states"), ("pillar", "pillar"))
         }
-        self.launch("master", "master", {"interface": "127.0.0.1", "ret_port": port, **roots})
+        api = {
+            "rest_cherrypy": {"host": "127.0.0.1", "port": free_port(), "disable_ssl": True},
+            "netapi_enable_clients": ["local", "local_async", "local_batch", "runner", "runner_async", "wheel"],
+        }
+        self.launch("master", "master", {"interface": "127.0.0.1", "ret_port": port, **roots, **api})
         self.fleet = local_fleet(load_config("master", str(self.root / "master")).paths.socket)
         self.wait("the master", lambda: self.fleet.wheel("key.list_all"))
         for name, role in MINIONS.items():
@@ -70,6 +76,14 @@ class Playground:
         with (folder / f"{command}.out").open("wb") as output:
             argv = [*_NATRON, command, "-c", str(folder)]
             subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True)
+
+    def open_console(self) -> str:
+        """Start the API, and give a link that logs in to the console once."""
+        check_extra()
+        settings = read_settings(load_config("master", str(self.root / "master")))
+        self.launch("api", "master")
+        self.wait("the API", lambda: _is_listening(settings.port))
+        return invitation_link(self.fleet, settings, "demo")
 
     def wait_for_minions(self) -> None:
         self.wait("the minions", lambda: sum(self.fleet.targets("*").values()) == len(MINIONS))
@@ -109,6 +123,11 @@ class Playground:
                     getattr(process, signal_name)()
             _, daemons = psutil.wait_procs(daemons, timeout=5)
         shutil.rmtree(self.root)
+
+
+def _is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def free_port() -> int:

@@ -14,6 +14,8 @@ from natron.data.arguments import split_keywords
 from natron.runners._nested import master_fleet, run_nested
 from natron.wire.fleet import Return, only_returns
 
+OPEN_CALLER = "natron.compat.open_caller"
+"""In a script's memo: given minion settings, it gives what runs functions as this machine's minion."""
 _JOB_OPTIONS = ("delimiter", "metadata", "batch", "batch_wait", "subset", "failhard", "gather_job_timeout")
 
 
@@ -35,8 +37,13 @@ class Client:
 
 
 class Caller(Client):
+    def __init__(self, c_path: Any = None, mopts: Mapping[str, Any] | None = None) -> None:
+        super().__init__()
+        open_caller = self._ctx.memo.get(OPEN_CALLER)
+        self._call = exposed(exposed(open_caller)(mopts or {})) if open_caller else None
+
     def cmd(self, fun: str, *args: Any, **kwargs: Any) -> Any:
-        return minion_mods()[fun](*args, **kwargs)
+        return self._call(fun, *args, **kwargs) if self._call else minion_mods()[fun](*args, **kwargs)
 
     function = cmd
 

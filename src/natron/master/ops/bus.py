@@ -10,6 +10,7 @@ from natron.errors import RefusedError
 from natron.master.core import Master
 from natron.master.peers import Peer
 from natron.master.requests import Seconds
+from natron.master.visibility import visible_events
 from natron.store.events import StoredEvent
 from natron.wire.fleet import REACTOR_USER
 
@@ -48,6 +49,10 @@ def _cause(user: str) -> dict[str, str]:
     return {"_cause": user} if user.startswith(REACTOR_USER) else {}
 
 
+def health(master: Master, peer: Peer) -> Awaitable[None]:
+    return master.check_health()
+
+
 def cursor(master: Master, peer: Peer) -> Awaitable[int]:
     return master.events.cursor()
 
@@ -63,4 +68,7 @@ async def read(
     start = await master.events.cursor() if after is None else after
     async with contextlib.aclosing(master.events.read(start, patterns, follow=follow, timeout=timeout)) as pages:
         async for page in pages:
-            yield page
+            if (grants := peer.caller.grants) is not None:
+                page = await visible_events(master, peer.name, grants, page)
+            if page:
+                yield page

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import time
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -24,7 +25,15 @@ async def _render(master: Master, peer: Peer, task: str, minion_id: str, *args: 
     deadline = master.opts.get("pillar_render_timeout") or 60
     async with peer.renders:
         function, subject = f"natron.master.tasks:{task}", f"The render for {minion_id}"
-        return await master.renderers.call(function, minion_id, *args, subject=subject, deadline=deadline)
+        began, outcome = time.monotonic(), "failed"
+        try:
+            rendered = await master.renderers.call(function, minion_id, *args, subject=subject, deadline=deadline)
+            # A pillar with errors has no copy to keep.
+            outcome = "failed" if task == "render_pillar" and rendered[1] is None else "done"
+            return rendered
+        finally:
+            if master.on_rendered:
+                master.on_rendered(outcome, time.monotonic() - began)
 
 
 async def render_pillar(
@@ -65,6 +74,10 @@ async def preview_pillar(
 
 def pillar_top(master: Master, peer: Peer, minion: str, saltenv: str | None) -> Awaitable[Any]:
     return _render(master, peer, "pillar_top", minion, master.roster.data("grains", minion), saltenv)
+
+
+def settings(master: Master, peer: Peer) -> dict[str, Any]:
+    return master.state_settings
 
 
 def tops(master: Master, peer: Peer) -> Any:

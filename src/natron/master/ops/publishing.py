@@ -27,7 +27,8 @@ def _authorised_targets(master: Master, peer: Peer, job: JobRequest) -> Matched:
     calls = job.calls()
     try:
         if caller.grants is not None and job.metadata.get("ret_kwargs"):  # They could name any file or server.
-            raise RefusedError(f"{caller.name} may not set a returner's options", hint="Use --return_config")
+            with master.policy.reporting(caller):
+                raise RefusedError(f"{caller.name} may not set a returner's options", hint="Use --return_config")
         master.policy.check_job(caller, calls, (), lambda target: ())
         matched = roster.match(job.tgt, job.tgt_type, job.delimiter, trusted=caller.kind == "user")
         master.policy.check_job(caller, calls, matched.minions, lambda target: roster.match(target, "compound").minions)
@@ -41,12 +42,24 @@ def _authorised_targets(master: Master, peer: Peer, job: JobRequest) -> Matched:
     return matched
 
 
+async def _launch(
+    master: Master, peer: Peer, job: JobRequest, minions: list[str], unknown: list[str], watcher: Watcher | None
+) -> str:
+    async def launch() -> str:
+        jid = await master.jobs.start(job, peer.name, minions, unknown, watcher)
+        where = {"tgt": job.tgt, "tgt_type": job.tgt_type, "minions": len(minions)}
+        master.audit.record("job", peer.name, jid=jid, fun=job.fun, **where, **peer.origin)
+        return jid
+
+    return await asyncio.shield(launch())  # A caller must not escape the audit log by hanging up.
+
+
 async def start(master: Master, peer: Peer, job: JobRequest) -> list[Any] | None:
     """The job's id and targets, or None if nothing matched. Batches need a caller who stays."""
     if job.batch is not None:
         raise ArgumentError("A run in batches cannot be left in the background")
     minions, unknown = _authorised_targets(master, peer, job)
-    return [await master.jobs.start(job, peer.name, minions, unknown, None), minions] if minions else None
+    return [await _launch(master, peer, job, minions, unknown, None), minions] if minions else None
 
 
 async def run(master: Master, peer: Peer, job: JobRequest) -> Pages:
@@ -68,7 +81,7 @@ async def run(master: Master, peer: Peer, job: JobRequest) -> Pages:
                 if jids and job.batch_wait:
                     await asyncio.sleep(job.batch_wait)
                 batch = [queue.popleft() for _ in range(min(room, len(queue)))]
-                jids.append(await master.jobs.start(job, peer.name, batch, [] if jids else unknown, watcher))
+                jids.append(await _launch(master, peer, job, batch, [] if jids else unknown, watcher))
             else:
                 await watcher.wait()
             for page in watcher.pages():

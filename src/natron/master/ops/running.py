@@ -19,10 +19,12 @@ from natron.wire.frames import pack, unpack
 from natron.wire.jobs import Jid
 
 
-def run(master: Master, peer: Peer, fun: str, args: list[Any], kwargs: dict[str, Any]) -> Awaitable[list[Any]]:
+def run(
+    master: Master, peer: Peer, fun: str, args: list[Any], kwargs: dict[str, Any], jid: Jid | None = None
+) -> Awaitable[list[Any]]:
     """The fields of the runner's `Outcome`."""
     master.policy.check_on_master(peer.caller, "runner", Call(fun, args, kwargs))
-    return _in_worker(master, fun, args, kwargs, peer.name, new_jid())
+    return _in_worker(master, fun, args, kwargs, peer.name, jid or new_jid())
 
 
 def start(master: Master, peer: Peer, fun: str, args: list[Any], kwargs: dict[str, Any]) -> dict[str, str]:
@@ -44,6 +46,7 @@ async def begin(
     master: Master, peer: Peer, jid: Jid, fun: str, args: list[Any], kwargs: dict[str, Any]
 ) -> dict[str, str] | None:
     master.policy.check_on_master(peer.caller, "runner", Call(fun, args, kwargs))
+    master.audit.record("runner", peer.name, jid=jid, fun=fun)
     if fun.startswith("jobs."):
         return None  # Looking at the history must not add to it.
     arguments = salt_arguments(args, kwargs)

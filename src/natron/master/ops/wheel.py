@@ -16,5 +16,7 @@ async def call(master: Master, peer: Peer, fun: str, args: list[Any], kwargs: di
     master.policy.check_on_master(peer.caller, "wheel", Call(fun, args, kwargs))
     if fun not in WHEEL:
         raise UnknownFunctionError(f"Wheel function '{fun}' is not available.", hint=did_you_mean(fun, WHEEL))
+    match = args[0] if args else kwargs.get("match", kwargs.get("id_", ""))
+    master.audit.record("wheel", peer.name, fun=fun, match=match, **peer.origin)
     value = WHEEL[fun](master, *args, **kwargs)
     return await value if inspect.isawaitable(value) else value

@@ -1,0 +1,1 @@
+"""`natron api`: the REST interface and the console. Its routes are public, and its Python names are not."""

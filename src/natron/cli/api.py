@@ -1,0 +1,62 @@
+"""`natron api`: serve the REST interface and the web console of this machine's master."""
+
+from __future__ import annotations
+
+import datetime
+import importlib.util
+
+from natron.api.settings import Settings, read_settings
+from natron.cli import daemon, flags
+from natron.config import Config
+from natron.config.places import file_place
+from natron.errors import MissingExtraError
+from natron.output import display
+from natron.wire.fleet import Fleet, local_fleet
+
+_FLAGS = [
+    flags.Flag("--invite", "invited", "str", help="Print a link that logs this user in once, with every permission"),
+    flags.Flag("--list-tokens", "list_tokens", help="List who holds a token"),
+    flags.Flag("--revoke-tokens", "revoked", "str", help="Revoke all of this user's tokens"),
+]
+
+
+def main(argv: list[str]) -> int:
+    line = flags.parse("api", argv, extra=_FLAGS)
+    opts = line.load_config("master")
+    settings, fleet = read_settings(opts), local_fleet(opts.paths.socket)
+    if line["invited"]:
+        print(invitation_link(fleet, settings, line["invited"]))
+    elif line["revoked"]:
+        print(f"Tokens revoked: {fleet.request('auth.revoke', user=line['revoked'])}")
+    elif line["list_tokens"]:
+        held = fleet.request("auth.list")
+        display([each | {key: _when(each[key]) for key in ("start", "expire")} for each in held], opts, "yaml")
+    else:
+        _serve(line, opts, settings)
+    return 0
+
+
+def invitation_link(fleet: Fleet, settings: Settings, user: str) -> str:
+    """The code is in the fragment, which a browser sends to no server and no proxy logs."""
+    return f"{settings.url}/console/#invitation={fleet.request('auth.invite', user=user)}"
+
+
+def check_extra() -> None:
+    for library in ("fastapi", "uvicorn", "prometheus_client"):
+        if importlib.util.find_spec(library) is None:
+            raise MissingExtraError(library, "api")
+
+
+def _when(moment: float) -> str:
+    return datetime.datetime.fromtimestamp(moment, datetime.UTC).isoformat(timespec="seconds")
+
+
+def _serve(line: flags.CommandLine, opts: Config, settings: Settings) -> None:
+    check_extra()
+    from natron.api import server
+
+    pid_file = file_place(opts, "api_pidfile", "/var/run/natron/api.pid")
+    log_file = file_place({"api_logfile": settings.log_error_file} | opts, "api_logfile", "/var/log/natron/api")
+    # The port is taken before root is given up, so that it can be 443.
+    with server.bind(settings) as listener, daemon.running(line, opts, pid_file=pid_file, log_file=log_file) as ready:
+        server.serve(opts, settings, listener, ready)

@@ -1,0 +1,100 @@
+"""The client for asyncio."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
+from typing import Any, Self, Unpack
+
+from natron.client import _values as values
+from natron.client._values import Arguments, Event, JobOptions, Keywords, Result, Started, Target, Update
+from natron.wire.asynchronous import AsyncFleet, AsyncLink
+
+
+class AsyncClient:
+    """`Client` for asyncio, with the same methods. The tasks of one event loop may share one."""
+
+    def __init__(self, config_dir: str | os.PathLike[str] | None = None, *, token: str | None = None) -> None:
+        self._link = AsyncLink(values.socket_of(config_dir))
+        self._fleet = AsyncFleet(self._link, values.bearer(token))
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        self._link.close()
+
+    async def login(self, eauth: str, username: str, password: str) -> str:
+        session = await self._link.request("auth.login", eauth=eauth, username=username, password=password)
+        self._fleet = AsyncFleet(self._link, values.bearer(session["token"]))
+        return session["token"]
+
+    async def minions(self, target: Target = "*", *, target_type: str | None = None) -> dict[str, bool]:
+        return await self._fleet.request("minions.match", **values.targeting(target, target_type))
+
+    async def run(
+        self,
+        target: Target,
+        function: str,
+        args: Arguments = (),
+        kwargs: Keywords = None,
+        **options: Unpack[JobOptions],
+    ) -> dict[str, Result]:
+        updates = self._updates(values.job(target, function, args, kwargs, options))
+        return {each.minion: each async for each in updates if isinstance(each, Result)}
+
+    def stream(
+        self,
+        target: Target,
+        function: str,
+        args: Arguments = (),
+        kwargs: Keywords = None,
+        **options: Unpack[JobOptions],
+    ) -> AsyncGenerator[Update, None]:
+        return self._updates(values.job(target, function, args, kwargs, options) | {"progress": True})
+
+    async def _updates(self, job: dict[str, Any]) -> AsyncGenerator[Update, None]:
+        update = None
+        async with aclosing(self._fleet.updates("jobs.run", job=job)) as updates:
+            async for update in updates:
+                yield values.public(update)
+        if update is None:
+            raise values.no_match(job)
+
+    async def start(
+        self,
+        target: Target,
+        function: str,
+        args: Arguments = (),
+        kwargs: Keywords = None,
+        **options: Unpack[JobOptions],
+    ) -> Started:
+        job = values.job(target, function, args, kwargs, options)
+        if not (started := await self._fleet.request("jobs.start", job=job)):
+            raise values.no_match(job)
+        return Started(jid=started[0], minions=started[1])
+
+    async def follow(self, jid: str) -> AsyncGenerator[Update, None]:
+        async with aclosing(self._fleet.updates("jobs.watch", jid=jid, progress=True)) as updates:
+            async for update in updates:
+                yield values.public(update)
+
+    async def runner(self, function: str, args: Arguments = (), kwargs: Keywords = None) -> Any:
+        return values.runner_value(await self._fleet.request("runner.run", **values.call(function, args, kwargs)))
+
+    async def wheel(self, function: str, args: Arguments = (), kwargs: Keywords = None) -> Any:
+        return await self._fleet.request("wheel.call", **values.call(function, args, kwargs))
+
+    async def last_event_id(self) -> int:
+        return await self._fleet.request("events.cursor")
+
+    async def events(
+        self, tags: str | Sequence[str] = "*", *, after: int | None = None, timeout: float | None = None
+    ) -> AsyncGenerator[Event, None]:
+        async with aclosing(self._fleet.events(patterns=values.patterns(tags), after=after, timeout=timeout)) as events:
+            async for event in events:
+                yield Event(id=event.id, tag=event.tag, data=event.data)

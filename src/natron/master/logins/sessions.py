@@ -1,0 +1,186 @@
+"""Logs people in, and turns their tokens back into callers. The store holds only each token's digest."""
+
+from __future__ import annotations
+
+import asyncio
+import hmac
+import secrets
+import time
+from typing import Any, NamedTuple
+
+import msgspec
+
+from natron.config import Config
+from natron.errors import AuthenticationError, NatronError, RefusedError
+from natron.master.audit import Audit
+from natron.master.cluster.feed import Feed
+from natron.master.logins.systems import CHECKERS, SHARED_SECRET, Systems
+from natron.master.logins.throttle import Throttle
+from natron.master.permissions import Caller, Policy
+from natron.master.workers import WorkerPool
+from natron.store import tokens as stored
+from natron.store.database import Store
+from natron.store.tokens import TokenRow, digest_of
+from natron.wire.fleet import REACTOR_USER
+from natron.wire.frames import pack, unpack
+
+INVITATION = "invitation"
+"""The system whose passwords are codes that work once."""
+_SESSION = "session"
+_EVERYTHING = [".*", "@runner", "@wheel"]
+_INVITATION_SECONDS = 3600
+_CHECKS_AT_ONCE, _CHECK_SECONDS = 8, 30
+_REREAD_SECONDS = 10
+"""Other masters announce a logout at once. This bounds the harm if that news is lost."""
+_MAX_REMEMBERED = 10_000
+
+
+class Identity(msgspec.Struct):
+    """What is stored with a token. Permissions are not: they follow the master's present config."""
+
+    version: int
+    eauth: str
+    user: str
+    groups: list[str]
+    start: float
+
+
+class Session(NamedTuple):
+    identity: Identity
+    expires: float
+    access_list: list[Any]
+    caller: Caller
+
+    def described(self) -> dict[str, Any]:
+        who = self.identity
+        times = {"start": who.start, "expire": self.expires}
+        return {"user": who.user, "eauth": who.eauth, **times, "perms": self.access_list}
+
+
+class Sessions:
+    def __init__(self, opts: Config, policy: Policy, store: Store, feed: Feed, audit: Audit) -> None:
+        self._opts, self._policy, self._store, self._feed, self._audit = opts, policy, store, feed, audit
+        self._systems = Systems(opts, policy)
+        self._throttle = Throttle()
+        self._turns = asyncio.Semaphore(_CHECKS_AT_ONCE)
+        self._checkers = WorkerPool(opts, 2, limit=_CHECKS_AT_ONCE)
+        self._remembered: dict[str, tuple[float, Session]] = {}
+        self._revocations = 0
+        feed.on("logout", lambda sender: self._forget_all())
+
+    async def log_in(self, eauth: str, user: str, password: str, source: str, lifetime: float | None) -> dict[str, Any]:
+        try:
+            identity = await self._identify(eauth, user, password, source)
+            session = self._session(identity, time.time() + self._systems.lifetime(eauth, identity.user, lifetime))
+        except NatronError as error:
+            self._audit.refused(user, error.message, eauth=eauth, source=source)
+            raise
+        token = secrets.token_hex(32)
+        await self._store.change(stored.save, TokenRow(digest_of(token), _SESSION, session.expires, pack(identity)))
+        self._audit.record("login", identity.user, eauth=eauth, source=source)
+        return {"token": token, **session.described()}
+
+    async def _identify(self, eauth: str, user: str, password: str, source: str) -> Identity:
+        if eauth not in self._systems and eauth != INVITATION:
+            raise AuthenticationError(f"{eauth!r} is not one of the master's external_auth systems")
+        self._throttle.check(user, source)
+        async with self._turns:
+            self._throttle.check(user, source)  # Guesses made in parallel queue here, and so are counted too.
+            if eauth == INVITATION:
+                identity = await self._accept_invitation(password)
+            else:
+                groups = await self._groups_if_valid(eauth, user, password)
+                identity = None if groups is None else Identity(1, eauth, user, groups, time.time())
+            if identity is None:
+                self._throttle.failed(user, source)
+                raise AuthenticationError("The user name or the password is wrong")
+        self._throttle.succeeded(user, source)
+        return identity
+
+    async def _groups_if_valid(self, eauth: str, user: str, password: str) -> list[str] | None:
+        # PAM reads a password only as far as a NUL.
+        if not password or "\0" in password or not _is_plain_name(user):
+            return None
+        if eauth == SHARED_SECRET:
+            return [] if hmac.compare_digest(digest_of(password), digest_of(self._opts[SHARED_SECRET])) else None
+        subject = f"The {eauth} login"
+        return await self._checkers.call(CHECKERS[eauth], user, password, subject=subject, deadline=_CHECK_SECONDS)
+
+    def _session(self, identity: Identity, expires: float) -> Session:
+        eauth, user = identity.eauth, identity.user
+        entries = _EVERYTHING if eauth == INVITATION else self._systems.access_list(eauth, user, identity.groups)
+        if not entries:
+            raise AuthenticationError(f"external_auth gives {user} no permissions under {eauth}")
+        caller = Caller("user", user, self._policy.grants(entries))
+        if any(self._policy.bars_user(name) for name in (user, user.lower())):
+            raise RefusedError(f"publisher_acl_blacklist forbids the user {user}")
+        return Session(identity, expires, entries, caller)
+
+    async def find(self, token: str, source: str) -> Session:
+        """The session of a token that is valid now."""
+        digest = digest_of(token)
+        until, session = self._remembered.get(digest, (0, None))
+        if session and time.time() < until:
+            return session
+        revocations = self._revocations
+        row = await self._store.read(stored.find, _SESSION, digest) if token else None
+        try:
+            if row is None:
+                raise AuthenticationError("The token is unknown, expired or revoked" if token else "Log in first")
+            session = self._session(_identity(row), row.expires)
+        except RefusedError as error:
+            self._audit.refused(_identity(row).user if row else "", error.message, source=source)
+            raise
+        if len(self._remembered) >= _MAX_REMEMBERED:
+            self._remembered.clear()
+        if revocations == self._revocations:
+            self._remembered[digest] = min(row.expires, time.time() + _REREAD_SECONDS), session
+        return session
+
+    async def log_out(self, token: str, source: str) -> None:
+        session = await self.find(token, source)
+        await self._revoke([(_SESSION, digest_of(token))])
+        self._audit.record("logout", session.identity.user, source=source)
+
+    async def listing(self) -> list[dict[str, Any]]:
+        sessions = [(_identity(row), row.expires) for row in await self._store.read(stored.valid, _SESSION)]
+        return [{"user": who.user, "eauth": who.eauth, "start": who.start, "expire": ends} for who, ends in sessions]
+
+    async def revoke_user(self, user: str) -> int:
+        rows = [row for kind in (_SESSION, INVITATION) for row in await self._store.read(stored.valid, kind)]
+        theirs = [(row.kind, row.digest) for row in rows if _identity(row).user.casefold() == user.casefold()]
+        await self._revoke(theirs)
+        return len(theirs)
+
+    async def _revoke(self, tokens: list[tuple[str, str]]) -> None:
+        await asyncio.gather(*(self._store.change(stored.revoke, *token) for token in tokens))
+        self._forget_all()
+        self._feed.tell("logout")
+
+    def _forget_all(self) -> None:
+        self._revocations += 1
+        self._remembered.clear()
+
+    async def invite(self, user: str) -> str:
+        """A code that logs `user` in once, with every permission."""
+        code, now = secrets.token_urlsafe(24), time.time()
+        identity = pack(Identity(1, INVITATION, user, [], now))
+        await self._store.change(
+            stored.save, TokenRow(digest_of(code), INVITATION, now + _INVITATION_SECONDS, identity)
+        )
+        return code
+
+    async def _accept_invitation(self, code: str) -> Identity | None:
+        row = await self._store.read(stored.find, INVITATION, digest_of(code))
+        return _identity(row) if row and await self._store.change(stored.revoke, INVITATION, row.digest) else None
+
+    def close(self) -> None:
+        self._checkers.close()
+
+
+def _identity(row: TokenRow) -> Identity:
+    return msgspec.convert(unpack(row.data), Identity)
+
+
+def _is_plain_name(user: str) -> bool:
+    return bool(user) and user.isprintable() and user == user.strip() and not user.startswith(REACTOR_USER)

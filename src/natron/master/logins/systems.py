@@ -1,0 +1,68 @@
+"""The setting `external_auth`: the systems that check passwords, and what each gives its users."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from natron.errors import ConfigError, NatronError
+from natron.master.permissions import Policy, name_matches
+
+CHECKERS = {
+    "pam": "natron.master.logins.pam:groups_if_valid",
+    "ldap": "natron.master.logins.ldap:groups_if_valid",
+    "file": "natron.master.logins.files:groups_if_valid",
+}
+"""Each runs in a worker, and gives the user's groups, or None for a wrong name or password."""
+SHARED_SECRET = "sharedsecret"
+
+
+class Systems:
+    def __init__(self, opts: Mapping[str, Any], policy: Policy) -> None:
+        self._opts = opts
+        self._lists: dict[str, dict[str, list[Any]]] = {}
+        for system, section in (opts.get("external_auth") or {}).items():
+            try:
+                self._lists[system] = self._checked(system, section, policy)
+            except NatronError as error:
+                raise ConfigError(f"external_auth:{system} is wrong: {error.message}", hint=error.hint) from None
+
+    def _checked(self, system: str, section: Any, policy: Policy) -> dict[str, list[Any]]:
+        if system not in (*CHECKERS, SHARED_SECRET):
+            raise ConfigError("there is no such system", hint="Use pam, ldap, file or sharedsecret")
+        if not isinstance(section, dict):
+            raise ConfigError("it must map users and groups to access lists")
+        if system == SHARED_SECRET and not self._opts.get(SHARED_SECRET):
+            raise ConfigError("the setting sharedsecret is empty")
+        if system == "file" and not section.get("^filename"):
+            raise ConfigError("it needs ^filename, the file of users and passwords")
+        lists = {
+            str(name): entries if isinstance(entries, list) else [entries]
+            for name, entries in section.items()
+            if entries and not str(name).startswith("^")
+        }
+        for entries in lists.values():
+            if any(str(key).startswith("ldap(") for entry in entries if isinstance(entry, dict) for key in entry):
+                raise ConfigError("ldap(...) targets are not supported", hint="Name the minions with a nodegroup")
+            policy.grants(entries)
+        return lists
+
+    def __contains__(self, system: str) -> bool:
+        return system in self._lists
+
+    def access_list(self, system: str, user: str, groups: Collection[str]) -> list[Any]:
+        """The entry `*` is for those whom no other names or, with `permissive_acl`, for everybody."""
+        lists = self._lists.get(system, {})
+        own = [
+            entry
+            for name, entries in lists.items()
+            if name != "*" and (name[:-1] in groups if name.endswith("%") else name_matches(name, user))
+            for entry in entries
+        ]
+        return own + lists.get("*", []) if self._opts.get("permissive_acl") or not own else own
+
+    def lifetime(self, system: str, user: str, wanted: float | None) -> float:
+        """Anybody may shorten a token's life, but only those in `token_expire_user_override` lengthen it."""
+        usual, override = self._opts["token_expire"], self._opts.get("token_expire_user_override")
+        may_lengthen = user in (override.get(system) or ()) if isinstance(override, dict) else override
+        return usual if wanted is None else wanted if may_lengthen else min(wanted, usual)

@@ -1,0 +1,141 @@
+"""A link to the local master for code with an event loop: the API and `AsyncClient`."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import itertools
+from collections.abc import AsyncGenerator, AsyncIterator
+from typing import Any
+
+from natron import __version__
+from natron.errors import LinkError
+from natron.wire.blocking import unreachable
+from natron.wire.fleet import Event, Update, UpdateReader
+from natron.wire.frames import (
+    PROTOCOL,
+    Failure,
+    FrameReader,
+    Hello,
+    Item,
+    Message,
+    Reply,
+    Request,
+    check_hello,
+    frame,
+    unpack,
+)
+
+_MAX_IDLE = 64
+
+
+class _Line:
+    """One socket, carrying one request at a time, so that a slow reader holds up nobody else."""
+
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self.reader, self.writer = reader, writer
+        self._frames = FrameReader()
+        self._ids = itertools.count(1)
+
+    async def greet(self) -> None:
+        self.writer.write(frame(Hello(PROTOCOL, __version__)))
+        check_hello(await self.receive())
+
+    def ask(self, op: str, params: dict[str, Any]) -> None:
+        self.writer.write(frame(Request(next(self._ids), op, params)))
+
+    async def receive(self) -> Message:
+        while True:
+            for message in self._frames:
+                return message
+            if not (data := await self.reader.read(1 << 18)):
+                raise ConnectionResetError("it closed the connection")
+            self._frames.feed(data)
+
+
+class AsyncLink:
+    """Connects on first use, and again after the master restarts."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._idle: list[_Line] = []
+
+    async def request(self, op: str, /, **params: Any) -> Any:
+        async with self._line() as line:
+            line.ask(op, params)
+            answer = await line.receive()
+        return _value(answer)
+
+    async def stream(self, op: str, /, **params: Any) -> AsyncGenerator[Any, None]:
+        async with self._line() as line:
+            line.ask(op, params)
+            while isinstance(answer := await line.receive(), Item):
+                yield answer.value
+        _value(answer)
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().writer.close()
+
+    @contextlib.asynccontextmanager
+    async def _line(self) -> AsyncIterator[_Line]:
+        """Lend a line. One left in mid-answer is closed, which cancels its request."""
+        idle = self._take_idle()
+        try:
+            line = idle or _Line(*await asyncio.open_unix_connection(self._path))
+        except OSError as error:
+            raise unreachable(error, self._path, "master") from None
+        try:
+            if not idle:
+                await line.greet()
+            yield line
+        except BaseException as error:
+            line.writer.close()
+            if isinstance(error, OSError):
+                raise LinkError(f"Lost the connection to the master: {error}") from None
+            raise
+        self._idle.append(line)
+        if len(self._idle) > _MAX_IDLE:
+            self._idle.pop(0).writer.close()
+
+    def _take_idle(self) -> _Line | None:
+        while self._idle:
+            line = self._idle.pop()
+            if not line.reader.at_eof() and not line.writer.is_closing():
+                return line
+            line.writer.close()
+        return None
+
+
+def _value(answer: Message) -> Any:
+    if isinstance(answer, Reply):
+        return answer.value
+    raise answer.error() if isinstance(answer, Failure) else LinkError("Unexpected answer from the master")
+
+
+class AsyncFleet:
+    """As `Fleet`, for an event loop. Close a stream that is left early, with `contextlib.aclosing`."""
+
+    def __init__(self, link: AsyncLink, acting_as: dict[str, Any] | None = None) -> None:
+        self._link = link
+        self._identity = {"acting_as": acting_as} if acting_as else {}
+
+    async def request(self, op: str, /, **params: Any) -> Any:
+        return await self._link.request(op, **params, **self._identity)
+
+    def stream(self, op: str, /, **params: Any) -> AsyncGenerator[Any, None]:
+        return self._link.stream(op, **params, **self._identity)
+
+    async def updates(self, op: str, /, **params: Any) -> AsyncGenerator[Update, None]:
+        """The decoded stream of `jobs.run`, `jobs.watch` or `jobs.results`."""
+        reader = UpdateReader()
+        async with contextlib.aclosing(self.stream(op, **params)) as pages:
+            async for page in pages:
+                for update in reader.read(page):
+                    yield update
+
+    async def events(self, **params: Any) -> AsyncGenerator[Event, None]:
+        async with contextlib.aclosing(self.stream("events.read", **params)) as pages:
+            async for page in pages:
+                for event_id, tag, data in page:
+                    yield Event(event_id, tag, unpack(data))
