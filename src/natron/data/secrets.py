@@ -15,6 +15,7 @@ class Secrets:
 
     def __init__(self, values: Iterable[str] = ()) -> None:
         self._values: set[str] = set()
+        self._spellings: list[str] | None = None
         self.add(*values)
 
     def add(self, *values: str) -> None:
@@ -22,6 +23,7 @@ class Secrets:
         for value in values:
             parts = (part.strip() for part in (value, *value.splitlines()))
             self._values.update(part for part in parts if len(part) >= SHORTEST_SECRET)
+        self._spellings = None
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._values)
@@ -31,7 +33,25 @@ class Secrets:
 
     def redact(self, data: Any) -> Any:
         """A copy of `data` with every known secret masked."""
-        return _masked(data, sorted(self._values, key=len, reverse=True)) if self._values else data
+        if not self._values:
+            return data
+        if self._spellings is None:
+            self._spellings = sorted({each for value in self._values for each in _spellings(value)}, key=len)[::-1]
+        return _masked(data, self._spellings)
+
+
+def _spellings(secret: str) -> Iterator[str]:
+    """A secret as it is, and as templates commonly write it into JSON, YAML, Python, a shell, a URL or base64."""
+    import binascii
+    import json
+
+    raw = secret.encode(errors="replace")
+    yield from (secret, binascii.b2a_base64(raw, newline=False).decode())
+    if not (secret.isascii() and secret.replace("-", "").replace("_", "").isalnum()):
+        from urllib.parse import quote
+
+        yield from (text[1:-1] for text in (json.dumps(secret), json.dumps(secret, ensure_ascii=False), repr(secret)))
+        yield from (secret.replace("'", "'\"'\"'"), secret.replace("'", "''"), quote(raw, safe=""), quote(raw))
 
 
 def _masked(data: Any, secrets: list[str]) -> Any:
@@ -39,6 +59,8 @@ def _masked(data: Any, secrets: list[str]) -> Any:
         for secret in secrets:
             data = data.replace(secret, MASK)
         return data
+    if isinstance(data, bytes):
+        return _masked(data.decode(errors="surrogateescape"), secrets).encode(errors="surrogateescape")
     if isinstance(data, dict):
         return {_masked(key, secrets): _masked(value, secrets) for key, value in data.items()}
     if isinstance(data, list | tuple):

@@ -58,6 +58,10 @@ def exclusive_run(ctx: Context, queue: bool | int, concurrent: bool = False) -> 
                 fcntl.flock(file, fcntl.LOCK_SH)
         if not concurrent and not ctx.device:
             _wait_for_salt(ctx)
+        if ctx.opts.get("drift"):
+            from natron.engine.drift.learning import own_changes
+
+            held.enter_context(own_changes(ctx))
         yield
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from natron.minion import beacons, engines, mine, returners, schedule
+from natron.minion import beacons, drift, engines, mine, returners, schedule
 from natron.minion.agent import Agent
 
 SERVICES: list[Callable[[Agent], None]] = [
@@ -13,6 +13,7 @@ SERVICES: list[Callable[[Agent], None]] = [
     returners.attach,
     schedule.attach,
     beacons.attach,
+    drift.attach,
 ]
 """Each is called once, inside the event loop, before the agent starts."""
 

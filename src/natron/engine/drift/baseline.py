@@ -1,0 +1,102 @@
+"""What is watched, and how each thing should be. It is one private JSON file, beside copies named by their hash."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import stat
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, Literal
+
+from natron.errors import CommandError, NatronError
+from natron.system.files import Access, Blob, hash_content
+
+if TYPE_CHECKING:
+    from natron.sdk.context import Context
+
+VERSION = 1
+LARGEST_COPY = 16 << 20
+Kind = Literal["file", "service"]
+Watch = dict[str, Any]
+"""`kind`, `name`, `state`, `sls`, `highstate`, `content` (whether a file's matters), and `expected`."""
+Look = dict[str, Any]
+
+
+class Baseline:
+    def __init__(self, ctx: Context) -> None:
+        self._ctx = ctx
+        self._folder = os.path.join(ctx.opts.paths.state, "drift")
+        self._path = os.path.join(self._folder, "baseline.json")
+        self._hashes: dict[str, tuple[object, str]] = {}
+        self.watches: dict[tuple[str, str], Watch] = {(each["kind"], each["name"]): each for each in self._read()}
+
+    def _read(self) -> list[Watch]:
+        try:
+            with open(self._path, "rb") as file:
+                stored = json.load(file)
+        except FileNotFoundError:
+            return []
+        except ValueError:
+            raise CommandError(f"{self._path} is damaged", hint="Delete it, and apply the states again") from None
+        if stored["version"] > VERSION:
+            raise CommandError(f"{self._path} was written by a later Natron", hint="Upgrade Natron")
+        return stored["watches"]
+
+    def save(self) -> None:
+        self._ctx.opts.paths.ensure(self._folder)
+        text = json.dumps({"version": VERSION, "watches": list(self.watches.values())})
+        self._ctx.files.write_atomically(self._path, text.encode(), Access(mode=0o600))
+        wanted = {each["expected"].get("content") for each in self.watches.values()}
+        for name in set(os.listdir(self._folder)) - wanted - {"baseline.json"}:
+            os.unlink(os.path.join(self._folder, name))
+
+    def looks(self) -> Iterator[tuple[Watch, Look]]:
+        """Each watch with how its thing is now. A file is hashed again only if its status has changed."""
+        fresh = self._ctx.for_job(self._ctx.job)
+        fresh.host.outside_changes += 1
+        for watch in list(self.watches.values()):
+            with contextlib.suppress(OSError, NatronError):  # What cannot be seen now is looked at again next time.
+                if watch["kind"] == "service":
+                    yield watch, {"running": bool(fresh.call("service.status", watch["name"]))}
+                else:
+                    yield watch, self._look_at_file(watch["name"], watch["content"])
+
+    def _look_at_file(self, path: str, with_content: bool) -> Look:
+        if (entry := self._ctx.files.inspect(path, follow=False)) is None:
+            return {"type": "absent"}
+        look = {"type": entry.kind, "user": entry.uid, "group": entry.gid}
+        if entry.kind == "link":
+            return look | {"target": entry.target}
+        look["mode"] = f"{entry.mode:04o}"
+        if with_content and stat.S_ISREG((status := os.lstat(path)).st_mode):
+            version = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+            if self._hashes.get(path, (None,))[0] != version:
+                self._hashes[path] = version, hash_content(Blob.of(path))
+            look["content"] = self._hashes[path][1]
+        return look
+
+    def expect(self, watch: Watch, look: Look) -> None:
+        """Take how a thing is now as how it should be. Only a minion that repairs keeps a copy."""
+        watch["expected"] = look
+        if "content" in look and self._ctx.opts.get("drift") == "repair" and not self.copy_of(watch):
+            if (content := Blob.of(watch["name"])).size <= LARGEST_COPY:
+                copy = os.path.join(self._ctx.opts.paths.ensure(self._folder), look["content"])
+                self._ctx.files.write_atomically(copy, content, Access(mode=0o600))
+
+    def copy_of(self, watch: Watch) -> str | None:
+        path = os.path.join(self._folder, watch["expected"]["content"])
+        return path if os.path.isfile(path) and hash_content(Blob.of(path)) == watch["expected"]["content"] else None
+
+    def findings(self) -> list[dict[str, Any]]:
+        """Each thing that is not as it should be. A hash could give a short secret away, so none is shown."""
+        found = []
+        for watch, look in self.looks():
+            if (expected := watch["expected"]) != look:
+                keys = ["type"] if look.get("type") != expected.get("type") else expected
+                differs = {
+                    key: {"expected": expected[key], "found": look[key]} for key in keys if expected[key] != look[key]
+                }
+                differs |= {"content": "changed"} if "content" in differs else {}
+                found.append({key: watch[key] for key in ("kind", "name", "state", "sls")} | {"differs": differs})
+        return found

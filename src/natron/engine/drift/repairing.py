@@ -1,0 +1,74 @@
+"""Looks out for drift and puts it right, with no need of a master."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any
+
+from natron.engine.chunk import Chunk
+from natron.engine.drift.baseline import LARGEST_COPY, Baseline, Watch
+from natron.engine.journal.recorder import Recorder
+from natron.engine.lock import exclusive_run, last_activity, running_states
+from natron.engine.run import Run
+from natron.engine.single import single_chunk
+
+if TYPE_CHECKING:
+    from natron.sdk.context import Context
+
+_POLL_SECONDS = 0.5
+_WATCH_SECONDS = 30
+
+
+def next_findings(ctx: Context, known: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Wait until the drift is not the `known`, or for a while. Nothing is judged while states run."""
+    deadline, read_at, baseline = time.monotonic() + _WATCH_SECONDS, None, None
+    while time.monotonic() < deadline:
+        if not running_states(ctx):
+            if baseline is None or read_at != last_activity(ctx):
+                read_at, baseline = last_activity(ctx), Baseline(ctx)
+            findings = baseline.findings()
+            if findings != known and read_at == last_activity(ctx) and not running_states(ctx):
+                return findings
+        time.sleep(_POLL_SECONDS)
+    return known
+
+
+def repair(ctx: Context, names: Collection[str] = (), pillar: dict[str, Any] | None = None) -> list[dict[str, Any]]:
+    """The findings, each with `repaired` and else a `reason`. Repairs are states, so the journal keeps what they replace."""
+    if pillar is not None:
+        ctx.pillar = pillar
+    with exclusive_run(ctx, queue=True):
+        baseline = Baseline(ctx)
+        findings = [each for each in baseline.findings() if not names or each["name"] in names]
+        chunks = [_chunk(ctx, baseline, baseline.watches[each["kind"], each["name"]]) for each in findings]
+        recorder = Recorder(ctx) if ctx.opts.get("journal") and not ctx.test and any(chunks) else None
+        run = Run(ctx, list(filter(None, chunks)), journal=recorder)
+        results = recorder.follow(run) if recorder else run.execute()
+    no_copy = f"There is no copy of it. One is kept with drift: repair, of files up to {LARGEST_COPY >> 20} MiB"
+    for finding, chunk in zip(findings, chunks, strict=True):
+        result = results.get(chunk.tag, {"comment": "An earlier repair failed"}) if chunk else {"comment": no_copy}
+        finding |= {"repaired": True} if result.get("result") else {"repaired": False, "reason": result["comment"]}
+    return findings
+
+
+def _chunk(ctx: Context, baseline: Baseline, watch: Watch) -> Chunk | None:
+    expected = watch["expected"]
+    arguments = {key: expected[key] for key in ("user", "group", "mode", "target") if key in expected}
+    if watch["kind"] == "service":
+        function = "service.running" if expected["running"] else "service.dead"
+    elif expected["type"] == "absent":
+        function = "file.absent"
+    elif expected["type"] == "file":
+        function, arguments = "file.managed", arguments | {"makedirs": True, "show_changes": False, "replace": False}
+        if "content" in expected:
+            if (copy := baseline.copy_of(watch)) is None:
+                return None
+            # A link that someone has put in the file's place is replaced, not written through.
+            arguments |= {"source": copy, "replace": True, "follow_symlinks": False}
+    else:
+        function = "file.symlink" if expected["type"] == "link" else "file.directory"
+        arguments |= {"makedirs": True, "force": True}
+    chunk = single_chunk(ctx, function, watch["name"], arguments)
+    chunk.low["__sls__"] = watch["sls"]  # So that `state.disable` holds here too.
+    return chunk

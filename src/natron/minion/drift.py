@@ -1,0 +1,74 @@
+"""The drift watch: keeps a worker looking, reports what it finds, and has it repaired if that is wanted."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import time
+from typing import Any
+
+from natron.errors import NatronError
+from natron.minion.agent import Agent
+from natron.minion.events import EventQueue
+from natron.node.blackout import obey_blackout
+
+log = logging.getLogger(__name__)
+
+REPAIRS_PER_MINUTE = 5
+"""A thing that drifts more often is being fought over with another program, and is only reported."""
+_TASKS = "natron.engine.drift.repairing"
+_PAUSE_AFTER_FAULT = 10
+Finding = dict[str, Any]
+
+
+def attach(agent: Agent) -> None:
+    if agent.opts.get("drift") and agent.opts.role == "minion":
+        agent.spawn(_Watch(agent).run())
+
+
+class _Watch:
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+        self._events = EventQueue(agent)
+        self._repairs: list[tuple[float, str]] = []
+
+    async def run(self) -> None:
+        known: list[Finding] = []
+        while not self._agent.snapshot.grains:
+            await asyncio.sleep(0.05)
+        while True:
+            try:
+                found = await self._agent.workers.call(f"{_TASKS}:next_findings", known)
+                repaired = await self._answer([each for each in found if each not in known])
+                known = [each for each in found if each["name"] not in repaired]
+            except NatronError as error:
+                log.error("The drift watch has failed, and will start again: %s", error)
+                await asyncio.sleep(_PAUSE_AFTER_FAULT)
+
+    async def _answer(self, findings: list[Finding]) -> set[str]:
+        """Report new drift, and give the names of what was repaired."""
+        outcomes = await self._repair(findings) if findings and self._agent.opts["drift"] == "repair" else {}
+        for finding in findings:
+            report = finding | {"repaired": False} | outcomes.get(finding["name"], {})
+            ending = "It was repaired" if report["repaired"] else report.get("reason", "")
+            log.warning("%s has drifted in %s. %s", report["name"], ", ".join(report["differs"]), ending)
+            self._events.add(f"natron/minion/{self._agent.opts['id']}/drift", report)
+        return {name for name, outcome in outcomes.items() if outcome.get("repaired")}
+
+    async def _repair(self, findings: list[Finding]) -> dict[str, Finding]:
+        snapshot, now = self._agent.snapshot, time.monotonic()
+        pillar = snapshot.pillar.data if snapshot.pillar else {}
+        self._repairs = [(when, name) for when, name in self._repairs if now - when < 60]
+        recent = [name for _, name in self._repairs]
+        names = [each["name"] for each in findings if recent.count(each["name"]) < REPAIRS_PER_MINUTE]
+        self._repairs += [(now, name) for name in names]
+        reason, results = f"It was already repaired {REPAIRS_PER_MINUTE} times in the last minute", []
+        try:
+            for source in (pillar, snapshot.grains):
+                obey_blackout("drift.repair", source)
+            if names:
+                results = await self._agent.workers.call(f"{_TASKS}:repair", names, pillar)
+        except NatronError as error:
+            reason, names = error.message, []
+        left = {each["name"]: {"reason": reason} for each in findings if each["name"] not in names}
+        return left | {each["name"]: each for each in results}
