@@ -72,10 +72,9 @@ TokenHeader = Annotated[str | None, Depends(APIKeyHeader(name=HEADER, auto_error
 
 
 async def logged_in(request: Request, token: TokenHeader) -> Login:
+    """An event stream may have its token in the query, since a browser's EventSource sends no headers."""
     if not token and request.method == "GET" and request.url.path.endswith("/events"):
-        token = request.query_params.get("token") or request.query_params.get(
-            "salt_token"
-        )  # EventSource has no headers.
+        token = request.query_params.get("token") or request.query_params.get("salt_token")
     return await authenticate(request, token)
 
 

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import asyncio
+import contextlib
 import logging
 import os
+import resource
 import signal
 import socket
 from collections.abc import Callable
 
 import uvicorn
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from natron.api.app import create_app
 from natron.api.service import Service
@@ -21,6 +25,28 @@ log = logging.getLogger(__name__)
 
 _MAX_CONNECTIONS = 4096
 _SHUTDOWN_SECONDS = 3
+_IDLE_SECONDS = 30
+
+
+class _ImpatientProtocol(H11Protocol):
+    """h11 bounds the size of a request's headers, and this the time that they may take."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._check = self.loop.call_later(_IDLE_SECONDS, self._close_if_stalled, None)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._check.cancel()
+        super().connection_lost(exc)
+
+    def _close_if_stalled(self, last_answered: object) -> None:
+        is_waiting = self.cycle is None or self.cycle.response_complete
+        if is_waiting and self.cycle is last_answered:
+            self.transport.close()
+        else:
+            self._check = self.loop.call_later(
+                _IDLE_SECONDS, self._close_if_stalled, self.cycle if is_waiting else None
+            )
 
 
 def bind(settings: Settings) -> socket.socket:
@@ -37,7 +63,7 @@ def serve(opts: Config, settings: Settings, listener: socket.socket, ready: Call
     certificate, key = (None, None) if settings.disable_ssl else _certificate(opts, settings)
     config = uvicorn.Config(
         create_app(Service(opts, settings)),
-        http="h11",  # It bounds the size of headers.
+        http=_ImpatientProtocol,
         ws="none",
         lifespan="off",
         log_config=None,
@@ -46,7 +72,7 @@ def serve(opts: Config, settings: Settings, listener: socket.socket, ready: Call
         proxy_headers=bool(settings.trusted_proxies),
         forwarded_allow_ips=settings.trusted_proxies,
         limit_concurrency=_MAX_CONNECTIONS,
-        timeout_keep_alive=30,
+        timeout_keep_alive=_IDLE_SECONDS,
         timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
         ssl_certfile=certificate,
         ssl_keyfile=key,
@@ -57,6 +83,9 @@ def serve(opts: Config, settings: Settings, listener: socket.socket, ready: Call
         config.load()
     except OSError as error:
         raise ConfigError(f"Cannot use the certificate {certificate} with the key {key}: {error}") from None
+    with contextlib.suppress(ValueError, OSError):
+        _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     server = uvicorn.Server(config)
     for number in (signal.SIGTERM, signal.SIGINT):  # uvicorn raises the signal again once it has stopped.
         signal.signal(number, server.handle_exit)

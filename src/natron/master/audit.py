@@ -1,4 +1,4 @@
-"""The audit log: a line of JSON for each login, job, runner, key change and refusal. It never holds a job's arguments."""
+"""The audit log: a line of JSON for each login, job, runner, key change and refusal, with no job's arguments."""
 
 from __future__ import annotations
 

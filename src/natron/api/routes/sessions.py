@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import logging
 import time
 from typing import Any
 
 import msgspec
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 
 from natron.api.access import COOKIE, HEADER, LoggedIn, is_cross_site, source_of
 from natron.api.formats import answer, checked, described, read_body
 from natron.api.service import service_of
+from natron.errors import CommandError, ConfigError
+
+log = logging.getLogger(__name__)
 
 open_routes, routes = APIRouter(), APIRouter()
 
@@ -26,14 +30,18 @@ class Credentials(msgspec.Struct):
 
 async def new_session(request: Request, fields: Any) -> dict[str, Any]:
     given = checked(fields[0] if isinstance(fields, list) and len(fields) == 1 else fields, Credentials)
-    return await service_of(request).unrestricted.request(
-        "auth.login",
-        eauth=given.eauth,
-        username=given.username,
-        password=given.password,
-        lifetime=given.token_expire,
-        source=source_of(request),
-    )
+    try:
+        return await service_of(request).unrestricted.request(
+            "auth.login",
+            eauth=given.eauth,
+            username=given.username,
+            password=given.password,
+            lifetime=given.token_expire,
+            source=source_of(request),
+        )
+    except (CommandError, ConfigError) as error:  # The details name files and servers, and the caller is a stranger.
+        log.error("A login could not be checked: %s", error)
+        raise HTTPException(503, "The login could not be checked, and the API's log says why") from None
 
 
 def _cookie_terms(request: Request) -> dict[str, Any]:

@@ -172,7 +172,10 @@ class Sessions:
 
     async def _accept_invitation(self, code: str) -> Identity | None:
         row = await self._store.read(stored.find, INVITATION, digest_of(code))
-        return _identity(row) if row and await self._store.change(stored.revoke, INVITATION, row.digest) else None
+        if row is None:
+            return None
+        is_first_use = await self._store.change(stored.revoke, INVITATION, row.digest)
+        return _identity(row) if is_first_use else None
 
     def close(self) -> None:
         self._checkers.close()

@@ -24,7 +24,9 @@ def run(
 ) -> Awaitable[list[Any]]:
     """The fields of the runner's `Outcome`."""
     master.policy.check_on_master(peer.caller, "runner", Call(fun, args, kwargs))
-    return _in_worker(master, fun, args, kwargs, peer.name, jid or new_jid())
+    # A caller may choose the id, to look the runner up later, but none that would stay the newest in the history.
+    jid = min(jid, new_jid()) if jid and peer.caller.kind == "user" else new_jid()
+    return _in_worker(master, fun, args, kwargs, peer.name, jid)
 
 
 def start(master: Master, peer: Peer, fun: str, args: list[Any], kwargs: dict[str, Any]) -> dict[str, str]:
