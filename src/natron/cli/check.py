@@ -21,9 +21,9 @@ _ABOUT = """
       natron check --migrate /etc/salt
 """
 _FLAGS = [
-    flags.Flag("--out --output", "out", "text", "text, sarif, or an outputter such as json or yaml"),
+    flags.Flag("--out --output", "out", "str", "text, sarif, or an outputter such as json or yaml"),
     flags.Flag("--strict", "strict", help="Exit with 1 for warnings too"),
-    flags.Flag("--migrate", "migrate", "text", "List what stands between the Salt install in this folder and Natron"),
+    flags.Flag("--migrate", "migrate", "str", "List what stands between the Salt install in this folder and Natron"),
 ]
 
 
