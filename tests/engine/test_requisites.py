@@ -20,7 +20,7 @@ RUNS = {
     "a: {CHANGES: [onchanges: [b]]}; b: test.fail_with_changes": "b! a-",
     "a: {CHANGES: [onfail: [b, c]]}; b: FAILS; c: OK": "b! c a+",
     "a: {CHANGES: [onfail_all: [b, c]]}; b: FAILS; c: OK": "b! c a-",
-    "a: {CHANGES: [onfail: [b], onchanges: [b]]}; b: CHANGES": "b+ a+",
+    "a: {CHANGES: [onfail: [b], onchanges: [b]]}; b: CHANGES": "b+ a-",
     "a: {CHANGES: [onfail: [b], onchanges: [c]]}; b: FAILS; c: OK": "b! c a-",
     "b: CHANGES; a: {CHANGES: [prereq: [b]]}": "a+ b+",
     "b: OK; a: {CHANGES: [prereq: [b]]}": "a- b",

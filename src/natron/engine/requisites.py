@@ -68,11 +68,8 @@ def decide(chunk: Chunk, done: Mapping[Chunk, Result], previews: Mapping[Chunk, 
                 watched += [target for target in targets if changed(done[target]) and not failed(done[target])]
     if failures:
         return Why(False, "requisite_failed", failures)
-    # Each of the three kinds of onfail must be met by itself, though as in Salt a met onchanges stands in for them.
-    if spared and not ("onchanges" in conditions and conditions["onchanges"][0]):
+    if spared:  # Each of the three kinds of onfail must be met by itself.
         return Why(False, "onfail_unmet", spared)
-    if spared:
-        del conditions["onfail"]
     for reason, (met, named) in conditions.items():
         if not met:
             return Why(False, _UNMET[reason], named)
