@@ -179,3 +179,19 @@ def test_a_fleet_moves_from_sqlite_to_postgresql_and_back_through_a_backup(postg
         with restored:
             restored.wait_up("web")
             assert [each.value for each in restored.fleet.stored(jid)] == ["before"]
+
+
+def test_a_login_and_its_end_hold_on_every_master(pair):
+    here, there = pair
+    code = here.fleet.request("auth.invite", user="ann")
+    token = there.fleet.request("auth.login", eauth="invitation", username="", password=code)["token"]
+    assert here.fleet.request("auth.describe", token=token)["user"] == "ann"
+    there.fleet.request("auth.logout", token=token)
+
+    def is_refused():
+        try:
+            here.fleet.request("auth.describe", token=token)
+        except NatronError as error:
+            return "revoked" in error.message
+
+    until(is_refused)

@@ -52,11 +52,10 @@ class _ImpatientProtocol(H11Protocol):
 def bind(settings: Settings) -> socket.socket:
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
-        listener = socket.create_server((settings.host, settings.port), family=family, backlog=2048)
+        return socket.create_server((settings.host, settings.port), family=family, backlog=2048)
     except OSError as error:
         reason = f"Cannot listen on {settings.host} port {settings.port}: {error.strerror}"
         raise ConfigError(reason, hint="Check host and port under rest_cherrypy") from None
-    return listener
 
 
 def serve(opts: Config, settings: Settings, listener: socket.socket, ready: Callable[[], None]) -> None:

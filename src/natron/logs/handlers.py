@@ -93,6 +93,8 @@ class Console(logging.Handler):
 class LogFile(logging.Handler):
     """Opens the file for each line, so rotation needs no signal and forked jobs can share it."""
 
+    permissions = 0o640
+
     def __init__(self, path: str, max_bytes: int = 0, backups: int = 0) -> None:
         super().__init__()
         self._path, self._max_bytes, self._backups = path, max_bytes, backups
@@ -114,7 +116,7 @@ class LogFile(logging.Handler):
 
     def open(self) -> BinaryIO:
         os.makedirs(os.path.dirname(self._path), mode=0o755, exist_ok=True)
-        return open(self._path, "ab", buffering=0, opener=lambda path, flags: os.open(path, flags, 0o640))
+        return open(self._path, "ab", buffering=0, opener=lambda path, flags: os.open(path, flags, self.permissions))
 
     def _rotate(self) -> None:
         names = [self._path, *(f"{self._path}.{number}" for number in range(1, self._backups + 1))]

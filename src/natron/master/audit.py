@@ -21,11 +21,15 @@ REFUSALS_PER_MINUTE = 1000
 _USERS_PER_MINUTE = 1000
 
 
+class _PrivateFile(LogFile):
+    permissions = 0o600
+
+
 class Audit:
     def __init__(self, opts: Config) -> None:
         self.on_record: Callable[[str], None] | None = None
         path = os.path.join(opts.paths.state, opts.get("audit_log") or "audit.log")
-        self._file = LogFile(path, _FILE_BYTES, _OLD_FILES)
+        self._file = _PrivateFile(path, _FILE_BYTES, _OLD_FILES)
         self._refusals: Counter[str] = Counter()
         self._minute_ends = 0.0
 

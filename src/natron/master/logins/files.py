@@ -66,7 +66,7 @@ def _in_htpasswd(layout: _Layout, user: str, password: str) -> bool:
     try:
         from passlib.context import CryptContext
     except ImportError:
-        raise MissingExtraError("libpass", "api") from None
+        raise MissingExtraError("passlib", "api") from None
     hashed = next((row[1] for row in _rows(layout) if len(row) > 1 and row[0] == user), None)
     try:
         return bool(CryptContext(_HTPASSWD_SCHEMES).verify(password, hashed))
