@@ -116,8 +116,9 @@ class Machine:
         function, name, arguments = (*state, {})[:3]
         before, reversals = self.sh(shown_by), self._ask("reversals", function, name, arguments)
         assert self.state(function, name, **arguments)["result"] and self.sh(shown_by) != before
-        for _, undo, args, kwargs in json.loads(json.dumps(reversals[::-1])):
-            self.call(undo, *args, **(kwargs or {}))
+        for reversal in reversed(reversals):
+            args, kwargs = json.loads(json.dumps([reversal.args, reversal.kwargs or {}]))  # As they are stored.
+            self.call(reversal.function, *args, **kwargs)
         assert self.sh(shown_by) == before
 
     def _ask(self, *request):
