@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock
 
-.PHONY: demo test lint lock
+.PHONY: demo test lint reference dist deb lock
 
 demo: $(VENV)/.core
 	$(BIN)/natron demo
@@ -16,6 +16,15 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reference: $(VENV)/.dev
+	$(BIN)/python tools/reference.py
+
+dist: $(VENV)/.dev
+	$(BIN)/python -m build
+
+deb: $(BIN)/pip
+	PYTHON=$(BIN)/python packaging/deb/build dist
 
 # Needs uv.
 lock:

@@ -13,10 +13,12 @@ STATES = {
     "template": "{{ pillar.db.password.no_such_method(salt['sdb.get']('sdb://vault/kept')) }}",
     "raising": "{% do raise(pillar.db.password ~ salt['sdb.get']('sdb://vault/kept')) %}",
     "yaml": "a: {{ pillar.db.password }}: b: [",
-    "diff": "@OUT@: {file.managed: [contents: {{ (pillar.db.password ~ ' ' ~ salt['sdb.get']('sdb://vault/kept')) | json }}]}",
+    "diff": "@OUT@: {file.managed: [contents: "
+    "{{ (pillar.db.password ~ ' ' ~ salt['sdb.get']('sdb://vault/kept')) | json }}]}",
     "encoded": "@OUT@.json: {file.serialize: [serializer: json, dataset_pillar: db]}\n"
     "@OUT@.b64: {file.managed: [contents: {{ pillar.db.password | base64_encode }}]}",
-    "command": "fails: {cmd.run: [name: {{ ('echo ' ~ pillar.db.password | quote ~ ' | tee /dev/stderr; exit 1') | json }}]}",
+    "command": "fails: {cmd.run: [name: "
+    "{{ ('echo ' ~ pillar.db.password | quote ~ ' | tee /dev/stderr; exit 1') | json }}]}",
 }
 
 

@@ -18,7 +18,8 @@ def root():
     with DebianRoot("openssh-server", "openssh-client", "sudo") as root:
         root.write("/tmp/accounts", f"ops:{PASSWORD}\n")
         root.write("/etc/sudoers.d/ops", "ops ALL=(ALL) ALL\n", 0o440)
-        root.sh("useradd -m ops; chpasswd </tmp/accounts; echo 'echo Welcome' >/home/ops/.bashrc; service ssh start")
+        root.sh("useradd -ms /bin/bash ops; chpasswd </tmp/accounts")
+        root.sh("echo 'echo Welcome' >/home/ops/.bashrc; service ssh start")
         yield root
 
 

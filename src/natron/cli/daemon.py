@@ -106,6 +106,7 @@ def _pid_file(path: str) -> Iterator[None]:
 def _fork() -> Callable[[], None]:
     """Go on in a new session. The first process waits, so that it can exit with the verdict on start-up."""
     sys.stdout.flush()
+    os.closerange(3, os.sysconf("SC_OPEN_MAX"))  # A package manager that starts a daemon waits for its pipes to close.
     verdict, announce = os.pipe()
     if child := os.fork():
         os.close(announce)

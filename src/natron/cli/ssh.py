@@ -38,9 +38,7 @@ Examples:
 _OWN_FLAGS = [
     flags.Flag("--bootstrap", "bootstrap", help="Install a minion on the hosts, and enrol it with this master"),
     flags.Flag("--master", "master", "str", help="With --bootstrap, the address at which the hosts reach this master"),
-    flags.Flag(
-        "--install-root", "install_root", "str", help="With --bootstrap, a folder to install under (default: /)"
-    ),
+    flags.Flag("--install-root", "install_root", "str", help="With --bootstrap, a folder to install under"),
 ]
 _AT_ONCE = 25
 
@@ -155,7 +153,7 @@ def _on_each(hosts: list[Host], work: Work, jid: str, at_once: int) -> Iterator[
             yield ended.get()
     except KeyboardInterrupt:
         print(
-            "\nInterrupted. A state run that has begun on a host goes on until it needs the controller.",
+            "\nInterrupted. A run that has begun on a host goes on until it needs the controller.",
             file=sys.stderr,
         )
         raise SystemExit(130) from None

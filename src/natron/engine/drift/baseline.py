@@ -79,10 +79,10 @@ class Baseline:
     def expect(self, watch: Watch, look: Look) -> None:
         """Take how a thing is now as how it should be. Only a minion that repairs keeps a copy."""
         watch["expected"] = look
-        if "content" in look and self._ctx.opts.get("drift") == "repair" and not self.copy_of(watch):
-            if (content := Blob.of(watch["name"])).size <= LARGEST_COPY:
-                copy = os.path.join(self._ctx.opts.paths.ensure(self._folder), look["content"])
-                self._ctx.files.write_atomically(copy, content, Access(mode=0o600))
+        needs_copy = "content" in look and self._ctx.opts.get("drift") == "repair" and not self.copy_of(watch)
+        if needs_copy and (content := Blob.of(watch["name"])).size <= LARGEST_COPY:
+            copy = os.path.join(self._ctx.opts.paths.ensure(self._folder), look["content"])
+            self._ctx.files.write_atomically(copy, content, Access(mode=0o600))
 
     def copy_of(self, watch: Watch) -> str | None:
         path = os.path.join(self._folder, watch["expected"]["content"])

@@ -35,7 +35,7 @@ def next_findings(ctx: Context, known: list[dict[str, Any]]) -> list[dict[str, A
 
 
 def repair(ctx: Context, names: Collection[str] = (), pillar: dict[str, Any] | None = None) -> list[dict[str, Any]]:
-    """The findings, each with `repaired` and else a `reason`. Repairs are states, so the journal keeps what they replace."""
+    """The findings, each with `repaired` and else a `reason`. The journal keeps what a repair replaces."""
     if pillar is not None:
         ctx.pillar = pillar
     with exclusive_run(ctx, queue=True):

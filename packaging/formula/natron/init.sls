@@ -1,0 +1,2 @@
+include:
+  - natron.minion

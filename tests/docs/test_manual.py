@@ -1,0 +1,60 @@
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.master import NATRON, until
+
+PROJECT = Path(__file__).parents[2]
+PAGES = sorted([*PROJECT.glob("*.md"), *PROJECT.glob("docs/**/*.md")])
+
+
+def test_the_tutorials_commands_work_and_print_what_it_shows(tmp_path):
+    steps = re.findall(r"```sh\n(.*?)```(?:\s*```text\n(.*?)```)?", (PROJECT / "docs/tutorial.md").read_text(), re.S)
+    folder = tmp_path / "natron-tutorial"
+    environment = os.environ | {"HOME": str(tmp_path), "PATH": f"{Path(NATRON).parent}:{os.environ['PATH']}"}
+
+    def follow(commands):
+        how = {"cwd": folder if folder.exists() else tmp_path, "env": environment, "text": True, "timeout": 120}
+        return subprocess.run(["bash", "-ec", commands], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **how)
+
+    try:
+        for commands, shown in steps[:-1]:
+            if "key --accept" in commands:  # A person takes longer to type than a minion to connect.
+                until(lambda: "web1" in follow("natron key").stdout)
+            done = follow(commands)
+            assert done.returncode == 0, done.stdout
+            assert all(line.strip() in done.stdout for line in shown.splitlines()), done.stdout
+            environment["NATRON_CONFIG_DIR"] = str(folder / "conf")
+    finally:
+        follow(steps[-1][0])
+    until(lambda: not list(folder.glob("var/run/natron/*.pid")))
+
+
+def test_the_state_in_contributing_passes_its_own_test(tmp_path):
+    source, test = re.findall(r"```python\n(.*?)```", (PROJECT / "CONTRIBUTING.md").read_text(), re.S)
+    script = f"{source}\n{test}\nimport pathlib, natron.testing\n"
+    script += f"{re.search(r'def (test_[a-z_]+)', test)[1]}(natron.testing.Sandbox(pathlib.Path.cwd()))"
+    (tmp_path / "example.py").write_text(script)
+    done = subprocess.run([sys.executable, "example.py"], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_the_reference_is_up_to_date():
+    script = "from tools.reference import pages; print(*(p.name for p, t in pages().items() if p.read_text() != t))"
+    stale = subprocess.check_output([sys.executable, "-c", script], cwd=PROJECT, text=True).split()
+    assert stale == [], "Run make reference"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.S)
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], target

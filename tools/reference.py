@@ -1,0 +1,63 @@
+"""Writes docs/reference from the code: `make reference`."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+
+from natron.config import table
+from natron.sdk.registry import REGISTRIES, Plugin
+
+FOLDER = Path(__file__).parents[1] / "docs/reference"
+_KINDS = {
+    "functions": ("modules", "natron call --local sys.doc NAME"),
+    "states": ("states", "natron call --local sys.state_doc NAME"),
+    "runners": ("runners", "natron run -d NAME"),
+}
+_GENERATED = "`make reference` writes this page from the code."
+
+
+def _cell(text: str) -> str:
+    return " ".join(text.split()).replace("|", "\\|")
+
+
+def _plugin_row(plugin: Plugin) -> str:
+    signature = plugin.signature
+    names = [f"**{each}**" if each in signature.required else each for each in signature.parameters]
+    names += ["…"] * bool(signature.takes_more_args or signature.takes_more_kwargs)
+    summary = plugin.doc.partition("\n\n")[0]
+    return f"| `{plugin.name}` | {_cell(summary)} | {', '.join(names)} |"
+
+
+def _plugins_page(title: str, kind: str, command: str) -> Iterator[str]:
+    registry = REGISTRIES[kind]
+    plugins = (plugin for name in registry.names() if (plugin := registry.find(name)))
+    yield f"# {title.capitalize()}\n\n{_GENERATED} Arguments in bold are required. `{command}` says more."
+    for family, members in itertools.groupby(plugins, lambda plugin: plugin.name.partition(".")[0]):
+        yield f"\n## {family}\n\n| Name | What it does | Arguments |\n|---|---|---|"
+        yield from map(_plugin_row, members)
+
+
+def _settings_page() -> Iterator[str]:
+    yield f"# Config keys\n\n{_GENERATED} [Configuration](../configuration.md) explains the three statuses."
+    for subject, rows in table.subjects().items():
+        keys = [table.Key(*row) for row in rows]
+        yield f"\n## {subject}\n\n| Key | Read by | Type | Default | Note |\n|---|---|---|---|---|"
+        for key in (key for key in keys if key.status == "supported"):
+            default = "" if key.default == "-" else f"`{_cell(key.default)}`"
+            yield f"| `{key.name}` | {key.roles} | {_cell(key.type.lstrip('='))} | {default} | {_cell(key.note)} |"
+        others = sorted((key for key in keys if key.status != "supported"), key=lambda key: (key.status, key.note))
+        for (status, note), alike in itertools.groupby(others, lambda key: (key.status, key.note)):
+            yield f"\n{status.capitalize()} ({note}): {', '.join(dict.fromkeys(f'`{key.name}`' for key in alike))}"
+
+
+def pages() -> dict[Path, str]:
+    lines = {title: _plugins_page(title, *how) for title, how in _KINDS.items()} | {"config": _settings_page()}
+    return {FOLDER / f"{name}.md": "\n".join(page) + "\n" for name, page in lines.items()}
+
+
+if __name__ == "__main__":
+    FOLDER.mkdir(exist_ok=True)
+    for path, text in pages().items():
+        path.write_text(text, encoding="utf-8")
