@@ -94,7 +94,7 @@ def _check_names(
 def _check_value(chunk: Chunk, key: str, value: Any) -> None:
     """What states check in their bodies, since a signature cannot say it."""
     if key == "retry" and value:
-        Retry.parse(value)
+        Retry.parse(value, lambda message: None)
     if chunk.low["state"] != "file" or value in (None, ""):
         return
     if key in ("mode", "file_mode") and chunk.low["fun"] in ("managed", "recurse", "serialize"):

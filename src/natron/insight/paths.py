@@ -65,19 +65,19 @@ def claims(review: Review) -> Iterator[Claim]:
         if chunk.function == "file.recurse":
             with contextlib.suppress(NatronError):  # The check of its source reports it.
                 for relative, (served, _) in served_files(review, chunk).items():
-                    content = {"source": f"salt://{served}"} if _is_on(low.get("replace", True)) else None
+                    content = {"source": f"salt://{served}"} if is_on(low.get("replace", True)) else None
                     yield Claim(os.path.join(path, relative), chunk, "file", content)
 
 
 def _content(chunk: Chunk, wants: str) -> dict[str, Any] | None:
     low = chunk.low
-    if wants != "file" or not _is_on(low.get("replace", True)) or low.get("merge_if_exists"):
+    if wants != "file" or not is_on(low.get("replace", True)) or low.get("merge_if_exists"):
         return None
     content = {key: low[key] for key in _CONTENT if low.get(key) is not None}
     return (content and content | {key: low[key] for key in ("context", "defaults") if low.get(key)}) or None
 
 
-def _is_on(value: Any) -> bool:
+def is_on(value: Any) -> bool:
     try:
         return as_bool(value)
     except ValueError:
@@ -109,7 +109,7 @@ def _check_fights(review: Review, steady: list[Claim]) -> None:
                 "path-conflict",
                 claim.chunk,
                 f"The states '{claim.chunk.low['__id__']}' and '{other.chunk.low['__id__']}' "
-                f"({review.place(other.chunk)}) fight over {claim.path}: {reason}",
+                f"({review.position(other.chunk)}) fight over {claim.path}: {reason}",
                 hint="Every run would change it twice. Keep one state, or change the first with 'extend'",
                 level="warning" if is_mild else "error",
                 by_value=True,
@@ -152,7 +152,7 @@ def _check_cleans(review: Review, everything: list[Claim]) -> None:
     cleaners: dict[str, list[Chunk]] = {}
     for claim in everything:
         chunk = claim.chunk
-        is_cleaner = chunk.function in ("file.directory", "file.recurse") and _is_on(chunk.low.get("clean"))
+        is_cleaner = chunk.function in ("file.directory", "file.recurse") and is_on(chunk.low.get("clean"))
         if is_cleaner and claim.wants == "folder":
             cleaners.setdefault(claim.path, []).append(chunk)
     if not cleaners:
@@ -190,7 +190,7 @@ def _flag_clean(review: Review, cleaner: Chunk, claim: Claim) -> None:
     review.flag(
         "clean-conflict",
         cleaner,
-        f"This clean would delete {claim.path}, which the state '{low['__id__']}' ({review.place(claim.chunk)}) manages",
+        f"This clean would delete {claim.path}, which the state '{low['__id__']}' ({review.position(claim.chunk)}) manages",
         "clean",
         hint=f"Add '{low['state']}: {low['__id__']}' to this state's require, or use exclude_pat"
         if can_be_required

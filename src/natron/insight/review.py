@@ -84,11 +84,12 @@ class Review:
             level, message = "note", f"With this minion's data, which the file is not meant for: {message}"
         self._add(rule, level, message, error.position, saltenv or self.ctx.saltenv, error.hint)
 
-    def place(self, chunk: Chunk) -> str:
+    def position(self, chunk: Chunk) -> Position:
+        """Where a state is declared, as a report shows it."""
         position = chunk.position()
         if position is None:
-            return str(chunk.low.get("__sls__"))
-        return str(position._replace(file=shown_file(self.ctx, position.file, saltenv_of(chunk))))
+            return Position(str(chunk.low.get("__sls__")))
+        return position._replace(file=shown_file(self.ctx, position.file, saltenv_of(chunk)))
 
     def _add(
         self, rule: str, level: Level, message: str, position: Position | None, saltenv: str, hint: str | None

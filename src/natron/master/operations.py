@@ -83,6 +83,7 @@ OPERATIONS: dict[str, tuple[Who, Callable[..., Any]]] = {
     "auth.revoke": (Who.OWNER, logins.revoke),
     "health": (Who.OWNER, bus.health),
     "jobs.list": (Who.OWNER, history.listing),
+    "jobs.tally": (Who.OWNER, history.tally),
     "jobs.open": (Who.OWNER, history.still_open),
     "runner.begin": (Who.OWNER, running.begin),
     "runner.end": (Who.OWNER, running.end),

@@ -1,0 +1,1 @@
+"""`natron check --migrate`: what stands between a Salt install and Natron."""
