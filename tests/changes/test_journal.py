@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import stat
 from pathlib import Path
 
@@ -201,3 +202,30 @@ def test_a_torn_last_line_is_ignored_and_a_newer_format_refused(applied):
     log.write_text(f"{json.dumps(json.loads(head) | {'version': 2})}\n{rest}")
     with pytest.raises(CommandError, match="newer Natron"):
         undo(applied)
+
+
+def test_an_extracted_archive_is_taken_out_again(sandbox):
+    sandbox.write("packed/app/bin/run", "new")
+    shutil.make_archive(sandbox.root / "states/app", "tar", sandbox.root / "packed", "app")
+    sandbox.write("work/app/bin/run", "old")
+    before = picture(sandbox.work)
+    assert sandbox.state("archive.extracted", sandbox.work, source="salt://app.tar", overwrite=True)["changes"]
+    assert undo(sandbox)[0] == "undone"
+    assert picture(sandbox.work) == before
+
+
+def test_a_hard_linked_file_that_was_edited_in_place_stays_linked(sandbox):
+    one = sandbox.write("work/one", "old\n")
+    os.link(one, sandbox.work / "two")
+    sandbox.state("file.append", one, text="new")
+    undo(sandbox)
+    assert (one.read_text(), one.samefile(sandbox.work / "two")) == ("old\n", True)
+
+
+def test_secrets_stay_out_of_the_record(sandbox):
+    sandbox.write("states/site.sls", "use-hunter22: {test.fail_without_changes: [comment: hunter22 was refused]}")
+    ctx = sandbox.context()
+    ctx.secrets.add("hunter22")
+    ctx.call("state.apply", "site")
+    [record] = files_of(sandbox)
+    assert "was refused" in record.read_text() and "hunter22" not in record.read_text()

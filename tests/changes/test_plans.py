@@ -76,3 +76,22 @@ def test_a_return_that_is_no_plan_is_an_error_of_that_minion_alone():
     plan = group_plans({name: Return("1", name, "done", 0, None, value) for name, value in values.items()})
     assert plan["unchanged"] == ["a"]
     assert [each["minions"] for each in plan["errors"]] == [["b"], ["c", "d"]]
+
+
+def test_an_edit_that_salt_shows_no_diff_for_gets_one(sandbox):
+    path = sandbox.write("work/app.ini", "[s]\nk = 1\n")
+    sandbox.write("states/site.sls", "@WORK@/app.ini: {ini.options_present: [sections: {s: {k: 2}}]}")
+    assert "-k = 1\n+k = 2\n" in sandbox.call("state.plan", "site")["states"][0]["files"][str(path)]
+    path.chmod(0o600)
+    assert sandbox.call("state.plan", "site")["states"][0]["files"] == {str(path): "10 bytes"}
+
+
+@pytest.mark.parametrize(
+    ("changes", "groups"), [({"diff": "--- \n+++ \n@@ -1 +1 @@\n-a\n+b\n"}, 1), ({"removed": 1}, 2)]
+)
+def test_only_a_diff_is_grouped_across_different_paths(changes, groups):
+    state = {"id": "x", "function": "file.x", "result": None, "changes": changes, "files": {}}
+    plans = {name: {"states": [state | {"name": f"/etc/{name}", "comment": f"/etc/{name} is due"}]} for name in "ab"}
+    [grouped] = group_plans({name: Return("1", name, "done", 0, None, plan) for name, plan in plans.items()})["states"]
+    assert len(grouped["groups"]) == groups
+    assert grouped["groups"][0]["other_paths"] == ["/etc/b"] * (groups == 1)

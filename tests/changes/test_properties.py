@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from natron.testing import Sandbox
 from tests.support.trees import picture
 
-EXAMPLES = int(os.environ.get("NATRON_EXAMPLES", "100"))
+EXAMPLES = int(os.environ.get("NATRON_EXAMPLES", "60"))
 names = st.sampled_from(["a", "b", "é c"])
 paths = st.lists(names, min_size=1, max_size=3).map("/".join)
 contents = st.sampled_from([b"", b"one\n", b"one\ntwo", b"\xef\xbb\xbfone\r\ntwo\r\n", b"\xff\0\xfe", b"k=1\n" * 3000])

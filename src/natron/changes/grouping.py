@@ -15,7 +15,7 @@ _FIELDS: dict[str, type | tuple[type, ...]] = {
     "id": str,
     "name": str,
     "function": str,
-    "new_files": dict,
+    "files": dict,
     "changes": dict,
 }
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -35,12 +35,16 @@ def group_plans(returns: Mapping[str, Return]) -> dict[str, Any]:
         standing["failing" if fails else "changing" if states else "unchanged"].append(minion)
         own: dict[tuple[str, str, str], list[dict[str, Any]]] = {}
         for state in states:
-            shown = {key: state.get(key) for key in ("name", "result", "comment", "changes", "new_files")}
+            shown = {key: state.get(key) for key in ("name", "result", "comment", "changes", "files")}
             own.setdefault((str(state.get("sls")), state["id"], state["function"]), []).append(shown)
         for key, results in own.items():
-            likeness = json.dumps(results, default=repr, skipkeys=True)
-            variant = variants.setdefault(key, {}).setdefault(likeness, {"minions": [], "results": results})
+            blank = {"minions": [], "other_paths": [], "results": results}
+            variant = variants.setdefault(key, {}).setdefault("".join(map(_likeness, results)), blank)
             variant["minions"].append(minion)
+            if results is not variant["results"]:
+                variant["other_paths"] += [
+                    a["name"] for a, b in zip(results, variant["results"], strict=True) if a != b
+                ]
     grouped = [
         {
             "sls": sls,
@@ -51,6 +55,13 @@ def group_plans(returns: Mapping[str, Return]) -> dict[str, Any]:
         for (sls, name, function), found in variants.items()
     ]
     return {"states": grouped, **standing, "errors": [{"minions": who, "error": why} for why, who in errors.items()]}
+
+
+def _likeness(result: Mapping[str, Any]) -> str:
+    """One diff is one change, even if the file's path holds the minion's name. Any other change must match whole."""
+    text = json.dumps(result, default=repr, skipkeys=True)
+    has_diff = "\\n@@ " in text and result["name"].startswith("/")
+    return text.replace(json.dumps(result["name"])[1:-1], "\0") if has_diff else text
 
 
 def _is_plan(value: Any) -> bool:
@@ -73,6 +84,8 @@ def plan_as_text(plan: Mapping[str, Any], style: Style) -> str:
             lines.append(f"  {style.paint('cyan', who)}: {style.safe(named(group['minions']))}")
             for result in group["results"]:
                 lines += _result(result, style)
+            if group["other_paths"]:
+                lines.append(style.safe(f"    The same at {named([*dict.fromkeys(group['other_paths'])])}"))
         lines.append("")
     for each in plan["errors"]:
         who = f"! No plan for {counted(len(each['minions']), 'minion')}: {named(each['minions'])}"
@@ -89,19 +102,21 @@ def plan_as_text(plan: Mapping[str, Any], style: Style) -> str:
 def _result(result: Mapping[str, Any], style: Style) -> Iterator[str]:
     comment = style.safe(result["comment"])
     yield from indented(style.paint("red", comment) if result["result"] is False else comment, 4)
-    changes, new_files = dict(result["changes"]), result["new_files"]
-    if isinstance(changes.get("diff"), str):
-        yield from _diff(changes.pop("diff"), style)
-    for path, text in new_files.items():
-        changes.pop("newfile", None)
+    changes, files = dict(result["changes"]), result["files"]
+    if result["name"] not in comment and result["name"] not in files:
+        yield from indented(style.safe(f"name: {result['name']}"), 6)
+    if isinstance(changes.get("diff"), str) and result["name"] not in files:
+        yield from _diff(changes["diff"], style)
+    for path, text in files.items():
         if not str(text).startswith("--- "):
-            yield style.safe(f"      new file {path}, {text}")
+            yield style.safe(f"      {path}: {text}")
             continue
-        if path != result["name"]:
-            yield style.safe(f"      new file {path}")
+        if path not in comment:
+            yield style.safe(f"      {path}")
         yield from _diff(text, style)
-    if changes and changes != {"cmd": result["name"]}:
-        yield from (line for line in outline(changes, style, 6) if "----------" not in line)
+    told = {"diff"} if isinstance(changes.get("diff"), str) else set()
+    rest = {key: value for key, value in changes.items() if key not in told and value != result["name"]}
+    yield from (line for line in outline(rest, style, 6) if rest and "----------" not in line)
 
 
 def _diff(text: str, style: Style) -> Iterator[str]:

@@ -64,7 +64,7 @@ class Rollout:
         self.policy = policy
         self.offline = sorted(minion for minion, is_up in minions.items() if not is_up)
         """They are left out, and do not count against the budget."""
-        self.waiting = sorted(minion for minion, is_up in minions.items() if is_up)
+        self.waiting = [minion for minion, is_up in minions.items() if is_up]
         self.total = len(self.waiting)
         self.allowed = policy.budget.of(self.total, math.floor)
         self.done: list[Batch] = []

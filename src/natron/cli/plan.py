@@ -47,7 +47,7 @@ def _plan(where: scope.Scope) -> int:
     if not (returns := where.run(target, call)):
         return no_minions()
     plan = group_plans(returns)
-    planned = sorted([*plan["changing"], *plan["failing"], *plan["unchanged"]])
+    planned = [*plan["changing"], *plan["failing"], *plan["unchanged"]]  # So that a canary has something to do.
     saved = SavedPlan(next(iter(returns.values())).jid, target, planned) if line["save"] and planned else None
     if saved:
         save_plan(line["save"], saved, {"sls": names} | plan)

@@ -104,7 +104,7 @@ def _work(where: scope.Scope) -> tuple[dict[str, bool], Call]:
         call = _call(words)
     except ValueError:
         raise line.misuse("Name a target and a function, as in 'web*' state.apply") from None
-    return where.reach.targets(target), call
+    return dict(sorted(where.reach.targets(target).items())), call
 
 
 def _batch(rollout: Rollout, batch: Batch, style: Style) -> str:

@@ -43,7 +43,7 @@ class Rehearsal(Applier):
     def __init__(self, ctx: Context, chunks: Sequence[Chunk]) -> None:
         super().__init__(None)
         self._substance: dict[Chunk, list[Any]] = {}
-        self._new_files: dict[Chunk, dict[str, str]] = {}
+        self._files: dict[Chunk, dict[str, str]] = {}
         run, remembered = Run(ctx, chunks), set(ctx.memo)
         run.applier = self
         with pretending(ctx):
@@ -56,19 +56,19 @@ class Rehearsal(Applier):
             if real["result"] is not True or real["changes"]:
                 chunk = run.turns[real_tag][0]
                 about = split_tag(tag) | {key: shown[key] for key in ("result", "comment", "changes")}
-                new_files = ctx.secrets.redact(self._new_files.get(chunk, {}))
-                self.states.append(about | {"sls": shown["__sls__"], "new_files": new_files})
+                files = ctx.secrets.redact(self._files.get(chunk, {}))
+                self.states.append(about | {"sls": shown["__sls__"], "files": files})
                 self.fingerprints[tag] = self._fingerprint(chunk, real)
 
     def carry_out(self, ctx: Context, chunk: Chunk, changes: Sequence[Change]) -> Result:
         """Note what each change is made of, before its preview alters how the files look."""
         substance = self._substance[chunk] = []
-        self._new_files[chunk] = {}
+        self._files[chunk] = {}
         for change in changes:
             for step in change.steps if isinstance(change, FileChange) else ():
                 substance.append(_substance(ctx, step))
-                if isinstance(step, Write) and ctx.files.kind(step.path) is None:
-                    self._new_files[chunk][step.path] = _show_new_file(ctx, chunk, step)
+                if isinstance(step, Write) and (shown := _show_write(ctx, chunk, step)):
+                    self._files[chunk][step.path] = shown
         if not substance:
             substance += _source_hashes(ctx, chunk)
         return super().carry_out(ctx, chunk, changes)
@@ -106,18 +106,22 @@ def _source_hashes(ctx: Context, chunk: Chunk) -> list[str]:
     return hashes
 
 
-def _show_new_file(ctx: Context, chunk: Chunk, step: Write) -> str:
-    """A dry run says only that a file is new. A plan shows its text too, if any user of the minion could read it."""
-    low, mode, size = chunk.low, step.access.mode, size_of(step.content)
-    is_hidden = (
-        low.get("no_log") or low.get("contents_pillar") or not low.get("show_changes", low.get("show_diff", True))
+def _show_write(ctx: Context, chunk: Chunk, step: Write) -> str | None:
+    """Salt's dry run has no diff for a new file, or outside `file.*`. A plan has, if anyone could read the file."""
+    low, old, size = chunk.low, ctx.files.inspect(step.path), size_of(step.content)
+    if old and (old.kind != "file" or low["state"] == "file"):
+        return None
+    mode = step.access.mode if step.access.mode is not None else old.mode if old else ~ctx.files.umask
+    is_public = mode & (old.mode if old else mode) & 0o004 and max(size, old.size if old else 0) <= _LARGEST_SHOWN
+    is_shown = low.get("show_changes", low.get("show_diff", True)) and not (
+        low.get("no_log") or low.get("contents_pillar")
     )
-    is_public = (~ctx.files.umask if mode is None else mode) & 0o004 and low["state"] != "x509"
-    if is_public and not is_hidden and low["fun"] in ("managed", "serialize", "recurse") and 0 < size <= _LARGEST_SHOWN:
+    if is_public and is_shown and low["state"] not in ("x509", "archive") and low["fun"] != "copy":
         with contextlib.suppress(OSError):
-            if b"\0" not in (data := read_content(step.content)):
-                return printable(diff_bytes(b"", data))
-    return f"{size} bytes"
+            diff = diff_bytes(ctx.files.read_bytes(step.path) or b"", read_content(step.content))
+            if diff.startswith("--- "):
+                return printable(diff)
+    return f"{size} bytes" if old else f"new, {size} bytes"
 
 
 def differences(planned: dict[str, str], now: dict[str, str]) -> Iterator[str]:

@@ -53,6 +53,7 @@ class Board:
 
     def __init__(self, *, color: bool = True) -> None:
         self._color = color
+        self._blocks = "█░" if (sys.stderr.encoding or "").lower().startswith("utf") else "#-"
         self._title = ""
         self._running: dict[str, _Minion] = {}
         self._targets = self._ended = 0
@@ -140,12 +141,16 @@ class Board:
         if self._targets > 1 or not running:
             part = self._ended + sum(min(each.done / each.total, 1) for _, each in running if each.total > 0)
             told = f" {self._ended}/{self._targets} minions ended, {len(running)} running, {now - self._began:.0f}s, "
-            lines.append(Text.assemble(*_bar(part, self._targets), told, (printable(self._title), "dim")))
+            lines.append(Text.assemble(*_bar(part, self._targets, self._blocks), told, (printable(self._title), "dim")))
         shown = running[: max(min(height, 24) // 2 - 1, 1)]  # Those that have been at one state the longest.
         tail = min(max((min(height, 24) - 2) // len(shown) - 1, 1), _TAIL) if shown else 0
         width = max((len(name) for name, _ in shown), default=0)
         for name, each in shown:
-            count = [*_bar(each.done, each.total), (f" {each.done}/{each.total} ", "")] if each.total > 0 else []
+            count = (
+                [*_bar(each.done, each.total, self._blocks), (f" {each.done}/{each.total} ", "")]
+                if each.total > 0
+                else []
+            )
             failed = (f"{each.failed} failed " if each.failed else "", "red")
             doing = f"{_one_line(each.doing) or 'running'} ({now - each.since:.0f}s)"
             lines.append(Text.assemble((f"{_one_line(name):<{width}} ", "cyan"), *count, failed, doing))
@@ -157,10 +162,9 @@ class Board:
         return Group(*lines)
 
 
-def _bar(part: float, whole: int) -> list[tuple[str, str]]:
+def _bar(part: float, whole: int, blocks: str) -> list[tuple[str, str]]:
     filled = max(min(int(_BAR * part / whole), _BAR), 0) if whole else 0
-    full, empty = "█░" if (sys.stderr.encoding or "").lower().startswith("utf") else "#-"
-    return [(full * filled, "green"), (empty * (_BAR - filled), "dim")]
+    return [(blocks[0] * filled, "green"), (blocks[1] * (_BAR - filled), "dim")]
 
 
 def _one_line(text: str) -> str:

@@ -54,15 +54,14 @@ def is_dir(image: Image | None) -> bool:
 
 
 class Folders(dict[str, bool]):
-    """Whether each folder is reached through no link. It is remembered, so keep one only while nothing changes."""
+    """Whether each folder is reached through no link. A yes is remembered: clear it when a folder may have gone."""
 
     def __missing__(self, folder: str) -> bool:
         parent = os.path.dirname(folder)
-        try:
-            self[folder] = parent == folder or (self[parent] and stat.S_ISDIR(os.lstat(folder).st_mode))
-        except OSError:
-            self[folder] = False
-        return self[folder]
+        with contextlib.suppress(OSError):
+            if parent == folder or (self[parent] and stat.S_ISDIR(os.lstat(folder).st_mode)):
+                return self.setdefault(folder, True)
+        return False
 
     def lstat(self, path: str) -> os.stat_result | None:
         """Nothing counts as being at a path that leads through a link."""

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from natron.data.secrets import MASK
-from natron.engine.journal.images import Folders, Image, alike, can_copy, read_xattrs, take_image
+from natron.engine.journal.images import Folders, Image, alike, can_copy, is_dir, read_xattrs, take_image
 from natron.engine.journal.shelf import VERSION, Shelf, discard, encode, open_private, write_all, write_lines
 
 if TYPE_CHECKING:
@@ -43,13 +43,8 @@ class Recorder:
         job = ctx.job
         rollout = (job.metadata or {}).get("rollout")
         self.entry = self._shelf.new_entry(job.jid, rollout)
-        self._head: dict[str, Any] = {
-            "version": VERSION,
-            "jid": job.jid,
-            "rollout": rollout and str(rollout),
-            "fun": job.fun,
-        }
-        self._head |= {"user": job.user, "started": time.time(), "undoes": undoes}
+        self._head: dict[str, Any] = {"version": VERSION, "jid": job.jid, "rollout": rollout and str(rollout)}
+        self._head |= {"fun": job.fun, "user": job.user, "started": time.time(), "undoes": undoes}
         self._lock = threading.Lock()
         self._log: int | None = None
         self._data: int | None = None
@@ -58,6 +53,7 @@ class Recorder:
         self._begun: dict[int, _Begun] = {}
         self._paths: dict[Chunk, list[str]] = {}
         self._opaque: set[Chunk] = set()
+        self._folders = Folders()
         self.trouble: str | None = None
         """Why recording stopped."""
 
@@ -70,7 +66,9 @@ class Recorder:
         with self._writing():
             if (begun := self._begun.pop(id(chunk), None)) is None or self.trouble:
                 return
-            folders, new = Folders(), {}
+            folders, new = self._folders, {}
+            if not begun.old or any(map(is_dir, begun.old.values())):
+                folders.clear()
             for path, old in begun.old.items():
                 image = take_image(path, folders.lstat(path), content=not old or old.identity is not None)
                 if not alike(old, image):
@@ -95,7 +93,7 @@ class Recorder:
         self._add(line, needed=bool(old or reversal))
 
     def _save(self, footprint: Footprint) -> dict[str, Image | None]:
-        folders, old = Folders(), {}
+        folders, old = self._folders, {}
         for path, content in _touched(footprint, folders).items():
             found = folders.lstat(path)
             if found is None or not content:
