@@ -39,6 +39,14 @@ ROUTES = {
     "POST /hook/{path:path}": (NEEDS_A_GRANT, {}),
     "GET /stats": (NEEDS_A_GRANT, None),
     "GET /metrics": (NEEDS_A_GRANT, None),
+    "GET /ui/fleet": (NEEDS_A_GRANT, None),
+    "GET /ui/jobs": (NEEDS_A_GRANT, None),
+    "POST /ui/jobs": (NEEDS_A_GRANT, {"target": "*", "line": "test.ping"}),
+    "POST /ui/plan": (NEEDS_A_GRANT, {"target": "*"}),
+    "GET /ui/jobs/{jid}": (NEEDS_A_GRANT, None),
+    "GET /ui/jobs/{jid}/news": (NEEDS_A_GRANT, None),
+    "GET /ui/jobs/{jid}/minions/{mid}": (NEEDS_A_GRANT, None),
+    "GET /ui/jobs/{jid}/minions/{mid}/graph": (NEEDS_A_GRANT, None),
 }
 COMMANDS = {
     **{client: PING | {"client": client} for client in ("local", "local_async", "local_batch", "local_subset")},

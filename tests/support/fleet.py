@@ -42,6 +42,12 @@ class RunningMinion:
         self._groups.append(self.process.pid)
         return self
 
+    def start_as_proxy(self):
+        (self.config_dir / "proxy").write_text(json.dumps(self.settings))
+        argv = [NATRON, "proxy", "-c", self.config_dir, f"--proxyid={self.name}"]
+        self.process = subprocess.Popen(argv, start_new_session=True)
+        self._groups.append(self.process.pid)
+
     def stop(self, *, kill=False):
         """Signal the daemon alone, as an operator would."""
         (self.process.kill if kill else self.process.terminate)()

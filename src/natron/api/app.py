@@ -16,13 +16,13 @@ from natron import __version__
 from natron.api.access import HEADER, logged_in
 from natron.api.envelope import Envelope
 from natron.api.formats import answer
-from natron.api.routes import commands, events, sessions, status
+from natron.api.routes import commands, console, events, sessions, status
 from natron.api.service import Service, service_of
 from natron.errors import AuthenticationError, LinkError, NatronError, RefusedError, ThrottledError
 
 log = logging.getLogger(__name__)
 
-ROUTERS: list[APIRouter] = [sessions.routes, commands.routes, events.routes]
+ROUTERS: list[APIRouter] = [sessions.routes, commands.routes, events.routes, console.routes]
 """Every route of these needs a valid token, whether or not it asks for one."""
 OPEN_ROUTERS: list[APIRouter] = [sessions.open_routes, commands.open_routes, status.open_routes]
 """These routes are public, or check credentials in a way of their own."""

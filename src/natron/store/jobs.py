@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, delete, func, select
 
 from natron.store.engine import insert_if_new
 from natron.store.schema import jobs, result_parts, results
@@ -71,6 +71,21 @@ def results_after(connection: Connection, jid: str, minion_id: str) -> list[Resu
     """A page of one job's results, in the order of their minions."""
     query = select(results).where(results.c.jid == jid, results.c.minion_id > minion_id).order_by(results.c.minion_id)
     return [ResultRow(*row) for row in _page(connection, query)]
+
+
+def result(connection: Connection, jid: str, minion_id: str) -> list[ResultRow]:
+    query = select(results).where(results.c.jid == jid, results.c.minion_id == minion_id)
+    return [ResultRow(*row) for row in connection.execute(query)]
+
+
+def tally(connection: Connection, jids: Sequence[str]) -> dict[str, dict[str, int]]:
+    """For each job, how many of its targets are in each state."""
+    columns = results.c.jid, results.c.state
+    counts: dict[str, dict[str, int]] = {}
+    query = select(*columns, func.count()).where(results.c.jid.in_(jids)).group_by(*columns)
+    for jid, state, count in connection.execute(query):
+        counts.setdefault(jid, {})[state] = count
+    return counts
 
 
 def tail(connection: Connection, jid: str, minion_id: str) -> bytes:

@@ -36,8 +36,8 @@ def next_findings(ctx: Context, known: list[dict[str, Any]]) -> list[dict[str, A
 
 def repair(ctx: Context, names: Collection[str] = (), pillar: dict[str, Any] | None = None) -> list[dict[str, Any]]:
     """The findings, each with `repaired` and else a `reason`. The journal keeps what a repair replaces."""
-    if pillar is not None:
-        ctx.pillar = pillar
+    if pillar is not None:  # The daemon asks, and may have no master to fetch one from.
+        ctx.job, ctx.pillar = ctx.job._replace(fun="drift.repair"), pillar
     with exclusive_run(ctx, queue=True):
         baseline = Baseline(ctx)
         findings = [each for each in baseline.findings() if not names or each["name"] in names]

@@ -44,13 +44,17 @@ async def listing(master: Master, peer: Peer, before: str = "9" * 20) -> AsyncGe
             yield _described(row)
 
 
+async def tally(master: Master, peer: Peer, jids: list[str]) -> dict[str, dict[str, int]]:
+    return await master.store.read(stored.tally, jids)
+
+
 def still_open(master: Master, peer: Peer) -> list[str]:
     return list(master.jobs.open)
 
 
-async def results(master: Master, peer: Peer, jid: str) -> Pages:
+async def results(master: Master, peer: Peer, jid: str, minion: str | None = None) -> Pages:
     if await _visible(master, peer, jid):
-        async for page in _stored_pages(master, jid, ()):
+        async for page in _stored_pages(master, jid, (), minion):
             yield page
 
 
@@ -81,10 +85,9 @@ async def watch(master: Master, peer: Peer, jid: str, progress: bool = False) ->
             job.watchers.remove(watcher)
 
 
-async def _stored_pages(master: Master, jid: str, leave_out: Collection[str]) -> Pages:
-    after = ""
-    while rows := await master.store.read(stored.results_after, jid, after):
-        after = rows[-1].minion_id
+async def _stored_pages(master: Master, jid: str, leave_out: Collection[str], only: str | None = None) -> Pages:
+    rows = await master.store.read(stored.result if only else stored.results_after, jid, only or "")
+    while rows:
         page: list[list[Any]] = []
         for row in rows:
             if row.state == "running" or row.minion_id in leave_out:
@@ -94,3 +97,4 @@ async def _stored_pages(master: Master, jid: str, leave_out: Collection[str]) ->
                 page = []
             page.append(["return", jid, row.minion_id, row.state, row.retcode, row.outputter, row.tail])
         yield page
+        rows = [] if only else await master.store.read(stored.results_after, jid, rows[-1].minion_id)
