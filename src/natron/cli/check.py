@@ -7,8 +7,9 @@ import os
 from natron.cli import flags, subjects
 from natron.config import Config
 from natron.insight.check import check
-from natron.insight.findings import Report
+from natron.insight.findings import Finding, Report
 from natron.insight.formats import as_sarif, as_text
+from natron.insight.subject import varied
 
 _ABOUT = """
     Render and inspect SLS files without running anything. With no SLS it checks what the top file assigns,
@@ -20,6 +21,7 @@ _ABOUT = """
       natron check --target 'web*' --out sarif
       natron check --migrate /etc/salt
 """
+_MOST_UNASKED = 20
 _FLAGS = [
     flags.Flag("--out --output", "out", "str", "text, sarif, or an outputter such as json or yaml"),
     flags.Flag("--strict", "strict", help="Exit with 1 for warnings too"),
@@ -29,12 +31,17 @@ _FLAGS = [
 
 def main(argv: list[str]) -> int:
     line = flags.parse("check", argv, "[SLS...]", about=_ABOUT, extra=[*subjects.FLAGS, *_FLAGS], groups=["target"])
+    subjects.check_format(line["out"], "sarif")
     if line["migrate"]:
         opts, report = _migrate(line)
     else:
-        opts, minions, _ = subjects.audience(line)
-        report = check(minions, [_sls_name(name, opts) for word in line.words for name in word.split(",") if name])
-    if not report.files and not report.entries():
+        opts, minions, *_ = subjects.audience(line)
+        chosen = minions if line["target"] else varied(minions, _MOST_UNASKED)
+        report = check(chosen, [_sls_name(name, opts) for word in line.words for name in word.split(",") if name])
+        if len(chosen) < len(minions):
+            message = f"{len(chosen)} of the {len(minions)} minions were checked, chosen to differ by name and system"
+            report.add([Finding("not-run", "note", message, hint="--target '*' checks them all")])
+    if not line["migrate"] and not report.files and not report.count("error"):
         raise line.misuse("There is nothing to check: name the folder of the SLS files with --file-root or -c")
     if line["out"] == "sarif":
         subjects.show(opts, "json", lambda: as_sarif(report), str)
@@ -44,12 +51,12 @@ def main(argv: list[str]) -> int:
 
 
 def _migrate(line: flags.CommandLine) -> tuple[Config, Report]:
-    from natron.insight.migrate import migration_report
+    from natron.insight.migration.report import migration_report
 
     if line.words or line["target"]:
         raise line.misuse("--migrate takes only the folder of Salt's config files")
     opts, report = migration_report(line["migrate"])
-    return opts.copy(**{"output_file": None} | line.overrides), report
+    return opts.copy(**{"output_file": None, "output": None} | line.overrides), report
 
 
 def _sls_name(word: str, opts: Config) -> str:

@@ -63,6 +63,14 @@ class CommandLine(dict[str, Any]):
 
         return load_config(role, self["config_dir"], self.overrides | overrides)
 
+    def is_configured(self, role: Role) -> bool:
+        """Whether the config folder has files for a role."""
+        from natron.config.load import DEFAULT_FOLDER
+
+        named = self["config_dir"] or os.environ.get("NATRON_CONFIG_DIR") or os.environ.get("SALT_CONFIG_DIR")
+        folder = os.path.expanduser(named or DEFAULT_FOLDER)
+        return any(os.path.exists(f"{folder}/{role}{end}") for end in ("", ".d"))
+
     def misuse(self, message: str) -> UsageError:
         return UsageError(message, hint=f"See {self.program} --help")
 

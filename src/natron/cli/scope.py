@@ -11,7 +11,6 @@ from natron.changes.reach import Call, Reach, Target, ThisMachine, ThroughMaster
 from natron.cli import flags
 from natron.cli.operator import open_fleet
 from natron.config import Config
-from natron.config.load import DEFAULT_FOLDER
 from natron.logs import setup_logging
 from natron.output import check_outputter, display, live_board
 from natron.output.text import Style
@@ -39,8 +38,8 @@ class Scope(NamedTuple):
         roots = {f"{dest}s": {"base": line[dest]} for dest in ("file_root", "pillar_root") if line[dest]}
         is_local = bool(line["local"] or roots)
         if not is_local:
-            has_minion = _is_configured(line, "minion")
-            if not has_minion or _is_configured(line, "master"):
+            has_minion = line.is_configured("minion")
+            if not has_minion or line.is_configured("master"):
                 opts = line.load_config("master")
                 if not has_minion or os.path.exists(opts.paths.socket):
                     check_outputter(opts)
@@ -109,9 +108,3 @@ class Scope(NamedTuple):
             display({"": said}, opts.copy(output="newline_values_only"))
         else:
             print(said.encode(stream.encoding, "backslashreplace").decode(stream.encoding), file=stream, flush=True)
-
-
-def _is_configured(line: flags.CommandLine, role: str) -> bool:
-    named = line["config_dir"] or os.environ.get("NATRON_CONFIG_DIR") or os.environ.get("SALT_CONFIG_DIR")
-    folder = os.path.expanduser(named or DEFAULT_FOLDER)
-    return any(os.path.exists(f"{folder}/{role}{end}") for end in ("", ".d"))

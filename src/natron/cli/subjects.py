@@ -8,15 +8,15 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from natron.cli import flags
-from natron.config import Config, table
+from natron.config import Config
 from natron.config.files import read_text
-from natron.config.load import DEFAULT_FOLDER
 from natron.data.yamlio import load_yaml
-from natron.errors import UsageError
-from natron.insight.subject import Subject, stored_subjects
+from natron.errors import LinkError, UsageError
+from natron.insight.subject import Subject, masters_subject, stored_subjects
 from natron.logs import setup_logging
 from natron.output import check_outputter, display
 from natron.output.text import Style
+from natron.wire.masters import is_masterless
 
 if TYPE_CHECKING:
     from natron.wire.fleet import Fleet
@@ -47,46 +47,76 @@ class Audience(NamedTuple):
     opts: Config
     subjects: list[Subject]
     fleet: Fleet | None = None
+    machine: Config | None = None
+    """Without a fleet, the settings of the minion whose journal and grains are meant."""
 
 
 def audience(line: flags.CommandLine) -> Audience:
-    """A master's minions with `--target`, or where the config folder is a master's alone; otherwise this machine."""
+    """A master's minions with `--target`, or where a master runs from the config folder; otherwise this machine."""
     if line["local"] and line["target"]:
         raise line.misuse("--target needs a master, so it cannot go with --local")
     if not isinstance(line["pillar"] or {}, dict):
         raise line.misuse("--pillar takes a dictionary, such as '{port: 80}'")
-    roots = {f"{dest}s": {"base": _folders(line[dest])} for dest in ("file_root", "pillar_root") if line[dest]}
-    given = {"given": _grains_file(line["grains"]) if line["grains"] else {}, "pillar": line["pillar"] or {}}
-    on_master = line["target"] or _is_masters_folder(line)
+    roots: dict[str, Any] = {
+        f"{dest}s": {"base": _folders(line[dest])} for dest in ("file_root", "pillar_root") if line[dest]
+    }
+    if line["file_root"]:
+        roots["fileserver_backend"] = ["roots"]
+    grains = _grains_file(line["grains"]) if line["grains"] else {}
+    given: dict[str, Any] = {"given": grains, "pillar": line["pillar"] or {}}
+    if not line["id"] and "id" in grains:
+        line.overrides["id"] = str(grains["id"])
     is_local = line["local"] or (roots and not line["target"])
-    if not line["id"] and "id" in given["given"]:
-        line.overrides["id"] = str(given["given"]["id"])
-    opts = line.load_config(
-        "master" if on_master else "minion", **roots, **{"file_client": "local"} if is_local else {}
-    )
+    has_master, has_minion = line["target"] or line.is_configured("master"), line.is_configured("minion")
+    minion = master = None
+    if not line["target"] and (has_minion or not has_master):
+        is_masterless_now = is_local or not has_minion
+        minion = line.load_config("minion", **roots, **{"file_client": "local"} if is_masterless_now else {})
+    if minion is None or (has_master and not is_local):
+        master = line.load_config("master", **roots)
+    opts = master or minion
+    assert opts
     check_outputter(opts)
     setup_logging(opts, log_file=line["log_file"] or os.devnull, lazy=True)
-    if not on_master:
-        from natron.node.connect import open_node
+    if master and (line["target"] or not (is_local or line["grains"])):
+        found, fleet = _stored(line, master)
+        if found:
+            return Audience(master, [each._replace(**given) for each in found], fleet)
+    if master and not (minion and is_masterless(minion)):
+        own = {key: minion.get(key) for key in ("id", "grains")} if minion else {}
+        subject = masters_subject(master, **own)._replace(**given)
+        return Audience(master, [subject], machine=minion or subject.opts)
+    from natron.node.connect import open_node
 
-        return Audience(opts, [Subject(opts, open_node(opts).master, **given)])
-    if not line["target"] and (is_local or line["grains"]):
-        return Audience(opts, [Subject(opts.copy(**table.defaults("minion") | opts), **given)])
+    assert minion
+    return Audience(minion, [Subject(minion, open_node(minion).master, **given)], machine=minion)
+
+
+def _stored(line: flags.CommandLine, opts: Config) -> tuple[list[Subject], Fleet]:
+    """Unless a target was named, there may be no minion, and the master may be down."""
     from natron.cli.operator import open_fleet
 
     fleet, target = open_fleet(line, opts), line["target"] or line["id"] or "*"
-    found = [each._replace(**given) for each in stored_subjects(opts, fleet, target, line["tgt_type"] or "glob")]
-    if not found:
-        raise UsageError(
-            f"No accepted minion matches '{target}'", hint="Give --grains FILE or --local to do without one"
-        )
-    return Audience(opts, found, fleet)
+    try:
+        found = list(stored_subjects(opts, fleet, target, (line["target"] and line["tgt_type"]) or "glob"))
+    except LinkError:
+        if line["target"]:
+            raise
+        return [], fleet
+    if line["target"] and not found:
+        hint = "Give --grains FILE or --local to do without one"
+        raise UsageError(f"No accepted minion matches '{target}'", hint=hint)
+    return found, fleet
+
+
+def check_format(out: str | None, *own: str) -> None:
+    if out and out not in ("text", *own):
+        check_outputter({"output": out})
 
 
 def show(opts: Config, out: str | None, data: Callable[[], Any], text: Callable[[Style], str]) -> None:
     """Print the text for people, or the data through the outputter that `--out` names."""
     if out and out != "text":
-        check_outputter({"output": out})
         display(data(), opts.copy(output=out))
         return
     wanted = opts.get("color", True) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
@@ -105,16 +135,7 @@ def _folders(paths: list[str]) -> list[str]:
     return [os.path.abspath(path) for path in paths]
 
 
-def _is_masters_folder(line: flags.CommandLine) -> bool:
-    named = line["config_dir"] or os.environ.get("NATRON_CONFIG_DIR") or os.environ.get("SALT_CONFIG_DIR")
-    folder = os.path.expanduser(named or DEFAULT_FOLDER)
-    master, minion = (
-        any(os.path.exists(f"{folder}/{role}{end}") for end in ("", ".d")) for role in ("master", "minion")
-    )
-    return master and not minion
-
-
-def read_data(path: str) -> Any:
+def _read_data(path: str) -> Any:
     if (text := read_text(path)) is None:
         raise UsageError(f"There is no file {path}")
     if text.lstrip().startswith("{") and path.endswith(".json"):
@@ -126,7 +147,7 @@ def read_data(path: str) -> Any:
 
 def _grains_file(path: str) -> dict[str, Any]:
     """Plain grains, or the output of `grains.items`, in which they lie under the minion's name."""
-    grains = read_data(path) or {}
+    grains = _read_data(path) or {}
     if not isinstance(grains, dict):
         raise UsageError(f"{path} must hold a dictionary of grains", hint="Write lines such as 'os: Debian'")
     [inner, *others] = grains.values() or [None]

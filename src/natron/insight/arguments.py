@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -16,7 +17,7 @@ from natron.insight.sources import template_text
 from natron.sdk.arguments import as_mode
 from natron.sdk.registry import Plugin
 
-_ENGINES_OWN = INTERNAL | OPTIONS | {"names"}
+_ENGINES_OWN = INTERNAL | OPTIONS | {"names", "show_diff"}
 _SUGGESTED = sorted({*OPTIONS, *REQUISITES, "order", "names"})
 _EVERYDAY = frozenset({"user", "users", "group", "groups", "mode", "source", "sources", "context", "content_type"})
 """Arguments of many states. On one that lacks them they are out of place, not misspelt."""
@@ -28,6 +29,8 @@ def check_arguments(review: Review, chunk: Chunk) -> None:
     for warning in chunk.warnings:
         rule = "dangling-requisite" if "matches no state" in warning else "invalid-argument"
         review.flag(rule, chunk, warning, level="warning")
+    if (retry := chunk.low.get("retry")) and is_known(retry):
+        Retry.parse(retry, lambda message: review.flag("invalid-argument", chunk, message, "retry", level="warning"))
     if not (plugin := _resolve(review, chunk, "states", chunk.function)):
         return
     given = {key: value for key, value in chunk.low.items() if key not in _ENGINES_OWN and str(key)[:2] != "__"}
@@ -43,6 +46,9 @@ def check_arguments(review: Review, chunk: Chunk) -> None:
         from natron.modules.cmd.command import OPTIONS as COMMAND_OPTIONS
 
         known = [*known, *COMMAND_OPTIONS.parameters, "ignore_timeout", "args"]
+    elif takes_more:
+        # Such a state names the keywords that it hands on in its docstring.
+        known = [*known, *re.findall(r"`(\w+)`", plugin.doc)]
     misspelt = _check_names(review, chunk, given, known, takes_more)
     for key in signature.required:
         if key not in chunk.low and key not in misspelt:
@@ -73,6 +79,8 @@ def _check_names(
     """Report arguments that the state has no use for, and give the names that they were probably meant to be."""
     low, meant = chunk.low, set()
     has_commands = not {*GUARDS, "check_cmd"}.isdisjoint(low)
+    # Other states hand further keywords to a provider or a tool, which may know them.
+    is_complete = not takes_more or low["state"] in ("file", "cmd")
     for key in given:
         if key in known or key == "name" or (has_commands and key in GUARD_SETTINGS):
             continue
@@ -84,8 +92,9 @@ def _check_names(
         message = f"{chunk.function} has no argument '{key}'"
         if close:
             meant.add(close[0])
-            review.flag("unknown-argument", chunk, message, key, hint=f"Did you mean '{close[0]}'?")
-        elif not takes_more or low["state"] in ("file", "cmd"):
+            level: Any = "error" if is_complete else "warning"
+            review.flag("unknown-argument", chunk, message, key, hint=f"Did you mean '{close[0]}'?", level=level)
+        elif is_complete:
             hint = None if key in _EVERYDAY else did_you_mean(str(key), unused)
             review.flag("unknown-argument", chunk, f"{message}, so it is ignored", key, hint=hint, level="warning")
     return meant
@@ -93,8 +102,6 @@ def _check_names(
 
 def _check_value(chunk: Chunk, key: str, value: Any) -> None:
     """What states check in their bodies, since a signature cannot say it."""
-    if key == "retry" and value:
-        Retry.parse(value, lambda message: None)
     if chunk.low["state"] != "file" or value in (None, ""):
         return
     if key in ("mode", "file_mode") and chunk.low["fun"] in ("managed", "recurse", "serialize"):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from natron.engine.compiler import Compiler, paused_collector
@@ -18,6 +18,7 @@ from natron.insight.subject import Subject, guarded_context
 
 _NOT_STATES = ("reactor", "orch", "orchestrate", "orchestration", "pillar", "test", "tests")
 """Folders whose SLS files are usually for the master or for tests. They are checked only when named or included."""
+Inspector = Callable[[Review], None]
 
 
 class Compiled(NamedTuple):
@@ -26,18 +27,23 @@ class Compiled(NamedTuple):
     """The environment and name of each SLS that it took in."""
 
 
-def check(subjects: Sequence[Subject], names: Sequence[str] = ()) -> Report:
+def check(subjects: Sequence[Subject], names: Sequence[str] = (), also: Inspector = lambda review: None) -> Report:
     """Check the named SLS files together, or else what the top file assigns and then every other file on its own."""
     report, read = Report(), set[tuple[str, str]]()
+
+    def inspect(review: Review) -> None:
+        _inspect(review)
+        also(review)
+
     for subject in subjects:
         guard = Guard()
         ctx = guarded_context(subject, guard)
         with paused_collector():
             compiled = compile_states(ctx, names)
-            _inspect(compiled.review)
+            inspect(compiled.review)
             read |= compiled.read
             if not names and subject is subjects[-1]:
-                _check_the_rest(ctx, read)
+                _check_the_rest(ctx, read, inspect)
             _check_custom_modules(ctx)
         report.files |= guard.files
         report.add((Finding(*ctx.secrets.redact(each)) for each in guard.findings), subject.id)
@@ -84,7 +90,7 @@ def _inspect(review: Review) -> None:
     check_paths(review)
 
 
-def _check_the_rest(ctx: GuardedContext, read: set[tuple[str, str]]) -> None:
+def _check_the_rest(ctx: GuardedContext, read: set[tuple[str, str]], inspect: Inspector) -> None:
     is_foreign, findings = bool(read), ctx.guard.findings
     top = (ctx.opts.get("state_top") or "top.sls").removeprefix("salt://")
     for saltenv in [ctx.saltenv] if ctx.opts.get("saltenv") else ctx.fileserver.envs():
@@ -94,7 +100,7 @@ def _check_the_rest(ctx: GuardedContext, read: set[tuple[str, str]]) -> None:
             if (saltenv, name) not in read:
                 before = len(findings)
                 compiled = compile_states(ctx, [name], saltenv, is_alone=True, is_foreign=is_foreign)
-                _inspect(compiled.review)
+                inspect(compiled.review)
                 read |= compiled.read
                 if is_foreign:
                     findings[before:] = [each for each in findings[before:] if each.rule != "undefined-pillar"]

@@ -54,6 +54,8 @@ def as_sarif(report: Report) -> dict[str, Any]:
 
 def _result(finding: Finding, minions: list[str]) -> dict[str, Any]:
     text = f"{finding.message}\nHint: {finding.hint}" if finding.hint else finding.message
+    # SARIF reads braces as placeholders, and Markdown's notation as a link.
+    text = text.replace("{", "{{").replace("}", "}}").replace("](", "] (")
     result: dict[str, Any] = {
         "ruleId": finding.rule,
         "ruleIndex": list(RULES).index(finding.rule),

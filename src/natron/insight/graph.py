@@ -5,6 +5,7 @@ The picture has no script, style or link, so a page with a strict content securi
 
 from __future__ import annotations
 
+import itertools
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -137,7 +138,7 @@ def _axis(total: float, scale: float, bottom: int) -> Iterator[str]:
 
 def _links(steps: list[_Step], rows: dict[int, int], chain: list[int], scale: float) -> Iterator[str]:
     """A line from the end of each requisite to the start of the state that waited. The critical ones lie on top."""
-    critical = set(zip(chain, chain[1:], strict=False))
+    critical = set(itertools.pairwise(chain))
     pairs = [(need, index) for index in rows for need in steps[index].needs if need in rows]
     for need, index in sorted(pairs, key=critical.__contains__):
         first, then = steps[need], steps[index]

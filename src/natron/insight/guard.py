@@ -9,6 +9,7 @@ from types import FrameType
 from typing import Any, NoReturn
 
 from natron.config.settings import Paths
+from natron.data.merge import deep_copy
 from natron.errors import ArgumentError, NatronError, Position, RefusedError, RenderError
 from natron.insight import policy
 from natron.insight.custom import CustomModules, Parameters, parse_python
@@ -169,6 +170,8 @@ class GuardedContext(Context):
     def __init__(self, node: Node, guard: Guard) -> None:
         super().__init__(node, Job("check"))
         self.guard = guard
+        self._settings = node.opts
+        self.opts = node.opts.copy(**deep_copy(dict(node.opts)))
         self.custom = CustomModules(node.opts, self.fileserver)
         self.catalog = _GuardedCatalog(self)
 
@@ -177,13 +180,20 @@ class GuardedContext(Context):
         return Host(self.opts, self.grains, _NoShell())
 
     def make_renderer(self, scope: RenderScope) -> Renderer:
-        return _GuardedRenderer(scope, self.guard)
+        return _GuardedRenderer(scope, self)
+
+    def restore_settings(self) -> None:
+        """A template can edit `opts`, and so could name a git remote or a program for what is read after it."""
+        if self.opts != self._settings:
+            self.opts.clear()
+            self.opts.update(deep_copy(dict(self._settings)))
 
 
 class _GuardedRenderer(Renderer):
-    def __init__(self, scope: RenderScope, guard: Guard) -> None:
+    def __init__(self, scope: RenderScope, ctx: GuardedContext) -> None:
         super().__init__(scope)
-        self._guard = guard
+        self._ctx = ctx
+        self._guard = ctx.guard
 
     @cached_property
     def jinja(self) -> Any:
@@ -207,6 +217,8 @@ class _GuardedRenderer(Renderer):
             return super()._run([stage for stage in stages if stage.name != "gpg"], data, document)
         finally:
             guard.open_documents.pop()
+            if not guard.open_documents:
+                self._ctx.restore_settings()
 
     def _without_running(self, code: Stage, stages: list[Stage], data: Any, document: Document) -> Any:
         if code is stages[0] and code.name == "py" and isinstance(error := parse_python(str(data)), SyntaxError):

@@ -105,6 +105,7 @@ def _check_fights(review: Review, steady: list[Claim]) -> None:
             # A requisite between the two suggests a deliberate sequence, such as unpacking and then tidying up.
             is_sequence = other.chunk in claim.chunk.waits_for() or claim.chunk in other.chunk.waits_for()
             is_mild = "edit" in (claim.wants, other.wants) or (is_sequence and "absent" in (claim.wants, other.wants))
+            is_mild |= any(map(_is_teardown, (claim, other)))
             review.flag(
                 "path-conflict",
                 claim.chunk,
@@ -114,6 +115,11 @@ def _check_fights(review: Review, steady: list[Claim]) -> None:
                 level="warning" if is_mild else "error",
                 by_value=True,
             )
+
+
+def _is_teardown(claim: Claim) -> bool:
+    """A formula's `clean` may include the states that it takes back, for the sake of their requisites."""
+    return claim.wants == "absent" and str(claim.chunk.low.get("__sls__")).rpartition(".")[2] in ("clean", "absent")
 
 
 def _disagreement(one: Claim, other: Claim) -> str | None:
@@ -166,7 +172,7 @@ def _check_cleans(review: Review, everything: list[Claim]) -> None:
     reported = set()
     for claim in everything:
         above = [] if claim.wants == "absent" else list(ancestors(claim.path))
-        for root, cleaner in ((root, cleaner) for root in above for cleaner in cleaners.get(root, ())):
+        for root, cleaner in ((path, each) for path in above for each in cleaners.get(path, ())):
             kept, whole = spared[cleaner]
             if claim.path in kept or not whole.isdisjoint(above) or (cleaner, claim.chunk) in reported:
                 continue
@@ -190,7 +196,7 @@ def _flag_clean(review: Review, cleaner: Chunk, claim: Claim) -> None:
     review.flag(
         "clean-conflict",
         cleaner,
-        f"This clean would delete {claim.path}, which the state '{low['__id__']}' ({review.position(claim.chunk)}) manages",
+        f"This clean would delete {claim.path}, which '{low['__id__']}' ({review.position(claim.chunk)}) manages",
         "clean",
         hint=f"Add '{low['state']}: {low['__id__']}' to this state's require, or use exclude_pat"
         if can_be_required

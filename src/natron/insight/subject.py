@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Iterator, Mapping, MutableMapping
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -10,6 +11,7 @@ from natron.config import Config, table
 from natron.data.lookup import traverse
 from natron.data.merge import deep_copy
 from natron.errors import NatronError, did_you_mean
+from natron.fileserver.backends import open_backends
 from natron.insight.findings import Finding, shown_file
 from natron.insight.guard import Guard, GuardedContext
 from natron.node.node import Node
@@ -35,10 +37,20 @@ class Subject(NamedTuple):
     updated: float | None = None
     given: Mapping[str, Any] = {}
     pillar: Mapping[str, Any] = {}
+    files: FileClient | None = None
 
     @property
     def id(self) -> str:
         return self.opts["id"]
+
+    @property
+    def is_local(self) -> bool:
+        """Whether the trees are on this machine."""
+        return not self.master or self.opts.get("file_client") == "local"
+
+    @property
+    def pillar_choices(self) -> dict[str, Any]:
+        return {key: self.opts.get(key) for key in ("saltenv", "pillarenv")} | {"override": dict(self.pillar)}
 
     def real_grains(self) -> MutableMapping[str, Any]:
         """Its grains as a job sees them, with those of `_grains` modules."""
@@ -49,14 +61,29 @@ class Subject(NamedTuple):
 
 def stored_subjects(opts: Config, fleet: Fleet, tgt: str, tgt_type: str) -> Iterator[Subject]:
     """Each accepted minion that a target names, with the master's trees and the grains that it last reported."""
-    settings = table.defaults("minion") | opts
+    settings, files = table.defaults("minion") | opts, open_backends(opts)
     for minion, grains, updated in list(fleet.stream("minions.data", kind="grains", tgt=tgt, tgt_type=tgt_type)):
-        yield Subject(opts.copy(**settings | {"id": minion}), stored=grains | {"id": minion}, updated=updated)
+        own = opts.copy(**settings | {"id": minion})
+        yield Subject(own, stored=grains | {"id": minion}, updated=updated, files=files)
+
+
+def masters_subject(opts: Config, **settings: Any) -> Subject:
+    """This machine as a minion of a master's trees, while that master is not there to keep its git remotes fresh."""
+    return Subject(opts.copy(**table.defaults("minion") | opts | settings), files=open_backends(opts, fetch=True))
+
+
+def varied(subjects: list[Subject], most: int) -> list[Subject]:
+    """At most `most`, taken in turn from each group that shares a system and, digits aside, a name."""
+    groups: dict[tuple[str, str], list[Subject]] = {}
+    for each in subjects:
+        groups.setdefault((re.sub(r"\d+", "", each.id), str((each.stored or {}).get("osfinger"))), []).append(each)
+    in_turn = (each for row in itertools.zip_longest(*groups.values()) for each in row if each)
+    return sorted(itertools.islice(in_turn, most), key=lambda each: each.id)
 
 
 def guarded_context(subject: Subject, guard: Guard) -> GuardedContext:
     """A context with the subject's grains, pillar and tree, in which nothing acts."""
-    files = Node(subject.opts, master=subject.master).context(Job("check")).fileserver
+    files = subject.files or Node(subject.opts, master=subject.master).context(Job("check")).fileserver
     stored = None if subject.stored is None else deep_copy(dict(subject.stored))
     ctx = GuardedContext(_Settled(subject.opts, grains=stored, fileserver=files), guard)
     ctx.grains.update(subject.given)
@@ -66,8 +93,11 @@ def guarded_context(subject: Subject, guard: Guard) -> GuardedContext:
             message = "These custom grains were not computed, so what depends on them is not checked"
             file = shown_file(ctx, module.source, ctx.saltenv)
             guard.findings.append(Finding("not-run", "note", message, file, 1, "Give them with --grains FILE"))
-    choices = {key: subject.opts.get(key) for key in ("saltenv", "pillarenv")} | {"override": dict(subject.pillar)}
-    if subject.master and subject.opts.get("file_client") != "local":
+    if stored is not None and subject.updated is None and not subject.given:
+        guard.lacks_data = True
+        guard.findings.append(Finding("not-run", "note", f"The master has no grains of {subject.id} yet"))
+    choices = subject.pillar_choices
+    if subject.master and not subject.is_local:
         answer = subject.master.request("pillar.check", grains=dict(ctx.grains), **choices)
     else:
         answer = check_pillar(subject.opts, subject.id, ctx.grains, files=files, **choices)
@@ -119,6 +149,7 @@ def check_pillar(
         "secrets": compiled.secrets,
         "findings": ctx.secrets.redact([list(finding) for finding in guard.findings]),
         "files": sorted(guard.files),
+        "has_stand_ins": bool(guard.unsure or guard.lacks_data),
         "complete": not (compiled.errors or guard.unsure or guard.lacks_data),
     }
 
@@ -156,8 +187,8 @@ class _WatchedPillar(dict[str, Any]):
     def report_if_missing(self, key: Any) -> None:
         if not self._guard.open_documents or traverse(self, key, _ABSENT) is not _ABSENT:
             return
-        hint = closest_key(self, str(key))
-        if hint or not _HANDLES_ABSENCE.search(self._guard.running_text()):
+        hint, text = closest_key(self, str(key)), self._guard.running_text()
+        if (hint and str(key) in text) or not _HANDLES_ABSENCE.search(text):
             message = f"The pillar key '{key}' is not set, and this lookup has no default"
             self._guard.note_here("undefined-pillar", "warning", message, hint or "Set the key, or give a default")
 

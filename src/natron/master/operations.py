@@ -50,6 +50,8 @@ OPERATIONS: dict[str, tuple[Who, Callable[..., Any]]] = {
     "grains.update": (Who.MINION, enrolment.update_grains),
     "key.revoke": (Who.MINION, enrolment.revoke),
     "pillar.render": (Who.MINION, content.render_pillar),
+    "pillar.check": (Who.MINION, content.check_pillar),
+    "pillar.explain": (Who.MINION, content.explain_pillar),
     "settings.get": (Who.MINION, content.settings),
     "tops.get": (Who.MINION, content.tops),
     **{op: (Who.MINION, content.file_operation(op)) for op in FileService.OPERATIONS},

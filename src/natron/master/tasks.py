@@ -34,6 +34,18 @@ def pillar_top(opts: Config, minion_id: str, grains: dict[str, Any], saltenv: st
     return pillar.pillar_top(opts, minion_id, grains, saltenv=saltenv)
 
 
+def check_pillar(opts: Config, minion_id: str, grains: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
+    from natron.insight.subject import check_pillar
+
+    return check_pillar(opts, minion_id, grains, **options)
+
+
+def explain_pillar(opts: Config, minion_id: str, grains: dict[str, Any], key: str, options: dict[str, Any]) -> Any:
+    from natron.insight.explain.pillar import pillar_answer
+
+    return pillar_answer(opts, minion_id, grains, key, options, shows_overridden=False)
+
+
 def master_tops(opts: Config, minion_id: str, grains: dict[str, Any]) -> dict[str, list[Any]]:
     from natron.node import pillar
 

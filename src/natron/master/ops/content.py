@@ -72,6 +72,39 @@ async def preview_pillar(
     return msgspec.Raw(answer)
 
 
+async def check_pillar(
+    master: Master,
+    peer: Peer,
+    grains: dict[Any, Any],
+    saltenv: str | None,
+    pillarenv: str | None,
+    override: dict[str, Any],
+) -> Any:
+    """A pillar rendered with nothing run, for `natron check` on a minion."""
+    options = {"saltenv": saltenv, "pillarenv": pillarenv, "override": override}
+    answer = await _render(master, peer, "check_pillar", peer.name, grains, options)
+    if not answer["has_stand_ins"]:
+        return answer
+    # What was not run may be just what keeps other minions' data out of this pillar.
+    message = "The pillar needs code that a check never runs, so the master's last copy of it stands in"
+    note = ["not-run", "note", message, None, None, "Run natron check on the master to check the pillar's files"]
+    last = master.roster.data("pillar", peer.name)
+    return {"data": last | override, "secrets": [], "findings": [note], "files": [], "complete": False}
+
+
+def explain_pillar(
+    master: Master,
+    peer: Peer,
+    key: str,
+    grains: dict[Any, Any],
+    saltenv: str | None,
+    pillarenv: str | None,
+    override: dict[str, Any],
+) -> Awaitable[Any]:
+    options = {"saltenv": saltenv, "pillarenv": pillarenv, "override": override}
+    return _render(master, peer, "explain_pillar", peer.name, grains, key, options)
+
+
 def pillar_top(master: Master, peer: Peer, minion: str, saltenv: str | None) -> Awaitable[Any]:
     return _render(master, peer, "pillar_top", minion, master.roster.data("grains", minion), saltenv)
 
