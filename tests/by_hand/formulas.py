@@ -58,7 +58,8 @@ FORMULAS = {
         ("openssh-server", "git"),
         ("sudo", "libpam-google-authenticator"),
         "visudo -cq && id auser buser && ssh-keygen -qF importanthost -f ~buser/.ssh/known_hosts | cut -d' ' -f2-",
-        prepare="useradd -mu 2000 cuser; useradd donald; groupadd badguys; mkdir -p /etc/polkit-1/localauthority.conf.d",
+        prepare="useradd -mu 2000 cuser; useradd donald; groupadd badguys; "
+        "mkdir -p /etc/polkit-1/localauthority.conf.d",
     ),
     "postgres": Formula(
         "7529300c287b1c288af0f494ca668c2217bd1c5d",

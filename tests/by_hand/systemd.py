@@ -1,4 +1,4 @@
-"""Real systemd, in a QEMU guest. It needs root, qemu-system-x86 and a few minutes: `pytest tests/by_hand/systemd.py`."""
+"""Real systemd in a QEMU guest. It needs root, qemu-system-x86 and some minutes: `pytest tests/by_hand/systemd.py`."""
 
 import pytest
 
