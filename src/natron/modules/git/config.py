@@ -1,0 +1,106 @@
+"""Git's settings: those of the repository `cwd` or, with `global`, those of the user."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from natron.modules.git._repository import Repository, operands
+from natron.sdk import AbsPath, ArgumentError, CommandError, Context, Missing, Names, ReadContext, function
+
+
+class Settings:
+    """One of git's config files. `how` may hold `global`."""
+
+    def __init__(self, ctx: ReadContext, cwd: str | None, user: str | None, how: Mapping[str, Any]) -> None:
+        self.is_global = bool(how.get("global") or how.get("is_global"))
+        if not self.is_global and not cwd:
+            raise ArgumentError("Name a repository, or set 'global' to True")
+        if not self.is_global and ctx.files.kind(str(cwd)) != "dir":
+            raise Missing(f"The repository {cwd} does not exist")
+        shared = {key: value for key, value in how.items() if key not in ("global", "is_global")}
+        self._repository = Repository(ctx, None if self.is_global else cwd, user, shared)
+        self._command = ("config", "--global" if self.is_global else "--local")
+
+    def values(self, key: str) -> list[str]:
+        return (self._repository.answer(*self._command, "-z", "--get-all", *operands(key)) or "").split("\0")[:-1]
+
+    def matching(self, pattern: str, value_regex: str | None = None) -> dict[str, list[str]]:
+        listing = self._repository.answer(*self._command, "-z", "--get-regexp", *operands(pattern, value_regex))
+        found: dict[str, list[str]] = {}
+        for entry in (listing or "").split("\0")[:-1]:
+            key, _, value = entry.partition("\n")
+            found.setdefault(key, []).append(value)
+        return found
+
+    def assign(self, key: str, values: list[str]) -> None:
+        for index, value in enumerate(values):
+            self._repository.run(*self._command, "--add" if index else "--replace-all", *operands(key), value)
+
+    def unset(self, key: str, value_regex: str | None) -> None:
+        self._repository.run(*self._command, "--unset-all", *operands(key, value_regex))
+
+
+def wanted_values(value: Any, multivar: list[str] | None) -> list[str]:
+    if (value is None) == (not multivar):
+        raise ArgumentError("Give either 'value' or 'multivar'")
+    return multivar or [str(value).lower() if isinstance(value, bool) else str(value)]
+
+
+@function("git.config_get")
+def config_get(
+    ctx: Context, key: str, cwd: AbsPath | None = None, user: str | None = None, all_: bool = False, **how: Any
+) -> str | list[str] | None:
+    """A setting's last value, or with `all` every one. None if it is not set."""
+    values = Settings(ctx, cwd, user, how).values(key)
+    return None if not values else values if all_ else values[-1]
+
+
+@function("git.config_get_regexp", "git.config_get_regex")
+def config_get_regexp(
+    ctx: Context,
+    key: str,
+    value_regex: str | None = None,
+    cwd: AbsPath | None = None,
+    user: str | None = None,
+    **how: Any,
+) -> dict[str, list[str]]:
+    """The values of each setting whose name matches."""
+    return Settings(ctx, cwd, user, how).matching(key, value_regex)
+
+
+@function("git.config_set")
+def config_set(
+    ctx: Context,
+    key: str,
+    value: Any = None,
+    multivar: Names | None = None,
+    cwd: AbsPath | None = None,
+    user: str | None = None,
+    add: bool = False,
+    **how: Any,
+) -> list[str]:
+    """Give a setting one value or several, or `add` to those that it has. Gives all its values."""
+    settings = Settings(ctx, cwd, user, how)
+    settings.assign(key, [*(settings.values(key) if add else []), *wanted_values(value, multivar)])
+    return settings.values(key)
+
+
+@function("git.config_unset")
+def config_unset(
+    ctx: Context,
+    key: str,
+    value_regex: str | None = None,
+    cwd: AbsPath | None = None,
+    user: str | None = None,
+    all_: bool = False,
+    **how: Any,
+) -> bool:
+    """Remove a setting's value, or with `all` each of several."""
+    settings = Settings(ctx, cwd, user, how)
+    if not (values := settings.values(key)):
+        raise CommandError(f"Key '{key}' does not exist")
+    if len(values) > 1 and not (all_ or value_regex):
+        raise CommandError(f"Multiple values exist for key '{key}'", hint="Give 'value_regex', or set 'all' to True")
+    settings.unset(key, value_regex)
+    return True

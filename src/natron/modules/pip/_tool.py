@@ -1,0 +1,75 @@
+"""Finds and runs the pip of one Python environment."""
+
+from __future__ import annotations
+
+import importlib.util
+import json
+import os
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from packaging.utils import canonicalize_name
+
+from natron.sdk import ArgumentError, Missing, ReadContext
+from natron.system.shell import Done
+
+URL_LOGIN = re.compile(r"://(?:[^/@:\s]*:)?([^/@\s]+)@")
+"""Its group is the password, or a token that stands alone."""
+
+
+class Installed(NamedTuple):
+    name: str
+    version: str
+
+    def __str__(self) -> str:
+        return f"{self.name}=={self.version}"
+
+
+def hide_logins(ctx: ReadContext, text: str) -> None:
+    ctx.secrets.add(*URL_LOGIN.findall(text))
+
+
+class Pip:
+    """Without `bin_env`, this is the pip of Natron's own interpreter or, if that has none, the system's."""
+
+    def __init__(
+        self,
+        ctx: ReadContext,
+        bin_env: str | None,
+        user: str | None = None,
+        cwd: str | None = None,
+        env_vars: Any = None,
+    ) -> None:
+        if not isinstance(env_vars or {}, Mapping):
+            raise ArgumentError("'env_vars' must be a mapping of names to values")
+        self.ctx = ctx
+        self.user = user
+        self.cwd = cwd
+        self._bin_env = bin_env
+        self._env = {"PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_NO_INPUT": "1"}
+        self._env |= {str(key): str(value) for key, value in (env_vars or {}).items()}
+
+    def _command(self) -> list[str]:
+        if not (where := self._bin_env):
+            return [sys.executable, "-m", "pip"] if importlib.util.find_spec("pip") else ["pip3"]
+        if os.path.isdir(where):
+            inside = (os.path.join(where, part) for part in ("bin/python", "python", "bin/pip", "pip"))
+            if not (where := next(filter(os.path.isfile, inside), None)):
+                raise Missing(f"Could not find a pip or a python in {self._bin_env}")
+        return [where, "-m", "pip"] if os.path.basename(where).startswith(("python", "pypy")) else [where]
+
+    def run(self, arguments: Sequence[str], env: Mapping[str, str] | None = None) -> Done:
+        # Never in the minion's folder, where `python -m pip` would import whatever lies there.
+        cwd = self.cwd or self.ctx.host.shell.cwd or "/"
+        return self.ctx.query([*self._command(), *arguments], user=self.user, cwd=cwd, env={**self._env, **(env or {})})
+
+    def listing(self, *options: str) -> list[dict[str, str]]:
+        done = self.run(["list", "--format=json", *options], {"PYTHONDONTWRITEBYTECODE": "1"})
+        return json.loads(done.check("list Python packages").stdout.splitlines()[0])
+
+    def installed(self, target: str | None = None) -> dict[str, Installed]:
+        """By canonical name. `target` is a folder to look in, in place of the environment."""
+        found = self.listing(*[f"--path={target}"] if target else [])
+        return {canonicalize_name(each["name"]): Installed(each["name"], each["version"]) for each in found}

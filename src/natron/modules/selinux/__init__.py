@@ -1,0 +1,1 @@
+"""SELinux: its mode, booleans and modules, and the labels of files and ports."""

@@ -1,0 +1,71 @@
+"""Git's settings: those of the repository `repo` or, with `global`, those of the user."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from natron.modules.git.config import Settings, wanted_values
+from natron.sdk import AbsPath, CommandError, Context, Names, Plan, ReadContext, state
+from natron.states._onestep import one_step
+
+
+@state("git.config_set", "git.config")
+def config_set(
+    ctx: ReadContext,
+    name: str,
+    value: Any = None,
+    multivar: Names | None = None,
+    repo: AbsPath | None = None,
+    user: str | None = None,
+    **how: Any,
+) -> Plan:
+    """Keep a setting at `value`, or at exactly the values of `multivar`.
+
+    Example:
+        user.email:
+          git.config_set:
+            - value: deploy@example.com
+            - user: deploy
+            - global: True
+    """
+    settings, new = Settings(ctx, repo, user, how), wanted_values(value, multivar)
+    subject, shown = f"{'Global key' if settings.is_global else 'Key'} '{name}'", ",".join(new)
+    old = settings.values(name)
+    if old == new or (isinstance(value, bool) and old == [str(value)]):  # Salt writes `True`.
+        return Plan(settled=f"{subject} is already set to '{shown}'")
+    verb = "changed to" if old else "added as"
+    return one_step(
+        lambda ctx: settings.assign(name, new),
+        f"{subject} would be {verb} '{shown}'",
+        f"{subject} was {verb} '{shown}'",
+        {name: {"old": old or None, "new": new}},
+    )
+
+
+@state("git.config_unset")
+def config_unset(
+    ctx: ReadContext,
+    name: str,
+    value_regex: str | None = None,
+    repo: AbsPath | None = None,
+    user: str | None = None,
+    all_: bool = False,
+    **how: Any,
+) -> Plan:
+    """Keep out the settings that the expression `name` matches. Removing several values of one needs `all`."""
+    settings = Settings(ctx, repo, user, how)
+    whole = re.sub(r"^\^|\$$", "", name)
+    if not (found := settings.matching(f"^{whole}$", value_regex)):
+        return Plan(settled="No matching keys are set")
+    if not all_ and (several := [key for key, values in found.items() if len(values) > 1]):
+        raise CommandError(f"Multiple values are matched for {', '.join(several)}", hint="Set 'all' to True")
+
+    def unset(ctx: Context) -> None:
+        for key in found:
+            settings.unset(key, value_regex)
+
+    changes = {key: {"unset": values} for key, values in found.items()}
+    return one_step(
+        unset, f"{len(found)} key(s) would have value(s) unset", f"{len(found)} key(s) had value(s) unset", changes
+    )

@@ -1,0 +1,1 @@
+"""Mounted file systems, swap, and their entries in fstab."""

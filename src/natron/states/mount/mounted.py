@@ -1,0 +1,135 @@
+"""What is mounted, and what is swapped to."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from natron.modules import mount as mounting
+from natron.modules.mount import FSTAB, Options
+from natron.sdk import AbsPath, Action, Change, Context, Footprint, Names, Plan, ReadContext, Report, Reversal, state
+from natron.states.mount._comparing import has_device, unmet_options
+from natron.states.mount.fstab import attaching, persisting, purging
+from natron.system.settings.fstab import Entry, Fstab
+
+_NO_REMOUNT = ("nfs", "cifs", "smb", "glusterfs", "fuse")
+"""These take new options only when they are mounted afresh."""
+_FOR_BOOT = ("x-", "comment=", "nofail", "noauto", "auto", "_netdev", "defaults")
+
+
+@state("mount.mounted")
+def mounted(
+    ctx: ReadContext,
+    name: AbsPath,
+    device: str,
+    fstype: str,
+    mkmnt: bool = False,
+    opts: Options = "defaults",
+    dump: str = "0",
+    pass_num: str = "0",
+    config: AbsPath = FSTAB,
+    persist: bool = True,
+    mount: bool = True,
+    user: str | None = None,
+    match_on: Names | None = None,
+    device_name_regex: Any = None,
+    extra_mount_invisible_options: Names | None = None,
+    extra_mount_invisible_keys: Names | None = None,
+    hidden_opts: Names | None = None,
+    extra_mount_ignore_fs_keys: Any = None,
+    extra_mount_translate_options: Any = None,
+    bind_mount_copy_active_opts: bool = True,
+) -> Plan:
+    """Keep a device mounted at `name` and, with `persist`, listed in fstab. What cannot be mounted is not listed.
+
+    It is remounted when its flags (`ro`, `noexec` and so on) or size differ, or when its options change in fstab.
+
+    Example:
+        /srv/data:
+          mount.mounted:
+            - device: UUID=2f6c0e9a-61c5-4c1e-9a0b-5d7d3c1f8e42
+            - fstype: ext4
+            - opts: [noatime, nodev]
+            - mkmnt: True
+    """
+    want = Entry(device, os.path.normpath(name), fstype, opts, dump, pass_num)
+    mounting.hide_password(ctx, opts)
+    listing = persisting(ctx, config, want, match_on) if persist else []
+    if not mount:
+        return Plan(*listing, settled=f"{name} is as declared in {config}")
+    patterns = [device_name_regex] if isinstance(device_name_regex, str) else device_name_regex or []
+    changes: list[Change] = []
+    if (have := mounting.mounts(ctx).get(os.path.realpath(name))) is None:
+        changes = [attaching(want, mkmnt, user)]
+    elif not has_device(ctx, have, want, patterns):
+        reason = f"Forced unmount because devices don't match. Wanted: {device}, current: {have.device}"
+        changes = [_detaching(name, user, reason), attaching(want, mkmnt, user)]
+    else:
+        ignored = [*(extra_mount_invisible_options or ()), *(extra_mount_invisible_keys or ()), *(hidden_opts or ())]
+        unmet = unmet_options(have, want, ignored)
+        for old in Fstab(ctx.files.read_bytes(config)).matching(want).values() if listing else ():
+            unmet += [
+                each for each in opts.split(",") if each not in old.opts.split(",") and not each.startswith(_FOR_BOOT)
+            ]
+        if unmet:
+            names = ",".join(dict.fromkeys(each.partition("=")[0] for each in unmet))
+            changes = [_remounting(want, user, f"Forced remount because options ({names}) changed")]
+    on_watch = _remounting(want, user, "Remounted because a watched state changed")
+    return Plan(*changes, *listing, settled="Target was already mounted", on_watch=on_watch)
+
+
+def _remounting(want: Entry, user: str | None, reason: str) -> Change:
+    def remount(ctx: Context) -> None:
+        if want.fstype.startswith(_NO_REMOUNT):
+            mounting.umount(ctx, want.name, user=user)
+        mounting.remount(ctx, want.name, want.device, False, want.fstype, want.opts, user)
+
+    changes = {"umount": reason}
+    return Action(
+        remount,
+        would=Report(f"{want.name} would be remounted", changes),
+        done=Report(f"{want.name} remounted", changes),
+    )
+
+
+def _detaching(name: str, user: str | None, reason: str | bool) -> Change:
+    return Action(
+        lambda ctx: mounting.umount(ctx, name, user=user),
+        would=Report(f"{name} would be unmounted", {"umount": reason}),
+        done=Report("Target was successfully unmounted", {"umount": reason}),
+    )
+
+
+@state("mount.unmounted")
+def unmounted(
+    ctx: ReadContext,
+    name: AbsPath,
+    device: str | None = None,
+    config: AbsPath = FSTAB,
+    persist: bool = False,
+    user: str | None = None,
+) -> Plan:
+    """Keep nothing mounted at `name`. `persist` also removes its entry, if it is for `device` or none is given."""
+    changes = [_detaching(name, user, True)] if mounting.is_mounted(ctx, name) else []
+    return Plan(
+        *changes, *(purging(ctx, config, name, device) if persist else ()), settled="Target was already unmounted"
+    )
+
+
+@state("mount.swap")
+def swap(ctx: ReadContext, name: str, persist: bool = True, config: AbsPath = FSTAB) -> Plan:
+    """Keep swapping to a device or file and, with `persist`, keep it in fstab. An existing entry stays as it is."""
+    changes: list[Change] = []
+    if mounting.device_path(ctx, name) not in mounting.swaps(ctx):
+        changes.append(
+            Action(
+                lambda ctx: Report(f"Swap {name} activated", mounting.swapon(ctx, name)),
+                would=Report(f"Swap {name} is set to be activated"),
+                footprint=Footprint(),
+                reversal=Reversal(f"Stop swapping to {name}", "mount.swapoff", [name]),
+            )
+        )
+    entry = Entry(name, "none", "swap", "defaults" if ctx.grains["kernel"] == "Linux" else "sw")
+    if persist and not Fstab(ctx.files.read_bytes(config)).matching(entry):
+        changes += persisting(ctx, config, entry)
+    return Plan(*changes, settled=f"Swap {name} already active")
