@@ -40,6 +40,7 @@ class Agent:
             "pillar.refresh": self.snapshot.refresh_pillar,
             "grains.refresh": self.snapshot.refresh_grains,
             "modules.refresh": self.snapshot.refresh_modules,
+            "environ.update": self.workers.update_environ,
             "jobs.running": self.jobs.running,
             "jobs.signal": self.jobs.signal,
             "master.status": self._master_status,

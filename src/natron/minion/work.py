@@ -20,6 +20,7 @@ class Work(msgspec.Struct):
     task: str = ""
     """`package.module:function`, called with a `Context` and `arguments`."""
     arguments: list[Any] = []
+    environ: dict[str, str | None] = {}
 
 
 class Executor(Protocol):

@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 
 RESTART_WAIT = 60.0
 """How long a job waits for its own daemon, which a state may be restarting."""
+_SMALL_RETURN = 64 << 10
 
 
 def perform(
@@ -52,6 +53,7 @@ def perform(
         grains=grains,
         pillar=CompiledPillar(*pillar) if pillar else None,
         device=device,
+        environ=work.environ,
     )
     if work.order is None:
         _do_task(node, work, control)
@@ -68,9 +70,9 @@ def perform(
         checkpoint()
         if work.order.returner or opts.get("return"):
             _hand_to_returners(node, work.order, outcome)
-        unspooled = _spool(spool, work, as_return(work.order, outcome, own=work.own))
+        in_memory = _spool(spool, work, as_return(work.order, outcome, own=work.own))
     try:
-        control.request("work.done", token=token, answer=unspooled)
+        control.request("work.done", token=token, answer=in_memory)
     except LinkError:
         log.debug("The daemon has stopped; its successor will deliver job %s", work.order.jid)
 
@@ -136,13 +138,16 @@ def _hand_to_returners(node: Node, order: Order, outcome: Outcome) -> None:
 
 
 def _spool(spool: Spool, work: Work, returned: Return) -> list[Any] | None:
-    """Save a return. If the disk will not take it, give it in the form that the daemon can hold in memory."""
+    """Save a return. Give the daemon a copy of a small one, and of one that the disk will not take."""
+    size = returned.heading.value_size + returned.heading.redacted_size
     try:
         spool.save(returned)
     except OSError as error:
         assert work.order is not None
-        if returned.heading.value_size + returned.heading.redacted_size > MAX_FRAME // 2:
+        if size > MAX_FRAME // 2:
             reason = f"{work.order.fun} ran, but its return is too large to send without spooling it: {error}"
             returned = as_return(work.order, Outcome(reason, 1), own=work.own)
-        return [returned.heading, returned.open_body().read()]
-    return None
+    else:
+        if size > _SMALL_RETURN:
+            return None
+    return [returned.heading, returned.open_body().read()]

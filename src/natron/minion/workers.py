@@ -22,17 +22,22 @@ class WorkerLost(NatronError):
 class Workers:
     def __init__(self, executor: Executor, snapshot: Callable[[], bytes]) -> None:
         self.executor = executor
+        self.environ: dict[str, str | None] = {}
+        """What `environ.setenv` has set for later jobs."""
         self._snapshot = snapshot
         self._offered: dict[int, Work] = {}
         self._answers: dict[int, asyncio.Future[Any]] = {}
         self._running: set[asyncio.Task[str]] = set()
+
+    def update_environ(self, values: dict[str, str | None]) -> None:
+        self.environ = self.environ | values
 
     def new_work(self, **fields: Any) -> Work:
         return Work(next(_tokens), b"", **fields)
 
     async def run(self, work: Work) -> Any:
         """The worker's answer, as soon as it gives one."""
-        work.snapshot = self._snapshot()
+        work.snapshot, work.environ = self._snapshot(), self.environ
         self._offered[work.token] = work
         answer = self._answers[work.token] = asyncio.get_running_loop().create_future()
         ending = asyncio.create_task(self.executor.run(work.token))

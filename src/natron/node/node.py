@@ -48,8 +48,10 @@ class Node:
         pillar: CompiledPillar | None = None,
         fileserver: FileClient | None = None,
         device: Any = None,
+        environ: dict[str, str | None] | None = None,
     ) -> None:
         self.opts = opts
+        self.environ = environ or {}
         self.master = master
         self.control = control
         self.fleet = fleet

@@ -5,9 +5,10 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Callable, Iterator, MutableMapping, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
+from natron.data.caching import cached_property
 from natron.data.secrets import Secrets
 from natron.errors import LinkError
 from natron.sdk.catalog import BoundFunctions, Catalog, UserPlugins
@@ -35,6 +36,8 @@ class Job(NamedTuple):
     tgt_type: str = "glob"
     returner: str = ""
     metadata: dict[str, Any] | None = None
+    peer: str = ""
+    """The minion that published the job, as its certificate names it. `user` may be any name that a person has."""
 
 
 class StateScope(Protocol):
@@ -69,6 +72,8 @@ class Site(Protocol):
     control: Link | None
     fleet: Link | None
     device: Any
+    environ: dict[str, str | None]
+    """What earlier jobs have set, or with None unset, for the daemon's lifetime."""
 
     def context(self, job: Job) -> Context: ...
 
@@ -112,6 +117,11 @@ class ReadContext:
         self.secrets.add(*compiled.secrets)
         return compiled.data
 
+    @property
+    def pillar_sources(self) -> dict[str, dict[str, str]]:
+        """Where the pillar's scheduled jobs and beacons are written."""
+        return self._site.current_pillar(self._full).sources
+
     @cached_property
     def fileserver(self) -> FileClient:
         return self._site.open_fileserver(self._full)
@@ -123,7 +133,9 @@ class ReadContext:
     @cached_property
     def host(self) -> Host:
         """What providers are made from: `ctx.host.provider(package_manager)`."""
-        return Host(self.opts, self.grains, Shell())
+        shell = Shell()
+        shell.update_env(self._site.environ)
+        return Host(self.opts, self.grains, shell)
 
     @cached_property
     def files(self) -> Files:
