@@ -6,6 +6,7 @@ import os
 import re
 from typing import NamedTuple
 
+from natron.modules._url_logins import hide_logins
 from natron.sdk import Context, Missing, Names, ReadContext, function
 from natron.system.listing import plain_name
 from natron.system.shell import Done
@@ -33,6 +34,7 @@ class Gem(NamedTuple):
         return ["gem"]
 
     def attempt(self, *arguments: str, proxy: str | None = None) -> Done:
+        hide_logins(self.ctx, proxy, *arguments)
         env = {"http_proxy": proxy, "https_proxy": proxy} if proxy else {}
         return self.ctx.query([*self._command(), *arguments], user=self.user, env=env)
 

@@ -43,8 +43,9 @@ class BootList:
 
     def removing(self, mods: list[str], comment: bool, would: Report, done: Report) -> Rewrite:
         lines: list[str] = []
+        unwanted = {*map(canonical, mods)}
         for line in self._file.lines:
-            if self._name_in(line) not in map(canonical, mods):
+            if self._name_in(line) not in unwanted:
                 lines.append(line)
             elif comment:
                 lines.append(line.changed(f"#{line}"))

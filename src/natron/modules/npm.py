@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from natron.modules._url_logins import hide_logins
 from natron.sdk import AbsPath, ArgumentError, Context, Missing, Names, ReadContext, function
 from natron.system.shell import Done
 
@@ -35,6 +36,7 @@ class Npm:
         self._env |= {"npm_config_registry": registry} if registry else {}
 
     def run(self, command: str, *specs: str, options: tuple[str, ...] = ()) -> Done:
+        hide_logins(self._ctx, *specs, self._env.get("npm_config_registry"))
         # Without a prefix, npm would take a project further up for this one.
         place = f"--prefix={self._folder}" if self._folder else "--global"
         argv = ["npm", command, place, "--logs-max=0", *options, "--", *specs]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from natron.modules._url_logins import hide_logins
 from natron.modules.npm import Npm, split_spec
 from natron.sdk import AbsPath, Action, Context, Names, Plan, ReadContext, Report, state
 from natron.states._onestep import one_step
@@ -28,6 +29,7 @@ def installed(
           npm.installed: []
     """
     npm, specs = Npm(ctx, dir_, user, env, registry), [name] if pkgs is None else pkgs
+    hide_logins(ctx, *specs)
     before = npm.versions()
     settled = f"Package(s) '{', '.join(specs)}' satisfied"
     if not (pending := [spec for spec in specs if force_reinstall or not _is_met(npm, spec, before)]):

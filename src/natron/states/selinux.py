@@ -55,7 +55,7 @@ def module(
     remove: bool = False,
     source: str | None = None,
 ) -> Plan:
-    """Keep a policy module `Enabled` or `Disabled`. `install` takes a missing one from `source`; `remove` keeps it out."""
+    """Keep a module `Enabled` or `Disabled`. `install` takes a missing one from `source`; `remove` keeps it out."""
     if remove:
         return module_remove(ctx, name)
     if (

@@ -12,6 +12,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion
 
+from natron.modules._url_logins import hide_logins
 from natron.modules.pip._tool import Installed
 from natron.sdk import Missing, ReadContext
 from natron.sdk.arguments import as_names
@@ -78,6 +79,7 @@ class RequirementFiles:
         if not path or (data := self._ctx.files.read_bytes(path)) is None:
             raise Missing(f"The requirements file {source} does not exist")
         self._read[source] = data
+        hide_logins(self._ctx, TextFile(data).text)
         for line in re.sub(r"\\\r?\n", " ", TextFile(data).text).splitlines():
             line = re.sub(r"(^|\s)#.*|\s--hash[= ]\S+", "", line).strip()
             if include := _INCLUDE.fullmatch(line):

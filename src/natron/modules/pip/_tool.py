@@ -5,7 +5,6 @@ from __future__ import annotations
 import importlib.util
 import json
 import os
-import re
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -15,8 +14,14 @@ from packaging.utils import canonicalize_name
 from natron.sdk import ArgumentError, Missing, ReadContext
 from natron.system.shell import Done
 
-URL_LOGIN = re.compile(r"://(?:[^/@:\s]*:)?([^/@\s]+)@")
-"""Its group is the password, or a token that stands alone."""
+_LIST = """
+import sys
+del sys.path[0]
+import importlib.metadata, json
+found = [each.metadata for each in importlib.metadata.distributions(path=sys.argv[1:] or sys.path)]
+print(json.dumps([{"name": each["Name"], "version": each["Version"]} for each in found[::-1] if each["Name"]]))
+"""
+"""Lists packages as pip does, in a fraction of the time. The one that an import would find comes last."""
 
 
 class Installed(NamedTuple):
@@ -25,10 +30,6 @@ class Installed(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.name}=={self.version}"
-
-
-def hide_logins(ctx: ReadContext, text: str) -> None:
-    ctx.secrets.add(*URL_LOGIN.findall(text))
 
 
 class Pip:
@@ -47,6 +48,8 @@ class Pip:
         self.ctx = ctx
         self.user = user
         self.cwd = cwd
+        # Never the minion's own folder, where `python -m pip` would import whatever lies there.
+        self._folder = cwd or ctx.host.shell.cwd or "/"
         self._bin_env = bin_env
         self._env = {"PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_NO_INPUT": "1"}
         self._env |= {str(key): str(value) for key, value in (env_vars or {}).items()}
@@ -61,9 +64,9 @@ class Pip:
         return [where, "-m", "pip"] if os.path.basename(where).startswith(("python", "pypy")) else [where]
 
     def run(self, arguments: Sequence[str], env: Mapping[str, str] | None = None) -> Done:
-        # Never in the minion's folder, where `python -m pip` would import whatever lies there.
-        cwd = self.cwd or self.ctx.host.shell.cwd or "/"
-        return self.ctx.query([*self._command(), *arguments], user=self.user, cwd=cwd, env={**self._env, **(env or {})})
+        return self.ctx.query(
+            [*self._command(), *arguments], user=self.user, cwd=self._folder, env={**self._env, **(env or {})}
+        )
 
     def listing(self, *options: str) -> list[dict[str, str]]:
         done = self.run(["list", "--format=json", *options], {"PYTHONDONTWRITEBYTECODE": "1"})
@@ -71,5 +74,14 @@ class Pip:
 
     def installed(self, target: str | None = None) -> dict[str, Installed]:
         """By canonical name. `target` is a folder to look in, in place of the environment."""
-        found = self.listing(*[f"--path={target}"] if target else [])
+        found = self._ask_interpreter(target)
+        if found is None:
+            found = self.listing(*[f"--path={target}"] if target else [])
         return {canonicalize_name(each["name"]): Installed(each["name"], each["version"]) for each in found}
+
+    def _ask_interpreter(self, target: str | None) -> list[dict[str, str]] | None:
+        """None if only a pip is known, or its Python is older than 3.8."""
+        program, *as_module = self._command()
+        argv = [program, "-Bc", _LIST, *([target] if target else [])]
+        done = self.ctx.query(argv, user=self.user, cwd=self._folder, env=self._env) if as_module else None
+        return json.loads(done.stdout.splitlines()[-1]) if done and done.ok else None

@@ -9,8 +9,9 @@ from functools import cached_property
 from typing import Any
 
 from natron.modules._keywords import known_only
+from natron.modules._url_logins import URL_LOGIN, hide_logins
 from natron.modules.pip._requirements import RequirementFiles, Specs
-from natron.modules.pip._tool import URL_LOGIN, Installed, Pip, hide_logins
+from natron.modules.pip._tool import Installed, Pip
 from natron.sdk import ArgumentError, Context, Names, ReadContext, function
 from natron.sdk.arguments import as_bool, as_names
 from natron.sdk.edits import Access
@@ -57,7 +58,7 @@ class Request:
         self.specs = [*specs]
         self.editable = as_names(self.options.get("editable") or [])
         self.requirements = [*requirements]
-        hide_logins(pip.ctx, repr([specs, self.options]))
+        hide_logins(pip.ctx, *specs, *self.options.values())
 
     @cached_property
     def files(self) -> RequirementFiles:

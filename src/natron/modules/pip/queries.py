@@ -7,7 +7,8 @@ from typing import Any
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from natron.modules.pip._tool import Pip, hide_logins
+from natron.modules._url_logins import hide_logins
+from natron.modules.pip._tool import Pip
 from natron.sdk import Context, function
 from natron.system.listing import plain_name
 
@@ -80,7 +81,7 @@ def list_all_versions(
 ) -> list[str]:
     """The versions that the index offers, oldest first."""
     env = {key: url for key, url in {"PIP_INDEX_URL": index_url, "PIP_EXTRA_INDEX_URL": extra_index_url}.items() if url}
-    hide_logins(ctx, repr(env))
+    hide_logins(ctx, *env.values())
     done = Pip(ctx, bin_env, user, cwd).run(["index", "versions", "--pre", plain_name("package", pkg)], env).check()
     offered = done.stdout.partition("Available versions:")[2].partition("\n")[0].replace(",", " ").split()
     allowed = {"a": include_alpha, "b": include_beta, "rc": include_rc}

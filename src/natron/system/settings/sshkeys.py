@@ -112,7 +112,7 @@ def authorized_keys(data: bytes | None) -> list[AuthorizedKey]:
 def with_authorized(
     data: bytes | None, wanted: Sequence[AuthorizedKey], drop: Callable[[str], bool] = lambda key: False
 ) -> bytes:
-    """The file with each wanted key on one line, in its old place if it had one, and without others that `drop` picks."""
+    """The file with each wanted key once, in its old place if it had one, and without others that `drop` picks."""
     file = TextFile(data)
     pending = {key.key: key for key in wanted}
     managed = set(pending)
