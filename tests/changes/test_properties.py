@@ -15,6 +15,7 @@ from natron.testing import Sandbox
 from tests.support.trees import picture
 
 EXAMPLES = int(os.environ.get("NATRON_EXAMPLES", "60"))
+IN_MEMORY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None  # On a disk, most of the time goes on fsync.
 names = st.sampled_from(["a", "b", "é c"])
 paths = st.lists(names, min_size=1, max_size=3).map("/".join)
 contents = st.sampled_from([b"", b"one\n", b"one\ntwo", b"\xef\xbb\xbfone\r\ntwo\r\n", b"\xff\0\xfe", b"k=1\n" * 3000])
@@ -64,7 +65,7 @@ separate_runs = st.dictionaries(names, st.tuples(st.none() | paths, declarations
 
 class Host:
     def __init__(self, tree, run):
-        self._folder = tempfile.TemporaryDirectory()
+        self._folder = tempfile.TemporaryDirectory(dir=IN_MEMORY)
         self.sandbox = Sandbox(Path(self._folder.name).resolve())
         self.sandbox.write("states/tree/a", b"served\n")
         self.sandbox.write("states/tree/b/a", b"\0served")
