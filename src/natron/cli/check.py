@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 
 from natron.cli import flags, subjects
@@ -55,6 +56,8 @@ def _migrate(line: flags.CommandLine) -> tuple[Config, Report]:
 
     if line.words or line["target"]:
         raise line.misuse("--migrate takes only the folder of Salt's config files")
+    # What rendering logs is about this machine's grains, not about the move.
+    logging.getLogger("natron").addHandler(logging.NullHandler())
     opts, report = migration_report(line["migrate"])
     return opts.copy(**{"output_file": None, "output": None} | line.overrides), report
 

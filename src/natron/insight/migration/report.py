@@ -11,6 +11,7 @@ from natron.errors import NatronError, UsageError
 from natron.fileserver.backends import open_backends
 from natron.insight.check import check
 from natron.insight.findings import Finding, Report, shown_file, shown_path
+from natron.insight.formats import some_of
 from natron.insight.guard import Guard, GuardedContext
 from natron.insight.migration import texts
 from natron.insight.migration.differences import Difference, differences
@@ -105,6 +106,8 @@ class _Scan:
             for block in texts.blocks(texts.without_statements(text)):
                 if uses := list(texts.declarations(block)):
                     self._judge(file, uses, "\n".join(block.lines))
+        if os.path.basename(file) == "top.sls":
+            return
         for block in texts.blocks(text) if is_sls else [texts.Block(1, text.split("\n"))]:
             if mention := texts.salt_mention(block):
                 self._about_salt.update((file, number) for number, _ in block.numbered())
@@ -137,7 +140,13 @@ class _Scan:
                     message = f"This state manages or calls Salt itself: {mention[1]}"
                     review.flag("uses-salt", chunk, message, hint=_GUARD, level="warning")
 
-        for finding, _ in check([subject], also=find_salt).entries():
+        findings = [finding for finding, _ in check([subject], also=find_salt).entries()]
+        if unrendered := sorted({each.file for each in findings if each.file and each.rule == "render-error"}):
+            message = (
+                f"With this machine's grains, these did not render and were read only as text: {some_of(unrendered)}"
+            )
+            self._report.add([Finding("not-run", "note", message, hint="natron check --grains FILE says why")])
+        for finding in findings:
             is_new = (finding.file, finding.line) not in self._missing
             is_renderer = finding.message.startswith("The renderer") and finding.level == "error"
             if is_new and (is_renderer or finding.rule in ("unknown-function", "unknown-argument", "uses-salt")):

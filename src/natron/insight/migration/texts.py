@@ -18,12 +18,17 @@ _BARE_ITEM = re.compile(r"\s*- (\w+)\s*")
 _DATA = re.compile(r"\{%-?\s*(?:load_(?:yaml|json|text)\b.*?endload|set\s+\w+\s*-?%\}.*?endset)|\{%.*?%\}", re.S)
 _REACTIONS = {"local": "modules", "cmd": "modules", "caller": "modules", "runner": "runners"}
 _CALLERS = {"module.run": "modules", "module.wait": "modules", "salt.function": "modules", "salt.runner": "runners"}
-SALT_ITSELF = re.compile(
-    r"(?<![\w.-])salt-(?:minion|master|api|syndic|proxy|cloud|ssh|call|run|key|cp|common|pip)\b(?!-)"
+_PROGRAM = re.compile(
+    r"(?<![\w.-])salt-(?:cloud|ssh|call|run|key|cp|pip)(?![\w-])"
     r"|/etc/salt\b|/opt/saltstack\b|/var/(?:cache|log|run)/salt\b|\bpy3\d*-salt\b|\bbootstrap-salt\b"
     r"""|(?:(?:name|onlyif|unless):\s+["']?|(?:sudo|root|&&|[;|*])\s+|bin/|^\s*)salt\s+\S.*?\s[a-z_]+\.[a-z_]+\b"""
     r"|^\s*(?:import|from) salt\b"
 )
+_DAEMON = re.compile(
+    r"""(?:^(?:\s*-\s+)?|(?:name|service|pkgs?|package)["']?:[\s\["']*|(?:systemctl|service|install|pkill) .*|init\.d/)"""
+    r"(salt-(?:minion|master|api|syndic|proxy|common))(?![\w-]|\.(?!service))"
+)
+"""Only where it names a package or a service, since hosts and roles are called salt-master too."""
 
 
 class Use(NamedTuple):
@@ -101,8 +106,10 @@ def declarations(block: Block) -> Iterator[Use]:
 def salt_mention(block: Block) -> tuple[int, str] | None:
     """The first line that names one of Salt's programs or folders, and that name. The rest may hold a secret."""
     for number, line in block.numbered():
-        if "salt" in line and not line.lstrip().startswith("#") and (match := SALT_ITSELF.search(line[:2000])):
+        if "salt" in line and not line.lstrip().startswith("#") and (match := _PROGRAM.search(line[:2000])):
             return number, "salt" if " " in match[0] else match[0]
+        if "salt-" in line and not line.lstrip().startswith("#") and (match := _DAEMON.search(line[:2000])):
+            return number, match[1]
     return None
 
 
