@@ -1,0 +1,127 @@
+"""pip, virtualenv, gem and npm, on packages that the tests build. Nothing is downloaded."""
+
+import base64
+import io
+import json
+import subprocess
+import sys
+import tarfile
+import zipfile
+from functools import partial
+
+import pytest
+
+from tests.support.web import running_web
+
+pytestmark = pytest.mark.system
+
+
+def wheel(name, version):
+    info, data = f"{name}-{version}.dist-info", io.BytesIO()
+    files = {
+        f"{name}.py": f"print('{version}')",
+        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n",
+        f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+    }
+    with zipfile.ZipFile(data, "w") as archive:
+        for path, text in (files | {f"{info}/RECORD": "".join(f"{path},,\n" for path in files)}).items():
+            archive.writestr(path, text)
+    return f"{name}-{version}-py3-none-any.whl", data.getvalue()
+
+
+def test_a_virtualenv_and_its_packages(root):
+    for file, data in (wheel("my_app", "1.0"), wheel("my_app", "2.0"), wheel("helper", "1.0")):
+        root.write(f"/srv/wheels/{file}", data)
+    root.write("/sandbox/states/app/requirements.txt", b"\xef\xbb\xbf# Ours\r\n-r ../base.txt\r\n")
+    root.write("/sandbox/states/base.txt", "helper>=1")
+    venv, offline = "/home/ann/venv", {"no_index": True, "find_links": "/srv/wheels", "user": "ann"}
+    managed = (
+        "virtualenv.managed",
+        venv,
+        {"requirements": "salt://app/requirements.txt", "python": "/usr/bin/python3", **offline},
+    )
+    made = root.check_converges(managed, holds=f"test -O {venv} && exit 1; {venv}/bin/python -Bm helper")
+    assert made["changes"]["packages"] == {"new": ["helper==1.0"], "old": ""}
+    installed = root.check_life_cycle(
+        ("pip.installed", "My-App >= 1, < 2", {"bin_env": venv, **offline}),
+        holds=f"{venv}/bin/python -Bm my_app | grep 1.0",
+        absent=("pip.removed", "my.app", {"bin_env": venv, "user": "ann"}),
+    )
+    assert installed["changes"] == {"my_app==1.0": "Installed"}
+    failed = root.state("pip.installed", "nothing", bin_env=venv, **offline)
+    assert (failed["result"], failed["changes"]) == (False, {}) and "No matching distribution" in failed["comment"]
+
+
+def test_an_index_password_is_sent_but_is_on_no_command_line(sandbox, tmp_path, monkeypatch):
+    file, data = wheel("private", "1.0")
+    recorder = sandbox.write(
+        "pip", f'#!/bin/sh\necho "$@" >>{tmp_path}/calls\nexec /usr/bin/env {sys.base_prefix}/bin/python3 -m pip "$@"'
+    )
+    recorder.chmod(0o755)
+
+    def serve(request):
+        if request.headers.get("authorization") != f"Basic {base64.b64encode(b'ann:hunter22').decode()}":
+            return 401, {}, b""
+        return (
+            200,
+            {"Content-Type": "text/html"},
+            data if request.path.endswith(file) else f"<a href={file}>{file}</a>".encode(),
+        )
+
+    for variable in ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_FIND_LINKS"):  # The first two win over --cert.
+        monkeypatch.delenv(variable, raising=False)
+    with running_web(tmp_path) as web:
+        web.routes["/"] = serve
+        how = {"index_url": web.url.replace("//", "//ann:hunter22@"), "cert": web.ca_bundle, "no_cache_dir": True}
+        how |= {
+            "bin_env": str(recorder),
+            "target": str(sandbox.work),
+            "env_vars": {"PIP_CONFIG_FILE": "/dev/null", "PIP_EXTRA_INDEX_URL": ""},
+        }
+        result = sandbox.state("pip.installed", "private", **how)
+    assert result["changes"] == {"private==1.0": "Installed"}, result["comment"]
+    assert "hunter22" not in (tmp_path / "calls").read_text()
+
+
+def test_gems(root):
+    root.sh("""
+        mkdir /srv/gems; cd /srv/gems
+        ruby -rrubygems/package -e '%w[1.0 2.0].each { |v| Gem::Package.build(Gem::Specification.new("demo", v), true) }'
+        printf -- '---\\n:sources: []\\ninstall: --local\\n' >/etc/gemrc
+        printf '#!/bin/sh\\ncd /srv/gems; exec gem "$@"' >/srv/gem; chmod +x /srv/gem
+    """)
+    root.check_life_cycle(
+        ("gem.installed", "demo", {"version": "~> 1.0", "gem_bin": "/srv/gem"}),
+        holds="ls /var/lib/gems/*/specifications/demo-1.0.gemspec",
+        absent=("gem.removed", "demo"),
+    )
+    assert "Could not find" in root.state("gem.installed", "nothing")["comment"]
+    assert "part of Ruby" in root.state("gem.removed", "json")["comment"]
+
+
+def test_npm_against_a_registry_on_loopback(sandbox, tmp_path, monkeypatch):
+    with running_web(tmp_path) as web:
+        versions = {}
+        for version in ("1.0.0", "2.0.0"):
+            about, data = {"name": "demo", "version": version}, io.BytesIO()
+            with tarfile.open(fileobj=data, mode="w:gz") as archive:
+                (member := tarfile.TarInfo("package/package.json")).size = len(text := json.dumps(about).encode())
+                archive.addfile(member, io.BytesIO(text))
+            web.routes[f"/demo-{version}.tgz"] = data.getvalue()
+            versions[version] = about | {"dist": {"tarball": f"{web.url}/demo-{version}.tgz"}}
+        web.routes["/demo"] = json.dumps(
+            {"name": "demo", "versions": versions, "dist-tags": {"latest": "2.0.0"}}
+        ).encode()
+        for key, value in {"cache": tmp_path / "cache", "cafile": web.ca_bundle, "registry": web.url}.items():
+            monkeypatch.delenv(f"NPM_CONFIG_{key.upper()}", raising=False)
+            monkeypatch.setenv(f"npm_config_{key}", str(value))
+        installed = partial(sandbox.state, "npm.installed", dir=str(sandbox.work), registry=web.url)
+        assert installed("demo@^1", test=True)["result"] is None and not [*sandbox.work.iterdir()]
+        assert installed("demo@^1")["changes"] == {"old": [], "new": ["demo@^1"]}
+        assert installed("demo@^1", test=True)["result"] is True
+        assert installed("demo@2.0.0")["changes"]
+        script = "console.log(require('demo/package.json').version)"
+        assert subprocess.check_output(["node", "-e", script], cwd=sandbox.work, text=True) == "2.0.0\n"
+        assert "404" in installed("nothing")["comment"]
+        removed = partial(sandbox.state, "npm.removed", "demo", dir=str(sandbox.work))
+        assert [removed()["changes"], removed()["changes"]] == [{"demo": "Removed"}, {}]
