@@ -26,6 +26,7 @@ SOUND = """
       postgres_user.present:
         - createdb: true
         - retry: {attempts: 2}
+    reload: {cmd.wait_script: [source: salt://web/web.conf, stateful: true]}
 """
 
 
@@ -87,6 +88,19 @@ def test_faults_in_templates_pillars_and_unassigned_files_are_found_together(web
         ("unknown-function", "states/spare.sls:1"),
         ("render-error", "states/web/web.conf:2"),
     ]
+
+
+@pytest.mark.parametrize(
+    "sls, level",
+    [
+        ("{% set mac = {} %}{{ mac.user }}", "warning"),
+        ("{% if grains.os == 'Other' %}{% set rpm = 1 %}{% endif %}{{ rpm }}", "warning"),
+        ("{{ never_set }}", "error"),
+    ],
+)
+def test_a_file_that_nobody_asked_for_may_be_for_another_system(sandbox, check, sls, level):
+    sandbox.write("states/mac.sls", sls)
+    assert check().found(level) == check("mac").found("error") == [("render-error", "states/mac.sls:1")]
 
 
 def test_given_grains_choose_the_branch(sandbox, check):

@@ -45,7 +45,9 @@ def check_arguments(review: Review, chunk: Chunk) -> None:
     if chunk.low["state"] == "cmd":
         from natron.modules.cmd.command import OPTIONS as COMMAND_OPTIONS
 
-        known = [*known, *COMMAND_OPTIONS.parameters, "ignore_timeout", "args"]
+        known = [*known, *COMMAND_OPTIONS.parameters, "ignore_timeout", "args", "stateful"]
+        if chunk.function == "cmd.wait_script":
+            known += review.ctx.catalog.get("states", "cmd.script").signature.parameters
     elif takes_more:
         # Such a state names the keywords that it hands on in its docstring.
         known = [*known, *re.findall(r"`(\w+)`", plugin.doc)]

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from natron.config.files import read_text
 from natron.engine.compiler import Compiler, paused_collector
 from natron.errors import NatronError
 from natron.fileserver.urls import sls_names
 from natron.insight.arguments import check_arguments
-from natron.insight.findings import Finding, Report, shown_file
+from natron.insight.findings import Finding, Report, local_file, shown_file
 from natron.insight.guard import Guard, GuardedContext
 from natron.insight.paths import check_paths
 from natron.insight.review import Review, saltenv_of
@@ -18,6 +20,9 @@ from natron.insight.subject import Subject, guarded_context
 
 _NOT_STATES = ("reactor", "orch", "orchestrate", "orchestration", "pillar", "test", "tests")
 """Folders whose SLS files are usually for the master or for tests. They are checked only when named or included."""
+_FOR_WANT_OF_DATA = re.compile(
+    "variable (?!'pillar').* has no |FileNotFoundError|is not a dictionary|not formed as a list"
+)
 Inspector = Callable[[Review], None]
 
 
@@ -63,7 +68,8 @@ def compile_states(
     early, compiler.faults[:] = list(compiler.faults), []
     review.chunks = compiler.compile()
     for fault in early:
-        review.add_error(fault, "invalid-state", saltenv=saltenv)
+        is_unsure = is_alone and _may_need_other_data(review, fault)
+        review.add_error(fault, "invalid-state", is_unsure=is_unsure, saltenv=saltenv)
     sources = {block.source.rendered.source for block in compiler.high.blocks.values() if block.source.rendered}
     read = {(env, name) for env in ctx.fileserver.envs() for name in compiler.tree.read_names(env)}
     unsure_names = {*sls_names([*ctx.guard.unsure])}
@@ -95,7 +101,7 @@ def _check_the_rest(ctx: GuardedContext, read: set[tuple[str, str]], inspect: In
     top = (ctx.opts.get("state_top") or "top.sls").removeprefix("salt://")
     for saltenv in [ctx.saltenv] if ctx.opts.get("saltenv") else ctx.fileserver.envs():
         paths = ctx.fileserver.list_files(saltenv)
-        paths = [path for path in paths if path != top and "." not in path.removesuffix(".sls")]
+        paths = [path for path in paths if not _is_top(path, top) and "." not in path.removesuffix(".sls")]
         for name in sls_names([path for path in paths if {*path.split("/")[:-1]}.isdisjoint(_NOT_STATES)]):
             if (saltenv, name) not in read:
                 before = len(findings)
@@ -104,6 +110,19 @@ def _check_the_rest(ctx: GuardedContext, read: set[tuple[str, str]], inspect: In
                 read |= compiled.read
                 if is_foreign:
                     findings[before:] = [each for each in findings[before:] if each.rule != "undefined-pillar"]
+
+
+def _is_top(path: str, top: str) -> bool:
+    return path == top or path.endswith(("/top.sls", "_top.sls"))
+
+
+def _may_need_other_data(review: Review, fault: NatronError) -> bool:
+    """Whether a file that nobody asked for may fail only because it is for another system, or for another pillar."""
+    if not (name := re.search(r"variable '(\w+)' is undefined", fault.message)):
+        is_bare = not review.ctx.pillar and "variable 'pillar'" in fault.message
+        return is_bare or _FOR_WANT_OF_DATA.search(fault.message) is not None
+    path = fault.position and local_file(review.ctx, fault.position.file, review.ctx.saltenv)
+    return re.search(rf"\bset\s+{name[1]}\b", (path and read_text(path)) or "") is not None
 
 
 def _check_custom_modules(ctx: GuardedContext) -> None:

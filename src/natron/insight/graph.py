@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 MAX_ROWS = 300
 _WIDTH, _MARGIN, _TOP, _ROW, _BAR = 1100, 16, 104, 22, 12
-_LEFT, _RIGHT = 470, _WIDTH - 90
+_LEFT, _RIGHT = 470, _WIDTH - 110
 _ID_LETTERS, _FUNCTION_LETTERS, _LONGEST_TIP = 40, 20, 600
 _FILLS = {"unchanged": "#8c959f", "changed": "#0969da", "failed": "#cf222e", "skipped": "#d8dee4"}
 _INK, _FAINT, _RULE, _CRITICAL = "#1f2328", "#59636e", "#e4e8ec", "#bc4c00"

@@ -109,7 +109,7 @@ def target(answers: Mapping[str, Answer], style: Style) -> str:
 
 
 def _why(each: Answer, causes: Mapping[str, Answer], told: set[str], indent: str) -> Iterator[str]:
-    head, reason = f"{indent}{_named(each)} in {each['sls']}", _REASONS.get(each["reason"], each["reason"])
+    head, reason = f"{indent}{_named(each)}", _REASONS.get(each["reason"], each["reason"])
     if each["ran"]:
         result = {"unchanged": "changed nothing", "changed": "made changes", "failed": "failed"}[outcome(each)]
         because = "" if indent and each["reason"] == "order" else f". It ran because {reason}"

@@ -142,9 +142,7 @@ class _Scan:
 
         findings = [finding for finding, _ in check([subject], also=find_salt).entries()]
         if unrendered := sorted({each.file for each in findings if each.file and each.rule == "render-error"}):
-            message = (
-                f"With this machine's grains, these did not render and were read only as text: {some_of(unrendered)}"
-            )
+            message = f"These do not render on this machine, and were read only as text: {some_of(unrendered)}"
             self._report.add([Finding("not-run", "note", message, hint="natron check --grains FILE says why")])
         for finding in findings:
             is_new = (finding.file, finding.line) not in self._missing

@@ -25,7 +25,8 @@ _PROGRAM = re.compile(
     r"|^\s*(?:import|from) salt\b"
 )
 _DAEMON = re.compile(
-    r"""(?:^(?:\s*-\s+)?|(?:name|service|pkgs?|package)["']?:[\s\["']*|(?:systemctl|service|install|pkill) .*|init\.d/)"""
+    r"""(?:^(?:\s*-\s+)?|(?:name|service|pkgs?|package)["']?:[\s\["']*"""
+    r"""|(?:systemctl|service|install|pkill) .*|init\.d/)"""
     r"(salt-(?:minion|master|api|syndic|proxy|common))(?![\w-]|\.(?!service))"
 )
 """Only where it names a package or a service, since hosts and roles are called salt-master too."""
