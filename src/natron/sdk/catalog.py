@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Protocol
 
+from natron.data.caching import cached_property
 from natron.errors import NatronError, RefusedError, UnknownFunctionError, did_you_mean
 from natron.sdk.registry import REGISTRIES, Plugin
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from natron.sdk.context import Context
 
 _NOUNS = {"modules": "Function", "states": "State", "runners": "Runner"}
+_WHITELISTS = {"modules": "whitelist_modules", "states": "whitelist_state_modules"}
 
 
 class UserPlugins(Protocol):
@@ -20,7 +22,7 @@ class UserPlugins(Protocol):
 
     def find(self, ctx: Context, kind: str, name: str) -> Plugin | None: ...
 
-    def names(self, ctx: Context, kind: str) -> list[str]: ...
+    def names(self, ctx: Context, kind: str, family: str | None = None) -> list[str]: ...
 
     def why_missing(self, ctx: Context, kind: str, family: str) -> str | None:
         """Why a family that is present did not load: its import error, or its `__virtual__` reason."""
@@ -34,7 +36,7 @@ class Catalog:
         self._load_user_plugins = load_user_plugins
         self._found: dict[tuple[str, str], Plugin] = {}
 
-    @functools.cached_property
+    @cached_property
     def _user(self) -> UserPlugins | None:
         return self._load_user_plugins()
 
@@ -60,9 +62,10 @@ class Catalog:
             return plugin
         raise self._explain(kind, name)
 
-    def names(self, kind: str) -> list[str]:
-        names = {*(REGISTRIES[kind].names() if kind in REGISTRIES else ())}
-        names.update(self._user.names(self._ctx, kind) if self._user else ())
+    def names(self, kind: str, family: str | None = None) -> list[str]:
+        """Every name of a kind or, with only that one loaded, of a family."""
+        names = {*(REGISTRIES[kind].names(family) if kind in REGISTRIES else ())}
+        names.update(self._user.names(self._ctx, kind, family) if self._user else ())
         return sorted(name for name in names if not self._disabled_by(kind, name))
 
     def _disabled_by(self, kind: str, name: str) -> str | None:
@@ -72,8 +75,8 @@ class Catalog:
         spellings = {name, family, f"{family}mod"}
         if spellings.intersection(opts.get(f"disable_{kind}") or ()):
             return f"disable_{kind}"
-        if kind == "modules" and (allowed := opts.get("whitelist_modules")) and not spellings.intersection(allowed):
-            return "whitelist_modules"
+        if (setting := _WHITELISTS.get(kind)) and opts.get(setting) and spellings.isdisjoint(opts[setting]):
+            return setting
         return None
 
     def _explain(self, kind: str, name: str) -> NatronError:
