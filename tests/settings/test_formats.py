@@ -53,7 +53,8 @@ def test_the_topmost_mount_counts():
 )
 def test_hosts(before, name, address):
     (hosts := HostsFile(before)).add(address, name)
-    assert name in (hosts := HostsFile(hosts.render())).names(address)
+    hosts = HostsFile(hosts.render())
+    assert name in hosts.names(address)
     hosts.remove(address, name)
     assert hosts.render() == before
 

@@ -257,8 +257,10 @@ def test_functions(sandbox, origin, target):
 def test_a_user_clones_over_ssh_with_a_served_key(root):
     root.sh("""
         mkdir -p /run/sshd /sandbox/states; useradd -m -p '*' git
-        ssh-keygen -q -t ed25519 -N '' -f /sandbox/states/deploy; /usr/sbin/sshd -o ListenAddress=127.0.0.1 -o KexAlgorithms=curve25519-sha256
-        su git -c 'cd; git init -q app; cd app; touch f; git add f; git -c user.name=T -c user.email=t@example.org commit -qm 1'
+        ssh-keygen -q -t ed25519 -N '' -f /sandbox/states/deploy
+        /usr/sbin/sshd -o ListenAddress=127.0.0.1 -o KexAlgorithms=curve25519-sha256
+        su git -c 'cd; git init -q app; cd app; touch f; git add f
+            git -c user.name=T -c user.email=t@example.org commit -qm 1'
     """)
     assert root.state("ssh_auth.present", "key", user="git", source="salt://deploy.pub")["result"]
     assert root.state("ssh_known_hosts.present", "127.0.0.1", user="ann")["result"]

@@ -86,7 +86,8 @@ def test_an_index_password_is_sent_but_is_on_no_command_line(sandbox, tmp_path, 
 def test_gems(root):
     root.sh("""
         mkdir /srv/gems; cd /srv/gems
-        ruby -rrubygems/package -e '%w[1.0 2.0].each { |v| Gem::Package.build(Gem::Specification.new("demo", v), true) }'
+        ruby -rrubygems/package -e '%w[1.0 2.0].each { |v|
+            Gem::Package.build(Gem::Specification.new("demo", v), true) }'
         printf -- '---\\n:sources: []\\ninstall: --local\\n' >/etc/gemrc
         printf '#!/bin/sh\\ncd /srv/gems; exec gem "$@"' >/srv/gem; chmod +x /srv/gem
     """)

@@ -219,7 +219,8 @@ def test_fstab_entries(root):
 def test_swap_against_a_stand_in(root):
     script = """
         #!/bin/sh
-        if [ $1 = --summary ]; then echo Filename Type Size Used Priority; cat /run/swaps; else echo "$1 file 1020 0 -2" >/run/swaps; fi
+        if [ $1 = --summary ]; then echo Filename Type Size Used Priority; cat /run/swaps
+        else echo "$1 file 1020 0 -2" >/run/swaps; fi
     """
     root.write("/usr/sbin/swapon", script, 0o755)
     root.write("/run/swaps", "")
@@ -232,7 +233,13 @@ def test_swap_against_a_stand_in(root):
 
 def test_kernel_modules_against_stand_ins(root):
     root.write("/usr/sbin/lsmod", "#!/bin/sh\necho Module Size Used by; ls /run/modules | sed 's/$/ 4096 0/'", 0o755)
-    script = '#!/bin/sh\ncase $1 in nf*) touch /run/modules/$(echo $1 | tr - _);; *) echo "Module $1 not found" >&2; exit 1; esac'
+    script = """
+        #!/bin/sh
+        case $1 in
+            nf*) touch /run/modules/$(echo $1 | tr - _) ;;
+            *) echo "Module $1 not found" >&2; exit 1 ;;
+        esac
+    """
     root.write("/usr/sbin/modprobe", script, 0o755)
     root.write("/usr/sbin/rmmod", "#!/bin/sh\nrm /run/modules/$1", 0o755)
     root.sh("mkdir /run/modules")

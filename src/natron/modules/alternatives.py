@@ -10,6 +10,7 @@ from natron.sdk import AbsPath, CommandError, Context, ReadContext, function
 from natron.system.lines import TextFile
 from natron.system.listing import plain_name
 
+FOLDER = "/etc/alternatives"
 _DATABASES = ("/var/lib/dpkg/alternatives", "/var/lib/alternatives", "/var/lib/rpm/alternatives")
 _CHOICE = re.compile(r"^(/.*?) - (?:family \S+ )?priority (-?\d+)", re.MULTILINE)
 
@@ -58,10 +59,8 @@ def show_link(ctx: ReadContext, name: str) -> str | bool:
 @function("alternatives.show_current", read_only=True)
 def show_current(ctx: ReadContext, name: str) -> str | bool:
     """The path that is chosen now, or False."""
-    try:
-        return os.readlink(f"/etc/alternatives/{name}")
-    except OSError:
-        return False
+    link = ctx.files.inspect(os.path.join(FOLDER, name), follow=False)
+    return link.target if link and link.kind == "link" else False
 
 
 @function("alternatives.check_exists", read_only=True)
