@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from natron.errors import ArgumentError
+from natron.wire.fleet import Fleet
 from tests.support.fleet import RunningFleet
 
 pytestmark = pytest.mark.system
@@ -196,6 +197,9 @@ def test_an_authority_signs_for_the_minions_and_on_the_terms_of_its_policy(tmp_p
             return next(iter(returned.value.values()))
 
         assert "www1 may not use" in apply("mail")["comment"]
+        namesake = Fleet(fleet.link, {"user": "mail1", "acl": ["x509.*"]})
+        answer = namesake.returns("ca", "x509.sign_remote_certificate", ["mail", {}, True], timeout=60)["ca"].value
+        assert answer["data"] is None and "no minion published this job" in answer["errors"][0]
         assert [apply("www")["changes"] for _ in range(2)] == [{"created": str(path)}, {}]
     issued = sandbox.call("x509.read_certificate", str(path))
     assert (issued["subject"], issued["extensions"]["basicConstraints"]["ca"]) == (

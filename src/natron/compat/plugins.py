@@ -60,8 +60,13 @@ class UserFunction(Plugin):
 
     def invoke(self, ctx: Context, /, *args: Any, **kwargs: Any) -> Any:
         self.signature.bind(args, kwargs)
-        if ctx.job.fun == self.name and self.signature.takes_more_kwargs and self.source.kind in ("modules", "runners"):
-            kwargs = _published(ctx) | kwargs
+        is_the_job = ctx.job.fun == self.name and self.source.kind in ("modules", "runners")
+        # Modules trust these keywords to say who is calling, so they only ever come from the job itself.
+        if claimed := [key for key in kwargs if key.startswith("__pub_")]:
+            published = _published(ctx)
+            kwargs = {key: published.get(key, kwargs[key]) for key in kwargs if key in published or key not in claimed}
+        if is_the_job and self.signature.takes_more_kwargs:
+            kwargs |= _published(ctx)
         # Text and lists cannot be stood in for, so these are set for each call.
         self.module.__dict__.update(__env__=ctx.saltenv, __lowstate__=ctx.state.chunks if ctx.state else [])
         if self.source.kind == "runners":
@@ -82,4 +87,5 @@ def _published(ctx: Context) -> dict[str, Any]:
     job = ctx.job
     about = {"fun": job.fun, "arg": list(job.args), "jid": job.jid, "pid": os.getpid(), "user": job.user}
     about |= {"tgt": job.tgt or "salt-call", "tgt_type": job.tgt_type, "ret": job.returner}
+    about |= {"id": job.peer} if job.peer else {}
     return {f"__pub_{key}": value for key, value in about.items()}

@@ -66,6 +66,13 @@ class JobRequest(msgspec.Struct, forbid_unknown_fields=True):
         return size
 
 
+class PeerRequest(JobRequest):
+    """A minion's request. Only the master makes one, so nothing that a caller sends can pass for it."""
+
+    def order(self, jid: str, user: str) -> Order:
+        return msgspec.structs.replace(super().order(jid, user), peer=user)
+
+
 def job_record(order: Order) -> dict[str, Any]:
     """What is stored about a job, with the field names of Salt's `salt/job/JID/new` event."""
     record = {
@@ -75,11 +82,18 @@ def job_record(order: Order) -> dict[str, Any]:
         "tgt_type": order.tgt_type,
         "user": order.user,
     }
-    return record | {key: value for key, value in (("ret", order.returner), ("metadata", order.metadata)) if value}
+    optional = {"ret": order.returner, "metadata": order.metadata, "peer": order.peer}
+    return record | {key: value for key, value in optional.items() if value}
+
+
+def began_by(record: dict[str, Any], user: str) -> bool:
+    """Whether a stored job is a person's own, and not that of a minion with the same name."""
+    return bool(record["user"] == user and "peer" not in record)
 
 
 def recorded_order(jid: str, record: dict[str, Any]) -> Order:
     fun = record["fun"] if isinstance(record["fun"], str) else ",".join(record["fun"])
     args, kwargs = split_arguments(record["arg"])
     where = record["tgt"], record["tgt_type"]
-    return Order(jid, fun, args, kwargs, record["user"], *where, record.get("ret", ""), record.get("metadata", {}))
+    optional = record.get("ret", ""), record.get("metadata", {}), record.get("peer", "")
+    return Order(jid, fun, args, kwargs, record["user"], *where, *optional)

@@ -73,7 +73,8 @@ async def _receive_slowly(master: Master, minion_id: str, result: Result, kept: 
     job = None if result.origin else master.jobs.open.get(result.jid)
     if job is None or minion_id not in job.waiting:
         if result.origin:
-            record = pack({**job_record(result.origin), "tgt": minion_id, "tgt_type": "glob"})
+            # The user is only the minion's word, so the job is marked as that minion's.
+            record = pack({**job_record(result.origin), "tgt": minion_id, "tgt_type": "glob", "peer": minion_id})
             own = JobRow(result.jid, time.time(), False, record, pack([minion_id]))
             row = await master.store.change(_own_job, own, minion_id)
         else:

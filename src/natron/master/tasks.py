@@ -61,14 +61,17 @@ def run_runner(
     jid: str | None = None,
     fleet: Fleet | None = None,
     keep_secrets: bool = False,
+    for_peer: bool = False,
 ) -> Outcome:
     """Run a runner, and have the master record it. Those that need no master also work while it is down."""
     fleet = fleet or Fleet(local_link(opts.paths.socket, "master"), {"user": user} if user else None)
     recorded = None
     with contextlib.suppress(LinkError):
-        recorded = fleet.request("runner.begin", jid=jid or new_jid(), fun=fun, args=args, kwargs=kwargs)
+        recorded = fleet.request(
+            "runner.begin", jid=jid or new_jid(), fun=fun, args=args, kwargs=kwargs, for_peer=for_peer
+        )
     job = Job(fun, args, kwargs, recorded["jid"], recorded["user"]) if recorded else Job(fun, args, kwargs)
-    outcome = Node(opts, fleet=fleet).run(job, kind="runners")
+    outcome = Node(opts, fleet=fleet).run(job._replace(peer=user) if for_peer and user else job, kind="runners")
     if recorded:
         fleet.end_runner(job.jid, Secrets(outcome.secrets).redact(outcome.value), outcome.retcode, outcome.out)
     return outcome if keep_secrets else outcome._replace(secrets=())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from natron.master.core import Master
 from natron.master.permissions import Call, Grants
+from natron.master.requests import began_by
 from natron.store import jobs as stored
 from natron.store.events import StoredEvent
 from natron.wire.frames import unpack
@@ -30,6 +31,8 @@ class _Sight:
                 if jid not in self._jobs:
                     self._jobs[jid] = await self._sees_job(jid)
                 return self._jobs[jid]
+            case ["salt", "wheel", *_]:
+                return bool(unpack(event.data).get("user") == self._user)
             case ["salt", "key" | "auth"]:
                 return self._grants.allows_on_master("wheel", Call("key.list_all"))
             case ["salt", "presence", *_]:
@@ -45,7 +48,7 @@ class _Sight:
             return True
         job = self._master.jobs.open.get(jid)
         row = job.row if job else await self._master.store.read(stored.find, jid) if jid.isdigit() else None
-        return row is not None and bool(unpack(row.request)["user"] == self._user)
+        return row is not None and began_by(unpack(row.request), self._user)
 
     def _may_run(self, fun: str, minion_id: str) -> bool:
         return not self._grants.refused_minions(Call(fun), [minion_id], self._match)

@@ -43,8 +43,9 @@ def run_nested(ctx: Context, fun: str, args: list[Any], kwargs: dict[str, Any]) 
     if (depth := ctx.memo.get(__name__, 0)) >= MAX_DEPTH:
         raise LimitError(f"Runners call one another more than {MAX_DEPTH} deep", hint="Look for one that calls itself")
     plugin = ctx.catalog.get("runners", fun)
-    inner = ctx.for_job(Job(fun, args, kwargs, user=ctx.job.user))
-    if recorded := fleet.request("runner.begin", jid=inner.job.jid, fun=fun, args=args, kwargs=kwargs):
+    inner = ctx.for_job(Job(fun, args, kwargs, user=ctx.job.user, peer=ctx.job.peer))
+    call = {"fun": fun, "args": args, "kwargs": kwargs}
+    if recorded := fleet.request("runner.begin", jid=inner.job.jid, for_peer=bool(ctx.job.peer), **call):
         inner.job = inner.job._replace(jid=recorded["jid"])
     inner.secrets, inner.memo[__name__] = ctx.secrets, depth + 1
     value = None

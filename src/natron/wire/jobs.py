@@ -31,6 +31,7 @@ class Order(msgspec.Struct, omit_defaults=True):
     tgt_type: str = "glob"
     returner: str = ""
     metadata: dict[str, Any] = {}
+    peer: str = ""
 
 
 class Packed(msgspec.Struct, array_like=True):

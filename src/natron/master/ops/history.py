@@ -10,6 +10,7 @@ from natron.master.core import Master
 from natron.master.ops.publishing import Pages
 from natron.master.peers import Peer
 from natron.master.permissions import Call
+from natron.master.requests import began_by
 from natron.master.watchers import Watcher
 from natron.store import jobs as stored
 from natron.store.jobs import JobRow
@@ -23,7 +24,7 @@ def _described(row: JobRow) -> dict[str, Any]:
 async def _visible(master: Master, peer: Peer, jid: str) -> JobRow | None:
     """Users see their own jobs, and others' only with the right to `jobs.lookup_jid`."""
     row = await master.store.read(stored.find, jid) if jid.isdigit() else None
-    if row and peer.caller.grants is not None and unpack(row.request)["user"] != peer.name:
+    if row and peer.caller.grants is not None and not began_by(unpack(row.request), peer.name):
         master.policy.check_on_master(peer.caller, "runner", Call("jobs.lookup_jid", [jid]))
     return row
 

@@ -10,10 +10,12 @@ from collections import deque
 from collections.abc import AsyncGenerator
 from typing import Any
 
+import msgspec
+
 from natron.errors import ArgumentError, RefusedError
 from natron.master.core import Master
 from natron.master.peers import Peer
-from natron.master.requests import JobRequest
+from natron.master.requests import JobRequest, PeerRequest
 from natron.master.roster import Matched
 from natron.master.watchers import Value, Watcher
 from natron.wire.frames import pack
@@ -96,6 +98,7 @@ async def publish_for_peer(master: Master, peer: Peer, job: JobRequest, wait: fl
     """The updates that arrive within `wait` seconds, in one answer."""
     if any(call.fun.startswith("publish.") for call in job.calls()):
         raise RefusedError("A minion may not publish a publish function")
+    job = PeerRequest(**msgspec.structs.asdict(job))
     updates: list[list[Any]] = []
     room = 12 << 20
     with contextlib.suppress(TimeoutError):

@@ -26,7 +26,7 @@ def run(
     master.policy.check_on_master(peer.caller, "runner", Call(fun, args, kwargs))
     # A caller may choose the id, to look the runner up later, but none that would stay the newest in the history.
     jid = min(jid, new_jid()) if jid and peer.caller.kind == "user" else new_jid()
-    return _in_worker(master, fun, args, kwargs, peer.name, jid)
+    return _in_worker(master, fun, args, kwargs, peer.name, jid, None, False, peer.caller.kind == "minion")
 
 
 def start(master: Master, peer: Peer, fun: str, args: list[Any], kwargs: dict[str, Any]) -> dict[str, str]:
@@ -45,7 +45,7 @@ def _host(master: Master) -> str:
 
 
 async def begin(
-    master: Master, peer: Peer, jid: Jid, fun: str, args: list[Any], kwargs: dict[str, Any]
+    master: Master, peer: Peer, jid: Jid, fun: str, args: list[Any], kwargs: dict[str, Any], for_peer: bool = False
 ) -> dict[str, str] | None:
     master.policy.check_on_master(peer.caller, "runner", Call(fun, args, kwargs))
     master.audit.record("runner", peer.name, jid=jid, fun=fun)
@@ -53,6 +53,7 @@ async def begin(
         return None  # Looking at the history must not add to it.
     arguments = salt_arguments(args, kwargs)
     record = {"fun": f"runner.{fun}", "arg": arguments, "tgt": _host(master), "tgt_type": "list", "user": peer.name}
+    record |= {"peer": peer.name} if for_peer else {}
     jid = await master.store.change(stored.add, JobRow(jid, time.time(), False, pack(record), pack([_host(master)])))
     master.events.publish(f"salt/run/{jid}/new", _event(jid, record))
     return {"jid": jid, "user": peer.name}

@@ -135,8 +135,10 @@ def sign_remote_certificate(
     """
     try:
         policy = _policy(ctx, signing_policy)
-        if "minions" in policy and not _admits(ctx, str(policy["minions"]), ctx.job.user):
-            raise CommandError(f"{ctx.job.user or 'This caller'} may not use the signing policy {signing_policy}")
+        if "minions" in policy and not ctx.job.peer:
+            raise CommandError(f"The signing policy {signing_policy} is for minions, and no minion published this job")
+        if "minions" in policy and not _admits(ctx, str(policy["minions"]), ctx.job.peer):
+            raise CommandError(f"{ctx.job.peer} may not use the signing policy {signing_policy}")
         if not policy.get("signing_cert"):
             raise CommandError(f"The signing policy {signing_policy} has no 'signing_cert'")
         if get_signing_policy_only:
