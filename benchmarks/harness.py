@@ -42,6 +42,7 @@ class WrongAnswerError(Exception):
 
 
 def parser(description: str | None, *, salt: bool = False) -> argparse.ArgumentParser:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the daemons are stopped too.
     made = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     if salt:
         made.add_argument("--salt", type=Path, required=True, metavar="BIN", help="the folder of Salt's commands")
