@@ -40,8 +40,10 @@ class UserModules:
                 return plugin
         return None
 
-    def names(self, ctx: Context, kind: str) -> list[str]:
-        return sorted({name for source in self._of_kind(kind) for name in self._load(ctx, source).plugins})
+    def names(self, ctx: Context, kind: str, family: str | None = None) -> list[str]:
+        sources = self._candidates(kind, family) if family else self._of_kind(kind)
+        names = {name for source in sources for name in self._load(ctx, source).plugins}
+        return sorted(name for name in names if not family or name.startswith(f"{family}."))
 
     def why_missing(self, ctx: Context, kind: str, family: str) -> str | None:
         from natron.errors import did_you_mean
