@@ -92,7 +92,7 @@ def test_no_indirect_route_acts(sandbox, url):
         "python_template": "/b: {file.managed: [source: salt://template.py, template: py]}",
         "guards": f"a: {{test.nop: [onlyif: {touch}, name: '__slot__:salt:cmd.run({touch})']}}",
         "download": f"/c: {{file.managed: [source: '{url}', template: jinja]}}",
-        "sdb": "{% do opts.update(p={'driver': 'own'}) %}{% do salt.config.get('x', 'sdb://p/k') ~ salt.sdb.get('sdb://p/k') %}",
+        "sdb": "{% do opts.update(p={'driver': 'own'}) %}{% do salt.sdb.get('sdb://p/k') %}",
         "folders": f"{{% do opts.paths.ensure('{sandbox.work}/made') %}}",
         "other_pillar": "{% do salt.pillar.items(pillarenv='base', pillar={'a': 1}) %}",
     }

@@ -143,8 +143,9 @@ class _GuardedCatalog(Catalog):
             self._guarded[kind, name] = None if self._disabled_by(kind, name) else self._resolve(kind, name)
         return self._guarded[kind, name]
 
-    def names(self, kind: str) -> list[str]:
-        return [] if kind == "grains" else sorted({*super().names(kind), *self._custom.names(kind)})
+    def names(self, kind: str, family: str | None = None) -> list[str]:
+        own = (name for name in self._custom.names(kind) if not family or name.startswith(f"{family}."))
+        return [] if kind == "grains" else sorted({*super().names(kind, family), *own})
 
     def _resolve(self, kind: str, name: str) -> Plugin | None:
         family, parameters = name.partition(".")[0], self._custom.find(kind, name)

@@ -41,7 +41,7 @@ def pillar_answer(
     data, masking = trace.pillar.data, _Masking(opts, trace.pillar)
     keys, value = _typed_keys(data, key), traverse(data, key, _ABSENT)
     whole, origins = traverse(data, keys, _ABSENT), trace.origins(*keys)
-    sources = []
+    sources: list[dict[str, Any]] = []
     for origin in origins:
         if origin is origins[-1]:
             effect = "replaces a parent" if whole is _ABSENT else "wins"

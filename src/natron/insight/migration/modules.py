@@ -14,6 +14,7 @@ from natron.insight.findings import Finding, Level, shown_file
 from natron.insight.guard import GuardedContext
 from natron.insight.migration.settings import why_missing
 
+_Fault = tuple[Level, str, int, str | None]
 _TABLES = {"__salt__": "modules", "__states__": "states", "__runners__": "runners"}
 _NEVER_RUN = (*NOT_LOADED, "output")
 
@@ -29,7 +30,7 @@ def module_findings(ctx: GuardedContext) -> Iterator[Finding]:
                 yield Finding("custom-module", level, message, file, line, hint)
 
 
-def _faults(ctx: GuardedContext, module: CustomModule, own: set[str]) -> Iterator[tuple[Level, str, int, str | None]]:
+def _faults(ctx: GuardedContext, module: CustomModule, own: set[str]) -> Iterator[_Fault]:
     if module.kind in _NEVER_RUN:
         yield "error", f"Natron does not load modules of _{module.kind}", 1, None
         return
@@ -49,10 +50,14 @@ def _faults(ctx: GuardedContext, module: CustomModule, own: set[str]) -> Iterato
             told.add(package)
             message = f"The library {package} is not installed for Natron's Python"
             yield "warning", message, node.lineno, "Install it with natron extension install"
-    for node in ast.walk(module.syntax):
+    yield from _missing_functions(ctx, module.kind, module.syntax)
+
+
+def _missing_functions(ctx: GuardedContext, own_kind: str, tree: ast.Module) -> Iterator[_Fault]:
+    for node in ast.walk(tree):
         match node:
             case ast.Subscript(ast.Name(table), ast.Constant(str(name))) if table in _TABLES:
-                kind = "runners" if (module.kind, table) == ("runners", "__salt__") else _TABLES[table]
+                kind = "runners" if (own_kind, table) == ("runners", "__salt__") else _TABLES[table]
                 if error := why_missing(ctx, kind, name):
                     yield "error", error.message, node.lineno, error.hint
             case ast.Subscript(ast.Name("__utils__"), ast.Constant(str(name))):
