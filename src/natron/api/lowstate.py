@@ -173,11 +173,11 @@ async def _runner_async(login: Login, command: Command) -> list[Any]:
 
 
 async def _wheel(login: Login, command: Command) -> list[Any]:
+    jid = new_jid()
     try:
-        outcome = {"return": await login.fleet.request("wheel.call", **command.call), "success": True}
+        outcome = {"return": await login.fleet.request("wheel.call", jid=jid, **command.call), "success": True}
     except (ArgumentError, CommandError) as error:
         outcome = {"return": str(error), "success": False}
-    jid = new_jid()
     tag = f"salt/wheel/{jid}"
     return [
         {"tag": tag, "data": {"fun": f"wheel.{command.fun}", "jid": jid, "tag": tag, "user": login.user, **outcome}}

@@ -57,7 +57,8 @@ def main(argv: list[str]) -> int:
 
 def _document(opts: Config, wanted: str) -> None:
     catalog = Node(opts).context(Job("doc")).catalog
-    names = [name for name in catalog.names("runners") if wanted in ("", name, name.partition(".")[0])]
+    family = wanted.partition(".")[0]
+    names = [name for name in catalog.names("runners", family) if wanted in (name, family)]
     if not names:
         raise UnknownFunctionError(f"There is no runner '{wanted}'", hint="natron run --doc lists them all")
     display({name: catalog.get("runners", name).doc for name in names}, opts)

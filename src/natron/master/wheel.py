@@ -19,6 +19,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 Listing = dict[str, list[str]]
 
 WHEEL: dict[str, Plugin] = {}
+SECRET_FIELDS: dict[str, str] = {}
+"""By function, the part of its return that only its caller may see."""
 SECTIONS = {"accepted": "minions", "pending": "minions_pre", "rejected": "minions_rejected", "denied": "minions_denied"}
 _STATUS_PREFIXES = {"acc": "accepted", "pre": "pending", "un": "pending", "rej": "rejected", "den": "denied"}
 _SHOWN = ("id", "nodegroups", "reactor", "state_compress_ids", "state_output", "state_output_pct", "state_verbose")
@@ -26,9 +28,10 @@ _MASTER_KEY = "master.pub"
 # A signature drops one trailing underscore, so `id__` below is the argument that Salt calls `id_`.
 
 
-def _wheel(*names: str) -> Callable[[F], F]:
+def _wheel(*names: str, read_only: bool = False, secret: str | None = None) -> Callable[[F], F]:
     def register(implementation: F) -> F:
-        WHEEL.update({name: Plugin(name, implementation) for name in names})
+        WHEEL.update({name: Plugin(name, implementation, read_only=read_only) for name in names})
+        SECRET_FIELDS.update(dict.fromkeys(names, secret) if secret else {})
         return implementation
 
     return register
@@ -65,13 +68,13 @@ def _detailed(keys: Iterable[KeyRow], field: str) -> dict[str, dict[str, str]]:
     return listing
 
 
-@_wheel("key.list_all")
+@_wheel("key.list_all", read_only=True)
 def list_all(master: Master) -> Listing:
     """Every key's id, by status."""
     return {"local": [_MASTER_KEY], **_listed(_matching(master, "*"), SECTIONS.values())}
 
 
-@_wheel("key.list")
+@_wheel("key.list", read_only=True)
 def list_status(master: Master, match: str) -> Listing:
     """The ids of the keys that are `accepted`, `unaccepted`, `rejected` or `denied`, or of `all`."""
     if match == "all":
@@ -82,7 +85,7 @@ def list_status(master: Master, match: str) -> Listing:
     raise ArgumentError(f"'{match}' is not a key status", hint="Use accepted, unaccepted, rejected, denied or all")
 
 
-@_wheel("key.name_match", "key.glob_match")
+@_wheel("key.name_match", "key.glob_match", read_only=True)
 def name_match(master: Master, match: Any) -> Listing:
     """The ids that match a glob, by status."""
     return _listed(_matching(master, match))
@@ -119,27 +122,27 @@ async def delete(master: Master, match: Any, preserve_minions: bool = False) -> 
     return _listed(keys)
 
 
-@_wheel("key.print", "key.key_str")
+@_wheel("key.print", "key.key_str", read_only=True)
 def key_str(master: Master, match: Any) -> dict[str, dict[str, str]]:
     """The public keys that match, as PEM."""
     return _detailed(_matching(master, match), "public_key")
 
 
-@_wheel("key.finger")
+@_wheel("key.finger", read_only=True)
 def finger(master: Master, match: Any, hash_type: str = "sha256") -> dict[str, dict[str, str]]:
     """The fingerprints of the keys that match."""
     _check_hash(hash_type)
     return _detailed(_matching(master, match), "fingerprint")
 
 
-@_wheel("key.finger_master")
+@_wheel("key.finger_master", read_only=True)
 def finger_master(master: Master, hash_type: str = "sha256") -> dict[str, dict[str, str]]:
     """The fingerprint that minions pin as `master_finger`."""
     _check_hash(hash_type)
     return {"local": {_MASTER_KEY: master.authority.fingerprint}}
 
 
-@_wheel("key.master_key_str")
+@_wheel("key.master_key_str", read_only=True)
 def master_key_str(master: Master) -> dict[str, dict[str, str]]:
     """The certificate of the master's authority."""
     return {"local": {_MASTER_KEY: master.authority.certificate}}
@@ -150,14 +153,14 @@ def _check_hash(hash_type: str) -> None:
         raise ArgumentError(f"Fingerprints are always sha256, not {hash_type}")
 
 
-@_wheel("key.gen")
+@_wheel("key.gen", secret="priv")
 async def generate(master: Master, id__: str | None = None, keysize: int = 2048) -> dict[str, str]:
     """A new key pair, which the master does not keep. Keys are always P-256, whatever `keysize` says."""
     [(private, public)] = await asyncio.to_thread(in_child, "natron.wire.certificates:new_key", [[]])
     return {"priv": private, "pub": public}
 
 
-@_wheel("key.gen_accept")
+@_wheel("key.gen_accept", secret="priv")
 async def generate_accepted(master: Master, id__: str, keysize: int = 2048, force: bool = False) -> dict[str, str]:
     """A new key pair that is already accepted, to seed a minion with."""
     pair = await generate(master)
@@ -175,13 +178,13 @@ async def seed(master: Master, id__: str, pub: str, force: bool = False) -> List
     return _listed([key])
 
 
-@_wheel("key.join_token")
+@_wheel("key.join_token", secret="token")
 async def join_token(master: Master, ttl: float = 3600, match: str = "*", uses: int = 0) -> dict[str, Any]:
     """A token that gets minions whose id matches accepted, for `ttl` seconds and at most `uses` times (0: any)."""
     return await jointokens.create(master.store, master.authority.fingerprint, ttl, match, uses)
 
 
-@_wheel("key.list_join_tokens")
+@_wheel("key.list_join_tokens", read_only=True)
 async def list_join_tokens(master: Master) -> dict[str, Any]:
     """The join tokens that still work, by id."""
     return await jointokens.listing(master.store)
@@ -204,13 +207,13 @@ async def rotate_authority(master: Master) -> dict[str, dict[str, str]]:
     return finger_master(master)
 
 
-@_wheel("config.values")
+@_wheel("config.values", read_only=True)
 def config_values(master: Master) -> dict[str, Any]:
     """The settings that front ends show. The rest stay private, since any of them might hold a password."""
     return {key: value for key, value in master.opts.items() if key in _SHOWN or str(key).startswith("saltgui_")}
 
 
-@_wheel("minions.connected")
+@_wheel("minions.connected", read_only=True)
 def connected(master: Master) -> list[str]:
     """The minions that are logged in."""
     return list(master.presence.addresses())

@@ -20,11 +20,12 @@ _BUILT_IN_RENDERERS = {
 def _selected(ctx: Context, kind: str, patterns: Sequence[Any]) -> list[str]:
     """The names that are, start with or match one of `patterns`; all of them if there is none."""
     wanted = [str(pattern).rstrip(".") for pattern in patterns if pattern] or ["*"]
-    return [
-        name
-        for name in ctx.catalog.names(kind)
-        if any(fnmatchcase(name, each) or name.startswith(f"{each}.") for each in wanted)
-    ]
+    families = {each.partition(".")[0] for each in wanted}
+    if all(map(str.isidentifier, families)):
+        names = sorted(name for family in families for name in ctx.catalog.names(kind, family))
+    else:
+        names = ctx.catalog.names(kind)
+    return [name for name in names if any(fnmatchcase(name, each) or name.startswith(f"{each}.") for each in wanted)]
 
 
 def _argspec(ctx: Context, kind: str, name: str) -> dict[str, Any]:

@@ -5,18 +5,52 @@ from __future__ import annotations
 import inspect
 from typing import Any
 
-from natron.errors import UnknownFunctionError, did_you_mean
+from natron.data.secrets import MASK
+from natron.errors import NatronError, RefusedError, UnknownFunctionError, did_you_mean
 from natron.master.core import Master
+from natron.master.jobs import TRIMMED
 from natron.master.peers import Peer
 from natron.master.permissions import Call
-from natron.master.wheel import WHEEL
+from natron.master.wheel import SECRET_FIELDS, WHEEL
+from natron.node.node import new_jid
+from natron.wire.fleet import salt_arguments
+from natron.wire.frames import pack
+from natron.wire.jobs import Jid
 
 
-async def call(master: Master, peer: Peer, fun: str, args: list[Any], kwargs: dict[str, Any]) -> Any:
+async def call(
+    master: Master, peer: Peer, fun: str, args: list[Any], kwargs: dict[str, Any], jid: Jid | None = None
+) -> Any:
+    """Front ends poll the functions that only read, so those fire events only for a caller who names a `jid`."""
     master.policy.check_on_master(peer.caller, "wheel", Call(fun, args, kwargs))
+    if any(name in (fun, fun.partition(".")[0]) for name in master.opts.get("disable_wheels") or ()):
+        raise RefusedError(f"Wheel function '{fun}' is not available: the setting disable_wheels switches it off")
     if fun not in WHEEL:
         raise UnknownFunctionError(f"Wheel function '{fun}' is not available.", hint=did_you_mean(fun, WHEEL))
     match = args[0] if args else kwargs.get("match", kwargs.get("id_", ""))
     master.audit.record("wheel", peer.name, fun=fun, match=match, **peer.origin)
+    if jid is None and WHEEL[fun].read_only:
+        return await _run(master, fun, args, kwargs)
+
+    jid = jid or new_jid()
+    tag = f"salt/wheel/{jid}"
+    arguments = _fitted(master, salt_arguments(args, kwargs), [TRIMMED])
+    about = {"fun": f"wheel.{fun}", "fun_args": arguments, "jid": jid, "tag": tag, "user": peer.name}
+    master.events.publish(f"{tag}/new", about)
+    try:
+        value = await _run(master, fun, args, kwargs)
+    except NatronError as error:
+        master.events.publish(f"{tag}/ret", about | {"return": _fitted(master, str(error), TRIMMED), "success": False})
+        raise
+    kept = value | {SECRET_FIELDS[fun]: MASK} if value and fun in SECRET_FIELDS else value
+    master.events.publish(f"{tag}/ret", about | {"return": _fitted(master, kept, TRIMMED), "success": True})
+    return value
+
+
+async def _run(master: Master, fun: str, args: list[Any], kwargs: dict[str, Any]) -> Any:
     value = WHEEL[fun](master, *args, **kwargs)
     return await value if inspect.isawaitable(value) else value
+
+
+def _fitted(master: Master, value: Any, stand_in: Any) -> Any:
+    return value if len(pack(value)) <= master.events.max_event_size // 2 else stand_in
