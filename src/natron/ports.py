@@ -87,3 +87,5 @@ class CompiledPillar(NamedTuple):
     data: dict[str, Any]
     errors: list[str]
     secrets: list[str]
+    sources: dict[str, dict[str, str]] = {}
+    """The file and line of each entry under `schedule` and `beacons`, whose faults only the minion can find."""

@@ -9,7 +9,7 @@ import msgspec
 
 from natron.config import Config
 from natron.errors import ArgumentError, NatronError
-from natron.schedule.book import Book, Edits, Entry, awaits_handover, named
+from natron.schedule.book import Book, Edits, Entry, Sources, awaits_handover, named
 from natron.sdk.arguments import as_bool, as_float
 
 if TYPE_CHECKING:
@@ -33,8 +33,8 @@ class Beacon(msgspec.Struct):
 class BeaconTable:
     """An entry at fault is left out of `beacons` and explained in `faults`."""
 
-    def __init__(self, opts: Config, pillar: Mapping[str, Any]) -> None:
-        self.book = Book(opts, "beacons")
+    def __init__(self, opts: Config, pillar: Mapping[str, Any], sources: Sources | None = None) -> None:
+        self.book = Book(opts, "beacons", sources)
         self.configured = named(opts.get("beacons"))
         self.beacons: dict[str, Beacon] = {}
         self.entries: dict[str, Entry] = {}
@@ -47,7 +47,8 @@ class BeaconTable:
         except NatronError as error:
             self.faults.append(f"Saved beacons cannot be read: {error}")
         if not isinstance(pillar.get("beacons") or {}, Mapping | list):
-            self.faults.append("The pillar's beacons are ignored: they must be a mapping of names to settings")
+            where = self.book.source("", "pillar")
+            self.faults.append(f"The beacons in {where} are ignored: they must be a mapping of names to settings")
         for name, (given, origin) in edits.over(named(pillar.get("beacons")), self.configured).items():
             try:
                 if name == "enabled":
@@ -61,7 +62,7 @@ class BeaconTable:
 
     @classmethod
     def of(cls, ctx: ReadContext) -> BeaconTable:
-        return cls(ctx.opts, ctx.pillar)
+        return cls(ctx.opts, ctx.pillar, ctx.pillar_sources)
 
     def active(self) -> list[Beacon]:
         """Until the handover, Salt's minion runs the pillar's beacons."""

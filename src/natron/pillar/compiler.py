@@ -60,7 +60,18 @@ def compile_pillar(scope: PillarScope, override: dict[str, Any]) -> tuple[Compil
     decrypt_keys(scope, data, errors)
     mark_secret_keys(scope, data)
     messages = list(dict.fromkeys(scope.secrets.redact(str(error)) for error in errors))
-    return CompiledPillar(data, messages, sorted(scope.secrets)), whole
+    return CompiledPillar(data, messages, sorted(scope.secrets), _sources(whole)), whole
+
+
+def _sources(whole: Layer) -> dict[str, dict[str, str]]:
+    """Where each job and beacon was last written. The name "" stands for its whole section."""
+    sources: dict[str, dict[str, str]] = {}
+    for key in ("schedule", "beacons"):
+        if section := whole.data.get(key):
+            paths = {"": [key]} | {str(name): [key, name] for name in (section if isinstance(section, dict) else ())}
+            found = {name: origin.position for name, path in paths.items() for origin in whole.origins(path)}
+            sources[key] = {name: str(position) for name, position in found.items()}
+    return sources
 
 
 def merged_top(scope: PillarScope) -> tuple[dict[str, Any], list[str]]:

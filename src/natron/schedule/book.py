@@ -17,6 +17,8 @@ from natron.errors import ConfigError, NatronError, Position
 
 FORMAT = 1
 Origin = Literal["pillar", "config", "run time"]
+Sources = Mapping[str, Mapping[str, str]]
+"""Those of a compiled pillar."""
 
 
 class Edits(msgspec.Struct, forbid_unknown_fields=True):
@@ -61,11 +63,12 @@ class Entry(NamedTuple):
 class Book:
     """`KEY.yaml` lasts. `KEY.unsaved.yaml` stands in for it while some edits are to end with the daemon."""
 
-    def __init__(self, opts: Config, key: str) -> None:
+    def __init__(self, opts: Config, key: str, sources: Sources | None = None) -> None:
         self.path = os.path.join(opts.paths.state, f"{key}.yaml")
         self._unsaved = os.path.join(opts.paths.state, f"{key}.unsaved.yaml")
         self._opts = opts
         self._key = key
+        self._in_pillar = (sources or {}).get(key, {})
 
     def read(self) -> Edits:
         return _read(self._unsaved) or _read(self.path) or Edits()
@@ -90,8 +93,11 @@ class Book:
 
     def source(self, name: str, origin: Origin) -> str:
         """Where an entry is written. Config files are read again, since only a fault needs this."""
-        if origin != "config":
-            return "the pillar" if origin == "pillar" else self.path
+        if origin == "pillar":
+            position = self._in_pillar.get(name) or self._in_pillar.get("")
+            return f"the pillar ({position})" if position else "the pillar"
+        if origin == "run time":
+            return self.path
         for path in reversed(self._config_files()):
             with contextlib.suppress(NatronError):
                 text = read_text(path) or ""

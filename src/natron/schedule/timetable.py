@@ -10,15 +10,17 @@ from natron.config import Config
 from natron.config.files import SALTS_SAVED_SCHEDULE, read_text
 from natron.data.yamlio import load_yaml
 from natron.errors import ArgumentError, NatronError
-from natron.schedule.book import Book, Edits, Entry, Origin, awaits_handover, named
+from natron.schedule.book import Book, Edits, Entry, Origin, Sources, awaits_handover, named
 from natron.schedule.entries import SETTINGS, ScheduledJob, Settings, normal_form, parse_job, parse_setting, unknown_key
 
 
 class Timetable:
     """A schedule as it stands. An entry at fault is left out and explained in `faults`; the others are unharmed."""
 
-    def __init__(self, opts: Config, pillar: Mapping[str, Any], grains: Mapping[str, Any]) -> None:
-        self.book = Book(opts, "schedule")
+    def __init__(
+        self, opts: Config, pillar: Mapping[str, Any], grains: Mapping[str, Any], sources: Sources | None = None
+    ) -> None:
+        self.book = Book(opts, "schedule", sources)
         self.configured = named(opts.get("schedule"))
         self.jobs: dict[str, ScheduledJob] = {}
         self.entries: dict[str, Entry] = {}
@@ -31,7 +33,9 @@ class Timetable:
         self._opts, self._pillar, self._grains = opts, pillar, grains
         edits = self._edits()
         if not isinstance(pillar.get("schedule") or {}, Mapping):
-            self.faults.append("The pillar's schedule is ignored: it must be a mapping of names to jobs")
+            self.faults.append(
+                f"The schedule in {self.book.source('', 'pillar')} is ignored: it must map names to jobs"
+            )
         settings: dict[str, Any] = {}
         from_pillar = named(pillar.get("schedule")) if isinstance(pillar.get("schedule"), Mapping) else {}
         for name, (given, origin) in edits.over(from_pillar, self.configured).items():

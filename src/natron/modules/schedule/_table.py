@@ -15,7 +15,7 @@ _NOT_OF_THE_JOB = ("test", "persist", "offline")
 
 
 def timetable(ctx: ReadContext) -> Timetable:
-    return Timetable(ctx.opts, ctx.pillar, ctx.grains)
+    return Timetable(ctx.opts, ctx.pillar, ctx.grains, ctx.pillar_sources)
 
 
 def commit(ctx: Context, table: Timetable, change: Callable[[Edits], object], persist: bool = True) -> None:
