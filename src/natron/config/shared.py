@@ -17,7 +17,6 @@ STATE_SETTINGS = (
     "jinja_trim_blocks",
     "nodegroups",
     "renderer",
-    "state_aggregate",
     "state_auto_order",
     "state_events",
     "state_top",

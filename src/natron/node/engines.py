@@ -71,14 +71,13 @@ def run_on_master(opts: Config, module: str, settings: dict[str, Any], daemon_pi
 def run(ctx: Context, module: str, settings: dict[str, Any], daemon_pid: int) -> None:
     threading.Thread(target=_end_with, args=[daemon_pid], daemon=True).start()
     name = f"{module}.start"
-    if not ctx.catalog.find("engines", name):
-        if module == "script":
-            _script(ctx, settings)
-        if module in _REPLACED:
-            raise UnknownFunctionError(f"Natron has no {module} engine: {_REPLACED[module]}")
     try:
         start = ctx.catalog.get("engines", name)
     except UnknownFunctionError as error:
+        if module == "script":
+            _script(ctx, settings)
+        if module in _REPLACED:
+            raise UnknownFunctionError(f"Natron has no {module} engine: {_REPLACED[module]}") from None
         error.hint = "An engine in salt://_engines loads after saltutil.sync_engines"
         raise
     start(ctx, **settings)

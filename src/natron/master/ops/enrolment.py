@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import logging
 import time
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 import msgspec
@@ -54,6 +55,7 @@ async def login(
     known: list[str],
     first: bool = False,
     keepalive: Annotated[float, msgspec.Meta(gt=0, le=86400)] = 30,
+    start_event_grains: Sequence[str] = (),
 ) -> dict[str, Any]:
     """Make this connection the one that the minion's jobs go to."""
     await master.feed.catch_up()  # The master that it comes from may have stored returns that it has forgotten.
@@ -69,7 +71,9 @@ async def login(
     master.keys.announce(master.keys.own[minion_id])
     if first:
         tag, text = f"salt/minion/{minion_id}/start", f"Minion {minion_id} started at {time.asctime()}"
-        master.events.publish(tag, {"id": minion_id, "tag": tag, "data": text, "cmd": "_minion_event", "pretag": None})
+        event = {"id": minion_id, "tag": tag, "data": text, "cmd": "_minion_event", "pretag": None}
+        chosen = {name: grains[name] for name in start_event_grains if name in grains}
+        master.events.publish(tag, event | ({"grains": chosen} if start_event_grains else {}))
     master.jobs.reconcile(minion_id, known)
     return {"renew": master.keys.is_due_for_renewal(minion_id)}
 
