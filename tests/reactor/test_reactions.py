@@ -172,6 +172,28 @@ def test_each_event_fires_once_across_a_stop_and_a_kill(tmp_path):
         assert sorted(event.tag for event in stored(master, "heard/*")) == sorted(f"heard/{n}" for n in range(21))
 
 
+def test_a_master_killed_between_claiming_an_event_and_reacting_says_so_once(tmp_path):
+    hold = tmp_path / "hold"
+    (tmp_path / "slow.sls").write_text(
+        f"{{% do salt.cmd.shell('touch {hold}; while [ -e {hold} ]; do sleep 0.1; done') %}}\n{ECHO}"
+    )
+    with RunningMaster(tmp_path, reactor=[{"say": str(tmp_path / "slow.sls")}]) as master:
+        send(master, "say", n=1)
+        until(hold.exists)
+        master.stop(kill=True)
+        hold.unlink()
+        master.start()
+        [report], [said] = until(lambda: stored(master, "natron/reactor/error")), stored(master, "say")
+        assert f"died while it reacted to events from id {said.id}." in report.data["message"]
+        master.stop()
+        master.start()
+        assert (stored(master, "natron/reactor/error"), stored(master, "heard/*"), hold.exists()) == (
+            [report],
+            [],
+            False,
+        )
+
+
 def test_an_inherited_reactor_waits_for_the_handover_and_skips_what_came_before(tmp_path):
     (tmp_path / "salt").mkdir()
     (tmp_path / "echo.sls").write_text(ECHO)

@@ -94,6 +94,7 @@ class Master:
             if serving:
                 await self.jobs.load()
 
+        self.events.at_start = await self.events.cursor()
         await self.feed.start_from(load)
         await self.feed.catch_up()
 

@@ -22,6 +22,8 @@ MAX_TAG = 1024
 class EventBus:
     def __init__(self, store: Store, max_event_size: int) -> None:
         self.max_event_size = max_event_size
+        self.at_start = 0
+        """The latest id before the master began to listen. A new reader starts there, so that it misses nothing."""
         self._store = store
         self._news = asyncio.Event()
         store.on_events = self.wake_readers

@@ -44,7 +44,7 @@ async def returners(master: Master) -> AsyncIterator[None]:
         master.forwarder = Forwarder(opts.paths, flush, lambda work: master.spawn(work, "A returner"))
         master.forwarder.wake()
         if targets:
-            start = await master.store.change(cursors.position, CURSOR, await master.events.cursor())
+            start = await master.store.change(cursors.position, CURSOR, master.events.at_start)
             master.spawn(_follow(master, master.forwarder, targets, start), "The event returners")
         else:  # Otherwise a returner that came later would get all the events in between.
             await master.store.change(cursors.forget, CURSOR)

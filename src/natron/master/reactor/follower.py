@@ -67,7 +67,7 @@ class Follower:
         if first := await store.change(cursors.forget, self._busy_mark):
             self._report("error", f"The master died while it reacted to events from id {first}. Some may be missed")
         if self._rules.all:
-            self._cursor = await store.change(cursors.position, CURSOR, await self._master.events.cursor())
+            self._cursor = await store.change(cursors.position, CURSOR, self._master.events.at_start)
         else:  # Otherwise rules that came later would answer all the events in between.
             await store.change(cursors.forget, CURSOR)
 
