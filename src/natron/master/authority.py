@@ -41,7 +41,8 @@ class Authority:
     async def load(self) -> None:
         """Take up the store's newest authority. The first master to start makes it."""
         while not (rows := await self._store.read(stored.newest_first)):
-            await self._store.change(stored.add, AuthorityRow(1, *await _made_by("new_authority"), ""))
+            key, certificate = await _made_by("new_authority")
+            await self._store.change(stored.add, AuthorityRow(1, key, certificate, ""))
         self.tls = await self._server_context(rows[0], "".join(row.link for row in rows[:MAX_LINKS]))
         self._current, self.certificate = rows[0], rows[0].certificate
         self.fingerprint = fingerprint(self.certificate)

@@ -76,7 +76,7 @@ class TrackedJob:
     def event_fields(self) -> dict[str, Any]:
         """What every return's event repeats."""
         args = self.record["arg"] if len(pack(self.record["arg"])) < _LARGEST_REPEATED else [TRIMMED]
-        extra = {key: self.record[key] for key in ("user", "metadata") if key in self.record}
+        extra: dict[str, Any] = {key: self.record[key] for key in ("user", "metadata") if key in self.record}
         if "schedule" in extra.get("metadata", ()):
             extra["schedule"] = extra["metadata"]["schedule"]
         return {"cmd": "_return", "jid": self.jid, "fun": self.record["fun"], "fun_args": args, **extra}
@@ -241,7 +241,7 @@ class Jobs:
         self._events.publish(f"natron/job/{job.jid}/lost", lost)
 
     def _close_if_finished(self, job: TrackedJob) -> None:
-        if not job.waiting and self.open.pop(job.jid, None):
+        if not job.waiting and self.open.pop(job.jid, None) is not None:
             if job.timer:
                 job.timer.cancel()
                 job.timer = None

@@ -49,7 +49,7 @@ class _Watch:
         """Report new drift, and give the names of what was repaired."""
         outcomes = await self._repair(findings) if findings and self._agent.opts["drift"] == "repair" else {}
         for finding in findings:
-            report = finding | {"repaired": False} | outcomes.get(finding["name"], {})
+            report: Finding = finding | {"repaired": False} | outcomes.get(finding["name"], {})
             ending = "It was repaired" if report["repaired"] else report.get("reason", "")
             log.warning("%s has drifted in %s. %s", report["name"], ", ".join(report["differs"]), ending)
             self._events.add(f"natron/minion/{self._agent.opts['id']}/drift", report)

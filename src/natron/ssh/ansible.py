@@ -102,7 +102,8 @@ class _Inventory:
 
     def variables_beside(self, folder: str, name: str) -> dict[str, Any]:
         """What `group_vars` or `host_vars` holds for a name."""
-        base, found = os.path.join(os.path.dirname(self.path), folder, name), {}
+        base = os.path.join(os.path.dirname(self.path), folder, name)
+        found: dict[str, Any] = {}
         inside = sorted(entry.path for entry in os.scandir(base)) if os.path.isdir(base) else []
         for path in filter(os.path.isfile, [base, f"{base}.yml", f"{base}.yaml", f"{base}.json", *inside]):
             text = read_text(path) or ""
@@ -132,7 +133,8 @@ def read_inventory(path: str) -> Entries:
         inventory.read_ini(text)
     entries, of_groups = {}, {}
     for name, (own, position) in inventory.hosts.items():
-        variables, lineage = {}, inventory.lineage(name)
+        variables: dict[str, Any] = {}
+        lineage = inventory.lineage(name)
         for group in lineage:
             variables |= inventory.variables[group]
         for group in lineage:

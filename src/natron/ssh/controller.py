@@ -80,7 +80,7 @@ class _Service:
         self.host = host
         self._controller = controller
         self._grains: dict[str, Any] = {}
-        self._operations = operations | {
+        self._operations: dict[str, Callable[..., Any]] = operations | {
             "pillar.render": self._pillar,
             "tops.get": lambda: pillar.master_tops(controller.opts, host.id, self._grains),
             "settings.get": lambda: controller.state_settings,

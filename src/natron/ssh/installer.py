@@ -58,7 +58,7 @@ def _environment(controller: Link, home: Path, requirements: list[str], platform
     fits = platform == sysconfig.get_config_var("EXT_SUFFIX")
     if fits:
         zipfile.ZipFile(io.BytesIO(controller.request("libraries"))).extractall(packages)
-        probe = [python, "-I", "-c", "import natron.wire.certificates, msgspec, psutil, uvloop"]
+        probe = [str(python), "-I", "-c", "import natron.wire.certificates, msgspec, psutil, uvloop"]
         fits = not subprocess.run(probe, capture_output=True).returncode
     if not fits:
         venv.create(home, symlinks=True, clear=True)

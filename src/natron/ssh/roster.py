@@ -49,7 +49,7 @@ class Roster:
             for host in self.hosts
             if matcher(host.id, host.grains, {}) or (is_glob and fnmatch.filter(host.groups, tgt))
         ]
-        if missing := (matcher.ids or set()) - {host.id for host in found} if tgt_type == "list" else None:
+        if tgt_type == "list" and (missing := set(matcher.ids or ()) - {host.id for host in found}):
             raise ConfigError(f"The roster {self.path} does not list {', '.join(sorted(missing))}")
         if not found and is_glob and (direct := re.fullmatch(r"(?:([\w.-]+)@)?(\w[\w.:-]*)", tgt)):
             user, address = direct.groups()

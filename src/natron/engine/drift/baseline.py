@@ -65,7 +65,7 @@ class Baseline:
     def _look_at_file(self, path: str, with_content: bool) -> Look:
         if (entry := self._ctx.files.inspect(path, follow=False)) is None:
             return {"type": "absent"}
-        look = {"type": entry.kind, "user": entry.uid, "group": entry.gid}
+        look: Look = {"type": entry.kind, "user": entry.uid, "group": entry.gid}
         if entry.kind == "link":
             return look | {"target": entry.target}
         look["mode"] = f"{entry.mode:04o}"
@@ -94,7 +94,7 @@ class Baseline:
         for watch, look in self.looks():
             if (expected := watch["expected"]) != look:
                 keys = ["type"] if look.get("type") != expected.get("type") else expected
-                differs = {
+                differs: dict[str, Any] = {
                     key: {"expected": expected[key], "found": look[key]} for key in keys if expected[key] != look[key]
                 }
                 differs |= {"content": "changed"} if "content" in differs else {}

@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from natron.engine.drift.baseline import Baseline, Kind
+from natron.engine.drift.baseline import Baseline, Kind, Watch
 from natron.fileserver.urls import SCHEME, parse_salt_url
 
 if TYPE_CHECKING:
@@ -40,7 +40,8 @@ def learn(run: Run, is_highstate: bool) -> None:
     """Watch what a real run has brought into line. A highstate also drops what earlier ones had and it has not."""
     ctx, baseline = run.ctx, Baseline(run.ctx)
     ignored = ctx.opts.get("drift_ignore") or ()
-    learnt, named = {}, set()
+    learnt: dict[tuple[str, str], Watch] = {}
+    named = set()
     for tag, (chunk, _) in run.turns.items():
         is_in_line = run.why[tag].ran and run.results.get(tag, {}).get("result")
         for kind, name, content in _subjects(ctx, chunk.low):

@@ -114,7 +114,8 @@ class SharedJobs(Jobs):
             return Value(tail)
         spool = self._new_spool()
         for number in range(row.parts):
-            spool.append(await self._store.read(stored.part, row.jid, row.minion_id, number) or b"")
+            part = await self._store.read(stored.part, row.jid, row.minion_id, number)
+            spool.append(part or b"")
         return Value(tail, spool.whole())
 
     def _new_spool(self) -> Spool:

@@ -71,7 +71,8 @@ async def run(master: Master, peer: Peer, job: JobRequest) -> Pages:
         return
     watcher = Watcher(master.spool_folder, wants_progress=job.progress)
     size = len(minions) if job.batch is None else job.batch_size(len(minions))
-    queue, jids = deque(minions), []
+    queue = deque(minions)
+    jids: list[str] = []
     try:
         while watcher.unfinished or queue:
             if queue and job.failhard and watcher.failures:
