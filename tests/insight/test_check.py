@@ -117,6 +117,12 @@ def test_what_depends_on_a_command_is_never_an_error(sandbox, check):
     assert (said.status, said.found(), said.found("note")) == (0, [], [("not-run", "states/a.sls:3")])
 
 
+def test_a_requisite_may_be_on_a_state_that_only_a_command_would_show(sandbox, check):
+    sandbox.write("states/made.sls", "{% for each in salt.cmd.run('ls') %}{{ each }}: test.nop{% endfor %}")
+    sandbox.write("states/a.sls", "include: [made]\nlast: {test.nop: [require: [first]]}")
+    assert check("a").found() == check("a").found("warning") == [("dangling-requisite", "states/a.sls:2")]
+
+
 def test_custom_states_are_known_by_their_text(sandbox, check):
     sandbox.write("states/_states/mine.py", "raise SystemExit\ndef kept(name, colour=None): pass")
     sandbox.write("states/a.sls", "a: {mine.kept: [colour: red]}\nb: {mine.kept: [color: red]}")

@@ -66,6 +66,14 @@ def test_secrets_and_the_values_that_they_overrode_are_masked(pillars, sandbox, 
     assert [each for each in ("123", "456", "-token") if each in shown] == []
 
 
+def test_what_an_sdb_secret_overrode_is_masked_too(pillars, sandbox, explain):
+    vault = sandbox.write("vault.yaml", "token: from-the-vault")
+    sandbox.configure(vault={"driver": "yaml", "files": [str(vault)]})
+    sandbox.write("pillar/prod.sls", "web: {token: {{ salt['sdb.get']('sdb://vault/token') }} }")
+    found = answer(explain("pillar", "web:token", "--out=json"))
+    assert [found["value"], *(each["value"] for each in found["sources"])] == [MASK] * 3
+
+
 def test_a_path_shows_its_state_and_the_jobs_that_changed_it(site, sandbox, explain):
     sandbox.set_pillar({"port": 81})
     sandbox.run("state.apply")

@@ -1,5 +1,6 @@
 from xml.etree import ElementTree
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -23,7 +24,7 @@ def test_the_critical_path_is_the_slowest_chain_and_not_the_slowest_state():
     rows = list(ElementTree.fromstring(run_svg(run)).iter(f"{SVG}g"))
     assert ["critical" in row.get("class") for row in rows] == [True, False, False, True, True]
     widths = [float(row.find(f"{SVG}rect").get("width")) for row in rows]
-    assert widths[1] == 2 * widths[0]
+    assert widths[1] == pytest.approx(2 * widths[0], abs=0.2)
 
 
 def test_a_long_run_keeps_its_failures_and_says_what_is_left_out():

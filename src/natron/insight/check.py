@@ -72,8 +72,8 @@ def compile_states(
         review.add_error(fault, "invalid-state", is_unsure=is_unsure, saltenv=saltenv)
     sources = {block.source.rendered.source for block in compiler.high.blocks.values() if block.source.rendered}
     read = {(env, name) for env in ctx.fileserver.envs() for name in compiler.tree.read_names(env)}
-    unsure_names = {*sls_names([*ctx.guard.unsure])}
-    may_lack_states = review.is_unsure(*sources) or any(name in unsure_names for _, name in read)
+    paths = (path for env, name in read if compiler.faults and (path := compiler.tree.path_of(name, env)))
+    may_lack_states = review.is_unsure(*sources, *paths)
     for fault in compiler.faults:
         is_dangling = fault.message.startswith(("Referenced state", "Cannot extend"))
         is_slip = (fault.hint or "").startswith("Did you mean")
