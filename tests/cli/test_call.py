@@ -6,6 +6,7 @@ import sys
 import time
 
 import pytest
+import yaml
 
 from natron.cli.main import main
 
@@ -108,3 +109,12 @@ def test_link_works_from_a_python_with_spaces_in_its_path(tmp_path, monkeypatch)
     monkeypatch.setattr(sys, "executable", str(tmp_path / "my env" / os.path.relpath(sys.executable, sys.prefix)))
     main(["link", str(tmp_path / "bin")])
     assert run(str(tmp_path / "bin/salt-call"), "--version").stdout.startswith("salt-call ")
+
+
+@pytest.mark.parametrize("out", ["json", "yaml"])
+def test_data_is_utf8_whatever_the_locale(argv, sandbox, out):
+    sandbox.configure(grains={"site": "café"})
+    printed = subprocess.check_output(
+        [*argv, "grains.get", "site", "--out", out], env=os.environ | {"PYTHONIOENCODING": "ascii"}
+    )
+    assert (json.loads if out == "json" else yaml.safe_load)(printed) == {"local": "café"}

@@ -30,7 +30,7 @@ def test_a_minion_gets_the_pillar_of_its_real_id_whatever_its_grains_claim(sandb
     top = "base: {web1: [a], db1: [b], 'G@id:db1': [b], 'os:Debian': [{match: grain}, c], N@none: [b]}"
     tree(sandbox, top, a="ids: [{{ grains.id }}, {{ opts.id }}, {{ salt['grains.get']('id') }}]", b="b: 1", c="c: 1")
     opts = master_opts(sandbox)
-    assert render_pillar(opts, "web1", {**GRAINS, "id": "db1"}) == ({"ids": ["web1"] * 3, "c": 1}, [], [])
+    assert render_pillar(opts, "web1", {**GRAINS, "id": "db1"}) == ({"ids": ["web1"] * 3, "c": 1}, [], [], {})
     assert pillar_top(opts, "web1", GRAINS)[0]["base"]["os:Debian"] == [{"match": "grain"}, "c"]
 
 
@@ -45,7 +45,7 @@ def test_includes(sandbox):
     """
     tree(sandbox, a__init=a, a__near="{near: included, extra: 1}", users="name: {{ name }}")
     expected = {"near": "own", "extra": 1, "people": {"admins": {"name": "ann"}}, "guests": {"name": "bob"}}
-    assert render(sandbox) == (expected, [], [])
+    assert render(sandbox) == (expected, [], [], {})
     assert render(sandbox, {"pillar_includes_override_sls": True}).data["near"] == "included"
 
 
@@ -95,7 +95,7 @@ def test_environments_and_overrides(sandbox):
 def test_every_broken_file_is_named_with_its_line(sandbox):
     top = "base:\n  '*':\n    - a\n    - nginz\n    - list\n    - nginx\nqa:\n  '*': [a]"
     tree(sandbox, top, a="include:\n  - b", b="x: 1\ny: {{ absent.key }}", list="- 1", nginx="ok: 1")
-    data, (jinja, missing, shape, environment), _ = render(sandbox)
+    data, (jinja, missing, shape, environment), *_ = render(sandbox)
     assert data == {"ok": 1}
     assert jinja.startswith("b.sls:2: ") and "included from a.sls:2" in jinja
     assert missing.startswith("top.sls:4: ") and "Did you mean 'nginx'" in missing
@@ -105,12 +105,12 @@ def test_every_broken_file_is_named_with_its_line(sandbox):
 
 def test_files_saved_on_windows(sandbox):
     tree(sandbox, b"\xef\xbb\xbfbase:\r\n  '*':\r\n    - a", a=b"\xef\xbb\xbf#!yaml\r\nk: |\r\n  x\r\n  y\r\n")
-    assert render(sandbox) == ({"k": "x\ny\n"}, [], [])
+    assert render(sandbox) == ({"k": "x\ny\n"}, [], [], {})
 
 
 def test_a_template_that_asks_for_the_pillar_does_not_recurse(sandbox):
     tree(sandbox, a="k: {{ salt['pillar.items']() | length }}")
-    assert render(sandbox) == ({"k": 0}, [], [])
+    assert render(sandbox) == ({"k": 0}, [], [], {})
 
 
 def test_each_key_knows_what_set_it(sandbox):
@@ -203,10 +203,10 @@ def test_decrypted_values_are_secrets(sandbox):
             subprocess.run([*gpg, "--passphrase=", "--quick-gen-key", "pillar", "future-default"], check=True)
             cipher = subprocess.check_output([*gpg, "-ear", "pillar"], input="hunter2", text=True)
             tree(sandbox, a=f"#!yaml|gpg\nk: {json.dumps(cipher)}".encode())
-            assert render(sandbox, {"gpg_keydir": home}) == ({"k": "hunter2"}, [], ["hunter2"])
+            assert render(sandbox, {"gpg_keydir": home}) == ({"k": "hunter2"}, [], ["hunter2"], {})
             tree(sandbox, a=json.dumps({"k": {"v": cipher}}).encode())
             for how in ({"decrypt_pillar": ["k:v"]}, {"decrypt_pillar": [{"k": "gpg"}]}, {"ext_pillar": [{"gpg": {}}]}):
-                assert render(sandbox, {"gpg_keydir": home, **how}) == ({"k": {"v": "hunter2"}}, [], ["hunter2"])
+                assert render(sandbox, {"gpg_keydir": home, **how}) == ({"k": {"v": "hunter2"}}, [], ["hunter2"], {})
             [error] = render(sandbox, {"gpg_keydir": sandbox.root / "absent", "decrypt_pillar": ["k"]}).errors
             assert "Failed to decrypt pillar key 'k'" in error
         finally:

@@ -15,7 +15,7 @@ def test_sources_merge_in_order_after_or_before_the_files(sandbox):
     sandbox.write("pillar/top.sls", "base: {'*': [a]}")
     sandbox.write("pillar/a.sls", "{k: file, saw: {{ pillar.get('id', 'nothing') }} }")
     sources = {"cmd_json": """echo '{"id": "%s", "k": "json"}'"""}, {"cmd_yaml": "echo 'k: yaml'"}
-    assert render(sandbox, *sources) == ({"k": "yaml", "saw": "nothing", "id": "web1"}, [], [])
+    assert render(sandbox, *sources) == ({"k": "yaml", "saw": "nothing", "id": "web1"}, [], [], {})
     assert render(sandbox, *sources, ext_pillar_first=True).data == {"k": "file", "saw": "web1", "id": "web1"}
 
 
@@ -52,7 +52,7 @@ def test_file_tree(sandbox):
         sandbox.write(f"pillar/files/{path}", content)
     source = {"file_tree": {"root_dir": "files", "keep_newline": ["a/k*"]}}
     expected = {"a": {"f": "host", "g": "group", "keep": "k\n"}, "bin": b"\xff"}
-    assert render(sandbox, source, nodegroups={"web": "web*"}) == (expected, [], [])
+    assert render(sandbox, source, nodegroups={"web": "web*"}) == (expected, [], [], {})
     assert render(sandbox, source, minion_id="*").data == {}
     sandbox.write("pillar/files/hosts/db1/x", "id: {{ grains.id }}")
     templated = {"file_tree": {"root_dir": "files", "template": True}}
@@ -76,7 +76,7 @@ def test_stack(sandbox):
     sandbox.write("stack/web1.yml", "seen: [{{ stack.l }}, {{ __grains__.id }}, {{ __salt__['grains.get']('role') }}]")
     lists = {"l": [1, 3], "m": [3, 1], "r": [2], "seen": [[1, 3], "web1", "a b"]}
     expected = lists | {"d": {"b": 2}, "o": {"z": {"y": 1}}, "f": {"a": 1, "l": [2, 1], "b": 3}}
-    assert render(sandbox, {"stack": config}) == (expected, [], [])
+    assert render(sandbox, {"stack": config}) == (expected, [], [], {})
     assert render(sandbox, {"stack": {"grains:role": {"a b": config, "db": "/absent"}}}).data == expected
 
 
@@ -84,7 +84,7 @@ def test_http_json(sandbox):
     with running_web(sandbox.root) as web:
         web.routes["/web1/a%20b"] = b'{"k": 1}'
         source = {"http_json": {"url": f"{web.url}/%s/<role>", "with_grains": True, "username": "me", "password": "pw"}}
-        assert render(sandbox, source, ca_bundle=web.ca_bundle) == ({"k": 1}, [], [])
+        assert render(sandbox, source, ca_bundle=web.ca_bundle) == ({"k": 1}, [], [], {})
         assert web.requests[0].headers["authorization"] == "Basic bWU6cHc="
         assert "HTTP 404" in render(sandbox, source, minion_id="db1", ca_bundle=web.ca_bundle).errors[0]
 
@@ -102,7 +102,7 @@ def test_a_users_own_source(sandbox):
     sandbox.write("ext/pillar/broken.py", "import absent_library")
     sources, ext = ({"cmd_yaml": "echo k: 1"}, {"dc": {"db*": "east", "web*": "west"}}), sandbox.root / "ext"
     expected = {"k": 1, "edited": 2, "dc": "west", "id": "web1"}
-    assert render(sandbox, *sources, extension_modules=ext) == (expected, [], [])
+    assert render(sandbox, *sources, extension_modules=ext) == (expected, [], [], {})
     assert render(sandbox, *sources, module_dirs=[ext]).data == expected
     assert "absent_library" in render(sandbox, {"broken": {}}, extension_modules=ext).errors[0]
 
@@ -134,7 +134,7 @@ def test_sdb(sandbox, monkeypatch):
         sandbox.call("sdb.get", "sdb://typo/a")
     sandbox.write("pillar/top.sls", "base: {'*': [a]}")
     sandbox.write("pillar/a.sls", "k: {{ salt['sdb.get']('sdb://osenv/DB_PASSWORD') }}")
-    assert render(sandbox, **profiles) == ({"k": "hunter2"}, [], ["hunter2"])
+    assert render(sandbox, **profiles) == ({"k": "hunter2"}, [], ["hunter2"], {})
     assert run_runner(master_opts(sandbox, **profiles), "sdb.get", "sdb://files/a:b").value == 1
 
 
@@ -149,7 +149,7 @@ def repo(sandbox):
 @pytest.mark.system
 def test_git_branches_are_environments(sandbox, repo):
     both = {"git": [f"master {repo.url}", f"dev {repo.url}"]}
-    assert render(sandbox, both, git_pillar_root="p") == ({"k": "dev", "base": 1}, [], [])
+    assert render(sandbox, both, git_pillar_root="p") == ({"k": "dev", "base": 1}, [], [], {})
     assert render(sandbox, both, git_pillar_root="p", pillarenv="base").data == {"k": "base", "base": 1}
     renamed = {"git": [{f"dev {repo.url}": [{"env": "prod"}, {"root": "p"}]}]}
     assert render(sandbox, renamed, pillarenv="prod").data == {"k": "dev"}
@@ -167,7 +167,7 @@ def test_git_remotes_share_files_and_follow_updates(sandbox, repo):
     tops = Repo(sandbox.root / "tops")
     tops.commit({"top.sls": "base: {'*': [app.a]}"})
     source = {"git": [tops.url, {f"dev {repo.url}": [{"env": "base"}, {"root": "p"}, {"mountpoint": "app"}]}]}
-    assert render(sandbox, source) == ({"k": "dev"}, [], [])
+    assert render(sandbox, source) == ({"k": "dev"}, [], [], {})
     repo.commit({"p/a.sls": "k: new"})
     outcome = run_runner(master_opts(sandbox, ext_pillar=[source]), "git_pillar.update")
     assert outcome.value == {f"master {tops.url}": None, f"dev {repo.url}": True}

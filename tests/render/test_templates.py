@@ -151,3 +151,9 @@ def test_map_file_tools(sandbox):
     assert sandbox.call("slsutil.renderer", string="a: {{ n }}", n=2) == {"a": 2}
     with pytest.raises(NatronError, match="Did you mean 'app'"):
         sandbox.call("jinja.load_map", "app/deep/map.jinja", "apps")
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_shebang_ends_with_any_line_end(sandbox, end):
+    sandbox.write("states/ends.sls", end.join(["#!jinja|yaml", "sum: {{ 1 + 1 }}", ""]).encode())
+    assert sandbox.call("slsutil.renderer", "salt://ends.sls") == {"sum": 2}

@@ -94,3 +94,11 @@ def test_the_match_functions(sandbox):
     assert sandbox.call("match.filter_by", {"db*": 1, "sand* and G@id:sandbox": 2}) == 2
     assert sandbox.call("match.compound", "db*", minion_id="db1") is True
     assert sandbox.call("match.compound", "") is False
+
+
+@pytest.mark.parametrize("space", ["", "\N{NO-BREAK SPACE}"])
+@pytest.mark.parametrize(("tree", "function"), [("states", "state.show_highstate"), ("pillar", "pillar.items")])
+def test_a_match_entry_with_no_space_is_an_error_and_not_a_target_that_matches_nothing(sandbox, tree, function, space):
+    sandbox.write(f"{tree}/top.sls", f"base:\n  'role:web':\n    - match:{space}grain\n    - web\n")
+    said = str(sandbox.run(function).value)
+    assert "top.sls:" in said and "match: grain" in said

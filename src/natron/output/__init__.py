@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import io
 import os
 import sys
 from collections.abc import Mapping
@@ -69,6 +70,8 @@ def display(data: Any, opts: Mapping[str, Any], out: str | None = None, *, retco
     if path:
         _save(text, path, append=bool(opts.get("output_file_append")))
     elif text:
+        if out in ("json", "yaml") and isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")  # Their readers expect it, whatever the locale.
         encoding = sys.stdout.encoding or "utf-8"
         sys.stdout.write(f"{text}\n".encode(encoding, "backslashreplace").decode(encoding))
         sys.stdout.flush()

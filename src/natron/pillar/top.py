@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from natron.errors import NatronError, PillarError, Position, did_you_mean
 from natron.pillar.scope import PillarScope
 from natron.target.matchers import UnknownNodegroup, compile_target
+from natron.target.top import check_entry
 
 if TYPE_CHECKING:
     from natron.render.renderer import Rendered
@@ -99,6 +100,10 @@ def _target(entries: Any, where: functools.partial[Position]) -> _Target:
                 raise PillarError(f"A target has no option '{key}'", position=where(index), hint=hint)
             options |= entry
         elif entry is not None:
+            try:
+                check_entry(entry)
+            except NatronError as error:
+                raise PillarError(error.message, hint=error.hint, position=where(index)) from None
             names.setdefault(str(entry), index)
     try:
         order = int(options.get("order", 0))

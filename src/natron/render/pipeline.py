@@ -28,8 +28,8 @@ def split_shebang(text: str) -> tuple[str | None, str]:
     """The pipeline that the first line names, and the rest. `#!/bin/sh` names none."""
     if not text.startswith("#!") or text.startswith("#!/"):
         return None, text
-    first, _, rest = text.partition("\n")
-    return first[2:].strip() or None, rest
+    first, *rest = re.split(r"\r\n?|\n", text, maxsplit=1)
+    return first[2:].strip() or None, "".join(rest)
 
 
 def find_stages(scope: RenderScope, pipeline: str) -> list[Stage]:

@@ -6,15 +6,24 @@ from collections.abc import Mapping
 from typing import Any
 
 from natron.target.matchers import Matcher, UnknownNodegroup, compile_target
-from natron.target.terms import Data
+from natron.target.terms import Data, TargetError
 
 
 def _as_list(entries: Any) -> list[Any]:
     return entries if isinstance(entries, list) else [] if entries is None else [entries]
 
 
+def check_entry(entry: Any) -> None:
+    """YAML reads `match:grain` as an SLS name, and its target would then quietly match nothing."""
+    if isinstance(entry, str) and entry.startswith("match:"):
+        hint = f"Write 'match: {entry.removeprefix('match:').strip()}', with an ordinary space after the colon"
+        raise TargetError(f"{entry!r} is read as the name of an SLS file", hint=hint)
+
+
 def top_matcher(tgt: Any, entries: Any, nodegroups: Mapping[str, Any] | None = None) -> Matcher:
     """The matcher of one target in a top file: compound, unless a `match:` entry names another type."""
+    for entry in _as_list(entries):
+        check_entry(entry)
     named = [entry["match"] for entry in _as_list(entries) if isinstance(entry, dict) and "match" in entry]
     return compile_target(tgt, str(named[-1]) if named else "compound", nodegroups=nodegroups)
 
