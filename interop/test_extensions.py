@@ -1,17 +1,12 @@
 import getpass
 import json
-import socket
 import subprocess
 
 import httpx
 
+from natron.cli.demo.playground import free_port
 from tests.support.fleet import RunningFleet
 from tests.support.master import NATRON, until
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def output(*argv):

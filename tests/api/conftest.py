@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.api import EVERYTHING, RunningApi, api_settings, free_port
+from natron.cli.demo.playground import free_port
+from tests.support.api import EVERYTHING, RunningApi, api_settings
 from tests.support.fleet import RunningFleet
 
 USERS = {

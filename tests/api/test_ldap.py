@@ -5,10 +5,10 @@ import subprocess
 
 import pytest
 
+from natron.cli.demo.playground import free_port
 from natron.errors import CommandError, ConfigError
 from natron.master.logins.ldap import groups_if_valid
 from natron.wire.certificates import self_signed
-from tests.support.api import free_port
 from tests.support.master import RunningMaster, until
 
 pytestmark = pytest.mark.system

@@ -191,7 +191,8 @@ def test_a_copy_holds_every_row_and_overwrites_nothing(run, location, tmp_path):
             store.put(events.TABLE, an_event(f"é{number}"))
 
     run(scenario)
-    assert copy_store(location, copy := str(tmp_path / "copy.db"))["events"] == 200
+    copy = str(tmp_path / "copy.db")
+    assert copy_store(location, copy)["events"] == 200
     with open_engine(copy).connect() as connection:
         assert (jobs.find(connection, job.jid), events.last_id(connection)) == (job, 200)
     with pytest.raises(CommandError, match="already holds"):

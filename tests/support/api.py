@@ -1,20 +1,15 @@
 """A real `natron api` in front of a running master."""
 
-import socket
 import subprocess
 
 import httpx
 
+from natron.cli.demo.playground import free_port
 from tests.support.master import NATRON, PATIENCE, until
 
 SECRET = "open sesame"
 CLIENTS = ["local", "local_async", "local_batch", "local_subset", "runner", "runner_async", "wheel"]
 EVERYTHING = [".*", "@runner", "@wheel"]
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def api_settings(users, **section):

@@ -42,7 +42,6 @@ import natron
 from tests.support.machine import Machine
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "natron-tests"
-SANDBOX = "/sandbox"
 WORKER = Path(__file__).resolve().with_name("chroot_worker.py")
 
 _TOOLS = ("apt-utils", "ca-certificates", "gpg", "gpg-agent", "iproute2", "netbase", "procps", "init-system-helpers")

@@ -41,8 +41,6 @@ def main(argv: list[str]) -> int:
     node = open_node(opts)
     outcome = _run(node, job)
     mask_in_logs(outcome.secrets)
-    if not outcome.error and not outcome.retcode and _reports_failure(outcome.value):
-        outcome = outcome._replace(retcode=1)
     try:
         _show(line, opts, job, outcome)
     finally:
@@ -101,10 +99,6 @@ def _settings(line: flags.CommandLine) -> Config:
     if line["proxyid"]:
         return line.load_config("proxy", id=line["proxyid"], **overrides)
     return line.load_config("minion", **overrides)
-
-
-def _reports_failure(value: Any) -> bool:
-    return isinstance(value, dict) and not (value.get("result", True) and value.get("success", True))
 
 
 def _is_unknown(node: Node, job: Job) -> bool:

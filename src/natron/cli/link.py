@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import shlex
 import sys
-import tempfile
 
 from natron.cli import flags
 from natron.cli.main import LAUNCHERS
+from natron.data.replacing import replacing
 from natron.errors import CommandError
 
 _MARK = "# Written by natron link."
@@ -35,10 +35,9 @@ def main(argv: list[str]) -> int:
         )
     os.makedirs(folder, exist_ok=True)
     for path in paths:
-        with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=folder, delete=False) as file:
-            file.write(_launcher(sys.executable))
-        os.chmod(file.name, 0o755)
-        os.replace(file.name, path)
+        with replacing(path) as file:
+            file.write(_launcher(sys.executable).encode())
+            os.fchmod(file.fileno(), 0o755)
     print(f"Wrote {', '.join(LAUNCHERS)} to {folder}")
     return 0
 

@@ -5,13 +5,12 @@ from __future__ import annotations
 import atexit
 import contextlib
 import getpass
-import os
 import sys
-import tempfile
 
 import msgspec
 
 from natron.cli.flags import CommandLine
+from natron.data.replacing import replacing
 from natron.errors import AuthenticationError, ConfigError, NatronError
 from natron.wire.blocking import local_link
 from natron.wire.fleet import Fleet
@@ -75,7 +74,5 @@ def _read(path: str) -> _Saved:
 
 
 def _write(path: str, saved: _Saved) -> None:
-    descriptor, temporary = tempfile.mkstemp(dir=os.path.dirname(path), prefix=".natron-")
-    with open(descriptor, "wb") as file:
+    with replacing(path) as file:
         file.write(msgspec.json.encode(saved))
-    os.replace(temporary, path)

@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from natron.data.stored import StoredJson
 from natron.engine.chunk import Chunk
 from natron.errors import ArgumentError, RefusedError
 from natron.sdk.registry import REGISTRIES
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 DISABLED_GRAIN = "state_runs_disabled"
 ANY_STATE = "__all__"
-_ORDERS_VERSION = 1
+_ORDERS = StoredJson("orders", 1)
 _PAUSE_POLL = 0.2
 
 Orders = dict[str, dict[str, Any]]
@@ -98,21 +99,13 @@ def orders_folder(ctx: Context) -> str:
 
 
 def read_orders(ctx: Context, jid: str) -> Orders:
-    import json
-
     if not jid.replace("_", "").isalnum():
         raise ArgumentError(f"'{jid}' is not a job id")
-    try:
-        with open(os.path.join(orders_folder(ctx), jid), "rb") as file:
-            return json.load(file)["orders"]
-    except FileNotFoundError:
-        return {}
+    return _ORDERS.read(os.path.join(orders_folder(ctx), jid)) or {}
 
 
 @contextlib.contextmanager
 def editing_orders(ctx: Context, jid: str) -> Iterator[Orders]:
-    import json
-
     from natron.engine.lock import locked_folder
 
     with locked_folder(ctx.opts.paths.ensure(orders_folder(ctx))):
@@ -120,6 +113,6 @@ def editing_orders(ctx: Context, jid: str) -> Iterator[Orders]:
         yield orders
         path = os.path.join(orders_folder(ctx), jid)
         if orders:
-            ctx.files.write_atomically(path, json.dumps({"version": _ORDERS_VERSION, "orders": orders}).encode())
+            ctx.files.write_atomically(path, _ORDERS.encode(orders))
         elif os.path.exists(path):
             os.unlink(path)

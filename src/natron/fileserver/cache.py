@@ -9,24 +9,11 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from natron.config.settings import Paths
+from natron.data.replacing import replacing
 
 CACHE_LIMIT = 2 << 30
 _IN_USE_SECONDS = 3600
 """A file used this recently may belong to a running job, so it is never evicted."""
-
-
-@contextlib.contextmanager
-def replacing(path: str, mode: int = 0o600) -> Iterator[BinaryIO]:
-    """Write a file that appears whole or not at all."""
-    partial = os.path.join(os.path.dirname(path), f".{os.urandom(8).hex()}.part")
-    try:
-        with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
-            yield file
-        os.replace(partial, path)
-    except BaseException:
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(partial)
-        raise
 
 
 class Cache:

@@ -15,8 +15,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from natron.config.settings import Paths
+from natron.data.replacing import replacing
 from natron.errors import CommandError, NatronError
-from natron.fileserver.cache import replacing
 from natron.fileserver.gitaccess import access
 from natron.fileserver.urls import without_password
 from natron.system.shell import Done, Shell

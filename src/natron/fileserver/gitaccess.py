@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from natron.data.replacing import replacing
 from natron.errors import ConfigError
-from natron.fileserver.cache import replacing
 from natron.fileserver.urls import without_password
 
 _CREDENTIAL_HELPER = (

@@ -6,10 +6,10 @@ import asyncio
 import contextlib
 import os
 import ssl
-import tempfile
 from typing import Any
 
 from natron.config import Config
+from natron.data.replacing import replacing
 from natron.store import authorities as stored
 from natron.store.authorities import AuthorityRow
 from natron.store.database import Store
@@ -60,9 +60,8 @@ class Authority:
             if file.readline() == heading:
                 return server_context(path, path, authority.certificate)
         pair = await _made_by("master_pair", authority.private_key, authority.certificate)
-        with tempfile.NamedTemporaryFile("w", dir=self._folder, delete=False) as new:
-            new.write(heading + pair + links)
-        os.replace(new.name, path)
+        with replacing(path) as new:
+            new.write((heading + pair + links).encode())
         return server_context(path, path, authority.certificate)
 
     async def sign(self, minion_id: str, public_key: str) -> str:

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 from collections.abc import Iterator
 from typing import Any
 
+from natron.data.stored import StoredJson
 from natron.engine.lock import locked_folder
-from natron.sdk import CommandError, Context, function
+from natron.sdk import Context, function
 from natron.system.access import Access
 
-_VERSION = 1
+_STORE = StoredJson("data", 1, repair="data.clear starts an empty one")
 
 
 def _path(ctx: Context) -> str:
@@ -24,18 +24,13 @@ def _editing(ctx: Context) -> Iterator[dict[str, Any]]:
     with locked_folder(ctx.opts.paths.ensure(os.path.dirname(_path(ctx)))):
         store = items(ctx)
         yield store
-        text = json.dumps({"version": _VERSION, "data": store})
-        ctx.files.write_atomically(_path(ctx), text.encode(), Access(mode=0o600))
+        ctx.files.write_atomically(_path(ctx), _STORE.encode(store), Access(mode=0o600))
 
 
 @function("data.items", "data.load", read_only=True)
 def items(ctx: Context) -> dict[str, Any]:
     """Everything in the store."""
-    stored = ctx.files.read_bytes(_path(ctx))
-    try:
-        return json.loads(stored)["data"] if stored else {}
-    except (ValueError, KeyError, TypeError):
-        raise CommandError(f"The data store {_path(ctx)} is damaged", hint="data.clear starts an empty one") from None
+    return _STORE.read(_path(ctx)) or {}
 
 
 @function("data.keys", read_only=True)

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from natron.data.stored import StoredJson
 from natron.errors import ConfigError
 from natron.sdk import ArgumentError, CommandError, Context, NatronError, function
 from natron.sdk.arguments import as_names
 
-_LOCAL_FILE, _LOCAL_VERSION = "mine.json", 1
+_LOCAL_FILE = "mine.json"
+_LOCAL = StoredJson("entries", 1)
 
 
 class _Source(NamedTuple):
@@ -56,11 +57,7 @@ def _by_name(functions: Any) -> dict[Any, Any]:
 
 
 def _load_own(ctx: Context) -> dict[str, Any]:
-    try:
-        with open(ctx.state_path(_LOCAL_FILE), encoding="utf-8") as file:
-            return json.load(file)["entries"]
-    except FileNotFoundError:
-        return {}
+    return _LOCAL.read(ctx.state_path(_LOCAL_FILE)) or {}
 
 
 def _store(ctx: Context, entries: dict[str, dict[str, Any]], clear: bool) -> None:
@@ -71,8 +68,7 @@ def _store(ctx: Context, entries: dict[str, dict[str, Any]], clear: bool) -> Non
 
 
 def _save_own(ctx: Context, values: dict[str, Any]) -> None:
-    text = json.dumps({"version": _LOCAL_VERSION, "entries": values}, default=str)
-    ctx.files.write_atomically(ctx.state_path(_LOCAL_FILE), text.encode())
+    ctx.files.write_atomically(ctx.state_path(_LOCAL_FILE), _LOCAL.encode(values, default=str))
 
 
 @function("mine.update")

@@ -11,6 +11,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from typing import IO, Any
 
+from natron.data.replacing import replacing
 from natron.errors import CommandError, LinkError
 from natron.ssh.hosts import Host
 
@@ -44,10 +45,8 @@ class Dialler:
     def __init__(self, options: Sequence[str], config_file: str | None, cache: str) -> None:
         self._shared = [*(("-F", config_file) if config_file else ()), *(f"-o{option}" for option in options)]
         self._askpass = os.path.join(cache, "askpass")
-        with tempfile.NamedTemporaryFile("w", dir=cache, delete=False) as new:
-            new.write(_ASKPASS)
-        os.chmod(new.name, 0o700)
-        os.replace(new.name, self._askpass)
+        with replacing(self._askpass, 0o700) as new:
+            new.write(_ASKPASS.encode())
 
     def run(self, host: Host, command: str) -> dict[str, Any]:
         """A shell command, as the user who logs in."""

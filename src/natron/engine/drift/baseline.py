@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import stat
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Literal
 
-from natron.errors import CommandError, NatronError
+from natron.data.stored import StoredJson
+from natron.errors import NatronError
 from natron.system.files import Access, Blob, hash_content
 
 if TYPE_CHECKING:
     from natron.sdk.context import Context
 
-VERSION = 1
+_STORED = StoredJson("watches", 1, repair="Delete it, and apply the states again")
 LARGEST_COPY = 16 << 20
 Kind = Literal["file", "service"]
 Watch = dict[str, Any]
@@ -29,24 +29,12 @@ class Baseline:
         self._folder = os.path.join(ctx.opts.paths.state, "drift")
         self._path = os.path.join(self._folder, "baseline.json")
         self._hashes: dict[str, tuple[object, str]] = {}
-        self.watches: dict[tuple[str, str], Watch] = {(each["kind"], each["name"]): each for each in self._read()}
-
-    def _read(self) -> list[Watch]:
-        try:
-            with open(self._path, "rb") as file:
-                stored = json.load(file)
-        except FileNotFoundError:
-            return []
-        except ValueError:
-            raise CommandError(f"{self._path} is damaged", hint="Delete it, and apply the states again") from None
-        if stored["version"] > VERSION:
-            raise CommandError(f"{self._path} was written by a later Natron", hint="Upgrade Natron")
-        return stored["watches"]
+        watches = _STORED.read(self._path) or []
+        self.watches: dict[tuple[str, str], Watch] = {(each["kind"], each["name"]): each for each in watches}
 
     def save(self) -> None:
         self._ctx.opts.paths.ensure(self._folder)
-        text = json.dumps({"version": VERSION, "watches": list(self.watches.values())})
-        self._ctx.files.write_atomically(self._path, text.encode(), Access(mode=0o600))
+        self._ctx.files.write_atomically(self._path, _STORED.encode(list(self.watches.values())), Access(mode=0o600))
         wanted = {each["expected"].get("content") for each in self.watches.values()}
         for name in set(os.listdir(self._folder)) - wanted - {"baseline.json"}:
             os.unlink(os.path.join(self._folder, name))

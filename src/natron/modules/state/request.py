@@ -3,27 +3,27 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 from collections.abc import Iterator
 from typing import Any
 
+from natron.data.stored import StoredJson
 from natron.engine.lock import locked_folder
 from natron.errors import ArgumentError
 from natron.sdk import Context, Names, function
 from natron.system.access import Access
 
-_VERSION = 1
+_REQUESTS = StoredJson("requests", 1)
 
 
 @contextlib.contextmanager
 def _requests(ctx: Context) -> Iterator[dict[str, Any]]:
     path = ctx.state_path("requests", "requests.json")
     with locked_folder(os.path.dirname(path)):
-        stored = ctx.files.read_bytes(path)
-        requests = json.loads(stored)["requests"] if stored else {}
+        requests = _REQUESTS.read(path) or {}
+        stored = _REQUESTS.encode(requests)
         yield requests
-        updated = json.dumps({"version": _VERSION, "requests": requests}, default=str).encode()
+        updated = _REQUESTS.encode(requests, default=str)
         if updated != stored:
             ctx.files.write_atomically(path, updated, Access(mode=0o600))
 
