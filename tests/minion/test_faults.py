@@ -183,7 +183,7 @@ def test_a_broken_link_loses_no_return_and_repeats_no_job(fleet, gate, fault):
 def test_a_minion_with_a_full_disk_still_runs_the_job_that_makes_room(fleet):
     minion = fleet.new_daemon("a")
     spool = f"{minion.paths.state}/spool"
-    os.makedirs(spool)
+    os.makedirs(spool, exist_ok=True)
     minion.start("unshare", "-m", "sh", "-c", f'mount -t tmpfs -o size=64k none {spool} && exec "$@"', "sh")
     fleet.wait_up("a")
     assert "No space left" in fleet.run("a", "cmd.run", f"cat /dev/zero > {spool}/.filler").value

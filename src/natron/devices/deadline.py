@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+from natron.devices import pool
 from natron.devices.faults import Stopped
 
 
@@ -55,7 +56,7 @@ def within(seconds: float, call: Callable[[], Any], late: Callable[[Any], None] 
 
     stop.wake = ended.set
     stop.check()
-    threading.Thread(target=contextvars.copy_context().run, args=(work,), name="device call", daemon=True).start()
+    pool.start("device call", contextvars.copy_context(), work)
     ended.wait(seconds)
     with deciding:
         abandoned = not outcome

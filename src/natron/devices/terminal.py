@@ -7,11 +7,10 @@ import re
 import socket
 from typing import Any
 
-from natron.devices.driver import library
-
 MAX_REPLY = 64 << 20
 """Characters in answer to one line. netmiko would gather a device's endless output until memory ran out."""
 _IDLE_POLL = 1.0
+_FIRST_WAIT = 0.5
 _TAIL = 200
 _LEAVES_NO_REPLY = ("NetmikoParsingException", "TypeError", "NotImplementedError")
 _MOVES_THE_PROMPT = ("expect_string", "auto_find_prompt", "cmd_verify", "normalize")
@@ -29,6 +28,8 @@ class _Watched:
         """Where the last command left the device, if nothing has been written since."""
         self.tail = tail
         """The end of what the device has said."""
+        self.expects_reply = False
+        """Whether a read may wait for the first of it. netmiko would look a hundred times a second."""
         self._channel = channel
         self._received = 0
 
@@ -41,17 +42,31 @@ class _Watched:
 
     def read_channel(self) -> str:
         was_closed = _is_closed(self._channel.remote_conn)
+        may_wait = self.expects_reply and not self._received and not was_closed
         parts = []
-        while part := self._channel.read_buffer():
+        part = self._wait_for_reply() if may_wait else self._channel.read_buffer()
+        while part:
             parts.append(part)
             self._received += len(part)
             if self._received > MAX_REPLY:
                 raise Flood(f"the reply is longer than {MAX_REPLY >> 20} MiB")
+            part = self._channel.read_buffer()
         if was_closed and not parts:
             raise EOFError
         text = "".join(parts)
         self.tail = (self.tail + text)[-_TAIL:]
         return text
+
+    def _wait_for_reply(self) -> str:
+        session = self._channel.remote_conn
+        usual = session.gettimeout()
+        session.settimeout(_FIRST_WAIT)
+        try:
+            return str(session.recv(65535), self._channel.encoding, "ignore")
+        except TimeoutError:
+            return ""
+        finally:
+            session.settimeout(usual)
 
 
 def watch(connection: Any) -> None:
@@ -102,11 +117,15 @@ def survives(error: Exception) -> bool:
 def send_command(connection: Any, command: str, **options: Any) -> Any:
     """netmiko asks for the prompt before each command. That round trip is saved while the prompt is known."""
     channel = connection.channel
-    is_plain = type(connection).send_command is library("netmiko").BaseConnection.send_command
+    is_plain = type(connection).send_command.__module__ == "netmiko.base_connection"
     if not is_plain or not isinstance(channel, _Watched) or any(key in options for key in _MOVES_THE_PROMPT):
         return connection.send_command(command, **options)
     has_spoken = connection.read_channel().strip()
     prompt = channel.prompt if channel.prompt and not has_spoken else connection.find_prompt()
-    reply = connection.send_command(command, expect_string=re.escape(prompt), **options)
+    channel.expects_reply = True
+    try:
+        reply = connection.send_command(command, expect_string=re.escape(prompt), **options)
+    finally:
+        channel.expects_reply = False
     channel.prompt = prompt
     return reply

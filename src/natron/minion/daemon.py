@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import glob
-import importlib
 import logging
 import os
 import signal
@@ -19,32 +18,20 @@ from natron.minion.agent import Agent
 from natron.minion.forkserver import ForkServer
 from natron.minion.services import attach_services
 from natron.minion.uplink import check_link_settings
+from natron.minion.warming import warm_up
 from natron.minion.worker import perform
-from natron.sdk.registry import REGISTRIES
 from natron.wire.blocking import local_link
 from natron.wire.local import listen_locally
 
 log = logging.getLogger(__name__)
 
-_WARM_PLUGINS = {"modules": ("test.ping", "cmd.run", "state.apply", "pillar.get"), "states": ("file.managed",)}
-_WARM_MODULES = ("natron.fileserver.remote", "natron.render.renderer", "subprocess")
-
 
 def run_minion(opts: Config, ready: Callable[[], None]) -> None:
     """Serve until SIGTERM or SIGINT. Jobs that are still running then finish, and the next daemon delivers them."""
-    _warm_up()
+    warm_up()
     check_link_settings(opts)
     ready()  # Before the fork, so that no worker keeps the terminal of `natron minion -d`.
     asyncio.run(_serve(opts, ForkServer(partial(_work, opts))))
-
-
-def _warm_up() -> None:
-    """Import once what nearly every job needs."""
-    for kind, names in _WARM_PLUGINS.items():
-        for name in names:
-            REGISTRIES[kind].find(name)
-    for name in _WARM_MODULES:
-        importlib.import_module(name)
 
 
 def _work(opts: Config, token: int) -> None:

@@ -134,16 +134,18 @@ class Jobs:
         async with contextlib.nullcontext() if job.order.fun in _NEVER_QUEUED else self._slots:
             work = self._workers.new_work(order=job.order, own=job.own)
             job.token = work.token
-            unspooled, cause = None, "Its return went missing from the spool"
+            in_memory, cause = None, "Its return went missing from the spool"
             try:
                 if not job.killed_by:
-                    unspooled = await self._workers.run(work)
+                    in_memory = await self._workers.run(work)
             except WorkerLost as error:
                 cause = error.message
-        if unspooled:
-            heading, body = unspooled
-            return self._end(job, Return(msgspec.convert(heading, Heading), lambda: io.BytesIO(body)), report)
-        return self._end(job, self._spool.load(job.order.jid) or self._cut_short(job, cause), report)
+        has_backlog = self._courier and self._courier.waiting  # It waits on disk, however long it grows.
+        returned = self._spool.load(job.order.jid) if has_backlog or not in_memory else None
+        if in_memory and not returned:
+            heading, body = in_memory
+            returned = Return(msgspec.convert(heading, Heading), lambda: io.BytesIO(body))
+        return self._end(job, returned or self._cut_short(job, cause), report)
 
     async def _adopt(self, job: Active) -> Return:
         jid = job.order.jid

@@ -12,7 +12,7 @@ from natron.ports import Link
 
 INTERVAL = 0.2
 BACKLOG = 500
-"""Of the events in one interval, the first (which says how many states there are) and this many of the last are sent."""
+"""Of one interval's events, the first (which says how many states there are) and this many of the last are sent."""
 
 
 class ProgressRelay:

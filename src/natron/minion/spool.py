@@ -9,7 +9,6 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import os
-import shutil
 from collections.abc import Iterator
 from typing import IO, TypeVar
 
@@ -22,6 +21,7 @@ from natron.wire.frames import pack, unpack
 from natron.wire.jobs import Order
 
 FORMAT = 1
+_CHUNK = 1 << 20
 T = TypeVar("T")
 
 
@@ -49,9 +49,10 @@ class Spool:
         """
         with contextlib.ExitStack() as stack:
             with contextlib.suppress(OSError):
-                file = stack.enter_context(self._create(f"{order.jid}.started"))
+                file = self._create(f"{order.jid}.started")
+                stack.callback(os.close, file)
                 fcntl.flock(file, fcntl.LOCK_EX)
-                file.write(_headed(Start(order, own, os.getpid())))
+                _write(file, _headed(Start(order, own, os.getpid())))
             yield
 
     def is_alive(self, jid: str) -> bool:
@@ -72,18 +73,18 @@ class Spool:
     def save(self, returned: Return) -> None:
         name = f"{returned.heading.jid}.return"
         try:
-            with self._create(f"{name}.new") as raw, returned.open_body() as body:
-                with open(raw.fileno(), "wb", closefd=False) as file:
-                    file.write(_headed(returned.heading))
-                    shutil.copyfileobj(body, file)
-            os.replace(self._path(f"{name}.new"), self._path(name))
+            with contextlib.ExitStack() as stack, returned.open_body() as body:
+                stack.callback(os.close, file := self._create(name))
+                _write(file, _headed(returned.heading) + body.read(_CHUNK))
+                while chunk := body.read(_CHUNK):
+                    _write(file, chunk)
         except OSError:
             with contextlib.suppress(OSError):
-                os.unlink(self._path(f"{name}.new"))
+                os.unlink(self._path(name))
             raise
 
     def load(self, jid: str) -> Return | None:
-        """None if there is no return, or only the torn one that a power cut leaves."""
+        """None if there is no return, or only a part: one being written, or torn by a kill or a power cut."""
         path = self._path(f"{jid}.return")
         if not (found := self._read_heading(f"{jid}.return", Heading)):
             return None
@@ -109,16 +110,21 @@ class Spool:
                     os.close(descriptor)
 
     def forget(self, jid: str) -> None:
-        for suffix in ("started", "return.new", "return"):
+        for suffix in ("started", "return"):
             with contextlib.suppress(OSError):
                 os.unlink(self._path(f"{jid}.{suffix}"))
 
     def _path(self, name: str) -> str:
         return os.path.join(self._folder, name)
 
-    def _create(self, name: str) -> IO[bytes]:
-        self._paths.ensure(self._folder)
-        return open(os.open(self._path(name), os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb", buffering=0)
+    def _create(self, name: str) -> int:
+        """A bare descriptor. A file object makes more system calls, and in a proxy each one switches threads."""
+        path, flags = self._path(name), os.O_WRONLY | os.O_CREAT | os.O_TRUNC
+        try:
+            return os.open(path, flags, 0o600)
+        except FileNotFoundError:
+            self._paths.ensure(self._folder)
+            return os.open(path, flags, 0o600)
 
     def _read_heading(self, name: str, kind: type[T]) -> tuple[T, int] | None:
         try:
@@ -129,6 +135,11 @@ class Spool:
                 return msgspec.convert(unpack(file.read(int.from_bytes(prefix[1:]))), kind), file.tell()
         except (FileNotFoundError, LinkError, msgspec.ValidationError):
             return None
+
+
+def _write(descriptor: int, data: bytes) -> None:
+    while data:
+        data = data[os.write(descriptor, data) :]
 
 
 def _headed(heading: msgspec.Struct) -> bytes:

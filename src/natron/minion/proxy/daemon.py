@@ -7,7 +7,10 @@ import contextlib
 import logging
 import resource
 import signal
+import sys
 from collections.abc import Callable, Iterator
+
+import uvloop
 
 from natron.config import Config
 from natron.devices.logins import LoginGate
@@ -20,6 +23,8 @@ from natron.wire.masters import is_masterless
 log = logging.getLogger(__name__)
 
 _STARTS_AT_ONCE = 16
+_SWITCH_INTERVAL = 0.05
+"""Every thread that waits for the interpreter wakes this often. At the usual 5 ms, hundreds of them fill a core."""
 
 
 def run_proxy(named: list[Config], load: Callable[[str], Config], ready: Callable[[], None]) -> None:
@@ -28,7 +33,8 @@ def run_proxy(named: list[Config], load: Callable[[str], Config], ready: Callabl
         check_link_settings(opts)
     _allow_many_sockets()
     _make_keys(named)
-    asyncio.run(_Proxy(named, load).serve(ready))
+    sys.setswitchinterval(_SWITCH_INTERVAL)
+    uvloop.run(_Proxy(named, load).serve(ready))
 
 
 def _allow_many_sockets() -> None:

@@ -5,15 +5,17 @@ from __future__ import annotations
 import asyncio
 import concurrent.futures
 import contextlib
+import contextvars
 import inspect
 import logging
 import os
 import signal
-import threading
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from natron.config import Config
+from natron.devices import pool
 from natron.devices.deadline import STOP, Stop
 from natron.devices.device import Device
 from natron.devices.faults import Stopped
@@ -39,8 +41,8 @@ class Threads:
     async def run(self, token: int) -> str:
         stop, ending = self._running[token] = Stop(), asyncio.get_running_loop().create_future()
         try:
-            arguments = (self._operate("work.take", {"token": token}), stop, ending)
-            threading.Thread(target=self._work, args=arguments, name=self._opts["id"], daemon=True).start()
+            work = self._operate("work.take", {"token": token})
+            pool.start(self._opts["id"], contextvars.Context(), partial(self._work, work, stop, ending))
             return await ending
         except (RuntimeError, NatronError) as error:
             return f"could not be started: {error}"
