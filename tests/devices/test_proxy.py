@@ -3,11 +3,14 @@
 import json
 import os
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
+from natron.config.load import load_config
 from natron.data.secrets import MASK
+from natron.devices import timed
 from tests.support.fleet import RunningFleet
 from tests.support.master import NATRON, PATIENCE, until
 from tests.support.routers import PASSWORD
@@ -26,6 +29,9 @@ class Network(RunningFleet):
         self.write("pillar/top.sls", "base: {'*': [{{ grains.id }}]}")
         self.set_pillar("solo", {"proxytype": "dummy"})
         self.set_pillar("control", {"proxytype": "deltaproxy", "ids": []})
+        self.launch_proxy()
+
+    def launch_proxy(self):
         argv = [NATRON, "proxy", "-c", self.home / "conf", "--proxyid=solo", "--proxyid=control"]
         environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
         self.proxy = subprocess.Popen(argv, env=environment, stderr=subprocess.DEVNULL)
@@ -137,6 +143,35 @@ def test_a_napalm_device_has_grains_a_mine_and_timers(network):
     assert network.call("core", "net.load_config", text="ntp server 192.0.2.9", revert_in="1s")["diff"]
     until(lambda: network.events_of("core") == ["natron/device/core/revert"])
     assert network.call("core", "ntp.servers")["out"] == []
+
+
+def test_timed_reverts_outlast_the_proxy(network, lab):
+    """One falls due while no proxy runs, and the other is confirmed through the next proxy."""
+    routers = {name: lab.add(name) for name in ("lapsed", "kept")}
+    for name, router in routers.items():
+        network.join(name, router.napalm())
+    line, before = "ntp server 192.0.2.9", routers["lapsed"].running
+    kept = network.call("kept", "net.load_config", text=line, revert_in="1h")["commit_id"]
+    lapsed = network.call("lapsed", "net.load_config", text=line, revert_in="1h")["commit_id"]
+    network.proxy.kill()
+    network.proxy.wait()
+    until(lambda: not any(network.fleet.targets("*").values()))
+    assert line in routers["lapsed"].running
+
+    opts = load_config("proxy", str(network.home / "conf"), {"id": "lapsed"})
+    [entry] = timed.pending(opts)
+    timed.remove(opts, entry)
+    timed.add(opts, entry._replace(at=time.time() - 3600))
+    network.launch_proxy()
+    until(lambda: network.events_of("lapsed") == ["natron/device/lapsed/revert"])
+    assert routers["lapsed"].running == before
+    assert "Unable to find" in network.run("lapsed", "net.confirm_commit", lapsed).value["comment"]
+
+    network.wait_for("kept", "up")
+    assert [each["commit_id"] for each in network.call("kept", "net.pending_commits")] == [kept]
+    assert network.call("kept", "net.confirm_commit", kept)["result"] is True
+    assert (network.call("kept", "net.pending_commits"), line in routers["kept"].running) == ([], True)
+    network.wait_up("solo")
 
 
 def test_a_users_proxy_module_keeps_each_device_apart(network):
