@@ -51,6 +51,7 @@ def main(salt, scratch):
             assert all(each["result"] for each in results.values()), results
 
         schedule = {"tick": {"function": "cmd.shell", "args": [TICK], "kwargs": {"template": "jinja"}, "seconds": 2}}
+        root.write("/usr/sbin/runlevel", "#!/bin/sh\necho N 2\n", 0o755)  # Salt asks, and the root has no init.
         root.write("/etc/salt/master", "auto_accept: true\nworker_threads: 3\n")
         root.write("/etc/salt/minion", json.dumps({"id": "box", "master": "127.0.0.1", "schedule": schedule}))
         root.write("/srv/pillar/top.sls", "base: {'*': [natron]}")

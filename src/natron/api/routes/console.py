@@ -50,7 +50,7 @@ async def _returns(login: Login, **job: Any) -> dict[str, Return]:
         returns = {each.minion: each async for each in updates if isinstance(each, Return)}
     if not returns:
         raise HTTPException(404, "No minion matches the target")
-    return returns
+    return dict(sorted(returns.items()))
 
 
 @routes.get("/fleet")
