@@ -7,6 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from natron.cli import flags
+from natron.cli.ssh import _ssh_options
 from natron.config import load, places, table
 from natron.config.load import load_config
 from natron.config.values import normalise
@@ -199,3 +201,10 @@ def test_a_generated_id_survives_a_change_of_host_name(folder, tmp_path, monkeyp
         monkeypatch.setattr(socket, "getfqdn", lambda host=host: host)
         assert load_config("minion", etc)["id"] == "web1"
     assert os.listdir(etc) == ["minion"]
+
+
+def test_the_masters_ssh_options_hold_unless_flags_give_others(tmp_path):
+    (tmp_path / "master").write_text("ssh_options: [ProxyJump=gate]\n")
+    opts = load_config("master", str(tmp_path))
+    assert _ssh_options(flags.parse("ssh", []), opts)[0] == "ProxyJump=gate"
+    assert "ProxyJump=gate" not in _ssh_options(flags.parse("ssh", ["--ssh-option=Port=1"]), opts)

@@ -71,3 +71,10 @@ def _only(modules, *families):
         return modules(family, first)
 
     return checked
+
+
+@pytest.mark.parametrize("value", ["cmd,pkg", "cmd pkg", "[cmd: true]", "[[cmd]]"])
+def test_a_list_that_would_switch_nothing_off_stops_the_start(tmp_path, value):
+    (tmp_path / "minion").write_text(f"id: a\ndisable_modules: {value}\n")
+    with pytest.raises(ConfigError, match="minion:2: 'disable_modules' must be a list of names"):
+        load_config("minion", str(tmp_path))

@@ -83,7 +83,7 @@ def _for_every_host(line: flags.CommandLine) -> dict[str, Any]:
 
 
 def _ssh_options(line: flags.CommandLine, opts: Config) -> list[str]:
-    options = list(line["ssh_options"] or ())
+    options = list(line["ssh_options"] or opts.get("ssh_options") or ())
     if line["no_host_keys"]:
         options += ["StrictHostKeyChecking=no", "UserKnownHostsFile=/dev/null", "LogLevel=ERROR"]
     options.append(f"StrictHostKeyChecking={'accept-new' if line['ignore_host_keys'] else 'yes'}")

@@ -59,6 +59,14 @@ def _list(value: Any) -> list[Any]:
     return [value] if isinstance(value, str) else _only(value, list)
 
 
+def _names(value: Any) -> list[str]:
+    """`cmd,pkg` is one name, which would switch nothing off."""
+    names = _list(value)
+    if not all(isinstance(name, str) and name.replace(",", " ").split() == [name] for name in names):
+        raise ValueError
+    return names
+
+
 def _level(value: Any) -> str:
     if (level := _str(value).lower()) not in LOG_LEVELS:
         raise ValueError
@@ -93,6 +101,7 @@ TYPES: dict[str, tuple[Callable[[Any], Any], str]] = {
     "port": (_port, "a port number up to 65535"),
     "str": (_str, "text"),
     "list": (_list, "a list"),
+    "names": (_names, "a list of names, such as [one, two]"),
     "dict": (lambda value: _only(value, dict), "a mapping"),
     "level": (_level, f"one of {', '.join(LOG_LEVELS)}"),
     "levels": (_levels, "a mapping of logger names to log levels"),
