@@ -109,7 +109,8 @@ def _value(layer: Layer, name: str, value: Any, kind: str) -> Any:
         return normalise(value, kind)
     except ValueError as error:
         secret = any(word in name for word in ("pass", "secret", "token", "key", "url"))
-        shown = {dict: "a mapping", list: "a list"}.get(type(value)) or ("what is given" if secret else repr(value))
+        containers: dict[type, str] = {dict: "a mapping", list: "a list"}
+        shown = containers.get(type(value)) or ("what is given" if secret else repr(value))
         raise ConfigError(
             f"'{name}' must be {error}, not {shown}",
             position=layer.position(name),
@@ -130,7 +131,7 @@ def _one_slip_apart(typed: str, known: str) -> bool:
     """Whether one letter was added, dropped, changed or swapped. Short words are too often that close by chance."""
     if abs(len(typed) - len(known)) > 1 or len(known) < _SHORTEST_SUGGESTION:
         return False
-    same = len(os.path.commonprefix([typed, known]))
+    same = len(os.path.commonprefix([typed, known]))  # noqa: RUF071 - these are words, not paths
     one, other = typed[same:], known[same:]
     return one[1:] in (other, other[1:]) or one == other[1:] or one == other[1::-1] + other[2:]
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, MappingView, Set
+from collections.abc import Callable, Mapping, Set, ValuesView
 from typing import Any, NamedTuple
 
 from natron.data.yamlio import load_yaml
@@ -65,7 +65,7 @@ def dump_json(data: Any, **options: Any) -> str:
 def _as_builtin(value: Any) -> Any:
     if isinstance(value, Mapping):
         return dict(value)
-    if isinstance(value, Set | MappingView | range):
+    if isinstance(value, Set | ValuesView | range):
         return list(value)
     if isinstance(value, bytes):
         return value.decode()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import OrderedDict
-from collections.abc import Mapping, MappingView, Set
+from collections.abc import ItemsView, KeysView, Mapping, Set, ValuesView
 from typing import Any
 
 import yaml
@@ -21,7 +21,7 @@ class _Dumper(_SafeDumper):  # type: ignore[misc]
             return self.represent_dict(dict(data))
         if isinstance(data, str):
             return self.represent_str(str.__str__(data))
-        if isinstance(data, list | tuple | range | MappingView):
+        if isinstance(data, list | tuple | range | KeysView | ValuesView | ItemsView):
             return self.represent_list(list(data))
         if isinstance(data, Set):
             return self.represent_set(data)

@@ -126,9 +126,10 @@ def outline_yaml(text: str) -> Outline:
     anchors: dict[str, Outline] = {}
 
     def read(event: Any) -> Outline:
+        line, anchor = event.start_mark.line + 1, event.anchor
         if isinstance(event, yaml.AliasEvent):
-            return Outline(event.start_mark.line + 1, anchors[event.anchor].children)
-        node = anchors[event.anchor] = Outline(event.start_mark.line + 1, {})
+            return Outline(line, anchors[anchor].children)
+        node = anchors[anchor] = Outline(line, {})
         if isinstance(event, yaml.ScalarEvent):
             return node
         while not isinstance(inner := next_event(), yaml.CollectionEndEvent):

@@ -187,7 +187,8 @@ def strip_components(members: list[Member], count: int) -> list[Member]:
 
 def _tar_options(words: list[str]) -> tuple[int, list[str]]:
     """How many leading folders to strip, and the options that only tar itself can follow."""
-    strip, others, pending = 0, [], iter(words)
+    others: list[str] = []
+    strip, pending = 0, iter(words)
     for word in pending:
         option, _, value = word.partition("=")
         if option.startswith("--strip"):
