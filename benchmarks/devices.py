@@ -14,7 +14,7 @@ import json
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,10 +26,12 @@ from natron.wire.fleet import local_fleet
 from tests.support.routers import PASSWORD, USERNAME
 
 COMMAND = "show version"
+START_SECONDS = 240
+"""Salt's deltaproxy waits a minute on itself at each start, and then takes seconds for each device."""
 NORNIR = """
 import json, sys
 from nornir.core import Nornir
-from nornir.core.inventory import Defaults, Groups, Host, Hosts, Inventory
+from nornir.core.inventory import ConnectionOptions, Defaults, Groups, Host, Hosts, Inventory
 from nornir.core.plugins.connections import ConnectionPluginRegister
 from nornir.plugins.runners import ThreadedRunner
 from nornir_netmiko import netmiko_send_command
@@ -37,6 +39,9 @@ from nornir_netmiko import netmiko_send_command
 ports, username, password = json.loads(sys.argv[1])
 ConnectionPluginRegister.auto_register()
 login = {"hostname": "127.0.0.1", "username": username, "password": password, "platform": "cisco_ios"}
+# On a busy machine, hundreds of logins at once outlast netmiko's usual limits.
+limits = dict.fromkeys(["conn_timeout", "banner_timeout", "auth_timeout", "read_timeout_override"], 120)
+login["connection_options"] = {"netmiko": ConnectionOptions(extras=limits)}
 hosts = Hosts({name: Host(name, port=port, **login) for name, port in ports.items()})
 nornir = Nornir(Inventory(hosts, Groups(), Defaults()), runner=ThreadedRunner(len(hosts)))
 for command in sys.stdin:
@@ -49,6 +54,11 @@ class Figures(NamedTuple):
     base: float
     each: float
     command: float
+
+
+class Cost(NamedTuple):
+    wall: float
+    processor: float
 
 
 @contextlib.contextmanager
@@ -65,6 +75,13 @@ def each_answered(ports: dict[str, int], answers: Any) -> bool:
     return isinstance(answers, dict) and all(f"\n{name} uptime" in str(answers.get(name)) for name in ports)
 
 
+def has_keys(site: Site, names: list[str]) -> bool:
+    """Asked seldom, as each of Salt's commands takes a second of processor time from the proxy that is starting."""
+    time.sleep(5)
+    keys = site.run("salt-key", "master", "-l", "accepted")
+    return isinstance(keys, dict) and set(names) <= set(keys["minions"])
+
+
 def serve(site: Site, ports: dict[str, int]) -> float:
     """Start a deltaproxy afresh on these devices, and give its memory once they have all answered."""
     login = {"device_type": "cisco_ios", "host": "127.0.0.1", "username": USERNAME, "password": PASSWORD}
@@ -76,13 +93,14 @@ def serve(site: Site, ports: dict[str, int]) -> float:
     if "control" in site.daemons:
         site.stop("control")
     pid = site.start("control", "proxy", "--proxyid=control", metaproxy="deltaproxy", acceptance_wait_time=1)
-    wait_for(lambda: each_answered(ports, run_command(site, ports, 20)), "the devices", 1800)
+    wait_for(lambda: has_keys(site, list(ports)), f"the keys of {len(ports)} devices", START_SECONDS)
+    wait_for(lambda: each_answered(ports, run_command(site, ports, 20)), f"{len(ports)} devices", START_SECONDS)
     for _ in range(3):
         run_command(site, ports)
     return memory_mib(pid)
 
 
-def run_command(site: Site, ports: dict[str, int], timeout: int = 120) -> Any:
+def run_command(site: Site, ports: dict[str, int], timeout: int = 60) -> Any:
     arguments = ("--static", "-t", str(timeout), "-L", ",".join(ports), "netmiko.send_command", COMMAND)
     return site.run("salt", "master", *arguments)
 
@@ -95,7 +113,18 @@ def measure(site: Site, ports: dict[str, int], runs: int) -> Figures:
     return Figures(base, each, seconds)
 
 
-def through_the_socket(site: Site, ports: dict[str, int], runs: int) -> float:
+def processor_seconds(*pids: int) -> float:
+    return sum(sum(psutil.Process(pid).cpu_times()[:2]) for pid in pids)
+
+
+def cost_of(command: Callable[[], Any], ports: dict[str, int], runs: int, *pids: int) -> Cost:
+    command()  # Nornir logs in now.
+    before = processor_seconds(*pids)
+    seconds = median_seconds(command, lambda got: each_answered(ports, got), runs)
+    return Cost(seconds, (processor_seconds(*pids) - before) / (runs + 1))
+
+
+def through_the_socket(site: Site, ports: dict[str, int], runs: int) -> Cost:
     """Without starting a program, as the API runs a job. Nornir's figure with open sessions starts none either."""
     fleet = local_fleet(load_config("master", str(site.root / "master")).paths.socket)
 
@@ -103,19 +132,18 @@ def through_the_socket(site: Site, ports: dict[str, int], runs: int) -> float:
         answers = fleet.returns(list(ports), "netmiko.send_command", [COMMAND], tgt_type="list", timeout=120)
         return {name: each.value for name, each in answers.items()}
 
-    return median_seconds(run, lambda got: each_answered(ports, got), runs)
+    return cost_of(run, ports, runs, *(daemon.pid for daemon in site.daemons.values()))
 
 
 def idle_load(pid: int) -> float:
-    process = psutil.Process(pid)
-    before = sum(process.cpu_times()[:2])
+    before = processor_seconds(pid)
     time.sleep(10)
-    return 10 * (sum(process.cpu_times()[:2]) - before)
+    return 10 * (processor_seconds(pid) - before)
 
 
-def nornir_seconds(python: Path, ports: dict[str, int], runs: int) -> tuple[float, float]:
-    """As a script that starts and logs in, and as a resident process whose sessions are open."""
-    argv = (python, "-c", NORNIR, json.dumps([ports, USERNAME, PASSWORD]))
+def beside_nornir(report: Report, python: Path, ports: dict[str, int], runs: int) -> None:
+    """Nornir as a resident process whose sessions are open, and as a script that starts and logs in."""
+    argv, count = (python, "-c", NORNIR, json.dumps([ports, USERNAME, PASSWORD])), len(ports)
 
     def ask(process: Any) -> Any:
         print(COMMAND, file=process.stdin)
@@ -125,39 +153,48 @@ def nornir_seconds(python: Path, ports: dict[str, int], runs: int) -> tuple[floa
         with talking_to(*argv) as process:
             return ask(process)
 
+    with Site() as site:
+        figures = measure(site, ports, runs)
+        ours = through_the_socket(site, ports, runs)
+        report.note("Memory with one device", "MiB", figures.base)
+        report.at_most(f"Memory for each of {count} devices", "MB", figures.each * 2**20 / 1e6, 2)
+        report.note(f"Processor time with {count} idle devices", "%", idle_load(site.daemons["control"].pid))
     with talking_to(*argv) as process:
-        resident = median_seconds(lambda: ask(process), lambda got: each_answered(ports, got), runs)
-    return median_seconds(script, lambda got: each_answered(ports, got), 1), resident
+        peer = cost_of(lambda: ask(process), ports, runs, process.pid)
+    report.ratio(f"Command on {count}, sessions open", "s", ours=ours.wall, peer=peer.wall, goal=1, name="Nornir")
+    report.note("  processor time of the proxy and the master", "s", ours.processor)
+    report.note("  processor time of Nornir", "s", peer.processor)
+    as_script = median_seconds(script, lambda got: each_answered(ports, got), 1)
+    report.ratio(f"Command on {count}, from a shell", "s", ours=figures.command, peer=as_script, goal=1, name="Nornir")
+
+
+def beside_salt(report: Report, bin_dir: Path, ports: dict[str, int], runs: int) -> None:
+    with Site() as site:
+        ours = measure(site, ports, runs)
+    with Site(bin_dir) as site:
+        salt = measure(site, ports, runs)
+    report.ratio("Memory with one device", "MiB", ours=ours.base, peer=salt.base, goal=1)
+    report.ratio(f"Memory for each of {len(ports)} devices", "MiB", ours=ours.each, peer=salt.each, goal=1)
+    report.ratio(f"Command on {len(ports)}, from a shell", "s", ours=ours.command, peer=salt.command, goal=1)
 
 
 def main() -> int:
     arguments = parser(__doc__)
     arguments.add_argument("--salt", type=Path, metavar="BIN", help="the folder of Salt 3006's commands")
-    arguments.add_argument("--nornir", type=Path, metavar="PYTHON", required=True)
+    arguments.add_argument("--nornir", type=Path, metavar="PYTHON")
     arguments.add_argument("--devices", type=int, default=200)
-    arguments.add_argument("--salt-devices", type=int, default=20, help="Salt takes minutes to start more")
+    arguments.add_argument("--salt-devices", type=int, default=10, help="Salt starts them one by one")
     arguments.add_argument("--runs", type=int, default=7)
     options = arguments.parse_args()
+    if not (options.nornir or options.salt):
+        arguments.error("give --nornir, --salt or both")
     report, count = Report(), options.devices
     with talking_to(sys.executable, "-m", "tests.support.routers", str(count)) as routers:
         ports = {f"r{number}": port for number, port in enumerate(json.loads(routers.stdout.readline()))}
-        with Site() as site:
-            ours = measure(site, ports, options.runs)
-            resident = through_the_socket(site, ports, options.runs)
-            report.note("Memory with one device", "MiB", ours.base)
-            report.at_most(f"Memory for each of {count} devices", "MB", ours.each * 2**20 / 1e6, 2)
-            report.note(f"Processor time with {count} idle devices", "%", idle_load(site.daemons["control"].pid))
-        as_script, as_resident = nornir_seconds(options.nornir, ports, options.runs)
-        report.ratio(f"Command on {count}, from a shell", "s", ours=ours.command, peer=as_script, goal=1, name="Nornir")
-        report.ratio(f"Command on {count}, sessions open", "s", ours=resident, peer=as_resident, goal=1, name="Nornir")
+        if options.nornir:
+            beside_nornir(report, options.nornir, ports, options.runs)
         if options.salt:
-            few = dict(list(ports.items())[: options.salt_devices])
-            with Site() as site:
-                ours = measure(site, few, options.runs)
-            with Site(options.salt) as site:
-                salt = measure(site, few, options.runs)
-            report.ratio(f"Memory for each of {len(few)} devices", "MiB", ours=ours.each, peer=salt.each, goal=1)
-            report.ratio(f"Command on {len(few)}, from a shell", "s", ours=ours.command, peer=salt.command, goal=1)
+            beside_salt(report, options.salt, dict(list(ports.items())[: options.salt_devices]), options.runs)
     return report.finish()
 
 
