@@ -31,7 +31,7 @@ TICK = "echo {{ 'natron' if grains.get('natronversion') else 'salt' }} >>/tmp/ti
 
 def main(salt, scratch):
     deb = build_natron_deb(scratch)
-    with DebianRoot("python3", "procps", folders=[scratch, salt.parent]) as root:
+    with DebianRoot("python3", "procps", "initscripts", "insserv", folders=[scratch, salt.parent]) as root:
 
         def apply(program, sls):
             results = json.loads(root.sh(f"{program} -t 300 --out=json --static box state.apply {sls} || true"))["box"]
