@@ -72,7 +72,11 @@ def nobody(api):
 
 @pytest.fixture(scope="module")
 def ask(api):
-    places = {"{mid}": "web1", "{jid}": api.master.run("web1", "test.ping").jid, "{path:path}": "a/b"}
+    places = {
+        "{mid}": "web1",
+        "{jid}": api.master.run("web1", "state.single", "test.nop", "x").jid,
+        "{path:path}": "a/b",
+    }
 
     def ask(route, token, body):
         method, path = route.split()

@@ -55,6 +55,8 @@ class Agent:
             self.spawn(self.uplink.run())
         if not self.uplink or self.opts.get("file_client") == "local":
             self.spawn(self.snapshot.refresh_pillar())
+        elif self.opts.role == "minion":  # A device's login is in its pillar.
+            self.spawn(self.snapshot.bridge_a_missing_master())
 
     def stop(self) -> None:
         for task in self._tasks:
@@ -75,7 +77,8 @@ class Agent:
     # The uplink's passenger
 
     def login_params(self) -> dict[str, Any]:
-        return {"grains": self.snapshot.grains, "known": self.jobs.known()}
+        chosen = [str(name) for name in self.opts.get("start_event_grains") or ()]
+        return {"grains": self.snapshot.grains, "known": self.jobs.known(), "start_event_grains": chosen}
 
     def logged_in(self) -> None:
         if self.snapshot.pillar is None or self.snapshot.pillar.errors:

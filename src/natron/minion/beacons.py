@@ -21,6 +21,7 @@ _LONGEST_PAUSE = 60
 def attach(agent: Agent) -> None:
     beacons = _Beacons(agent)
     agent.snapshot.on_pillar.append(beacons.reload)
+    agent.snapshot.on_stand_in.append(beacons.reload)
     agent.snapshot.on_modules.append(beacons.reload_modules)
     agent.operations |= {
         "beacons.reload": beacons.reload,
@@ -47,9 +48,13 @@ class _Beacons:
         self._events = EventQueue(agent)
 
     def reload(self) -> None:
-        if not (pillar := self._agent.snapshot.pillar):
+        opts, snapshot = self._agent.opts, self._agent.snapshot
+        if not (pillar := snapshot.pillar or (opts.get("beacons_before_connect") and snapshot.stand_in)):
             return
-        reported, self._table = self._table.faults if self._table else [], BeaconTable(self._agent.opts, pillar.data)
+        reported, self._table = (
+            self._table.faults if self._table else [],
+            BeaconTable(opts, pillar.data, pillar.sources),
+        )
         if not self._agent.uplink and self._table.active():
             self._table.faults.append("Beacons do not run, since this minion has no master to send events to")
         for fault in self._table.faults:

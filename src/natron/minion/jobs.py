@@ -130,7 +130,7 @@ class Jobs:
         return True
 
     async def _run(self, job: Active, report: bool) -> Return:
-        await self._snapshot.wait_until_current()
+        await self._snapshot.wait_until_current(job.own)
         async with contextlib.nullcontext() if job.order.fun in _NEVER_QUEUED else self._slots:
             work = self._workers.new_work(order=job.order, own=job.own)
             job.token = work.token

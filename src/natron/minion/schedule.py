@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 def attach(agent: Agent) -> None:
     scheduler = _Scheduler(agent, _startup_call(agent))
     agent.snapshot.on_pillar.append(scheduler.reload)
+    agent.snapshot.on_stand_in.append(scheduler.reload)
     agent.operations |= {
         "schedule.reload": scheduler.reload,
         "schedule.next": scheduler.clock.next_firing,
@@ -32,7 +33,7 @@ def attach(agent: Agent) -> None:
 
 
 class _Scheduler:
-    """It starts with the first pillar, which no job may run without."""
+    """It starts with the first pillar or, if the master is down, with that pillar's stand-in."""
 
     def __init__(self, agent: Agent, startup: tuple[str, list[Any]] | None) -> None:
         self.clock = Clock(agent.opts.paths, self)
@@ -49,12 +50,16 @@ class _Scheduler:
 
     def reload(self) -> None:
         snapshot = self._agent.snapshot
-        if not snapshot.pillar:
+        opts = self._agent.opts
+        if not (pillar := snapshot.pillar or (opts.get("scheduler_before_connect") and snapshot.stand_in)):
             return
-        is_first, self._table = not self._table, Timetable(self._agent.opts, snapshot.pillar.data, snapshot.grains)
+        is_first, self._table = not self._table, Timetable(opts, pillar.data, snapshot.grains, pillar.sources)
         self.clock.follow(self._table)
         if is_first:
             self._begin()
+        if self._startup and snapshot.pillar:
+            self._agent.jobs.start(Order(new_jid(), *self._startup, {"queue": True}, user="startup_states"))
+            self._startup = None
 
     def fire(self, name: str) -> str | None:
         if not self._table or name not in self._table.jobs:
@@ -65,8 +70,6 @@ class _Scheduler:
         for jid, adopted in self._agent.jobs.active.items():
             if adopted.own and (name := adopted.order.metadata.get("schedule")):
                 self.spawn(self.clock.note_ending(name, jid, _ending(adopted.task)))
-        if self._startup:
-            self._agent.jobs.start(Order(new_jid(), *self._startup, {"queue": True}, user="startup_states"))
         self.spawn(self.clock.run())
 
     # The clock's daemon

@@ -12,10 +12,12 @@ from natron.config import Config
 from natron.data.secrets import Secrets
 from natron.errors import LinkError, NatronError
 from natron.logs import mask_in_logs
+from natron.minion import brakes
 from natron.minion.uplink import Uplink
 from natron.node.node import Node
 from natron.ports import CompiledPillar
 from natron.sdk.context import Context
+from natron.wire.credentials import NotAccepted
 from natron.wire.frames import pack
 
 log = logging.getLogger(__name__)
@@ -37,6 +39,9 @@ class Snapshot:
         self.grains: dict[str, Any] = {}
         self.pillar: CompiledPillar | None = None
         """The last good pillar or, if there has been none, the errors."""
+        self.stand_in: CompiledPillar | None = None
+        """What the minion's own jobs and beacons go by until a master that was down at the start gives a pillar."""
+        self.on_stand_in: list[Callable[[], None]] = []
         self.secrets = Secrets()
         self.on_pillar: list[Callable[[], None]] = []
         """Called after each pillar refresh that succeeds, and after the first in any case."""
@@ -57,7 +62,7 @@ class Snapshot:
 
     def packed(self) -> bytes:
         if self._packed is None:
-            self._packed = pack([self.grains or None, self.pillar])
+            self._packed = pack([self.grains or None, self.pillar or self.stand_in])
         return self._packed
 
     def runs_inline(self, fun: str) -> bool:
@@ -66,9 +71,18 @@ class Snapshot:
     def inline_node(self) -> Node:
         return _BuiltinsOnly(self._opts, grains=self.grains, pillar=self.pillar, device=self.device)
 
-    async def wait_until_current(self) -> None:
+    async def bridge_a_missing_master(self) -> None:
+        while self._uplink and not self.pillar:
+            if self._uplink.trouble and not isinstance(self._uplink.trouble, NotAccepted):
+                self.stand_in, self._packed = brakes.stand_in(self._opts), None
+                for listener in self.on_stand_in:
+                    listener()
+                return
+            await asyncio.sleep(_GRAINS_POLL)
+
+    async def wait_until_current(self, own: bool = False) -> None:
         """A job must not start before the pillar that may forbid it, nor with grains that are out of date."""
-        for gate in (self._has_pillar, *self.gates):
+        for gate in self.gates if own and self.stand_in else (self._has_pillar, *self.gates):
             await gate.wait()
         await self._follow_grains()
 
@@ -106,6 +120,8 @@ class Snapshot:
                 if self.pillar and not self.pillar.errors:
                     return compiled.errors
                 compiled.data["_errors"] = compiled.errors
+            elif self._uplink:
+                brakes.remember(self._opts, compiled.data)
             self.pillar, self._packed = compiled, None
             self.secrets = Secrets(compiled.secrets)
             mask_in_logs(compiled.secrets)
