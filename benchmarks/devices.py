@@ -83,15 +83,14 @@ def has_keys(site: Site, names: list[str]) -> bool:
 
 
 def serve(site: Site, ports: dict[str, int]) -> float:
-    """Start a deltaproxy afresh on these devices, and give its memory once they have all answered."""
+    """Start a master and a deltaproxy on these devices, and give the proxy's memory once all have answered."""
     login = {"device_type": "cisco_ios", "host": "127.0.0.1", "username": USERNAME, "password": PASSWORD}
     pillars: dict[str, Any] = {name: {"proxytype": "netmiko", "port": port, **login} for name, port in ports.items()}
     pillars["control"] = {"proxytype": "deltaproxy", "ids": list(ports)}
     for name, proxy in pillars.items():
         site.write(f"pillar/{name}.sls", json.dumps({"proxy": proxy}))
     site.write("pillar/top.sls", json.dumps({"base": {name: [name] for name in pillars}}))
-    if "control" in site.daemons:
-        site.stop("control")
+    site.start("master", "master")
     pid = site.start("control", "proxy", "--proxyid=control", metaproxy="deltaproxy", acceptance_wait_time=1)
     wait_for(lambda: has_keys(site, list(ports)), f"the keys of {len(ports)} devices", START_SECONDS)
     wait_for(lambda: each_answered(ports, run_command(site, ports, 20)), f"{len(ports)} devices", START_SECONDS)
@@ -106,8 +105,8 @@ def run_command(site: Site, ports: dict[str, int], timeout: int = 60) -> Any:
 
 
 def measure(site: Site, ports: dict[str, int], runs: int) -> Figures:
-    site.start("master", "master")
-    base = serve(site, dict([next(iter(ports.items()))]))
+    with Site(site.bin) as other:  # Salt's proxy may not start in the folder of one that was just killed.
+        base = serve(other, dict([next(iter(ports.items()))]))
     each = (serve(site, ports) - base) / (len(ports) - 1)
     seconds = median_seconds(lambda: run_command(site, ports), lambda got: each_answered(ports, got), runs)
     return Figures(base, each, seconds)
