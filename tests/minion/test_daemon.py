@@ -123,3 +123,14 @@ def test_a_second_daemon_on_one_config_is_refused(fleet):
     assert minion.start().process.wait(60) == 1
     minion.process = first
     assert fleet.call("single", "cmd.run", "echo fine") == "fine"
+
+
+def test_the_masters_settings_shape_a_minions_state_runs(tmp_path):
+    settings = {"nodegroups": {"front": "L@web"}, "state_top": "site.sls", "failhard": True}
+    with RunningFleet(tmp_path, **settings) as fleet:
+        fleet.write("states/site.sls", "base: {front: [{match: nodegroup}, steps]}")
+        fleet.write("states/steps.sls", "first: test.fail_without_changes\nsecond: test.nop")
+        minion = fleet.add("web")
+        called = json.loads(minion.call("state.apply", "--out=json").stdout)["local"]
+        for results in (fleet.run("web", "state.apply").value, called):
+            assert [each["__id__"] for each in results.values()] == ["first"]

@@ -60,7 +60,7 @@ grains | json_query('id') => sandbox
 '' | hmac('', 'thNnmggU2ex3L5XXeMNfxf8Wl8STcVZTxscSFEKSxa0=') => True
 range(20) | list | random_sample(4, seed='x') => [13, 8, 3, 1]
 ['192.0.2.1/24' | is_ip, '8.8.8.8' | is_ip('private'), '::1' | is_ipv4] => [True, False, False]
-['x', '2001:DB8::0001', '1.2.3.4/255.255.0.0'] | ipaddr => ['2001:db8::1', '1.2.3.4/16']
+['x', '2001:DB8::0001', '1.2.3.4/255.255.0.0'] | ipaddr => ['1.2.3.4/16', '2001:db8::1']
 ['192.0.2.1/30' | network_hosts, '192.0.2.0/28' | network_size] => [['192.0.2.1', '192.0.2.2'], 16]
 ['::1', '1.2.3.4', 5] | ipwrap => ['[::1]', '1.2.3.4', 5]
 {'e': ['10.0.0.1', '1.1.1.1']} | filter_by_networks(['10.0.0.0/8']) => {'e': ['10.0.0.1']}

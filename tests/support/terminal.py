@@ -3,6 +3,7 @@
 import contextlib
 import os
 import select
+import signal
 import subprocess
 import termios
 import time
@@ -20,9 +21,12 @@ class Terminal:
         self._ours, theirs = os.openpty()
         termios.tcsetwinsize(theirs, (rows, columns))
         env = {key: value for key, value in os.environ.items() if key not in ("COLUMNS", "LINES", "NO_COLOR")}
-        self.process = subprocess.Popen(
-            [NATRON, *map(str, arguments)], env=env | {"TERM": "xterm"}, preexec_fn=lambda: os.login_tty(theirs)
-        )
+
+        def log_in():
+            os.login_tty(theirs)
+            signal.signal(signal.SIGINT, signal.SIG_DFL)  # A shell that runs the tests in the background ignores it.
+
+        self.process = subprocess.Popen([NATRON, *map(str, arguments)], env=env | {"TERM": "xterm"}, preexec_fn=log_in)
         os.close(theirs)
 
     def __enter__(self):
