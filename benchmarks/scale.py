@@ -57,7 +57,7 @@ def start_master(site: Site) -> Fleet:
 
 def connected(fleet: Fleet) -> int | None:
     with contextlib.suppress(LinkError):
-        return len(fleet.wheel("minions.connected"))
+        return len(fleet.request("minions.addresses"))
     return None
 
 
@@ -94,7 +94,7 @@ def measure(size: int) -> Figures:
         fleet = start_master(site)
 
         def wait_for_everyone() -> None:
-            wait_for(lambda: connected(fleet) == size, "the minions", 900)
+            wait_for(lambda: connected(fleet) == size or time.sleep(0.8), "the minions", 900)
 
         def ping() -> tuple[Any, str]:
             """Through the command, and then until the store shows the job as finished."""

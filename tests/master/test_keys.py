@@ -1,11 +1,14 @@
+import contextlib
 import json
 import os
+import socket
 import stat
 from pathlib import Path
 
 import pytest
 
 from natron.errors import ArgumentError, LimitError, RefusedError
+from natron.master import admission
 from natron.master.operations import OPERATIONS, Who
 from natron.wire.tls import fingerprint
 from tests.support.master import RunningMaster, until
@@ -169,3 +172,10 @@ def test_keys_can_be_managed_while_the_master_is_down(master):
     finally:
         master.start()
     assert web.enrol() == "accepted"
+
+
+def test_handshakes_that_stall_keep_no_minion_out(master):
+    with contextlib.ExitStack() as stack:
+        for _ in range(admission.AT_ONCE + 50):
+            stack.enter_context(socket.create_connection(("127.0.0.1", master.port))).send(b"\x16\x03")
+        assert master.minion("patient").enrol() == "pending"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import contextlib
 import grp
 import inspect
@@ -18,6 +17,7 @@ from typing import Any, cast
 import msgspec
 
 from natron.errors import ArgumentError, LimitError, LinkError, NatronError, RefusedError
+from natron.master.admission import Admission, Inbound
 from natron.master.core import Master
 from natron.master.operations import is_stream, perform
 from natron.master.peers import STRANGER, Peer
@@ -25,6 +25,7 @@ from natron.master.permissions import Caller
 from natron.wire.connection import Connection
 from natron.wire.frames import MAX_FRAME
 from natron.wire.local import peer_uid
+from natron.wire.tls import TlsSession
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +33,7 @@ STRANGER_FRAME = 16 << 10
 STRANGER_SECONDS = 30
 """How long a connection with no accepted key may go without completing a request."""
 STRANGER_REQUESTS = 100
-MAX_STRANGERS, MAX_STRANGERS_PER_ADDRESS = 8192, 1024
+MAX_STRANGERS, MAX_STRANGERS_PER_ADDRESS = 16384, 1024
 MAX_LINKS_PER_MINION = 64
 MAX_LINKS_PER_USER = 256
 
@@ -48,16 +49,6 @@ class _Bearer(msgspec.Struct, forbid_unknown_fields=True):
     source: str = ""
 
 
-class _Inbound(Connection):
-    """Counted from its first byte, since a handshake that never ends costs memory too."""
-
-    gate: NetworkGate
-
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        super().connection_made(transport)
-        self.gate.arrived(self)
-
-
 class NetworkGate:
     """The TLS port: strangers, who may only enrol, and minions whose key is accepted right now."""
 
@@ -66,15 +57,15 @@ class NetworkGate:
         self._master = master
         self._strangers: Counter[str] = Counter()
         self._stranger_count = 0
+        self._admission = Admission(lambda: TlsSession(master.authority.tls), self._arrived)
         self._by_minion: dict[str, list[Connection]] = {}
         master.keys.on_revoked.append(self._cut)
 
     def new_connection(self) -> Connection:
-        connection = _Inbound(self, self._master.authority.tls, STRANGER_FRAME)
-        connection.gate = self
-        return connection
+        return Inbound(self, STRANGER_FRAME, self._admission)
 
-    def arrived(self, connection: Connection) -> None:
+    def _arrived(self, connection: Connection) -> None:
+        """A connection counts from the start, since a handshake that never ends costs memory too."""
         address = (connection.transport.get_extra_info("peername") or ("unknown",))[0]
         connection.peer = Peer(STRANGER, connection, address)
         self.connections.add(connection)
@@ -91,6 +82,7 @@ class NetworkGate:
             del self._strangers[address]
 
     def opened(self, connection: Connection) -> None:
+        self._admission.release(connection)
         identity = connection.tls.identity() if connection.tls else None
         if identity is None or not self._master.keys.admits(identity):
             return
@@ -118,6 +110,7 @@ class NetworkGate:
         if connection not in self.connections:
             return
         self.connections.remove(connection)
+        self._admission.release(connection)
         peer: Peer = connection.peer
         peer.parts = peer.connection = None
         if isinstance(connection.error, NatronError):
@@ -137,8 +130,9 @@ class NetworkGate:
                 connection.close(RefusedError("Its key is no longer accepted"))
 
     async def drop_silent(self) -> None:
+        self._admission.release_slow()
         now = time.monotonic()
-        for connection in list(self.connections):
+        for connection in self.connections - self._admission.waiting.keys():
             peer: Peer = connection.peer
             if peer.caller is STRANGER and now - peer.since > STRANGER_SECONDS:
                 connection.close(TimeoutError())

@@ -42,6 +42,7 @@ class Who(enum.Flag):
 
 
 _REMOTE, _LOCAL = Who.STRANGER | Who.MINION, Who.USER | Who.OWNER
+_BY_KIND = {"stranger": Who.STRANGER, "minion": Who.MINION}
 
 OPERATIONS: dict[str, tuple[Who, Callable[..., Any]]] = {
     "enrol.authority": (_REMOTE, enrolment.authority),
@@ -108,8 +109,8 @@ OPERATIONS: dict[str, tuple[Who, Callable[..., Any]]] = {
 def perform(master: Master, peer: Peer, op: str, params: dict[str, Any]) -> Any:
     """Answer with a value, an awaitable of one, or an async generator of items."""
     caller = peer.caller
-    who = (Who.OWNER if caller.grants is None else Who.USER) if caller.kind == "user" else Who[caller.kind.upper()]
-    allowed, handler = OPERATIONS.get(op, (Who(0), None))
+    who = _BY_KIND.get(caller.kind) or (Who.OWNER if caller.grants is None else Who.USER)
+    allowed, handler = OPERATIONS.get(op, (who, None))
     if handler is None or who not in allowed:
         if who is Who.STRANGER:
             raise RefusedError("The master has not accepted this minion's key", hint="See natron key on the master")

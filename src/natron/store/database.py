@@ -13,7 +13,7 @@ from sqlalchemy.exc import DBAPIError, OperationalError
 
 from natron.errors import CommandError
 from natron.store import events, news, postgres
-from natron.store.engine import open_engine, upsert
+from natron.store.engine import open_engine, upsert_sql
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -184,7 +184,7 @@ def _write(connection: Connection, batch: list[_Put | _Change]) -> list[Any]:
 
 def replace_rows(connection: Connection, table: Table, rows: list[Row]) -> None:
     if rows:
-        connection.execute(upsert(connection.dialect.name, table), rows)
+        connection.exec_driver_sql(upsert_sql(connection.dialect.name, table), rows)
 
 
 def _is_event(write: _Put | _Change) -> bool:

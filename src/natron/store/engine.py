@@ -68,16 +68,29 @@ def _insert(dialect: str, table: Table) -> Any:
     return importlib.import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
 
 
+def _as_sql(dialect: str, statement: Any) -> str:
+    """SQL for the driver itself. SQLAlchemy takes longer over each row's parameters than SQLite takes to store it."""
+    style = "named" if dialect == "sqlite" else "pyformat"
+    return str(
+        statement.compile(dialect=importlib.import_module(f"sqlalchemy.dialects.{dialect}").dialect(paramstyle=style))
+    )
+
+
 @functools.cache
-def upsert(dialect: str, table: Table) -> Executable:
+def insert_sql(dialect: str, table: Table) -> str:
+    return _as_sql(dialect, _insert(dialect, table))
+
+
+@functools.cache
+def upsert_sql(dialect: str, table: Table) -> str:
     """An INSERT that replaces the row with the same primary key, unless that is a target's final result."""
     statement = _insert(dialect, table)
     others = {column.name: statement.excluded[column.name] for column in table.columns if not column.primary_key}
     where = None
     if table is results:  # Another master's news of the same target may be written late.
-        was_lost = (table.c.state == "timed out") & (statement.excluded.state != "running")
-        where = (table.c.state == "running") | was_lost
-    return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=others, where=where)
+        where = text("results.state = 'running' OR (results.state = 'timed out' AND excluded.state != 'running')")
+    statement = statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=others, where=where)
+    return _as_sql(dialect, statement)
 
 
 @functools.cache

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, func, select, update
 
+from natron.store.engine import insert_sql
 from natron.store.schema import counters
 from natron.store.schema import events as TABLE
 
@@ -15,7 +16,6 @@ _PAGE_ROWS, _PAGE_BYTES = 1000, 4 << 20
 _COUNTER = counters.c.name == "events"
 # The counter's row stays locked until the commit, which is what orders the ids of several masters.
 _RESERVE = update(counters).where(_COUNTER).values(value=counters.c.value + bindparam("n")).returning(counters.c.value)
-_INSERT = insert(TABLE)
 _AFTER = (
     select(TABLE.c.id, TABLE.c.tag, TABLE.c.data)
     .where(TABLE.c.id > bindparam("cursor"))
@@ -33,7 +33,8 @@ class StoredEvent(NamedTuple):
 def append(connection: Connection, rows: list[dict[str, Any]]) -> None:
     if rows:
         last = connection.execute(_RESERVE, {"n": len(rows)}).scalar_one()
-        connection.execute(_INSERT, [{"id": id_, **row} for id_, row in enumerate(rows, last - len(rows) + 1)])
+        numbered = [{"id": id_, **row} for id_, row in enumerate(rows, last - len(rows) + 1)]
+        connection.exec_driver_sql(insert_sql(connection.dialect.name, TABLE), numbered)
 
 
 def last_id(connection: Connection) -> int:

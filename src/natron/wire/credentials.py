@@ -44,6 +44,7 @@ class Credentials:
     def __init__(self, opts: Config) -> None:
         self._opts = opts
         self._folder = opts.paths.pki
+        self._tls: tuple[object, ssl.SSLContext] | None = None
         self._finger = str(opts.get("master_finger") or _finger_in(opts.get("join_token"))).lower()
         if (found := self._read("format")) and found.strip() != FORMAT:
             raise ConfigError(f"The keys in {self._folder} were written by a later Natron", hint="Upgrade Natron")
@@ -65,11 +66,14 @@ class Credentials:
         files = (self._path(_CERTIFICATE), self._path(_KEY)) if certified else ()
         if authorities := self.authorities:
             self._check_finger(authorities)
+        made_from = (authorities, certified and self._read(_CERTIFICATE))
         try:
-            return client_context(authorities, *files)
+            if not self._tls or self._tls[0] != made_from:  # Loading keys costs more than a failed attempt does.
+                self._tls = made_from, client_context(authorities, *files)
         except ssl.SSLError as error:
             hint = f"Delete {_CERTIFICATE} there, and the minion asks for a new one"
             raise ConfigError(f"Cannot use the keys in {self._folder}: {error.reason}", hint=hint) from None
+        return self._tls[1]
 
     def pin(self, authorities: str) -> None:
         """Trust the authority of a master that has not proved itself: on `master_finger`, or else on first use."""

@@ -44,6 +44,8 @@ def fingerprint(pem: str) -> str:
 def _context(protocol: ssl._SSLMethod) -> ssl.SSLContext:
     context = ssl.SSLContext(protocol)
     context.minimum_version = ssl.TLSVersion.TLSv1_3
+    if ssl.OPENSSL_VERSION_INFO < (3, 5):  # From then on, the default is post-quantum.
+        context.set_ecdh_curve("prime256v1")  # As strong as the keys. A system's default can cost several times more.
     return context
 
 
