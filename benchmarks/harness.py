@@ -64,11 +64,16 @@ def wait_for(probe: Callable[[], T], what: str, seconds: float = 300) -> T:
 
 
 def median_seconds(
-    work: Callable[[], T], is_right: Callable[[T], object], runs: int, prepare: Callable[[], object] | None = None
+    work: Callable[[], T],
+    is_right: Callable[[T], object],
+    runs: int,
+    prepare: Callable[[], object] | None = None,
+    *,
+    warm_up: bool = True,
 ) -> float:
     """The median wall time of `runs` runs, after one that warms the caches. Every answer is checked."""
     seconds = []
-    for _ in range(runs + 1):
+    for _ in range(runs + warm_up):
         if prepare:
             prepare()
         began = time.perf_counter()
@@ -76,7 +81,7 @@ def median_seconds(
         seconds.append(time.perf_counter() - began)
         if not is_right(answer):
             raise WrongAnswerError(str(answer)[:500])
-    return statistics.median(seconds[1:])
+    return statistics.median(seconds[warm_up:])
 
 
 def memory_mib(pid: int) -> float:

@@ -54,7 +54,7 @@ def timed(site: Site, size: int, work: Callable[[], str], is_unchanged: Callable
     first = work()
     if [path.read_text() for path in site.root.glob("out*/49.conf")] != ["number 49\n"] * size:
         raise WrongAnswerError(first[-2000:])
-    return median_seconds(work, is_unchanged, runs)
+    return median_seconds(work, is_unchanged, runs, warm_up=False)
 
 
 def run(site: Site, *argv: str | Path, **environment: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import ctypes
 import errno
 import fcntl
 import gc
@@ -12,6 +13,7 @@ import os
 import resource
 import signal
 import socket
+import sys
 import time
 from collections.abc import Callable, Iterator
 
@@ -24,6 +26,8 @@ from natron.master.services import SERVICES, repeat
 from natron.wire.local import listen_locally
 
 log = logging.getLogger(__name__)
+
+_M_MMAP_THRESHOLD = -3  # From glibc's <malloc.h>.
 
 
 @contextlib.contextmanager
@@ -68,11 +72,18 @@ def _allow_many_connections() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
 
 
+def _give_back_large_buffers() -> None:
+    """Left to itself, glibc moves them into its heap after the first few, and then keeps what a burst once needed."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_MMAP_THRESHOLD, 128 << 10)
+
+
 async def serve(opts: Config, ready: Callable[[], None]) -> None:
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, stop.set)
     _allow_many_connections()
+    _give_back_large_buffers()
     async with contextlib.AsyncExitStack() as stack:
         port = stack.enter_context(_bind(opts))
         stack.enter_context(sole_use(opts, patience=5))
