@@ -22,7 +22,11 @@ MIX = [
 
 def run_jobs(fleet: Fleet, count: int) -> None:
     def run(number: int) -> None:
-        if (returned := fleet.returns("up", *MIX[number % len(MIX)], timeout=60)["up"]).state != "done":
+        fun, args = MIX[number % len(MIX)]
+        returned = fleet.returns("up", fun, args, kwargs={"queue": True} if fun == "state.apply" else {}, timeout=60)[
+            "up"
+        ]
+        if returned.state != "done":
             raise WrongAnswerError(str(returned))
 
     with ThreadPoolExecutor(4) as pool:
