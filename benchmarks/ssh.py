@@ -14,7 +14,7 @@ from pathlib import Path
 
 from harness import ENVIRONMENT, Report, Site, WrongAnswerError, median_seconds, parser
 
-sys.path.append(str(Path(__file__).parents[1]))
+sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.support.sshd import Sshd, running_sshd
 
 FILES = 50
@@ -111,7 +111,9 @@ def main() -> int:
     arguments.add_argument("--peers", type=Path, required=True, help="the folder of ansible-playbook and pyinfra")
     arguments.add_argument("--hosts", type=int, default=10)
     options, report = arguments.parse_args(), Report()
-    with Site() as site, running_sshd(site.root / "sshd", MaxStartups=100, MaxSessions=100) as sshd:
+    settings = {"MaxStartups": 100, "KexAlgorithms": "curve25519-sha256,curve25519-sha256@libssh.org"}
+    # An empty home keeps this user's shell start-up files from being timed at every login.
+    with Site() as site, running_sshd(site.root / "sshd", SetEnv=f"HOME={site.root}", **settings) as sshd:
         ours = salt_ssh(None, sshd, options.hosts)
         peers = [("salt-ssh", salt_ssh, options.salt, 5), ("pyinfra", pyinfra, options.peers, 1)]
         for name, measure, bin_dir, goal in [*peers, ("Ansible", ansible, options.peers, 5)]:

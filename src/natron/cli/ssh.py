@@ -61,7 +61,7 @@ def main(argv: list[str]) -> int:
     if not shutil.which("ssh"):
         raise CommandError("The program ssh is not installed", hint="Install OpenSSH's client")
     jid = line["jid"] or new_jid()
-    work = _work(line, opts, jid, tgt, tgt_type)
+    work = _work(line, opts, jid)
     updates = _on_each(hosts, work, jid, opts.get("ssh_max_procs") or _AT_ONCE)
     return show_job(updates, opts, static=bool(line["static"]), verbose=bool(line["verbose"]))
 
@@ -93,7 +93,7 @@ def _ssh_options(line: flags.CommandLine, opts: Config) -> list[str]:
     return options
 
 
-def _work(line: flags.CommandLine, opts: Config, jid: str, tgt: Any, tgt_type: str) -> Work:
+def _work(line: flags.CommandLine, opts: Config, jid: str) -> Work:
     cache = opts.paths.ensure(os.path.join(opts.paths.cache, "ssh"))
     config_file = opts.get("ssh_config_file") and os.path.expanduser(opts["ssh_config_file"])
     dialler = Dialler(_ssh_options(line, opts), config_file, cache)
@@ -111,7 +111,7 @@ def _work(line: flags.CommandLine, opts: Config, jid: str, tgt: Any, tgt_type: s
             work = functools.partial(bootstrap, controller, fleet, line["master"], line["install_root"] or "/")
         else:
             args, kwargs = parse_arguments(line.words[2:], (line["no_parse"] or "").split(","))
-            job = Job(line.words[1], args, kwargs, jid, tgt=tgt, tgt_type=tgt_type)
+            job = Job(line.words[1], args, kwargs, jid)
             work = functools.partial(controller.run, job=job)
     return functools.partial(_deploy_key, dialler, work) if line["key_deploy"] else work
 
