@@ -5,10 +5,12 @@ The targets are folders of this machine, behind a throwaway sshd on loopback.
 
 from __future__ import annotations
 
+import itertools
 import json
 import re
 import subprocess
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -18,6 +20,8 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.support.sshd import Sshd, running_sshd
 
 FILES = 50
+ANSIBLE_SECONDS = 30
+"""Its run takes minutes, so it is stopped here, and its time is a lower bound."""
 PYTHON = str(Path(sys.executable).resolve())
 STATES = """
 {% for n in range(50) %}
@@ -88,11 +92,14 @@ def ansible(bin_dir: Path, sshd: Sshd, size: int) -> float:
         argv = [bin_dir / "ansible-playbook", "-i", "hosts.json", "-f", str(size), "--key-file", sshd.key, "play.yml"]
         options = f"-o UserKnownHostsFile={sshd.known_hosts} -o ControlMaster=auto -o ControlPersist=20s"
         settings = {"ANSIBLE_PIPELINING": "1", "ANSIBLE_HOME": str(site.root), "ANSIBLE_SSH_ARGS": options}
-
-        def is_unchanged(output: str) -> bool:
-            return len(re.findall(r"ok=1 +changed=0 +unreachable=0 +failed=0", output)) == size
-
-        return timed(site, size, lambda: run(site, *argv, **settings), is_unchanged, 1)
+        for host, number in itertools.product(hosts.values(), range(FILES)):
+            site.write(f"{host['out']}/{number}.conf", f"number {number}\n").chmod(0o640)
+        began = time.perf_counter()
+        said = run(site, "timeout", str(ANSIBLE_SECONDS), *argv, **settings)
+        if "ok: [" not in said or re.search(r"^(changed|failed|fatal):", said, re.MULTILINE):
+            raise WrongAnswerError(said[-2000:])
+        print(f"Ansible had checked {said.count('ok: [')} of {size * FILES} files when it ended or was stopped")
+        return time.perf_counter() - began
 
 
 def pyinfra(bin_dir: Path, sshd: Sshd, size: int) -> float:
