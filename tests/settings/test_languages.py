@@ -72,9 +72,10 @@ def test_an_index_password_is_sent_but_is_on_no_command_line(sandbox, tmp_path, 
         monkeypatch.delenv(variable, raising=False)
     with running_web(tmp_path) as web:
         web.routes["/"] = serve
-        how = {"index_url": web.url.replace("//", "//ann:hunter22@"), "cert": web.ca_bundle, "no_cache_dir": True}
+        how = {"index_url": web.url.replace("//", "//ann:hunter22@"), "no_cache_dir": True}
         how |= {
             "bin_env": str(recorder),
+            "trusted_host": "127.0.0.1",  # pip 24.2 cannot verify the certificate of an IP address.
             "target": str(sandbox.work),
             "env_vars": {"PIP_CONFIG_FILE": "/dev/null", "PIP_EXTRA_INDEX_URL": ""},
         }

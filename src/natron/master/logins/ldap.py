@@ -22,6 +22,24 @@ _USERNAME = re.compile(r"\{\{\s*username\s*\}\}")
 _SECONDS = 10
 
 
+class _Tls(ldap3.Tls):  # type: ignore[misc]
+    """Has OpenSSL check the server's name. From Python 3.12, ldap3's own check knows no IP addresses."""
+
+    def __init__(self, ca_file: str | None, verify: bool) -> None:
+        super().__init__(ca_certs_file=ca_file)
+        self._verify = verify
+
+    def wrap_socket(self, connection: Any, do_handshake: bool = False) -> None:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        if not self._verify:
+            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+        elif self.ca_certs_file:
+            context.load_verify_locations(self.ca_certs_file)
+        else:
+            context.load_default_certs()
+        connection.socket = context.wrap_socket(connection.socket, server_hostname=connection.server.host)
+
+
 def groups_if_valid(opts: Config, user: str, password: str) -> list[str] | None:
     if not password:  # It would make the bind anonymous, which succeeds.
         return None
@@ -65,9 +83,7 @@ class _Directory:
 
     def _bind(self, dn: str, password: str | None) -> Any:
         """A connection, or None if the password is wrong."""
-        tls = ldap3.Tls(
-            validate=ssl.CERT_NONE if self._get("no_verify") else ssl.CERT_REQUIRED, ca_certs_file=self._get("ca_file")
-        )
+        tls = _Tls(self._get("ca_file"), verify=not self._get("no_verify"))
         scheme, port = ("ldaps", 636) if self._get("tls") else ("ldap", 389)
         uri = self._get("uri") or f"{scheme}://{self._get('server') or 'localhost'}:{self._get('port') or port}"
         server = ldap3.Server(uri, tls=tls, get_info=ldap3.NONE, connect_timeout=_SECONDS)
