@@ -35,12 +35,6 @@ class _Line:
         self._reader = FrameReader()
         self._unsent = frame(Hello(PROTOCOL, __version__))
         self._greeted = False
-        self._last_id = 0
-
-    def ask(self, op: str, params: dict[str, Any]) -> None:
-        # A daemon may still be tidying up after its last answer, so an id is never used twice.
-        self._last_id += 1
-        self.send(frame(Request(self._last_id, op, params)))
 
     def send(self, data: bytes) -> None:
         data, self._unsent = self._unsent + data, b""
@@ -69,7 +63,7 @@ class BlockingLink:
 
     def request(self, op: str, /, **params: Any) -> Any:
         with self._line() as line:
-            line.ask(op, params)
+            line.send(frame(Request(0, op, params)))
             answer = line.receive()
         if isinstance(answer, Reply):
             return answer.value
@@ -77,7 +71,7 @@ class BlockingLink:
 
     def stream(self, op: str, /, **params: Any) -> Iterator[Any]:
         with self._line() as line:
-            line.ask(op, params)
+            line.send(frame(Request(0, op, params)))
             while isinstance(answer := line.receive(), Item):
                 yield answer.value
         if not isinstance(answer, Reply):
