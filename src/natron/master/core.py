@@ -61,6 +61,7 @@ class Master:
         self.presence = Presence(self.store, self.feed)
         self.jobs = self._new_jobs()
         self.pillars = PillarCache(opts)
+        self.keys.on_accepted = self.jobs.expect
         self.keys.on_revoked.append(self.jobs.revoke)
         workers = max(opts.get("worker_threads") or 5, 1)
         self.renderers = WorkerPool(opts, min(workers, os.cpu_count() or 1), limit=max(2 * workers, 8))

@@ -87,7 +87,7 @@ class Jobs:
         self.open: dict[str, TrackedJob] = {}
         self.on_ended: Callable[[str, float], None] | None = None
         """Told how each target ended and after how many seconds, if metrics are on."""
-        self._arriving: set[str] = set()
+        self._arriving: dict[str, asyncio.TimerHandle] = {}
         self._opts, self._store, self._events, self._presence = opts, store, events, presence
 
     async def load(self) -> None:
@@ -138,9 +138,15 @@ class Jobs:
         return jid
 
     def expect(self, minion_id: str) -> None:
-        """A minion that waited for its key to be accepted is about to log in, so its first jobs are kept for it."""
-        self._arriving.add(minion_id)
-        asyncio.get_running_loop().call_later(ARRIVAL_SECONDS, self._arriving.discard, minion_id)
+        """A minion whose key has just been accepted is about to log in, so its first jobs are kept for it."""
+        self._stop_expecting(minion_id)
+        if minion_id not in self._presence:
+            loop = asyncio.get_running_loop()
+            self._arriving[minion_id] = loop.call_later(ARRIVAL_SECONDS, self._stop_expecting, minion_id)
+
+    def _stop_expecting(self, minion_id: str) -> None:
+        if timer := self._arriving.pop(minion_id, None):
+            timer.cancel()
 
     def _add(self, connection: Connection, launch: Launch) -> str:
         return stored.add(connection, launch.row)
@@ -180,7 +186,7 @@ class Jobs:
     def reconcile(self, minion_id: str, known: Iterable[str]) -> None:
         """A minion has logged in, and `known` are the jobs that it is running or has yet to return."""
         known = set(known)
-        self._arriving.discard(minion_id)
+        self._stop_expecting(minion_id)
         for job in [job for job in self.open.values() if minion_id in job.waiting]:
             if job.jid in known:
                 self.acknowledge(minion_id, job.jid)

@@ -26,9 +26,12 @@ def authority(master: Master, peer: Peer) -> str:
 
 
 async def enrol(
-    master: Master, peer: Peer, id: str, public_key: str, token: str | None = None, wait: float = 0
+    master: Master, peer: Peer, id: str, public_key: str, token: str | None = None, wait: float | None = None
 ) -> dict[str, Any]:
-    """Anyone may be given a certificate, since only the holder of the private key can use it."""
+    """Anyone may be given a certificate, since only the holder of the private key can use it.
+
+    Only a daemon gives `wait`, and only a daemon logs in next.
+    """
     await master.feed.catch_up()
     key, remark = await master.keys.offer(id, public_key), None
     if key.status == "pending" and token:
@@ -40,8 +43,8 @@ async def enrol(
             if master.keys.own.get(id) == key:
                 await master.keys.decide([key], "accepted")
     if key.status == "pending":
-        key = await master.keys.decision_on(key, min(wait, MAX_WAIT))
-    if wait and key.status == "accepted":
+        key = await master.keys.decision_on(key, min(wait or 0, MAX_WAIT))
+    if wait is not None and key.status == "accepted":
         master.jobs.expect(id)
     certificate = await master.keys.certificate(key) if key.status == "accepted" else None
     authorities = master.authority.certificate
