@@ -6,8 +6,9 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from natron.changes.wording import counted, indented, named, why_failed
+from natron.changes.wording import indented, why_failed
 from natron.output.nested import outline
+from natron.output.phrases import counted, some_of
 from natron.output.text import Style
 from natron.wire.fleet import Return
 
@@ -81,14 +82,14 @@ def plan_as_text(plan: Mapping[str, Any], style: Style) -> str:
         for index, group in enumerate(state["groups"]):
             count = len(group["minions"])
             who = f"{count} {'differs' if count == 1 else 'differ'}" if index else counted(count, "minion")
-            lines.append(f"  {style.paint('cyan', who)}: {style.safe(named(group['minions']))}")
+            lines.append(f"  {style.paint('cyan', who)}: {style.safe(some_of(group['minions']))}")
             for result in group["results"]:
                 lines += _result(result, style)
             if group["other_paths"]:
-                lines.append(style.safe(f"    The same at {named([*dict.fromkeys(group['other_paths'])])}"))
+                lines.append(style.safe(f"    The same at {some_of([*dict.fromkeys(group['other_paths'])])}"))
         lines.append("")
     for each in plan["errors"]:
-        who = f"! No plan for {counted(len(each['minions']), 'minion')}: {named(each['minions'])}"
+        who = f"! No plan for {counted(len(each['minions']), 'minion')}: {some_of(each['minions'])}"
         lines += [style.paint("light_red", style.safe(who)), *indented(style.safe(each["error"]), 4), ""]
     counts = [(len(plan["changing"]), "to change"), (len(plan["unchanged"]), "unchanged")]
     counts += [

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 from natron.changes.reach import Call, Target
 from natron.changes.undoing import Answers, read_answers
-from natron.changes.wording import counted, why_failed
+from natron.changes.wording import why_failed
 from natron.node.node import new_jid
+from natron.output.phrases import counted
 from natron.wire.fleet import Return
 
 CHECK_INTERVAL = 1.0

@@ -7,7 +7,8 @@ import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from natron.changes.wording import counted, indented, named, why_failed
+from natron.changes.wording import indented, why_failed
+from natron.output.phrases import counted, some_of
 from natron.output.text import Style
 from natron.wire.fleet import Return
 
@@ -51,7 +52,7 @@ def undo_as_text(answers: Answers, style: Style) -> str:
     blocks = []
     for minions in sorted(groups.values(), key=len, reverse=True):
         answer = answers[minions[0]]
-        who = style.paint("cyan", style.safe(named(minions)))
+        who = style.paint("cyan", style.safe(some_of(minions)))
         title = f"{counted(len(minions), 'minion')} ({who})" if minions[1:] else who
         if answer["jid"]:
             began = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(answer.get("started")))

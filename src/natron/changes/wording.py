@@ -3,22 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 from typing import Any
 
 from natron.output.highstate import is_state_run
+from natron.output.phrases import counted
 from natron.wire.fleet import Return
-
-_MOST_NAMED = 8
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
-
-
-def named(minions: Sequence[str]) -> str:
-    more = len(minions) - _MOST_NAMED
-    return ", ".join(minions[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
 
 
 def indented(text: str, width: int) -> list[str]:

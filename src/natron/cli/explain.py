@@ -11,8 +11,8 @@ from natron.cli.subjects import Audience
 from natron.data.lookup import traverse
 from natron.errors import CommandError, NatronError, UsageError, did_you_mean
 from natron.insight.explain import wording
-from natron.insight.formats import some_of
 from natron.node.node import Node
+from natron.output.phrases import some_of
 from natron.sdk.context import Job
 
 _ABOUT = """

@@ -9,12 +9,13 @@ from natron.changes.reach import Call, Target
 from natron.changes.rollout import Batch, Policy, Rollout, Share
 from natron.changes.saved import load_plan
 from natron.changes.undoing import undo_as_text
-from natron.changes.wording import counted, indented, named
+from natron.changes.wording import indented
 from natron.cli import flags, scope
 from natron.cli.returns import no_minions
 from natron.data.arguments import parse_arguments
 from natron.errors import LinkError
 from natron.output.highstate import is_state_run
+from natron.output.phrases import counted, some_of
 from natron.output.text import Style
 
 _ABOUT = """
@@ -116,12 +117,12 @@ def _batch(rollout: Rollout, batch: Batch, style: Style) -> str:
     told += [style.paint("red", f"{len(batch.failures)} failed")] if batch.failures else []
     told += [f"{changed} changed"] if runs else []
     jid = next((each.jid for each in batch.returns.values()), None)
-    lines = [f"{label:<9} {style.safe(named(list(batch.returns)))}: {', '.join(told)} (job {jid})"]
+    lines = [f"{label:<9} {style.safe(some_of(list(batch.returns)))}: {', '.join(told)} (job {jid})"]
     causes: dict[str, list[str]] = {}
     for minion, why in batch.failures.items():
         causes.setdefault(why, []).append(minion)
     for why, minions in causes.items():
-        lines += indented(style.paint("red", style.safe(f"{named(minions)}: {why[:2000]}")), 10)
+        lines += indented(style.paint("red", style.safe(f"{some_of(minions)}: {why[:2000]}")), 10)
     return "\n".join(lines)
 
 
@@ -134,7 +135,7 @@ def _ending(rollout: Rollout, call: Call, style: Style) -> str:
         lines = [f"Rolled out to {counted(rollout.total - failed, 'minion')}{within}"]
     for what, minions in (("Not started", rollout.waiting), ("Offline, so left out", rollout.offline)):
         if minions:
-            lines.append(f"{what}: {style.safe(named(minions))}")
+            lines.append(f"{what}: {style.safe(some_of(minions))}")
     if rollout.stopped and not rollout.policy.undo and call.fun.startswith("state."):
         lines.append(f"To take it back: natron undo {rollout.id}")
     return "\n".join(lines)

@@ -12,7 +12,7 @@ from natron.cli import flags
 from natron.cli.operator import open_fleet
 from natron.config import Config
 from natron.logs import setup_logging
-from natron.output import check_outputter, display, live_board
+from natron.output import check_outputter, display, live_board, uses_colour
 from natron.output.text import Style
 from natron.wire.fleet import Fleet, Return, Started, Update
 
@@ -101,9 +101,8 @@ class Scope(NamedTuple):
         """Print text for people. Beside data it goes to standard error."""
         opts = self.opts
         stream = sys.stderr if self.wants_data else sys.stdout
-        wanted = opts.get("color", True) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
         is_saved = opts.get("output_file") and not self.wants_data
-        said = text(Style(opts, bool(opts.get("force_color") or (wanted and stream.isatty() and not is_saved))))
+        said = text(Style(opts, uses_colour(opts, stream.isatty() and not is_saved)))
         if is_saved:
             display({"": said}, opts.copy(output="newline_values_only"))
         else:

@@ -14,7 +14,7 @@ from natron.data.yamlio import load_yaml
 from natron.errors import LinkError, UsageError
 from natron.insight.subject import Subject, masters_subject, stored_subjects
 from natron.logs import setup_logging
-from natron.output import check_outputter, display
+from natron.output import check_outputter, display, uses_colour
 from natron.output.text import Style
 from natron.wire.masters import is_masterless
 
@@ -118,14 +118,9 @@ def show(opts: Config, out: str | None, data: Callable[[], Any], text: Callable[
     """Print the text for people, or the data through the outputter that `--out` names."""
     if out and out != "text":
         display(data(), opts.copy(output=out))
-        return
-    wanted = opts.get("color", True) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    color = opts.get("force_color") or (wanted and sys.stdout.isatty() and not opts.get("output_file"))
-    write(opts, text(Style(opts, bool(color))))
-
-
-def write(opts: Config, text: str) -> None:
-    display({"": text}, opts.copy(output="newline_values_only"))
+    else:
+        style = Style(opts, uses_colour(opts, sys.stdout.isatty() and not opts.get("output_file")))
+        display({"": text(style)}, opts.copy(output="newline_values_only"))
 
 
 def _folders(paths: list[str]) -> list[str]:

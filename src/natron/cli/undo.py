@@ -6,10 +6,10 @@ import sys
 
 from natron.changes.reach import Call, Target, narrowed
 from natron.changes.undoing import Answers, read_answers, run_id, undo_as_text
-from natron.changes.wording import counted
 from natron.cli import flags, scope
 from natron.cli.returns import no_minions
 from natron.errors import CommandError
+from natron.output.phrases import counted
 
 _ABOUT = """
     JID names a job or a roll-out, and 'last' the latest run that changed something. It lists the steps and asks

@@ -8,19 +8,10 @@ from urllib.parse import quote
 
 import natron
 from natron.insight.findings import LEVELS, RULES, Finding, Report
+from natron.output.phrases import counted, some_of
 from natron.output.text import Style
 
 _COLOURS = {"error": "light_red", "warning": "light_yellow", "note": "cyan"}
-_MOST_MINIONS_NAMED = 5
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
-def some_of(names: list[str]) -> str:
-    rest = len(names) - _MOST_MINIONS_NAMED
-    return ", ".join(names[:_MOST_MINIONS_NAMED]) + (f" and {rest} more" if rest > 0 else "")
 
 
 def as_text(report: Report, style: Style) -> str:

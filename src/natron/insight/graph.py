@@ -12,6 +12,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 from typing import Any, NamedTuple
 
+from natron.output.phrases import counted
+
 MAX_ROWS = 300
 _WIDTH, _MARGIN, _TOP, _ROW, _BAR = 1100, 16, 104, 22, 12
 _LEFT, _RIGHT = 470, _WIDTH - 110
@@ -65,7 +67,7 @@ def run_svg(run: Mapping[str, Any], minion: str = "") -> str:
     total = max((step.start + step.seconds for step in steps), default=0)
     scale, bottom = (_RIGHT - _LEFT) / max(total, 1e-6), _TOP + _ROW * len(rows)
     title = " ".join(str(part) for part in (run.get("fun"), run.get("jid"), minion and f"on {minion}") if part)
-    summary = f"{len(steps)} state{'s' * (len(steps) != 1)} in {duration(total)}. "
+    summary = f"{counted(len(steps), 'state')} in {duration(total)}. "
     summary += f"Critical path: {len(chain)}, in {duration(sum(steps[index].seconds for index in chain))}."
     if len(rows) < len(steps):
         summary += f" {len(steps) - len(rows)} quick states are not drawn."

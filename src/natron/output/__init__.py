@@ -15,7 +15,7 @@ from natron.output.text import Style, printable
 if TYPE_CHECKING:
     from natron.output.live import Board
 
-__all__ = ["check_outputter", "display", "format_output", "live_board"]
+__all__ = ["check_outputter", "display", "format_output", "live_board", "uses_colour"]
 
 OUTPUTTERS = {
     "highstate": "highstate.highstate",
@@ -63,8 +63,7 @@ def display(data: Any, opts: Mapping[str, Any], out: str | None = None, *, retco
     if chosen and (chosen != "highstate" or out == "highstate"):
         out = chosen
     terminal = not path and sys.stdout.isatty()
-    wanted = opts.get("color", True) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    text = format_output(data, out, opts, color=bool(opts.get("force_color") or (terminal and wanted)), retcode=retcode)
+    text = format_output(data, out, opts, color=uses_colour(opts, terminal), retcode=retcode)
     if terminal and out in _VERBATIM:
         text = printable(text)
     if path:
@@ -75,6 +74,11 @@ def display(data: Any, opts: Mapping[str, Any], out: str | None = None, *, retco
         encoding = sys.stdout.encoding or "utf-8"
         sys.stdout.write(f"{text}\n".encode(encoding, "backslashreplace").decode(encoding))
         sys.stdout.flush()
+
+
+def uses_colour(opts: Mapping[str, Any], on_terminal: bool) -> bool:
+    wanted = opts.get("color", True) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return bool(opts.get("force_color") or (on_terminal and wanted))
 
 
 def live_board(opts: Mapping[str, Any]) -> Board | None:

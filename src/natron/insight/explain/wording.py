@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from natron.errors import Position
-from natron.insight.formats import counted, some_of
 from natron.insight.graph import duration, outcome
+from natron.output.phrases import counted, some_of
 from natron.output.text import Style
 
 Answer = Mapping[str, Any]

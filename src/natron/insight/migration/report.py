@@ -11,7 +11,6 @@ from natron.errors import NatronError, UsageError
 from natron.fileserver.backends import open_backends
 from natron.insight.check import check
 from natron.insight.findings import Finding, Report, shown_file, shown_path
-from natron.insight.formats import some_of
 from natron.insight.guard import Guard, GuardedContext
 from natron.insight.migration import texts
 from natron.insight.migration.differences import Difference, differences
@@ -19,6 +18,7 @@ from natron.insight.migration.modules import module_findings
 from natron.insight.migration.settings import ROLES, SaltConfig, why_missing
 from natron.insight.review import Review
 from natron.insight.subject import Subject, guarded_context, masters_subject
+from natron.output.phrases import counted, some_of
 from natron.pillar.compiler import pillar_tree
 from natron.ports import FileClient
 from natron.wire.masters import is_masterless
@@ -126,7 +126,7 @@ class _Scan:
 
     def add_differences(self) -> None:
         for message, [(file, line), *others] in self._differing.items():
-            hint = f"It may apply in {len(others)} more place{'s' * (len(others) > 1)}" if others else None
+            hint = f"It may apply in {counted(len(others), 'more place')}" if others else None
             self._report.add([Finding("changed-function", "note", message, file, line, hint)])
 
     def add_what_rendering_shows(self, subject: Subject) -> None:
