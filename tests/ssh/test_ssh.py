@@ -74,6 +74,26 @@ def test_a_highstate_converges_with_one_upload_and_only_the_hosts_own_pillar(sit
     assert not any(b"only-for-db" in path.read_bytes().lower() for path in kept)
 
 
+def test_the_mine_runs_each_hosts_own_functions_once(site, tmp_path):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        counting = {"mine_function": "cmd.run", "cmd": f"echo ran >>{tmp_path}/runs; echo roster", "python_shell": True}
+        private = {"mine_function": "test.echo", "text": "for db", "allow_tgt": "db"}
+        site.roster(
+            web={"mine_functions": {"word": counting, "private": private}},
+            db={},
+            down={"port": closed.getsockname()[1]},
+        )
+        site.write("pillar/top.sls", "base: {'*': [mine]}")
+        site.write("pillar/mine.sls", "mine_functions: {word: [mine_function: test.echo, pillar]}")
+        done = site.cli("ssh", "--out=json", "--static", "-L", "web,db", "mine.get", "*", "word,private")
+        words = {"word": {"web": "roster", "db": "pillar"}}
+        assert json.loads(done.stdout) == {"web": words, "db": words | {"private": {"web": "for db"}}}
+        assert "down is left out of the mine" in done.stderr
+    assert (tmp_path / "runs").read_text() == "ran\n"
+    assert "gives the mine entry test.ping" in site.ssh("db", "mine.get", "db", "test.ping", status=1)["db"]
+
+
 def test_the_engine_runs_with_no_c_extension(site):
     site.roster(web={})
     site.ssh("web", "test.ping")

@@ -17,7 +17,7 @@ from natron.cli.returns import show_job
 from natron.config import Config
 from natron.config.places import personal_root
 from natron.data.arguments import parse_arguments
-from natron.errors import CommandError, NatronError
+from natron.errors import CommandError, NatronError, UsageError
 from natron.logs import setup_logging
 from natron.node.node import Outcome, new_jid
 from natron.output import check_outputter, display
@@ -61,8 +61,7 @@ def main(argv: list[str]) -> int:
     if not shutil.which("ssh"):
         raise CommandError("The program ssh is not installed", hint="Install OpenSSH's client")
     jid = line["jid"] or new_jid()
-    work = _work(line, opts, jid)
-    updates = _on_each(hosts, work, jid, opts.get("ssh_max_procs") or _AT_ONCE)
+    updates = _on_each(hosts, _work(line, opts, roster, jid), jid, _at_once(opts))
     return show_job(updates, opts, static=bool(line["static"]), verbose=bool(line["verbose"]))
 
 
@@ -71,6 +70,12 @@ def _settings(line: flags.CommandLine) -> Config:
     if opts["root_dir"] == "/" and (root := personal_root()):
         return line.load_config("master", root_dir=root)
     return opts
+
+
+def _at_once(opts: Config) -> int:
+    if (most := opts.get("ssh_max_procs") or _AT_ONCE) < 0:
+        raise UsageError(f"--max-procs must be above 0, not {most}")
+    return int(most)
 
 
 def _for_every_host(line: flags.CommandLine) -> dict[str, Any]:
@@ -93,7 +98,7 @@ def _ssh_options(line: flags.CommandLine, opts: Config) -> list[str]:
     return options
 
 
-def _work(line: flags.CommandLine, opts: Config, jid: str) -> Work:
+def _work(line: flags.CommandLine, opts: Config, roster: Roster, jid: str) -> Work:
     cache = opts.paths.ensure(os.path.join(opts.paths.cache, "ssh"))
     config_file = opts.get("ssh_config_file") and os.path.expanduser(opts["ssh_config_file"])
     dialler = Dialler(_ssh_options(line, opts), config_file, cache)
@@ -102,6 +107,7 @@ def _work(line: flags.CommandLine, opts: Config, jid: str) -> Work:
         work = functools.partial(_raw, dialler, " ".join(line.words[1:]))
     else:
         from natron.ssh.controller import Controller
+        from natron.ssh.mine import Mine
 
         controller = Controller(opts, dialler, cache, wipe=bool(line["wipe"]), temporary=bool(line["rand_thin_dir"]))
         if line["bootstrap"]:
@@ -112,7 +118,9 @@ def _work(line: flags.CommandLine, opts: Config, jid: str) -> Work:
         else:
             args, kwargs = parse_arguments(line.words[2:], (line["no_parse"] or "").split(","))
             job = Job(line.words[1], args, kwargs, jid)
-            work = functools.partial(controller.run, job=job)
+            work = functools.partial(
+                controller.run, job=job, mine=Mine(roster, controller.mine_entries, _at_once(opts))
+            )
     return functools.partial(_deploy_key, dialler, work) if line["key_deploy"] else work
 
 

@@ -61,16 +61,23 @@ def serve(incoming: IO[bytes], outgoing: IO[bytes], root: str | None, config_dir
             outcome = Outcome(install(controller, **order["install"]))
         else:
             settings = {"root_dir": root or personal_root() or "/", "__cli": "salt-ssh"} | order["settings"]
-            outcome = _run(Node(load_config("minion", config_dir, settings), master=controller), Job(*order["job"]))
+            node = _synced(Node(load_config("minion", config_dir, settings), master=controller))
+            outcome = _send_mine(node, order["mine"]) if "mine" in order else node.run(Job(*order["job"]))
     except errors.NatronError as error:
         outcome = Outcome(str(error), 1)
     controller.say("return", outcome.value, outcome.retcode, outcome.out)
 
 
-def _run(node: Node, job: Job) -> Outcome:
+def _synced(node: Node) -> Node:
     """A host that has no minion has had no `saltutil.sync_all` either."""
-    ctx = node.context(job)
+    ctx = node.context(Job("saltutil.sync_all"))
     if any(ctx.fileserver.list_files(ctx.opts.get("saltenv") or "base", folder) for folder in _GRAINS_AND_MODULES):
         ctx.call("saltutil.sync_all", refresh=False)
-        node = Node(node.opts, master=node.master)
-    return node.run(job)
+        return Node(node.opts, master=node.master)
+    return node
+
+
+def _send_mine(node: Node, of_master: Any) -> Outcome:
+    """The host's own entries go last, and so win over those of the master's config."""
+    first = node.run(Job("mine.update", kwargs={"mine_functions": of_master})) if of_master else Outcome(None)
+    return max(node.run(Job("mine.update")), first, key=lambda outcome: outcome.retcode)

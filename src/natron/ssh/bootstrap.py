@@ -41,7 +41,7 @@ def bootstrap(controller: Controller, fleet: Fleet, master: str | None, root: st
     requirements = [str(each) for each in _requirements("natron")]
     order = {"root": root, "settings": host.minion_opts | settings, "requirements": requirements}
     order["platform"] = sysconfig.get_config_var("EXT_SUFFIX")
-    installed = controller.send(host, {"install": order}, libraries=_libraries)
+    installed = controller.send(host, {"install": order}, {"libraries": _libraries})
     deadline = time.monotonic() + _JOIN_SECONDS
     while not installed.retcode and not has_joined():
         if time.monotonic() > deadline:

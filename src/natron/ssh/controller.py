@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 import logging
 from collections.abc import Callable
-from functools import cached_property
 from typing import IO, Any
 
 from natron.config import Config
@@ -20,6 +20,7 @@ from natron.ssh import channel, loader
 from natron.ssh.connection import Dialler
 from natron.ssh.engine import current_engine
 from natron.ssh.hosts import Host
+from natron.ssh.mine import Entries, Mine
 
 log = logging.getLogger(__name__)
 
@@ -38,18 +39,37 @@ class Controller:
         for failure in self.files.update():
             log.error("%s", failure)
 
-    @cached_property
+    @functools.cached_property
     def _loader(self) -> str:
         return inspect.getsource(loader)
 
-    def run(self, host: Host, job: Job) -> Outcome:
+    def run(self, host: Host, job: Job, mine: Mine) -> Outcome:
+        order = {"settings": self._settings(host), "job": job}
+        return self.send(host, order, {"mine.get": functools.partial(mine.get, host)})
+
+    def mine_entries(self, host: Host) -> Entries:
+        """Run a host's mine functions, perhaps while it runs a job too."""
+        found: Entries = {}
+        order = {"settings": self._settings(host), "mine": self.opts.get("mine_functions")}
+        outcome = self.send(host, order, {"mine.set": lambda entries, clear: found.update(entries)}, is_second=True)
+        if outcome.retcode:
+            log.error("%s: %s", host.id, outcome.value)
+        return found
+
+    def _settings(self, host: Host) -> dict[str, Any]:
         own = (self.opts.get("ssh_minion_opts") or {}) | host.minion_opts
         grains = (self.opts.get("ssh_grains") or {}) | (own.get("grains") or {}) | host.grains
-        return self.send(host, {"settings": own | {"id": host.id, "grains": grains}, "job": job})
+        mine_functions = (own.get("mine_functions") or {}) | host.mine_functions
+        return own | {"id": host.id, "grains": grains, "mine_functions": mine_functions}
 
-    def send(self, host: Host, order: dict[str, Any], **more: Callable[..., Any]) -> Outcome:
+    def send(
+        self, host: Host, order: dict[str, Any], more: dict[str, Callable[..., Any]], *, is_second: bool = False
+    ) -> Outcome:
         """Have the host carry out an order. `more` are further operations that it may ask for."""
-        source = f"{self._loader}\nmain({self._plan | {'thin_dir': host.thin_dir}!r})"
+        plan = self._plan | {"thin_dir": host.thin_dir}
+        if is_second and plan["wipe"]:  # It must not remove the engine from under the first connection.
+            plan["temporary"] = True
+        source = f"{self._loader}\nmain({plan!r})"
         order |= {"log_level": logging.getLogger().getEffectiveLevel()}
         service = _Service(self, host, {"order": lambda: order, **more})
         with self._dialler.python(host, source) as (incoming, outgoing):

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import importlib.util
 import io
 import os
-import tempfile
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
+
+from natron.data.replacing import replacing
 
 _PURE = ("natron", "jinja2", "markupsafe", "yaml", "jmespath", "dateutil", "six", "packaging", "tomli_w")
 _FOR_HTTP = ("httpx", "httpcore", "h11", "anyio", "idna", "certifi", "typing_extensions")
@@ -26,15 +28,16 @@ def current_engine(cache: str) -> Engine:
     files = sorted([*_files(_PURE + _FOR_HTTP, ""), *_files(_NATIVE, "native/")])
     versions = [(name, (status := os.stat(path)).st_size, status.st_mtime_ns) for name, path in files]
     packed = os.path.join(cache, f"engine-{hashlib.sha256(repr(versions).encode()).hexdigest()[:32]}.zip")
-    if not os.path.exists(packed):
-        with tempfile.NamedTemporaryFile(dir=cache, delete=False) as new:
-            new.write(zipped(files))
+    try:
+        with open(packed, "rb") as file:
+            archive = file.read()
+    except FileNotFoundError:
+        with replacing(packed) as new:
+            new.write(archive := zipped(files))
         for older in os.scandir(cache):
             if older.name.startswith("engine-") and older.path != packed:
-                os.unlink(older.path)
-        os.replace(new.name, packed)
-    with open(packed, "rb") as file:
-        archive = file.read()
+                with contextlib.suppress(FileNotFoundError):  # Another run may be tidying too.
+                    os.unlink(older.path)
     return Engine(archive, hashlib.sha256(archive).hexdigest())
 
 

@@ -10,7 +10,7 @@ import msgspec
 from natron.config import Config
 from natron.errors import ConfigError, Position, did_you_mean
 
-_HARMLESS = ("mine_functions", "ssh_pre_flight_args", "identities")
+_HARMLESS = ("ssh_pre_flight_args", "identities")
 _REFUSED = {
     "tty": "Natron needs a plain channel; turn off sudo's requiretty",
     "winrm": "Windows hosts are not supported",
@@ -41,6 +41,7 @@ class Host(msgspec.Struct, kw_only=True):
     cmd_umask: int | None = None
     grains: dict[str, Any] = {}
     minion_opts: dict[str, Any] = {}
+    mine_functions: dict[str, Any] = {}
     groups: list[str] = []
 
     def ssh_arguments(self) -> list[str]:

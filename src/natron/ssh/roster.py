@@ -5,11 +5,12 @@ from __future__ import annotations
 import fnmatch
 import os
 import re
+from collections.abc import Callable
 from typing import Any
 
 from natron.config import Config
 from natron.config.files import read_text
-from natron.errors import ConfigError, Position
+from natron.errors import ConfigError, Position, UsageError
 from natron.node.node import Node
 from natron.sdk.context import Job
 from natron.ssh.hosts import Host, as_host, settings_for_all
@@ -36,22 +37,27 @@ class Roster:
         entries = readers[kind](self.path) if os.path.isfile(self.path) else {}
         self.hosts = [as_host(name, entry, self._defaults, where) for name, (entry, where) in entries.items()]
 
-    def match(self, tgt: Any, tgt_type: str, delimiter: str) -> list[Host]:
-        """A glob also matches Ansible's groups. `user@address`, or an address with a dot, needs no roster."""
+    def matcher(self, tgt: Any, tgt_type: str, delimiter: str = ":") -> Callable[[Host], bool]:
+        """Grains are those in the roster. A glob also matches Ansible's groups."""
         nodegroups = (self._opts.get("nodegroups") or {}) | {
             name: f"L@{members if isinstance(members, str) else ','.join(map(str, members))}"
             for name, members in (self._opts.get("ssh_list_nodegroups") or {}).items()
         }
-        matcher = compile_target(tgt, tgt_type, nodegroups=nodegroups, delimiter=delimiter)
+        matches = compile_target(tgt, tgt_type, nodegroups=nodegroups, delimiter=delimiter)
+        if matches.needs_pillar:
+            raise UsageError("Hosts of a roster cannot be chosen by pillar", hint="Use ids, or grains in the roster")
         is_glob = tgt_type == "glob"
-        found = [
-            host
-            for host in self.hosts
-            if matcher(host.id, host.grains, {}) or (is_glob and fnmatch.filter(host.groups, tgt))
-        ]
-        if tgt_type == "list" and (missing := set(matcher.ids or ()) - {host.id for host in found}):
+        return lambda host: matches(host.id, host.grains, {}) or bool(is_glob and fnmatch.filter(host.groups, str(tgt)))
+
+    def listed(self, tgt: Any, tgt_type: str, delimiter: str = ":") -> list[Host]:
+        return list(filter(self.matcher(tgt, tgt_type, delimiter), self.hosts))
+
+    def match(self, tgt: Any, tgt_type: str, delimiter: str) -> list[Host]:
+        """A command's targets. `user@address`, or an address with a dot, needs no roster."""
+        found = self.listed(tgt, tgt_type, delimiter)
+        if tgt_type == "list" and (missing := set(tgt) - {host.id for host in found}):
             raise ConfigError(f"The roster {self.path} does not list {', '.join(sorted(missing))}")
-        if not found and is_glob and (direct := re.fullmatch(r"(?:([\w.-]+)@)?(\w[\w.:-]*)", tgt)):
+        if not found and tgt_type == "glob" and (direct := re.fullmatch(r"(?:([\w.-]+)@)?(\w[\w.:-]*)", tgt)):
             user, address = direct.groups()
             if user or "." in address or not self.hosts:
                 return [as_host(address, {"user": user} if user else {}, self._defaults, Position("the target"))]

@@ -1,0 +1,65 @@
+"""The mine of a roster. Hosts cannot send their entries ahead, so each is asked when another first wants them."""
+
+from __future__ import annotations
+
+import logging
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any
+
+from natron.errors import CommandError, NatronError
+from natron.ssh.hosts import Host
+from natron.ssh.roster import Roster
+
+log = logging.getLogger(__name__)
+
+Entries = dict[str, dict[str, Any]]
+"""By name, each with its `value` and perhaps `allow_tgt` and `allow_tgt_type`."""
+
+
+class Mine:
+    """Shared by the threads of all hosts. Only `mine_functions` are ever run, so no host commands another."""
+
+    def __init__(self, roster: Roster, collect: Callable[[Host], Entries], at_once: int) -> None:
+        self._roster = roster
+        self._collect = collect
+        self._asked: dict[str, Future[Entries | None]] = {}
+        self._lock = threading.Lock()
+        self._turns = threading.Semaphore(at_once)
+
+    def get(self, reader: Host, tgt: Any, names: list[str], tgt_type: str) -> dict[str, dict[str, Any]]:
+        """Values by name, then by host, as a master gives them. A host that does not answer is left out."""
+        asked = {host.id: self._ask(host) for host in self._roster.listed(tgt, tgt_type)}
+        answers = {name: entries for name, future in asked.items() if (entries := future.result()) is not None}
+        found = {}
+        for name in names:
+            offered = {host: entries[name] for host, entries in answers.items() if name in entries}
+            if answers and not offered:
+                hint = "Name it in mine_functions, in the roster, the pillar or the master's config"
+                raise CommandError(f"No host that matches {tgt} gives the mine entry {name}", hint=hint)
+            if values := {host: entry["value"] for host, entry in offered.items() if self._may_read(reader, entry)}:
+                found[name] = values
+        return found
+
+    def _ask(self, host: Host) -> Future[Entries | None]:
+        with self._lock:
+            if host.id not in self._asked:
+                answer = self._asked[host.id] = Future()
+                # A daemon, so that Ctrl-C does not wait for it.
+                threading.Thread(target=self._answer, args=(host, answer), daemon=True).start()
+            return self._asked[host.id]
+
+    def _answer(self, host: Host, answer: Future[Entries | None]) -> None:
+        entries = None
+        try:
+            with self._turns:
+                entries = self._collect(host)
+        except (NatronError, OSError) as error:
+            log.error("%s is left out of the mine: %s", host.id, error)
+        finally:
+            answer.set_result(entries)
+
+    def _may_read(self, reader: Host, entry: dict[str, Any]) -> bool:
+        readers = entry.get("allow_tgt")
+        return readers is None or self._roster.matcher(readers, entry.get("allow_tgt_type") or "glob")(reader)
