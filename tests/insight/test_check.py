@@ -65,6 +65,10 @@ def test_each_kind_of_fault_is_found_on_its_line(web, check, rule, seed, saved):
         ("# {{ salt['pillar.get']('web:prot') }}", "warning", "undefined-pillar", 1, "Did you mean 'web:port'?"),
         ("include: [wbe]", "error", "missing-sls", 1, ""),
         ("a: {file.absent: [name: /a]}\n/a/b: {file.managed: []}", "error", "path-conflict", 2, "twice"),
+        ("a:\n  test.nop:\n    - unless: [fun: test.flase]", "error", "unknown-function", 3, "'test.false'"),
+        ("a:\n  test.nop:\n    - name: __slot__:salt:test.eccho(a)", "error", "unknown-function", 3, "'test.echo'"),
+        ("a:\n  module.run:\n    - test.echo: [txet: a]", "error", "unknown-argument", 3, "'text'"),
+        ("/a:\n  file.managed:\n    - source: salt://top.sls\n    - template: jinja2", "error", "render-error", 4, ""),
         ("#!py\ndef run(:", "error", "render-error", 2, ""),
     ],
 )
@@ -101,6 +105,39 @@ def test_faults_in_templates_pillars_and_unassigned_files_are_found_together(web
 def test_a_file_that_nobody_asked_for_may_be_for_another_system(sandbox, check, sls, level):
     sandbox.write("states/mac.sls", sls)
     assert check().found(level) == check("mac").found("error") == [("render-error", "states/mac.sls:1")]
+
+
+def test_what_is_spelt_out_is_an_error_though_other_data_is_unknown(sandbox, check):
+    sandbox.write("states/top.sls", "base: {'*': [web], 'bsd*': [bsd, gone]}")
+    sandbox.write("states/bsd.sls", "{{ grains.id }}:\n\tpkg.installed")
+    sandbox.write(
+        "states/web.sls",
+        """\
+        /a:
+          file.managed:
+            - source: salt://lost
+            - mode: 999
+            - dir_mode: {{ salt['cmd.run']('true') }}
+        /b:
+          file.managed:
+            - source: salt://{{ 'lost' }}
+        """,
+    )
+    said = check()
+    assert said.found("error") == [
+        ("render-error", "states/bsd.sls:2"),
+        ("missing-source", "states/web.sls:3"),
+        ("invalid-argument", "states/web.sls:4"),
+    ]
+    assert said.found("warning") == [("missing-sls", "states/top.sls:1"), ("missing-source", "states/web.sls:8")]
+
+
+@pytest.mark.parametrize("function", ["append", "prepend", "blockreplace"])
+def test_a_source_that_is_a_template_unless_told_is_rendered(sandbox, check, function):
+    sandbox.write("states/block", "{% if %}")
+    sandbox.write("states/a.sls", f"/a: {{file.{function}: [source: 'salt://block']}}")
+    sandbox.write("states/b.sls", f"/a: {{file.{function}: [source: 'salt://block', template: null]}}")
+    assert (check("a").found(), check("b").found()) == ([("render-error", "states/block:1")], [])
 
 
 def test_given_grains_choose_the_branch(sandbox, check):

@@ -29,6 +29,15 @@ def has_slot(value: Any, depth: int = _DEEPEST) -> bool:
     return False
 
 
+def slot_functions(value: Any) -> list[str]:
+    """The functions that the slots in `value` call."""
+    if isinstance(value, dict | list):
+        return [
+            name for item in (value.values() if isinstance(value, dict) else value) for name in slot_functions(item)
+        ]
+    return [parts[1]] if isinstance(value, str) and (parts := re.fullmatch(_SLOT, value.strip())) else []
+
+
 def fill_slots(ctx: Context, value: Any) -> Any:
     """A copy of `value` with each slot replaced by what its function returns."""
     if isinstance(value, dict):

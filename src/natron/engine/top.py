@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fnmatch
+from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -58,6 +59,15 @@ def match_tops(ctx: Context, tree: Tree, faults: list[NatronError], top_file: st
             added: dict[str, Where] = {str(name): lambda: None for name in names}
             matches[saltenv] = (added | listed_here) if ctx.opts.get("master_tops_first") else (listed_here | added)
     return matches
+
+
+def all_listed(ctx: Context, tree: Tree) -> Iterator[tuple[str, str, Where]]:
+    """The environment, name and place of each SLS that the top files name, whatever its target."""
+    for saltenv, targets in _Tops(ctx, tree, [], None).merged().items():
+        for expression, (entries, source) in ((key, target) for key, each in targets.items() for target in each):
+            for index, entry in enumerate(entries if isinstance(entries, list) else ()):
+                if isinstance(entry, str):
+                    yield saltenv, entry, partial(source.position, saltenv, expression, index)
 
 
 def _master_tops(ctx: Context) -> dict[str, list[Any]]:

@@ -9,11 +9,12 @@ from typing import Any
 
 from natron.engine.chunk import Chunk
 from natron.engine.keywords import GUARD_SETTINGS, GUARDS, INTERNAL, OPTIONS, REQUISITES
+from natron.engine.slots import has_slot, slot_functions
 from natron.engine.turn import Retry
 from natron.errors import ArgumentError, NatronError, did_you_mean
 from natron.insight.guard import CustomPlugin
 from natron.insight.review import Review, is_conditional, is_known
-from natron.insight.sources import template_text
+from natron.insight.sources import as_list, template_text
 from natron.sdk.arguments import as_mode
 from natron.sdk.registry import Plugin
 
@@ -31,6 +32,7 @@ def check_arguments(review: Review, chunk: Chunk) -> None:
         review.flag(rule, chunk, warning, level="warning")
     if (retry := chunk.low.get("retry")) and is_known(retry):
         Retry.parse(retry, lambda message: review.flag("invalid-argument", chunk, message, "retry", level="warning"))
+    _check_named_functions(review, chunk)
     if not (plugin := _resolve(review, chunk, "states", chunk.function)):
         return
     given = {key: value for key, value in chunk.low.items() if key not in _ENGINES_OWN and str(key)[:2] != "__"}
@@ -63,7 +65,9 @@ def check_arguments(review: Review, chunk: Chunk) -> None:
         except ArgumentError as error:
             # Formulas leave a name empty in a state whose guard then skips it.
             level: Any = "warning" if key == "name" and is_conditional(chunk) else "error"
-            review.flag("invalid-argument", chunk, error.message, key, hint=error.hint, level=level, by_value=True)
+            review.flag(
+                "invalid-argument", chunk, error.message, key, hint=error.hint, level=level, by_value=True, is_own=True
+            )
 
 
 def _resolve(review: Review, chunk: Chunk, kind: str, name: str, *keys: Any) -> Plugin | None:
@@ -73,6 +77,16 @@ def _resolve(review: Review, chunk: Chunk, kind: str, name: str, *keys: Any) -> 
         hint = error.hint or did_you_mean(name, review.ctx.custom.names(kind))
         review.flag("unknown-function", chunk, error.message, *keys, hint=hint)
         return None
+
+
+def _check_named_functions(review: Review, chunk: Chunk) -> None:
+    """Those that slots and guards call."""
+    for key, value in chunk.low.items():
+        names = slot_functions(value) if has_slot(value) else []
+        if key in ("onlyif", "unless"):
+            names += [str(each["fun"]) for each in as_list(value) if isinstance(each, Mapping) and "fun" in each]
+        for name in names:
+            _resolve(review, chunk, "modules", name, key)
 
 
 def _check_names(
@@ -125,6 +139,11 @@ def _check_calls(review: Review, chunk: Chunk, given: Mapping[str, Any]) -> None
     """The functions that `module.run` names, in either style."""
     labels = [str(key) for key in given if "." in str(key)]
     for label in labels:
-        _resolve(review, chunk, "modules", label.partition(":")[0], label)
+        plugin = _resolve(review, chunk, "modules", label.partition(":")[0], label)
+        if plugin and not isinstance(plugin, CustomPlugin):
+            keywords = {key: None for each in as_list(given[label]) if isinstance(each, Mapping) for key in each}
+            for key in filter(is_known, plugin.signature.unknown(keywords)):
+                hint = did_you_mean(str(key), plugin.signature.parameters)
+                review.flag("unknown-argument", chunk, f"{plugin.name} has no argument '{key}'", label, hint=hint)
     if not labels:
         _resolve(review, chunk, "modules", str(chunk.low["name"]), "name")

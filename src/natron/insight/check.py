@@ -8,13 +8,15 @@ from typing import NamedTuple
 
 from natron.config.files import read_text
 from natron.engine.compiler import Compiler, paused_collector
-from natron.errors import NatronError
+from natron.engine.top import all_listed
+from natron.engine.tree import is_glob
+from natron.errors import NatronError, did_you_mean
 from natron.fileserver.urls import sls_names
 from natron.insight.arguments import check_arguments
 from natron.insight.findings import Finding, Report, local_file, shown_file
 from natron.insight.guard import Guard, GuardedContext
 from natron.insight.paths import check_paths
-from natron.insight.review import Review, saltenv_of
+from natron.insight.review import Review, is_known, saltenv_of
 from natron.insight.sources import check_sources
 from natron.insight.subject import Subject, guarded_context
 
@@ -49,6 +51,7 @@ def check(subjects: Sequence[Subject], names: Sequence[str] = (), also: Inspecto
             read |= compiled.read
             if not names and subject is subjects[-1]:
                 _check_the_rest(ctx, read, inspect)
+                _check_other_targets(ctx)
             _check_custom_modules(ctx)
         report.files |= guard.files
         report.add((Finding(*ctx.secrets.redact(each)) for each in guard.findings), subject.id)
@@ -110,6 +113,15 @@ def _check_the_rest(ctx: GuardedContext, read: set[tuple[str, str]], inspect: In
                 read |= compiled.read
                 if is_foreign:
                     findings[before:] = [each for each in findings[before:] if each.rule != "undefined-pillar"]
+
+
+def _check_other_targets(ctx: GuardedContext) -> None:
+    """A name that the top file has wrong for other minions. They may have roots or remotes that are not here."""
+    review, tree, envs = Review(ctx), Compiler(ctx).tree, ctx.fileserver.envs()
+    for saltenv, name, where in all_listed(ctx, tree):
+        if saltenv in envs and is_known(name) and not is_glob(name) and not tree.path_of(name, saltenv):
+            message = f"No matching sls found for '{name}' in env '{saltenv}'"
+            review.add("missing-sls", "warning", message, where(), saltenv, did_you_mean(name, tree.available(saltenv)))
 
 
 def _is_top(path: str, top: str) -> bool:

@@ -87,7 +87,8 @@ class Report:
 def shown_path(path: str) -> str:
     """A path as an editor or a code host wants it: from the working folder, if it is below that."""
     relative = os.path.relpath(path)
-    return os.path.abspath(path) if relative.partition("/")[0] == ".." else relative
+    # A daemon works from `/`, and answers someone who does not.
+    return os.path.abspath(path) if relative.partition("/")[0] == ".." or os.getcwd() == "/" else relative
 
 
 def local_file(scope: RenderScope, source: str, saltenv: str) -> str | None:

@@ -7,15 +7,17 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
+from natron.config.files import read_text
 from natron.engine.chunk import Chunk
 from natron.engine.keywords import GUARDS
 from natron.errors import NatronError, Position
 from natron.insight.faults import classify
-from natron.insight.findings import Finding, Level, shown_file
+from natron.insight.findings import Finding, Level, local_file, shown_file
 from natron.insight.guard import GuardedContext
 from natron.insight.unknown import MARK
 
 _CONDITIONS = GUARDS | {"onchanges", "onchanges_any", "onfail", "onfail_any", "onfail_all", "prereq"}
+_JINJA = re.compile(r"\{[{%]")
 _PREAMBLE = re.compile(r"^Rendering SLS '[^']*' failed: ")
 
 
@@ -69,20 +71,43 @@ class Review:
         hint: str | None = None,
         level: Level = "error",
         by_value: bool = False,
+        is_own: bool = False,
     ) -> None:
-        """Report a state, or one of its arguments. `by_value` says that other data might put the fault right."""
+        """Report a state, or one of its arguments.
+
+        `by_value` says that other data might put the fault right, and `is_own` that it lies in that argument alone.
+        """
         sources = (origin.source.rendered.source for origin in chunk.origins if origin.source.rendered)
-        if by_value and self.is_unsure(*sources):
+        if by_value and self.is_unsure(*sources) and not (is_own and self._is_spelt_out(chunk, *keys)):
             level = "warning"
-        self._add(rule, level, message, chunk.position(*keys), saltenv_of(chunk), hint)
+        self.add(rule, level, message, chunk.position(*keys), saltenv_of(chunk), hint)
 
     def add_error(self, error: NatronError, default: str, *, is_unsure: bool = False, saltenv: str = "") -> None:
         sources = [place.file for place in (error.position, *error.chain) if place]
         rule, level = classify(error.message, is_unsure=is_unsure or self.is_unsure(*sources), default=default)
         message = _PREAMBLE.sub("", error.message)
+        if level == "warning" and message.startswith("Invalid YAML") and self._is_plain(error.position, saltenv):
+            level = "error"
         if level == "warning" and self.is_foreign:
             level, message = "note", f"With this minion's data, which the file is not meant for: {message}"
-        self._add(rule, level, message, error.position, saltenv or self.ctx.saltenv, error.hint)
+        self.add(rule, level, message, error.position, saltenv or self.ctx.saltenv, error.hint)
+
+    def _is_spelt_out(self, chunk: Chunk, key: str) -> bool:
+        """Whether an argument's value stands in the file as it is, so that no data went into it."""
+        value, position = chunk.low[key], chunk.position(key)
+        line = self._lines(position, saltenv_of(chunk))[1]
+        return isinstance(value, str | int) and f"{key}:" in line and str(value) in line and "{" not in line
+
+    def _is_plain(self, position: Position | None, saltenv: str) -> bool:
+        """Whether a fault in YAML is there whatever the data: in a file with no Jinja, or a line that a tab indents."""
+        text, line = self._lines(position, saltenv or self.ctx.saltenv)
+        return bool(text) and (not _JINJA.search(text) or (line.startswith("\t") and not _JINJA.search(line)))
+
+    def _lines(self, position: Position | None, saltenv: str) -> tuple[str, str]:
+        """The text of a position's file, and of its line."""
+        path = position and local_file(self.ctx, position.file, saltenv)
+        text, number = (path and read_text(path)) or "", (position and position.line) or 0
+        return text, "".join(text.split("\n")[number - 1 : number])
 
     def position(self, chunk: Chunk) -> Position:
         """Where a state is declared, as a report shows it."""
@@ -91,7 +116,7 @@ class Review:
             return Position(str(chunk.low.get("__sls__")))
         return position._replace(file=shown_file(self.ctx, position.file, saltenv_of(chunk)))
 
-    def _add(
+    def add(
         self, rule: str, level: Level, message: str, position: Position | None, saltenv: str, hint: str | None
     ) -> None:
         file, line = (shown_file(self.ctx, position.file, saltenv), position.line) if position else (None, None)

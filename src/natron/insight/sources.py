@@ -17,6 +17,11 @@ _ALTERNATIVES = ("source", "key_url")
 """Of a list in one of these, any that exists will do."""
 _EACH_NEEDED = ("sources", "source_hash", "requirements", "signature")
 _PILLAR_KEYS = ("contents_pillar", "dataset_pillar")
+_TEMPLATED = {
+    **dict.fromkeys(("file.managed", "file.recurse", "file.patch", "cmd.script")),
+    **dict.fromkeys(("file.append", "file.prepend", "file.blockreplace"), "jinja"),
+}
+"""The states whose source may be a template, with the engine that they use unless told."""
 _ABSENT = object()
 
 
@@ -42,8 +47,8 @@ def check_sources(review: Review, chunk: Chunk) -> None:
                 level: Any = "warning" if is_conditional(chunk) else "error"
                 message = f"The pillar key '{name}' is not set"
                 review.flag("undefined-pillar", chunk, message, key, hint=hint, level=level, by_value=True)
-    if low.get("template") and chunk.function in ("file.managed", "file.recurse", "cmd.script"):
-        _render_templates(review, chunk)
+    if chunk.function in _TEMPLATED and (engine := low.get("template", _TEMPLATED[chunk.function])):
+        _render_templates(review, chunk, str(engine))
 
 
 def source_urls(source: Any) -> list[str]:
@@ -100,6 +105,7 @@ def _need_one(review: Review, chunk: Chunk, key: str, urls: list[str]) -> None:
         hint=hint and hint.replace("'", f"'{SCHEME}", 1),
         level="warning" if chunk.low.get("onlyif") or chunk.low.get("unless") else "error",
         by_value=True,
+        is_own=True,
     )
 
 
@@ -118,7 +124,7 @@ def _templates(review: Review, chunk: Chunk) -> Iterator[tuple[str, str, str, st
                 yield target, path, saltenv, local, file.read()
 
 
-def _render_templates(review: Review, chunk: Chunk) -> None:
+def _render_templates(review: Review, chunk: Chunk, engine: str) -> None:
     ctx, low = review.ctx, chunk.low
     variables: dict[str, Any] = dict.fromkeys(("user", "group", "mode"))
     variables |= {str(key): value for key, value in low.items() if key not in INTERNAL and key not in OPTIONS}
@@ -134,12 +140,13 @@ def _render_templates(review: Review, chunk: Chunk) -> None:
         try:
             ctx.renderer.render_template(
                 content,
-                str(low["template"]),
+                engine,
                 source=url,
                 saltenv=saltenv,
                 variables=variables | {"source": url, "name": target} | own,
                 local_path=local,
             )
         except NatronError as error:
+            error.position = error.position or chunk.position("template")
             error.message += f" (rendering for the state '{low['__id__']}')"
             review.add_error(error, "render-error", is_unsure=is_unsure or review.is_unsure(url), saltenv=saltenv)
