@@ -63,6 +63,20 @@ def test_what_leaves_the_highstate_is_no_longer_watched(watched):
     assert watched.call("drift.forget", "*/extra") == [f"{watched.work}/extra"]
 
 
+def test_only_file_absent_has_a_new_file_removed(watched):
+    watched.apply("@WORK@/optional: {file.managed: [create: false]}\n@WORK@/undone: {file.managed: [contents: x]}")
+    watched.call("journal.undo", "last")
+    for name in ("optional", "undone"):
+        (watched.work / name).write_text("by hand")
+    assert watched.call("drift.repair") == []
+
+
+def test_a_file_whose_content_is_not_watched_is_not_made_again_empty(watched):
+    (watched.work / "seed").unlink()
+    [finding] = watched.call("drift.repair")
+    assert (finding["repaired"], (watched.work / "seed").exists()) == (False, False)
+
+
 def test_a_disabled_sls_is_not_repaired(watched):
     watched.call("state.disable", "site")
     (watched.work / "motd").write_text("edited")

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from natron.sdk.context import Context
 
 _WHOLE_FILES = {"managed", "serialize", "decode", "symlink", "directory", "absent"}
+_ABSENT = {"type": "absent"}
 
 
 @contextlib.contextmanager
@@ -31,7 +32,10 @@ def own_changes(ctx: Context) -> Iterator[None]:
             pair for pair in baseline.looks() if before.get((pair[0]["kind"], pair[0]["name"]), pair[1]) != pair[1]
         ]
         for watch, look in changed:
-            baseline.expect(watch, look)
+            if look == _ABSENT and not watch.get("removes"):  # Nobody has said that it must stay away.
+                del baseline.watches[watch["kind"], watch["name"]]
+            else:
+                baseline.expect(watch, look)
         if changed:
             baseline.save()
 
@@ -53,6 +57,7 @@ def learn(run: Run, is_highstate: bool) -> None:
                     "name": name,
                     "content": content,
                     "highstate": is_highstate,
+                    "removes": chunk.function == "file.absent",
                     **about,
                 }
     is_complete = is_highstate and len(run.turns) >= len(run.chunks)
@@ -62,6 +67,9 @@ def learn(run: Run, is_highstate: bool) -> None:
     baseline.watches = learnt
     for watch, look in baseline.looks():
         key = watch["kind"], watch["name"]
+        if look == _ABSENT and not watch["removes"]:
+            kept.pop(key, None)
+            continue
         watch["highstate"] |= key in kept and kept[key]["highstate"]
         baseline.expect(watch, look)
         kept[key] = watch

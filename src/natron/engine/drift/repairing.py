@@ -45,7 +45,7 @@ def repair(ctx: Context, names: Collection[str] = (), pillar: dict[str, Any] | N
         recorder = Recorder(ctx) if ctx.opts.get("journal") and not ctx.test and any(chunks) else None
         run = Run(ctx, list(filter(None, chunks)), journal=recorder)
         results = recorder.follow(run) if recorder else run.execute()
-    no_copy = f"There is no copy of it. One is kept with drift: repair, of files up to {LARGEST_COPY >> 20} MiB"
+    no_copy = f"There is no copy of it. With drift: repair, watched content is kept up to {LARGEST_COPY >> 20} MiB"
     for finding, chunk in zip(findings, chunks, strict=True):
         result = results.get(chunk.tag, {"comment": "An earlier repair failed"}) if chunk else {"comment": no_copy}
         finding |= {"repaired": True} if result.get("result") else {"repaired": False, "reason": result["comment"]}
@@ -66,6 +66,8 @@ def _chunk(ctx: Context, baseline: Baseline, watch: Watch) -> Chunk | None:
                 return None
             # A link that someone has put in the file's place is replaced, not written through.
             arguments |= {"source": copy, "replace": True, "follow_symlinks": False}
+        elif ctx.files.kind(watch["name"]) != "file":
+            return None  # An empty file would keep a state with `replace: false` from ever filling it.
     else:
         function = "file.symlink" if expected["type"] == "link" else "file.directory"
         arguments |= {"makedirs": True, "force": True}
