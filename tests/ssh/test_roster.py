@@ -102,3 +102,16 @@ _scalars = st.one_of(st.none(), _keys, st.binary(), st.floats(allow_nan=False))
 def test_any_value_crosses_the_channel_unchanged(value):
     channel.send(stream := io.BytesIO(), value)
     assert channel.receive(io.BytesIO(stream.getvalue())) == value
+
+
+def test_the_key_that_salt_ssh_deployed_is_used_unless_another_is_named(read, tmp_path):
+    assert read("a: {}").hosts[0].priv is None
+    key = tmp_path / "pki/master/ssh/salt-ssh.rsa"
+    key.parent.mkdir(parents=True)
+    key.touch()
+    assert [host.priv for host in read("a: {}\nb: {priv: own}").hosts] == [str(key), "own"]
+
+
+def test_a_roster_has_no_pillar_to_match(read):
+    with pytest.raises(NatronError, match="cannot be chosen by pillar"):
+        read("a: {}").listed("not I@role:db", "compound")

@@ -91,7 +91,7 @@ def test_the_mine_runs_each_hosts_own_functions_once(site, tmp_path):
         assert json.loads(done.stdout) == {"web": words, "db": words | {"private": {"web": "for db"}}}
         assert "down is left out of the mine" in done.stderr
     assert (tmp_path / "runs").read_text() == "ran\n"
-    assert "gives the mine entry test.ping" in site.ssh("db", "mine.get", "db", "test.ping", status=1)["db"]
+    assert "gives the mine entry test.ping" in site.ssh("db", "mine.get", "db", "test.ping", status=20)["db"]
 
 
 def test_the_engine_runs_with_no_c_extension(site):
@@ -106,21 +106,21 @@ def test_the_engine_runs_with_no_c_extension(site):
 
 def test_raw_commands_need_no_python_and_functions_say_that_they_do(site):
     site.roster(old={"python": "/no/python"})
-    assert site.ssh("old", "-r", "echo out; echo err >&2; exit 3", status=1) == {
+    assert site.ssh("old", "-r", "echo out; echo err >&2; exit 3", status=20) == {
         "old": {"retcode": 3, "stdout": "out\n", "stderr": "err\n"}
     }
-    assert "no Python 3.11 or later" in site.ssh("old", "test.ping", status=1)["old"]
+    assert "no Python 3.11 or later" in site.ssh("old", "test.ping", status=20)["old"]
 
 
 def test_an_unknown_or_changed_host_key_is_refused(site, tmp_path):
     known = tmp_path / "known_hosts"
     site.roster(web={"ssh_options": [f"UserKnownHostsFile={known}"]})
-    assert "trust new hosts with -i" in site.ssh("web", "-r", "true", status=1)["web"]
+    assert "trust new hosts with -i" in site.ssh("web", "-r", "true", status=20)["web"]
     site.ssh("web", "-i", "-r", "true")
     other = Path(f"{site.sshd.new_key('other', authorised=False)}.pub").read_text()
     known.write_text(f"[127.0.0.1]:{site.sshd.port} {other}")
     for flags in ((), ("-i",)):
-        assert "HAS CHANGED" in site.ssh("web", *flags, "-r", f"touch {tmp_path}/ran", status=1)["web"]
+        assert "HAS CHANGED" in site.ssh("web", *flags, "-r", f"touch {tmp_path}/ran", status=20)["web"]
     assert not (tmp_path / "ran").exists()
 
 
@@ -132,7 +132,7 @@ def test_a_silent_host_delays_no_other(site):
             first = running.stdout.readline()
             silent.accept()[0].close()
             rest = running.stdout.read()
-    assert (first, rest[:7], running.returncode) == ("web: True\n", "stuck: ", 1)
+    assert (first, rest[:7], running.returncode) == ("web: True\n", "stuck: ", 20)
 
 
 def test_a_jump_host_a_passphrase_and_the_users_ssh_config_are_obeyed(site, tmp_path):
@@ -160,7 +160,7 @@ def test_a_folder_that_others_can_write_is_not_run_from(site):
     site.roster(open={})
     (site.root / "open").mkdir()
     (site.root / "open").chmod(0o777)
-    assert "nobody else can write" in site.ssh("open", "test.ping", status=1)["open"]
+    assert "nobody else can write" in site.ssh("open", "test.ping", status=20)["open"]
 
 
 def test_bootstrap_installs_and_enrols_a_minion(sshd, tmp_path):

@@ -41,6 +41,8 @@ _OWN_FLAGS = [
     flags.Flag("--install-root", "install_root", "str", help="With --bootstrap, a folder to install under"),
 ]
 _AT_ONCE = 25
+_SOME_FAILED = 20
+"""The status of `salt-ssh` when any host fails."""
 
 
 def main(argv: list[str]) -> int:
@@ -62,7 +64,7 @@ def main(argv: list[str]) -> int:
         raise CommandError("The program ssh is not installed", hint="Install OpenSSH's client")
     jid = line["jid"] or new_jid()
     updates = _on_each(hosts, _work(line, opts, roster, jid), jid, _at_once(opts))
-    return show_job(updates, opts, static=bool(line["static"]), verbose=bool(line["verbose"]))
+    return _SOME_FAILED if show_job(updates, opts, static=bool(line["static"]), verbose=bool(line["verbose"])) else 0
 
 
 def _settings(line: flags.CommandLine) -> Config:
