@@ -77,6 +77,10 @@ def test_a_plan_groups_identical_changes(fleet):
     assert (done.returncode, confs(fleet)) == (2, ["old"] * 3)
 
 
+def test_a_target_that_matches_nothing_is_not_taken_for_pending_changes(fleet):
+    assert natron("plan", fleet, "nobody", "--detailed-exitcode").returncode == 1
+
+
 def test_a_saved_plan_is_applied_except_where_it_has_changed(fleet, tmp_path):
     saved = tmp_path / "site.plan"
     status, plan = data("plan", fleet, "*", "site", "pillar={text: planned}", "--save", saved)
@@ -221,6 +225,8 @@ def test_plan_rollout_and_undo_need_no_master(sandbox, tmp_path):
         (["rollout", "state.apply", "-b", "half"], "--batch must be a whole number or a percentage"),
         (["rollout", "cmd.run", "true", "--undo"], "cannot take back cmd.run"),
         (["plan", "--apply", __file__], "test_commands.py:1: This is not a saved plan"),
+        (["rollout", "test.ping", "--check-timeout=5"], "goes with --check"),
+        (["rollout", "test.ping", "--check=cmd.run_all false"], "The health check failed: It ended with status 1"),
         (["plan", "absent"], "absent"),
     ],
 )

@@ -116,6 +116,7 @@ def _result(result: Mapping[str, Any], style: Style) -> Iterator[str]:
             yield style.safe(f"      {path}")
         yield from _diff(text, style)
     told = {"diff"} if isinstance(changes.get("diff"), str) else set()
+    told |= {path for path in files if changes.get(path) == {"newfile": path}}
     rest = {key: value for key, value in changes.items() if key not in told and value != result["name"]}
     yield from (line for line in outline(rest, style, 6) if rest and "----------" not in line)
 

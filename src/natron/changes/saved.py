@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from natron.changes.reach import Call, Target
 from natron.config.files import read_text
+from natron.data.arguments import parse_arguments
 from natron.errors import Position, UsageError
 from natron.system.access import Access
 from natron.system.files import Files
@@ -23,6 +24,13 @@ class SavedPlan(NamedTuple):
     @property
     def call(self) -> Call:
         return Call("state.apply_plan", [self.id])
+
+
+def plan_call(words: list[str], *, save: bool) -> Call:
+    """The job that plans what the words `SLS... OPTION=VALUE...` name."""
+    options = parse_arguments([word for word in words if "=" in word])[1]
+    names = [name for word in words if "=" not in word for name in word.split(",") if name]
+    return Call("state.plan", [names] if names else [], options | {"save": save})
 
 
 def check_writable(path: str) -> None:

@@ -26,6 +26,7 @@ def why_failed(returned: Return) -> str:
             others = f" (and {counted(len(failed) - 1, 'more state')})" if failed[1:] else ""
             return f"{first.get('__id__', first.get('name'))} failed{others}: {first.get('comment')}"
     if isinstance(value, dict):
-        value = value.get("stderr") or value.get("comment") or value
+        causes = (value.get(key) for key in ("stderr", "comment", "error", "stdout"))
+        value = next(filter(None, causes), "" if "retcode" in value else value)
     text = "\n".join(map(str, value)) if isinstance(value, list) else str(value)
     return re.sub(r"\n+", "\n", text.strip()) or f"It ended with status {returned.retcode}"

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from natron.changes.grouping import group_plans, plan_as_text
-from natron.changes.reach import Call, narrowed
-from natron.changes.saved import SavedPlan, check_writable, load_plan, save_plan
+from natron.changes.reach import narrowed
+from natron.changes.saved import SavedPlan, check_writable, load_plan, plan_call, save_plan
 from natron.cli import flags, scope
 from natron.cli.returns import no_minions
-from natron.data.arguments import parse_arguments
 from natron.errors import UsageError
 from natron.output import display
 
@@ -41,16 +40,15 @@ def main(argv: list[str]) -> int:
 def _plan(where: scope.Scope) -> int:
     line = where.line
     target, words = where.split_target(line.words)
-    options = parse_arguments([word for word in words if "=" in word])[1]
-    names = [name for word in words if "=" not in word for name in word.split(",") if name]
-    call = Call("state.plan", [names] if names else [], options | {"save": bool(line["save"])})
+    call = plan_call(words, save=bool(line["save"]))
     if not (returns := where.run(target, call)):
-        return no_minions()
+        status = no_minions()
+        return 1 if line["detailed"] else status  # There, 2 would say that changes are due.
     plan = group_plans(returns)
     planned = [*plan["changing"], *plan["failing"], *plan["unchanged"]]  # So that a canary has something to do.
     saved = SavedPlan(next(iter(returns.values())).jid, target, planned) if line["save"] and planned else None
     if saved:
-        save_plan(line["save"], saved, {"sls": names} | plan)
+        save_plan(line["save"], saved, {"sls": call.args[0] if call.args else []} | plan)
     where.show({"id": saved and saved.id} | plan, lambda style: plan_as_text(plan, style))
     if saved and not where.wants_data:
         where.say(lambda style: style.safe(f"To apply it: natron plan --apply {line['save']}"))

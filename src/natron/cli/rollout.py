@@ -79,6 +79,8 @@ def _policy(line: flags.CommandLine) -> Policy:
     wait, patience = line["wait"] or 0, line["patience"] or 0
     if not (0 <= wait <= 86400 and 0 <= patience <= 86400):
         raise line.misuse("--batch-wait and --check-timeout take from 0 to 86400 seconds")
+    if patience and line["check"] is None:
+        raise line.misuse("--check-timeout goes with --check")
     try:
         check = None if line["check"] is None else _call(shlex.split(line["check"]))
     except ValueError as error:
