@@ -210,7 +210,7 @@ def test_a_web_login_is_sent_but_never_stored_or_shown(sandbox, origin, target, 
         assert "ss word" not in text and "ss%20word" not in text
 
 
-def test_settings(sandbox, origin):
+def test_settings(sandbox, origin, tmp_path):
     repo = {"repo": str(origin.folder)}
     set_, unset = (partial(sandbox.state, name, "a.b") for name in ("git.config_set", "git.config_unset"))
     assert converges(set_, origin.folder, multivar=["-x", "y z"], **repo) == {
@@ -219,9 +219,42 @@ def test_settings(sandbox, origin):
     assert origin.git("config", "--get-all", "a.b") == "-x\ny z"
     assert "Multiple values" in refused(unset(**repo))
     assert converges(unset, origin.folder, all=True, **repo) == {"a.b": {"unset": ["-x", "y z"]}}
+    (tmp_path / "gitconfig").unlink()
     converges(set_, origin.folder, value=True, **{"global": True})
+    assert (tmp_path / "gitconfig").read_text() == "[a]\n\tb = true\n"
     assert origin.git("config", "--global", "a.b") == "true"
     assert "global" in refused(set_(value=1))
+
+
+def test_no_setting_reaches_a_command_line(sandbox, origin, tmp_path, monkeypatch):
+    repo, config = {"repo": str(origin.folder)}, origin.folder / ".git/config"
+    rewrite = "url.https://ann:hunter22@git.invalid/.insteadOf"
+    config.write_text(before := f"# Kept\n{config.read_text()}")
+    config.chmod(0o600)
+    with monkeypatch.context() as traced:
+        traced.setenv("GIT_TRACE", str(tmp_path / "trace"))
+        for name, value in {rewrite: "https://git.invalid/", "http.extraHeader": "Authorization: hunter22"}.items():
+            converges(partial(sandbox.state, "git.config_set", name), origin.folder, value=value, **repo)
+            assert sandbox.call("git.config_get", name, str(origin.folder)) == value
+        assert config.read_text().count("hunter22") == 2
+        other = sandbox.state("git.config_unset", "url.https://bob:other@git.invalid/.insteadof", **repo)
+        assert (other["result"], other["changes"]) == (True, {})
+        for name in (rewrite, "http.extraHeader"):
+            converges(partial(sandbox.state, "git.config_unset", name), origin.folder, **repo)
+    assert (config.read_text(), config.stat().st_mode & 0o777) == (before, 0o600)
+    assert "hunter22" not in (tmp_path / "trace").read_text()
+
+
+def test_a_setting_is_spelled_as_git_would_and_respects_its_lock(sandbox, origin, tmp_path):
+    values = ["plain", " edge ", 'a"b\\c', "semi;colon #", "two\nlines\t", "", "plain", "é"]
+    (theirs := tmp_path / "theirs").write_bytes((config := origin.folder / ".git/config").read_bytes())
+    for value in values:
+        origin.git("config", "--file", str(theirs), "--add", "A.Sub.Key", value)
+    assert sandbox.call("git.config_set", "A.Sub.Key", multivar=values, cwd=str(origin.folder)) == values
+    assert config.read_bytes() == theirs.read_bytes()
+    (lock := origin.folder / ".git/config.lock").touch()
+    assert "config.lock" in refused(sandbox.state("git.config_set", "a.b", value="c", repo=str(origin.folder)))
+    assert lock.exists() and config.read_bytes() == theirs.read_bytes()
 
 
 def test_functions(sandbox, origin, target):

@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -11,9 +12,28 @@ from functools import partial
 
 import pytest
 
+from tests.support.sources import Repo
 from tests.support.web import running_web
 
 pytestmark = pytest.mark.system
+
+GEM_SERVER = """
+import http.server, os
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        with open("/srv/gem-logins", "a") as file:
+            print(self.headers["Authorization"], file=file)
+        self.send_error(404)
+
+    do_HEAD = do_GET
+
+    def log_message(self, *args):
+        pass
+
+server = http.server.HTTPServer(("127.0.0.1", 8808), Handler)
+os.fork() or server.serve_forever()
+"""
 
 
 def wheel(name, version):
@@ -101,15 +121,60 @@ def test_gems(root):
     assert "part of Ruby" in root.state("gem.removed", "json")["comment"]
 
 
+def test_a_password_in_a_gem_source_is_sent_but_is_on_no_command_line(root):
+    root.write("/srv/recording-gem", '#!/bin/sh\necho "$@" >>/srv/gem-calls; exec gem "$@"\n', 0o755)
+    root.write("/srv/gem-server.py", GEM_SERVER)
+    root.sh("""
+        printf -- '---\\n:sources: []\\n' >/etc/gemrc; install -m 666 /dev/null /srv/gem-calls
+        python3 /srv/gem-server.py
+    """)
+    source = "http://ann:hunter22@127.0.0.1:8808"
+    result = root.state("gem.installed", "private", source=source, gem_bin="/srv/recording-gem", user="ann")
+    assert f"Basic {base64.b64encode(b'ann:hunter22').decode()}" in root.read("/srv/gem-logins"), result
+    assert "install private" in root.read("/srv/gem-calls") and "hunter22" not in root.read("/srv/gem-calls")
+
+
+def tarball(about):
+    data = io.BytesIO()
+    with tarfile.open(fileobj=data, mode="w:gz") as archive:
+        (member := tarfile.TarInfo("package/package.json")).size = len(text := json.dumps(about).encode())
+        archive.addfile(member, io.BytesIO(text))
+    return data.getvalue()
+
+
+def test_a_password_in_an_npm_url_is_sent_but_is_on_no_command_line(sandbox, tmp_path, monkeypatch):
+    (repo := Repo(tmp_path / "repo")).commit({"package.json": '{"name": "cloned", "version": "1.0.0"}'})
+    repo.git("update-server-info")
+    (repo.folder / ".git/demo.tgz").write_bytes(tarball({"name": "demo", "version": "1.0.0"}))
+    recorder = sandbox.write("bin/npm", f'#!/bin/bash\necho "$@" >>{tmp_path}/calls\nexec {shutil.which("npm")} "$@"')
+    recorder.chmod(0o755)
+
+    def serve(request):
+        if request.headers.get("authorization") != f"Basic {base64.b64encode(b'ann:hunter@22').decode()}":
+            return 401, {"WWW-Authenticate": "Basic"}, b""
+        file = repo.folder / ".git" / request.path.partition("?")[0].removeprefix("/private.git/")
+        return (200, {}, file.read_bytes()) if file.is_file() else (404, {}, b"")
+
+    with running_web(tmp_path) as web:
+        web.routes["/private.git/"], url = serve, web.url.replace("//", "//ann:hunter%4022@") + "/private.git"
+        for key, value in {"cache": tmp_path / "cache", "cafile": web.ca_bundle, "registry": web.url}.items():
+            monkeypatch.delenv(f"NPM_CONFIG_{key.upper()}", raising=False)
+            monkeypatch.setenv(f"npm_config_{key}", str(value))
+        env = {"GIT_SSL_CAINFO": web.ca_bundle, "GIT_TRACE": str(tmp_path / "calls")}
+        monkeypatch.setenv("PATH", str(recorder.parent), prepend=":")
+        specs = [f"{url}/demo.tgz", f"git+{url}"]
+        result = sandbox.state("npm.installed", "both", pkgs=specs, dir=str(sandbox.work), env=env)
+    assert result["result"] is True, result["comment"]
+    assert {"cloned", "demo"} <= {path.name for path in (sandbox.work / "node_modules").iterdir()}
+    assert "hunter" not in (tmp_path / "calls").read_text() + (sandbox.work / "package.json").read_text()
+
+
 def test_npm_against_a_registry_on_loopback(sandbox, tmp_path, monkeypatch):
     with running_web(tmp_path) as web:
         versions = {}
         for version in ("1.0.0", "2.0.0"):
-            about, data = {"name": "demo", "version": version}, io.BytesIO()
-            with tarfile.open(fileobj=data, mode="w:gz") as archive:
-                (member := tarfile.TarInfo("package/package.json")).size = len(text := json.dumps(about).encode())
-                archive.addfile(member, io.BytesIO(text))
-            web.routes[f"/demo-{version}.tgz"] = data.getvalue()
+            about = {"name": "demo", "version": version}
+            web.routes[f"/demo-{version}.tgz"] = tarball(about)
             versions[version] = about | {"dist": {"tarball": f"{web.url}/demo-{version}.tgz"}}
         web.routes["/demo"] = json.dumps(
             {"name": "demo", "versions": versions, "dist-tags": {"latest": "2.0.0"}}

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import os
 import re
+import tempfile
 from typing import NamedTuple
 
-from natron.modules._url_logins import hide_logins
+from natron.modules._url_logins import URL_LOGIN, hide_logins
 from natron.sdk import Context, Missing, Names, ReadContext, function
 from natron.system.listing import plain_name
 from natron.system.shell import Done
+
+_TAKE_ARGUMENTS = b'ARGV.concat(ENV.delete("NATRON_GEM_ARGUMENTS").to_s.split("\\n"))'
+"""Ruby runs this first, so that an argument with a password reaches gem but not its command line."""
 
 
 class Gem(NamedTuple):
@@ -36,7 +40,15 @@ class Gem(NamedTuple):
     def attempt(self, *arguments: str, proxy: str | None = None) -> Done:
         hide_logins(self.ctx, proxy, *arguments)
         env = {"http_proxy": proxy, "https_proxy": proxy} if proxy else {}
-        return self.ctx.query([*self._command(), *arguments], user=self.user, env=env)
+        private = [each for each in arguments if URL_LOGIN.search(each)]
+        argv = [*self._command(), *(each for each in arguments if each not in private)]
+        if not private:
+            return self.ctx.query(argv, user=self.user, env=env)
+        with tempfile.NamedTemporaryFile(suffix=".rb", buffering=0) as script:
+            script.write(_TAKE_ARGUMENTS)
+            os.fchmod(script.fileno(), 0o644)
+            env["RUBYOPT"] = f"{self.ctx.host.shell.env.get('RUBYOPT', '')} -r{script.name}"
+            return self.ctx.query(argv, user=self.user, env=env | {"NATRON_GEM_ARGUMENTS": "\n".join(private)})
 
     def run(self, *arguments: str, proxy: str | None = None) -> str:
         return self.attempt(*arguments, proxy=proxy).check(f"run gem {arguments[0]}").stdout.strip()

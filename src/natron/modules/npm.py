@@ -2,22 +2,41 @@
 
 from __future__ import annotations
 
+import base64
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
+from urllib.parse import unquote_to_bytes
 
 from natron.modules._url_logins import hide_logins
 from natron.sdk import AbsPath, ArgumentError, Context, Missing, Names, ReadContext, function
 from natron.system.shell import Done
 
 _QUIET = {"npm_config_update_notifier": "false", "npm_config_fund": "false", "npm_config_audit": "false"}
+_LOGIN = re.compile(r"(https?://)([^/@\s]+)@(?=([^/\s]+))")
 
 
 def split_spec(spec: str) -> tuple[str | None, str]:
     """A package's name and the version asked of it. A path or URL gives no name."""
     match = re.fullmatch(r"((?:@[\w.~-]+/)?\w[\w.~-]*)(?:@(.*))?", spec)
     return (match[1], match[2] or "") if match and not match[1].endswith(".tgz") else (None, "")
+
+
+def _logins(specs: Sequence[str], env: Mapping[str, str]) -> dict[str, str]:
+    """The variables that give npm, and the git that it runs, the login in each URL, for that host alone."""
+    variables: dict[str, str] = {}
+    first = int(env.get("GIT_CONFIG_COUNT") or 0)
+    logins = {(scheme, host): login for spec in specs for scheme, login, host in _LOGIN.findall(spec)}
+    for number, ((scheme, host), login) in enumerate(logins.items(), first):
+        basic = base64.b64encode(unquote_to_bytes(login if ":" in login else f"{login}:")).decode()
+        variables |= {
+            f"npm_config_//{host}/:_auth": basic,
+            "GIT_CONFIG_COUNT": str(number + 1),
+            f"GIT_CONFIG_KEY_{number}": f"http.{scheme}{host}/.extraHeader",
+            f"GIT_CONFIG_VALUE_{number}": f"Authorization: Basic {basic}",
+        }
+    return variables
 
 
 class Npm:
@@ -39,8 +58,9 @@ class Npm:
         hide_logins(self._ctx, *specs, self._env.get("npm_config_registry"))
         # Without a prefix, npm would take a project further up for this one.
         place = f"--prefix={self._folder}" if self._folder else "--global"
-        argv = ["npm", command, place, "--logs-max=0", *options, "--", *specs]
-        return self._ctx.query(argv, user=self._user, cwd=self._folder or "/", env=self._env)
+        argv = ["npm", command, place, "--logs-max=0", *options, "--", *(_LOGIN.sub(r"\1", spec) for spec in specs)]
+        logins = _logins(specs, {**self._ctx.host.shell.env, **self._env})
+        return self._ctx.query(argv, user=self._user, cwd=self._folder or "/", env=self._env | logins)
 
     def listing(self, *specs: str, depth: int = 0) -> dict[str, Any]:
         """The installed packages, or those that meet `specs`."""
@@ -67,7 +87,7 @@ def install(
     registry: str | None = None,
     env: Any = None,
     dry_run: bool = False,
-    silent: bool = True,
+    silent: bool = True,  # Only quietens npm.
 ) -> Any:
     """Install packages or, with none named, what the project in `dir` depends on. Gives npm's own summary.
 

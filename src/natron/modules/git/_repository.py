@@ -80,9 +80,11 @@ class Repository:
             return without_login(match[0]) == url
         return stored == url
 
-    def attempt(self, *arguments: str, env: Mapping[str, str] | None = None, inside: bool = True) -> Done:
+    def attempt(
+        self, *arguments: str, env: Mapping[str, str] | None = None, inside: bool = True, stdin: str | None = None
+    ) -> Done:
         argv = ["git", *(["-C", self.path] if self.path and inside else []), *self._options, *arguments]
-        return self._ctx.host.shell.run(argv, user=self.user, env={**self._env, **(env or {})}, cwd="/")
+        return self._ctx.host.shell.run(argv, user=self.user, env={**self._env, **(env or {})}, cwd="/", stdin=stdin)
 
     def run(self, *arguments: str, env: Mapping[str, str] | None = None, inside: bool = True) -> str:
         done = self.attempt(*arguments, env=env, inside=inside)

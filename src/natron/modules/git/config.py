@@ -2,43 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
-from natron.modules.git._repository import Repository, operands
-from natron.sdk import AbsPath, ArgumentError, CommandError, Context, Missing, Names, ReadContext, function
-
-
-class Settings:
-    """One of git's config files. `how` may hold `global`."""
-
-    def __init__(self, ctx: ReadContext, cwd: str | None, user: str | None, how: Mapping[str, Any]) -> None:
-        self.is_global = bool(how.get("global") or how.get("is_global"))
-        if not self.is_global and not cwd:
-            raise ArgumentError("Name a repository, or set 'global' to True")
-        if not self.is_global and ctx.files.kind(str(cwd)) != "dir":
-            raise Missing(f"The repository {cwd} does not exist")
-        shared = {key: value for key, value in how.items() if key not in ("global", "is_global")}
-        self._repository = Repository(ctx, None if self.is_global else cwd, user, shared)
-        self._command = ("config", "--global" if self.is_global else "--local")
-
-    def values(self, key: str) -> list[str]:
-        return (self._repository.answer(*self._command, "-z", "--get-all", *operands(key)) or "").split("\0")[:-1]
-
-    def matching(self, pattern: str, value_regex: str | None = None) -> dict[str, list[str]]:
-        listing = self._repository.answer(*self._command, "-z", "--get-regexp", *operands(pattern, value_regex))
-        found: dict[str, list[str]] = {}
-        for entry in (listing or "").split("\0")[:-1]:
-            key, _, value = entry.partition("\n")
-            found.setdefault(key, []).append(value)
-        return found
-
-    def assign(self, key: str, values: list[str]) -> None:
-        for index, value in enumerate(values):
-            self._repository.run(*self._command, "--add" if index else "--replace-all", *operands(key), value)
-
-    def unset(self, key: str, value_regex: str | None) -> None:
-        self._repository.run(*self._command, "--unset-all", *operands(key, value_regex))
+from natron.modules.git._settings import Settings
+from natron.sdk import AbsPath, ArgumentError, CommandError, Context, Names, function
 
 
 def wanted_values(value: Any, multivar: list[str] | None) -> list[str]:

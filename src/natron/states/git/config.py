@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from natron.modules.git.config import Settings, wanted_values
+from natron.modules._url_logins import hide_logins
+from natron.modules.git._settings import Settings
+from natron.modules.git.config import wanted_values
 from natron.sdk import AbsPath, CommandError, Context, Names, Plan, ReadContext, state
 from natron.states._onestep import one_step
 
@@ -31,6 +33,7 @@ def config_set(
     """
     settings, new = Settings(ctx, repo, user, how), wanted_values(value, multivar)
     subject, shown = f"{'Global key' if settings.is_global else 'Key'} '{name}'", ",".join(new)
+    hide_logins(ctx, *new)
     old = settings.values(name)
     if old == new or (isinstance(value, bool) and old == [str(value)]):  # Salt writes `True`.
         return Plan(settled=f"{subject} is already set to '{shown}'")
