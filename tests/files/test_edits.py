@@ -134,3 +134,11 @@ def test_uncommenting_undoes_commenting(before, after):
     data, commenter = before + b"KEY" + after, patterns.Commenter("^KEY", "#")
     commented = commenter.comment(TextFile(data))
     assert (commented, commenter.uncomment(TextFile(commented))) == (before + b"#KEY" + after, data)
+
+
+def test_an_ini_value_may_hold_the_separator_but_a_name_may_not_start_a_comment(sandbox):
+    path, wanted = sandbox.work / "tox.ini", {"env": {"deps": "pytest\nruff==1\nmypy", "after": 1}}
+    first, second = (sandbox.state("ini.options_present", path, sections=wanted) for _ in range(2))
+    assert first["changes"] and (second["result"], second["changes"]) == (True, {})
+    assert path.read_text() == "[env]\ndeps = pytest\n    ruff==1\n    mypy\nafter = 1\n"
+    assert "cannot be the name" in sandbox.state("ini.options_present", path, sections={"env": {"#a": 1}})["comment"]

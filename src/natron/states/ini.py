@@ -34,14 +34,12 @@ def options_present(
     ini = IniFile(ctx.files.read_bytes(name), separator, encoding, spaces=not no_spaces)
     changes = ini.update(sections)
     if strict:
-        for key in [key for key in ini.options(None) if key not in sections]:
-            changes[key] = {"before": ini.remove_option(None, key), "after": None}
+        changes |= _keep_only(ini, None, sections)
         for section in [section for section in ini.names() if section not in sections]:
             changes[section] = {"before": ini.remove_section(section), "after": None}
         for section, options in sections.items():
-            for key in ini.options(section) if isinstance(options, Mapping) else ():
-                if key not in map(str, options):
-                    changes.setdefault(section, {})[key] = {"before": ini.remove_option(section, key), "after": None}
+            if isinstance(options, Mapping) and (removed := _keep_only(ini, section, options)):
+                changes.setdefault(section, {}).update(removed)
     return _plan(ctx, name, ini, changes)
 
 
@@ -57,9 +55,9 @@ def options_absent(
         if section not in ini.names() and not isinstance(keys, list | Mapping):
             if (old := ini.remove_option(None, section)) is not None:
                 changes[section] = old
-        elif removed := {key: old for key in _names(keys) if (old := ini.remove_option(section, key)) is not None}:
+        elif removed := ini.remove_options(section, _names(keys)):
             changes[section] = removed
-    return _plan(ctx, name, ini, changes)
+    return _plan(ctx, name, ini, changes, "delete")
 
 
 @state("ini.sections_present")
@@ -78,7 +76,13 @@ def sections_absent(
     """Keep each of the listed `sections` out, with its options."""
     ini = IniFile(ctx.files.read_bytes(name), separator, encoding)
     changes = {section: old for section in _names(sections) if (old := ini.remove_section(section)) is not None}
-    return _plan(ctx, name, ini, changes)
+    return _plan(ctx, name, ini, changes, "delete")
+
+
+def _keep_only(ini: IniFile, section: str | None, wanted: Mapping[Any, Any]) -> dict[str, Any]:
+    keys = set(map(str, wanted))
+    removed = ini.remove_options(section, [key for key in ini.options(section) if key not in keys])
+    return {key: {"before": old, "after": None} for key, old in removed.items()}
 
 
 def _mapping(sections: Any) -> Mapping[Any, Any]:
@@ -91,16 +95,16 @@ def _names(given: Any) -> list[str]:
     return [str(name) for name in (given if isinstance(given, list | Mapping) else [] if given is None else [given])]
 
 
-def _plan(ctx: ReadContext, name: str, ini: IniFile, changes: dict[str, Any]) -> Plan:
+def _plan(ctx: ReadContext, name: str, ini: IniFile, changes: dict[str, Any], verb: str = "change") -> Plan:
     if not changes:
         return Plan(settled="No anomaly detected")
     notes = []
     for subject, change in changes.items():
         by_option = isinstance(change, Mapping) and change and set(change) != {"before", "after"}
         notes += (
-            [f"Would change key {key} in section {subject}." for key in change]
+            [f"Would {verb} key {key} in section {subject}." for key in change]
             if by_option
-            else [f"Would change {subject}."]
+            else [f"Would {verb} {subject}."]
         )
     would, done = Report("\n".join(notes)), Report("Changes take effect", changes)
     return Plan(Rewrite(ctx, name, ini.render(), would=would, done=done))

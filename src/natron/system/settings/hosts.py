@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import ipaddress
 import re
 from collections.abc import Iterator, Sequence
@@ -21,6 +22,13 @@ def _canonical(address: str) -> str:
         return address
 
 
+@functools.lru_cache(maxsize=1 << 16)
+def _parsed(line: str) -> tuple[re.Match[str], str] | None:
+    """A line's parts and its address. A tree has a state for each name, and each state reads every line."""
+    match = _ENTRY.fullmatch(line)
+    return (match, _canonical(match[2])) if match else None
+
+
 class HostsFile:
     """Addresses and their names. Two spellings of one address are the same address."""
 
@@ -33,9 +41,9 @@ class HostsFile:
 
     def _entries(self, address: str | None = None) -> Iterator[tuple[int, re.Match[str]]]:
         wanted = address and _canonical(address)
-        for at, line in enumerate(self._lines):
-            if (match := _ENTRY.fullmatch(line)) and wanted in (None, _canonical(match[2])):
-                yield at, match
+        for at, entry in enumerate(map(_parsed, self._lines)):
+            if entry and wanted in (None, entry[1]):
+                yield at, entry[0]
 
     def addresses(self, name: str | None = None) -> list[str]:
         """The addresses that have this name, or all of them."""

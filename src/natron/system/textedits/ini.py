@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from natron.errors import ArgumentError
@@ -26,6 +26,30 @@ class _Section:
         self.name = name
         self.lines = lines
         self.edited = False
+        self._index: dict[str, _Option] | None = None
+        self._blocks: set[str] = set()
+
+    def take_as_block(self, key: str) -> None:
+        """Count every deeper line as part of this option's value, even one that looks like another option."""
+        self._blocks.add(key)
+        self._index = None
+
+    def index(self, separator: str) -> dict[str, _Option]:
+        """The option that counts for each key, in the order of their lines."""
+        if self._index is None:
+            self._index = {}
+            for option in self.options(separator):
+                self._index.pop(option.key, None)
+                self._index[option.key] = option
+        return self._index
+
+    def put(self, start: int, end: int, lines: list[str], option: _Option | None = None) -> None:
+        """Replace lines. `option` is what they set, if every other option is sure to stay where and as it is."""
+        self.lines[start:end] = lines
+        if option and self._index is not None:
+            self._index[option.key] = option
+        else:
+            self._index = None
 
     def options(self, separator: str) -> Iterator[_Option]:
         number = 0 if self.name is None else 1
@@ -36,7 +60,8 @@ class _Section:
             if not found or not key or key.startswith(("#", ";")):
                 continue
             parts = [value.strip()]
-            while number < len(self.lines) and _continues(self.lines[number], line, found):
+            stop_at = None if key.strip() in self._blocks else found
+            while number < len(self.lines) and _continues(self.lines[number], line, stop_at):
                 parts.append(self.lines[number].strip())
                 number += 1
             yield _Option(key.strip(), "\n".join(parts), start, number)
@@ -46,9 +71,10 @@ def _indent(line: str) -> str:
     return line[: len(line) - len(line.lstrip())]
 
 
-def _continues(line: str, option: str, separator: str) -> bool:
+def _continues(line: str, option: str, stop_at: str | None) -> bool:
     text = line.strip()
-    return bool(text) and text[0] not in "#;" and len(_indent(line)) > len(_indent(option)) and separator not in text
+    is_deeper = len(_indent(line)) > len(_indent(option))
+    return bool(text) and text[0] not in "#;" and is_deeper and not (stop_at and stop_at in text)
 
 
 class IniFile:
@@ -99,41 +125,47 @@ class IniFile:
         return changes
 
     def _set(self, name: str | None, key: str, value: Any) -> dict[str, Any] | None:
-        if "\n" in key or not key.strip() or (self._separator.strip() or self._separator) in key:
+        if "\n" in key or key.strip()[:1] in ("", "#", ";") or (self._separator.strip() or self._separator) in key:
             raise ArgumentError(f"{key!r} cannot be the name of an option")
         first, *more = [part.strip() for part in str(value).strip().split("\n") if part.strip()] or [""]
         text = "\n".join([first, *more])
         section = self._named(name)[-1]
-        options = [(part, option) for part in self._named(name) for option in part.options(self._separator)]
         old = None
-        for part, option in options:
-            if option.key == key.strip():
+        for part in self._named(name):
+            if any((self._separator.strip() or self._separator) in line for line in more):
+                part.take_as_block(key.strip())
+            if option := part.index(self._separator).get(key.strip()):
                 section, old = part, option
         if old and old.value == text:
             return None
-        model = old or next((option for part, option in reversed(options) if part is section), None)
+        model = old or next(reversed(section.index(self._separator).values()), None)
         indent = _indent(section.lines[model.start]) if model else ""
         new = [f"{indent}{key}{self._joint}{first}", *(f"{indent}    {part}" for part in more)]
         if old:
             if isinstance(last := section.lines[old.end - 1], Line):
                 new[-1] = last.changed(new[-1])
-            section.lines[old.start : old.end] = new
+            in_place = not more and old.end - old.start == 1
+            section.put(old.start, old.end, new, old._replace(value=text) if in_place else None)
         else:
             at = model.end if model else len(_without_trailing_blanks(section.lines))
-            section.lines[at:at] = new
+            section.put(at, at, new, _Option(key.strip(), text, at, at + 1) if model and not more else None)
             if name is None and not model and len(self._sections) > 1:
                 self._sections[1].edited = True
         section.edited = True
         return {"before": old.value if old else None, "after": text}
 
     def remove_option(self, name: str | None, key: str) -> str | None:
-        """Remove every line that sets an option, and give the value that it had."""
-        value = self.options(name).get(key)
+        return self.remove_options(name, [key]).get(key)
+
+    def remove_options(self, name: str | None, keys: Iterable[str]) -> dict[str, str]:
+        """Remove every line that sets one of these options, and give the values that they had."""
+        have = self.options(name)
+        removed = {key: have[key] for key in keys if key in have}
         for section in self._named(name):
             for option in reversed(list(section.options(self._separator))):
-                if option.key == key:
-                    del section.lines[option.start : option.end]
-        return value
+                if option.key in removed:
+                    section.put(option.start, option.end, [])
+        return removed
 
     def remove_section(self, name: str) -> dict[str, str] | None:
         """Remove a section, and give the options that it had. The comment that heads the next section stays."""
@@ -145,12 +177,12 @@ class IniFile:
             previous = self._sections[number - 1]
             del self._sections[number]
             if number == len(self._sections):
-                previous.lines = _without_trailing_blanks(previous.lines)
+                previous.put(len(_without_trailing_blanks(previous.lines)), len(previous.lines), [])
                 continue
             start = len(section.lines)
             while section.lines[start - 1].lstrip().startswith(("#", ";")):
                 start -= 1
-            previous.lines += section.lines[start:]
+            previous.put(len(previous.lines), len(previous.lines), section.lines[start:])
         return options
 
     def render(self) -> bytes:
