@@ -83,6 +83,19 @@ def test_runas_covers_the_command_and_its_guards(sandbox):
     assert result["changes"]["stdout"] == "nobody\nnobody"
 
 
+@pytest.mark.system
+def test_runas_keeps_the_variables_and_programs_of_the_run(sandbox, monkeypatch):
+    monkeypatch.setenv("PATH", "/opt/minion/bin", prepend=":")
+    results = sandbox.apply("""
+        GREETING:
+          environ.setenv: [value: hello]
+        shown:
+          cmd.run: [name: 'echo $GREETING $HOME; echo $PATH', runas: nobody]
+    """)
+    variables, path = results["shown"]["changes"]["stdout"].splitlines()
+    assert variables == "hello /nonexistent" and "/opt/minion/bin" in path.split(":")[1:]
+
+
 @pytest.mark.parametrize(
     ("arguments", "result", "changes"),
     [

@@ -127,3 +127,10 @@ def test_what_is_packed_unpacks_the_same(sandbox, given_files, tree):
     sandbox.call("archive.tar", "czf", f"{work}/d.tgz", "d/*", cwd=work)
     sandbox.call("archive.tar", "xf", f"{work}/d.tgz", dest=f"{work}/t")
     assert tree()["z/d/a"] == tree()["t/d/a"] == b"a"
+
+
+@pytest.mark.parametrize("options", ["--strip-components=5", "--exclude=app"])
+def test_options_that_leave_nothing_are_a_failure(sandbox, options):
+    sandbox.write("states/app.tgz", tar(APP))
+    result = sandbox.state("archive.extracted", sandbox.work / "f", source="salt://app.tgz", options=options)
+    assert result["result"] is False and "nothing comes out" in result["comment"]

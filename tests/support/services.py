@@ -38,6 +38,19 @@ class ServiceContract:
         )
         assert result["changes"] == {"demo": True} and "warnings" not in result
 
+    def test_comments_are_those_that_scripts_look_for(self, machine):
+        steps = [("running", True), ("dead", None), ("running", True), ("dead", False)]
+        assert [machine.state(f"service.{fun}", "demo", enable=enable)["comment"] for fun, enable in steps] == [
+            "Service demo has been enabled, and is running",
+            "Service demo was killed",
+            "Service demo is already enabled, and is running",
+            "Service demo has been disabled, and is dead",
+        ]
+
+    def test_a_dry_run_expects_to_stop_a_service_that_an_earlier_state_may_bring(self, machine):
+        sls = "before: service.dead\ninstall: cmd.run\nafter: service.dead"
+        assert [result["result"] for result in machine.apply(sls, test=True).values()] == [True, None, None]
+
     def test_enabling_starts_nothing(self, machine):
         machine.check_life_cycle(
             ("service.enabled", "demo", {"enable": True}),

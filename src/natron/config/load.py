@@ -136,6 +136,15 @@ def _one_slip_apart(typed: str, known: str) -> bool:
     return one[1:] in (other, other[1:]) or one == other[1:] or one == other[1::-1] + other[2:]
 
 
+def _own_account() -> str | None:
+    import pwd
+
+    try:
+        return pwd.getpwuid(os.geteuid()).pw_name
+    except KeyError:
+        return None
+
+
 def _completed(values: dict[str, Any], role: Role, path: str) -> Config:
     """Add what follows from other settings: the id, the places and Salt's aliases."""
     folder = os.path.dirname(path)
@@ -157,6 +166,7 @@ def _completed(values: dict[str, Any], role: Role, path: str) -> Config:
             values["id"] = minion_id(values, paths)
         if (domain := values.get("append_domain")) and not values["id"].endswith(f".{domain}"):
             values["id"] = f"{values['id'].rstrip('.')}.{domain}"
+    values["user"] = values.get("user") or _own_account()  # Templates read it, to own files and to find a home.
     values["saltenv"] = values.get("saltenv") or values.get("environment")
     values |= {
         "__role": "master" if role == "master" else "minion",

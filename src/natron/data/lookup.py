@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 from natron.data.yamlio import plain_scalar
+from natron.errors import ArgumentError
 
 _ABSENT = object()
 
@@ -15,7 +16,9 @@ def traverse(data: Any, key: Any, default: Any = None, delimiter: str = ":") -> 
 
     In a list, a step is the key of one of its mappings or else an index. `80` and `true` also find keys of those types.
     """
-    steps = key.split(delimiter) if isinstance(key, str) else key if isinstance(key, list | tuple) else [key]
+    if not delimiter:
+        raise ArgumentError("The delimiter may not be empty")
+    steps = key.split(delimiter) if isinstance(key, str) else _steps(key)
     for step in steps:
         if isinstance(data, dict | Mapping):
             data = _in_mapping(data, step)
@@ -26,6 +29,13 @@ def traverse(data: Any, key: Any, default: Any = None, delimiter: str = ":") -> 
         if data is _ABSENT:
             return default
     return data
+
+
+def _steps(key: Any) -> Sequence[Any]:
+    steps = key if isinstance(key, list | tuple) else [key]
+    if not all(isinstance(step, Hashable) for step in steps):
+        raise ArgumentError("A key must be a single value or a list of them", hint="Quote a key that holds ': '")
+    return steps
 
 
 def _in_mapping(data: Mapping[Any, Any], step: Any) -> Any:

@@ -49,8 +49,15 @@ def parse_checksum(text: str) -> Checksum:
     return Checksum(hash_type, hsum)
 
 
-def find_checksum(text: str, names: Sequence[str], *, exact: bool = False) -> Checksum | None:
-    """The hash listed for the first of `names` that has one. Unless `exact`, a file's only hash also serves."""
+def find_checksum(text: str, names: Sequence[str], *, exact: bool = False, prefer: str = "") -> Checksum | None:
+    """The hash listed for the first of `names` that has one. Unless `exact`, a file's only hash also serves.
+
+    Of several, it is the one of the type `prefer`, or else the strongest.
+    """
+
+    def merit(checksum: Checksum) -> tuple[bool, int]:
+        return checksum.hash_type == prefer, len(checksum.hsum)
+
     listed: list[tuple[str, Checksum]] = []
     for line in map(str.strip, text.splitlines()):
         forms = () if len(line) > 4096 or line.startswith("#") else _LINE_FORMS
@@ -61,7 +68,7 @@ def find_checksum(text: str, names: Sequence[str], *, exact: bool = False) -> Ch
         matches = [checksum for path, checksum in listed if path == name.removeprefix("./")]
         matches = matches or [checksum for path, checksum in listed if os.path.basename(path) == name]
         if matches:
-            return max(matches, key=lambda checksum: len(checksum.hsum))
+            return max(matches, key=merit)
     if len({path for path, _ in listed}) == 1 and not (exact and listed[0][0]):
-        return max((checksum for _, checksum in listed), key=lambda checksum: len(checksum.hsum))
+        return max((checksum for _, checksum in listed), key=merit)
     return None

@@ -181,7 +181,7 @@ def make_zip(
     template: str | None = None,
     cwd: AbsPath | None = None,
     runas: str | None = None,
-    zip64: bool = False,
+    zip64: bool = False,  # Used whenever it is needed.
 ) -> list[str]:
     """Make a zip archive, and give its members. `sources` are absolute, or relative to `cwd`."""
     target, paths = _path(ctx, zip_file, template), _expanded(ctx, sources, template, cwd)

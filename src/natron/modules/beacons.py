@@ -128,7 +128,10 @@ def delete(ctx: Context, name: str, test: bool = False) -> Answer:
 
 
 @function("beacons.save")
-def save(ctx: Context, test: bool = False) -> Answer:
+def save(
+    ctx: Context,
+    test: bool = False,  # There is nothing to write.
+) -> Answer:
     """Nothing is left to do, since every change is saved as it is made."""
     return _answer(f"Beacons saved to {BeaconTable.of(ctx).book.path}.")
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from natron.sdk import AbsPath, ArgumentError, CommandError, Context, function
+from natron.system.access import find_uid
 from natron.system.lines import TextFile
 from natron.system.settings.crontab import FIELDS, Crontab, Job, install_crontab, read_crontab
 
@@ -24,8 +25,8 @@ def _edit(ctx: Context, user: str, edit: Callable[[Crontab], str]) -> str:
 
 @function("cron.raw_cron", read_only=True)
 def raw_cron(ctx: Context, user: str) -> str:
-    """A user's crontab as text."""
-    return read_crontab(ctx.host.shell, user)
+    """A user's crontab as text. It is empty if there is no such user, since a template may ask before one is added."""
+    return "" if find_uid(user) is None else read_crontab(ctx.host.shell, user)
 
 
 @function("cron.list_tab", "cron.ls", read_only=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from natron.modules.pkg.targets import fetch
@@ -69,7 +70,12 @@ def set_file(ctx: Context, path: str, saltenv: str | None = None) -> bool:
 
 @function("debconf.set_template")
 def set_template(
-    ctx: Context, path: str, template: Any, context: Any, defaults: Any, saltenv: str | None = None
+    ctx: Context,
+    path: str,
+    template: str | None = None,
+    context: Mapping[Any, Any] | None = None,
+    defaults: Mapping[Any, Any] | None = None,
+    saltenv: str | None = None,
 ) -> bool:
     """Load answers from a template, whose variables are `context` over `defaults`."""
     selections = load_selections(ctx, _in_environment(path, saltenv), template, {**(defaults or {}), **(context or {})})

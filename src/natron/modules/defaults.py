@@ -59,6 +59,8 @@ def update(
     """
     if dest is None and (in_place or not convert_none):
         raise ArgumentError("defaults.update cannot update None", hint="Pass in_place=False")
+    if dest is not None and not isinstance(dest, dict):
+        raise ArgumentError(f"defaults.update needs a mapping to update, not {type(dest).__name__}")
     members = {} if dest is None else dest if in_place else clone(dest)
     for name, own in members.items():
         members[name] = merge(ctx, defaults, own, merge_lists, in_place=False, convert_none=convert_none)

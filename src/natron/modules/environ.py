@@ -36,7 +36,7 @@ def setenv(
     false_unsets: bool = False,
     clear_all: bool = False,
     update_minion: bool = False,
-    permanent: Any = False,
+    permanent: Any = False,  # For Windows.
 ) -> dict[str, str | None]:
     """Set variables for the rest of the job, or with `update_minion` until the minion stops.
 
@@ -48,7 +48,13 @@ def setenv(
 
 
 @function("environ.setval")
-def setval(ctx: Context, key: str, val: Any, false_unsets: bool = False, permanent: Any = False) -> str | None:
+def setval(
+    ctx: Context,
+    key: str,
+    val: Any,
+    false_unsets: bool = False,
+    permanent: Any = False,  # For Windows.
+) -> str | None:
     """Set one variable for the rest of the job."""
     return setenv(ctx, {key: val}, false_unsets)[key]
 

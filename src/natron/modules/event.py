@@ -13,6 +13,8 @@ from natron.sdk import ArgumentError, Context, function
 @function("event.fire_master")
 def fire_master(ctx: Context, data: Any, tag: str, preload: Any = None) -> bool:
     """Send an event as it is. True means that the master has stored it."""
+    if preload:
+        raise ArgumentError("'preload' is not supported: the master alone says who sent an event")
     if ctx.master:
         ctx.master.request("event.send", tag=tag, data=data, user=ctx.job.user)
     elif ctx.opts.role == "master" and isinstance(data, dict):
@@ -57,9 +59,9 @@ def send(
         added["pillar"] = _chosen(ctx.pillar, with_pillar)
     if with_env_opts:
         added |= {"saltenv": ctx.opts.get("saltenv") or "base", "pillarenv": ctx.opts.get("pillarenv")}
-    return fire_master(ctx, {**added, **more, **(data or {})}, tag)
+    return fire_master(ctx, {**added, **more, **(data or {})}, tag, preload)
 
 
 def _chosen(source: Mapping[str, Any], wanted: Any) -> dict[str, Any]:
     keys = wanted.split(",") if isinstance(wanted, str) else wanted
-    return {key: source.get(key, "") for key in keys} if isinstance(keys, list) else dict(source)
+    return {key: source.get(key, "") for key in map(str, keys)} if isinstance(keys, list) else dict(source)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 from natron.data.lookup import traverse
@@ -16,7 +16,13 @@ _IDENTIFYING = ("id", "host", "domain", "fqdn", "fqdns", "localhost", "nodename"
 
 
 @function("grains.get", "grains.fetch", read_only=True)
-def get(ctx: Context, key: Any, default: Any = "", delimiter: str = ":", ordered: bool = True) -> Any:
+def get(
+    ctx: Context,
+    key: Any,
+    default: Any = "",
+    delimiter: str = ":",
+    ordered: bool = True,  # Order is always kept.
+) -> Any:
     """Give one grain, or `default`. The key may reach into nested values.
 
     Example: natron exec '*' grains.get ip4_interfaces:eth0:0
@@ -43,7 +49,9 @@ def items(ctx: Context, sanitize: bool = False) -> dict[str, Any]:
 
 
 @function("grains.item", read_only=True)
-def item(ctx: Context, *keys: Any, default: Any = "", delimiter: str = ":", sanitize: bool = False) -> dict[str, Any]:
+def item(
+    ctx: Context, *keys: Hashable, default: Any = "", delimiter: str = ":", sanitize: bool = False
+) -> dict[Any, Any]:
     """Give the named grains.
 
     Example: natron exec '*' grains.item os osrelease
@@ -52,7 +60,7 @@ def item(ctx: Context, *keys: Any, default: Any = "", delimiter: str = ":", sani
     return _sanitized(found) if sanitize else found
 
 
-def _sanitized(grains: dict[str, Any]) -> dict[str, Any]:
+def _sanitized(grains: dict[Any, Any]) -> dict[Any, Any]:
     masks = dict.fromkeys(_IDENTIFYING, "MINION.DOMAINNAME") | {"host": "MINION", "domain": "DOMAINNAME"}
     serial = str(grains.get("serialnumber", ""))
     masks["serialnumber"] = serial[: len(serial) * 3 // 4].ljust(len(serial), "X")
@@ -71,8 +79,8 @@ def filter_by(
     lookup_dict: Any,
     grain: Any = "os_family",
     merge: Any = None,
-    default: Any = "default",
-    base: Any = None,
+    default: Hashable = "default",
+    base: Hashable = None,
 ) -> Any:
     """Choose the entry of `lookup_dict` whose key, a glob, matches a grain; failing that, the entry named `default`.
 

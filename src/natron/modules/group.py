@@ -23,7 +23,10 @@ def info(ctx: Context, name: str) -> dict[str, Any]:
 
 
 @function("group.getent", read_only=True)
-def getent(ctx: Context, refresh: bool = False) -> list[dict[str, Any]]:
+def getent(
+    ctx: Context,
+    refresh: bool = False,  # Nothing is cached.
+) -> list[dict[str, Any]]:
     """The `group.info` of every group."""
     return [describe_group(entry) for entry in grp.getgrall()]
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from natron.sdk import Context, ReadContext, function
+from natron.sdk import Context, Names, ReadContext, function
 from natron.system.settings.hosts import HostsFile
 
 
@@ -42,9 +42,9 @@ def get_alias(ctx: Context, ip: str) -> list[str]:
 
 
 @function("hosts.has_pair", read_only=True)
-def has_pair(ctx: Context, ip: str, alias: Any) -> bool:
+def has_pair(ctx: Context, ip: str, alias: Names) -> bool:
     """Whether an address has this name, or each of these."""
-    return set(alias if isinstance(alias, list) else [alias]) <= set(get_alias(ctx, ip))
+    return set(alias) <= set(get_alias(ctx, ip))
 
 
 @function("hosts.add_host")

@@ -5,10 +5,11 @@ from __future__ import annotations
 import contextlib
 import os
 import time
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Literal
 
 from natron.fileserver.urls import without_password
-from natron.sdk import ArgumentError, CommandError, Context, function
+from natron.sdk import ArgumentError, CommandError, Context, Names, function
 
 if TYPE_CHECKING:
     import httpx
@@ -29,8 +30,8 @@ def query(
     data_file: str | None = None,
     data_render: bool = False,
     data_renderer: str | None = None,
-    header_dict: Any = None,
-    header_list: Any = None,
+    header_dict: Iterable[Any] | None = None,
+    header_list: Iterable[Any] | None = None,
     header_file: str | None = None,
     header_render: bool = False,
     header_renderer: str | None = None,
@@ -40,7 +41,7 @@ def query(
     formdata_filename: str = "",
     username: str | None = None,
     password: str | None = None,
-    auth: Any = None,
+    auth: Names | None = None,
     agent: str | None = None,
     cookies: Any = None,
     cookie_jar: str | None = None,
@@ -48,7 +49,7 @@ def query(
     session_cookie_jar: str | None = None,
     verify_ssl: Any = None,
     ca_bundle: str | None = None,
-    cert: Any = None,
+    cert: Names | None = None,
     timeout: float | None = None,
     decode: bool = False,
     decode_type: Literal["auto", "json", "yaml", "xml", "plain"] = "auto",
@@ -89,6 +90,8 @@ def query(
         body: dict[str, Any] = {"files": {formdata_fieldname: (formdata_filename, data or "")}}
     else:
         body = _body(data, sent)
+    if auth and len(auth) != 2:
+        raise ArgumentError("http.query: 'auth' must list a user name and a password")
     credentials = auth or ((username, password or "") if username else None)
     jar_path = cookie_jar or session_cookie_jar
     if not jar_path and (cookies or persist_session):
@@ -165,7 +168,11 @@ def _failed(ctx: Context, result: dict[str, Any]) -> dict[str, Any]:
 def _with_params(url: str, params: Any) -> httpx.URL:
     import httpx
 
-    return httpx.URL(url).copy_merge_params(params) if params else httpx.URL(url)
+    try:
+        query = httpx.QueryParams(params or None)
+    except (AttributeError, IndexError, TypeError):
+        raise ArgumentError("http.query: 'params' must be a mapping, or a query such as a=1&b=2") from None
+    return httpx.URL(url).copy_merge_params(query) if query else httpx.URL(url)
 
 
 def _read(ctx: Context, path: str, render: bool, renderer: str | None, variables: Any) -> Any:

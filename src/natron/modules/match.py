@@ -121,7 +121,10 @@ def search_by(
     return [
         key
         for key, targets in lookup.items()
-        if any(matches(ctx, tgt, tgt_type, minion_id) for tgt in ([targets] if isinstance(targets, str) else targets))
+        if any(
+            matches(ctx, tgt, tgt_type, minion_id)
+            for tgt in (targets if isinstance(targets, list | tuple) else [targets])
+        )
     ] or None
 
 

@@ -171,7 +171,12 @@ def remount(
 
 
 @function("mount.umount")
-def umount(ctx: Context, name: AbsPath, device: str | None = None, user: str | None = None) -> bool:
+def umount(
+    ctx: Context,
+    name: AbsPath,
+    device: str | None = None,  # The mount point identifies the mount.
+    user: str | None = None,
+) -> bool:
     """Unmount what is mounted at a path."""
     return ctx.run(["umount", name], user=user).check(f"unmount {name}").ok
 

@@ -90,7 +90,11 @@ def get_saved_rules(ctx: ReadContext, conf_file: AbsPath | None = None) -> list[
 
 
 @function("nftables.save")
-def save(ctx: Context, filename: AbsPath | None = None, family: Family = "ip") -> str:
+def save(
+    ctx: Context,
+    filename: AbsPath | None = None,
+    family: Family = "ip",  # The file is loaded whole, so it must hold every family.
+) -> str:
     """Save the running rules of every family where the system loads them at boot, or in `filename`."""
     path, rules = filename or saved_file(ctx), rules_to_save(ctx)
     os.makedirs(os.path.dirname(path), exist_ok=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import Any
 
 from natron.data.lookup import traverse
@@ -56,7 +57,7 @@ def get(
 @function("pillar.items", "pillar.data", read_only=True)
 def items(
     ctx: Context,
-    *keys: Any,
+    *keys: Hashable,
     pillar: Any = None,
     pillar_enc: str | None = None,
     pillarenv: str | None = None,
@@ -82,7 +83,7 @@ def items(
 @function("pillar.item", read_only=True)
 def item(
     ctx: Context,
-    *keys: Any,
+    *keys: Hashable,
     default: Any = "",
     delimiter: str = ":",
     pillarenv: str | None = None,
@@ -100,11 +101,16 @@ def item(
 @function("pillar.raw", read_only=True)
 def raw(ctx: Context, key: Any = None, unmask: bool | None = None) -> Any:
     """Give the minion's own copy of the pillar, or one top-level key of it, with its real values."""
-    return _shown(ctx, ctx.pillar.get(key, {}) if key else ctx.pillar, unmask is not False)
+    return _shown(ctx, traverse(ctx.pillar, [key], {}) if key else ctx.pillar, unmask is not False)
 
 
 @function("pillar.keys", read_only=True)
-def keys(ctx: Context, key: Any, delimiter: str = ":", unmask: bool | None = None) -> list[Any]:
+def keys(
+    ctx: Context,
+    key: Any,
+    delimiter: str = ":",
+    unmask: bool | None = None,  # Keys are never masked.
+) -> list[Any]:
     """List the keys of the dictionary at a path.
 
     Example: natron exec '*' pillar.keys web:sites
@@ -118,20 +124,20 @@ def keys(ctx: Context, key: Any, delimiter: str = ":", unmask: bool | None = Non
 
 
 @function("pillar.ls", read_only=True)
-def ls(ctx: Context, *keys: Any, **options: Any) -> list[Any]:
+def ls(ctx: Context, *keys: Hashable, **options: Any) -> list[Any]:
     """List the top-level keys of a fresh pillar. Options are those of pillar.items."""
     return list(ctx.call("pillar.items", *keys, **options))
 
 
 @function("pillar.obfuscate", read_only=True)
-def obfuscate(ctx: Context, *keys: Any, **options: Any) -> Any:
+def obfuscate(ctx: Context, *keys: Hashable, **options: Any) -> Any:
     """As pillar.items, with each value replaced by the name of its type, so that the result can be shared."""
     return _types(ctx.call("pillar.items", *keys, **{**options, "unmask": True}))
 
 
 @function("pillar.filter_by", read_only=True)
 def filter_by(
-    ctx: Context, lookup_dict: Any, pillar: Any, merge: Any = None, default: Any = "default", base: Any = None
+    ctx: Context, lookup_dict: Any, pillar: Any, merge: Any = None, default: Hashable = "default", base: Hashable = None
 ) -> Any:
     """As grains.filter_by, choosing by the value of a pillar key.
 

@@ -64,7 +64,12 @@ def full_data(
 
 
 @function("publish.runner")
-def runner(ctx: Context, fun: str, arg: Any = None, timeout: float = 5) -> Any:
+def runner(
+    ctx: Context,
+    fun: str,
+    arg: Any = None,
+    timeout: float = 5,  # A runner's answer is always waited for.
+) -> Any:
     """Run a runner on the master, and wait for it to end.
 
     Example: natron call publish.runner manage.up

@@ -5,7 +5,8 @@ from __future__ import annotations
 import random
 import secrets
 import string
-from typing import Any
+from collections.abc import Hashable, Iterable
+from typing import Any, cast
 
 from natron.render.filters import hashing
 from natron.render.filters.text import to_bytes
@@ -13,13 +14,13 @@ from natron.sdk import ArgumentError, Context, function
 
 
 @function("random.hash", read_only=True)
-def hash_value(ctx: Context, value: Any, algorithm: str = "sha512") -> str:
+def hash_value(ctx: Context, value: Iterable[Any], algorithm: str = "sha512") -> str:
     """The checksum of a value."""
     return hashing.hexdigest(algorithm, value)
 
 
 @function("random.str_encode", read_only=True)
-def str_encode(ctx: Context, value: Any, encoder: str = "base64") -> str | bytes:
+def str_encode(ctx: Context, value: Iterable[Any], encoder: str = "base64") -> str | bytes:
     """A value in base64, in hex or in a text encoding."""
     if encoder in ("base64", "hex"):
         return hashing.base64_encode(value) if encoder == "base64" else to_bytes(value).hex()
@@ -67,15 +68,15 @@ def shadow_hash(
 
 
 @function("random.rand_int", read_only=True)
-def rand_int(ctx: Context, start: int = 1, end: int = 10, seed: Any = None) -> int:
+def rand_int(ctx: Context, start: int = 1, end: int = 10, seed: Hashable = None) -> int:
     """A whole number from `start` to `end`, both included."""
     if start > end:
         raise ArgumentError(f"There is no number from {start} to {end}")
-    return random.Random(seed).randint(start, end)
+    return random.Random(cast(Any, seed)).randint(start, end)
 
 
 @function("random.seed", read_only=True)
-def seeded(ctx: Context, range: int = 10, hash: Any = None) -> int:
+def seeded(ctx: Context, range: int = 10, hash: Hashable = None) -> int:
     """A number below `range` that is always the same for one `hash`, by default the minion's id.
 
     Example: minute: {{ salt['random.seed'](60) }}
@@ -84,12 +85,12 @@ def seeded(ctx: Context, range: int = 10, hash: Any = None) -> int:
 
 
 @function("random.sample", read_only=True)
-def sample(ctx: Context, value: Any, size: int, seed: Any = None) -> list[Any]:
+def sample(ctx: Context, value: Iterable[Any], size: int, seed: Hashable = None) -> list[Any]:
     """Some items of a list."""
     return hashing.random_sample(value, size, seed)
 
 
 @function("random.shuffle", read_only=True)
-def shuffle(ctx: Context, value: Any, seed: Any = None) -> list[Any]:
+def shuffle(ctx: Context, value: Iterable[Any], seed: Hashable = None) -> list[Any]:
     """A list in a random order."""
     return hashing.random_shuffle(value, seed)

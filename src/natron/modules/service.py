@@ -73,7 +73,13 @@ def force_reload(
 
 
 @function("service.enable")
-def enable(ctx: Context, name: str, no_block: bool = False, unmask: bool = False, unmask_runtime: bool = False) -> bool:
+def enable(
+    ctx: Context,
+    name: str,
+    no_block: bool = False,  # This starts no job of systemd's to wait for.
+    unmask: bool = False,
+    unmask_runtime: bool = False,
+) -> bool:
     """Have a service start at boot."""
     lift_masks(services(ctx), name, unmask, unmask_runtime)
     services(ctx).set_enabled(name, True)
@@ -81,7 +87,11 @@ def enable(ctx: Context, name: str, no_block: bool = False, unmask: bool = False
 
 
 @function("service.disable")
-def disable(ctx: Context, name: str, no_block: bool = False) -> bool:
+def disable(
+    ctx: Context,
+    name: str,
+    no_block: bool = False,  # This starts no job of systemd's to wait for.
+) -> bool:
     """Keep a service from starting at boot."""
     services(ctx).set_enabled(name, False)
     return True

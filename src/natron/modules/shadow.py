@@ -59,7 +59,12 @@ def gen_password(ctx: Context, password: str, crypt_salt: str | None = None, alg
 
 
 @function("shadow.set_password")
-def set_password(ctx: Context, name: str, password: str, use_usermod: bool = False) -> bool:
+def set_password(
+    ctx: Context,
+    name: str,
+    password: str,
+    use_usermod: bool = False,  # That would put the hash on a command line.
+) -> bool:
     """Set a user's password hash, as made by `shadow.gen_password`."""
     ctx.secrets.add(password)
     _hash_of(ctx, name)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from natron.data import merge as merging
-from natron.sdk import ArgumentError, CommandError, Context, function
+from natron.sdk import ArgumentError, CommandError, Context, Names, function
 
 _BANNER_TITLE = "THIS FILE IS MANAGED BY SALT - DO NOT EDIT"
 _BANNER_TEXT = (
@@ -46,7 +46,7 @@ def merge(
 
 @function("slsutil.merge_all", read_only=True)
 def merge_all(
-    ctx: Context, lst: Any, strategy: str = "smart", renderer: str = "yaml", merge_lists: bool = False
+    ctx: Context, lst: Iterable[Any], strategy: str = "smart", renderer: str = "yaml", merge_lists: bool = False
 ) -> dict[Any, Any]:
     """Merge a list of mappings in order, as `slsutil.merge` does two."""
     merged: dict[Any, Any] = {}
@@ -173,19 +173,18 @@ def path_exists(ctx: Context, path: str, saltenv: str | None = None) -> bool:
 
 
 @function("slsutil.findup", read_only=True)
-def findup(ctx: Context, startpath: str, filenames: Any, saltenv: str | None = None) -> str:
+def findup(ctx: Context, startpath: str, filenames: Names, saltenv: str | None = None) -> str:
     """The first of `filenames` in a folder of the state tree, or in its nearest parent that has one.
 
     Example: {% from salt['slsutil.findup'](tpldir, 'map.jinja') import app %}
     """
     folder = "" if startpath == "." else startpath.strip("/")
-    names = [filenames] if isinstance(filenames, str) else list(filenames)
     if folder and not path_exists(ctx, folder, saltenv):
         raise CommandError(f"The state tree has no '{startpath}' to start from")
     while True:
-        for name in names:
+        for name in filenames:
             if path_exists(ctx, path := posixpath.join(folder, name), saltenv):
                 return path
         if not folder:
-            raise CommandError(f"Found no {' or '.join(names)} in '{startpath}' or above it")
+            raise CommandError(f"Found no {' or '.join(filenames)} in '{startpath}' or above it")
         folder = posixpath.dirname(folder)

@@ -50,7 +50,7 @@ def get(ctx: ReadContext, name: str) -> str:
 def show(ctx: Context, config_file: Any = False) -> dict[str, str]:
     """Every setting of the kernel, or those of a file."""
     if config_file:
-        return read_assignments(ctx.files.read_bytes(default_config(ctx) if config_file is True else config_file))
+        return read_assignments(ctx.files.read_bytes(default_config(ctx) if config_file is True else str(config_file)))
     listing = ctx.query(["sysctl", "-a" if ctx.grains["kernel"] == "Linux" else "-ae"]).stdout
     return dict(re.findall(r"^([^\s=]+) ?= ?(.*)$", listing, re.MULTILINE))
 

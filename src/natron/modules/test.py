@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterable
 from typing import Any
 
 from natron import __version__
@@ -120,7 +121,7 @@ def opts_pkg(ctx: Context) -> dict[str, Any]:
 
 
 @function("test.cross_test")
-def cross_test(ctx: Context, func: str, args: Any = None) -> Any:
+def cross_test(ctx: Context, func: str, args: Iterable[Any] | None = None) -> Any:
     """Call another function."""
     return ctx.call(func, *(args or ()))
 
@@ -223,11 +224,12 @@ def providers(ctx: Context) -> dict[str, str]:
 @function("test.random_hash", "test.rand_str", read_only=True)
 def random_hash(ctx: Context, size: int = 9999999999, hash_type: str | None = None) -> str:
     """The hash of a random number of up to `size`."""
-    import hashlib
     import secrets
 
-    number = str(secrets.randbelow(size + 1)).encode()
-    return hashlib.new(hash_type or ctx.opts.get("hash_type") or "sha256", number).hexdigest()
+    from natron.system.files import hash_content
+
+    number = str(secrets.randbelow(abs(size) + 1)).encode()
+    return hash_content(number, hash_type or ctx.opts.get("hash_type") or "sha256")
 
 
 @function("test.exception", read_only=True)

@@ -22,7 +22,7 @@ def existing_user(name: str) -> dict[str, Any]:
 
 
 @function("user.info", read_only=True)
-def info(ctx: Context, name: str) -> dict[str, Any]:
+def info(ctx: Context, name: str = "") -> dict[str, Any]:
     """A user's ids, groups, home, shell and contact details. Empty if there is no such user.
 
     Example: natron exec '*' user.info deploy
@@ -31,7 +31,10 @@ def info(ctx: Context, name: str) -> dict[str, Any]:
 
 
 @function("user.getent", read_only=True)
-def getent(ctx: Context, refresh: bool = False) -> list[dict[str, Any]]:
+def getent(
+    ctx: Context,
+    refresh: bool = False,  # Nothing is cached.
+) -> list[dict[str, Any]]:
     """The `user.info` of every user."""
     return [describe_user(entry) for entry in pwd.getpwall()]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import types
 import typing
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Annotated, Any
 
 from natron.errors import ArgumentError, did_you_mean
@@ -47,6 +47,10 @@ def as_float(value: Any) -> float:
         raise ValueError("a number") from None
 
 
+def _as_text_or_int(value: Any) -> str | int:
+    return value if type(value) is int else as_text(value)
+
+
 def as_abs_path(value: Any) -> str:
     path = os.path.expanduser(as_text(value))
     if not os.path.isabs(path):
@@ -77,7 +81,25 @@ Mode = Annotated[int, as_mode]
 Names = Annotated[list[str], as_names]
 """A list of strings, which users may also write as one comma-separated string."""
 
-_PLAIN: dict[Any, Converter] = {str: as_text, bool: as_bool, int: as_int, float: as_float}
+
+def _instance_of(kind: type, described: str) -> Converter:
+    def check(value: Any) -> Any:
+        if not isinstance(value, kind):
+            raise ValueError(described)
+        return value
+
+    return check
+
+
+_PLAIN: dict[Any, Converter] = {
+    str: as_text,
+    bool: as_bool,
+    int: as_int,
+    float: as_float,
+    Mapping: _instance_of(Mapping, "a mapping"),
+    Iterable: _instance_of(Iterable, "a list"),
+    Hashable: _instance_of(Hashable, "a single value"),
+}
 
 
 def _converter(annotation: Any) -> Converter | None:
@@ -86,10 +108,12 @@ def _converter(annotation: Any) -> Converter | None:
         return annotation.__metadata__[-1]
     if origin in (types.UnionType, typing.Union):
         choices = [choice for choice in typing.get_args(annotation) if choice is not type(None)]
+        if set(choices) == {str, int}:
+            return _as_text_or_int
         return _converter(choices[0]) if len(choices) == 1 else None
     if origin is typing.Literal:
         return _one_of(typing.get_args(annotation))
-    return _PLAIN.get(annotation)
+    return _PLAIN.get(origin or annotation)
 
 
 def _one_of(choices: tuple[Any, ...]) -> Converter:
@@ -104,10 +128,15 @@ def _one_of(choices: tuple[Any, ...]) -> Converter:
 class Signature:
     """A plugin's parameters, after its context.
 
-    `str`, `bool`, `int`, `float`, `Literal[...]`, `Annotated[T, converter]` and their `| None` forms are checked;
-    other annotations let any value through. A checked parameter given None takes its default.
+    `str`, `bool`, `int`, `float`, `str | int`, `Mapping`, `Iterable`, `Hashable`, `Literal[...]`,
+    `Annotated[T, converter]` and their `| None` forms are checked; other annotations let any value through.
+    A checked parameter given None takes its default. Trees also write "not set" as False, as an empty value, and as the
+    text None that Jinja prints: these count as None wherever they can mean nothing else.
     A trailing underscore is dropped from a name, so that `global_` serves `global=`.
     """
+
+    _rest: str | None = None
+    """The name of its `*args`."""
 
     def __init__(self, name: str, implementation: Callable[..., Any]) -> None:
         code = implementation.__code__
@@ -117,6 +146,7 @@ class Signature:
         self.parameters = list(self._declared)
         self.positional = self.parameters[: code.co_argcount - 1]
         self.takes_more_args = bool(code.co_flags & _VARARGS)
+        self._rest = code.co_varnames[len(declared) + 1] if self.takes_more_args else None
         self.takes_more_kwargs = bool(code.co_flags & _VARKEYWORDS)
         self.defaults = dict(zip(reversed(self.positional), reversed(implementation.__defaults__ or ()), strict=False))
         self.defaults |= {key.removesuffix("_"): value for key, value in (implementation.__kwdefaults__ or {}).items()}
@@ -141,15 +171,17 @@ class Signature:
         for key in self.required:
             if key not in kwargs and key not in given:
                 raise ArgumentError(f"{self.name} needs the argument '{key}'")
-        values = [*map(self.convert, given, args), *args[len(given) :]]
+        values, rest = [*map(self.convert, given, args)], args[len(given) :]
+        values += [self._checked(self._rest, value) for value in rest] if self._rest else rest
         return values, {self._declared.get(key, key): self.convert(key, value) for key, value in kwargs.items()}
 
     def convert(self, parameter: str, value: Any) -> Any:
         """The normal form of one argument."""
-        if parameter not in self._declared:
-            return value
+        return self._checked(parameter, value) if parameter in self._declared else value
+
+    def _checked(self, parameter: str, value: Any) -> Any:
         if parameter not in self._converters:
-            annotation = self._implementation.__annotations__.get(self._declared[parameter])
+            annotation = self._implementation.__annotations__.get(self._declared.get(parameter, parameter))
             if isinstance(annotation, str):
                 annotation = eval(annotation, self._implementation.__globals__)
             self._converters[parameter] = _converter(annotation)
@@ -157,8 +189,15 @@ class Signature:
             return value
         if value is None and parameter in self.defaults:
             return self.defaults[parameter]
+        if value is False and converter is not as_bool and self._is_optional(parameter):
+            return None
         try:
             return converter(value)
         except ValueError as error:
+            if (not value and self._is_optional(parameter)) or (value == "None" and parameter in self.defaults):
+                return self.defaults[parameter]
             shown = repr(value) if isinstance(value, str | int | float | None) else f"a {type(value).__name__}"
             raise ArgumentError(f"{self.name}: '{parameter}' must be {error}, not {shown}") from None
+
+    def _is_optional(self, parameter: str) -> bool:
+        return self.defaults.get(parameter, True) is None

@@ -30,8 +30,8 @@ def extracted(
     skip_files_list_verify: bool = False,
     skip_verify: bool = False,
     password: str | None = None,
-    options: str = "",
-    list_options: str | None = None,
+    options: str | None = None,
+    list_options: str | None = None,  # The compression is found from the content.
     force: bool = False,
     overwrite: bool = False,
     clean: bool = False,
@@ -40,7 +40,7 @@ def extracted(
     group: str | int | None = None,
     if_missing: str | None = None,
     trim_output: Any = False,
-    use_cmd_unzip: bool | None = None,
+    use_cmd_unzip: bool | None = None,  # Modes are kept either way.
     extract_perms: bool = True,
     enforce_toplevel: bool = True,
     enforce_ownership_on: AbsPath | None = None,
@@ -106,8 +106,10 @@ def extracted(
 
     archive = Archive(chosen.fetch(ctx), kind, ctx.host.shell, ctx.opts.paths.cache)
     with explaining_damage(shown):
-        members = archive.members(options, password)
+        members = archive.members(options or "", password)
     layout = Layout(members, root)
+    if options and not layout.members:
+        raise CommandError(f"With the options '{options}', nothing comes out of {shown}")
     top = layout.top_level()
     under_dot = all(member.name.partition("/")[0] == "." for member in members)  # Salt takes `.` for that directory.
     if enforce_toplevel and not under_dot and (len(top) > 1 or any(member.kind != "dir" for member in top)):

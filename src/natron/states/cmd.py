@@ -17,7 +17,8 @@ _Runner = Callable[[Context, str], Finished]
 class _Command(Change):
     """What a command changes is known only from its report. `stateful` lets the command make that report itself."""
 
-    def __init__(self, name: str, run: _Runner, stateful: Any, would: Report, ignore_timeout: bool = False) -> None:
+    def __init__(self, name: str, run: _Runner, stateful: Any, would: Report, ignore_timeout: bool, quote: str) -> None:
+        self._quote = quote
         self._name = name
         self._run = run
         self._stateful = stateful
@@ -45,7 +46,7 @@ class _Command(Change):
         timed_out = done["retcode"] == 1 and f" : {TIMED_OUT} " in done["stdout"]
         if timed_out and self._ignore_timeout:
             done["retcode"] = 0
-        report = Report(f'Command "{command}" run', done, not done["retcode"])
+        report = Report(f"Command {self._quote}{command}{self._quote} run", done, not done["retcode"])
         return _as_stated(report, done) if self._stateful and not timed_out else report
 
 
@@ -87,7 +88,7 @@ def _command(ctx: ReadContext, name: str, stateful: Any, options: dict[str, Any]
         return ctx.call(function, cmd=command + suffix, **{"python_shell": True, **options})
 
     would = Report(f'Command "{name}" would have been executed', {"cmd": name})
-    return _Command(name, run, stateful, would, bool(options.get("ignore_timeout")))
+    return _Command(name, run, stateful, would, bool(options.get("ignore_timeout")), quote='"')
 
 
 def _check_options(ctx: ReadContext, options: dict[str, Any]) -> None:
@@ -155,7 +156,7 @@ def script(
         return ctx.call("cmd.script", source or first, given, **options)
 
     would = Report(f"Command '{name}' would have been executed")
-    command = _Command(name, run_script, stateful, would, bool(options.get("ignore_timeout")))
+    command = _Command(name, run_script, stateful, would, bool(options.get("ignore_timeout")), quote="'")
     return Plan(command, on_watch=command)
 
 

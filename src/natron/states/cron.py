@@ -51,7 +51,12 @@ def present(
 
 @state("cron.absent")
 def absent(
-    ctx: ReadContext, name: str, user: str = "root", identifier: Any = False, special: str | None = None, **times: Any
+    ctx: ReadContext,
+    name: str,
+    user: str = "root",
+    identifier: Any = False,
+    special: str | None = None,  # A job is removed whatever its time.
+    **times: Any,  # Likewise.
 ) -> Plan:
     """Keep out the job with this `identifier`, or else with the command `name`, whatever its time."""
     if _has_no_crontab(ctx, user):
@@ -86,7 +91,7 @@ def file(
     context: Any = None,
     replace: bool = True,
     defaults: Any = None,
-    backup: Any = "",
+    backup: Any = "",  # `natron undo` restores the old crontab.
     **variables: Any,
 ) -> Plan:
     """Keep a user's whole crontab equal to the source `name`, which may be a template."""
@@ -121,7 +126,8 @@ def _has_no_crontab(ctx: ReadContext, user: str) -> bool:
 def _edit(ctx: ReadContext, user: str, noun: str, name: str, edit: Callable[[Crontab], str]) -> Plan:
     tab = Crontab(old := read_crontab(ctx.host.shell, user))
     if (outcome := edit(tab)) not in _WORDS:
-        return Plan(settled=f"{noun} {name} already {outcome}")
+        in_test = f"{noun} {name} is absent" if outcome == "absent" else None
+        return Plan(settled=f"{noun} {name} already {outcome}", settled_in_test=in_test)
     pending, made = _WORDS[outcome]
     done = Report(f"{noun} {name} {made.format(user=user)}", {user: name})
     return _install(user, old, tab.text, Report(f"{noun} {name} is set to be {pending}"), done)

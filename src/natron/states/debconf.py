@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from natron.modules.debconf import HIDDEN, as_answer, hide_passwords, load_selections
@@ -35,8 +36,8 @@ def set_file(
     name: str,
     source: str,
     template: str | None = None,
-    context: Any = None,
-    defaults: Any = None,
+    context: Mapping[Any, Any] | None = None,
+    defaults: Mapping[Any, Any] | None = None,
     **variables: Any,
 ) -> Plan:
     """Keep the answers in a file, which has the format of debconf-set-selections and may be a template."""

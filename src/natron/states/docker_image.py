@@ -17,7 +17,7 @@ def present(
     build: AbsPath | None = None,
     load: str | None = None,
     force: bool = False,
-    insecure_registry: bool = False,
+    insecure_registry: bool = False,  # The engine's own settings decide that.
     client_timeout: float | None = None,
     dockerfile: str = "Dockerfile",
     buildargs: Any = None,

@@ -35,7 +35,11 @@ def present(
 
 
 @state("docker_volume.absent")
-def absent(ctx: ReadContext, name: str, driver: str | None = None) -> Plan:
+def absent(
+    ctx: ReadContext,
+    name: str,
+    driver: str | None = None,  # The name identifies a volume.
+) -> Plan:
     """Keep a volume from existing. Its data is deleted."""
     if engine_of(ctx).inspect("volumes", name) is None:
         return Plan(settled=f"Volume '{name}' already absent")

@@ -17,7 +17,7 @@ def setenv(
     false_unsets: bool = False,
     clear_all: bool = False,
     update_minion: bool = False,
-    permanent: Any = False,
+    permanent: Any = False,  # For Windows.
 ) -> Plan:
     """Set the variable `name`, or each of a mapping, for the rest of the run. See the function `environ.setenv`."""
     wanted = wanted_values(ctx, value if isinstance(value, Mapping) else {name: value}, false_unsets, clear_all)

@@ -69,7 +69,7 @@ def run(
     key: str | None = None,
     overwrite: bool = True,
     check_db_exists: bool = True,
-    client_flags: Any = None,
+    client_flags: Any = None,  # The client is not a Python driver, and always takes several statements.
     **login: Any,
 ) -> Plan:
     """Run SQL. `output` is a file for its result, or `grain` to keep it in a `grain`, or under a `key` of one.
@@ -93,7 +93,7 @@ def run_file(
     overwrite: bool = True,
     saltenv: str | None = None,
     check_db_exists: bool = True,
-    client_flags: Any = None,
+    client_flags: Any = None,  # The client is not a Python driver, and always takes several statements.
     **login: Any,
 ) -> Plan:
     """As `mysql_query.run`, for the statements in a file or `salt://` URL."""

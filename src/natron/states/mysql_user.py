@@ -20,7 +20,7 @@ def present(
     password_hash: str = "",
     allow_passwordless: bool = False,
     unix_socket: bool = False,
-    password_column: str | None = None,
+    password_column: str | None = None,  # Both of the columns in use are read.
     auth_plugin: str | None = None,
     **login: Any,
 ) -> Plan:

@@ -69,7 +69,12 @@ def removed(ctx: ReadContext, name: str, dir_: AbsPath | None = None, user: str 
 
 
 @state("npm.bootstrap")
-def bootstrap(ctx: ReadContext, name: AbsPath, user: str | None = None, silent: bool = True) -> Plan:
+def bootstrap(
+    ctx: ReadContext,
+    name: AbsPath,
+    user: str | None = None,
+    silent: bool = True,  # Only quietens npm.
+) -> Plan:
     """Keep what the project in the folder `name` depends on installed."""
     npm = Npm(ctx, name, user)
     if npm.run("ls", options=("--all",)).ok:

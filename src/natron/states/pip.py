@@ -109,7 +109,7 @@ def uptodate(
     bin_env: str | None = None,
     user: str | None = None,
     cwd: str | None = None,
-    use_vt: bool = False,
+    use_vt: bool = False,  # Only changes how Salt logs output.
 ) -> Plan:
     """Keep every package of an environment at its latest version."""
     if not (outdated := [each["name"] for each in Pip(ctx, bin_env, user, cwd).listing("--outdated")]):

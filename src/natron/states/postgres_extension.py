@@ -14,7 +14,7 @@ from natron.states._onestep import one_step, removal
 def present(
     ctx: ReadContext,
     name: str,
-    if_not_exists: bool = True,
+    if_not_exists: bool = True,  # An extension that exists is left alone anyway.
     schema: str | None = None,
     ext_version: str | None = None,
     from_version: str | None = None,

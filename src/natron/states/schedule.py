@@ -14,7 +14,13 @@ from natron.states._onestep import one_step
 
 
 @state("schedule.present")
-def present(ctx: ReadContext, name: str, persist: bool = True, offline: bool = False, **options: Any) -> Plan:
+def present(
+    ctx: ReadContext,
+    name: str,
+    persist: bool = True,
+    offline: bool = False,  # The schedule is reached with or without a daemon.
+    **options: Any,
+) -> Plan:
     """Keep a job in the schedule exactly as given. Its function's arguments are `job_args` and `job_kwargs`."""
     table = timetable(ctx)
     known = {key: value for key, value in options.items() if key in KEYS or key in ALIASES}
@@ -35,7 +41,12 @@ def present(ctx: ReadContext, name: str, persist: bool = True, offline: bool = F
 
 
 @state("schedule.absent")
-def absent(ctx: ReadContext, name: str, persist: bool = True, offline: bool = False) -> Plan:
+def absent(
+    ctx: ReadContext,
+    name: str,
+    persist: bool = True,
+    offline: bool = False,  # The schedule is reached with or without a daemon.
+) -> Plan:
     """Keep a job out of the schedule."""
     table = timetable(ctx)
     if name not in table.entries:
@@ -46,13 +57,23 @@ def absent(ctx: ReadContext, name: str, persist: bool = True, offline: bool = Fa
 
 
 @state("schedule.enabled")
-def enabled(ctx: ReadContext, name: str, persist: bool = True, offline: bool = False) -> Plan:
+def enabled(
+    ctx: ReadContext,
+    name: str,
+    persist: bool = True,
+    offline: bool = False,  # The schedule is reached with or without a daemon.
+) -> Plan:
     """Keep a job switched on."""
     return _switch(ctx, name, True, persist)
 
 
 @state("schedule.disabled")
-def disabled(ctx: ReadContext, name: str, persist: bool = True, offline: bool = False) -> Plan:
+def disabled(
+    ctx: ReadContext,
+    name: str,
+    persist: bool = True,
+    offline: bool = False,  # The schedule is reached with or without a daemon.
+) -> Plan:
     """Keep a job switched off."""
     return _switch(ctx, name, False, persist)
 

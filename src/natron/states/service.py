@@ -71,13 +71,20 @@ class _Subject:
                 with contextlib.suppress(ArgumentError):  # That state reports its own bad name.
                     yield self.manager.check_name(str(chunk["name"]))
 
-    def not_available(self, action: str) -> Plan:
+    def not_available(self, action: str, result: bool = False) -> Plan:
         would = Report(f"Service {self.name} not present; if created in this state run, it would have been {action}")
-        done = Report(f"The named service {self.name} is not available", result=False)
-        fail = Action(lambda ctx: None, would=would, done=done, footprint=Footprint())
-        return Plan(fail, on_watch=fail)
+        done = Report(f"The named service {self.name} is not available", result=result)
+        report = Action(lambda ctx: None, would=would, done=done, footprint=Footprint())
+        return Plan(report, on_watch=report)
 
-    def control(self, verb: Verb) -> Change:
+    def harmlessly_absent(self, action: str) -> Plan:
+        """In a dry run, a state that is still pending may bring the service, as a package does."""
+        results = self._ctx.state.results if self._ctx.state and self._ctx.files.rehearsing else {}
+        if any(each.get("result") is None for each in results.values()):
+            return self.not_available(action, result=True)
+        return Plan(settled=f"The named service {self.name} is not available")
+
+    def control(self, verb: Verb, comment: str | None = None) -> Change:
         name = self.name
         would, done = (wording.format(name) for wording in _WORDING[verb])
 
@@ -98,7 +105,7 @@ class _Subject:
         return Action(
             act,
             would=Report(would),
-            done=Report(done, {name: True}),
+            done=Report(done if comment is None else comment, {name: True}),
             footprint=self._footprint,
             reversal=undo,
         )
@@ -111,7 +118,21 @@ class _Subject:
             time.sleep(0.2)
         return True
 
-    def at_boot(self, service: Service, enable: bool | None, extra: dict[str, Any] | None = None) -> list[Change]:
+    def move(self, verb: Literal["start", "stop"], service: Service, enable: bool | None) -> list[Change]:
+        """Start or stop it, and settle its setting for boot. Salt words the two as one sentence."""
+        outcome = "running" if verb == "start" else "dead"
+        if at_boot := self.at_boot(service, enable, outcome=outcome):
+            return [self.control(verb, comment=""), *at_boot]
+        already = f"Service {self.name} is already {'enabled' if enable else 'disabled'}, and is {outcome}"
+        return [self.control(verb, already if enable == service.enabled else None)]
+
+    def at_boot(
+        self,
+        service: Service,
+        enable: bool | None,
+        extra: dict[str, Any] | None = None,
+        outcome: str = "in the desired state",
+    ) -> list[Change]:
         if enable is None or service.enabled == enable or service.fixed:
             return []
         name, verb, opposite = self.name, *(("enable", "disable") if enable else ("disable", "enable"))
@@ -126,7 +147,7 @@ class _Subject:
             Action(
                 act,
                 would=Report(f"Service {name} set to be {verb}d"),
-                done=Report(f"Service {name} has been {verb}d", {name: True}, extra=extra),
+                done=Report(f"Service {name} has been {verb}d, and is {outcome}", {name: True}, extra=extra),
                 footprint=self._footprint,
                 reversal=Reversal(f"{opposite.title()} {name}", f"service.{opposite}", [name]),
             )
@@ -192,8 +213,7 @@ def running(
     if not service.exists:
         return subject.not_available("started")
     if not service.running:
-        start = subject.control("start")
-        return Plan(start, *subject.at_boot(service, enable), on_watch=start)
+        return Plan(*subject.move("start", service, enable), on_watch=subject.control("start"))
     return Plan(
         # Enabling counts as a change, which must not swallow the restart that a new config needs.
         *subject.at_boot(service, enable, {"force_mod_watch": True}) or subject.catch_up(service),
@@ -215,16 +235,12 @@ def dead(
     subject = _Subject(ctx, name, sig, init_delay, no_block)
     service = subject.look()
     if not service.exists:
-        return Plan(settled=f"The named service {name} is not available")
+        return subject.harmlessly_absent("stopped")
     if subject.manager.offline:
         return subject.without_manager(enable)
-    stop = [subject.control("stop")] if service.running or service.starting else []
-    return Plan(
-        *stop,
-        *subject.at_boot(service, enable),
-        settled=f"The service {name} is already dead",
-        on_watch=stop[0] if stop else None,
-    )
+    if service.running or service.starting:
+        return Plan(*subject.move("stop", service, enable), on_watch=subject.control("stop"))
+    return Plan(*subject.at_boot(service, enable), settled=f"The service {name} is already dead")
 
 
 @state("service.mod_watch")
@@ -264,7 +280,7 @@ def disabled(ctx: ReadContext, name: str, enable: Any = None) -> Plan:
     """Keep a service from starting at boot, whether or not it runs now. `enable` has no effect."""
     subject = _Subject(ctx, name)
     if not (service := subject.look()).exists:
-        return Plan(settled=f"The named service {name} is not available")
+        return subject.harmlessly_absent("disabled")
     if service.fixed:
         return Plan(settled=f"Service {name} has no setting for boot; service.masked keeps it from starting")
     return Plan(

@@ -23,7 +23,7 @@ def present(
     source: str = "",
     options: Any = None,
     config: str = AUTHORIZED_KEYS,
-    fingerprint_hash_type: str | None = None,
+    fingerprint_hash_type: str | None = None,  # Whole keys are compared.
 ) -> Plan:
     """Keep a key authorised: `name`, a bare key or a whole line, or else each key of the file `source`.
 
@@ -54,11 +54,11 @@ def absent(
     name: str,
     user: str,
     enc: str = "ssh-rsa",
-    comment: str = "",
+    comment: str = "",  # The key alone identifies a line.
     source: str = "",
-    options: Any = None,
+    options: Any = None,  # Likewise.
     config: str = AUTHORIZED_KEYS,
-    fingerprint_hash_type: str | None = None,
+    fingerprint_hash_type: str | None = None,  # Whole keys are compared.
 ) -> Plan:
     """Keep a key, or each key of the file `source`, from being authorised, whatever its options and comment."""
     if find_uid(user) is None:
@@ -66,7 +66,7 @@ def absent(
     file = KeyFile(ctx, user, config)
     found = standing(file, keys_in(ctx, source) if source else [AuthorizedKey.given(name, enc)])
     if set(found.values()) == {"add"}:
-        return Plan(settled="Key not present")
+        return Plan(settled="Key not present", settled_in_test="Key is already absent")
     data = with_authorized(file.data, [], found.__contains__)
     return Plan(file.change(data, f"Key {name} for user {user} is set for removal", "Key removed", {name: "Removed"}))
 
@@ -82,7 +82,7 @@ def manage(
     source: str = "",
     options: Any = None,
     config: str = AUTHORIZED_KEYS,
-    fingerprint_hash_type: str | None = None,
+    fingerprint_hash_type: str | None = None,  # Whole keys are compared.
 ) -> Plan:
     """Keep exactly `ssh_keys`, and those of `source`, authorised. All others are removed."""
     if not isinstance(ssh_keys, list):

@@ -41,7 +41,7 @@ def present(
         timeout=timeout,
     )
     if not new:
-        return Plan(settled=f"Host {name} is already in {file.path}")
+        return Plan(settled=f"{name} already exists in {file.path}")
     old = records(host_keys(file.data, host), hash_type)
     would = f"Key for {name} is set to be {'updated in' if old else 'added to'} {file.path}"
     changes: dict[str, object] = {"old": old, "new": records(new, hash_type)}

@@ -29,8 +29,8 @@ def managed(
     cwd: str | None = None,
     env_vars: Any = None,
     pip_pkgs: Specs | None = None,
-    distribute: bool = False,
-    never_download: bool = False,
+    distribute: bool = False,  # virtualenv has dropped this option.
+    never_download: bool = False,  # virtualenv does not download by default.
     **options: Any,
 ) -> Plan:
     """Keep an environment that holds `pip_pkgs` and what the `requirements` files list. `clear` remakes it each time.

@@ -53,7 +53,7 @@ def hash_content(content: Content, hash_type: str = "sha256") -> str:
 
     try:
         digest = hashlib.new(hash_type)
-    except ValueError:
+    except (ValueError, TypeError):
         raise CommandError(f"Invalid hash type: {hash_type}") from None
     with open_content(content) as stream:
         while chunk := stream.read(CHUNK):
@@ -262,7 +262,7 @@ class Files:
         if old and stat.S_ISLNK(old.st_mode):
             old = None
         if old and (not stat.S_ISREG(old.st_mode) or (keep_links and old.st_nlink > 1)):
-            return self._overwrite(path, data, access)
+            return self.overwrite(path, data, access)
         temporary = temporary_name(path)
         try:
             # A new file with no stated mode is left to the umask and the folder's default ACL.
@@ -270,7 +270,7 @@ class Files:
             descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, first_mode)
         except OSError as error:
             if old and error.errno in (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOENT):
-                return self._overwrite(path, data, access)
+                return self.overwrite(path, data, access)
             if error.errno == errno.ENOENT:
                 raise Missing(f"Parent directory not present: {os.path.dirname(path)}") from None
             raise CommandError(f"Cannot write {path}: {error.strerror}") from None
@@ -287,11 +287,12 @@ class Files:
             if not isinstance(error, OSError):
                 raise
             if old and error.errno in (errno.EBUSY, errno.EXDEV, errno.EPERM):
-                return self._overwrite(path, data, access)
+                return self.overwrite(path, data, access)
             raise CommandError(f"Cannot write {path}: {error.strerror or error}") from None
         return None
 
-    def _overwrite(self, path: str, data: Content, access: Access) -> None:
+    def overwrite(self, path: str, data: Content, access: Access = UNCHANGED) -> None:
+        """Write into an existing file, which keeps its inode."""
         try:
             self.set_access(path, access)
             with open(os.open(path, os.O_WRONLY), "wb") as out:

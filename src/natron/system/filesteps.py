@@ -143,9 +143,10 @@ class Remove(Step):
 class Move(Step):
     """Move `source` to `path`, where there is no folder."""
 
-    def __init__(self, source: str, path: str) -> None:
+    def __init__(self, source: str, path: str, *, may_copy: bool = True) -> None:
         super().__init__(path)
         self._source = source
+        self._may_copy = may_copy
 
     def touches(self, files: Files) -> Iterable[Touched]:
         for path, is_dir in _tree(files, self._source):
@@ -158,7 +159,7 @@ class Move(Step):
         try:
             os.rename(self._source, self.path)
         except OSError as error:
-            if error.errno != errno.EXDEV:
+            if error.errno != errno.EXDEV or not self._may_copy:
                 raise
             for step in [*copy_steps(files, self._source, self.path, preserve=True), Remove(self._source)]:
                 step.run(files)

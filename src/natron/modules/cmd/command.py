@@ -165,7 +165,7 @@ def _home(user: str | None) -> str:
 
 
 def _login_env(ctx: Context, user: str | None, shell: str) -> dict[str, str]:
-    """This job's variables, or those that another user's profile sets up."""
+    """This job's variables, under those that another user's profile sets up."""
     if not user:
         return dict(ctx.host.shell.env)
     import pwd
@@ -182,7 +182,13 @@ def _login_env(ctx: Context, user: str | None, shell: str) -> dict[str, str]:
     argv = [shell, "-l", "-c", r"printf '\0'; exec env -0"]
     login = ctx.query(argv, user=user, env=base, clean_env=True, cwd=_home(user), timeout=_LOGIN_TIMEOUT)
     pairs = (entry.partition("=") for entry in login.stdout.split("\0")[1:])
-    return base | {name: value for name, equals, value in pairs if equals and name not in ("PWD", "SHLVL", "_")}
+    own = base | {name: value for name, equals, value in pairs if equals and name not in ("PWD", "SHLVL", "_")}
+    # Trees count on finding the minion's programs too, such as those in /usr/sbin.
+    folders = [
+        *own["PATH"].split(os.pathsep),
+        *filter(os.path.isabs, ctx.host.shell.env.get("PATH", "").split(os.pathsep)),
+    ]
+    return ctx.host.shell.env | own | {"PATH": os.pathsep.join(dict.fromkeys(folders))}
 
 
 def _in_root(

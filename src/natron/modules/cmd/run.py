@@ -77,7 +77,7 @@ def run_chroot(ctx: Context, root: AbsPath, cmd: Any, binds: Names | None = None
 
 
 @function("cmd.which", read_only=True)
-def which(ctx: Context, cmd: str) -> str | None:
+def which(ctx: Context, cmd: str = "") -> str | None:
     """The path of a program, or None."""
     return ctx.host.shell.which(cmd)
 
@@ -89,7 +89,7 @@ def which_bin(ctx: Context, cmds: Names) -> str | None:
 
 
 @function("cmd.has_exec", read_only=True)
-def has_exec(ctx: Context, cmd: str) -> bool:
+def has_exec(ctx: Context, cmd: str = "") -> bool:
     """Whether a program is installed."""
     return which(ctx, cmd) is not None
 

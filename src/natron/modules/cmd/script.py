@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import tempfile
+from collections.abc import Mapping
 from typing import Any
 
 from natron.errors import Missing
@@ -23,11 +24,11 @@ def script(
     ctx: Context,
     source: str,
     args: Any = None,
-    cwd: Any = None,
+    cwd: str | None = None,
     template: str | None = None,
     saltenv: str | None = None,
     source_hash: str | None = None,
-    context: Any = None,
+    context: Mapping[Any, Any] | None = None,
     **options: Any,
 ) -> Finished:
     """Fetch a script from `salt://`, HTTP or a local path, run it, and give what `cmd.run_all` would.
@@ -45,7 +46,9 @@ def script(
     with open(path, "rb") as file:
         content = file.read()
     if template:
-        variables = {key: value for key, value in options.items() if key not in OPTIONS.parameters} | (context or {})
+        variables = {key: value for key, value in options.items() if key not in OPTIONS.parameters} | dict(
+            context or {}
+        )
         text = ctx.renderer.render_template(content, template, source=source, saltenv=saltenv, variables=variables)
         content = text.encode(errors="surrogateescape")
     suffix = os.path.splitext(source.partition("?")[0])[1]
@@ -53,13 +56,15 @@ def script(
 
 
 @function("cmd.script_retcode")
-def script_retcode(ctx: Context, source: str, args: Any = None, cwd: Any = None, **options: Any) -> int:
+def script_retcode(ctx: Context, source: str, args: Any = None, cwd: str | None = None, **options: Any) -> int:
     """As `cmd.script`, giving only the exit status."""
     return ctx.call("cmd.script", source, args, cwd, **options)["retcode"]
 
 
 @function("cmd.exec_code_all")
-def exec_code_all(ctx: Context, lang: str, code: str, cwd: Any = None, args: Any = None, **options: Any) -> Finished:
+def exec_code_all(
+    ctx: Context, lang: str, code: str, cwd: str | None = None, args: Any = None, **options: Any
+) -> Finished:
     """Run code with an interpreter, and give what `cmd.run_all` would.
 
     Example: natron call cmd.exec_code_all python3 'print(6 * 7)'
@@ -68,7 +73,7 @@ def exec_code_all(ctx: Context, lang: str, code: str, cwd: Any = None, args: Any
 
 
 @function("cmd.exec_code")
-def exec_code(ctx: Context, lang: str, code: str, cwd: Any = None, args: Any = None, **options: Any) -> str:
+def exec_code(ctx: Context, lang: str, code: str, cwd: str | None = None, args: Any = None, **options: Any) -> str:
     """Run code with an interpreter, and give its standard output."""
     return exec_code_all(ctx, lang, code, cwd, args, **options)["stdout"]
 

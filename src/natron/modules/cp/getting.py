@@ -20,7 +20,7 @@ def get_file(
     saltenv: str | None = None,
     makedirs: bool = False,
     template: str | None = None,
-    gzip: Any = None,
+    gzip: Any = None,  # The content is the same either way.
     **variables: Any,
 ) -> str:
     """Copy a file to `dest`, which may be a folder. Give its new path, or '' if the source does not exist.
@@ -104,7 +104,7 @@ def get_dir(
     dest: str,
     saltenv: str | None = None,
     template: str | None = None,
-    gzip: Any = None,
+    gzip: Any = None,  # The content is the same either way.
     **variables: Any,
 ) -> list[str]:
     """Copy a served folder into the folder `dest`, and list the files and empty folders written.

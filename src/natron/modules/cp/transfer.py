@@ -40,6 +40,7 @@ def recv_chunked(
     os.makedirs(dest if chunk is None else os.path.dirname(dest), exist_ok=True)
     if chunk is None:
         return True
+    chunk = chunk if isinstance(chunk, bytes) else str(chunk)
     data, access = _unpacked(chunk, compressed), Access(mode=None if mode is None else mode & 0o7777)
     if append:
         with open(dest, "ab") as file:

@@ -8,13 +8,15 @@ import os
 from typing import Any
 
 from natron.modules._keywords import setting
-from natron.sdk import CommandError, ReadContext
+from natron.sdk import ArgumentError, CommandError, ReadContext
 from natron.system.docker.engine import DEFAULT_URL, Engine
 
 _HUB = "docker.io"
 
 
 def engine_of(ctx: ReadContext, timeout: float | None = None) -> Engine:
+    if timeout and timeout < 0:
+        raise ArgumentError("'client_timeout' may not be negative")
     env = ctx.host.shell.env
     url = setting(ctx, "docker.url") or env.get("DOCKER_HOST") or DEFAULT_URL
     return Engine(url, timeout or setting(ctx, "docker.timeout") or 60, env.get("DOCKER_CERT_PATH"))

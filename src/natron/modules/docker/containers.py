@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from natron.modules.docker._engine import engine_of
 from natron.modules.docker.images import pull
-from natron.sdk import CommandError, Context, ReadContext, function
+from natron.sdk import ArgumentError, CommandError, Context, ReadContext, function
 from natron.system.docker import values
 from natron.system.docker.engine import path_of, split_streams, state_of
 from natron.system.docker.specs import Spec
 
 
 @function("docker.ps", read_only=True)
-def ps(ctx: ReadContext, filters: Any = None, all: bool = False, verbose: bool = False) -> dict[str, Any]:
+def ps(
+    ctx: ReadContext, filters: Mapping[Any, Any] | None = None, all: bool = False, verbose: bool = False
+) -> dict[str, Any]:
     """Describe the running containers by id, or with `all` every one.
 
     Example: natron exec '*' docker.ps filters='{label: shop}'
@@ -183,7 +185,10 @@ def rm(
 
 def _execute(ctx: Context, name: str, cmd: Any, python_shell: bool) -> tuple[int, str, str, str]:
     engine = engine_of(ctx)
-    argv = ["sh", "-c", cmd] if python_shell and isinstance(cmd, str) else values.command(cmd)
+    try:
+        argv = ["sh", "-c", cmd] if python_shell and isinstance(cmd, str) else values.command(cmd)
+    except ValueError as error:
+        raise ArgumentError(f"'cmd' must be {error}") from None
     request = {"Cmd": argv, "AttachStdout": True, "AttachStderr": True}
     run_id = engine.ask("POST", path_of("containers", name, "exec"), request)["Id"]
     out, err, both = split_streams(engine.send("POST", path_of("exec", run_id, "start"), {"Detach": False}, wait=None))

@@ -45,7 +45,10 @@ def resolve_image_id(ctx: ReadContext, name: str) -> str | bool:
 
 @function("docker.pull")
 def pull(
-    ctx: Context, image: str, insecure_registry: bool = False, client_timeout: float | None = None
+    ctx: Context,
+    image: str,
+    insecure_registry: bool = False,  # The engine's own settings decide that.
+    client_timeout: float | None = None,
 ) -> dict[str, Any]:
     """Pull an image: its tag `latest`, unless it names another.
 
@@ -125,7 +128,13 @@ def load(ctx: Context, path: str, repository: str | None = None, tag: str | None
 
 
 @function("docker.tag")
-def tag_image(ctx: Context, name: str, repository: str, tag: str = "latest", force: bool = False) -> bool:
+def tag_image(
+    ctx: Context,
+    name: str,
+    repository: str,
+    tag: str = "latest",
+    force: bool = False,  # The engine always moves a tag.
+) -> bool:
     """Give an image another name."""
     repository, _, tag = with_tag(repository, tag).rpartition(":")
     engine_of(ctx).ask("POST", path_of("images", name, "tag"), repo=repository, tag=tag)

@@ -24,7 +24,11 @@ def directory_exists(ctx: Context, path: Path) -> bool:
 
 
 @function("file.is_link", read_only=True)
-def is_link(ctx: Context, path: Path, nostat: bool = False) -> bool:
+def is_link(
+    ctx: Context,
+    path: Path,
+    nostat: bool = False,  # For Windows.
+) -> bool:
     """Whether a path is a symbolic link."""
     return os.path.islink(path)
 

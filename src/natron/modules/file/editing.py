@@ -10,7 +10,7 @@ from typing import Any
 
 from natron.modules.file import Path
 from natron.sdk import CommandError, Context, function
-from natron.system.filesteps import Write, backup_steps, run_steps
+from natron.system.filesteps import Adjust, Write, backup_steps, run_steps
 from natron.system.lines import TextFile, encode, split_keeping_ends, unified_diff
 from natron.system.shell import Done
 from natron.system.textedits import blocks, patterns
@@ -26,6 +26,7 @@ def _edit(
     create: bool = False,
     dry_run: bool = False,
     encoding: str | None = None,
+    in_place: bool = False,
 ) -> str:
     """Apply an edit, and give its diff."""
     path = ctx.files.resolve(path)
@@ -33,7 +34,8 @@ def _edit(
         raise CommandError(f"File not found: {path}")
     new = edit(before := TextFile(old, encoding))
     if new != old and not dry_run:
-        run_steps(ctx.files, [*backup_steps(ctx.files, path, backup), Write(path, new, keep_links=True)])
+        write = Adjust(path, lambda: ctx.files.overwrite(path, new)) if in_place else Write(path, new, keep_links=True)
+        run_steps(ctx.files, [*backup_steps(ctx.files, path, backup), write])
     return unified_diff(split_keeping_ends(before.text), split_keeping_ends(TextFile(new, encoding).text))
 
 
@@ -92,7 +94,7 @@ def replace(
     repl: str,
     count: int = 0,
     flags: Any = 8,
-    bufsize: Any = 1,
+    bufsize: Any = 1,  # Only tunes Salt's reading.
     append_if_not_found: bool = False,
     prepend_if_not_found: bool = False,
     not_found_content: str | None = None,
@@ -101,13 +103,14 @@ def replace(
     search_only: bool = False,
     show_changes: bool = True,
     ignore_if_missing: bool = False,
-    preserve_inode: bool = True,
+    preserve_inode: bool = False,
     backslash_literal: bool = False,
     encoding: str | None = None,
 ) -> str | bool:
     """Replace matches of a regular expression, as the state does, and give the diff.
 
     Without `show_changes` it says whether anything changed; with `search_only`, whether anything matches.
+    `preserve_inode` overwrites the file in place, which is not atomic.
 
     Example: natron call file.replace /etc/app.conf '^port=.*' port=8080 dry_run=True
     """
@@ -129,7 +132,7 @@ def replace(
             backslash_literal=backslash_literal,
         )
 
-    diff = _edit(ctx, path, edit, backup, dry_run=dry_run, encoding=encoding)
+    diff = _edit(ctx, path, edit, backup, dry_run=dry_run, encoding=encoding, in_place=preserve_inode)
     return diff if show_changes else bool(diff)
 
 

@@ -141,10 +141,21 @@ def seek_read(ctx: Context, path: Path, size: int, offset: int) -> bytes:
         return file.read(size)
 
 
-@function("file.get_hash", "file.get_sum", read_only=True)
-def get_hash(ctx: Context, path: Path, form: str = "sha256", chunk_size: int = 65536) -> str:
+@function("file.get_hash", read_only=True)
+def get_hash(
+    ctx: Context,
+    path: Path,
+    form: str = "sha256",
+    chunk_size: int = 65536,  # Only tunes Salt's reading.
+) -> str:
     """A file's hash, in hexadecimal."""
     return hash_content(Blob.of(path), form)
+
+
+@function("file.get_sum", read_only=True)
+def get_sum(ctx: Context, path: Path, form: str = "sha256") -> str:
+    """As `file.get_hash`, but the text `File not found` if there is no such file."""
+    return get_hash(ctx, path, form) if os.path.isfile(path) else "File not found"
 
 
 @function("file.check_hash", read_only=True)

@@ -57,7 +57,12 @@ def link(ctx: Context, src: AbsPath, path: Path) -> bool:
 
 @function("file.symlink")
 def symlink(
-    ctx: Context, src: str, path: AbsPath, force: bool = False, atomic: bool = False, follow_symlinks: bool = True
+    ctx: Context,
+    src: str,
+    path: AbsPath,
+    force: bool = False,
+    atomic: bool = False,
+    follow_symlinks: bool = True,  # A link counts as present even if it dangles.
 ) -> bool:
     """Make a symbolic link at `path` to `src`. `force` or `atomic` replaces another link there, in one step."""
     have = ctx.files.inspect(path, follow=False)
@@ -114,7 +119,11 @@ def copy(ctx: Context, src: AbsPath, dst: Path, recurse: Any = False, remove_exi
 
 
 @function("file.remove")
-def remove(ctx: Context, path: AbsPath, **kwargs: Any) -> bool:
+def remove(
+    ctx: Context,
+    path: AbsPath,
+    **kwargs: Any,  # For Windows.
+) -> bool:
     """Remove a file, a link or a whole directory, and say whether there was one."""
     path = path.rstrip("/") or "/"
     if os.path.realpath(path) == "/" and not os.path.islink(path):

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from natron.fileserver.checksums import find_checksum
+from natron.modules.file.ownership import result_of
 from natron.sdk import AbsPath, Context, NatronError, Plan, function
 from natron.states.file._sources import Source, Trust, choose_source, template_variables
 from natron.system.access import Account
@@ -94,10 +95,10 @@ def extract_hash(
     source: str = "",
     source_hash_name: str | None = None,
 ) -> dict[str, str] | None:
-    """The strongest hash that a local file of hashes lists for a source; None if it lists none."""
+    """The hash that a local file of hashes lists for a source: of `hash_type`, or else the strongest. None if none."""
     names = [source_hash_name] if source_hash_name else [os.path.basename(source), source, os.path.basename(file_name)]
     with open(hash_fn, encoding="utf-8-sig", errors="replace") as file:
-        checksum = find_checksum(file.read(), names, exact=bool(source_hash_name))
+        checksum = find_checksum(file.read(), names, exact=bool(source_hash_name), prefer=hash_type)
     return checksum._asdict() if checksum else None
 
 
@@ -122,7 +123,7 @@ def get_managed(
     user: Account,
     group: Account,
     mode: Any,
-    attrs: Any,
+    attrs: Any,  # file.manage_file sets them.
     saltenv: Any,
     context: Any,
     defaults: Any,
@@ -149,6 +150,10 @@ def get_managed(
     return path, {"hash_type": "sha256", "hsum": hash_content(Blob.of(path))}, ""
 
 
+def _hash_in(source_sum: Any) -> Any:
+    return source_sum.get("hsum") if isinstance(source_sum, dict) else source_sum
+
+
 @function("file.manage_file")
 def manage_file(
     ctx: Context,
@@ -164,7 +169,7 @@ def manage_file(
     saltenv: Any,
     backup: Any,
     makedirs: bool = False,
-    template: Any = None,
+    template: Any = None,  # file.get_managed has rendered it.
     show_changes: bool = True,
     contents: Any = None,
     dir_mode: Any = None,
@@ -174,10 +179,10 @@ def manage_file(
     **kwargs: Any,
 ) -> dict[str, Any]:
     """Put in place the file `sfn` from `file.get_managed`, or `source`, or `contents`; give the result `ret`."""
-    ret = ret or {}
+    ret = result_of(ret, name)
     kwargs |= {
         "source": sfn or source,
-        "source_hash": None if sfn else (source_sum or {}).get("hsum"),
+        "source_hash": None if sfn else _hash_in(source_sum),
         "contents": contents,
     }
     kwargs |= {"backup": backup, "makedirs": makedirs, "dir_mode": dir_mode, "follow_symlinks": follow_symlinks}
@@ -243,7 +248,7 @@ def check_file_meta(
     """The changes that `file.manage_file` would make with these arguments."""
     kwargs |= {
         "source": sfn or source,
-        "source_hash": None if sfn else (source_sum or {}).get("hsum"),
+        "source_hash": None if sfn else _hash_in(source_sum),
         "contents": contents,
     }
     return _manage(ctx, name, saltenv, True, user=user, group=group, mode=mode, attrs=attrs, **kwargs)["changes"]

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from natron.modules.file import Path
 from natron.modules.file.facts import status_of
-from natron.sdk import CommandError, Context, Mode, function
+from natron.sdk import ArgumentError, CommandError, Context, Mode, function
 from natron.system import filelabels
 from natron.system.access import Access, Account, find_gid, find_uid, group_name, octal, user_name
 
@@ -92,6 +92,13 @@ def chgrp(ctx: Context, path: Path, group: Account) -> None:
     chown(ctx, path, None, group)
 
 
+def result_of(ret: Any, name: str) -> dict[str, Any]:
+    """The result that a custom state passes in to be updated, or a fresh one."""
+    if ret and not isinstance(ret, dict):
+        raise ArgumentError("'ret' must be a state's result, or None")
+    return ret or {"name": name, "changes": {}, "comment": "", "result": True}
+
+
 @function("file.check_perms")
 def check_perms(
     ctx: Context,
@@ -110,7 +117,7 @@ def check_perms(
     """Set a path's owner and mode for a custom state. It gives the result `ret`, updated, and the old values."""
     from natron.states.file._keeping import label_change
 
-    ret = ret or {"name": name, "changes": {}, "comment": "", "result": True}
+    ret = result_of(ret, name)
     status = status_of(name, follow_symlinks)
     old_mode = stat.S_IMODE(status.st_mode)
     access = Access(user, group, None if stat.S_ISLNK(status.st_mode) else mode)

@@ -20,7 +20,7 @@ def search(
     path: Path,
     pattern: str,
     flags: Any = 8,
-    bufsize: Any = 1,
+    bufsize: Any = 1,  # Only tunes Salt's reading.
     ignore_if_missing: bool = False,
     multiline: bool = False,
 ) -> bool:

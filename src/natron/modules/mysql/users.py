@@ -96,7 +96,7 @@ def user_exists(
     password_hash: str = "",
     passwordless: bool = False,
     unix_socket: bool = False,
-    password_column: str | None = None,
+    password_column: str | None = None,  # Both of the columns in use are read.
     **login: Any,
 ) -> bool:
     """Tell whether an account exists, and has the credentials if any are given."""
@@ -115,7 +115,7 @@ def user_create(
     password_hash: str = "",
     allow_passwordless: bool = False,
     unix_socket: bool = False,
-    password_column: str | None = None,
+    password_column: str | None = None,  # Both of the columns in use are read.
     auth_plugin: str | None = None,
     **login: Any,
 ) -> bool:
@@ -135,7 +135,7 @@ def user_chpass(
     password_hash: str = "",
     allow_passwordless: bool = False,
     unix_socket: bool = False,
-    password_column: str | None = None,
+    password_column: str | None = None,  # Both of the columns in use are read.
     **login: Any,
 ) -> bool:
     """Change an account's credentials."""

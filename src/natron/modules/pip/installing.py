@@ -147,7 +147,11 @@ def uninstall(
 
 @function("pip.upgrade")
 def upgrade(
-    ctx: ReadContext, bin_env: str | None = None, user: str | None = None, cwd: str | None = None, use_vt: bool = False
+    ctx: ReadContext,
+    bin_env: str | None = None,
+    user: str | None = None,
+    cwd: str | None = None,
+    use_vt: bool = False,  # Only changes how Salt logs output.
 ) -> dict[str, Any]:
     """Upgrade every outdated package."""
     pip = Pip(ctx, bin_env, user, cwd)

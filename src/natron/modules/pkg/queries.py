@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from natron.modules.pkg.targets import matching, packages, parse_options
+from natron.modules.pkg.targets import matching, packages, parse_options, refuse_other_systems
 from natron.sdk import ArgumentError, CommandError, Context, function
 from natron.system.packages.versions import without_epoch
 
@@ -18,6 +18,7 @@ def _one_or_all(asked: Sequence[str], answers: Mapping[str, Any]) -> Any:
 @function("pkg.list_pkgs", read_only=True)
 def list_pkgs(ctx: Context, versions_as_list: bool = False, removed: bool = False, **kwargs: Any) -> dict[str, Any]:
     """Every installed package with its version. With `removed`, those of which only config files remain."""
+    refuse_other_systems(kwargs)
     found = packages(ctx).leftovers() if removed else packages(ctx).installed()
     return {name: list(found[name]) if versions_as_list else ",".join(found[name]) for name in sorted(found)}
 
@@ -28,6 +29,7 @@ def version(ctx: Context, *names: str, versions_as_list: bool = False, **kwargs:
 
     Example: natron exec '*' pkg.version openssl
     """
+    refuse_other_systems(kwargs)
     manager, asked = packages(ctx), [str(name) for name in names]
     installed = manager.installed()
     found: dict[str, list[str]] = {}

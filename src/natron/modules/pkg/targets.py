@@ -36,15 +36,20 @@ def _converter(key: str) -> Callable[[Any], Any]:
     return by_type.get(type(Options._field_defaults[key]), _as_environment)
 
 
+def refuse_other_systems(given: Mapping[str, Any]) -> None:
+    for key in _ELSEWHERE:
+        if given.get(key) is not None:
+            raise ArgumentError(f"pkg does not take '{key}'", hint=f"Run Natron inside the {key} instead")
+
+
 def parse_options(ctx: ReadContext, given: Mapping[str, Any]) -> Options:
     """An unknown option is a warning in a state and an error elsewhere, as with any other argument."""
+    refuse_other_systems(given)
     values = {}
     for spelling, value in given.items():
         key = _ALIASES.get(spelling, spelling)
         if value is None or key in _WITHOUT_EFFECT or key.startswith("__"):
             continue
-        if key in _ELSEWHERE:
-            raise ArgumentError(f"pkg does not take '{key}'", hint=f"Run Natron inside the {key} instead")
         if key not in Options._fields:
             problem = ArgumentError(f"pkg has no argument '{key}'", hint=did_you_mean(key, Options._fields))
             if ctx.state is None or ctx.opts.get("state_strict"):

@@ -20,10 +20,10 @@ def _changes(manager: PackageManager, transaction: Callable[[], object]) -> Chan
 
 
 @function("pkg.refresh_db")
-def refresh_db(ctx: Context, failhard: bool = False, **options: Any) -> Any:
+def refresh_db(ctx: Context, cache_valid_time: int = 0, failhard: bool = False, **options: Any) -> Any:
     """Fetch the repositories' indexes. On apt, `failhard` makes an unreachable repository an error."""
     manager = packages(ctx)
-    outcome = manager.refresh(parse_options(ctx, options))
+    outcome = manager.refresh(parse_options(ctx, options)._replace(cache_valid_time=cache_valid_time))
     if failhard and manager.fetch_problems:
         raise CommandError("\n".join(["Cannot refresh the package lists:", *manager.fetch_problems]))
     return outcome
@@ -113,12 +113,20 @@ def autoremove(ctx: Context, list_only: bool = False, purge: bool = False) -> li
 
 
 @function("pkg.upgrade")
-def upgrade(ctx: Context, refresh: bool = True, name: str | None = None, pkgs: Any = None, **options: Any) -> Changes:
+def upgrade(
+    ctx: Context,
+    refresh: bool = True,
+    dist_upgrade: bool = False,
+    *,
+    name: str | None = None,
+    pkgs: Any = None,
+    **options: Any,
+) -> Changes:
     """Upgrade every package, or only those named. With `dist_upgrade`, apt may also add and remove packages.
 
     Example: natron exec '*' pkg.upgrade dist_upgrade=True
     """
-    manager, how = packages(ctx), parse_options(ctx, options)
+    manager, how = packages(ctx), parse_options(ctx, options)._replace(dist_upgrade=dist_upgrade)
     manager.refresh_if(refresh, how)
     if not name and pkgs is None:
         return _changes(manager, lambda: manager.upgrade(how))

@@ -10,7 +10,12 @@ from natron.sdk import Context, function
 
 
 @function("saltutil.refresh_pillar", "saltutil.pillar_refresh")
-def refresh_pillar(ctx: Context, wait: bool = False, timeout: float = 30, clean_cache: bool = True) -> bool:
+def refresh_pillar(
+    ctx: Context,
+    wait: bool = False,  # It always waits.
+    timeout: float = 30,  # The master limits a render's time.
+    clean_cache: bool = True,  # A pillar is never served from a cache.
+) -> bool:
     """Render the minion's pillar again, and return once it is in use.
 
     If it does not render, this fails with the reason and the minion keeps its last good pillar.
@@ -22,7 +27,11 @@ def refresh_pillar(ctx: Context, wait: bool = False, timeout: float = 30, clean_
 
 
 @function("saltutil.refresh_grains")
-def refresh_grains(ctx: Context, refresh_pillar: bool = True, clean_pillar_cache: bool = False) -> bool:
+def refresh_grains(
+    ctx: Context,
+    refresh_pillar: bool = True,
+    clean_pillar_cache: bool = False,  # A pillar is never served from a cache.
+) -> bool:
     """Collect the grains again, tell the master, and unless `refresh_pillar=False` render the pillar with them."""
     ctx.reload_grains()
     if ctx.control:
@@ -33,7 +42,10 @@ def refresh_grains(ctx: Context, refresh_pillar: bool = True, clean_pillar_cache
 
 
 @function("saltutil.refresh_modules", "saltutil.refresh_matchers")
-def refresh_modules(ctx: Context, async_: Any = True) -> bool:
+def refresh_modules(
+    ctx: Context,
+    async_: Any = True,  # It always waits.
+) -> bool:
     """Load users' modules afresh, and choose package and service providers again."""
     ctx.reload_modules()
     if ctx.control:

@@ -52,7 +52,7 @@ def sync_all(
     refresh: bool = True,
     extmod_whitelist: Any = None,
     extmod_blacklist: Any = None,
-    clean_pillar_cache: bool = False,
+    clean_pillar_cache: bool = False,  # A pillar is never served from a cache.
 ) -> dict[str, list[str]]:
     """Fetch every kind of module, from `salt://_modules`, `salt://_states` and so on, and list those that changed.
 

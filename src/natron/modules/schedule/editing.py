@@ -63,7 +63,13 @@ def modify(ctx: Context, name: str, test: bool = False, persist: bool = True, **
 
 
 @function("schedule.delete")
-def delete(ctx: Context, name: str, test: bool = False, persist: bool = True, offline: bool = False) -> Answer:
+def delete(
+    ctx: Context,
+    name: str,
+    test: bool = False,
+    persist: bool = True,
+    offline: bool = False,  # The schedule is reached with or without a daemon.
+) -> Answer:
     """Remove a job. One from the config stays removed until its entry there changes."""
     table = timetable(ctx)
     if name not in table.entries:
@@ -77,7 +83,12 @@ def delete(ctx: Context, name: str, test: bool = False, persist: bool = True, of
 
 
 @function("schedule.purge")
-def purge(ctx: Context, test: bool = False, persist: bool = True, offline: bool = False) -> Answer:
+def purge(
+    ctx: Context,
+    test: bool = False,
+    persist: bool = True,
+    offline: bool = False,  # The schedule is reached with or without a daemon.
+) -> Answer:
     """Remove every job but the pillar's."""
     table = timetable(ctx)
     names = [name for name in table.entries if not why_fixed(table, name)]

@@ -14,11 +14,11 @@ from natron.sdk import Context, function
 @function("schedule.list", read_only=True)
 def list_(
     ctx: Context,
-    show_all: bool = False,
+    show_all: bool = False,  # No job is hidden.
     show_disabled: bool = True,
     where: Literal["opts", "pillar"] | None = None,
     return_yaml: bool = True,
-    offline: bool = False,
+    offline: bool = False,  # The schedule is reached with or without a daemon.
 ) -> Any:
     """The jobs. `where` keeps only the pillar's, or only the others. `schedule.errors` explains any that are missing.
 

@@ -83,9 +83,9 @@ def fcontext_delete_policy(
     ctx: Context,
     name: str,
     filetype: FileType = "a",
-    sel_type: str | None = None,
-    sel_user: str | None = None,
-    sel_level: str | None = None,
+    sel_type: str | None = None,  # The expression and file type identify a rule.
+    sel_user: str | None = None,  # Likewise.
+    sel_level: str | None = None,  # Likewise.
 ) -> dict[str, Any]:
     """Remove the local rule for a path expression."""
     return _semanage(ctx, "fcontext", "--delete", f"--ftype={filetype}", "--", name)

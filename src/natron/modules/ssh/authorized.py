@@ -7,6 +7,7 @@ from typing import Any
 
 from natron.modules.ssh._keyfile import AUTHORIZED_KEYS, KeyFile
 from natron.sdk import ArgumentError, Context, Missing, ReadContext, function
+from natron.system.access import find_uid
 from natron.system.lines import TextFile
 from natron.system.settings.sshkeys import AuthorizedKey, authorized_keys, fingerprint_of, with_authorized
 
@@ -55,7 +56,9 @@ def auth_keys(
     ctx: Context, user: Any = None, config: str = AUTHORIZED_KEYS, fingerprint_hash_type: str | None = None
 ) -> dict[str, Any]:
     """A user's authorised keys. For a list of users, or none for all, they are grouped by user."""
-    if not isinstance(user, str):
+    if isinstance(user, str) and find_uid(user) is None:  # A template may ask before a state adds the user.
+        return {}
+    if user is None or isinstance(user, list | tuple):
         import pwd
 
         names = user or [account.pw_name for account in pwd.getpwall()]
@@ -67,7 +70,7 @@ def auth_keys(
             "options": list(options),
             "fingerprint": fingerprint_of(key, fingerprint_hash_type),
         }
-        for key, enc, comment, options in authorized_keys(KeyFile(ctx, user, config).data)
+        for key, enc, comment, options in authorized_keys(KeyFile(ctx, str(user), config).data)
     }
 
 
@@ -80,7 +83,7 @@ def check_key(
     comment: str = "",
     options: Any = None,
     config: str = AUTHORIZED_KEYS,
-    fingerprint_hash_type: str | None = None,
+    fingerprint_hash_type: str | None = None,  # Whole keys are compared.
 ) -> str:
     """What setting a key would take: `add`, `update` or `exists`."""
     wanted = AuthorizedKey.given(key, enc, comment, options)
@@ -94,7 +97,7 @@ def check_key_file(
     source: str,
     config: str = AUTHORIZED_KEYS,
     saltenv: str | None = None,
-    fingerprint_hash_type: str | None = None,
+    fingerprint_hash_type: str | None = None,  # Whole keys are compared.
 ) -> dict[str, str]:
     """As `ssh.check_key`, for each key of a source file."""
     return standing(KeyFile(ctx, user, config), keys_in(ctx, source, saltenv=saltenv))
@@ -109,7 +112,7 @@ def set_auth_key(
     comment: str = "",
     options: Any = None,
     config: str = AUTHORIZED_KEYS,
-    fingerprint_hash_type: str | None = None,
+    fingerprint_hash_type: str | None = None,  # Whole keys are compared.
 ) -> str:
     """Authorise a key. Gives `new`, `replace` or `no change`."""
     return _set(ctx, KeyFile(ctx, user, config), [AuthorizedKey.given(key, enc, comment, options)])
@@ -122,7 +125,7 @@ def set_auth_key_from_file(
     source: str,
     config: str = AUTHORIZED_KEYS,
     saltenv: str | None = None,
-    fingerprint_hash_type: str | None = None,
+    fingerprint_hash_type: str | None = None,  # Whole keys are compared.
     options: Any = None,
 ) -> str:
     """Authorise each key of a source file."""
@@ -131,7 +134,11 @@ def set_auth_key_from_file(
 
 @function("ssh.rm_auth_key")
 def rm_auth_key(
-    ctx: Context, user: str, key: str, config: str = AUTHORIZED_KEYS, fingerprint_hash_type: str | None = None
+    ctx: Context,
+    user: str,
+    key: str,
+    config: str = AUTHORIZED_KEYS,
+    fingerprint_hash_type: str | None = None,  # Whole keys are compared.
 ) -> str:
     """Withdraw a key."""
     return _remove(ctx, KeyFile(ctx, user, config), [AuthorizedKey.given(key)])
@@ -144,7 +151,7 @@ def rm_auth_key_from_file(
     source: str,
     config: str = AUTHORIZED_KEYS,
     saltenv: str | None = None,
-    fingerprint_hash_type: str | None = None,
+    fingerprint_hash_type: str | None = None,  # Whole keys are compared.
 ) -> str:
     """Withdraw each key of a source file."""
     return _remove(ctx, KeyFile(ctx, user, config), keys_in(ctx, source, saltenv=saltenv))

@@ -165,7 +165,7 @@ def source_texts(
     for number, url in enumerate(urls):
         chosen = choose_source(ctx, url, Trust(hashes[number] if number < len(hashes) else None))
         if template:
-            texts.append(chosen.rendered(ctx, template, variables))
+            texts.append(chosen.rendered(ctx, str(template), variables))
         else:
             texts.append(read_content(chosen.content(ctx)).decode(errors="surrogateescape"))
     return texts

@@ -49,7 +49,11 @@ def cached(
 
 
 @state("file.not_cached")
-def not_cached(ctx: ReadContext, name: str, saltenv: str | None = None) -> Plan:
+def not_cached(
+    ctx: ReadContext,
+    name: str,
+    saltenv: str | None = None,  # Only downloads are cached by URL.
+) -> Plan:
     """Keep a download out of the minion's cache. `salt://` files are cached by content, and evicted as it fills."""
     shown = without_password(name)
     if not is_remote(name) or not os.path.exists(download_path(ctx.opts, name)):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from natron.sdk import AbsPath, ArgumentError, CommandError, Mode, Plan, ReadContext, state
@@ -26,7 +27,7 @@ def managed(
     group: str | int | None = None,
     mode: Any = None,
     attrs: str | None = None,
-    template: Any = None,
+    template: str | None = None,
     makedirs: bool = False,
     dir_mode: Mode | None = None,
     context: Any = None,
@@ -48,7 +49,7 @@ def managed(
     follow_symlinks: bool = True,
     check_cmd: Any = None,
     skip_verify: bool = False,
-    selinux: Any = None,
+    selinux: Mapping[Any, Any] | None = None,
     verify_ssl: bool | None = None,
     use_etag: bool = False,
     signature: Any = None,
@@ -105,6 +106,8 @@ def managed(
         value = _looked_up(ctx, contents_pillar, contents_grains, contents_delimiter) if contents is None else contents
         if not value and not allow_empty:
             raise CommandError("The contents would be empty", hint="Set allow_empty: True to permit that")
+        if ctx.state and any(isinstance(part, Mapping) for part in as_list(value)):
+            ctx.state.warn("The contents hold a mapping, not text. Quote a line that has ': ', or use file.serialize.")
         if isinstance(value, bytes):
             content = value
         else:

@@ -27,7 +27,7 @@ def patch(
     source_hash: Any = None,
     source_hash_name: str | None = None,
     skip_verify: bool = False,
-    template: Any = None,
+    template: str | None = None,
     context: Any = None,
     defaults: Any = None,
     options: str = "",

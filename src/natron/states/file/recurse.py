@@ -31,14 +31,14 @@ def recurse(
     ctx: ReadContext,
     name: AbsPath,
     source: Any,
-    keep_source: bool = True,
+    keep_source: bool = True,  # Served files are cached by content, and evicted as the cache fills.
     clean: bool = False,
     user: str | int | None = None,
     group: str | int | None = None,
     dir_mode: Mode | None = None,
     file_mode: Any = None,
-    sym_mode: Mode | None = None,
-    template: Any = None,
+    sym_mode: Mode | None = None,  # A link has no mode of its own.
+    template: str | None = None,
     context: Any = None,
     replace: bool = True,
     defaults: Any = None,
@@ -114,6 +114,7 @@ class _Tree:
 
     def __init__(self, ctx: ReadContext, root: str, access: Access) -> None:
         self._ctx, self._root, self._access = ctx, root, access
+        self._link_owner = access._replace(mode=None).with_login_group()
         self._steps: list[Step] = []
         self._parts: list[FileChange] = []
         self._would: dict[str, Any] = {}
@@ -149,7 +150,7 @@ class _Tree:
             self._would[path], self._done[path] = {path: drift}, {path: drift, **drift}
 
     def link(self, path: str, target: str, force: bool) -> None:
-        have, owner = self._ctx.files.inspect(path, follow=False), self._access._replace(mode=None)
+        have, owner = self._ctx.files.inspect(path, follow=False), self._link_owner
         if have and have.kind == "link" and have.target == target and not have.drift(owner):
             return
         if have and have.kind != "link":

@@ -28,7 +28,7 @@ def replace(
     repl: str,
     count: int = 0,
     flags: Any = 8,
-    bufsize: Any = 1,
+    bufsize: Any = 1,  # Only tunes Salt's reading.
     append_if_not_found: bool = False,
     prepend_if_not_found: bool = False,
     not_found_content: str | None = None,

@@ -25,12 +25,12 @@ def symlink(
     atomic: bool = False,
     disallow_copy_and_unlink: bool = False,
     inherit_user_and_group: bool = False,
-    follow_symlinks: bool = True,
+    follow_symlinks: bool = True,  # A link counts as present even if it dangles.
 ) -> Plan:
     """Keep a symbolic link to `target`. It is always swapped in one step, whatever `atomic` says.
 
     Anything in its way is moved to `backupname`; `force` replaces a file, but never a directory. `mode` is that of the
-    folders that `makedirs` creates.
+    folders that `makedirs` creates. With `disallow_copy_and_unlink`, the backup must be on the same file system.
 
     Example:
         /etc/nginx/sites-enabled/shop:
@@ -58,7 +58,7 @@ def symlink(
     if have is None:
         would = Report(f"Symlink {name} to {target} is set for creation", {"new": name})
     elif have.kind == "link":
-        would = Report(f"Symbolic link {name} target is set to be changed to {target}", {"change": name})
+        would = Report(f"Link {name} target is set to be changed to {target}", {"change": name})
     elif backupname:
         if not os.path.isabs(backupname) and "/" in backupname:
             raise ArgumentError(f"Backupname must be an absolute path or a file name: {backupname}")
@@ -69,7 +69,7 @@ def symlink(
                     f"Symlink & backup dest exists and Force not set. {name} -> {target} - backup: {backupname}"
                 )
             steps.append(Remove(backupname))
-        steps.append(Move(name, backupname))
+        steps.append(Move(name, backupname, may_copy=not disallow_copy_and_unlink))
         # Without force, Salt's dry run fails here to flag what is in the way.
         would = Report(
             f"{name} is in the way of the symlink and would be moved to {backupname}", result=None if force else False

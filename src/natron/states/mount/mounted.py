@@ -36,9 +36,9 @@ def mounted(
     extra_mount_invisible_options: Names | None = None,
     extra_mount_invisible_keys: Names | None = None,
     hidden_opts: Names | None = None,
-    extra_mount_ignore_fs_keys: Any = None,
-    extra_mount_translate_options: Any = None,
-    bind_mount_copy_active_opts: bool = True,
+    extra_mount_ignore_fs_keys: Any = None,  # Only the kernel's flags and a size are compared.
+    extra_mount_translate_options: Any = None,  # Likewise.
+    bind_mount_copy_active_opts: bool = True,  # Only the flags that are asked for are compared.
 ) -> Plan:
     """Keep a device mounted at `name` and, with `persist`, listed in fstab. What cannot be mounted is not listed.
 

@@ -62,12 +62,15 @@ class Install(Change):
         return Reversal(f"Remove {', '.join(names)}", "pkg.remove", kwargs={"pkgs": names, "alone": True})
 
     def preview(self, ctx: ReadContext) -> Report:
-        unpinned = [name for name, version in self._wanted.items() if not version and name not in self._files]
-        offers = self._manager.available(unpinned, self._options)
-        changes = {
-            name: {"old": self._before[name], "new": version or offers.get(name, ["installed"])[-1]}
-            for name, version in self._wanted.items()
-        }
+        manager, changes = self._manager, {}
+        offers = manager.available([name for name in self._wanted if name not in self._files], self._options)
+        for name, want in self._wanted.items():
+            fitting = [
+                version
+                for version in offers.get(name, ())
+                if not want or manager.satisfies(version, Constraint(want), self._ignore_epoch)
+            ]
+            changes[name] = {"old": self._before[name], "new": fitting[-1] if fitting else want or "installed"}
         verb = "upgraded" if self._upgrading else "updated"
         return Report(f"The following packages would be installed/{verb}: {', '.join(self._wanted)}", changes)
 

@@ -26,7 +26,13 @@ def held(ctx: ReadContext, name: str, version: str | None = None, pkgs: Any = No
 
 
 @state("pkg.unheld")
-def unheld(ctx: ReadContext, name: str, version: str | None = None, pkgs: Any = None, all: bool = False) -> Plan:
+def unheld(
+    ctx: ReadContext,
+    name: str,
+    version: str | None = None,  # A hold is on a name, not a version.
+    pkgs: Any = None,
+    all: bool = False,
+) -> Plan:
     """Keep packages free to change; with `all`, every package."""
     manager = packages(ctx)
     names = manager.held() if all else manager.held() & parse_wanted(manager, name, pkgs).keys()

@@ -111,7 +111,7 @@ def installed(
         changes.append(install)
     if hold is not None and (moving := [package for package in wanted if (package in manager.held()) != hold]):
         changes.append(_hold(manager, moving, hold, installing=list(pending)))
-    at_version = " and are at the desired version" if pkgs or any(wanted.values()) else ""
+    at_version = " and are at the desired version" if any(wanted.values()) else ""
     return Plan(*changes, settled=f"All specified packages are already installed{at_version}")
 
 
@@ -144,7 +144,7 @@ def latest(
         )
     if len(names) == 1:
         return Plan(settled=f"Package {names[0]} is already up-to-date")
-    return Plan(settled=f"All packages are up-to-date ({', '.join(names)}).")
+    return Plan(settled=f"All packages are up-to-date ({', '.join(sorted(names))}).")
 
 
 @state("pkg.uptodate")

@@ -29,7 +29,7 @@ def listed(minions: Iterable[str]) -> str:
 def job_options(ssh: bool, ret: Any, ret_config: Any, ret_kwargs: Any, **options: Any) -> dict[str, Any]:
     if ssh:
         raise ArgumentError("An orchestration step cannot use ssh", hint="Run natron ssh from a cmd.run state")
-    options["returner"] = ",".join(ret) if isinstance(ret, list) else ret
+    options["returner"] = ",".join(map(str, ret)) if isinstance(ret, list) else ret
     options["metadata"] = {key: each for key, each in (("ret_config", ret_config), ("ret_kwargs", ret_kwargs)) if each}
     return {key: value for key, value in options.items() if value}
 

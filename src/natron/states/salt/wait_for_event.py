@@ -16,7 +16,7 @@ def wait_for_event(
     id_list: Names,
     event_id: str = "id",
     timeout: float = 300,
-    node: Literal["master"] = "master",
+    node: Literal["master"] = "master",  # Checked: only a master has events.
 ) -> Plan:
     """Wait until an event whose tag matches the glob `name` has come for each of `id_list`.
 

@@ -239,7 +239,7 @@ class _ChangeUser(Change):
         return Reversal(f"Restore the account of {self._name}", "user.modify", [self._name], fields)
 
     def preview(self, ctx: ReadContext) -> Report:
-        lines = "".join(f"{key}: {value}\n" for key, value in self.expected.items())
+        lines = "".join(f"{AGEING_ARGUMENTS.get(key, key)}: {value}\n" for key, value in self.expected.items())
         return Report(f"The following user attributes are set to be changed:\n{lines}")
 
     def apply(self, ctx: Context) -> Report:

@@ -78,7 +78,7 @@ def endpoints(networks: Any) -> Endpoints:
         v.texts(networks) if isinstance(networks, str) else networks if isinstance(networks, list) else [networks]
     ):
         found |= {
-            str(name): endpoint(each) for name, each in (item if isinstance(item, Mapping) else {item: {}}).items()
+            str(name): endpoint(each) for name, each in (item if isinstance(item, Mapping) else {str(item): {}}).items()
         }
     return found
 

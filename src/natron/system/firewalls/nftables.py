@@ -23,7 +23,7 @@ _VERDICTS = ("accept", "drop", "reject", "return", "continue", "queue", "log", "
 
 
 def as_family(value: Any) -> str:
-    if value not in FAMILIES:
+    if not isinstance(value, str) or value not in FAMILIES:
         raise ValueError(f"one of {', '.join(FAMILIES)}")
     return FAMILIES[value]
 

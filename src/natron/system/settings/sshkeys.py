@@ -91,7 +91,7 @@ class AuthorizedKey(NamedTuple):
             key = cls.parse(f"{full_type(enc)} {text}")
         if key is None or "PRIVATE KEY" in text:
             raise ArgumentError("Invalid public ssh key, most likely has spaces or invalid syntax")
-        joined = options if isinstance(options, str) else ",".join(map(str, options or ()))
+        joined = ",".join(map(str, options)) if isinstance(options, list | tuple) else str(options or "")
         comment = one_line("A key's comment", key.comment or comment.strip())
         key = cls(key.key, stated_type(key.key) or key.enc, comment, key.options or _split_options(joined))
         if joined.count('"') % 2 > joined.count('\\"') or cls.parse(one_line("An option", key.line)) != key:

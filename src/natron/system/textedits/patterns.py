@@ -71,6 +71,8 @@ class Commenter:
     """The lines that start with a pattern, and those that do behind a comment mark."""
 
     def __init__(self, regex: str, mark: str) -> None:
+        if not mark:
+            raise ArgumentError("The comment character may not be empty")
         self._pattern = compile_pattern(regex)
         self._anchored = regex.startswith("^")
         self._mark = mark
