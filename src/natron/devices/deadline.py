@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import contextvars
+import queue
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -38,7 +40,8 @@ STOP: contextvars.ContextVar[Stop | None] = contextvars.ContextVar("natron.devic
 def within(seconds: float, call: Callable[[], Any], late: Callable[[Any], None] = lambda _: None) -> Any:
     """The value of `call`. `late` disposes of one that comes when nobody is waiting any more."""
     stop = STOP.get() or Stop()
-    ended, deciding = threading.Event(), threading.Lock()
+    bell: queue.SimpleQueue[None] = queue.SimpleQueue()  # Far cheaper than an Event, which is written in Python.
+    deciding = threading.Lock()
     outcome: list[tuple[Any, BaseException | None]] = []
     abandoned = False
 
@@ -50,14 +53,15 @@ def within(seconds: float, call: Callable[[], Any], late: Callable[[Any], None] 
             error = raised
         with deciding:
             outcome.append((value, error))
-            ended.set()
+        bell.put(None)
         if abandoned and not error:
             late(value)
 
-    stop.wake = ended.set
+    stop.wake = lambda: bell.put(None)
     stop.check()
     pool.start("device call", contextvars.copy_context(), work)
-    ended.wait(seconds)
+    with contextlib.suppress(queue.Empty):
+        bell.get(timeout=seconds)
     with deciding:
         abandoned = not outcome
     if abandoned:

@@ -4,22 +4,21 @@ from __future__ import annotations
 
 import json
 import os
-import tempfile
 from typing import Any
 
 from natron.config import Paths
+from natron.data.replacing import replacing
 from natron.errors import ConfigError
 
 FORMAT = 1
 
 
 def write_record(path: str, record: dict[str, Any]) -> None:
-    folder = Paths.ensure(os.path.dirname(path))
-    with tempfile.NamedTemporaryFile("w", dir=folder, prefix=".", delete=False) as file:
-        json.dump({"version": FORMAT, **record}, file, default=str)
+    Paths.ensure(os.path.dirname(path))
+    with replacing(path) as file:
+        file.write(json.dumps({"version": FORMAT, **record}, default=str).encode())
         file.flush()
         os.fsync(file.fileno())
-    os.replace(file.name, path)
 
 
 def read_record(path: str) -> dict[str, Any] | None:

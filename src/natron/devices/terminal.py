@@ -5,11 +5,12 @@ from __future__ import annotations
 import contextlib
 import re
 import socket
+import struct
 from typing import Any
 
 MAX_REPLY = 64 << 20
 """Characters in answer to one line. netmiko would gather a device's endless output until memory ran out."""
-_IDLE_POLL = 1.0
+_IDLE_SECONDS = 1
 _FIRST_WAIT = 0.5
 _TAIL = 200
 _LEAVES_NO_REPLY = ("NetmikoParsingException", "TypeError", "NotImplementedError")
@@ -72,8 +73,20 @@ class _Watched:
 def watch(connection: Any) -> None:
     if connection.protocol == "ssh":
         connection.channel = _Watched(connection.channel, f"{connection.base_prompt}#")
-        # paramiko wakes ten times a second for each session, which keeps a core busy at a few hundred.
-        connection.remote_conn.transport.sock.settimeout(_IDLE_POLL)
+        _wake_seldom(connection.remote_conn.transport.sock)
+
+
+def _wake_seldom(link: Any) -> None:
+    """paramiko wakes ten times a second for each session, which keeps a core busy at a few hundred.
+
+    Python's own timeout polls before every read and write, and each poll is a switch among hundreds of threads.
+    """
+    if not isinstance(link, socket.socket):  # A jump host's channel, or a ProxyCommand.
+        link.settimeout(_IDLE_SECONDS)
+        return
+    for option in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
+        link.setsockopt(socket.SOL_SOCKET, option, struct.pack("ll", _IDLE_SECONDS, 0))
+    link.setblocking(True)
 
 
 def has_dropped(connection: Any) -> bool:

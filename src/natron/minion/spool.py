@@ -118,7 +118,7 @@ class Spool:
         return os.path.join(self._folder, name)
 
     def _create(self, name: str) -> int:
-        """A bare descriptor. A file object makes more system calls, and in a proxy each one switches threads."""
+        """A bare descriptor, since a file object makes more system calls."""
         path, flags = self._path(name), os.O_WRONLY | os.O_CREAT | os.O_TRUNC
         try:
             return os.open(path, flags, 0o600)

@@ -24,7 +24,7 @@ class Work(msgspec.Struct):
 
 
 class Executor(Protocol):
-    """Runs `natron.minion.worker.perform` away from the event loop: in a process, or in a device's thread."""
+    """Does work away from the event loop: in a process, or in a device's thread."""
 
     async def run(self, token: int) -> str:
         """Have the work with this token performed. Once its worker is gone, say how it ended."""

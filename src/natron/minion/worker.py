@@ -31,22 +31,25 @@ RESTART_WAIT = 60.0
 _SMALL_RETURN = 64 << 10
 
 
-def perform(
-    opts: Config,
-    token: int,
-    control: Link,
-    *,
-    progress: Link | None = None,
-    device: Any = None,
-    checkpoint: Callable[[], None] = lambda: None,
-) -> None:
-    """`progress` is a second line to the daemon, for the thread that reports progress.
-
-    `checkpoint` raises once the job has been killed, for a worker that no signal can reach.
-    """
+def perform(opts: Config, token: int, control: Link, progress: Link) -> None:
+    """A worker process's whole life. `progress` is a second line to the daemon, for the thread that reports it."""
     work = msgspec.convert(control.request("work.take", token=token), Work)
+    node = node_for(opts, work, control)
+    if work.order is None:
+        do_task(node, work)
+        return
+    spool = Spool(opts.paths)
+    with spool.running(work.order, work.own):
+        in_memory = keep_return(spool, work, do_job(node, work, progress))
+    try:
+        control.request("work.done", token=token, answer=in_memory)
+    except LinkError:
+        log.debug("The daemon has stopped; its successor will deliver job %s", work.order.jid)
+
+
+def node_for(opts: Config, work: Work, control: Link, device: Any = None) -> Node:
     grains, pillar = unpack(work.snapshot)
-    node = Node(
+    return Node(
         opts,
         master=None if is_masterless(opts) else MasterRelay(control),
         control=control,
@@ -55,26 +58,22 @@ def perform(
         device=device,
         environ=work.environ,
     )
-    if work.order is None:
-        _do_task(node, work, control)
-        return
-    spool = Spool(opts.paths)
-    with spool.running(work.order, work.own):
-        with ProgressRelay(progress or control, work.order.jid) as relay:
 
-            def on_progress(kind: str, data: dict[str, Any]) -> None:
-                checkpoint()
-                relay.add(kind, data)
 
-            outcome = run_order(node, work.order, on_progress)
-        checkpoint()
-        if work.order.returner or opts.get("return"):
-            _hand_to_returners(node, work.order, outcome)
-        in_memory = _spool(spool, work, as_return(work.order, outcome, own=work.own))
-    try:
-        control.request("work.done", token=token, answer=in_memory)
-    except LinkError:
-        log.debug("The daemon has stopped; its successor will deliver job %s", work.order.jid)
+def do_job(node: Node, work: Work, progress: Link, checkpoint: Callable[[], None] = lambda: None) -> Return:
+    """`checkpoint` raises once the job has been killed, for a worker that no signal can reach."""
+    assert work.order is not None
+    with ProgressRelay(progress, work.order.jid) as relay:
+
+        def on_progress(kind: str, data: dict[str, Any]) -> None:
+            checkpoint()
+            relay.add(kind, data)
+
+        outcome = run_order(node, work.order, on_progress)
+    checkpoint()
+    if work.order.returner or node.opts.get("return"):
+        _hand_to_returners(node, work.order, outcome)
+    return as_return(work.order, outcome, own=work.own)
 
 
 def run_order(node: Node, order: Order, on_progress: ProgressListener | None = None) -> Outcome:
@@ -118,7 +117,9 @@ class MasterRelay:
         raise LinkError(f"A job cannot stream {op} from the master")
 
 
-def _do_task(node: Node, work: Work, control: Link) -> None:
+def do_task(node: Node, work: Work) -> None:
+    control = node.control
+    assert control is not None
     try:
         value = pkgutil.resolve_name(work.task)(node.context(Job(work.task)), *work.arguments)
         control.request("work.done", token=work.token, answer=[value, None])
@@ -137,7 +138,7 @@ def _hand_to_returners(node: Node, order: Order, outcome: Outcome) -> None:
         log.error("Cannot hand job %s to its returners: %s", order.jid, error)
 
 
-def _spool(spool: Spool, work: Work, returned: Return) -> list[Any] | None:
+def keep_return(spool: Spool, work: Work, returned: Return) -> list[Any] | None:
     """Save a return. Give the daemon a copy of a small one, and of one that the disk will not take."""
     size = returned.heading.value_size + returned.heading.redacted_size
     try:

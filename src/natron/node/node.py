@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import MutableMapping
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from natron.config import Config
@@ -59,6 +60,7 @@ class Node:
         self._grains = grains
         self._pillar = pillar
         self._fileserver = fileserver
+        self._found_no_user_plugins = False
 
     def context(self, job: Job, on_progress: ProgressListener | None = None) -> Context:
         return Context(self, job if job.jid else job._replace(jid=new_jid()), on_progress)
@@ -139,14 +141,27 @@ class Node:
 
         return open_backends(self.opts)
 
+    def salt_library(self, ctx: Context) -> AbstractContextManager[None]:
+        from natron.compat.imports import salt_library
+
+        return salt_library(ctx)
+
     def user_plugins(self, ctx: Context) -> UserPlugins | None:
-        folders = (self.opts.paths.extmods, self.opts.paths.extensions)
-        has_dirs = any(value for key, value in self.opts.items() if key.endswith("_dirs"))
-        if not has_dirs and not any(map(os.path.isdir, folders)):
+        found_none, self._found_no_user_plugins = self._found_no_user_plugins, False
+        if found_none or not _may_have_user_plugins(self.opts):
             return None
         from natron.compat.loader import UserModules
 
         return UserModules(self.opts)
+
+    def look_for_user_plugins(self) -> None:
+        """Spare the next job its first look at the disk, which is dear in one of a proxy's many threads."""
+        self._found_no_user_plugins = not _may_have_user_plugins(self.opts)
+
+
+def _may_have_user_plugins(opts: Config) -> bool:
+    has_dirs = any(value for key, value in opts.items() if key.endswith("_dirs"))
+    return has_dirs or any(map(os.path.isdir, (opts.paths.extmods, opts.paths.extensions)))
 
 
 def _reports_failure(value: Any) -> bool:

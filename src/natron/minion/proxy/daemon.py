@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import gc
 import logging
 import resource
 import signal
@@ -23,6 +24,8 @@ from natron.wire.masters import is_masterless
 log = logging.getLogger(__name__)
 
 _STARTS_AT_ONCE = 16
+_OBJECTS_PER_DEVICE = 300
+"""Room for a job on every device between garbage collections, which would only walk through their live objects."""
 _SWITCH_INTERVAL = 0.05
 """Every thread that waits for the interpreter wakes this often. At the usual 5 ms, hundreds of them fill a core."""
 
@@ -93,6 +96,7 @@ class _Proxy:
             await keeper.stop()
             raise
         self._keepers[name] = keeper
+        gc.set_threshold(max(gc.get_threshold()[0], _OBJECTS_PER_DEVICE * len(self._keepers)))
         log.info("Proxy minion %s is running", name)
         return keeper
 

@@ -20,13 +20,18 @@ from natron.devices.deadline import STOP, Stop
 from natron.devices.device import Device
 from natron.devices.faults import Stopped
 from natron.errors import LinkError, NatronError
+from natron.minion.spool import Spool
 from natron.minion.work import Work
-from natron.minion.worker import perform
+from natron.minion.worker import do_job, do_task, keep_return, node_for
+from natron.node.node import Node
+from natron.node.returns import Return
 from natron.wire.frames import pack, unpack
 
 log = logging.getLogger(__name__)
 
 Operate = Callable[[str, dict[str, Any]], Any]
+_Ending = asyncio.Future[Return | str]
+"""A job's return or, if there is none, how its thread ended."""
 
 
 class Threads:
@@ -36,14 +41,24 @@ class Threads:
         self._opts = opts
         self._device = device
         self._operate = operate
-        self._running: dict[int, tuple[Stop, asyncio.Future[str]]] = {}
+        self._spool = Spool(opts.paths)
+        self._running: dict[int, tuple[Stop, _Ending]] = {}
 
     async def run(self, token: int) -> str:
-        stop, ending = self._running[token] = Stop(), asyncio.get_running_loop().create_future()
+        """The disk is used here, on the loop. In a thread, each system call would wake one of hundreds more."""
+        loop = asyncio.get_running_loop()
+        stop, ending = self._running[token] = Stop(), loop.create_future()
         try:
             work = self._operate("work.take", {"token": token})
-            pool.start(self._opts["id"], contextvars.Context(), partial(self._work, work, stop, ending))
-            return await ending
+            node = node_for(self._opts, work, _LoopLink(loop, self._operate, stop), self._device)
+            node.look_for_user_plugins()
+            with self._spool.running(work.order, work.own) if work.order else contextlib.nullcontext():
+                await asyncio.sleep(0)  # The other devices of this job get this far before any thread starts.
+                pool.start(self._opts["id"], contextvars.Context(), partial(self._work, node, work, stop, ending))
+                if isinstance(ended := await ending, str):
+                    return ended
+                self._operate("work.done", {"token": token, "answer": keep_return(self._spool, work, ended)})
+            return "ended"
         except (RuntimeError, NatronError) as error:
             return f"could not be started: {error}"
         finally:
@@ -58,32 +73,36 @@ class Threads:
             stop.set()
             _settle(ending, f"was killed by signal {number}")
 
-    def _work(self, work: Work, stop: Stop, ending: asyncio.Future[str]) -> None:
+    def _work(self, node: Node, work: Work, stop: Stop, ending: _Ending) -> None:
         STOP.set(stop)
-        loop, how = ending.get_loop(), "ended"
-        control, progress = (_LoopLink(loop, self._operate, each, work) for each in (stop, Stop()))
+        loop = ending.get_loop()
+        ended: Return | str = "ended"
         try:
-            perform(self._opts, work.token, control, progress=progress, device=self._device, checkpoint=stop.check)
+            stop.check()
+            if work.order:
+                ended = do_job(node, work, _LoopLink(loop, self._operate, Stop()), stop.check)
+            else:
+                do_task(node, work)
         except Stopped:
-            how = "was stopped"
+            ended = "was stopped"
         except BaseException as error:
-            how = f"failed: {type(error).__name__}: {error}"
-            log.log(logging.DEBUG if isinstance(error, NatronError) else logging.ERROR, "A job %s", how, exc_info=True)
+            ended = f"failed: {type(error).__name__}: {error}"
+            level = logging.DEBUG if isinstance(error, NatronError) else logging.ERROR
+            log.log(level, "A job %s", ended, exc_info=True)
         with contextlib.suppress(RuntimeError):
-            loop.call_soon_threadsafe(_settle, ending, how)
+            loop.call_soon_threadsafe(_settle, ending, ended)
 
 
-def _settle(ending: asyncio.Future[str], how: str) -> None:
+def _settle(ending: _Ending, ended: Return | str) -> None:
     if not ending.done():
-        ending.set_result(how)
+        ending.set_result(ended)
 
 
 class _LoopLink:
     """A thread's line to its agent. Values are packed as on a socket, so that neither side shares the other's."""
 
-    def __init__(self, loop: asyncio.AbstractEventLoop, operate: Operate, stop: Stop, work: Work) -> None:
+    def __init__(self, loop: asyncio.AbstractEventLoop, operate: Operate, stop: Stop) -> None:
         self._loop = loop
-        self._work = work
         self._operate = operate
         self._stop = stop
 
@@ -91,12 +110,6 @@ class _LoopLink:
         self._stop.check()
         if self._loop.is_closed():
             raise Stopped
-        # Every job makes these two requests, and a round trip between threads costs as much as a short command.
-        if op == "work.take":
-            return self._work
-        if op == "work.done":
-            self._loop.call_soon_threadsafe(self._operate, op, unpack(pack(params)))
-            return None
         try:
             return unpack(asyncio.run_coroutine_threadsafe(self._ask(op, unpack(pack(params))), self._loop).result())
         except concurrent.futures.CancelledError:
