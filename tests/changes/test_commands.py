@@ -203,6 +203,23 @@ def test_a_masterless_call_shows_progress_and_can_be_watched(sandbox):
     assert caller.text.startswith("local:\n----------")
 
 
+def test_a_job_for_the_fleet_does_not_run_here_while_the_master_is_down(sandbox, tmp_path):
+    sandbox.write(f"{sandbox.config_dir}/master", f"root_dir: {tmp_path}/root")
+    done = natron("rollout", sandbox, "*", "test.ping")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "The master is not running" in done.stderr
+
+
+def test_a_refused_plan_says_why(sandbox, tmp_path):
+    sandbox.configure(grains={"home": str(sandbox.work)})
+    sandbox.write("states/site.sls", SITE)
+    natron("plan", sandbox, "site", "--save", tmp_path / "plan")
+    (sandbox.work / "conf").write_text("by hand")
+    lines = natron("plan", sandbox, "--apply", tmp_path / "plan").stdout.splitlines()
+    assert lines[1].startswith("    Nothing was applied")
+    assert lines[2:] == ["    conf (file.managed) would now make a different change"]
+
+
 def test_plan_rollout_and_undo_need_no_master(sandbox, tmp_path):
     sandbox.configure(grains={"home": str(sandbox.work)})
     sandbox.write("states/site.sls", SITE)
@@ -227,6 +244,8 @@ def test_plan_rollout_and_undo_need_no_master(sandbox, tmp_path):
         (["plan", "--apply", __file__], "test_commands.py:1: This is not a saved plan"),
         (["rollout", "test.ping", "--check-timeout=5"], "goes with --check"),
         (["rollout", "test.ping", "--check=cmd.run_all false"], "The health check failed: It ended with status 1"),
+        (["plan", "-G", "os:Debian"], "acts on this machine alone"),
+        (["plan", "--save", os.devnull], "Cannot save the plan"),
         (["plan", "absent"], "absent"),
     ],
 )

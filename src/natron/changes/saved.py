@@ -35,7 +35,8 @@ def plan_call(words: list[str], *, save: bool) -> Call:
 
 def check_writable(path: str) -> None:
     """Refuse a bad path before a fleet is asked to plan, not after."""
-    if os.path.isdir(path) or not os.access(os.path.dirname(os.path.abspath(path)), os.W_OK):
+    is_no_file = os.path.exists(path) and not os.path.isfile(path)
+    if is_no_file or not os.access(os.path.dirname(os.path.abspath(path)), os.W_OK):
         raise UsageError(f"Cannot save the plan to {path}", hint="Name a file in a folder that you may write")
 
 

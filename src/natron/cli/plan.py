@@ -9,6 +9,7 @@ from natron.cli import flags, scope
 from natron.cli.returns import no_minions
 from natron.errors import UsageError
 from natron.output import display
+from natron.output.highstate import is_state_run
 
 _ABOUT = """
     A dry run of the named SLS files, or of the highstate. Options are those of state.apply.
@@ -60,5 +61,13 @@ def _apply(plan: SavedPlan, where: scope.Scope) -> int:
     if not returns:
         raise UsageError("The master knows none of the plan's minions", hint="A plan made with --local needs it again")
     failed = any(each.retcode for each in returns.values())
-    display({minion: each.value for minion, each in returns.items()}, where.opts, "highstate", retcode=failed)
+    if where.opts.get("output"):
+        display({minion: each.value for minion, each in returns.items()}, where.opts, "highstate", retcode=failed)
+        return int(failed)
+    for minion, each in returns.items():
+        if is_state_run(each.value):
+            display({minion: each.value}, where.opts, "highstate", retcode=each.retcode)
+        else:  # That outputter would call a refusal a failure to compile.
+            text = "\n".join(map(str, each.value)) if isinstance(each.value, list) else each.value
+            display({minion: text}, where.opts, retcode=each.retcode)
     return int(failed)

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from natron.changes.reach import Call, Reach, Target, ThisMachine, ThroughMaster
 from natron.cli import flags
-from natron.cli.operator import open_fleet
+from natron.cli.operator import is_masters_machine, open_fleet
 from natron.config import Config
 from natron.logs import setup_logging
 from natron.output import check_outputter, display, live_board, uses_colour
@@ -34,17 +33,16 @@ class Scope(NamedTuple):
 
     @classmethod
     def open(cls, line: flags.CommandLine) -> Scope:
-        """This machine with `--local`, or where the config folder is a minion's and no master runs from it."""
+        """This machine with `--local`, or on one that is only a minion. A master that is down is an error."""
         roots = {f"{dest}s": {"base": line[dest]} for dest in ("file_root", "pillar_root") if line[dest]}
         is_local = bool(line["local"] or roots)
-        if not is_local:
-            has_minion = line.is_configured("minion")
-            if not has_minion or line.is_configured("master"):
-                opts = line.load_config("master")
-                if not has_minion or os.path.exists(opts.paths.socket):
-                    check_outputter(opts)
-                    fleet = open_fleet(line, opts)
-                    return cls(line, opts, ThroughMaster(fleet, line["timeout"]), fleet)
+        if not is_local and (not line.is_configured("minion") or is_masters_machine(line)):
+            opts = line.load_config("master")
+            check_outputter(opts)
+            fleet = open_fleet(line, opts)
+            return cls(line, opts, ThroughMaster(fleet, line["timeout"]), fleet)
+        if line["tgt_type"]:
+            raise line.misuse("This acts on this machine alone, so it takes no kind of target")
         opts = line.load_config("minion", **roots, **{"file_client": "local"} if is_local else {})
         check_outputter(opts)
         setup_logging(opts, log_file=line["log_file"], lazy=True)

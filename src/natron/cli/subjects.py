@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from natron.cli import flags
+from natron.cli.operator import is_masters_machine, open_fleet
 from natron.config import Config
 from natron.config.files import read_text
 from natron.data.yamlio import load_yaml
@@ -67,7 +68,7 @@ def audience(line: flags.CommandLine) -> Audience:
     if not line["id"] and "id" in grains:
         line.overrides["id"] = str(grains["id"])
     is_local = line["local"] or (roots and not line["target"])
-    has_master, has_minion = line["target"] or line.is_configured("master"), line.is_configured("minion")
+    has_master, has_minion = line["target"] or is_masters_machine(line), line.is_configured("minion")
     minion = master = None
     if not line["target"] and (has_minion or not has_master):
         is_masterless_now = is_local or not has_minion
@@ -94,8 +95,6 @@ def audience(line: flags.CommandLine) -> Audience:
 
 def _stored(line: flags.CommandLine, opts: Config) -> tuple[list[Subject], Fleet]:
     """Unless a target was named, there may be no minion, and the master may be down."""
-    from natron.cli.operator import open_fleet
-
     fleet, target = open_fleet(line, opts), line["target"] or line["id"] or "*"
     try:
         found = list(stored_subjects(opts, fleet, target, (line["target"] and line["tgt_type"]) or "glob"))

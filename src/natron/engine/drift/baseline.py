@@ -19,7 +19,7 @@ _STORED = StoredJson("watches", 1, repair="Delete it, and apply the states again
 LARGEST_COPY = 16 << 20
 Kind = Literal["file", "service"]
 Watch = dict[str, Any]
-"""`kind`, `name`, `state`, `sls`, `highstate`, `content` (whether a file's matters), `expected`, and perhaps `removes`."""
+"""`kind`, `name`, `state`, `sls`, `highstate`, `content` (whether a file's matters), `expected` and `removes`."""
 Look = dict[str, Any]
 
 
