@@ -66,9 +66,10 @@ def address_test(network: str) -> Callable[[Data], bool]:
 
 
 class ValueTest:
-    """Tests `key:subkey:pattern` against nested data. Values match in any case; keys do not.
+    """Tests `key:subkey:pattern` against nested data. The pattern matches in any case; the keys before it do not.
 
-    The pattern may itself hold the delimiter, so every place to cut the expression is tried.
+    A mapping matches if one of its keys does. The pattern may itself hold the delimiter, so every place to cut
+    the expression is tried.
     """
 
     def __init__(self, expression: str, delimiter: str, style: Style) -> None:
@@ -122,8 +123,12 @@ class ValueTest:
                 members = (self._holds(member, at) for member in value if not isinstance(member, list | tuple))
                 return any(members) or (at < self._last_cut and self._search(value, at))
             if isinstance(value, Mapping):
-                tail = self._tails[at]
-                return bool(value) and (tail == "*" or tail in value or self._search(value, at))
+                if self._tails[at] == "*" or self._tails[at] in value:
+                    return bool(value)
+                return self._search(value, at) or any(self._is_like(key, at) for key in value)
+        return self._is_like(value, at)
+
+    def _is_like(self, value: Any, at: int) -> bool:
         test = self._text_test(at)
         return bool(test and test(str(value).lower()))
 
