@@ -97,6 +97,17 @@ def test_updates_reach_minions_and_an_outage_keeps_the_last_commit(sandbox):
     assert f"Cannot fetch {repo.url}" in outcome.value
 
 
+def test_a_pinned_commit_keeps_its_files_while_it_is_in_use(sandbox):
+    repo = Repo(sandbox.root / "repo")
+    repo.commit({"motd": "one"})
+    opts = served(sandbox, repo.url, gitfs_base=repo.git("rev-parse", "HEAD").strip())
+    repo.commit({"motd": "two"})
+    motd = Path(open_backends(opts).local_path("motd", "base"))
+    os.utime(motd.parent, (0, 0))
+    assert open_backends(opts, fetch=False).local_path("motd", "base") == str(motd)
+    assert (FileService(opts).update(), motd.read_text()) == ([], "one")
+
+
 def test_a_masterless_minion_fetches_for_itself(sandbox):
     repo = Repo(sandbox.root / "repo")
     sandbox.configure(fileserver_backend=["git"], gitfs_remotes=[repo.url])

@@ -95,7 +95,8 @@ class Repository:
     def checkout(self, commit: str) -> str:
         """The folder that holds a commit's files. It never changes."""
         folder = self._path("commits", commit)
-        if os.path.isdir(folder):
+        with contextlib.suppress(FileNotFoundError):
+            os.utime(folder)  # A commit that is pinned by its hash is in use, though no branch leads to it.
             return folder
         with self._locked():
             if not os.path.isdir(folder):
