@@ -193,3 +193,53 @@ def test_salt_can_be_imported_only_by_users_modules(sandbox, own):
     done = subprocess.run([NATRON, "call", "-c", sandbox.config_dir, "own.go", "--out=json"], capture_output=True)
     assert json.loads(done.stdout) == {"local": 1}
     assert subprocess.run([sys.executable, "-c", "import natron.sdk, salt"], capture_output=True).returncode == 1
+
+
+def test_python_sls_files_import_salts_library(sandbox):
+    head = "#!py\nfrom salt.utils.dictupdate import merge\ndef run():\n    return "
+    sandbox.write("pillar/top.sls", "base: {'*': [p]}")
+    sandbox.write("pillar/p.sls", head + "merge({'a': 'x'}, {'b': 'y'})")
+    sandbox.write("states/s.sls", head + "merge({}, {__pillar__['a'] + __pillar__['b']: 'test.nop'})")
+    # In a process of its own, where no module has made the library importable.
+    argv = [NATRON, "call", "-c", str(sandbox.config_dir), "--out=json", "state.apply", "s"]
+    assert list(json.loads(subprocess.check_output(argv))["local"]) == ["test_|-xy_|-xy_|-nop"]
+
+
+def test_a_state_that_gives_no_verdict_is_not_a_success(sandbox, own):
+    own("_states/unsure.py", "def ran(name): return dict(name=name, result=None, changes={}, comment='')")
+    assert sandbox.state("unsure.ran", "x")["result"] is None
+
+
+@pytest.mark.parametrize(
+    ("setting", "option", "warned"),
+    [
+        (False, {}, False),
+        (True, {}, True),
+        (["batch"], {}, True),
+        (["pkg"], {}, False),
+        (False, {"aggregate": True}, True),
+    ],
+)
+def test_states_that_ask_for_aggregation_run_alone_and_say_so(sandbox, own, setting, option, warned):
+    sandbox.configure(state_aggregate=setting)
+    text = """
+        def present(name, **kwargs): return dict(name=name, result=True, changes={name: 1}, comment="")
+        def mod_aggregate(low, chunks, running): return low | {"name": "all"}
+    """
+    own("_states/batch.py", text)
+    result = sandbox.state("batch.present", "x", **option)
+    assert (result["changes"], "mod_aggregate" in str(result.get("warnings"))) == ({"x": 1}, warned)
+
+
+def test_mod_watch_is_told_what_it_watches(sandbox, own):
+    text = """
+        def up(name, **kwargs): return dict(name=name, result=True, changes={}, comment="")
+        def mod_watch(name, **kwargs):
+            ids = [low["__id__"] for given in (kwargs, __low__) for low in given["__reqs__"]["watch"]]
+            return dict(name=name, result=True, changes={"ids": ids}, comment="")
+        def mod_beacon(name, **kwargs): raise NotImplementedError
+    """
+    own("_states/app.py", text)
+    result = sandbox.apply("conf: test.succeed_with_changes\na: {app.up: [watch: [conf], beacon: true]}")["a"]
+    assert result["changes"] == {"ids": ["conf", "conf"]}
+    assert result["warnings"] == ["app.mod_beacon is not called. Use beacon.present."]

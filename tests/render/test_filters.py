@@ -2,6 +2,7 @@
 
 import pytest
 
+from natron.errors import RenderError
 from natron.testing import Sandbox
 
 
@@ -71,6 +72,8 @@ work | list_files | map('is_bin_file') | list => [False, True, False]
 [ifelse('web*', 1, 'sand*', 2, 3), ifelse(false, 1, 3)] => [2, 3]
 [salt['no.pe'] is defined, salt.no.pe is defined, 'slsutil.merge' in salt] => [False, False, True]
 [salt.random.rand_int(1, 1000, seed='x'), salt.random.seed(1000, 5)] => [646, 637]
+[salt.no is defined, salt.no is undefined, salt.test is defined, not salt.no] => [False, True, True, True]
+[['root', 'bob'] | difference('root'), ['root', 'bob'] | intersect('root')] => [['bob'], ['root']]
 salt.random.get_str(4, chars='a') => aaaa
 salt.hashutil.base64_encodefile(work ~ '/text') | trim => YWJjCg==
 salt.hashutil.github_signature('', '', 'sha1=fbdb1d1b18aa6c08324b7d64b71fb76370690e1d') => True
@@ -84,3 +87,10 @@ salt.defaults.update({'n': {'l': [2]}}, {'l': [1], 'e': 1}) => {'n': {'l': [1, 2
 @pytest.mark.parametrize(("expression", "expected"), [line.split(" => ") for line in CASES.strip().splitlines()])
 def test_expression(render, expression, expected):
     assert render(expression) == expected
+
+
+@pytest.mark.parametrize("value", ["pillar.get('unset')", "pillar.m", "[1]"])
+@pytest.mark.parametrize("name", ["indent", "base64_encode", "sha256", "uuid", "regex_escape", "path_join"])
+def test_a_text_filter_refuses_what_is_not_text(render, name, value):
+    with pytest.raises(RenderError, match="Expected text"):
+        render(f"{value} | {name}")

@@ -157,3 +157,8 @@ def test_map_file_tools(sandbox):
 def test_a_shebang_ends_with_any_line_end(sandbox, end):
     sandbox.write("states/ends.sls", end.join(["#!jinja|yaml", "sum: {{ 1 + 1 }}", ""]).encode())
     assert sandbox.call("slsutil.renderer", "salt://ends.sls") == {"sum": 2}
+
+
+def test_ansibles_options_line_is_ordinary_text(sandbox):
+    text = "#jinja2: trim_blocks: True\n{{ 1 }}\n"
+    assert sandbox.context().renderer.render_template(text) == "#jinja2: trim_blocks: True\n1\n"

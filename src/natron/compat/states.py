@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from natron.compat.dunders import STATE_KEYWORDS
 from natron.compat.plugins import UserFunction
+from natron.engine.turn import Turn
 from natron.errors import CommandError, Position
 from natron.sdk.context import Context, ReadContext
 from natron.sdk.plan import Change, Plan, Report
@@ -20,10 +21,15 @@ class UserState(UserFunction):
         low = dict(ctx.state.low) if ctx.state else {}
         kwargs |= zip(self.signature.positional, args, strict=False)
         self._initialise(ctx, low)
+        self._warn_of_idle_hooks(ctx, low)
         own = _Call(self, _arguments(self, low | kwargs))
         if not (watcher := self._hook("mod_watch")):
             return Plan(own)
-        watched = low | kwargs | {"sfun": self.name.partition(".")[2]}
+        about: dict[str, Any] = {"sfun": self.name.partition(".")[2]}
+        if isinstance(turn := ctx.state, Turn) and turn.why.reason == "watch":
+            about["__reqs__"] = {kind: [each.low for each in targets] for kind, targets in turn.chunk.needs.items()}
+            turn.low = low | about
+        watched = low | kwargs | about
         return Plan(own, on_watch=_Call(watcher, _arguments(watcher, watched)))
 
     @property
@@ -33,6 +39,14 @@ class UserState(UserFunction):
     def _hook(self, name: str) -> UserFunction | None:
         function = getattr(self.module, name, None)
         return function and UserFunction(f"{self.name.partition('.')[0]}.{name}", function, self.module, self.source)
+
+    def _warn_of_idle_hooks(self, ctx: Context, low: dict[str, Any]) -> None:
+        family = self.name.partition(".")[0]
+        wanted = low.get("aggregate", ctx.opts.get("state_aggregate"))
+        if ctx.state and (family in wanted if isinstance(wanted, list) else wanted) and self._hook("mod_aggregate"):
+            ctx.state.warn(f"{family}.mod_aggregate is not called, so this state runs on its own.")
+        if ctx.state and low.get("beacon") and self._hook("mod_beacon"):
+            ctx.state.warn(f"{family}.mod_beacon is not called. Use beacon.present.")
 
     def _initialise(self, ctx: Context, low: dict[str, Any]) -> None:
         """`mod_init` runs before each state of its family until it returns True."""
@@ -71,11 +85,13 @@ class _Call(Change):
                 position=Position(self._function.source.shown_as, line),
             )
         comment = result["comment"]
+        extra = {key: value for key, value in result.items() if key not in _RESULT_KEYS and str(key)[:2] != "__"}
         return Report(
             "\n".join(map(str, comment)) if isinstance(comment, list) else str(comment or ""),
             result["changes"],
             None if result["result"] is None else bool(result["result"]),
-            {key: value for key, value in result.items() if key not in _RESULT_KEYS and not str(key).startswith("__")},
+            # A report's None would count as success in a real run.
+            extra | {"result": None} if result["result"] is None else extra,
         )
 
 

@@ -52,6 +52,10 @@ class Family:
             raise AttributeError(name)
         return self._functions[name]
 
+    def __bool__(self) -> bool:
+        """Whether there is such a module. This loads them all, so it is left until a template asks."""
+        return any(name.startswith(f"{self._family}.") for name in self._functions)
+
     def __repr__(self) -> str:
         return self._family
 

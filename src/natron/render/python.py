@@ -32,10 +32,11 @@ def run_python(text: str, document: Document) -> Any:
     except SyntaxError as error:
         raise RenderError(f"Python syntax error: {error.msg}", position=document.position(error.lineno)) from None
     try:
-        exec(code, namespace)
-        if not callable(run := namespace.get("run")):
-            raise RenderError("The file has no run() function", hint="Define run() and return the result from it")
-        return run()
+        with scope.salt_library():
+            exec(code, namespace)
+            if not callable(run := namespace.get("run")):
+                raise RenderError("The file has no run() function", hint="Define run() and return the result from it")
+            return run()
     except NatronError as error:
         raise RenderError(error.message, hint=error.hint, position=error.position or _line(error, document)) from None
     except (Exception, SystemExit) as error:

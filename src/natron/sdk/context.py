@@ -89,6 +89,8 @@ class Site(Protocol):
 
     def user_plugins(self, ctx: Context) -> UserPlugins | None: ...
 
+    def salt_library(self, ctx: Context) -> contextlib.AbstractContextManager[None]: ...
+
 
 class ReadContext:
     """What a state gets: ways to look at the system, with no test flag and no way to change it."""
@@ -210,6 +212,10 @@ class Context(ReadContext):
         from natron.render.renderer import Renderer
 
         return Renderer(scope)
+
+    def salt_library(self) -> contextlib.AbstractContextManager[None]:
+        """Inside, a user's Python may import `salt.*`."""
+        return self._site.salt_library(self)
 
     def run(self, argv: Sequence[str], **how: Any) -> Done:
         """Run a program that may change the system. Options are those of `Shell.run`."""

@@ -10,9 +10,19 @@ from typing import Any
 from natron.data import merge as merging
 from natron.data.lookup import traverse
 from natron.data.yamlio import load_yaml
+from natron.render.filters import lists, mappings
 from natron.target.terms import Style, TargetError, ValueTest
 
 Tree = MutableMapping[Any, Any]
+
+compare_dicts = mappings.compare_dicts
+set_dict_key_value = mappings.set_value
+update_dict_key_value = mappings.update_value
+append_dict_key_value = mappings.append_value
+extend_dict_key_value = mappings.extend_value
+exactly_n = lists.exactly_n_true
+exactly_one = lists.exactly_one_true
+sorted_ignorecase = lists.sorted_ignorecase
 
 
 def traverse_dict(data: Any, key: Any, default: Any = None, delimiter: str = ":") -> Any:
@@ -27,12 +37,6 @@ def subdict_match(
         return ValueTest(expr, delimiter, style)(data)
     except TargetError:
         return False
-
-
-def compare_dicts(old: Mapping[Any, Any] | None = None, new: Mapping[Any, Any] | None = None) -> dict[Any, Any]:
-    old, new = old or {}, new or {}
-    changed = [key for key in {**old, **new} if key not in old or key not in new or old[key] != new[key]]
-    return {key: {"old": old.get(key, ""), "new": new.get(key, "")} for key in changed}
 
 
 def compare_lists(old: list[Any] | None = None, new: list[Any] | None = None) -> dict[str, list[Any]]:
@@ -109,20 +113,8 @@ def repack_dictlist(
     return packed
 
 
-def exactly_n(iterable: Iterable[Any], amount: int = 1) -> bool:
-    return sum(map(bool, iterable)) == amount
-
-
-def exactly_one(iterable: Iterable[Any]) -> bool:
-    return exactly_n(iterable)
-
-
 def stringify(data: Iterable[Any]) -> list[str]:
     return [str(decode(item)) for item in data]
-
-
-def sorted_ignorecase(to_sort: Iterable[str]) -> list[str]:
-    return sorted(to_sort, key=str.lower)
 
 
 def list_to_dict(config: Iterable[Mapping[Any, Any]]) -> dict[Any, Any]:
@@ -159,23 +151,3 @@ def merge_recurse(obj_a: Tree, obj_b: Tree, merge_lists: bool = False) -> Tree:
 
 def merge_overwrite(obj_a: Tree, obj_b: Tree, merge_lists: bool = False) -> Tree:
     return merging.merge(obj_a, obj_b, "overwrite", merge_lists)
-
-
-def _at_key(change: Callable[[Any, Any], Any]) -> Callable[..., Tree]:
-    def edit(in_dict: Tree, keys: str, value: Any, delimiter: str = ":", ordered_dict: bool = False) -> Tree:
-        *parents, last = keys.split(delimiter)
-        holder = in_dict
-        for key in parents:
-            if not isinstance(holder.get(key), dict):
-                holder[key] = {}
-            holder = holder[key]
-        holder[last] = change(holder.get(last), value)
-        return in_dict
-
-    return edit
-
-
-set_dict_key_value = _at_key(lambda old, value: value)
-update_dict_key_value = _at_key(lambda old, value: {**(old or {}), **value})
-append_dict_key_value = _at_key(lambda old, value: [*(old or ()), value])
-extend_dict_key_value = _at_key(lambda old, value: [*(old or ()), *value])

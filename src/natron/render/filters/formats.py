@@ -44,6 +44,7 @@ def to_python(value: Any) -> str:
     """A Python literal."""
     import pprint
 
+    str(value)  # An undefined variable raises its own error here.
     return pprint.pformat(dict(value) if isinstance(value, Mapping) else value)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from natron.errors import ArgumentError
 from natron.render.filters import FILTERS, jinja_filter
-from natron.render.filters.text import to_bytes
+from natron.render.filters.text import text_of, to_bytes
 
 _UUID_NAMESPACE = "91633EBF-1C86-5E33-935A-28061F4B480E"
 """Salt's, so that a name keeps its UUID."""
@@ -87,7 +87,7 @@ def named_uuid(val: Any) -> str:
     """A UUID that is always the same for the same value."""
     import uuid
 
-    return str(uuid.uuid5(uuid.UUID(_UUID_NAMESPACE), str(val)))
+    return str(uuid.uuid5(uuid.UUID(_UUID_NAMESPACE), text_of(val)))
 
 
 @jinja_filter("random_hash", "rand_str")

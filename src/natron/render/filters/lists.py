@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import Any
 
 from natron.render.filters import FILTERS, jinja_filter
@@ -41,6 +41,11 @@ class _Members:
             return item in self._others
 
 
+def _searchable(items: Iterable[Any]) -> Container[Any]:
+    """Text is searched as Python's `in` does, so `names | difference('root')` drops that name."""
+    return items if isinstance(items, str) else _Members(items)
+
+
 @jinja_filter("unique")
 def unique(values: Iterable[Any]) -> list[Any]:
     """The first of each value."""
@@ -61,14 +66,14 @@ def union(lst1: Iterable[Any], lst2: Iterable[Any]) -> list[Any]:
 @jinja_filter("intersect")
 def intersect(lst1: Iterable[Any], lst2: Iterable[Any]) -> list[Any]:
     """What is in both lists."""
-    other = _Members(lst2)
+    other = _searchable(lst2)
     return unique(item for item in lst1 if item in other)
 
 
 @jinja_filter("difference")
 def difference(lst1: Iterable[Any], lst2: Iterable[Any]) -> list[Any]:
     """What is only in the first list."""
-    other = _Members(lst2)
+    other = _searchable(lst2)
     return unique(item for item in lst1 if item not in other)
 
 

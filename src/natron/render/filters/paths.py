@@ -7,12 +7,13 @@ import os
 from typing import Any
 
 from natron.render.filters import jinja_filter
+from natron.render.filters.text import text_of
 
 
 @jinja_filter("path_join")
 def path_join(*parts: Any, use_posixpath: bool = True) -> str:
     """Join and normalise. A later part never restarts the path, even if it begins with a slash."""
-    first, *rest = map(str, parts)
+    first, *rest = map(text_of, parts)
     return os.path.normpath(os.path.join(first, *(part.lstrip("/") for part in rest)))
 
 

@@ -3,12 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from jinja2 import Undefined
 
+from natron.errors import ArgumentError
 from natron.render.filters import jinja_filter
+
+
+def text_of(value: Any) -> str:
+    """A scalar as text. An unset pillar key must not end up in a file, a path or a hash as the word None."""
+    if value is None or isinstance(value, Mapping | list | tuple | set):
+        kind = "None" if value is None else "a mapping" if isinstance(value, Mapping) else "a list"
+        hint = "Set the value, or give it a default" if value is None else "Pass it through join, json or yaml first"
+        raise ArgumentError(f"Expected text, not {kind}", hint=hint)
+    return str(value)
 
 
 def _pattern(rgx: str, ignorecase: bool, multiline: bool) -> re.Pattern[str]:
@@ -40,7 +50,7 @@ def regex_replace(txt: str, rgx: str, val: str, ignorecase: bool = False, multil
 @jinja_filter("regex_escape")
 def regex_escape(value: Any) -> str:
     """A pattern that matches exactly this text."""
-    return re.escape(str(value))
+    return re.escape(text_of(value))
 
 
 @jinja_filter("quote")
@@ -48,7 +58,7 @@ def quote(txt: Any) -> str:
     """One word for a POSIX shell."""
     import shlex
 
-    return shlex.quote("" if txt is None else str(txt))
+    return shlex.quote("" if txt is None else text_of(txt))
 
 
 @jinja_filter("indent")
@@ -58,7 +68,7 @@ def indent(
     """Jinja's `indent`, which also takes the older spelling `indentfirst`."""
     from jinja2.filters import do_indent
 
-    return do_indent(str.__str__(str(s)), width, first if indentfirst is None else indentfirst, blank)
+    return do_indent(str.__str__(text_of(s)), width, first if indentfirst is None else indentfirst, blank)
 
 
 @jinja_filter("skip")
@@ -91,7 +101,7 @@ def to_num(text: Any) -> Any:
 @jinja_filter("to_bytes")
 def to_bytes(s: Any, encoding: str | None = None, errors: str = "strict") -> bytes:
     """Text as bytes."""
-    return bytes(s) if isinstance(s, bytes | bytearray) else str(s).encode(encoding or "utf-8", errors)
+    return bytes(s) if isinstance(s, bytes | bytearray) else text_of(s).encode(encoding or "utf-8", errors)
 
 
 @jinja_filter("is_hex")

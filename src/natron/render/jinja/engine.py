@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from typing import Any
 
 from natron.errors import RenderError
@@ -54,7 +55,8 @@ class Jinja:
         opts = self._scope.opts
         options = {name: True for name in ("trim_blocks", "lstrip_blocks") if opts.get(f"jinja_{name}")}
         options |= opts.get("jinja_sls_env" if document.is_sls else "jinja_env") or {}
-        if text.startswith(_HEADER):
+        # Ansible's spelling of the line has no braces. To Salt that is ordinary text.
+        if re.match(rf"{_HEADER} *{{", text):
             header, _, text = text.partition("\n")
             try:
                 options |= json.loads(header.removeprefix(_HEADER))

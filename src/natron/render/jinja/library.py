@@ -11,6 +11,7 @@ from jinja2.runtime import Context
 from natron.data.yamlio import Ordered, dump_yaml, load_yaml
 from natron.errors import ArgumentError, Position, RenderError
 from natron.render.filters import FILTERS, addresses, formats, hashing, lists, mappings, paths, text  # noqa: F401
+from natron.render.functions import Family
 from natron.render.jinja.tracing import Module
 
 _UNFOLDED = 1 << 30
@@ -25,7 +26,9 @@ def install(environment: jinja2.Environment) -> None:
         method_call=_method_call,
         http_query=_http_query,
     )
-    environment.tests.update(list=lists.is_list, match=_matches)
+    environment.tests.update(
+        list=lists.is_list, match=_matches, defined=_is_defined, undefined=lambda value: not _is_defined(value)
+    )
     environment.globals.update(
         {"odict": Ordered, "raise": _raise, "ifelse": _ifelse, "show_full_context": _show_full_context}
     )
@@ -98,6 +101,10 @@ def _method_call(context: Context, obj: Any, f_name: str, *args: Any, **kwargs: 
 def _http_query(environment: Any, url: str, method: str = "GET", **options: Any) -> Any:
     """The result of `http.query`."""
     return environment.scope.functions["http.query"](url, method=method, **options)
+
+
+def _is_defined(value: Any) -> bool:
+    return bool(value) if isinstance(value, Family) else not isinstance(value, jinja2.Undefined)
 
 
 def _matches(txt: str, rgx: str, ignorecase: bool = False, multiline: bool = False) -> bool:
