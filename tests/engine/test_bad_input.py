@@ -103,3 +103,8 @@ def test_a_tree_reads_the_same_however_it_was_saved(sandbox, save):
 def test_showing_the_low_chunks_also_finds_a_missing_requisite(sandbox, write):
     write("main", "a: {OK: [require: [nope]]}")
     assert "does not exist" in sandbox.call("state.show_low_sls", "main")[0]
+
+
+def test_a_dot_in_a_file_name_is_explained(sandbox, write):
+    write("v1.2", "a: OK")
+    assert "stands for a folder" in sandbox.call("state.apply", "v1.2")[0]

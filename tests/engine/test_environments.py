@@ -1,5 +1,7 @@
 import pytest
 
+from natron.testing import Sandbox
+
 
 @pytest.fixture(autouse=True)
 def _three_environments(sandbox, write):
@@ -61,3 +63,15 @@ def test_a_highstate_that_matches_nothing_fails(sandbox):
     outcome = sandbox.run("state.apply", saltenv="qa")
     assert outcome.retcode == 2
     assert "No Top file" in str(outcome.value)
+
+
+def test_templates_of_a_named_sls_see_its_environment_in_opts(tmp_path):
+    assert list(Sandbox(tmp_path).apply("{{ opts.saltenv }}: test.nop")) == ["base"]
+
+
+def test_a_template_from_another_environment_imports_from_the_states_own(sandbox):
+    sandbox.configure(file_roots={"base": [str(sandbox.root / "states")], "dev": [str(sandbox.root / "dev")]})
+    sandbox.write("dev/motd", "{% include 'greeting' %} {{ saltenv }}")
+    sandbox.write("states/greeting", "hello")
+    sandbox.state("file.managed", sandbox.work / "motd", source="salt://motd?saltenv=dev", template="jinja")
+    assert (sandbox.work / "motd").read_text() == "hello base"

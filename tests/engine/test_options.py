@@ -65,6 +65,19 @@ def test_a_slot_is_filled_at_its_turn(sandbox):
     assert (results["b"]["comment"], results["c"]["result"]) == ("made-later", False)
 
 
+def test_a_guard_comes_before_the_slots_of_other_arguments(sandbox):
+    results = sandbox.apply("""
+        a: {test.show_notification: [text: "__slot__:salt:file.read(@WORK@/absent)", onlyif: test -f @WORK@/absent]}
+        b:
+          test.show_notification:
+            - text: __slot__:salt:test.echo(f(x)) ~ (y)
+            - cwd: __slot__:salt:test.echo(@WORK@)
+            - onlyif: ["__slot__:salt:test.echo('touch guarded')"]
+    """)
+    assert [each["comment"] for each in results.values()] == ["onlyif condition is false", "f(x)(y)"]
+    assert (sandbox.work / "guarded").exists()
+
+
 def test_grains_and_pillar_are_reloaded_on_request(sandbox):
     sandbox.set_pillar({"v": "old"})
     results = sandbox.apply(f"""

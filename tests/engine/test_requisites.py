@@ -25,6 +25,8 @@ RUNS = {
     "b: CHANGES; a: {CHANGES: [prereq: [b]]}": "a+ b+",
     "b: OK; a: {CHANGES: [prereq: [b]]}": "a- b",
     "a: {CHANGES: [prereq: [b]]}; b: {CHANGES: [prereq: [c]]}; c: CHANGES": "a+ b+ c+",
+    "a: {CHANGES: [prereq: [b]]}; b: {OK: [watch: [c]]}; c: CHANGES": "c+ a- b+",
+    "a: {CHANGES: [unless: 'true', check_cmd: ['false']]}": "a!",
     "a: {OK: [listen: [b, c]]}; b: CHANGES; c: CHANGES; d: OK": "a b+ c+ d listener_a+",
     "a: OK; b: OK; c: {CHANGES: [listen_in: [b]]}; d: {CHANGES: [listen_in: [a]]}": "a b c+ d+ listener_b+ listener_a+",
     "a: {CHANGES: [use: [b]]}; b: {CHANGES: [onlyif: 'false']}": "a b",
@@ -57,6 +59,21 @@ def test_a_whole_sls_is_required_with_its_includes(story, write):
     write("outer", "include: [inner]")
     write("inner", "i: FAILS")
     assert story("include: [outer]; a: {OK: [require: [sls: outer], order: 1]}") == "i! a!"
+
+
+@pytest.mark.parametrize(
+    ("kind", "expected"), [("require", "a+"), ("onchanges", "a-"), ("onfail", "a-"), ("prereq", "a-")]
+)
+def test_an_sls_with_no_states_neither_changes_nor_fails(story, write, kind, expected):
+    write("empty", "")
+    assert story(f"include: [empty]; a: {{CHANGES: [{kind}: [sls: empty]]}}") == expected
+
+
+def test_an_extend_of_the_wrong_module_is_not_dropped(sandbox, write):
+    write("lib", "a: OK; b: CHANGES")
+    write("web", "include: [lib]; extend: {a: {service: [watch: [b]]}}")
+    [fault] = sandbox.call("state.apply", "web")
+    assert fault.startswith("web.sls:2: Cannot extend ID 'a': it has no service state")
 
 
 def test_the_including_file_links_first(story, write):

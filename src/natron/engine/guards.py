@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from natron.data.lookup import traverse
 from natron.engine.chunk import Low
 from natron.engine.keywords import GUARD_SETTINGS
+from natron.engine.slots import fill_slots
 from natron.errors import ArgumentError, Missing
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ def reason_to_skip(ctx: Context, low: Low) -> str | None:
         if all(_holds(ctx, low, condition) for condition in unless):
             return "\n".join([*notes, "unless condition is true"])
         notes.append("unless condition is false")
-    paths = _listed(low.get("creates"))
+    paths = _listed(fill_slots(ctx, low.get("creates")))
     # A dry run goes by the disk, as Salt's does, except that a planned removal counts.
     places = (os.path.join(_folder(low), str(path)) for path in paths)
     if paths and all(os.path.exists(place) and ctx.files.inspect(place) for place in places):
@@ -47,6 +48,7 @@ def _listed(value: Any) -> list[Any]:
 
 
 def _holds(ctx: Context, low: Low, condition: Any) -> bool:
+    condition = fill_slots(ctx, condition)
     if isinstance(condition, dict):
         return _call_holds(ctx, dict(condition))
     if not isinstance(condition, str):

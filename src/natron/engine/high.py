@@ -102,6 +102,11 @@ class High:
                 block = blocks[ids[0]]
                 base = block.declarations.get(module, Declaration([], ()))
                 merged = Declaration(_overlay(base.arguments, addition.arguments), base.origins + addition.origins)
+                if not any(isinstance(item, str) for item in merged.arguments):
+                    message = f"Cannot extend ID '{extend.id}': it has no {module} state, and no function is declared"
+                    hint = f"Extend its {' or '.join(block.declarations) or 'own'} state, or write {module}.FUNCTION"
+                    self.faults.append(extend.source.fault(message, "extend", extend.id, module, hint=hint))
+                    continue
                 blocks[block.id] = block._replace(declarations=block.declarations | {module: merged})
         return blocks
 

@@ -15,6 +15,7 @@ from natron.engine.tree import is_glob
 from natron.errors import NatronError, did_you_mean
 
 _NOT_INHERITED = IDENTITY | REQUISITES | {"name"}
+_CONDITIONS = {kind for kind in DIRECT if kind.startswith(("onchanges", "onfail", "prereq"))}
 _MOST_HINTS = 20
 """Each suggestion reads every ID, so only the first faults get one."""
 
@@ -43,6 +44,8 @@ class Linker:
         uses: list[tuple[Chunk, dict[str, Any]]] = []
         for chunk in self._chunks:
             for key in [key for key in chunk.low if key in kinds]:
+                if key in _CONDITIONS and chunk.low[key]:
+                    chunk.needs.setdefault(key, [])  # Unmet, not absent, when all that it names is an empty SLS.
                 for target in self._targets(chunk, key):
                     if key in DIRECT:
                         _connect(chunk, key, target)

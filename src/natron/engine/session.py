@@ -134,7 +134,12 @@ class Session:
             names_of_kinds = ["all"] if kinds is True else as_names(kinds)
             self._sync(["all"] if "all" in names_of_kinds else names_of_kinds, [ctx.saltenv])
         compiler = Compiler(ctx)
-        compiler.add_sls(names, ctx.saltenv)
+        # As in Salt, templates see the run's environment in `opts`, pinned or not.
+        pinned, ctx.opts["saltenv"] = ctx.opts.get("saltenv"), ctx.saltenv
+        try:
+            compiler.add_sls(names, ctx.saltenv)
+        finally:
+            ctx.opts["saltenv"] = pinned
         return compiler
 
     def read_highstate(self, top_file: str | None = None) -> Compiler | None:

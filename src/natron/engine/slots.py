@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 PREFIX = "__slot__:"
 _DEEPEST = 3
-_SLOT = r"(?s)__slot__:salt:\s*([\w.]+)\((.*)\)(?:\.([^~]+?))?\s*(?:~(.*))?"
+_CALL = r"(?s)__slot__:salt:\s*([\w.]+)\((.*)"
+_AFTER_CALL = r"(?s)(?:\.([^~]+?))?\s*(?:~(.*))?"
 _TOKEN = r"""(?s)"(?:\\.|[^"\\])*"|'[^']*'|."""
 _ABSENT = object()
 
@@ -35,7 +36,7 @@ def slot_functions(value: Any) -> list[str]:
         return [
             name for item in (value.values() if isinstance(value, dict) else value) for name in slot_functions(item)
         ]
-    return [parts[1]] if isinstance(value, str) and (parts := re.fullmatch(_SLOT, value.strip())) else []
+    return [parts[1]] if isinstance(value, str) and (parts := re.fullmatch(_CALL, value.strip())) else []
 
 
 def fill_slots(ctx: Context, value: Any) -> Any:
@@ -48,11 +49,13 @@ def fill_slots(ctx: Context, value: Any) -> Any:
 
 
 def _evaluate(ctx: Context, slot: str) -> Any:
-    if not (parts := re.fullmatch(_SLOT, slot.strip())):
+    call = re.fullmatch(_CALL, slot.strip())
+    arguments, rest = _split(call[2]) if call else ([], None)
+    if not call or rest is None or not (after := re.fullmatch(_AFTER_CALL, rest)):
         raise ArgumentError(f"The slot '{slot}' is malformed", hint="Write __slot__:salt:module.function(arguments)")
-    function, arguments, path, suffix = parts.groups()
+    function, (path, suffix) = call[1], after.groups()
     args, kwargs = [], {}
-    for argument in _split(arguments):
+    for argument in arguments:
         if named := re.fullmatch(r"(?s)(\w+)\s*=(?!=)(.*)", argument):
             kwargs[named[1]] = _literal(named[2].strip())
         else:
@@ -67,16 +70,18 @@ def _evaluate(ctx: Context, slot: str) -> Any:
     return f"{value}{_unquoted(suffix.strip())}"
 
 
-def _split(arguments: str) -> list[str]:
-    """Split at the commas that are outside quotes and brackets."""
+def _split(text: str) -> tuple[list[str], str | None]:
+    """The arguments, parted by commas outside quotes and brackets, and what follows the parenthesis that ends them."""
     parts, depth = [""], 0
-    for token in re.findall(_TOKEN, arguments):
+    for found in re.finditer(_TOKEN, text):
+        if (token := found[0]) == ")" and depth <= 0:
+            return [part.strip() for part in parts if part.strip()], text[found.end() :]
         depth += (token in ("(", "[", "{")) - (token in (")", "]", "}"))
         if token == "," and not depth:
             parts.append("")
         else:
             parts[-1] += token
-    return [part.strip() for part in parts if part.strip()]
+    return [], None
 
 
 def _unquoted(text: str) -> str:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from natron.engine.chunk import Source, Where
 from natron.engine.high import High
-from natron.errors import CompileError, NatronError, did_you_mean
-from natron.fileserver.urls import sls_names
+from natron.errors import CompileError, NatronError
+from natron.fileserver.urls import sls_names, suggest_sls
 
 if TYPE_CHECKING:
     from natron.render.renderer import Rendered
@@ -126,7 +126,9 @@ class Tree:
         message, envs = f"No matching sls found for '{sls}' in env '{saltenv}'", self._ctx.fileserver.envs()
         if saltenv not in envs and not self.available(saltenv):
             return CompileError(message, hint=f"There is no such environment, only: {', '.join(envs)}")
-        hint = did_you_mean(sls.removesuffix(".sls"), self.available(saltenv))
+        hint = suggest_sls(sls, self.available(saltenv))
+        if sls.endswith(".sls") and self.path_of(stem := sls.removesuffix(".sls"), saltenv):
+            hint = f"Did you mean '{stem}'?"
         return CompileError(message, hint=hint or f"Create {' or '.join(_candidates(sls)) or 'it'}")
 
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from natron.sdk.context import Context
 
 _NOT_ARGUMENTS = INTERNAL | OPTIONS
+_CONDITIONS = GUARDS | {"check_cmd"}
 _SURROUNDINGS = frozenset({"runas", "umask", "test"})
 
 
@@ -164,15 +165,23 @@ class Turn:
 
     def _guarded(self, plugin: Plugin) -> Result:
         ctx, low = self.ctx, self.chunk.low
-        if uses_slots(low):
-            self.low = low = fill_slots(ctx, low)
+        comment = None
+        slotted = {key: value for key, value in low.items() if key not in INTERNAL and has_slot(value)}
         if not GUARDS.isdisjoint(low):
             from natron.engine.guards import reason_to_skip
 
-            if comment := reason_to_skip(ctx, low):
-                self.why = Why(False, "guard")
-                return plain_result(True, comment) | {"skip_watch": True}
-        result = self._converge(self._plan(plugin))
+            # A guard often tests for the very thing that another argument's slot reads, so those wait.
+            low = low | {key: fill_slots(ctx, slotted.pop(key)) for key in GUARD_SETTINGS if key in slotted}
+            comment = reason_to_skip(ctx, low)
+        if comment:
+            self.why = Why(False, "guard")
+            result = plain_result(True, comment) | {"skip_watch": True}
+        else:
+            if slotted:
+                by_engine = _CONDITIONS.difference(plugin.signature.parameters)
+                low = low | {key: fill_slots(ctx, value) for key, value in slotted.items() if key not in by_engine}
+            self.low = low
+            result = self._converge(self._plan(plugin))
         if low.get("check_cmd") and not ctx.test and "check_cmd" not in plugin.signature.parameters:
             from natron.engine.guards import passes_check
 
@@ -199,7 +208,7 @@ class Turn:
 
     def unknown_argument(self, key: str, known: Sequence[str]) -> None:
         """Warn of an argument that the state has no use for, or with `state_strict` fail."""
-        if key.startswith("__") or (key in GUARD_SETTINGS and not {*GUARDS, "check_cmd"}.isdisjoint(self.low)):
+        if key.startswith("__") or (key in GUARD_SETTINGS and not _CONDITIONS.isdisjoint(self.low)):
             return
         hint = did_you_mean(key, [*known, *OPTIONS, *REQUISITES, "order", "names"])
         position = self.chunk.position(key)
@@ -227,10 +236,6 @@ class Turn:
             return result
         reaction = applier.carry_out(ctx, self.chunk, [plan.on_watch])
         return reaction | {"changes": result["changes"] | reaction["changes"]}
-
-
-def uses_slots(low: Low) -> bool:
-    return any(has_slot(value) for key, value in low.items() if key not in INTERNAL)
 
 
 @contextlib.contextmanager

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from natron.errors import ArgumentError, RefusedError
+from natron.errors import ArgumentError, RefusedError, did_you_mean
 
 SCHEME = "salt://"
 _ENVIRONMENT = re.compile(r"\?(?:.*&)?saltenv=([^&]*)")
@@ -42,3 +42,10 @@ def sls_names(paths: list[str]) -> list[str]:
     """The SLS names that these served files answer to."""
     stems = (path.removesuffix(".sls").removesuffix("/init") for path in paths if path.endswith(".sls"))
     return sorted({stem.replace("/", ".") for stem in stems})
+
+
+def suggest_sls(name: str, available: list[str]) -> str | None:
+    """A hint for an SLS name that leads to no file."""
+    if name in available:
+        return "A dot in an SLS name stands for a folder, so rename the file or folder that has a dot in its own name"
+    return did_you_mean(name, available)

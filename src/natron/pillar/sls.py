@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from natron.data.merge import merge
-from natron.errors import LimitError, NatronError, PillarError, Position, did_you_mean
-from natron.fileserver.urls import sls_names
+from natron.errors import LimitError, NatronError, PillarError, Position
+from natron.fileserver.urls import sls_names, suggest_sls
 from natron.pillar.layers import Layer
 from natron.pillar.scope import PillarScope
 from natron.pillar.top import Top
@@ -173,7 +173,7 @@ class SlsCompiler:
         if not self._available(saltenv):
             return f"pillar_roots has no SLS files for the environment '{saltenv}'"
         create = f"Create {sls.replace('.', '/')}.sls, or add 'ignore_missing: True' in the top file"
-        return did_you_mean(sls, self._available(saltenv)) or create
+        return suggest_sls(sls, self._available(saltenv)) or create
 
     def _available(self, saltenv: str) -> list[str]:
         if saltenv not in self._names:

@@ -40,7 +40,7 @@ class Source(NamedTuple):
     def checksum(self, ctx: ReadContext) -> tuple[str, str] | None:
         """The type and digits of the hash that it must have, without fetching it."""
         trust = self.trust
-        if not trust.source_hash or trust.skip_verify:
+        if not trust.source_hash or trust.source_hash == "None" or trust.skip_verify:
             return None
         if not trust.source_hash_sig:
             return resolve_source_hash(
@@ -80,7 +80,6 @@ class Source(NamedTuple):
         return Blob.of(self.fetch(ctx))
 
     def rendered(self, ctx: ReadContext, engine: str, variables: Mapping[str, Any]) -> str:
-        saltenv = parse_salt_url(self.url, ctx.saltenv)[1] if self.url.startswith(SCHEME) else ctx.saltenv
         local_path = None if ctx.files.rehearsing and _local(self.url) else self.fetch(ctx)
         if local_path is None:
             text = read_content(self.content(ctx))
@@ -91,7 +90,7 @@ class Source(NamedTuple):
             text,
             engine,
             source=self.url if self.url.startswith(SCHEME) else without_password(self.url),
-            saltenv=saltenv,
+            saltenv=ctx.saltenv,  # As in Salt, imports come from the state's environment, whatever the URL's is.
             variables={"source": self.url, **variables},
             local_path=local_path or _local(self.url),
         )
