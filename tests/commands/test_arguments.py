@@ -8,7 +8,9 @@ import pwd
 import pytest
 
 from natron.errors import NatronError
+from natron.modules.pkg.targets import parse_options
 from natron.sdk.registry import REGISTRIES
+from natron.system.packages import Options
 
 DEVICE_FAMILIES = ("bgp", "device", "napalm", "net", "ntp", "route", "snmp", "users")
 
@@ -104,6 +106,13 @@ def test_a_wrong_argument_is_named(sandbox, function, args, kwargs, cause):
 )
 def test_a_template_may_ask_about_what_is_not_there(sandbox, function, subject, answer):
     assert sandbox.call(function, subject) == answer
+
+
+def test_unset_package_options_and_hashes(sandbox):
+    given = {"fromrepo": False, "enablerepo": "None", "skip_verify": "None", "install_recommends": False}
+    assert parse_options(sandbox.context(), given) == Options(install_recommends=False)
+    sandbox.write("states/motd", "hello")
+    assert sandbox.state("file.managed", sandbox.work / "motd", source="salt://motd", source_hash="None")["result"]
 
 
 def test_the_user_setting_names_the_account_that_runs(sandbox):

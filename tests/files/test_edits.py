@@ -142,3 +142,9 @@ def test_an_ini_value_may_hold_the_separator_but_a_name_may_not_start_a_comment(
     assert first["changes"] and (second["result"], second["changes"]) == (True, {})
     assert path.read_text() == "[env]\ndeps = pytest\n    ruff==1\n    mypy\nafter = 1\n"
     assert "cannot be the name" in sandbox.state("ini.options_present", path, sections={"env": {"#a": 1}})["comment"]
+
+
+def test_a_blank_as_the_ini_separator_also_finds_an_option_set_with_a_tab(sandbox):
+    path = sandbox.write("work/sshd_config", b"Subsystem\tsftp  old\nPort 22\n")
+    sandbox.state("ini.options_present", path, separator=" ", sections={"Subsystem": "sftp new"})
+    assert path.read_text() == "Subsystem sftp new\nPort 22\n"

@@ -205,7 +205,9 @@ def test_a_web_login_is_sent_but_never_stored_or_shown(sandbox, origin, target, 
         run = lambda name=url, **how: sandbox.state("git.latest", name, target=str(target), **how)  # noqa: E731
         assert "Authentication failed" in refused(run(https_user="ann", https_pass="wrong"))
         converges(run, target, https_user="ann", https_pass="p@ss word")
-        assert run(url.replace("//", "//ann:p%40ss%20word@"))["result"] is True
+        assert run(with_login := url.replace("//", "//ann:p%40ss%20word@"))["result"] is True
+        assert sandbox.call("git.fetch", str(target), with_login) == {}
+        assert "HEAD" in sandbox.call("git.ls_remote", str(target), with_login)
     for text in ((target / ".git/config").read_text(), (tmp_path / "trace").read_text()):
         assert "ss word" not in text and "ss%20word" not in text
 

@@ -34,7 +34,9 @@ def install(ctx: ReadContext, name: str, link: AbsPath, path: AbsPath, priority:
         Action(
             lambda ctx: alternatives.install(ctx, name, link, path, priority),
             would=Report(f"Alternative will be set {subject}"),
-            done=Report(f"Alternative set {subject}", {**changes, "priority": priority}),
+            done=Report(
+                f"Alternative for {name} set to path {path} with priority {priority}", {**changes, "priority": priority}
+            ),
             footprint=Footprint(),
             reversal=undo,
         )

@@ -35,6 +35,7 @@ def present(
             - options: [no-pty]
     """
     keys = keys_in(ctx, source, options) if source else [AuthorizedKey.given(name, enc, comment, options)]
+    name = name if source else keys[0].key  # Salt reports the bare key of a whole line.
     if ctx.state and not all(stated_type(key.key) for key in keys):
         ctx.state.warn("This is not a whole public key, so sshd will let nobody in with it.")
     file = KeyFile(ctx, user, config)
@@ -67,6 +68,7 @@ def absent(
     found = standing(file, keys_in(ctx, source) if source else [AuthorizedKey.given(name, enc)])
     if set(found.values()) == {"add"}:
         return Plan(settled="Key not present", settled_in_test="Key is already absent")
+    name = name if source else next(iter(found))
     data = with_authorized(file.data, [], found.__contains__)
     return Plan(file.change(data, f"Key {name} for user {user} is set for removal", "Key removed", {name: "Removed"}))
 

@@ -46,9 +46,8 @@ def script(
     with open(path, "rb") as file:
         content = file.read()
     if template:
-        variables = {key: value for key, value in options.items() if key not in OPTIONS.parameters} | dict(
-            context or {}
-        )
+        variables = {key: value for key, value in options.items() if key not in OPTIONS.parameters}
+        variables.update(context or {})
         text = ctx.renderer.render_template(content, template, source=source, saltenv=saltenv, variables=variables)
         content = text.encode(errors="surrogateescape")
     suffix = os.path.splitext(source.partition("?")[0])[1]

@@ -11,7 +11,7 @@ from natron.sdk import AbsPath, CommandError, Context, Names, function
 
 def _logged_in(repository: Repository, remote: str | None) -> Repository:
     """The repository, ready to offer `https_user` to a remote's host."""
-    if url := repository.remote_url(remote or "origin"):
+    if "://" not in (remote or "") and (url := repository.remote_url(remote or "origin")):
         repository.address(url)
     return repository
 
@@ -39,6 +39,7 @@ def fetch(
 ) -> dict[str, Any]:
     """Fetch, and list the `new branches`, `new tags`, `updated branches` and `updated tags`."""
     repository = _logged_in(Repository(ctx, cwd, user, how), remote)
+    remote = remote and repository.address(remote)
     before, source = repository.refs(), operands(remote or ("origin" if refspecs else None), *refspecs or ())
     repository.reach("fetch", *["--force"] * force, *words(opts), *source)
     moved: dict[str, Any] = {}
@@ -74,7 +75,8 @@ def push(
     **how: Any,
 ) -> str:
     """Push."""
-    return _logged_in(Repository(ctx, cwd, user, how), remote).reach("push", *words(opts), *operands(remote, ref))
+    repository = _logged_in(Repository(ctx, cwd, user, how), remote)
+    return repository.reach("push", *words(opts), *operands(remote and repository.address(remote), ref))
 
 
 @function("git.submodule")

@@ -84,7 +84,7 @@ class Repositories(ABC):
 
 def switch(settings: Mapping[str, Any], key: str, default: bool) -> bool:
     try:
-        return default if settings.get(key) is None else as_bool(settings[key])
+        return default if settings.get(key) in (None, "None") else as_bool(settings[key])
     except ValueError:
         raise ArgumentError(f"'{key}' must be True or False, not {settings[key]!r}") from None
 

@@ -48,7 +48,7 @@ def parse_options(ctx: ReadContext, given: Mapping[str, Any]) -> Options:
     values = {}
     for spelling, value in given.items():
         key = _ALIASES.get(spelling, spelling)
-        if value is None or key in _WITHOUT_EFFECT or key.startswith("__"):
+        if value in (None, "None") or key in _WITHOUT_EFFECT or key.startswith("__"):
             continue
         if key not in Options._fields:
             problem = ArgumentError(f"pkg has no argument '{key}'", hint=did_you_mean(key, Options._fields))
@@ -57,7 +57,9 @@ def parse_options(ctx: ReadContext, given: Mapping[str, Any]) -> Options:
             ctx.state.warn(str(problem))
             continue
         try:
-            values[key] = _converter(key)(value)
+            convert = _converter(key)
+            if value is not False or convert is as_bool:
+                values[key] = convert(value)
         except ValueError as error:
             raise ArgumentError(f"'{spelling}' must be {error}") from None
     return Options(**values)
@@ -85,7 +87,10 @@ def parse_wanted(manager: PackageManager, name: str | None, pkgs: Any, version: 
     if pkgs is None and not name:
         raise ArgumentError("Name a package, or give pkgs")
     pairs = _pairs("pkgs", pkgs) if pkgs is not None else [(each, version) for each in as_names(name)]
-    return {manager.normalize(package): None if wanted in (None, "") else str(wanted) for package, wanted in pairs}
+    return {
+        manager.normalize(package): None if wanted is False or wanted in (None, "", "None") else str(wanted)
+        for package, wanted in pairs
+    }
 
 
 def parse_sources(sources: Any) -> dict[str, str]:

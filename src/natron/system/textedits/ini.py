@@ -56,7 +56,10 @@ class _Section:
         while number < len(self.lines):
             start, line = number, self.lines[number]
             number += 1
-            key, found, value = line.strip().partition(separator.strip() or separator)
+            if separator.strip():
+                key, found, value = line.strip().partition(separator.strip())
+            else:  # Any blank parts a key from its value, so a tab does not hide the option.
+                key, found, value = re.sub(r"\s", separator, line.strip(), count=1).partition(separator)
             if not found or not key or key.startswith(("#", ";")):
                 continue
             parts = [value.strip()]
