@@ -76,6 +76,12 @@ def test_an_extend_of_the_wrong_module_is_not_dropped(sandbox, write):
     assert fault.startswith("web.sls:2: Cannot extend ID 'a': it has no service state")
 
 
+def test_one_extend_may_build_on_the_state_that_another_adds(story, write):
+    write("lib", "a: {cmd.wait: []}")
+    write("adds", "include: [lib]; extend: {a: {CHANGES: []}}")
+    assert story("include: [adds]; extend: {a: {test: [order: last]}}") == "a+"
+
+
 def test_the_including_file_links_first(story, write):
     """Its stronger watch then hides the require that would draw `last` forward, as in Salt."""
     write("lib", "first: {OK: [require: [last]]}; middle: OK; last: OK")

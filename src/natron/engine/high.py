@@ -90,6 +90,7 @@ class High:
         """The blocks with every `extend` applied."""
         blocks = {block.id: block for block in self.listed()}
         by_name = self._by_name() if self.extends else {}
+        touched: dict[tuple[str, str], Block] = {}
         for extend in _by_file(self.extends):
             for module, addition in extend.declarations.items():
                 ids = [extend.id] if extend.id in blocks else by_name.get((module, extend.id), [])
@@ -102,12 +103,14 @@ class High:
                 block = blocks[ids[0]]
                 base = block.declarations.get(module, Declaration([], ()))
                 merged = Declaration(_overlay(base.arguments, addition.arguments), base.origins + addition.origins)
-                if not any(isinstance(item, str) for item in merged.arguments):
-                    message = f"Cannot extend ID '{extend.id}': it has no {module} state, and no function is declared"
-                    hint = f"Extend its {' or '.join(block.declarations) or 'own'} state, or write {module}.FUNCTION"
-                    self.faults.append(extend.source.fault(message, "extend", extend.id, module, hint=hint))
-                    continue
                 blocks[block.id] = block._replace(declarations=block.declarations | {module: merged})
+                touched[block.id, module] = extend
+        for (state_id, module), extend in touched.items():
+            if not any(isinstance(item, str) for item in blocks[state_id].declarations[module].arguments):
+                message = f"Cannot extend ID '{extend.id}': it has no {module} state, and no function is declared"
+                own = " or ".join(self.blocks[state_id].declarations) or "own"
+                hint = f"Extend its {own} state, or write {module}.FUNCTION"
+                self.faults.append(extend.source.fault(message, "extend", extend.id, module, hint=hint))
         return blocks
 
     def _by_name(self) -> dict[tuple[str, str], list[str]]:
