@@ -22,7 +22,8 @@ def main(argv: list[str] | None = None) -> int:
         launcher = LAUNCHERS.get(os.path.basename(sys.argv[0]))
         argv = [launcher, *sys.argv[1:]] if launcher else sys.argv[1:]
         # Imports make many objects and no garbage, so collecting at the usual rate only slows the start.
-        gc.set_threshold(20_000)
+        # So does compiling states, and `call` does not live long enough for its garbage to matter.
+        gc.set_threshold(200_000 if argv[:1] == ["call"] else 20_000)
         atexit.register(gc.freeze)  # Nor need the interpreter search for garbage as it ends.
     try:
         try:

@@ -29,15 +29,18 @@ class Stopped(BaseException):
 
 
 class ForkServer:
-    """An `Executor`. Make it before the event loop or any thread starts; `work` is called in each child."""
+    """An `Executor`. Make it before the event loop or any thread starts; `work` is called in each child.
 
-    def __init__(self, work: Callable[[int], None]) -> None:
+    `prepare` is called once, in the server.
+    """
+
+    def __init__(self, work: Callable[[int], None], prepare: Callable[[], None]) -> None:
         self._socket, theirs = socket.socketpair()
         gc.collect()
         gc.freeze()  # Otherwise each collection writes to, and so copies, the pages that the processes share.
         if os.fork() == 0:
             self._socket.close()
-            _exit_after(lambda: _serve(theirs, work))
+            _exit_after(lambda: _serve(theirs, work, prepare))
         theirs.close()
         self._pids: dict[int, int] = {}
         self._early_signals: dict[int, int] = {}
@@ -115,7 +118,8 @@ def _exit_after(body: Callable[[], None]) -> NoReturn:
         os._exit(status)
 
 
-def _serve(daemon: socket.socket, work: Callable[[int], None]) -> None:
+def _serve(daemon: socket.socket, work: Callable[[int], None], prepare: Callable[[], None]) -> None:
+    prepare()
     woken, wake = socket.socketpair()
     wake.setblocking(False)
     signal.set_wakeup_fd(wake.fileno(), warn_on_full_buffer=False)
@@ -157,6 +161,7 @@ def _become_worker(*inherited: socket.socket) -> None:
     def stop(*_: object) -> None:
         raise Stopped
 
+    gc.set_threshold(200_000)  # As for `call`: a job makes many objects and little garbage.
     signal.set_wakeup_fd(-1)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     signal.signal(signal.SIGINT, stop)

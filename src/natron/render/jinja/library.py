@@ -15,6 +15,7 @@ from natron.render.functions import Family
 from natron.render.jinja.tracing import Module
 
 _UNFOLDED = 1 << 30
+_NESTED = (dict, list, tuple)
 
 
 def install(environment: jinja2.Environment) -> None:
@@ -36,7 +37,7 @@ def install(environment: jinja2.Environment) -> None:
 
 def printable(value: Any) -> Any:
     """What `{{ value }}` prints. Nested data reads as YAML, and an undefined item inside it is an error."""
-    return _literal(value) if isinstance(value, dict | list | tuple) else value
+    return _literal(value) if isinstance(value, _NESTED) else value
 
 
 class _Bare(str):
