@@ -1,7 +1,6 @@
 """One master with thousands of emulated minions on loopback. Exits with 1 if a goal is missed.
 
-It measures a tenth of the fleet first, to see how the costs grow. With --salt, it also measures Salt and its real
-minions, at the size that --salt-minions gives.
+It measures a tenth of the fleet first, to see how the costs grow. crowd.py puts Salt beside it.
 """
 
 from __future__ import annotations
@@ -143,45 +142,24 @@ def lookup_seconds(jobs: int) -> float:
         return median_seconds(lambda: list(fleet.stored(next(wanted))), lambda returns: len(returns) == 100, 200)
 
 
-def measure_salt(bin_dir: Path, size: int, report: Report) -> None:
-    names = [f"m{number}" for number in range(size)]
-    with Site(bin_dir) as site:
-        master = site.start("master", "master")
-        for count, name in enumerate(names, 1):
-            site.start(name, "minion")
-            if count % 20 == 0:  # Started all at once, they starve the master of processor time.
-                wait_for(lambda name=name: site.exec(name, "test.ping", timeout=5) == {name: True}, name, 900)
-        everyone = dict.fromkeys(names, True)
-        wait_for(lambda: site.exec("*", "test.ping") == everyone, "Salt's minions", 900)
-        pinged = median_seconds(lambda: site.exec("*", "test.ping"), lambda answer: answer == everyone, 3)
-        report.note(f"Salt, {size} minions: test.ping", "s", pinged)
-        report.note(f"Salt, {size} minions: master memory", "MiB", memory_mib(master))
-
-
 def main() -> int:
     arguments = parser(__doc__)
     arguments.add_argument("--minions", type=int, default=10_000)
-    arguments.add_argument("--salt", type=Path, metavar="BIN", help="the folder of Salt's commands")
-    arguments.add_argument("--salt-minions", type=int, default=200)
-    options, report = arguments.parse_args(), Report()
-    size = options.minions
-    if size:
-        small, large = measure(size // 10), measure(size)
-        report.note(f"{size} minions: enrol and log in", "s", large.enrol)
-        report.at_most("master memory", "MiB", large.memory, 1024)
-        report.at_most("test.ping, stored", "s", large.ping, 3)
-        report.at_most("reconnect after a restart", "s", large.reconnect, 60)
-        report.at_most("list keys", "ms", large.list_keys, 100)
-        report.at_most("match a grain", "ms", large.match_grain, 100)
-        report.note("every pillar at once, rendered", "s", large.pillar_rendered)
-        report.note("every pillar at once, cached", "s", large.pillar_cached)
-        report.note(f"{size // 10} minions: test.ping, stored", "s", small.ping)
-        report.note(f"{size // 10} minions: master memory", "MiB", small.memory)
-        report.at_most("growth of test.ping", "x", large.ping / small.ping, 12)
-        report.at_most("growth of memory", "x", large.memory / small.memory, 12)
-        report.at_most("job lookup, a million returns against 100", "x", lookup_seconds(10_000) / lookup_seconds(1), 2)
-    if options.salt:
-        measure_salt(options.salt, options.salt_minions, report)
+    size, report = arguments.parse_args().minions, Report()
+    small, large = measure(size // 10), measure(size)
+    report.note(f"{size} minions: enrol and log in", "s", large.enrol)
+    report.at_most("master memory", "MiB", large.memory, 1024)
+    report.at_most("test.ping, stored", "s", large.ping, 3)
+    report.at_most("reconnect after a restart", "s", large.reconnect, 60)
+    report.at_most("list keys", "ms", large.list_keys, 100)
+    report.at_most("match a grain", "ms", large.match_grain, 100)
+    report.note("every pillar at once, rendered", "s", large.pillar_rendered)
+    report.note("every pillar at once, cached", "s", large.pillar_cached)
+    report.note(f"{size // 10} minions: test.ping, stored", "s", small.ping)
+    report.note(f"{size // 10} minions: master memory", "MiB", small.memory)
+    report.at_most("growth of test.ping", "x", large.ping / small.ping, 12)
+    report.at_most("growth of memory", "x", large.memory / small.memory, 12)
+    report.at_most("job lookup, a million returns against 100", "x", lookup_seconds(10_000) / lookup_seconds(1), 2)
     return report.finish()
 
 
