@@ -52,7 +52,7 @@ COMMANDS = {
     **{client: PING | {"client": client} for client in ("local", "local_async", "local_batch", "local_subset")},
     "runner": {"client": "runner", "fun": "test.arg"},
     "runner_async": {"client": "runner_async", "fun": "test.arg"},
-    "wheel": {"client": "wheel", "fun": "key.list_all"},
+    **{client: {"client": client, "fun": "key.list_all"} for client in ("wheel", "wheel_async")},
 }
 
 

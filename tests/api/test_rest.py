@@ -80,6 +80,13 @@ def test_runners_and_wheel_functions_take_loose_keywords(admin):
     assert SECRET not in admin.post("/", json={"client": "wheel", "fun": "config.values"}).raise_for_status().text
 
 
+def test_an_asynchronous_wheel_call_tells_its_outcome_in_an_event(api, admin):
+    after = api.master.fleet.request("events.cursor")
+    [started] = admin.post("/", json={"client": "wheel_async", "fun": "key.name_match", "match": "w*"}).json()["return"]
+    assert started == {"jid": started["jid"], "tag": f"salt/wheel/{started['jid']}"}
+    assert next(api.master.fleet.events([f"{started['tag']}/ret"], after=after)).data["return"] == {"minions": ["web1"]}
+
+
 def test_a_runner_outlives_a_caller_who_stops_waiting(api, admin):
     reply = admin.post("/", json={"client": "runner", "fun": "test.sleep", "arg": [1], "timeout": 0.01})
     assert reply.status_code == 504

@@ -52,6 +52,19 @@ def test_a_job_reaches_the_minions_of_another_master(pair):
     assert here.fleet.returns("far", "test.ping")["far"].state == "offline"
 
 
+def test_batches_in_the_background_take_turns_across_masters(pair):
+    here, there = pair
+    (first, third), [second] = here.online("turn1", "turn3"), there.online("turn2")
+    until(lambda: here.fleet.targets("turn2").get("turn2"))
+    jid = here.fleet.start("turn*", "state.apply", batch=1, failhard=True).jid
+    first.finish(first.next_job()["jid"], True)
+    second.finish(second.next_job()["jid"], False, ending="failed")
+    ended = {each.minion: each.state for each in only_returns(here.fleet.watch(jid))}
+    assert ended == {"turn1": "done", "turn2": "failed", "turn3": "killed"}
+    third.request("tops.get")
+    assert not third.jobs
+
+
 def test_a_secret_reaches_the_caller_and_never_the_database(pair, postgres):
     here, there = pair
     [minion] = there.online("discreet")

@@ -169,6 +169,50 @@ def test_batches_keep_to_their_window_and_failhard_stops_them(master):
     assert not d.jobs
 
 
+def has_no_job(minion):
+    minion.request("tops.get")
+    return not minion.jobs
+
+
+def test_an_offline_minion_does_not_stop_batches(master):
+    master.fleet.wheel("key.seed", "a", master.minion("a").public_key)
+    [b] = master.online("b")
+    with ThreadPoolExecutor(1) as pool:
+        run = pool.submit(master.fleet.returns, "*", "state.apply", batch=1, failhard=True)
+        b.finish(b.next_job()["jid"], True)
+        assert {minion: each.state for minion, each in run.result().items()} == {"a": "offline", "b": "done"}
+
+
+def test_batches_in_the_background_share_an_id_and_outlast_a_restart(master):
+    master.fleet.wheel("key.seed", "a", master.minion("a").public_key)
+    b, c, d, e = master.online(*"bcde")
+    said = master.cli("exec", "--async", "-b", "1", "--failhard", "*", "state.apply").stdout
+    assert said == f"Executed batch command with job ID: {(jid := b.next_job()['jid'])}\n"
+    assert has_no_job(c)
+    b.finish(jid, True)
+    assert c.next_job()["jid"] == jid
+
+    master.stop(kill=True)
+    master.start()
+    for minion in (d, e):
+        minion.login()
+        assert has_no_job(minion)
+    c.login(known=[jid])
+    c.finish(jid, True)
+    d.finish(d.next_job()["jid"], False, ending="failed")
+    assert states(master, jid) == {"a": "offline", "b": "done", "c": "done", "d": "failed", "e": "killed"}
+    assert has_no_job(e) and jid not in master.fleet.request("jobs.open")
+
+
+def test_killing_a_job_between_its_batches_starts_no_more(master):
+    a, b = master.online("a", "b")
+    jid = master.fleet.start("*", "state.apply", batch="50%", batch_wait=3600).jid
+    a.finish(a.next_job()["jid"], True)
+    assert master.cli("run", "jobs.kill", jid).returncode == 0
+    assert states(master, jid) == {"a": "done", "b": "killed"}
+    assert has_no_job(b)
+
+
 def test_a_subset_is_taken_from_the_connected(master):
     master.online("a", "b")
     master.fleet.wheel("key.seed", "c", master.minion("c").public_key)
@@ -178,7 +222,14 @@ def test_a_subset_is_taken_from_the_connected(master):
 
 def test_bad_requests_start_nothing(master):
     [web] = master.online("a" * 60)
-    for options in ({"batch": "0"}, {"batch": "many"}, {"subset": 0}, {"timeout": -1}, {"bacth": 1}):
+    for options in (
+        {"batch": "0"},
+        {"batch": "many"},
+        {"subset": 0},
+        {"timeout": -1},
+        {"bacth": 1},
+        {"metadata": {"async_batch": 1}},
+    ):
         with pytest.raises(ArgumentError):
             list(only_returns(master.fleet.run("*", "test.ping", **options)))
     with pytest.raises(LimitError, match="to match"):

@@ -8,7 +8,7 @@ from natron.cli.demo.playground import free_port
 from tests.support.master import NATRON, PATIENCE, until
 
 SECRET = "open sesame"
-CLIENTS = ["local", "local_async", "local_batch", "local_subset", "runner", "runner_async", "wheel"]
+CLIENTS = ["local", "local_async", "local_batch", "local_subset", "runner", "runner_async", "wheel", "wheel_async"]
 EVERYTHING = [".*", "@runner", "@wheel"]
 
 

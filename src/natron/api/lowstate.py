@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -118,12 +117,10 @@ async def perform(login: Login, *commands: Command) -> list[Any]:
 
 async def _returns(login: Login, command: Command, **more: Any) -> dict[str, Any]:
     """A minion that did not return gives False, as in Salt."""
-    async with contextlib.aclosing(login.fleet.updates("jobs.run", job=command.job(**more))) as updates:
-        return {
-            each.minion: each.answered and (_in_full(each) if command.low.full_return else each.value)
-            async for each in updates
-            if isinstance(each, Return)
-        }
+    return {
+        each.minion: each.answered and (_in_full(each) if command.low.full_return else each.value)
+        for each in await login.fleet.returns("jobs.run", job=command.job(**more))
+    }
 
 
 def _in_full(each: Return) -> dict[str, Any]:
@@ -184,6 +181,12 @@ async def _wheel(login: Login, command: Command) -> list[Any]:
     ]
 
 
+async def _wheel_async(login: Login, command: Command) -> list[Any]:
+    """Every wheel function is quick, so it has ended by now. Its outcome is in the event `TAG/ret`."""
+    [ended] = await _wheel(login, command)
+    return [{"jid": ended["data"]["jid"], "tag": ended["tag"]}]
+
+
 CLIENTS: dict[str, Callable[[Login, Command], Awaitable[list[Any]]]] = {
     "local": _local,
     "local_async": _local_async,
@@ -192,4 +195,5 @@ CLIENTS: dict[str, Callable[[Login, Command], Awaitable[list[Any]]]] = {
     "runner": _runner,
     "runner_async": _runner_async,
     "wheel": _wheel,
+    "wheel_async": _wheel_async,
 }

@@ -18,6 +18,7 @@ from natron.api.app import create_app
 from natron.api.service import Service
 from natron.api.settings import Settings
 from natron.config import Config
+from natron.data.replacing import replacing
 from natron.errors import ConfigError
 from natron.wire.child import in_child
 
@@ -103,7 +104,7 @@ def _certificate(opts: Config, settings: Settings) -> tuple[str, str]:
     if not (os.path.exists(certificate) and os.path.exists(key)):
         [pair] = in_child("natron.wire.certificates:self_signed", [[settings.hosts]])
         for path, pem in zip((key, certificate), pair, strict=True):
-            with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w", encoding="ascii") as file:
-                file.write(pem)
+            with replacing(path) as file:
+                file.write(pem.encode())
     log.warning("There is no ssl_crt, so the API's certificate is self-signed. Give clients %s", certificate)
     return certificate, key

@@ -52,7 +52,7 @@ class ThroughMaster:
         self._timeout = timeout
 
     def targets(self, target: Target) -> dict[str, bool]:
-        return self.fleet.targets(*target)
+        return self.fleet.targets(*target, wait=True)
 
     def run(self, target: Target, call: Call, listener: Listener | None = None) -> dict[str, Return]:
         options: dict[str, Any] = {"tgt_type": target.tgt_type, "delimiter": target.delimiter, "timeout": self._timeout}

@@ -5,7 +5,8 @@
     with daemon.running(line, opts) as ready:
         ...  # bind, then call ready(), then serve
 
-With `-d` the command returns when `ready()` is called, or fails with the daemon's error if it never is.
+With `-d` the command returns when `ready()` is called, or fails with the daemon's error if it never is. So does
+`systemctl start`, for a unit of `Type=notify`.
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ import logging
 import os
 import pwd
 import signal
+import socket
 import sys
 from collections.abc import Callable, Iterator
 
@@ -40,6 +42,7 @@ def running(
     account = find_account(opts.get("user"))
     pid_file = line["pidfile"] or pid_file or opts.paths.pid
     log_file = line["log_file"] or log_file or opts.paths.log
+    manager = os.environ.pop("NOTIFY_SOCKET", None)  # Jobs must not inherit it.
     detach = _fork() if line["daemon"] else None
     with _pid_file(os.path.abspath(pid_file)):
         setup_logging(opts, log_file=log_file)
@@ -52,6 +55,8 @@ def running(
 
         def ready() -> None:
             nonlocal detach
+            if manager:
+                _notify(manager)
             if detach:
                 detach()
                 detach = None
@@ -103,6 +108,23 @@ def _pid_file(path: str) -> Iterator[None]:
                     os.unlink(path)
 
 
+def _notify(address: str) -> None:
+    """Tell systemd that the service has started, as sd_notify(3) does. A leading @ marks an abstract socket."""
+    try:
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sock:
+            sock.sendto(b"READY=1", f"\0{address[1:]}" if address.startswith("@") else address)
+    except OSError as error:
+        log.warning("Cannot tell the service manager at %s of the start: %s", address, error)
+
+
+def leave_terminal() -> None:
+    """With `-d`, `ready()` does this. A process that is forked before then must do it for itself."""
+    os.chdir("/")
+    with open(os.devnull, "r+b") as nothing:
+        for stream in range(3):
+            os.dup2(nothing.fileno(), stream)
+
+
 def _fork() -> Callable[[], None]:
     """Go on in a new session. The first process waits, so that it can exit with the verdict on start-up."""
     sys.stdout.flush()
@@ -115,10 +137,7 @@ def _fork() -> Callable[[], None]:
     os.setsid()
 
     def detach() -> None:
-        os.chdir("/")
-        with open(os.devnull, "r+b") as nothing:
-            for stream in range(3):
-                os.dup2(nothing.fileno(), stream)
+        leave_terminal()
         os.write(announce, b"1")
         os.close(announce)
 

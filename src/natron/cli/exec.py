@@ -41,7 +41,7 @@ def main(argv: list[str]) -> int:
     if line["async"]:
         if not (started := fleet.start(**job)):
             return no_minions()
-        print(f"Executed command with job ID: {started.jid}")
+        print(f"Executed {'batch ' * ('batch' in job)}command with job ID: {started.jid}")
         return 0
     _limit_large_runs(line, fleet, job)
     return _run(line, opts, fleet, job)

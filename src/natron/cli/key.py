@@ -5,13 +5,14 @@ from __future__ import annotations
 import functools
 import os
 import sys
+import time
 from collections.abc import Callable
 from typing import Any
 
 from natron.cli import flags
 from natron.cli.operator import open_fleet
 from natron.config import Config
-from natron.errors import CommandError, LinkError
+from natron.errors import ArgumentError, CommandError, LinkError, UsageError
 from natron.output import check_outputter, display
 from natron.output.text import printable
 
@@ -57,7 +58,10 @@ def main(argv: list[str]) -> int:
     if action in _OWN_ACTIONS:
         return _manage_enrolment(line, opts, wheel)
     if action == "list":
-        found = wheel("key.list_all") if match == "*" else wheel("key.list", match)
+        try:
+            found = wheel("key.list_all") if match == "*" else wheel("key.list", match)
+        except ArgumentError as error:
+            raise UsageError(error.message, hint=error.hint) from None
         found.pop("local", None)
     else:
         found = wheel(f"key.{action}", match)
@@ -70,17 +74,24 @@ def main(argv: list[str]) -> int:
 
 
 def _call(wheel: Wheel, opts: Config, fun: str, /, *args: Any, **kwargs: Any) -> Any:
-    """Keys can be managed while the master is down."""
-    try:
-        return wheel(fun, *args, **kwargs)
-    except LinkError as error:
-        if "is not running" not in error.message or not os.path.isdir(opts.paths.state):
-            raise
-    from natron.cli.account import become, find_account
-    from natron.master.offline import call_wheel
+    """Keys can be managed while the master is down. One that is starting or stopping is waited for."""
+    began = time.monotonic()
+    while True:
+        try:
+            return wheel(fun, *args, **kwargs)
+        except LinkError as error:
+            if "is not running" not in error.message or not os.path.isdir(opts.paths.state):
+                raise
+        from natron.cli.account import become, find_account
+        from natron.master.daemon import PATIENCE, FolderInUse
+        from natron.master.offline import call_wheel
 
-    become(find_account(opts.get("user")))
-    return call_wheel(opts, fun, args, kwargs)
+        become(find_account(opts.get("user")))
+        try:
+            return call_wheel(opts, fun, args, kwargs)
+        except FolderInUse:
+            if time.monotonic() - began > PATIENCE:
+                raise
 
 
 def _manage_enrolment(line: flags.CommandLine, opts: Config, wheel: Wheel) -> int:

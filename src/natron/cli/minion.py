@@ -11,5 +11,5 @@ def main(argv: list[str]) -> int:
     with daemon.running(line, opts) as ready:
         from natron.minion.daemon import run_minion
 
-        run_minion(opts, ready)
+        run_minion(opts, ready, daemon.leave_terminal if line["daemon"] else lambda: None)
     return 0

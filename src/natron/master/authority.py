@@ -13,16 +13,12 @@ from natron.data.replacing import replacing
 from natron.store import authorities as stored
 from natron.store.authorities import AuthorityRow
 from natron.store.database import Store
-from natron.wire.child import in_child
+from natron.wire.child import in_child, made_in_child
 from natron.wire.tls import fingerprint, server_context
 
 MAX_LINKS = 20
 """A minion may sleep through this many rotations and still trust the master."""
-
-
-async def _made_by(function: str, *args: Any) -> Any:
-    [made] = await asyncio.to_thread(in_child, f"natron.wire.certificates:{function}", [args])
-    return made
+_MAKER = "natron.wire.certificates"
 
 
 class Authority:
@@ -41,7 +37,7 @@ class Authority:
     async def load(self) -> None:
         """Take up the store's newest authority. The first master to start makes it."""
         while not (rows := await self._store.read(stored.newest_first)):
-            key, certificate = await _made_by("new_authority")
+            key, certificate = await made_in_child(f"{_MAKER}:new_authority")
             await self._store.change(stored.add, AuthorityRow(1, key, certificate, ""))
         self.tls = await self._server_context(rows[0], "".join(row.link for row in rows[:MAX_LINKS]))
         self._current, self.certificate = rows[0], rows[0].certificate
@@ -50,7 +46,8 @@ class Authority:
     async def rotate(self) -> None:
         """Store a successor. The present authority vouches for it, and its own private key is then erased."""
         number, key, certificate, _ = self._current
-        await self._store.change(stored.add, AuthorityRow(number + 1, *await _made_by("successor", key, certificate)))
+        successor = await made_in_child(f"{_MAKER}:successor", key, certificate)
+        await self._store.change(stored.add, AuthorityRow(number + 1, *successor))
 
     async def _server_context(self, authority: AuthorityRow, links: str) -> ssl.SSLContext:
         """`server.pem` holds this master's key and chain. It is made again whenever it is lost or out of date."""
@@ -59,7 +56,7 @@ class Authority:
         with contextlib.suppress(OSError), open(path, encoding="ascii", errors="replace") as file:
             if file.readline() == heading:
                 return server_context(path, path, authority.certificate)
-        pair = await _made_by("master_pair", authority.private_key, authority.certificate)
+        pair = await made_in_child(f"{_MAKER}:master_pair", authority.private_key, authority.certificate)
         with replacing(path) as new:
             new.write((heading + pair + links).encode())
         return server_context(path, path, authority.certificate)
@@ -80,7 +77,7 @@ class Authority:
             signer = self._current
             calls = [(signer.private_key, signer.certificate, *request, self.certificate_days) for request in requests]
             try:
-                answers = await asyncio.to_thread(in_child, "natron.wire.certificates:minion_certificate", calls)
+                answers = await asyncio.to_thread(in_child, f"{_MAKER}:minion_certificate", calls)
             except Exception as error:
                 answers = [error] * len(calls)
             if signer.number != self._current.number:

@@ -29,7 +29,7 @@ from natron.node.forwarder import Forwarder
 from natron.store.database import Store
 from natron.store.engine import stored_revision
 from natron.store.schema import REVISION
-from natron.wire.child import in_child
+from natron.wire.child import made_in_child
 
 log = logging.getLogger(__name__)
 
@@ -57,11 +57,11 @@ class Master:
         self.authority = Authority(opts, self.store)
         self.events = EventBus(self.store, min(opts.get("max_event_size") or 1 << 20, 8 << 20))
         self.keys = KeyRing(opts, self.store, self.events, self.authority, self.feed)
-        self.roster = Roster(opts, self.store, self.keys, self.feed)
         self.presence = Presence(self.store, self.feed)
+        self.roster = Roster(opts, self.store, self.keys, self.presence, self.feed)
         self.jobs = self._new_jobs()
         self.pillars = PillarCache(opts)
-        self.keys.on_accepted = self.jobs.expect
+        self.keys.on_accepted = self.presence.expect
         self.keys.on_revoked.append(self.jobs.revoke)
         workers = max(opts.get("worker_threads") or 5, 1)
         self.renderers = WorkerPool(opts, min(workers, os.cpu_count() or 1), limit=max(2 * workers, 8))
@@ -83,9 +83,7 @@ class Master:
     async def open(self, *, serving: bool = False) -> None:
         """Bring the store up to date, and read what is kept in memory. Only a serving master takes up jobs."""
         if await self.store.read(stored_revision) != REVISION:
-            [fault] = await asyncio.to_thread(in_child, "natron.store.migrate:upgrade", [[store_location(self.opts)]])
-            if fault:
-                raise fault
+            await made_in_child("natron.store.migrate:upgrade", store_location(self.opts))
 
         async def load() -> None:
             await self.authority.load()
@@ -98,6 +96,9 @@ class Master:
         self.events.at_start = await self.events.cursor()
         await self.feed.start_from(load)
         await self.feed.catch_up()
+        if serving and not self.store.is_shared:  # A shared store remembers who was connected.
+            for minion_id in self.keys.accepted:
+                self.presence.expect(minion_id)
 
     async def adopt_authority(self) -> None:
         """Take up a new authority, and have the connected minions fetch their new certificates a few at a time."""

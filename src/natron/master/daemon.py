@@ -29,6 +29,13 @@ log = logging.getLogger(__name__)
 
 _M_MMAP_THRESHOLD = -3  # From glibc's <malloc.h>.
 
+PATIENCE = 30
+"""Seconds that a starting master and `natron key` wait for each other to be done with the state folder."""
+
+
+class FolderInUse(ConfigError):
+    """Another process holds the state folder."""
+
 
 @contextlib.contextmanager
 def sole_use(opts: Config, patience: int = 0) -> Iterator[None]:
@@ -42,7 +49,7 @@ def sole_use(opts: Config, patience: int = 0) -> Iterator[None]:
                 break
             time.sleep(0.1)
         else:
-            raise ConfigError(f"A Natron master is using {opts.paths.state}", hint="If it is still starting, try again")
+            raise FolderInUse(f"A Natron master is using {opts.paths.state}", hint="If it is still starting, try again")
         yield
 
 
@@ -86,7 +93,7 @@ async def serve(opts: Config, ready: Callable[[], None]) -> None:
     _give_back_large_buffers()
     async with contextlib.AsyncExitStack() as stack:
         port = stack.enter_context(_bind(opts))
-        stack.enter_context(sole_use(opts, patience=5))
+        stack.enter_context(sole_use(opts, PATIENCE))
         master = Master(opts)
         stack.push_async_callback(master.close)
         await master.open(serving=True)

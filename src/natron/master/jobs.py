@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 
 from natron.config import Config
 from natron.errors import LimitError
+from natron.master.batches import METADATA_KEY, NOT_STARTED, Batches
 from natron.master.cluster.presence import Presence
 from natron.master.events import EventBus
 from natron.master.requests import JobRequest, job_record, recorded_order
@@ -29,7 +30,6 @@ RESEND_SECONDS = 600
 """A job older than this is not sent again, since whoever asked for it has long moved on."""
 RESTART_PATIENCE = 60
 """After a restart, minions get twice this to come back before their open jobs time out."""
-ARRIVAL_SECONDS = 10
 TRIMMED = "VALUE_TRIMMED"
 _LARGEST_REPEATED = 16 << 10
 
@@ -56,6 +56,9 @@ class TrackedJob:
         self.jid = row.jid
         self.waiting: dict[str, bool] = {}
         """The targets that have not ended, and whether each has acknowledged the job."""
+        self.unsent: set[str] = set()
+        """Targets that had no link here when their turn came, and have had none since."""
+        self.batches: Batches | None = None
         self.watchers: list[Watcher] = []
         self.positions: dict[str, list[Any]] = {}
         """Each running target's latest `state_started` event, for a watcher who comes late."""
@@ -63,6 +66,9 @@ class TrackedJob:
         self.is_followed_elsewhere = False
         self.callers_key: bytes | None = None
         """If the job came through another master, the key that secrets are sealed with for it."""
+
+    def is_queued(self, minion_id: str) -> bool:
+        return self.batches is not None and minion_id in self.batches.queued
 
     @cached_property
     def record(self) -> dict[str, Any]:
@@ -87,18 +93,24 @@ class Jobs:
         self.open: dict[str, TrackedJob] = {}
         self.on_ended: Callable[[str, float], None] | None = None
         """Told how each target ended and after how many seconds, if metrics are on."""
-        self._arriving: dict[str, asyncio.TimerHandle] = {}
         self._opts, self._store, self._events, self._presence = opts, store, events, presence
+        presence.arriving.on_overdue = self._end_overdue
 
     async def load(self) -> None:
         """Take up the jobs that the store has as running."""
         for row, states in await self._store.read(stored.still_open):
             if row.jid not in self.open:
-                self._track(row, states, RESTART_PATIENCE, RESTART_PATIENCE)
+                job = self._track(row, states, RESTART_PATIENCE, RESTART_PATIENCE)
+                if job.batches:  # These may have been sent it already. If not, their next login brings it.
+                    job.batches.take_next(len(job.waiting))
 
     def _track(self, row: JobRow, states: dict[str, str], quiet: float, grace: float) -> TrackedJob:
         job = self.open[row.jid] = TrackedJob(row)
         job.waiting = {each: each in states for each in unpack(row.minions) if states.get(each, "running") == "running"}
+        if terms := job.record.get("metadata", {}).get(METADATA_KEY):
+            job.batches = Batches((each for each, has_begun in job.waiting.items() if not has_begun), **terms)
+            for state in states.values():
+                job.batches.note(state)
         self._watch_over(job, quiet, grace)
         self._close_if_finished(job)
         return job
@@ -121,7 +133,7 @@ class Jobs:
     ) -> str:
         timeout = self._opts["timeout"] if request.timeout is None else request.timeout
         gather = self._opts["gather_job_timeout"] if request.gather_job_timeout is None else request.gather_job_timeout
-        offline = [each for each in minions if each not in self._presence and each not in self._arriving]
+        offline = [each for each in minions if each not in self._presence and each not in self._presence.arriving]
         absent = dict.fromkeys(offline, _NOT_CONNECTED) | dict.fromkeys(unknown, _NO_KEY)
         launch = Launch(row, absent, (max(timeout, 1), max(gather, 1)), bool(watcher and watcher.wants_progress))
         jid = await self._store.change(self._add, launch)
@@ -137,25 +149,41 @@ class Jobs:
         self._send(job)
         return jid
 
-    def expect(self, minion_id: str) -> None:
-        """A minion whose key has just been accepted is about to log in, so its first jobs are kept for it."""
-        self._stop_expecting(minion_id)
-        if minion_id not in self._presence:
-            loop = asyncio.get_running_loop()
-            self._arriving[minion_id] = loop.call_later(ARRIVAL_SECONDS, self._stop_expecting, minion_id)
-
-    def _stop_expecting(self, minion_id: str) -> None:
-        if timer := self._arriving.pop(minion_id, None):
-            timer.cancel()
-
     def _add(self, connection: Connection, launch: Launch) -> str:
         return stored.add(connection, launch.row)
 
     def _send(self, job: TrackedJob) -> None:
         links = self._presence.links
-        for minion_id in list(job.waiting):
+        if job.batches:
+            job.batches.is_pausing = False
+            self._end_halted(job)
+        for minion_id in job.batches.take_next(len(job.waiting)) if job.batches else list(job.waiting):
             if link := links.get(minion_id):
                 link.send(job.message)
+            else:
+                job.unsent.add(minion_id)
+
+    def halt(self, jid: str) -> None:
+        """Start no further batch of a job."""
+        if (job := self.open.get(jid)) and job.batches:
+            job.batches.halted_by = job.batches.halted_by or "the job was killed"
+            self._end_halted(job)
+
+    def _end_halted(self, job: TrackedJob) -> None:
+        if job.batches and job.batches.halted_by:
+            reason = NOT_STARTED.format(reason=job.batches.halted_by)
+            self._give_up(job, self._own(job.batches.queued), "killed", reason)
+
+    def _move_on(self, job: TrackedJob, batches: Batches, ended: ResultRow) -> None:
+        if job.is_queued(ended.minion_id):
+            del batches.queued[ended.minion_id]
+            return
+        batches.note(ended.state)
+        if batches.halted_by or not batches.wait:
+            self._send(job)
+        elif not batches.is_pausing:
+            batches.is_pausing = True
+            asyncio.get_running_loop().call_later(batches.wait, self._send, job)
 
     def follow(self, job: TrackedJob, watcher: Watcher) -> None:
         """Attach a watcher to a job that is already running."""
@@ -186,13 +214,15 @@ class Jobs:
     def reconcile(self, minion_id: str, known: Iterable[str]) -> None:
         """A minion has logged in, and `known` are the jobs that it is running or has yet to return."""
         known = set(known)
-        self._stop_expecting(minion_id)
         for job in [job for job in self.open.values() if minion_id in job.waiting]:
+            job.unsent.discard(minion_id)
             if job.jid in known:
                 self.acknowledge(minion_id, job.jid)
+            elif job.is_queued(minion_id):
+                continue
             elif job.waiting[minion_id]:
                 self._give_up(job, [minion_id], "crashed", _CRASHED)
-            elif time.time() - job.row.created > RESEND_SECONDS:
+            elif not job.batches and time.time() - job.row.created > RESEND_SECONDS:
                 self._give_up(job, [minion_id], "timed out", _NO_RESPONSE.format(jid=job.jid))
             else:
                 self._presence.links[minion_id].send(job.message)
@@ -213,9 +243,15 @@ class Jobs:
             for watcher in job.watchers:
                 value = real if watcher.gets_secrets else kept
                 watcher.ended(job.jid, row.minion_id, row.state, row.retcode, row.outputter, value)
+            if job.batches:
+                self._move_on(job, job.batches, row)
             self._close_if_finished(job)
 
     # Targets that never answer
+
+    def _end_overdue(self, minion_ids: set[str]) -> None:
+        for job in list(self.open.values()):
+            self._give_up(job, sorted(job.unsent & minion_ids), "offline", _NOT_CONNECTED)
 
     def _watch_over(self, job: TrackedJob, quiet: float, grace: float) -> None:
         """A job may run for as long as it likes, while its minion answers when asked whether it is alive."""
@@ -229,13 +265,16 @@ class Jobs:
 
         def judge(asked: float) -> None:
             job.timer = loop.call_later(quiet, ask)
-            self._give_up(job, list(self._silent_targets(job, asked)), "timed out", _NO_RESPONSE.format(jid=job.jid))
+            silent = (each for each in job.waiting if each not in links or links[each].last_heard < asked)
+            sent = self._own(each for each in silent if not job.is_queued(each))
+            self._give_up(job, sent, "timed out", _NO_RESPONSE.format(jid=job.jid))
+            self._end_halted(job)
 
         job.timer = loop.call_later(quiet, ask)
 
-    def _silent_targets(self, job: TrackedJob, asked: float) -> Iterator[str]:
-        links = self._presence.links
-        return (each for each in job.waiting if each not in links or links[each].last_heard < asked)
+    def _own(self, minion_ids: Iterable[str]) -> list[str]:
+        """Those that this master may give up on."""
+        return list(minion_ids)
 
     def _give_up(self, job: TrackedJob, minion_ids: Sequence[str], state: str, reason: str) -> None:
         if not (minion_ids := [each for each in minion_ids if each in job.waiting]):

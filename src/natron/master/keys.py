@@ -55,7 +55,7 @@ class KeyRing:
         self.on_revoked: list[Callable[[list[str]], None]] = []
         """Each is told the ids whose accepted key has just been deleted, rejected or replaced."""
         self.on_accepted: Callable[[str], None] = lambda minion_id: None
-        """Told each id whose pending key has just been accepted, on this master or on another."""
+        """Told each id whose pending, rejected or denied key has just been accepted, on this master or on another."""
         self.forget_data: Callable[[list[str]], None] = lambda minion_ids: None
         self._opts, self._store, self._events, self._authority = opts, store, events, authority
         self._decisions: dict[str, asyncio.Event] = {}
@@ -190,18 +190,18 @@ class KeyRing:
     def _apply(self, removed: Sequence[KeyRow], added: Sequence[KeyRow]) -> list[str]:
         touched = {key.minion_id for key in (*removed, *added) if not key.denied}
         admitted = [Identity(each, self.own[each].fingerprint) for each in touched & self.accepted]
-        pending = {each for each in touched if each in self.own and self.own[each].status == "pending"}
         for key in removed:
             self._slot(key).pop(key.minion_id, None)
         for key in added:
             self._slot(key)[key.minion_id] = key
         self.accepted -= touched
         self.accepted.update(each for each in touched if each in self.own and self.own[each].status == "accepted")
-        for minion_id in pending & self.accepted:
-            self.on_accepted(minion_id)
         for minion_id in touched & self._decisions.keys():
             self._decisions.pop(minion_id).set()
         if revoked := [identity.minion_id for identity in admitted if not self.admits(identity)]:
             for tell in self.on_revoked:
                 tell(revoked)
+        for key in removed:
+            if key.status != "accepted" and key.minion_id in touched and key.minion_id in self.accepted:
+                self.on_accepted(key.minion_id)
         return revoked

@@ -87,6 +87,7 @@ OPERATIONS: dict[str, tuple[Who, Callable[..., Any]]] = {
     "health": (Who.OWNER, bus.health),
     "jobs.list": (Who.OWNER, history.listing),
     "jobs.tally": (Who.OWNER, history.tally),
+    "jobs.halt": (Who.OWNER, publishing.halt),
     "jobs.open": (Who.OWNER, history.still_open),
     "runner.begin": (Who.OWNER, running.begin),
     "runner.end": (Who.OWNER, running.end),

@@ -17,6 +17,8 @@ Key = tuple[str, str | None, str | None]
 class _Entry(NamedTuple):
     answer: bytes
     inputs: bytes
+    digest: bytes
+    """That of the masked copy, which targets go by."""
 
     @property
     def size(self) -> int:
@@ -32,9 +34,12 @@ class PillarCache:
         self._entries: OrderedDict[Key, _Entry] = OrderedDict()
         self._size = 0
 
-    async def get(self, key: Key, grains: dict[Any, Any]) -> bytes | None:
+    async def get(self, key: Key, grains: dict[Any, Any], digest: bytes | None) -> bytes | None:
+        """A `digest` is that of what the roster holds. If it is another pillar's, a render must replace that."""
         entry = self._entries.get(key)
-        if entry is None or not await asyncio.to_thread(self._is_current, entry, grains):
+        if entry is None or digest not in (None, entry.digest):
+            return None
+        if not await asyncio.to_thread(self._is_current, entry, grains):
             return None
         if key in self._entries:
             self._entries.move_to_end(key)
@@ -46,12 +51,12 @@ class PillarCache:
 
         return Inputs(**unpack(entry.inputs)).unchanged(self._opts, grains)
 
-    def put(self, key: Key, answer: bytes, inputs: bytes | None) -> None:
+    def put(self, key: Key, answer: bytes, inputs: bytes | None, digest: bytes) -> None:
         """With no `inputs`, the render cannot be reused."""
         if older := self._entries.pop(key, None):
             self._size -= older.size
         if inputs:
-            entry = self._entries[key] = _Entry(answer, inputs)
+            entry = self._entries[key] = _Entry(answer, inputs, digest)
             self._size += entry.size
         while self._size > MAX_BYTES:
             self._size -= self._entries.popitem(last=False)[1].size

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import msgspec
 
 from natron.errors import ArgumentError
+from natron.master.batches import METADATA_KEY
 from natron.master.permissions import Call
 from natron.wire.fleet import salt_arguments, split_arguments
 from natron.wire.jobs import Order
@@ -39,6 +40,8 @@ class JobRequest(msgspec.Struct, forbid_unknown_fields=True):
     """Start no more batches once a target has failed."""
 
     def __post_init__(self) -> None:
+        if METADATA_KEY in self.metadata:
+            raise ValueError(f"The metadata key {METADATA_KEY} is the master's own")
         if "," not in self.fun:
             # What is authorised must be what runs, so keywords cannot hide among the arguments.
             self.args, hidden = split_arguments(self.args)

@@ -14,11 +14,13 @@ from typing import Any, Literal, NamedTuple
 from natron.config import Config
 from natron.errors import LimitError
 from natron.master.cluster.feed import Feed
+from natron.master.cluster.presence import Presence
+from natron.master.expected import Expected
 from natron.master.keys import KeyRing
 from natron.store import minions as stored
 from natron.store.database import Store
 from natron.store.schema import minion_data
-from natron.target.matchers import compile_target
+from natron.target.matchers import Matcher, compile_target
 from natron.wire.frames import pack, unpack
 
 Kind = Literal["grains", "pillar"]
@@ -50,19 +52,25 @@ def _cached(packed: bytes, updated: float) -> Cached:
     for key, value in unpack(packed).items():
         small = len(packed_value := pack(value)) <= _LARGEST_SHARED
         data[key] = _unpack_shared(packed_value) if small else value
-    return Cached(data, _digest(packed), updated)
+    return Cached(data, digest_of(packed), updated)
 
 
-def _digest(packed: bytes) -> bytes:
+def digest_of(packed: bytes) -> bytes:
     return hashlib.blake2b(packed, digest_size=16).digest()
 
 
 class Roster:
-    def __init__(self, opts: Config, store: Store, keys: KeyRing, feed: Feed) -> None:
+    def __init__(self, opts: Config, store: Store, keys: KeyRing, presence: Presence, feed: Feed) -> None:
         self.cached: dict[str, dict[str, Cached]] = {"grains": {}, "pillar": {}}
+        self.rendering = Expected()
+        """Minions that have logged in, and whose pillar is on its way."""
+        self._for_targets: dict[str, dict[str, Cached]] = {"grains": {}, "pillar": {}}
+        """As `cached`, with what has been cleared from it: clearing a cache must not change whom a target names."""
         self._opts, self._store, self._keys, self._feed = opts, store, keys, feed
+        self._arriving = presence.arriving
         keys.forget_data = self.forget
-        feed.on("data", self._heard_data)
+        keys.on_revoked.append(self._expect_no_more)
+        feed.on("data", self._keep)
         feed.on("forgotten", self._drop)
 
     async def load(self) -> None:
@@ -73,47 +81,88 @@ class Roster:
 
         await self._store.read(stored.each_cached, take)
         self.cached = loaded
+        for kind, entries in loaded.items():
+            self._for_targets[kind] |= entries
 
     def data(self, kind: Kind, minion_id: str) -> dict[str, Any]:
-        return self.cached[kind].get(minion_id, _EMPTY).data
+        return self._for_targets[kind].get(minion_id, _EMPTY).data
+
+    def digest(self, kind: Kind, minion_id: str) -> bytes:
+        """That of what is cached, or nothing."""
+        return self.cached[kind].get(minion_id, _EMPTY).digest
 
     def remember(self, kind: Kind, minion_id: str, packed: bytes) -> bool:
         """Keep a minion's grains or masked pillar for targeting, and say whether they changed."""
         if kind == "grains" and len(packed) > MAX_GRAINS:
             raise LimitError(f"Grains of {len(packed)} bytes are over the limit of {MAX_GRAINS >> 20} MiB")
-        if minion_id not in self._keys.accepted or _digest(packed) == self.cached[kind].get(minion_id, _EMPTY).digest:
+        if minion_id not in self._keys.accepted or digest_of(packed) == self.digest(kind, minion_id):
             return False
         now = time.time()
-        self.cached[kind][minion_id] = _cached(packed, now)
+        self._keep(self._feed.name, kind, minion_id, packed, now)
         self._store.put(minion_data, {"minion_id": minion_id, "kind": kind, "data": packed, "updated": now})
         self._feed.tell("data", kind, minion_id, packed, now)
         return True
 
-    def _heard_data(self, sender: str, kind: str, minion_id: str, packed: bytes, updated: float) -> None:
-        self.cached[kind][minion_id] = _cached(packed, updated)
+    def _keep(self, sender: str, kind: str, minion_id: str, packed: bytes, updated: float) -> None:
+        self.cached[kind][minion_id] = self._for_targets[kind][minion_id] = _cached(packed, updated)
 
-    def forget(self, minion_ids: Collection[str], kinds: Collection[str] = ("grains", "pillar", "mine")) -> None:
-        self._drop(self._feed.name, minion_ids, kinds)
+    def forget(
+        self,
+        minion_ids: Collection[str],
+        kinds: Collection[str] = ("grains", "pillar", "mine"),
+        is_clearing: bool = False,
+    ) -> None:
+        self._drop(self._feed.name, minion_ids, kinds, is_clearing)
         self._store.change(stored.forget, minion_ids, kinds).cancel()  # The write goes ahead with nobody waiting.
-        self._feed.tell("forgotten", minion_ids, kinds)
+        self._feed.tell("forgotten", minion_ids, kinds, is_clearing)
 
-    def _drop(self, sender: str, minion_ids: Collection[str], kinds: Collection[str]) -> None:
+    def _drop(self, sender: str, minion_ids: Collection[str], kinds: Collection[str], is_clearing: bool) -> None:
         for kind in self.cached.keys() & set(kinds):
             for minion_id in minion_ids:
                 self.cached[kind].pop(minion_id, None)
+                if not is_clearing:
+                    self._for_targets[kind].pop(minion_id, None)
+
+    def _expect_no_more(self, minion_ids: list[str]) -> None:
+        for minion_id in minion_ids:
+            self._arriving.discard(minion_id)
+            self.rendering.discard(minion_id)
 
     def match(self, tgt: Any, tgt_type: str = "glob", delimiter: str = ":", *, trusted: bool = True) -> Matched:
         """The accepted minions that a target names. Untrusted callers get no patterns to guess pillar values with."""
+        return self._match(self._compile(tgt, tgt_type, delimiter, trusted), tgt_type, self._keys.accepted)
+
+    async def match_when_known(self, tgt: Any, tgt_type: str, delimiter: str, *, trusted: bool = True) -> Matched:
+        """As `match`, once the grains or pillars that the target reads, and that are on their way, have come.
+
+        Without them a target would miss a new minion, and a negated one would take it by mistake.
+        """
+        matcher, among = self._compile(tgt, tgt_type, delimiter, trusted), self._keys.accepted
+        if matcher.needs_grains or matcher.needs_pillar:
+            known = self._for_targets["pillar" if matcher.needs_pillar else "grains"]
+            unknown = [each for each in self._arriving if each not in known]
+            rendering = list(self.rendering) if matcher.needs_pillar else []
+            if unknown or rendering:
+                among = set(among)  # Those accepted during the wait are unknown too.
+                await self._arriving.wait_for(unknown)
+                await self.rendering.wait_for([*unknown, *rendering] if matcher.needs_pillar else ())
+                among &= self._keys.accepted
+        return self._match(matcher, tgt_type, among)
+
+    def _compile(self, tgt: Any, tgt_type: str, delimiter: str, trusted: bool) -> Matcher:
         if not trusted:
             exact = {"pillar": "pillar_exact", "pillar_pcre": "pillar_exact", "compound": "compound_pillar_exact"}
             tgt_type = exact.get(tgt_type, tgt_type)
-        accepted, grains, pillar = self._keys.accepted, self.cached["grains"], self.cached["pillar"]
         with _time_limit():
-            matcher = compile_target(tgt, tgt_type, nodegroups=self._opts.get("nodegroups"), delimiter=delimiter)
-            if matcher.ids is not None:
-                return Matched(sorted(matcher.ids & accepted), sorted(matcher.ids - accepted) * (tgt_type == "list"))
+            return compile_target(tgt, tgt_type, nodegroups=self._opts.get("nodegroups"), delimiter=delimiter)
+
+    def _match(self, matcher: Matcher, tgt_type: str, among: set[str]) -> Matched:
+        if matcher.ids is not None:
+            return Matched(sorted(matcher.ids & among), sorted(matcher.ids - among) * (tgt_type == "list"))
+        grains, pillar = self._for_targets["grains"], self._for_targets["pillar"]
+        with _time_limit():
             found = [
-                each for each in accepted if matcher(each, grains.get(each, _EMPTY).data, pillar.get(each, _EMPTY).data)
+                each for each in among if matcher(each, grains.get(each, _EMPTY).data, pillar.get(each, _EMPTY).data)
             ]
         return Matched(sorted(found), [])
 

@@ -91,7 +91,7 @@ class Watcher:
     def ended(self, jid: str, minion_id: str, state: str, retcode: int, out: str | None, value: Value) -> None:
         tail, lead = value
         self.unfinished -= 1
-        self.failures += state != "done"
+        self.failures += state not in ("done", "offline")
         if lead:
             self._add(lead, 0)
         if self._held + len(tail) > MAX_HELD:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import fnmatch
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
@@ -13,7 +12,7 @@ from natron.master.core import Master
 from natron.master.keys import new_key
 from natron.sdk.registry import Plugin
 from natron.store.minions import KeyRow
-from natron.wire.child import in_child
+from natron.wire.child import made_in_child
 
 F = TypeVar("F", bound=Callable[..., Any])
 Listing = dict[str, list[str]]
@@ -156,7 +155,7 @@ def _check_hash(hash_type: str) -> None:
 @_wheel("key.gen", secret="priv")
 async def generate(master: Master, id__: str | None = None, keysize: int = 2048) -> dict[str, str]:
     """A new key pair, which the master does not keep. Keys are always P-256, whatever `keysize` says."""
-    [(private, public)] = await asyncio.to_thread(in_child, "natron.wire.certificates:new_key", [[]])
+    private, public = await made_in_child("natron.wire.certificates:new_key")
     return {"priv": private, "pub": public}
 
 

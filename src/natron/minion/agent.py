@@ -47,6 +47,7 @@ class Agent:
         }
         """What workers and local commands may ask of the daemon."""
         self._tasks: set[asyncio.Task[Any]] = set()
+        self._grains_at_login: dict[str, Any] = {}
 
     async def start(self) -> None:
         self.jobs.recover()
@@ -78,13 +79,24 @@ class Agent:
 
     def login_params(self) -> dict[str, Any]:
         chosen = [str(name) for name in self.opts.get("start_event_grains") or ()]
-        return {"grains": self.snapshot.grains, "known": self.jobs.known(), "start_event_grains": chosen}
+        self._grains_at_login = self.snapshot.grains
+        return {
+            "grains": self.snapshot.grains,
+            "known": self.jobs.known(),
+            "start_event_grains": chosen,
+            "has_pillar": None if self.opts.get("file_client") == "local" else self.snapshot.has_good_pillar,
+        }
 
     def logged_in(self) -> None:
-        if self.snapshot.pillar is None or self.snapshot.pillar.errors:
+        if self.snapshot.grains != self._grains_at_login:
+            self.spawn(self.snapshot.send_grains())
+        if not self.snapshot.has_good_pillar:
             self.spawn(self.snapshot.refresh_pillar())
 
     def receive(self, op: str, params: dict[str, Any]) -> None:
+        if op == "pillar.refresh":
+            self.spawn(self.snapshot.refresh_pillar())
+            return
         if op != "job.run":
             raise RefusedError(f"A minion does not take {op} from its master")
         self.jobs.accept(msgspec.convert(params["job"], Order))

@@ -25,13 +25,15 @@ from natron.wire.local import listen_locally
 
 log = logging.getLogger(__name__)
 
+_READY_WITHIN = 10
+"""Seconds after which a minion counts as started, though its master has yet to answer."""
 
-def run_minion(opts: Config, ready: Callable[[], None]) -> None:
+
+def run_minion(opts: Config, ready: Callable[[], None], prepare_workers: Callable[[], None]) -> None:
     """Serve until SIGTERM or SIGINT. Jobs that are still running then finish, and the next daemon delivers them."""
     warm_up()
     check_link_settings(opts)
-    ready()  # Before the fork, so that no worker keeps the terminal of `natron minion -d`.
-    asyncio.run(_serve(opts, ForkServer(partial(_work, opts))))
+    asyncio.run(_serve(opts, ForkServer(partial(_work, opts), prepare_workers), ready))
 
 
 def _work(opts: Config, token: int) -> None:
@@ -39,7 +41,7 @@ def _work(opts: Config, token: int) -> None:
     perform(opts, token, control, progress=progress)
 
 
-async def _serve(opts: Config, forks: ForkServer) -> None:
+async def _serve(opts: Config, forks: ForkServer, ready: Callable[[], None]) -> None:
     stopping = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
@@ -51,6 +53,7 @@ async def _serve(opts: Config, forks: ForkServer) -> None:
         attach_services(agent)
         await agent.start()
         agent.spawn(agent.snapshot.watch_grains())
+        agent.spawn(_announce(agent, ready))
         log.info("Minion %s is running", opts["id"])
         await stopping.wait()
         if reports.done():
@@ -61,6 +64,14 @@ async def _serve(opts: Config, forks: ForkServer) -> None:
         control.close()
         with contextlib.suppress(OSError):
             os.unlink(opts.paths.socket)
+
+
+async def _announce(agent: Agent, ready: Callable[[], None]) -> None:
+    """A script's next step may be to accept this minion's key, or to send it a job."""
+    if agent.uplink:
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(agent.uplink.has_tried.wait(), _READY_WITHIN)
+    ready()
 
 
 def _grains_fingerprint(opts: Config) -> Hashable:

@@ -60,6 +60,10 @@ class Snapshot:
         self._grains_lock = asyncio.Lock()
         self._pillar_lock = asyncio.Lock()
 
+    @property
+    def has_good_pillar(self) -> bool:
+        return self.pillar is not None and not self.pillar.errors
+
     def packed(self) -> bytes:
         if self._packed is None:
             self._packed = pack([self.grains or None, self.pillar or self.stand_in])
@@ -98,7 +102,14 @@ class Snapshot:
 
     async def refresh_grains(self) -> None:
         async with self._grains_lock:
-            await self._collect_grains()
+            await self._collect_grains(send_anyway=True)  # The master's copy may have been cleared.
+
+    async def send_grains(self) -> None:
+        if self._uplink and self._uplink.address:
+            try:
+                await self._uplink.request("grains.update", {"grains": self.grains}, MASTER_WAIT)
+            except LinkError:
+                log.debug("The next login will carry the new grains")
 
     async def refresh_modules(self) -> None:
         """Every job imports users' modules afresh, so only what the daemon keeps of them needs renewing."""
@@ -117,7 +128,7 @@ class Snapshot:
                 compiled = CompiledPillar({}, [str(error)], [])
             if compiled.errors:
                 log.error("The pillar cannot be rendered: %s", "; ".join(compiled.errors))
-                if self.pillar and not self.pillar.errors:
+                if self.has_good_pillar:
                     return compiled.errors
                 compiled.data["_errors"] = compiled.errors
             elif self._uplink:
@@ -135,7 +146,7 @@ class Snapshot:
             return CompiledPillar(*await self._call("natron.minion.tasks:compile_pillar"))
         saltenv = self._opts.get("saltenv")
         pillarenv = (saltenv if self._opts.get("pillarenv_from_saltenv") else None) or self._opts.get("pillarenv")
-        params = {"grains": self.grains, "saltenv": saltenv, "pillarenv": pillarenv, "override": None}
+        params = {"grains": self.grains, "saltenv": saltenv, "pillarenv": pillarenv, "is_own": True}
         return CompiledPillar(**await self._uplink.request("pillar.render", params, MASTER_WAIT))
 
     async def _follow_grains(self) -> None:
@@ -146,19 +157,15 @@ class Snapshot:
             except (NatronError, OSError) as error:
                 log.error("Keeping the last good grains: %s", error)
 
-    async def _collect_grains(self) -> None:
+    async def _collect_grains(self, *, send_anyway: bool = False) -> None:
         self._seen = self._fingerprint()
         grains, inline = await self._call("natron.minion.tasks:collect_grains")
         self._inline = set(inline)
         if "pid" in grains:
             grains["pid"] = os.getpid()
-        if grains != self.grains:
+        if send_anyway or grains != self.grains:
             self.grains, self._packed = grains, None
-            if self._uplink and self._uplink.address:
-                try:
-                    await self._uplink.request("grains.update", {"grains": grains}, MASTER_WAIT)
-                except LinkError:
-                    log.debug("The next login will carry the new grains")
+            await self.send_grains()
 
 
 class _BuiltinsOnly(Node):

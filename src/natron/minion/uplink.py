@@ -52,6 +52,8 @@ class Uplink:
         """The master that is connected."""
         self.trouble: NatronError | None = None
         """Why none is."""
+        self.has_tried = asyncio.Event()
+        """Set at the first login, or the first reason why there is none."""
         self._opts = opts
         self._passenger = passenger
         self._credentials = Credentials(opts)
@@ -135,6 +137,7 @@ class Uplink:
         self._has_logged_in = True
         self._reported.clear()
         self._up.set()
+        self.has_tried.set()
         self._passenger.logged_in()
 
     async def _enrol(self, address: Address) -> None:
@@ -207,6 +210,7 @@ class Uplink:
     def _report(self, error: NatronError) -> None:
         """Log each cause once for as long as it lasts."""
         self.trouble = error
+        self.has_tried.set()
         if error.message not in self._reported and len(self._reported) < 100:
             self._reported.add(error.message)
             log.log(logging.WARNING if isinstance(error, NotAccepted | LinkError) else logging.ERROR, "%s", error)

@@ -41,13 +41,13 @@ def mine(ctx: Context, tgt: Any = "*", tgt_type: str = "glob") -> dict[str, Any]
 
 @runner("cache.clear_grains")
 def clear_grains(ctx: Context, tgt: Any, tgt_type: str = "glob") -> bool:
-    """Forget minions' grains, until they next log in or their grains change. False if no minion matched."""
+    """Forget minions' grains, until they next send them. Targets still match. False if no minion matched."""
     return _clear(ctx, ["grains"], tgt, tgt_type)
 
 
 @runner("cache.clear_pillar")
 def clear_pillar(ctx: Context, tgt: Any, tgt_type: str = "glob") -> bool:
-    """Forget minions' pillar, until it is next rendered."""
+    """Forget minions' pillar, until it is next rendered. Targets still match."""
     return _clear(ctx, ["pillar"], tgt, tgt_type)
 
 

@@ -212,6 +212,7 @@ def active(ctx: Context, display_progress: bool = False) -> dict[str, Any]:
 @runner("jobs.kill")
 def kill(ctx: Context, jid: str, force: bool = False) -> dict[str, Any]:
     """Stop a job on every minion that is still running it, with SIGTERM or, with `force=True`, SIGKILL."""
+    ctx.fleet.request("jobs.halt", jid=jid)
     running = [minion for minion, state in _job(ctx, jid)["states"].items() if state in ("sent", "running")]
     function = "saltutil.kill_job" if force else "saltutil.term_job"
     answers = Fleet(ctx.fleet).returns(running, function, [jid], tgt_type="list")

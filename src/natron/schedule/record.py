@@ -13,6 +13,7 @@ from typing import Any
 import msgspec
 
 from natron.config import Paths
+from natron.data.replacing import replacing
 from natron.schedule.times import shown
 
 log = logging.getLogger(__name__)
@@ -56,12 +57,10 @@ class Record:
 
     def write(self, page: Page) -> None:
         """A full disk costs the record, and never a firing."""
-        path = self._path(page.name)
         try:
             self._paths.ensure(self._folder)
-            with open(f"{path}.new", "wb") as file:
+            with replacing(self._path(page.name)) as file:
                 file.write(msgspec.json.encode(page))
-            os.replace(f"{path}.new", path)
         except OSError as error:
             log.warning("Cannot record the schedule's firings: %s", error.strerror)
 

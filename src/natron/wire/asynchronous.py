@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import itertools
 from collections.abc import AsyncGenerator, AsyncIterator
 from typing import Any
 
 from natron import __version__
 from natron.errors import LinkError
 from natron.wire.blocking import unreachable
-from natron.wire.fleet import Event, Update, UpdateReader
+from natron.wire.fleet import Event, Return, Update, UpdateReader
 from natron.wire.frames import (
     PROTOCOL,
     Failure,
@@ -35,14 +34,13 @@ class _Line:
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self.reader, self.writer = reader, writer
         self._frames = FrameReader()
-        self._ids = itertools.count(1)
 
     async def greet(self) -> None:
         self.writer.write(frame(Hello(PROTOCOL, __version__)))
         check_hello(await self.receive())
 
     def ask(self, op: str, params: dict[str, Any]) -> None:
-        self.writer.write(frame(Request(next(self._ids), op, params)))
+        self.writer.write(frame(Request(0, op, params)))
 
     async def receive(self) -> Message:
         while True:
@@ -133,6 +131,10 @@ class AsyncFleet:
             async for page in pages:
                 for update in reader.read(page):
                     yield update
+
+    async def returns(self, op: str, /, **params: Any) -> list[Return]:
+        """How each target of such a stream ended, in the order that they did."""
+        return [each async for each in self.updates(op, **params) if isinstance(each, Return)]
 
     async def events(self, **params: Any) -> AsyncGenerator[Event, None]:
         async with contextlib.aclosing(self.stream("events.read", **params)) as pages:

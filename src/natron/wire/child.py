@@ -22,6 +22,16 @@ def in_child(function: str, calls: Sequence[Sequence[Any]]) -> list[Any]:
     return [Failure(*failure[1:]).error() if failure else value for failure, value in unpack(done.stdout)]
 
 
+async def made_in_child(function: str, *args: Any) -> Any:
+    """One call, for code with an event loop. A refusal is raised."""
+    import asyncio
+
+    [made] = await asyncio.to_thread(in_child, function, [args])
+    if isinstance(made, NatronError):
+        raise made
+    return made
+
+
 def _serve(name: str) -> None:
     function = pkgutil.resolve_name(name)
     answers: list[tuple[Failure | None, Any]] = []

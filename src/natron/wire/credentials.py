@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from natron.config import Config
+from natron.data.replacing import replacing
 from natron.errors import ConfigError, RefusedError
 from natron.wire.tls import client_context, fingerprint
 
@@ -130,12 +131,10 @@ class Credentials:
         if self._read(name) == text:
             return
         self._opts.paths.ensure(self._folder)
-        temporary = self._path(f".{name}.{os.getpid()}")
-        with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
-            file.write(text)
+        with replacing(self._path(name)) as file:
+            file.write(text.encode())
             file.flush()
             os.fsync(file.fileno())
-        os.replace(temporary, self._path(name))
 
     def _adopt(self, private_key: str, public_key: str) -> None:
         """Keep a new key, unless another process was quicker."""

@@ -128,9 +128,9 @@ class Fleet:
     def stream(self, op: str, /, **params: Any) -> Iterator[Any]:
         return self._link.stream(op, **params, **self._identity)
 
-    def targets(self, tgt: Any, tgt_type: str = "glob", delimiter: str = ":") -> dict[str, bool]:
-        """The accepted minions that match, and whether each is connected."""
-        return self.request("minions.match", tgt=tgt, tgt_type=tgt_type, delimiter=delimiter)
+    def targets(self, tgt: Any, tgt_type: str = "glob", delimiter: str = ":", *, wait: bool = False) -> dict[str, bool]:
+        """The accepted minions that match, and whether each is connected. `wait` allows for logins that are due."""
+        return self.request("minions.match", tgt=tgt, tgt_type=tgt_type, delimiter=delimiter, wait=wait)
 
     def run(self, tgt: Any, fun: str, args: Sequence[Any] = (), **options: Any) -> Iterator[Update]:
         """Run a job and follow it until every target has ended. Options are the fields of `JobRequest`."""

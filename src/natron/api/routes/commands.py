@@ -19,7 +19,6 @@ from natron.api.routes.sessions import new_session
 from natron.api.service import service_of
 from natron.errors import NatronError
 from natron.runners.jobs import job_with_results
-from natron.wire.fleet import Return
 
 open_routes, routes = APIRouter(), APIRouter()
 
@@ -105,8 +104,7 @@ async def one_job(request: Request, login: LoggedIn, jid: str) -> Response:
     await check_enabled(login, "runner")
     if (job := await login.fleet.request("jobs.get", jid=jid)) is None:
         raise HTTPException(404, "There is no such job")
-    returns = [each async for each in login.fleet.updates("jobs.results", jid=jid) if isinstance(each, Return)]
-    info = job_with_results(job, returns)
+    info = job_with_results(job, await login.fleet.returns("jobs.results", jid=jid))
     values = {minion: result["return"] for minion, result in info["Result"].items()}
     return answer(request, {"info": [info], "return": [values]})
 

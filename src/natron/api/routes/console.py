@@ -15,6 +15,7 @@ from natron.api.formats import answer, as_json, checked, read_body
 from natron.api.lowstate import check_enabled
 from natron.api.routes.events import event_stream
 from natron.changes.grouping import group_plans
+from natron.changes.saved import plan_call
 from natron.data.arguments import parse_arguments
 from natron.errors import CommandError, RefusedError
 from natron.insight.graph import run_svg
@@ -46,8 +47,7 @@ class Typed(msgspec.Struct):
 
 async def _returns(login: Login, **job: Any) -> dict[str, Return]:
     await check_enabled(login, "local")
-    async with contextlib.aclosing(login.fleet.updates("jobs.run", job=job)) as updates:
-        returns = {each.minion: each async for each in updates if isinstance(each, Return)}
+    returns = {each.minion: each for each in await login.fleet.returns("jobs.run", job=job)}
     if not returns:
         raise HTTPException(404, "No minion matches the target")
     return dict(sorted(returns.items()))
@@ -122,11 +122,10 @@ async def start_job(request: Request, login: LoggedIn) -> Response:
 @routes.post("/plan")
 async def plan(request: Request, login: LoggedIn) -> Response:
     typed = checked(await read_body(request), Typed)
-    words = typed.words()
-    names = [name for word in words if "=" not in word for name in word.split(",") if name]
-    options = parse_arguments([word for word in words if "=" in word])[1] | {"save": True}
-    call = {"fun": "state.plan", "args": [names] if names else [], "kwargs": options}
-    returns = await _returns(login, tgt=typed.target, tgt_type="compound", **call)
+    call = plan_call(typed.words(), save=True)
+    returns = await _returns(
+        login, tgt=typed.target, tgt_type="compound", fun=call.fun, args=call.args, kwargs=call.kwargs
+    )
     return answer(request, {"id": next(iter(returns.values())).jid} | group_plans(returns))
 
 
@@ -177,10 +176,7 @@ def _summary(update: Update, is_small: bool) -> dict[str, Any]:
 @routes.get("/jobs/{jid}/minions/{mid}")
 async def one_return(request: Request, login: LoggedIn, jid: str, mid: str) -> Response:
     await _job(login, jid)
-    found = [
-        each async for each in login.fleet.updates("jobs.results", jid=jid, minion=mid) if isinstance(each, Return)
-    ]
-    if not found:
+    if not (found := await login.fleet.returns("jobs.results", jid=jid, minion=mid)):
         raise HTTPException(404, "That minion has not returned")
     return answer(request, {"value": found[0].value})
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import Any
 
 from sqlalchemy import Connection
@@ -34,6 +34,7 @@ class SharedJobs(Jobs):
         feed.on("followed", self._heard_followed)
         feed.on("begun", self._heard_begun)
         feed.on("progress", self._heard_progress)
+        feed.on("halted", lambda sender, jid: self.halt(jid))
         feed.on("ended", self._heard_ended)
 
     # Telling the others
@@ -70,12 +71,13 @@ class SharedJobs(Jobs):
         self._feed.tell("ended", told, sealed and [job.callers_key, sealed])
         super().end(job, row, kept, real)
 
-    def _silent_targets(self, job: TrackedJob, asked: float) -> Iterator[str]:
+    def _end_overdue(self, minion_ids: set[str]) -> None:
+        """Another master may be sending them the job just now, so they are left to time out, which is not final."""
+
+    def _own(self, minion_ids: Iterable[str]) -> list[str]:
         """Each master answers for its own minions, and the leader for those that have none."""
         links, leads = self._presence.links, self._feed.leads
-        for each in super()._silent_targets(job, asked):
-            if each in links or (leads and each not in self._presence):
-                yield each
+        return [each for each in minion_ids if each in links or (leads and each not in self._presence)]
 
     # Hearing them
 

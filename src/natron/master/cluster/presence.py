@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from natron.errors import LinkError
 from natron.master.cluster.feed import Feed
+from natron.master.expected import Expected
 from natron.store import presence as stored
 from natron.store import schema
 from natron.store.database import Store
@@ -28,6 +29,8 @@ class Presence:
         self.links: dict[str, Connection] = {}
         """The connection of each minion daemon that has logged in here."""
         self.elsewhere: dict[str, _Seat] = {}
+        self.arriving = Expected()
+        """Those that are about to log in. Jobs are kept for them."""
         self.is_closing = False
         """Set when this master stops. Its minions then keep their seats until they have failed over."""
         self._store, self._feed = store, feed
@@ -52,11 +55,16 @@ class Presence:
         here = {minion_id: link.peer.address for minion_id, link in self.links.items()}
         return dict(sorted(({minion_id: seat.address for minion_id, seat in self.elsewhere.items()} | here).items()))
 
+    def expect(self, minion_id: str) -> None:
+        if minion_id not in self:
+            self.arriving.add(minion_id)
+
     def join(self, minion_id: str, connection: Connection) -> None:
         older, self.links[minion_id] = self.links.get(minion_id), connection
         if older and older is not connection:
             older.close(LinkError(f"The same key has logged in again, from {connection.peer.address}"))
         self.elsewhere.pop(minion_id, None)
+        self.arriving.discard(minion_id)
         if self._feed.is_shared:
             seat = {"minion_id": minion_id, "master": self._feed.name, "address": connection.peer.address}
             self._store.put(schema.presence, seat)
@@ -86,6 +94,7 @@ class Presence:
 
     def _heard_joined(self, sender: str, minion_id: str, address: str) -> None:
         self.elsewhere[minion_id] = _Seat(sys.intern(sender), address)
+        self.arriving.discard(minion_id)
         self.dismiss([minion_id], f"The same key has logged in to another master, from {address}")
 
     def _heard_left(self, sender: str, minion_id: str) -> None:

@@ -13,6 +13,7 @@ import msgspec
 from natron.errors import CommandError, LimitError
 from natron.master.core import Master
 from natron.master.peers import Peer
+from natron.master.roster import digest_of
 from natron.ports import CompiledPillar
 
 log = logging.getLogger(__name__)
@@ -43,23 +44,29 @@ async def render_pillar(
     saltenv: str | None = None,
     pillarenv: str | None = None,
     override: Any = None,
+    is_own: bool = False,
 ) -> Any:
+    """`is_own` marks the pillar that a daemon keeps. Targets never go by one that a single job asked for."""
+    is_for_targets = not override and (is_own or not (saltenv or pillarenv))
     options = {"saltenv": saltenv, "pillarenv": pillarenv, "override": override}
     key = (peer.name, saltenv, pillarenv)
-    is_known = peer.name in master.roster.cached["pillar"]  # Clearing a minion's pillar data forces a render.
-    if is_known and not override and (answer := await master.pillars.get(key, grains)):
-        return msgspec.Raw(answer)
     try:
+        held = master.roster.digest("pillar", peer.name) if is_for_targets else None
+        if not override and (answer := await master.pillars.get(key, grains, held)):
+            return msgspec.Raw(answer)
         answer, masked, inputs = await _render(master, peer, "render_pillar", peer.name, grains, options)
+        if not override:
+            master.pillars.put(key, answer, inputs, digest_of(masked or b""))
+        if masked and is_for_targets:
+            master.roster.remember("pillar", peer.name, masked)
+        return msgspec.Raw(answer)
     except (LimitError, CommandError) as error:
         log.error("%s", error)
         hint = "Look for a template or external pillar that hangs, or raise the master's pillar_render_timeout"
         return CompiledPillar({}, [f"{error}\nHint: {hint}"], [])._asdict()
-    if not override:
-        master.pillars.put(key, answer, inputs)
-        if masked:
-            master.roster.remember("pillar", peer.name, masked)
-    return msgspec.Raw(answer)
+    finally:
+        if is_own:
+            master.roster.rendering.discard(peer.name)
 
 
 async def preview_pillar(

@@ -45,7 +45,7 @@ async def enrol(
     if key.status == "pending":
         key = await master.keys.decision_on(key, min(wait or 0, MAX_WAIT))
     if wait is not None and key.status == "accepted":
-        master.jobs.expect(id)
+        master.presence.expect(id)
     certificate = await master.keys.certificate(key) if key.status == "accepted" else None
     authorities = master.authority.certificate
     return {"status": key.status, "certificate": certificate, "authorities": authorities, "remark": remark}
@@ -59,8 +59,9 @@ async def login(
     first: bool = False,
     keepalive: Annotated[float, msgspec.Meta(gt=0, le=86400)] = 30,
     start_event_grains: Sequence[str] = (),
+    has_pillar: bool | None = None,
 ) -> dict[str, Any]:
-    """Make this connection the one that the minion's jobs go to."""
+    """Make this connection the one that the minion's jobs go to. `has_pillar` is None if it renders its own."""
     await master.feed.catch_up()  # The master that it comes from may have stored returns that it has forgotten.
     minion_id, links = peer.name, master.presence.links
     assert peer.connection  # Had it closed meanwhile, this would have been cancelled.
@@ -77,6 +78,11 @@ async def login(
         event = {"id": minion_id, "tag": tag, "data": text, "cmd": "_minion_event", "pretag": None}
         chosen = {name: grains[name] for name in start_event_grains if name in grains}
         master.events.publish(tag, event | ({"grains": chosen} if start_event_grains else {}))
+    if has_pillar is False:
+        master.roster.rendering.add(minion_id)
+    elif has_pillar and minion_id not in master.roster.cached["pillar"]:  # As after its key was deleted.
+        master.roster.rendering.add(minion_id)
+        peer.connection.notify("pillar.refresh")
     master.jobs.reconcile(minion_id, known)
     return {"renew": master.keys.is_due_for_renewal(minion_id)}
 

@@ -12,13 +12,20 @@ from natron.store import minions as stored
 from natron.wire.frames import unpack
 
 
-def match(master: Master, peer: Peer, tgt: Any, tgt_type: str = "glob", delimiter: str = ":") -> dict[str, bool]:
-    """Whether each minion that a target names is connected. A user may ask about those that they may ping."""
+async def match(
+    master: Master, peer: Peer, tgt: Any, tgt_type: str = "glob", delimiter: str = ":", wait: bool = False
+) -> dict[str, bool]:
+    """Whether each minion that a target names is connected. A user may ask about those that they may ping.
+
+    With `wait`, those that are about to log in get the time to.
+    """
     roster = master.roster
-    minions = roster.match(tgt, tgt_type, delimiter).minions
+    minions = (await roster.match_when_known(tgt, tgt_type, delimiter)).minions
     if peer.caller.grants is not None:
         ping = [Call("test.ping")]
         master.policy.check_job(peer.caller, ping, minions, lambda target: roster.match(target, "compound").minions)
+    if wait:
+        await master.presence.arriving.wait_for(minions)
     return {each: each in master.presence for each in minions}
 
 
@@ -52,7 +59,7 @@ async def forget(
     mine_function: str | None = None,
 ) -> list[str]:
     minions = master.roster.match(tgt, tgt_type).minions
-    master.roster.forget(minions, kinds)
+    master.roster.forget(minions, kinds, is_clearing=True)
     if mine_function:
         await master.store.change(stored.delete_mine, minions, mine_function)
     await master.store.committed()

@@ -13,6 +13,7 @@ from typing import Any
 import msgspec
 
 from natron.errors import ArgumentError, RefusedError
+from natron.master.batches import METADATA_KEY, NOT_STARTED
 from natron.master.core import Master
 from natron.master.peers import Peer
 from natron.master.requests import JobRequest, PeerRequest
@@ -24,7 +25,7 @@ log = logging.getLogger(__name__)
 Pages = AsyncGenerator[list[list[Any]], None]
 
 
-def _authorised_targets(master: Master, peer: Peer, job: JobRequest) -> Matched:
+async def _authorised_targets(master: Master, peer: Peer, job: JobRequest) -> Matched:
     caller, roster = peer.caller, master.roster
     calls = job.calls()
     try:
@@ -32,13 +33,14 @@ def _authorised_targets(master: Master, peer: Peer, job: JobRequest) -> Matched:
             with master.policy.reporting(caller):
                 raise RefusedError(f"{caller.name} may not set a returner's options", hint="Use --return_config")
         master.policy.check_job(caller, calls, (), lambda target: ())
-        matched = roster.match(job.tgt, job.tgt_type, job.delimiter, trusted=caller.kind == "user")
+        matched = await roster.match_when_known(job.tgt, job.tgt_type, job.delimiter, trusted=caller.kind == "user")
         master.policy.check_job(caller, calls, matched.minions, lambda target: roster.match(target, "compound").minions)
     except RefusedError as error:
         log.warning("Refused a job: %s", error.message)
         master.events.publish("natron/audit/refused", {"kind": caller.kind, "user": caller.name, "fun": job.fun})
         raise
     if job.subset:
+        await master.presence.arriving.wait_for(matched.minions)
         connected = [each for each in matched.minions if each in master.presence] or matched.minions
         return Matched(sorted(random.sample(connected, min(job.subset, len(connected)))), [])
     return matched
@@ -57,16 +59,17 @@ async def _launch(
 
 
 async def start(master: Master, peer: Peer, job: JobRequest) -> list[Any] | None:
-    """The job's id and targets, or None if nothing matched. Batches need a caller who stays."""
-    if job.batch is not None:
-        raise ArgumentError("A run in batches cannot be left in the background")
-    minions, unknown = _authorised_targets(master, peer, job)
+    """The job's id and targets, or None if nothing matched. Batches share the one id."""
+    minions, unknown = await _authorised_targets(master, peer, job)
+    if minions and job.batch is not None:
+        terms = {"size": job.batch_size(len(minions)), "wait": job.batch_wait, "failhard": job.failhard}
+        job.metadata = job.metadata | {METADATA_KEY: terms}
     return [await _launch(master, peer, job, minions, unknown, None), minions] if minions else None
 
 
 async def run(master: Master, peer: Peer, job: JobRequest) -> Pages:
     """Start a job and stream its news. If the caller leaves, what has started runs on and no further batch begins."""
-    minions, unknown = _authorised_targets(master, peer, job)
+    minions, unknown = await _authorised_targets(master, peer, job)
     if not minions:
         return
     watcher = Watcher(master.spool_folder, wants_progress=job.progress)
@@ -76,7 +79,7 @@ async def run(master: Master, peer: Peer, job: JobRequest) -> Pages:
     try:
         while watcher.unfinished or queue:
             if queue and job.failhard and watcher.failures:
-                reason = Value(pack("Minion did not return. [Not started, since another minion failed]"))
+                reason = Value(pack(NOT_STARTED.format(reason="another minion failed")))
                 while queue:
                     watcher.unfinished += 1
                     watcher.ended(jids[-1], queue.popleft(), "killed", 1, "no_return", reason)
@@ -93,6 +96,11 @@ async def run(master: Master, peer: Peer, job: JobRequest) -> Pages:
         for jid in jids:
             if (tracked := master.jobs.open.get(jid)) and watcher in tracked.watchers:
                 tracked.watchers.remove(watcher)
+
+
+def halt(master: Master, peer: Peer, jid: str) -> None:
+    master.jobs.halt(jid)
+    master.feed.tell("halted", jid)
 
 
 async def publish_for_peer(master: Master, peer: Peer, job: JobRequest, wait: float = 5) -> list[list[Any]]:
