@@ -187,7 +187,8 @@ def test_batches_in_the_background_share_an_id_and_outlast_a_restart(master):
     master.fleet.wheel("key.seed", "a", master.minion("a").public_key)
     b, c, d, e = master.online(*"bcde")
     said = master.cli("exec", "--async", "-b", "1", "--failhard", "*", "state.apply").stdout
-    assert said == f"Executed batch command with job ID: {(jid := b.next_job()['jid'])}\n"
+    jid = b.next_job()["jid"]
+    assert said == f"Executed batch command with job ID: {jid}\n"
     assert has_no_job(c)
     b.finish(jid, True)
     assert c.next_job()["jid"] == jid
