@@ -206,6 +206,32 @@ def test_a_users_proxy_module_keeps_each_device_apart(network):
     assert network.call("green", "grains.item", "colour", "lit") == {"colour": "green", "lit": True}
 
 
+def test_a_device_cannot_manage_the_machine_of_its_proxy(network):
+    for job in (["service.status", "ssh"], ["pkg.list_pkgs"], ["user.info", "root"], ["system.get_system_time"]):
+        assert "would act on the machine that runs the proxy" in network.cli("exec", "control", *job).stdout
+    dry_run = network.cli("exec", "control", "state.single", "group.present", "nobody-has-this", "test=True")
+    assert "would act on the machine that runs the proxy" in dry_run.stdout
+    assert not {"service", "user", "system"} & set(network.call("control", "sys.list_modules"))
+
+
+def test_a_dummy_has_pretend_packages_and_services(network):
+    network.write(
+        "states/pretend.sls",
+        """
+        editor: pkg.installed
+        tinc: pkg.removed
+        samba: {service.running: [enable: true]}
+        ntp: service.dead
+        """,
+    )
+    first, second = (network.call("solo", "state.apply", "pretend").values() for _ in range(2))
+    assert [(each["result"], bool(each["changes"])) for each in first] == [(True, True)] * 4
+    assert [(each["result"], each["changes"]) for each in second] == [(True, {})] * 4
+    assert network.call("solo", "service.status", "*") == {"apache": True, "ntp": False, "samba": True}
+    assert network.call("solo", "pkg.upgrade")["editor"] == {"old": "1.0", "new": "2.0"}
+    assert sorted(network.call("solo", "pkg.list_pkgs")) == ["apache", "coreutils", "editor", "redbull"]
+
+
 def test_a_local_call_reaches_the_device(network):
     argv = [NATRON, "call", "-c", network.home / "conf", "--proxyid=solo", "--out=json", "grains.get", "dummy_grain_1"]
     assert json.loads(subprocess.run(argv, capture_output=True, timeout=PATIENCE).stdout) == {"local": "one"}

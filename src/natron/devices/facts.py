@@ -21,7 +21,7 @@ _ADDRESS_KEYS = ("proxytype", "driver", "device_type", "host", "hostname", "ip",
 
 
 def proxy_grains() -> dict[str, Any]:
-    """What every proxy minion has. No provider matches them, so no state mistakes the proxy's host for the device."""
+    """What every proxy minion has, so that no template mistakes the proxy's host for the device."""
     machine = os.uname()
     grains: dict[str, Any] = dict.fromkeys(_PROXY.split(), "proxy")
     return grains | {"osrelease_info": ["proxy"], "nodename": machine.nodename, "cpuarch": machine.machine}

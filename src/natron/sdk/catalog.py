@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from natron.data.caching import cached_property
 from natron.errors import NatronError, RefusedError, UnknownFunctionError, did_you_mean
 from natron.sdk.registry import REGISTRIES, Plugin
+from natron.sdk.unsupported import is_for_the_host, why_unsupported
 
 if TYPE_CHECKING:
     from natron.sdk.context import Context
@@ -50,7 +51,7 @@ class Catalog:
         if self._disabled_by(kind, name):
             return None
         plugin = self._user.find(self._ctx, kind, name) if self._user else None
-        if plugin is None and kind in REGISTRIES:
+        if plugin is None and kind in REGISTRIES and not self._is_for_the_host(kind, name):
             plugin = REGISTRIES[kind].find(name)
         if plugin:
             self._found[kind, name] = plugin
@@ -64,9 +65,14 @@ class Catalog:
 
     def names(self, kind: str, family: str | None = None) -> list[str]:
         """Every name of a kind or, with only that one loaded, of a family."""
-        names = {*(REGISTRIES[kind].names(family) if kind in REGISTRIES else ())}
+        built_in = REGISTRIES[kind].names(family) if kind in REGISTRIES else ()
+        names = {name for name in built_in if not self._is_for_the_host(kind, name)}
         names.update(self._user.names(self._ctx, kind, family) if self._user else ())
         return sorted(name for name in names if not self._disabled_by(kind, name))
+
+    def _is_for_the_host(self, kind: str, name: str) -> bool:
+        opts = self._ctx.opts
+        return opts.role == "proxy" and kind in ("modules", "states") and is_for_the_host(opts, name.partition(".")[0])
 
     def _disabled_by(self, kind: str, name: str) -> str | None:
         """The setting that switches a plugin off, if one does."""
@@ -80,14 +86,14 @@ class Catalog:
         return None
 
     def _explain(self, kind: str, name: str) -> NatronError:
-        from natron.sdk.unsupported import why_unsupported
-
         subject = f"{_NOUNS.get(kind, 'Plugin')} '{name}' is not available"
         if setting := self._disabled_by(kind, name):
             return RefusedError(f"{subject}: the setting {setting} switches it off")
         family = name.partition(".")[0]
         if reason := (self._user and self._user.why_missing(self._ctx, kind, family)) or why_unsupported(family):
             return UnknownFunctionError(f"{subject}: {reason}")
+        if self._is_for_the_host(kind, name):
+            return UnknownFunctionError(f"{subject} on a device: it would act on the machine that runs the proxy")
         hint = None
         if registry := REGISTRIES.get(kind):
             members = registry.names(family) if family else []

@@ -1,7 +1,12 @@
-"""Salt's families that Natron leaves out on purpose."""
+"""Salt's families that Natron leaves out on purpose, everywhere or on a device."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import Any
+
+_PRETENDED = ("pkg", "service")
+_OF_A_SERVER = (*_PRETENDED, "pkgrepo", "debconf", "user", "group", "shadow", "kmod", "sysctl", "system")
 _WINDOWS = ("chocolatey", "dsc", "lgpo", "lgpo_reg", "reg", "wusa", "dism", "task", "appx", "shortcut", "winrepo")
 _MACOS = ("macpackage", "macdefaults", "keychain", "xattr", "softwareupdate", "assistive", "brew")
 
@@ -14,3 +19,11 @@ def why_unsupported(family: str) -> str | None:
     if family == "cloud":
         return "Natron has no counterpart of salt-cloud"
     return None
+
+
+def is_for_the_host(opts: Mapping[str, Any], family: str) -> bool:
+    """Whether a built-in family, called on the device with these settings, would manage its proxy's machine."""
+    proxy = opts.get("proxy")
+    if isinstance(proxy, Mapping) and proxy.get("proxytype") == "dummy" and family in _PRETENDED:
+        return False
+    return family in _OF_A_SERVER

@@ -24,6 +24,10 @@ _NAMES = {name: name for name in _BY_FAMILY.values()} | _SALT_NAMES | {"pkgng": 
 
 
 def package_manager(host: Host) -> PackageManager:
+    if host.opts.role == "proxy":
+        from natron.system.pretend import PretendPackages
+
+        return PretendPackages(host)
     name = chosen_provider(host, "pkg", _NAMES) or _BY_FAMILY.get(family := host.grains.get("os_family", ""))
     if name is None:
         raise CommandError(

@@ -30,6 +30,10 @@ _NAMES = {name: name for name in _PROVIDERS} | _SALT_NAMES
 
 
 def service_manager(host: Host) -> ServiceManager:
+    if host.opts.role == "proxy":
+        from natron.system.pretend import PretendServices
+
+        return PretendServices(host)
     return _PROVIDERS[chosen_provider(host, "service", _NAMES) or _detect(host)](host)
 
 
