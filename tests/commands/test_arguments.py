@@ -12,8 +12,6 @@ from natron.modules.pkg.targets import parse_options
 from natron.sdk.registry import REGISTRIES
 from natron.system.packages import Options
 
-DEVICE_FAMILIES = ("bgp", "device", "napalm", "net", "ntp", "route", "snmp", "users")
-
 
 def test_an_argument_that_is_never_read_says_why():
     """In a comment on its line, or in the docstring."""
@@ -21,8 +19,6 @@ def test_an_argument_that_is_never_read_says_why():
     for kind in ("modules", "states"):
         for name in REGISTRIES[kind].names():
             implementation = REGISTRIES[kind].find(name).implementation
-            if name.startswith(DEVICE_FAMILIES) and not name.startswith("network."):
-                continue
             if not implementation.__module__.startswith("natron.") or "<locals>" in implementation.__qualname__:
                 continue
             lines, _ = inspect.getsourcelines(implementation)
@@ -31,7 +27,7 @@ def test_an_argument_that_is_never_read_says_why():
             unexplained += [
                 f"{name}: {each.arg}"
                 for each in [*node.args.args[1:], *node.args.kwonlyargs, *filter(None, [node.args.kwarg])]
-                if each.arg not in {*read, "name", "ignored"}
+                if each.arg not in {*read, "name", "ignored", "inherit_napalm_device"}
                 and "  # " not in lines[each.lineno - 1]
                 and f"`{each.arg}`" not in implementation.__doc__
             ]

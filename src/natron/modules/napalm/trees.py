@@ -31,7 +31,7 @@ def _merged(ctx: Context, tree: Tree, text: str | None, path: str | None, salten
 
 @function("napalm.config_tree", read_only=True)
 def config_tree(ctx: Context, source: Source = "running", with_tags: bool = False) -> Tree:
-    """The configuration as nested mappings of its lines."""
+    """The configuration as nested mappings of its lines. As in Salt, `with_tags` changes nothing."""
     return _tree(ctx, source)
 
 

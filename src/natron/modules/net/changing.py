@@ -1,4 +1,7 @@
-"""Load, commit and roll back configuration."""
+"""Load, commit and roll back configuration.
+
+Salt's modules pass `inherit_napalm_device` to share a session. Here every call shares the device's, so it is not read.
+"""
 
 from __future__ import annotations
 

@@ -49,12 +49,12 @@ def replace_pattern(
     repl: str,
     count: int = 0,
     flags: Any = 8,
-    bufsize: Any = 1,
+    bufsize: Any = 1,  # The configuration is read whole.
     append_if_not_found: bool = False,
     prepend_if_not_found: bool = False,
     not_found_content: str | None = None,
     search_only: bool = False,
-    show_changes: bool = True,
+    show_changes: bool = True,  # As in Salt, the device's diff is given either way.
     backslash_literal: bool = False,
     source: Source = "running",
     path: AbsPath | None = None,
@@ -94,7 +94,7 @@ def blockreplace(
     content: str = "",
     append_if_not_found: bool = False,
     prepend_if_not_found: bool = False,
-    show_changes: bool = True,
+    show_changes: bool = True,  # As in Salt, the device's diff is given either way.
     append_newline: bool = False,
     source: Source = "running",
     path: AbsPath | None = None,
@@ -126,7 +126,7 @@ def patch(
     options: str = "",
     saltenv: str | None = None,
     source_hash: str | None = None,
-    show_changes: bool = True,
+    show_changes: bool = True,  # As in Salt, the device's diff is given either way.
     source: Source = "running",
     path: AbsPath | None = None,
     test: bool = False,
