@@ -11,6 +11,7 @@ from natron.errors import NatronError
 from natron.minion.agent import Agent
 from natron.minion.events import EventQueue
 from natron.node.blackout import obey_blackout
+from natron.wire.frames import pack
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +32,7 @@ class _Watch:
         self._agent = agent
         self._events = EventQueue(agent)
         self._repairs: list[tuple[float, str]] = []
+        self._hashes = pack({})
 
     async def run(self) -> None:
         known: list[Finding] = []
@@ -38,7 +40,7 @@ class _Watch:
             await asyncio.sleep(0.05)
         while True:
             try:
-                found = await self._agent.workers.call(f"{_TASKS}:next_findings", known)
+                found, self._hashes = await self._agent.workers.call(f"{_TASKS}:watch_for_daemon", self._hashes, known)
                 repaired = await self._answer([each for each in found if each not in known])
                 known = [each for each in found if each["name"] not in repaired]
             except NatronError as error:
@@ -67,7 +69,7 @@ class _Watch:
             for source in (pillar, snapshot.grains):
                 obey_blackout("drift.repair", source)
             if names:
-                results = await self._agent.workers.call(f"{_TASKS}:repair", names, pillar)
+                results = await self._agent.workers.call(f"{_TASKS}:repair_for_daemon", self._hashes, names, pillar)
         except NatronError as error:
             reason, names = error.message, []
         left = {each["name"]: {"reason": reason} for each in findings if each["name"] not in names}

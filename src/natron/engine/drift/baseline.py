@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import stat
+import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -17,10 +18,17 @@ if TYPE_CHECKING:
 
 _STORED = StoredJson("watches", 1, repair="Delete it, and apply the states again")
 LARGEST_COPY = 16 << 20
+_COARSEST_STAMP = 2
+"""For this many seconds after a change, a second one may leave a file's status as it is."""
 Kind = Literal["file", "service"]
 Watch = dict[str, Any]
 """`kind`, `name`, `state`, `sls`, `highstate`, `content` (whether a file's matters), `expected` and `removes`."""
 Look = dict[str, Any]
+
+
+def known_hashes(ctx: Context) -> dict[str, list[str]]:
+    """By path, a file's status and the hash that it had then. The job's baselines share them."""
+    return ctx.memo.setdefault("drift.hashes", {})
 
 
 class Baseline:
@@ -28,7 +36,7 @@ class Baseline:
         self._ctx = ctx
         self._folder = os.path.join(ctx.opts.paths.state, "drift")
         self._path = os.path.join(self._folder, "baseline.json")
-        self._hashes: dict[str, tuple[object, str]] = {}
+        self._hashes = known_hashes(ctx)
         watches = _STORED.read(self._path) or []
         self.watches: dict[tuple[str, str], Watch] = {(each["kind"], each["name"]): each for each in watches}
 
@@ -58,11 +66,18 @@ class Baseline:
             return look | {"target": entry.target}
         look["mode"] = f"{entry.mode:04o}"
         if with_content and stat.S_ISREG((status := os.lstat(path)).st_mode):
-            version = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-            if self._hashes.get(path, (None,))[0] != version:
-                self._hashes[path] = version, hash_content(Blob.of(path))
-            look["content"] = self._hashes[path][1]
+            look["content"] = self._hash(path, status)
         return look
+
+    def _hash(self, path: str, status: os.stat_result) -> str:
+        version = f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+        if (known := self._hashes.get(path)) and known[0] == version:
+            return known[1]
+        has_settled = time.time() - status.st_ctime > _COARSEST_STAMP
+        digest = hash_content(Blob.of(path))
+        if has_settled:
+            self._hashes[path] = [version, digest]
+        return digest
 
     def expect(self, watch: Watch, look: Look) -> None:
         """Take how a thing is now as how it should be. Only a minion that repairs keeps a copy."""

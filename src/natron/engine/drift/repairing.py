@@ -7,11 +7,12 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 from natron.engine.chunk import Chunk
-from natron.engine.drift.baseline import LARGEST_COPY, Baseline, Watch
+from natron.engine.drift.baseline import LARGEST_COPY, Baseline, Watch, known_hashes
 from natron.engine.journal.recorder import Recorder
 from natron.engine.lock import exclusive_run, last_activity, running_states
 from natron.engine.run import Run
 from natron.engine.single import single_chunk
+from natron.wire.frames import pack, unpack
 
 if TYPE_CHECKING:
     from natron.sdk.context import Context
@@ -20,13 +21,28 @@ _POLL_SECONDS = 0.5
 _WATCH_SECONDS = 30
 
 
-def next_findings(ctx: Context, known: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def watch_for_daemon(ctx: Context, hashes: bytes, known: list[dict[str, Any]]) -> tuple[list[dict[str, Any]], bytes]:
+    """The daemon keeps `hashes` from one worker to the next, which would otherwise each read every watched file."""
+    known_hashes(ctx).update(unpack(hashes))
+    return _next_findings(ctx, known), pack(known_hashes(ctx))
+
+
+def repair_for_daemon(ctx: Context, hashes: bytes, names: list[str], pillar: dict[str, Any]) -> list[dict[str, Any]]:
+    """It gives the pillar, since there may be no master to fetch one from."""
+    known_hashes(ctx).update(unpack(hashes))
+    ctx.job, ctx.pillar = ctx.job._replace(fun="drift.repair"), pillar
+    return repair(ctx, names)
+
+
+def _next_findings(ctx: Context, known: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """Wait until the drift is not the `known`, or for a while. Nothing is judged while states run."""
     deadline, read_at, baseline = time.monotonic() + _WATCH_SECONDS, None, None
     while time.monotonic() < deadline:
         if not running_states(ctx):
             if baseline is None or read_at != last_activity(ctx):
                 read_at, baseline = last_activity(ctx), Baseline(ctx)
+                for path in known_hashes(ctx).keys() - {name for _, name in baseline.watches}:
+                    del known_hashes(ctx)[path]
             findings = baseline.findings()
             if findings != known and read_at == last_activity(ctx) and not running_states(ctx):
                 return findings
@@ -34,10 +50,8 @@ def next_findings(ctx: Context, known: list[dict[str, Any]]) -> list[dict[str, A
     return known
 
 
-def repair(ctx: Context, names: Collection[str] = (), pillar: dict[str, Any] | None = None) -> list[dict[str, Any]]:
+def repair(ctx: Context, names: Collection[str] = ()) -> list[dict[str, Any]]:
     """The findings, each with `repaired` and else a `reason`. The journal keeps what a repair replaces."""
-    if pillar is not None:  # The daemon asks, and may have no master to fetch one from.
-        ctx.job, ctx.pillar = ctx.job._replace(fun="drift.repair"), pillar
     with exclusive_run(ctx, queue=True):
         baseline = Baseline(ctx)
         findings = [each for each in baseline.findings() if not names or each["name"] in names]
