@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import logging
 import pkgutil
 import time
@@ -33,7 +34,11 @@ _SMALL_RETURN = 64 << 10
 
 def perform(opts: Config, token: int, control: Link, progress: Link) -> None:
     """A worker process's whole life. `progress` is a second line to the daemon, for the thread that reports it."""
-    work = msgspec.convert(control.request("work.take", token=token), Work)
+    try:
+        work = msgspec.convert(control.request("work.take", token=token), Work)
+    except NatronError as error:  # The daemon has stopped, or has given up on this work.
+        log.debug("A worker has nothing to do: %s", error)
+        return
     node = node_for(opts, work, control)
     if work.order is None:
         do_task(node, work)
@@ -126,7 +131,8 @@ def do_task(node: Node, work: Work) -> None:
     except Exception as error:
         log.debug("%s raised", work.task, exc_info=True)
         reason = str(error) if isinstance(error, NatronError) else f"{type(error).__name__}: {error}"
-        control.request("work.done", token=work.token, answer=[None, reason])
+        with contextlib.suppress(LinkError):  # The daemon has stopped, and nobody waits for the answer.
+            control.request("work.done", token=work.token, answer=[None, reason])
 
 
 def _hand_to_returners(node: Node, order: Order, outcome: Outcome) -> None:
