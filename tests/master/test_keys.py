@@ -64,8 +64,10 @@ def test_a_second_key_for_an_id_is_denied_until_it_is_put_in_place(master):
     assert listed(master) == {"minions": ["web1"], "minions_denied": ["web1"]}
     master.fleet.wheel("key.accept", "web1", include_denied=True)
     assert listed(master) == {"minions": ["web1"]}
-    assert master.fleet.targets("role:old", "grain") == {}
     assert new.enrol() == "accepted"
+    assert [grains for _, grains, _ in master.fleet.stream("minions.data", kind="grains", tgt="web1")] == [{}]
+    new.login()
+    assert master.fleet.targets("role:old", "grain") == {}
     with pytest.raises(RefusedError):
         old.login()
 

@@ -46,12 +46,16 @@ def test_a_minion_that_cannot_start_fails_its_command(fleet):
 
 def test_systemd_hears_of_the_start_once_a_job_can_follow(fleet):
     name = f"natron-test-{os.getpid()}"
+    minion = fleet.new_daemon("unit")
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
         manager.bind(f"\0{name}")
         manager.settimeout(PATIENCE)
-        fleet.new_daemon("unit").start("env", f"NOTIFY_SOCKET=@{name}")
-        assert manager.recv(100) == b"READY=1"
-    assert fleet.call("unit", "environ.get", "NOTIFY_SOCKET") == ""
+        for _key in ("new", "deleted"):
+            minion.start("env", f"NOTIFY_SOCKET=@{name}")
+            assert manager.recv(100) == b"READY=1"
+            assert fleet.call("unit", "environ.get", "NOTIFY_SOCKET") == ""
+            minion.stop()
+            fleet.fleet.wheel("key.delete", "unit")
 
 
 def test_targets_outlast_a_cleared_cache_and_another_environments_pillar(tmp_path):

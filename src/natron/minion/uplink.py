@@ -53,7 +53,7 @@ class Uplink:
         self.trouble: NatronError | None = None
         """Why none is."""
         self.has_tried = asyncio.Event()
-        """Set at the first login, or the first reason why there is none."""
+        """Set once it has logged in, offered its key, or failed with every master."""
         self._opts = opts
         self._passenger = passenger
         self._credentials = Credentials(opts)
@@ -93,6 +93,7 @@ class Uplink:
                 try:
                     await self._attend(address)
                 except NotAccepted as error:
+                    self.has_tried.set()
                     self._report(error)
                     pause = FIRST_RETRY if time.monotonic() - began > _ENROL_WAIT / 2 else pause
                 except NatronError as error:
@@ -101,13 +102,22 @@ class Uplink:
                     self._report(LinkError(f"Cannot connect to {address}: {error}"))
                 else:
                     pause = FIRST_RETRY if time.monotonic() - began > 1 else pause
+            self.has_tried.set()
             await asyncio.sleep(random.uniform(pause / 4, pause))
             pause = min(pause * 2, LONGEST_RETRY)
 
     async def _attend(self, address: Address) -> None:
         """Serve one master. Returns when a connection that had logged in is lost."""
-        if self._must_enrol or not self._credentials.has_certificate:
-            await self._enrol(address)
+        if self._credentials.has_certificate and not self._must_enrol:
+            try:
+                return await self._log_in_and_serve(address)
+            except NatronError:
+                if not self._must_enrol:
+                    raise
+        await self._enrol(address)  # It mends an expired certificate, and offers a deleted key again.
+        return await self._log_in_and_serve(address)
+
+    async def _log_in_and_serve(self, address: Address) -> None:
         async with self._connect(address, self._credentials.tls(certified=True)) as (connection, closed):
             try:
                 answer = await self._ask(
@@ -210,7 +220,6 @@ class Uplink:
     def _report(self, error: NatronError) -> None:
         """Log each cause once for as long as it lasts."""
         self.trouble = error
-        self.has_tried.set()
         if error.message not in self._reported and len(self._reported) < 100:
             self._reported.add(error.message)
             log.log(logging.WARNING if isinstance(error, NotAccepted | LinkError) else logging.ERROR, "%s", error)
