@@ -167,6 +167,27 @@ def test_an_nftables_rule_is_never_widened(rule):
         rule_text(rule | {"jump": "accept"}, "ip")
 
 
+def test_zero_is_a_value_of_an_nftables_rule():
+    assert rule_text({"icmp-type": 0, "jump": "accept"}, "ip") == "icmp type 0 accept"
+
+
+@pytest.mark.parametrize("nothing", [None, False, "", []])
+def test_an_address_with_no_value_does_not_match_everyone(nothing):
+    for write in (rule_words, lambda rule: rule_text(rule, "ip")):
+        with pytest.raises(ArgumentError, match=r"'source'|'saddr'"):
+            write({"source": nothing, "jump": "ACCEPT"})
+
+
+def test_target_is_another_name_of_jump():
+    assert rule_words({"syn": False, "target": "DROP"}) == ["--jump", "DROP"]
+
+
+def test_a_misspelt_ufw_keyword_does_not_open_every_port(root):
+    result = root.state("ufw.allow", "web", protocol="tcp", port=80)
+    assert result["result"] is False
+    assert "no keyword 'port'" in result["comment"]
+
+
 def test_ufw_has_a_full_life(root):
     rule = {"protocol": "tcp", "to_port": 443, "from_addr": "192.0.2.0/24", "comment": '"The shop"'}
     root.check_converges(("ufw.allow", "shop", rule), holds="ufw show added | grep '192.0.2.0/24.*443.*The shop'")
@@ -183,6 +204,6 @@ def test_ufw_has_a_full_life(root):
     assert root.state("ufw.default_incoming", "in", default="deny")["changes"] == {}
     assert root.state("ufw.default_incoming", "in", default="reject")["changes"]
     assert "reject (incoming)" in root.sh("ufw status verbose")
-    assert "all traffic" in root.state("ufw.allow", "typo", to_prot=22)["comment"]
+    assert "all traffic" in root.state("ufw.allow", "empty", to_port="")["comment"]
     assert root.state("ufw.disabled", "ufw")["changes"] == {"enabled": False}
     assert "inactive" in root.sh("ufw status")

@@ -7,6 +7,7 @@ import shlex
 import socket
 from typing import Any, Literal
 
+from natron.errors import did_you_mean
 from natron.modules._keywords import known_only
 from natron.modules.ufw import default_policy, is_enabled, set_enabled
 from natron.sdk import ArgumentError, CommandError, Missing, Plan, ReadContext, state
@@ -27,6 +28,10 @@ def _address(host: str) -> str:
 
 
 def _words(ctx: ReadContext, action: str, keywords: dict[str, Any]) -> list[str]:
+    for key in keywords:
+        # A warning would not do: without a misspelt port or address, the rule is wider.
+        if key not in _KEYWORDS and not key.startswith("__"):
+            raise ArgumentError(f"A ufw rule has no keyword '{key}'", hint=did_you_mean(key, _KEYWORDS))
     # The formula quotes its values for a shell, and writes * for any port.
     given = {key: re.sub(r'^"(.*)"$', r"\1", str(value)) for key, value in known_only(ctx, keywords, _KEYWORDS).items()}
     rule = {key: value for key, value in given.items() if value not in ("", "*")}

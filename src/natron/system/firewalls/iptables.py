@@ -33,6 +33,12 @@ _EARLY = (
     "sports",
     "comment",
 )
+_SELECTORS = (
+    *("source", "src", "s", "destination", "dst", "d", "protocol", "p", "connstate", "ctstate", "match-set"),
+    *("if", "i", "in-interface", "of", "o", "out-interface", "dport", "sport", "dports", "sports"),
+    *("destination-port", "source-port", "destination-ports", "source-ports", "src-range", "dst-range"),
+)
+"""Options that narrow a rule by a value. False turns a switch off, but to drop one of these would widen the rule."""
 _TARGETS = ("jump", "j", "goto", "g")
 _NO_SUCH_CHAIN = re.compile("does not exist|No chain/target/match|Couldn't load target|is incompatible")
 
@@ -47,6 +53,8 @@ def split_rule(rule: str) -> list[str]:
 def _option(key: str, value: Any) -> list[str]:
     name = _SPELLINGS.get(key, key)
     flag = f"-{name}" if len(name) == 1 else f"--{name}"
+    if key in _SELECTORS and (value is False or value in (None, "", [])):
+        raise ArgumentError(f"'{key}' has no value", hint="To match any, leave it out")
     if value is False:
         return []
     if value is None or value is True or value == "":
@@ -67,6 +75,8 @@ def rule_words(keywords: Mapping[str, Any]) -> list[str]:
     matches = [str(match).strip() for match in (listed.split(",") if isinstance(listed, str) else listed)]
     if "proto" in given and "protocol" not in given and "policy" not in matches:
         given["protocol"] = given.pop("proto")
+    if "target" in given:
+        given["jump"] = given.pop("target")
     words: list[str] = []
     # With the target loaded before the remaining options, they may be its own or a match's.
     for key in dict.fromkeys(key for key in (*_EARLY, *_TARGETS, *given) if key in given):
@@ -76,7 +86,7 @@ def rule_words(keywords: Mapping[str, Any]) -> list[str]:
         if key in _IMPLIED and _IMPLIED[key] not in matches:
             matches.append(_IMPLIED[key])
             words += ["-m", _IMPLIED[key]]
-        for value in given[key] if key == "match-set" and isinstance(given[key], list) else [given[key]]:
+        for value in given[key] if key == "match-set" and given[key] and isinstance(given[key], list) else [given[key]]:
             if key == "match-set" and "--match-set" in words:
                 words += ["-m", "set"]
             words += _option(key, value)

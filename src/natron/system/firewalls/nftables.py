@@ -61,7 +61,12 @@ def rule_text(keywords: Mapping[str, Any], family: str) -> str:
     for key in keywords:
         if key not in _KEYWORDS and not key.startswith("__"):
             raise ArgumentError(f"An nftables rule has no keyword '{key}'", hint=did_you_mean(key, _KEYWORDS))
-    given = {_SPELLINGS.get(key, key): value for key, value in keywords.items() if value not in (None, False)}
+    given = {}
+    for key, value in keywords.items():
+        if value is not None and value is not False:
+            given[_SPELLINGS.get(key, key)] = value
+        elif _SPELLINGS.get(key, key) in _PLAIN and key != "counter":
+            raise ArgumentError(f"'{key}' has no value", hint="To match any, leave it out")
     values = {key: _operand(key, given[key]) for key in given if key in _PLAIN and key != "counter"}
     is_v6 = family == "ip6" or ":" in values.get("saddr", "") + values.get("daddr", "")
     network, has_ports = "ip6" if is_v6 else "ip", "dport" in values or "sport" in values
