@@ -61,6 +61,22 @@ def test_a_package_has_a_full_life(root):
     root.check_converges(purge, holds="test -e /etc/tool.conf", after=False)
 
 
+def test_a_package_is_downloaded_and_not_installed(root):
+    build_deb(root, "cached", "1:1.0", "/srv/far")
+    build_deb(root, "cached", "1:2.0", "/srv/far")
+    index_debs(root, "/srv/far", "far")
+    root.write("/etc/apt/sources.list.d/far.list", "deb [trusted=yes] copy:/srv/far ./\n")
+    holds = "ls /var/cache/apt/archives/cached_*{}_*.deb".format
+    result = root.check_converges(("pkg.downloaded", "cached", {"version": "1.*"}), holds=holds("1.0"))
+    assert result["changes"] == {"cached": {"old": "", "new": "1:1.0"}}
+    assert root.state("pkg.downloaded", "cached")["changes"] == {}
+    assert root.state("pkg.downloaded", "cached", version="latest")["changes"]["cached"]["new"] == "1:2.0"
+    assert list(root.call("pkg.list_downloaded")["cached"]) == ["1:1.0", "1:2.0"]
+    assert not root.succeeds("dpkg -s cached")
+    assert "Unable to locate" in root.state("pkg.downloaded", "no-such")["comment"]
+    root.sh("rm /etc/apt/sources.list.d/far.list")
+
+
 def test_a_version_moves_both_ways_and_keeps_an_edited_config(root):
     root.check_converges(("pkg.installed", "pinned", {"version": "1.*"}), holds=has("pinned", "1.5"))
     root.write("/etc/pinned.conf", "mine\n")

@@ -115,6 +115,21 @@ class RpmContract(Contract):
         with pytest.raises(NatronError, match=r"would also remove other$"):
             root.call("pkg.remove", "base", alone=True)
 
+    def test_a_package_is_downloaded_from_a_server(self, root):
+        root.sh(f"""
+            probe="import urllib.request as web; web.urlopen('http://127.0.0.1:8000')"
+            {root.python} -c "$probe" 2>/dev/null && exit
+            {root.python} -m http.server -d {RPMS} -b 127.0.0.1 8000 >/dev/null 2>&1 &
+            until {root.python} -c "$probe" 2>/dev/null; do sleep 0.05; done
+        """)
+        assert root.state("pkgrepo.managed", "far", baseurl="http://127.0.0.1:8000", gpgcheck=False)["result"]
+        wanted = {"version": "2.0", "fromrepo": "far"}
+        before, first = root.call("pkg.version", "tool"), root.state("pkg.downloaded", "tool", **wanted)
+        assert (first["result"], first["changes"]) == (True, {"tool": {"old": "", "new": "2.0-1"}}), first
+        assert root.state("pkg.downloaded", "tool", **wanted)["changes"] == {}
+        assert root.call("pkg.version", "tool") == before
+        assert root.state("pkgrepo.absent", "far")["result"]
+
     def test_a_repository_has_a_full_life(self, root):
         settings = {"humanname": "The second", "baseurl": f"file://{RPMS}/", "enabled": True, "comments": ["ours"]}
         settings |= {"gpgcheck": 0, "gpgkey": "file:///etc/key", "repo_gpgcheck": 0, "pkg_gpgcheck": 0, "priority": 10}

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -21,6 +23,24 @@ def list_pkgs(ctx: Context, versions_as_list: bool = False, removed: bool = Fals
     refuse_other_systems(kwargs)
     found = packages(ctx).leftovers() if removed else packages(ctx).installed()
     return {name: list(found[name]) if versions_as_list else ",".join(found[name]) for name in sorted(found)}
+
+
+@function("pkg.list_downloaded", read_only=True)
+def list_downloaded(ctx: Context, root: str | None = None) -> dict[str, dict[str, Any]]:
+    """The package files in the cache of apt, dnf or zypper, by name and version."""
+    refuse_other_systems({"root": root})
+
+    def describe(path: str) -> dict[str, Any]:
+        status = os.stat(path)
+        return {
+            "path": path,
+            "size": status.st_size,
+            "creation_date_time_t": int(status.st_ctime),
+            "creation_date_time": time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(status.st_ctime)),
+        }
+
+    cached = packages(ctx).downloaded()
+    return {name: {version: describe(path) for version, path in files.items()} for name, files in cached.items()}
 
 
 @function("pkg.version", read_only=True)

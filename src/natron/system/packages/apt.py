@@ -44,6 +44,7 @@ class Apt(PackageManager):
     tool = "apt"
     database = ("/var/lib/dpkg/status", "/var/lib/dpkg/updates")
     sources = ("/etc/apt/sources.list", "/etc/apt/sources.list.d", "/etc/apt/trusted.gpg.d", "/etc/apt/keyrings")
+    downloads = ("/var/cache/apt/archives/*_*_*.deb",)
     lock_message = r"Could not get lock|lock was locked by another|is locked by another process"
     environment = {
         "DEBIAN_FRONTEND": "noninteractive",
@@ -133,6 +134,13 @@ class Apt(PackageManager):
         argv = ["dpkg-deb", "--show", "--showformat=${Package}:${Architecture} ${Version}", "--", path]
         name, version = self._lines("read the package file", *argv)[0].split()
         return self.normalize(name), version
+
+    def _describe_download(self, path: str) -> tuple[str, str]:
+        from urllib.parse import unquote
+
+        # apt names the files itself, which saves a process for each of hundreds.
+        name, version, architecture = map(unquote, os.path.basename(path).removesuffix(".deb").split("_", 2))
+        return self.normalize(f"{name}:{architecture}"), version
 
     def files(self, name: str) -> list[str]:
         lines = self._lines(f"list the files of {name}", "dpkg-query", "--listfiles", "--", name)

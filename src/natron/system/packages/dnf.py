@@ -14,6 +14,7 @@ _ROW = "--queryformat=%{name}.%{arch} %{epoch}:%{version}-%{release}\n"
 class Dnf(RpmManager):
     tool = "dnf"
     sources = ("/etc/yum.repos.d",)
+    downloads = ("/var/cache/dnf/*/packages/*.rpm", "/var/cache/libdnf5/*/packages/*.rpm")
     lock_message = r"already locked by|Failed to obtain rpm transaction lock|can't create transaction lock"
 
     def _dnf(self, options: Options, *words: str) -> list[str]:

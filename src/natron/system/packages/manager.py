@@ -56,6 +56,8 @@ class PackageManager(ABC):
     """Files that every transaction touches. Without them, the listing is read again after any unknown command."""
     sources: Sequence[str] = ()
     """The files and folders that define repositories."""
+    downloads: Sequence[str] = ()
+    """Globs of the package files that the tool has cached."""
     lock_message: str
     """Matches what the tool prints when another process holds its lock."""
     environment: Mapping[str, str] = {}
@@ -148,6 +150,21 @@ class PackageManager(ABC):
 
     def installed(self) -> Installed:
         return self._installed.get()
+
+    def downloaded(self) -> dict[str, dict[str, str]]:
+        """The path of each cached package file, by name and version."""
+        import glob
+
+        if not self.downloads:
+            raise self._cannot("list downloaded packages")
+        found: dict[str, dict[str, str]] = {}
+        for path in sorted(path for pattern in self.downloads for path in glob.glob(pattern, recursive=True)):
+            name, version = self._describe_download(path)
+            found.setdefault(name, {})[version] = path
+        return found
+
+    def _describe_download(self, path: str) -> tuple[str, str]:
+        return self.describe_file(path)
 
     def held(self) -> set[str]:
         return self._held.get()

@@ -17,6 +17,7 @@ _NOTHING_FOUND = 104
 class Zypper(RpmManager):
     tool = "zypper"
     sources = ("/etc/zypp/repos.d",)
+    downloads = ("/var/cache/zypp/packages/**/*.rpm",)
     lock_message = r"System management is locked"
 
     def _zypper(self, options: Options, *words: str) -> list[str]:
