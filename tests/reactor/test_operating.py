@@ -11,7 +11,7 @@ import pytest
 from tests.support.fleet import RunningFleet
 from tests.support.master import NATRON, PATIENCE, until
 
-SETTINGS = {"file_recv": True, "peer": {"web1": ["test.*"]}, "peer_run": {"web1": ["manage.up"]}}
+SETTINGS = {"file_recv": True, "peer": {"web1": ["test.*"]}, "peer_run": {"web1": ["manage.up", "test.sleep"]}}
 MINE = {
     "site": {"mine_function": "grains.get", "key": "site"},
     "token": [{"mine_function": "test.echo"}, "private", {"allow_tgt": "web1"}],
@@ -98,6 +98,8 @@ def test_peers_publish_what_they_are_granted(fleet):
     assert fleet.call("web1", "publish.runner", "manage.up") == ["web1", "web2"]
     assert "may not run test.ping" in fleet.run("web2", "publish.publish", "web1", "test.ping").value
     assert fleet.run("web1", "publish.runner", "manage.down").state == "failed"
+    late = fleet.run("web1", "publish.runner", "test.sleep", [2], 0.05)
+    assert "did not end within 0.05 seconds" in late.value
 
 
 def test_a_pushed_file_lands_under_its_minions_name(fleet, tmp_path):

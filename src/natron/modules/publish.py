@@ -68,14 +68,15 @@ def runner(
     ctx: Context,
     fun: str,
     arg: Any = None,
-    timeout: float = 5,  # A runner's answer is always waited for.
+    timeout: float | None = None,
 ) -> Any:
-    """Run a runner on the master, and wait for it to end.
+    """Run a runner on the master, and wait for it to end. After `timeout` seconds, fail and leave it running.
 
     Example: natron call publish.runner manage.up
     """
     args, kwargs = _arguments(arg)
-    value, retcode, _out, failed, *_ = _master(ctx).request("peer.runner", fun=fun, args=args, kwargs=kwargs)
+    outcome = _master(ctx).request("peer.runner", fun=fun, args=args, kwargs=kwargs, wait=timeout)
+    value, retcode, _out, failed, *_ = outcome
     if failed:
         raise CommandError(str(value))
     ctx.retcode = ctx.retcode or retcode

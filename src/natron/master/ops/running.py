@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import asyncio
 import time
 from collections.abc import Awaitable
 from typing import Any
 
-from natron.errors import ArgumentError
+from natron.errors import ArgumentError, CommandError
 from natron.master.core import Master
 from natron.master.peers import Peer
 from natron.master.permissions import Call
@@ -20,13 +21,27 @@ from natron.wire.jobs import Jid
 
 
 def run(
-    master: Master, peer: Peer, fun: str, args: list[Any], kwargs: dict[str, Any], jid: Jid | None = None
+    master: Master,
+    peer: Peer,
+    fun: str,
+    args: list[Any],
+    kwargs: dict[str, Any],
+    jid: Jid | None = None,
+    wait: float | None = None,
 ) -> Awaitable[list[Any]]:
     """The fields of the runner's `Outcome`."""
     master.policy.check_on_master(peer.caller, "runner", Call(fun, args, kwargs))
     # A caller may choose the id, to look the runner up later, but none that would stay the newest in the history.
     jid = min(jid, new_jid()) if jid and peer.caller.kind == "user" else new_jid()
-    return _in_worker(master, fun, args, kwargs, peer.name, jid, None, False, peer.caller.kind == "minion")
+    outcome = _in_worker(master, fun, args, kwargs, peer.name, jid, None, False, peer.caller.kind == "minion")
+    return _within(wait, outcome, fun) if wait else outcome
+
+
+async def _within(seconds: float, outcome: Awaitable[list[Any]], fun: str) -> list[Any]:
+    try:
+        return await asyncio.wait_for(asyncio.shield(outcome), seconds)
+    except TimeoutError:
+        raise CommandError(f"The runner {fun} did not end within {seconds:g} seconds, and goes on") from None
 
 
 def start(master: Master, peer: Peer, fun: str, args: list[Any], kwargs: dict[str, Any]) -> dict[str, str]:
