@@ -119,6 +119,7 @@ def test_a_container_runs_to_its_end(root):
     failed = root.state("docker_container.run", "once", **job)
     assert (failed["result"], failed["changes"]["ExitCode"], failed["changes"]["Logs"]) == (False, 3, "done\n")
     assert not root.succeeds("podman container exists once")
+    assert root.state("docker_container.run", "once", failhard=False, **job)["result"] is True
 
 
 def test_a_command_runs_in_a_container(root):

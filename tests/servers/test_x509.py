@@ -61,6 +61,13 @@ def test_a_key_is_private_and_is_never_lost_by_accident(sandbox):
     assert "2048 bit" in openssl("pkey", "-in", path, "-text", "-noout")
 
 
+def test_bits_is_the_older_name_of_keysize(sandbox, tmp_path):
+    converge(sandbox, "x509.private_key_managed", tmp_path / "old.key", algo="ec", bits=384)
+    assert sandbox.call("x509.get_private_key_size", str(tmp_path / "old.key")) == 384
+    made = sandbox.call("x509.create_private_key", "ec", bits=384)
+    assert sandbox.call("x509.get_private_key_size", made) == 384
+
+
 def test_a_certificate_has_a_full_life(sandbox, signer, key):
     path, state = sandbox.work / "www.crt", "x509.certificate_managed"
     wanted = signer | {"private_key": key, "CN": "www", "days_valid": 30, "extendedKeyUsage": "serverAuth"}

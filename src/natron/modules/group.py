@@ -32,7 +32,7 @@ def getent(
 
 
 @function("group.add")
-def add(ctx: Context, name: str, gid: int | None = None, system: bool = False, non_unique: bool = False) -> bool:
+def add(ctx: Context, name: str, gid: int | None = None, system: bool = False, *, non_unique: bool = False) -> bool:
     """Add a group."""
     accounts(ctx).add_group(name, gid, system, not non_unique)
     return True
@@ -46,7 +46,7 @@ def delete(ctx: Context, name: str) -> bool:
 
 
 @function("group.chgid")
-def chgid(ctx: Context, name: str, gid: int, non_unique: bool = False) -> bool:
+def chgid(ctx: Context, name: str, gid: int, *, non_unique: bool = False) -> bool:
     """Change a group's id."""
     accounts(ctx).set_gid(name, gid, not non_unique)
     return True

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from natron.sdk import AbsPath, Context, Missing, Names, ReadContext, function
 from natron.sdk.arguments import as_names
@@ -138,6 +138,7 @@ def mount(
     fstype: str = "",
     opts: Options = "defaults",
     user: str | None = None,
+    util: Literal["mount"] = "mount",  # Salt's others are for disk images.
 ) -> bool:
     """Mount a device or, with none, what fstab lists for the mount point.
 
@@ -176,9 +177,11 @@ def umount(
     name: AbsPath,
     device: str | None = None,  # The mount point identifies the mount.
     user: str | None = None,
+    util: Literal["mount"] = "mount",  # Salt's others are for disk images.
+    lazy: bool = False,
 ) -> bool:
-    """Unmount what is mounted at a path."""
-    return ctx.run(["umount", name], user=user).check(f"unmount {name}").ok
+    """Unmount what is mounted at a path. With `lazy`, on Linux, detach it even while it is in use."""
+    return ctx.run(["umount", *["-l"] * lazy, name], user=user).check(f"unmount {name}").ok
 
 
 @function("mount.swaps", read_only=True)

@@ -66,9 +66,9 @@ def reload(ctx: Context, name: str, no_block: bool = False, unmask: bool = False
 
 @function("service.force_reload")
 def force_reload(
-    ctx: Context, name: str, no_block: bool = False, unmask: bool = False, unmask_runtime: bool = False
+    ctx: Context, name: str, no_block: bool = True, unmask: bool = False, unmask_runtime: bool = False
 ) -> bool:
-    """Reload a service if it can be reloaded, and restart it otherwise."""
+    """Reload a service if it can be reloaded, and restart it otherwise. By default, do not wait for that."""
     return _control(ctx, "force-reload", name, no_block, unmask, unmask_runtime)
 
 

@@ -83,6 +83,7 @@ def add(
     createhome: bool = True,
     loginclass: str | None = None,
     nologinit: bool = False,
+    *,
     usergroup: bool | None = None,
 ) -> bool:
     """Add a user. The arguments are those of the state `user.present`."""

@@ -29,6 +29,7 @@ def execute(
     timeout: float | None = None,
     tgt_type: str = "glob",
     ret: str = "",
+    *,
     kwarg: Any = None,
 ) -> dict[str, Any]:
     """Call a function on minions, and give each one's return. One that did not return gives False.

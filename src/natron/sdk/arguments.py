@@ -137,6 +137,7 @@ class Signature:
 
     _rest: str | None = None
     """The name of its `*args`."""
+    _is_built_in = False
 
     def __init__(self, name: str, implementation: Callable[..., Any]) -> None:
         code = implementation.__code__
@@ -152,6 +153,7 @@ class Signature:
         self.defaults |= {key.removesuffix("_"): value for key, value in (implementation.__kwdefaults__ or {}).items()}
         self.required = [parameter for parameter in self.parameters if parameter not in self.defaults]
         self._implementation = implementation
+        self._is_built_in = implementation.__module__.startswith("natron.")
         self._converters: dict[str, Converter | None] = {}
 
     def unknown(self, kwargs: Mapping[str, Any]) -> list[str]:
@@ -160,8 +162,21 @@ class Signature:
 
     def bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[list[Any], dict[str, Any]]:
         """The arguments to call the function with, or an `ArgumentError` that says what is wrong with them."""
+        try:
+            return self._bind(args, kwargs)
+        except ArgumentError:
+            if not self._is_built_in:
+                raise
+        from natron.sdk.salt_calls import as_declared
+
+        return self._bind(*as_declared(self.name, None if self.takes_more_args else len(self.positional), args, kwargs))
+
+    def _bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[list[Any], dict[str, Any]]:
         if len(args) > len(self.positional) and not self.takes_more_args:
-            raise ArgumentError(f"{self.name} takes at most {len(self.positional)} arguments, not {len(args)}")
+            hint = "Give the others by name" if self.takes_more_kwargs or self.parameters != self.positional else None
+            raise ArgumentError(
+                f"{self.name} takes at most {len(self.positional)} arguments, not {len(args)}", hint=hint
+            )
         given = self.positional[: len(args)]
         for key in self.unknown(kwargs):
             raise ArgumentError(f"{self.name} has no argument '{key}'", hint=did_you_mean(str(key), self.parameters))

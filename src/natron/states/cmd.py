@@ -103,7 +103,7 @@ def _check_options(ctx: ReadContext, options: dict[str, Any]) -> None:
 
 @state("cmd.run")
 def run(
-    ctx: ReadContext, name: str, stateful: Any = False, runas: Any = None, umask: Any = None, **options: Any
+    ctx: ReadContext, name: str, *, stateful: Any = False, runas: Any = None, umask: Any = None, **options: Any
 ) -> Plan:
     """Run a shell command each time. Guard it with `creates`, `unless`, `onlyif` or `onchanges`.
 
@@ -121,10 +121,10 @@ def run(
 
 @state("cmd.wait", "cmd.watch")
 def wait(
-    ctx: ReadContext, name: str, stateful: Any = False, runas: Any = None, umask: Any = None, **options: Any
+    ctx: ReadContext, name: str, *, stateful: Any = False, runas: Any = None, umask: Any = None, **options: Any
 ) -> Plan:
     """As `cmd.run`, but only when a state that it watches or listens to has changed."""
-    return Plan(on_watch=run(ctx, name, stateful, runas, umask, **options).on_watch)
+    return Plan(on_watch=run(ctx, name, stateful=stateful, runas=runas, umask=umask, **options).on_watch)
 
 
 @state("cmd.script")
@@ -132,6 +132,7 @@ def script(
     ctx: ReadContext,
     name: str,
     source: str | None = None,
+    *,
     args: Any = None,
     stateful: Any = False,
     defaults: Any = None,
@@ -161,7 +162,7 @@ def script(
 
 
 @state("cmd.wait_script")
-def wait_script(ctx: ReadContext, name: str, runas: Any = None, umask: Any = None, **options: Any) -> Plan:
+def wait_script(ctx: ReadContext, name: str, *, runas: Any = None, umask: Any = None, **options: Any) -> Plan:
     """As `cmd.script`, but only when a state that it watches or listens to has changed."""
     return Plan(on_watch=script(ctx, name, runas=runas, umask=umask, **options).on_watch)
 

@@ -85,6 +85,7 @@ def running(
     ctx: ReadContext,
     name: str,
     image: str,
+    *,
     force: bool = False,
     watch_action: Literal["force", "SIGHUP"] = "force",
     start: bool = True,
@@ -139,6 +140,7 @@ def run(
     name: str,
     image: str,
     bg: bool = False,
+    *,
     replace: bool = False,
     force: bool = False,
     auto_remove: bool = False,
@@ -148,6 +150,7 @@ def run(
 ) -> Plan:
     """Run a container to its end on every run, and fail if it does. With `bg`, only start it.
 
+    With `failhard: False`, any exit status is a success.
     It takes the options of `docker_container.running`. An earlier container of this name needs `replace`, and also
     `force` if it is still running.
     """
@@ -158,6 +161,8 @@ def run(
         raise CommandError(f"Container '{name}' exists", hint="Set replace: True, and force: True if it is running")
     create = _Create(engine, name, image, spec, None if networks is None else endpoints(networks), True, 0, have, {})
 
+    lenient = ctx.state is not None and ctx.state.low.get("failhard") is False
+
     def execute(ctx: Context) -> Report:
         identity = {"Id": (create.apply(ctx).changes or {})["container_id"]["added"], "Name": name}
         if bg:
@@ -166,7 +171,7 @@ def run(
         outcome = identity | {"ExitCode": status, "Logs": logs(ctx, name)}
         if auto_remove:
             engine.remove(identity["Id"])
-        return Report(f"Container ran and exited with a return code of {status}", outcome, status == 0)
+        return Report(f"Container ran and exited with a return code of {status}", outcome, status == 0 or lenient)
 
     return Plan(Action(execute, would=Report("Container would be run", {"Name": name})))
 

@@ -20,6 +20,7 @@ def present(
     insecure_registry: bool = False,  # The engine's own settings decide that.
     client_timeout: float | None = None,
     dockerfile: str = "Dockerfile",
+    *,
     buildargs: Any = None,
     sls: Any = None,
 ) -> Plan:

@@ -36,7 +36,7 @@ def _create(engine: Engine, body: dict[str, Any], attached: Endpoints) -> None:
 
 @state("docker_network.present")
 def present(
-    ctx: ReadContext, name: str, containers: Names | None = None, reconnect: bool = True, **options: Any
+    ctx: ReadContext, name: str, *, containers: Names | None = None, reconnect: bool = True, **options: Any
 ) -> Plan:
     """Keep a network with `containers` on it. One that differs is replaced, and with `reconnect` keeps its containers.
 

@@ -142,6 +142,7 @@ def delete(ctx: ReadContext, name: str, table: str = "filter", family: Family = 
 def set_policy(
     ctx: ReadContext,
     name: str,
+    *,
     chain: str,
     policy: str,
     table: str = "filter",

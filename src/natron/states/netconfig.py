@@ -75,7 +75,7 @@ def managed(
 
 
 @state("netconfig.replace_pattern")
-def replace_pattern(ctx: ReadContext, name: str, pattern: str, repl: str, test: bool = False, **kwargs: Any) -> Plan:
+def replace_pattern(ctx: ReadContext, name: str, pattern: str, repl: str, *, test: bool = False, **kwargs: Any) -> Plan:
     """Keep a regular expression replaced in the configuration. The arguments are those of `net.replace_pattern`."""
     given = {key: value for key, value in kwargs.items() if not key.startswith("__") and key != "saltenv"}
     if given.pop("search_only", False):

@@ -95,6 +95,7 @@ def _keep_rule(
 def append(
     ctx: ReadContext,
     name: str,
+    *,
     chain: str,
     table: str = "filter",
     family: Family = "ip",
@@ -123,6 +124,7 @@ def append(
 def insert(
     ctx: ReadContext,
     name: str,
+    *,
     chain: str,
     table: str = "filter",
     family: Family = "ip",
@@ -138,6 +140,7 @@ def insert(
 def delete(
     ctx: ReadContext,
     name: str,
+    *,
     chain: str,
     table: str = "filter",
     family: Family = "ip",
@@ -158,6 +161,7 @@ def delete(
 def flush(
     ctx: ReadContext,
     name: str,
+    *,
     table: str = "filter",
     chain: str = "",
     family: Family = "ip",
@@ -176,6 +180,7 @@ def flush(
 def set_policy(
     ctx: ReadContext,
     name: str,
+    *,
     chain: str,
     policy: str,
     table: str = "filter",

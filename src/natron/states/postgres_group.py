@@ -12,6 +12,7 @@ from natron.states.postgres_user import drop_role, keep_role
 def present(
     ctx: ReadContext,
     name: str,
+    *,
     encrypted: Any = None,
     password: Any = None,
     refresh_password: bool = False,

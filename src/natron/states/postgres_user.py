@@ -17,6 +17,7 @@ from natron.system.databases.verifiers import verifies
 def present(
     ctx: ReadContext,
     name: str,
+    *,
     encrypted: Any = None,
     password: Any = None,
     default_password: str | None = None,

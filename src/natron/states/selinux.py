@@ -34,7 +34,7 @@ def mode(ctx: ReadContext, name: EnforcingMode) -> Plan:
 
 
 @state("selinux.boolean")
-def boolean(ctx: ReadContext, name: str, value: Switch, persist: bool = False) -> Plan:
+def boolean(ctx: ReadContext, name: str, value: Switch, *, persist: bool = False) -> Plan:
     """Keep a boolean on or off, with `persist` at boot too."""
     if not (have := policy.getsebool(ctx, name)):
         raise Missing(f"Boolean {name} is not available")

@@ -18,6 +18,7 @@ def managed(
     ctx: ReadContext,
     name: AbsPath,
     venv_bin: str | None = None,
+    *,
     virtualenv_bin: str | None = None,
     requirements: Names | None = None,
     system_site_packages: bool = False,

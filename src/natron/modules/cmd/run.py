@@ -65,7 +65,7 @@ def run_bg(ctx: Context, cmd: Any, cwd: Any = None, runas: Any = None, **options
 
 
 @function("cmd.run_chroot")
-def run_chroot(ctx: Context, root: AbsPath, cmd: Any, binds: Names | None = None, **options: Any) -> Finished:
+def run_chroot(ctx: Context, root: AbsPath, cmd: Any, *, binds: Names | None = None, **options: Any) -> Finished:
     """As `cmd.run_all`, inside another root, with /dev, /proc, /sys and `binds` mounted there meanwhile."""
     with contextlib.ExitStack() as mounted:
         for source in ("/dev", "/proc", "/sys", *(binds or ())):

@@ -25,6 +25,7 @@ def script(
     source: str,
     args: Any = None,
     cwd: str | None = None,
+    *,
     template: str | None = None,
     saltenv: str | None = None,
     source_hash: str | None = None,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -22,7 +21,7 @@ def ps(
 
     Example: natron exec '*' docker.ps filters='{label: shop}'
     """
-    chosen = json.dumps({key: values.texts(value) for key, value in (filters or {}).items()})
+    chosen = values.as_filters(filters)
     found = {each["Id"]: each for each in engine_of(ctx).ask("GET", "/containers/json", all=all, filters=chosen)}
     return {key: each | ({"Info": inspect_container(ctx, key)} if verbose else {}) for key, each in found.items()}
 
@@ -80,6 +79,7 @@ def create(
     image: str,
     name: str | None = None,
     start: bool = False,
+    *,
     client_timeout: float | None = None,
     **options: Any,
 ) -> dict[str, Any]:
@@ -183,7 +183,7 @@ def rm(
     return [container["Id"]]
 
 
-def _execute(ctx: Context, name: str, cmd: Any, python_shell: bool) -> tuple[int, str, str, str]:
+def _execute(ctx: Context, name: str, cmd: Any, python_shell: bool, ignore_retcode: bool) -> tuple[int, str, str, str]:
     engine = engine_of(ctx)
     try:
         argv = ["sh", "-c", cmd] if python_shell and isinstance(cmd, str) else values.command(cmd)
@@ -192,26 +192,32 @@ def _execute(ctx: Context, name: str, cmd: Any, python_shell: bool) -> tuple[int
     request = {"Cmd": argv, "AttachStdout": True, "AttachStderr": True}
     run_id = engine.ask("POST", path_of("containers", name, "exec"), request)["Id"]
     out, err, both = split_streams(engine.send("POST", path_of("exec", run_id, "start"), {"Detach": False}, wait=None))
-    ctx.retcode = engine.ask("GET", path_of("exec", run_id, "json"))["ExitCode"]
-    return ctx.retcode, out.rstrip(), err.rstrip(), both.rstrip()
+    status = engine.ask("GET", path_of("exec", run_id, "json"))["ExitCode"]
+    if not ignore_retcode:
+        ctx.retcode = status
+    return status, out.rstrip(), err.rstrip(), both.rstrip()
 
 
 @function("docker.run")
-def run(ctx: Context, name: str, cmd: Any, python_shell: bool = True) -> str:
+def run(ctx: Context, name: str, cmd: Any, *, python_shell: bool = True, ignore_retcode: bool = False) -> str:
     """Run a command in a running container, and give all that it printed.
 
     Example: natron exec 'web*' docker.run shop 'nginx -t'
     """
-    return _execute(ctx, name, cmd, python_shell)[3]
+    return _execute(ctx, name, cmd, python_shell, ignore_retcode)[3]
 
 
 @function("docker.run_all")
-def run_all(ctx: Context, name: str, cmd: Any, python_shell: bool = True) -> dict[str, Any]:
+def run_all(
+    ctx: Context, name: str, cmd: Any, *, python_shell: bool = True, ignore_retcode: bool = False
+) -> dict[str, Any]:
     """As `docker.run`, giving the exit status and each stream apart."""
-    return dict(zip(("retcode", "stdout", "stderr"), _execute(ctx, name, cmd, python_shell), strict=False))
+    return dict(
+        zip(("retcode", "stdout", "stderr"), _execute(ctx, name, cmd, python_shell, ignore_retcode), strict=False)
+    )
 
 
 @function("docker.retcode")
-def retcode(ctx: Context, name: str, cmd: Any, python_shell: bool = True) -> int:
+def retcode(ctx: Context, name: str, cmd: Any, *, python_shell: bool = True, ignore_retcode: bool = False) -> int:
     """As `docker.run`, giving the exit status."""
-    return _execute(ctx, name, cmd, python_shell)[0]
+    return _execute(ctx, name, cmd, python_shell, ignore_retcode)[0]

@@ -10,8 +10,9 @@ import tempfile
 from typing import Any
 
 from natron.modules.docker._engine import engine_of, registry_header
-from natron.sdk import AbsPath, CommandError, Context, ReadContext, function
+from natron.sdk import AbsPath, ArgumentError, CommandError, Context, ReadContext, function
 from natron.system.docker.engine import path_of, with_tag
+from natron.system.docker.values import pairs
 from natron.system.lines import TextFile
 
 _TAR = {"Content-Type": "application/x-tar"}
@@ -48,6 +49,7 @@ def pull(
     ctx: Context,
     image: str,
     insecure_registry: bool = False,  # The engine's own settings decide that.
+    *,
     client_timeout: float | None = None,
 ) -> dict[str, Any]:
     """Pull an image: its tag `latest`, unless it names another.
@@ -87,6 +89,7 @@ def build(
     tag: str | None = None,
     cache: bool = True,
     rm: bool = True,
+    *,
     dockerfile: str = "Dockerfile",
     buildargs: Any = None,
 ) -> dict[str, Any]:
@@ -94,7 +97,10 @@ def build(
     if not os.path.isfile(os.path.join(path, dockerfile)):
         raise CommandError(f"There is no file {os.path.join(path, dockerfile)}")
     rules, name = _exclusions(ctx, path), repository and with_tag(repository, tag)
-    arguments = json.dumps({key: str(value) for key, value in (buildargs or {}).items()})
+    try:
+        arguments = json.dumps(pairs(buildargs or {}))
+    except ValueError as error:
+        raise ArgumentError(f"'buildargs' must be {error}") from None
     with tempfile.TemporaryFile() as context:
         with tarfile.open(fileobj=context, mode="w") as archive:
             for folder, folders, files in os.walk(path):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from natron.modules._keywords import known_only
@@ -9,7 +10,7 @@ from natron.modules.docker._engine import engine_of
 from natron.sdk import ArgumentError, Context, Names, ReadContext, function
 from natron.system.docker import networks as attachments
 from natron.system.docker.engine import path_of
-from natron.system.docker.values import pairs
+from natron.system.docker.values import as_filters, pairs
 
 
 @function("docker.version", read_only=True)
@@ -87,9 +88,9 @@ def disconnect_container_from_network(ctx: Context, container: str, network_id: 
 
 
 @function("docker.volumes", read_only=True)
-def volumes(ctx: ReadContext) -> dict[str, Any]:
-    """Describe the volumes."""
-    return engine_of(ctx).ask("GET", "/volumes")
+def volumes(ctx: ReadContext, filters: Mapping[Any, Any] | None = None) -> dict[str, Any]:
+    """Describe the volumes, or those that `filters` such as `{dangling: true}` pick."""
+    return engine_of(ctx).ask("GET", "/volumes", filters=as_filters(filters))
 
 
 @function("docker.inspect_volume", read_only=True)

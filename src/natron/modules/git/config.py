@@ -16,7 +16,7 @@ def wanted_values(value: Any, multivar: list[str] | None) -> list[str]:
 
 @function("git.config_get")
 def config_get(
-    ctx: Context, key: str, cwd: AbsPath | None = None, user: str | None = None, all_: bool = False, **how: Any
+    ctx: Context, key: str, cwd: AbsPath | None = None, user: str | None = None, *, all_: bool = False, **how: Any
 ) -> str | list[str] | None:
     """A setting's last value, or with `all` every one. None if it is not set."""
     values = Settings(ctx, cwd, user, how).values(key)
@@ -44,6 +44,7 @@ def config_set(
     multivar: Names | None = None,
     cwd: AbsPath | None = None,
     user: str | None = None,
+    *,
     add: bool = False,
     **how: Any,
 ) -> list[str]:
@@ -60,6 +61,7 @@ def config_unset(
     value_regex: str | None = None,
     cwd: AbsPath | None = None,
     user: str | None = None,
+    *,
     all_: bool = False,
     **how: Any,
 ) -> bool:

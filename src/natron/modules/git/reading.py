@@ -37,7 +37,7 @@ def revision(
 
 @function("git.rev_parse")
 def rev_parse(
-    ctx: Context, cwd: AbsPath, rev: str | None = None, opts: Any = "", user: str | None = None, **how: Any
+    ctx: Context, cwd: AbsPath, rev: str | None = None, opts: Any = "", *, user: str | None = None, **how: Any
 ) -> str:
     """Run `git rev-parse`."""
     return Repository(ctx, cwd, user, how).run("rev-parse", *words(opts), *operands(rev))
@@ -88,6 +88,7 @@ def diff(
     item1: str | None = None,
     item2: str | None = None,
     opts: Any = "",
+    *,
     no_index: bool = False,
     cached: bool = False,
     paths: Names | None = None,
@@ -111,6 +112,7 @@ def merge_base(
     independent: bool = False,
     fork_point: str | None = None,
     opts: Any = "",
+    *,
     user: str | None = None,
     **how: Any,
 ) -> str | bool:

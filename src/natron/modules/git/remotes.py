@@ -18,7 +18,14 @@ def _logged_in(repository: Repository, remote: str | None) -> Repository:
 
 @function("git.clone")
 def clone(
-    ctx: Context, cwd: AbsPath, url: str, name: str | None = None, opts: Any = "", user: str | None = None, **how: Any
+    ctx: Context,
+    cwd: AbsPath,
+    url: str,
+    name: str | None = None,
+    opts: Any = "",
+    *,
+    user: str | None = None,
+    **how: Any,
 ) -> bool:
     """Clone into `cwd`, or into `name` below it."""
     repository, target = Repository(ctx, cwd, user, how), os.path.join(cwd, name) if name else cwd
@@ -34,6 +41,7 @@ def fetch(
     force: bool = False,
     refspecs: Names | None = None,
     opts: Any = "",
+    *,
     user: str | None = None,
     **how: Any,
 ) -> dict[str, Any]:
@@ -56,7 +64,7 @@ def fetch(
 
 
 @function("git.pull")
-def pull(ctx: Context, cwd: AbsPath, opts: Any = "", user: str | None = None, **how: Any) -> str:
+def pull(ctx: Context, cwd: AbsPath, opts: Any = "", *, user: str | None = None, **how: Any) -> str:
     """Fetch and merge.
 
     Example: natron exec 'web*' git.pull /srv/app opts=--ff-only user=deploy
@@ -71,6 +79,7 @@ def push(
     remote: str | None = None,
     ref: str | None = None,
     opts: Any = "",
+    *,
     user: str | None = None,
     **how: Any,
 ) -> str:
@@ -80,7 +89,7 @@ def push(
 
 
 @function("git.submodule")
-def submodule(ctx: Context, cwd: AbsPath, command: str, opts: Any = "", user: str | None = None, **how: Any) -> str:
+def submodule(ctx: Context, cwd: AbsPath, command: str, opts: Any = "", *, user: str | None = None, **how: Any) -> str:
     """Run `git submodule`."""
     return _logged_in(Repository(ctx, cwd, user, how), None).reach("submodule", *operands(command), *words(opts))
 
@@ -92,6 +101,7 @@ def ls_remote(
     remote: str = "origin",
     ref: str | None = None,
     opts: Any = "",
+    *,
     user: str | None = None,
     **how: Any,
 ) -> dict[str, str]:
@@ -106,17 +116,18 @@ def remote_refs(
     url: str,
     heads: bool = False,
     tags: bool = False,
+    *,
     filter_: str | None = None,
     user: str | None = None,
     **how: Any,
 ) -> dict[str, str]:
     """The commit of each ref at a URL."""
-    return ls_remote(ctx, None, url, filter_, ["--heads"] * heads + ["--tags"] * tags, user, **how)
+    return ls_remote(ctx, None, url, filter_, ["--heads"] * heads + ["--tags"] * tags, user=user, **how)
 
 
 @function("git.remotes")
 def remotes(
-    ctx: Context, cwd: AbsPath, redact_auth: bool = True, user: str | None = None, **how: Any
+    ctx: Context, cwd: AbsPath, *, redact_auth: bool = True, user: str | None = None, **how: Any
 ) -> dict[str, dict[str, str]]:
     """The `fetch` and `push` URLs of each remote."""
     found: dict[str, dict[str, str]] = {}
@@ -131,10 +142,10 @@ def remotes(
 
 @function("git.remote_get")
 def remote_get(
-    ctx: Context, cwd: AbsPath, remote: str = "origin", redact_auth: bool = True, user: str | None = None, **how: Any
+    ctx: Context, cwd: AbsPath, remote: str = "origin", *, redact_auth: bool = True, user: str | None = None, **how: Any
 ) -> dict[str, str]:
     """The `fetch` and `push` URLs of one remote."""
-    if remote not in (found := remotes(ctx, cwd, redact_auth, user, **how)):
+    if remote not in (found := remotes(ctx, cwd, redact_auth=redact_auth, user=user, **how)):
         raise CommandError(f"Remote '{remote}' not present in git checkout located at {cwd}")
     return found[remote]
 
@@ -145,6 +156,7 @@ def remote_set(
     cwd: AbsPath,
     url: str,
     remote: str = "origin",
+    *,
     push_url: str | None = None,
     user: str | None = None,
     **how: Any,

@@ -17,6 +17,7 @@ def init(
     separate_git_dir: str | None = None,
     shared: Any = None,
     opts: Any = "",
+    *,
     user: str | None = None,
     **how: Any,
 ) -> str:
@@ -27,13 +28,13 @@ def init(
 
 
 @function("git.add")
-def add(ctx: Context, cwd: AbsPath, filename: str, opts: Any = "", user: str | None = None, **how: Any) -> str:
+def add(ctx: Context, cwd: AbsPath, filename: str, opts: Any = "", *, user: str | None = None, **how: Any) -> str:
     """Stage a path."""
     return Repository(ctx, cwd, user, how).run("add", "--verbose", *words(opts), "--", filename)
 
 
 @function("git.rm")
-def rm(ctx: Context, cwd: AbsPath, filename: str, opts: Any = "", user: str | None = None, **how: Any) -> str:
+def rm(ctx: Context, cwd: AbsPath, filename: str, opts: Any = "", *, user: str | None = None, **how: Any) -> str:
     """Remove a path, and stage that."""
     return Repository(ctx, cwd, user, how).run("rm", *words(opts), "--", filename)
 
@@ -44,6 +45,7 @@ def commit(
     cwd: AbsPath,
     message: str,
     opts: Any = "",
+    *,
     filename: str | None = None,
     user: str | None = None,
     **how: Any,
@@ -55,7 +57,7 @@ def commit(
 
 @function("git.branch")
 def branch(
-    ctx: Context, cwd: AbsPath, name: str | None = None, opts: Any = "", user: str | None = None, **how: Any
+    ctx: Context, cwd: AbsPath, name: str | None = None, opts: Any = "", *, user: str | None = None, **how: Any
 ) -> bool:
     """Make, move or delete a branch, as `opts` say."""
     Repository(ctx, cwd, user, how).run("branch", *words(opts), *operands(name))
@@ -70,6 +72,7 @@ def tag(
     ref: str = "HEAD",
     message: str | None = None,
     opts: Any = "",
+    *,
     user: str | None = None,
     **how: Any,
 ) -> str:
@@ -85,6 +88,7 @@ def checkout(
     rev: str | None = None,
     force: bool = False,
     opts: Any = "",
+    *,
     user: str | None = None,
     **how: Any,
 ) -> str:
@@ -94,26 +98,30 @@ def checkout(
 
 @function("git.merge")
 def merge(
-    ctx: Context, cwd: AbsPath, rev: str | None = None, opts: Any = "", user: str | None = None, **how: Any
+    ctx: Context, cwd: AbsPath, rev: str | None = None, opts: Any = "", *, user: str | None = None, **how: Any
 ) -> str:
     """Merge a revision into the current branch."""
     return Repository(ctx, cwd, user, how).run("merge", *words(opts), *operands(rev))
 
 
 @function("git.rebase")
-def rebase(ctx: Context, cwd: AbsPath, rev: str = "master", opts: Any = "", user: str | None = None, **how: Any) -> str:
+def rebase(
+    ctx: Context, cwd: AbsPath, rev: str = "master", opts: Any = "", *, user: str | None = None, **how: Any
+) -> str:
     """Rebase the current branch."""
     return Repository(ctx, cwd, user, how).run("rebase", *words(opts), *operands(rev))
 
 
 @function("git.reset")
-def reset(ctx: Context, cwd: AbsPath, opts: Any = "", user: str | None = None, **how: Any) -> str:
+def reset(ctx: Context, cwd: AbsPath, opts: Any = "", *, user: str | None = None, **how: Any) -> str:
     """Run `git reset`."""
     return Repository(ctx, cwd, user, how).run("reset", *words(opts))
 
 
 @function("git.stash")
-def stash(ctx: Context, cwd: AbsPath, action: str = "save", opts: Any = "", user: str | None = None, **how: Any) -> str:
+def stash(
+    ctx: Context, cwd: AbsPath, action: str = "save", opts: Any = "", *, user: str | None = None, **how: Any
+) -> str:
     """Run `git stash`."""
     return Repository(ctx, cwd, user, how).run("stash", *operands(action), *words(opts))
 
@@ -126,7 +134,14 @@ def discard_local_changes(ctx: Context, cwd: AbsPath, path: str = ".", user: str
 
 @function("git.symbolic_ref")
 def symbolic_ref(
-    ctx: Context, cwd: AbsPath, ref: str, value: str | None = None, opts: Any = "", user: str | None = None, **how: Any
+    ctx: Context,
+    cwd: AbsPath,
+    ref: str,
+    value: str | None = None,
+    opts: Any = "",
+    *,
+    user: str | None = None,
+    **how: Any,
 ) -> str:
     """Read or set a symbolic ref."""
     return Repository(ctx, cwd, user, how).run("symbolic-ref", *words(opts), *operands(ref, value))
@@ -139,6 +154,7 @@ def archive(
     output: AbsPath,
     rev: str = "HEAD",
     prefix: str | None = None,
+    *,
     format_: str | None = None,
     user: str | None = None,
     **how: Any,

@@ -21,7 +21,7 @@ def version(ctx: Context, bin_env: str | None = None, cwd: str | None = None, us
 
 @function("pip.freeze")
 def freeze(
-    ctx: Context, bin_env: str | None = None, user: str | None = None, cwd: str | None = None, env_vars: Any = None
+    ctx: Context, bin_env: str | None = None, user: str | None = None, cwd: str | None = None, *, env_vars: Any = None
 ) -> list[str]:
     """The installed packages, as lines of a requirements file."""
     return Pip(ctx, bin_env, user, cwd, env_vars).run(["freeze", "--all"]).check().stdout.splitlines()

@@ -46,6 +46,7 @@ def cmd(
     tgt_type: str = "glob",
     ret: str = "",
     kwarg: Any = None,
+    *,
     batch: str | None = None,
     subset: int | None = None,
 ) -> dict[str, Any]:

@@ -80,9 +80,20 @@ def _offer(name: str, folder: str) -> None:
             raise CommandError(f"_{folder} modules run on the master", hint=f"Use natron run saltutil.sync_{name}")
         return _sync(ctx, [folder], saltenv, refresh, extmod_whitelist, extmod_blacklist)[folder]
 
+    def sync_sdb(
+        ctx: Context,
+        saltenv: Names | None = None,
+        extmod_whitelist: Any = None,
+        extmod_blacklist: Any = None,
+        *,
+        refresh: bool = True,
+    ) -> list[str]:
+        return sync_one(ctx, saltenv, refresh, extmod_whitelist, extmod_blacklist)
+
+    offered = sync_sdb if name == "sdb" else sync_one  # In Salt, this one alone has no `refresh` in second place.
     unused = " Natron does not run this kind." if folder in NOT_LOADED else ""
-    sync_one.__doc__ = f"Fetch the modules in `salt://_{folder}`, and list those that changed.{unused}{_OPTIONS}"
-    function(f"saltutil.sync_{name}")(sync_one)
+    offered.__doc__ = f"Fetch the modules in `salt://_{folder}`, and list those that changed.{unused}{_OPTIONS}"
+    function(f"saltutil.sync_{name}")(offered)
 
 
 SYNCED = {

@@ -83,6 +83,7 @@ def check_key(
     comment: str = "",
     options: Any = None,
     config: str = AUTHORIZED_KEYS,
+    *,
     fingerprint_hash_type: str | None = None,  # Whole keys are compared.
 ) -> str:
     """What setting a key would take: `add`, `update` or `exists`."""
@@ -112,6 +113,7 @@ def set_auth_key(
     comment: str = "",
     options: Any = None,
     config: str = AUTHORIZED_KEYS,
+    *,
     fingerprint_hash_type: str | None = None,  # Whole keys are compared.
 ) -> str:
     """Authorise a key. Gives `new`, `replace` or `no change`."""

@@ -41,7 +41,7 @@ def show_highstate(ctx: Context, **options: Any) -> Any:
 
 
 @function("state.show_low_sls")
-def show_low_sls(ctx: Context, mods: Names, test: Any = None, resolved: bool = False, **options: Any) -> Any:
+def show_low_sls(ctx: Context, mods: Names, test: Any = None, *, resolved: bool = False, **options: Any) -> Any:
     """Show the low chunks of SLS files.
 
     As in Salt, they are shown before `extend`, `exclude`, `use` and the `_in` requisites take effect.

@@ -30,12 +30,14 @@ def create_private_key(
     pkcs12_encryption_compat: bool = False,
     path: AbsPath | None = None,
     raw: bool = False,
+    *,
+    bits: int | None = None,
 ) -> str | bytes:
-    """Make a private key, and give it or write it to `path`.
+    """Make a private key, and give it or write it to `path`. `bits` is the older name of `keysize`.
 
     Example: natron call x509.create_private_key algo=ec path=/etc/pki/www.key
     """
-    data = material.dump_key(material.new_key(algo, keysize), encoding, passphrase, pkcs12_encryption_compat)
+    data = material.dump_key(material.new_key(algo, keysize or bits), encoding, passphrase, pkcs12_encryption_compat)
     return _inputs.deliver(ctx, data, path, raw, private=True)
 
 

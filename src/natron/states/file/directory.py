@@ -26,6 +26,7 @@ def directory(
     file_mode: Mode | None = None,
     makedirs: bool = False,
     clean: bool = False,
+    *,
     exclude_pat: Any = None,
     follow_symlinks: bool = False,
     force: bool = False,

@@ -50,6 +50,7 @@ def managed(
     check_cmd: Any = None,
     skip_verify: bool = False,
     selinux: Mapping[Any, Any] | None = None,
+    *,
     verify_ssl: bool | None = None,
     use_etag: bool = False,
     signature: Any = None,

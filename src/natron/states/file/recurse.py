@@ -33,6 +33,7 @@ def recurse(
     source: Any,
     keep_source: bool = True,  # Served files are cached by content, and evicted as the cache fills.
     clean: bool = False,
+    *,
     user: str | int | None = None,
     group: str | int | None = None,
     dir_mode: Mode | None = None,

@@ -22,6 +22,7 @@ def symlink(
     user: str | int | None = None,
     group: str | int | None = None,
     mode: Mode | None = None,
+    *,
     atomic: bool = False,
     disallow_copy_and_unlink: bool = False,
     inherit_user_and_group: bool = False,

@@ -53,6 +53,7 @@ def config_unset(
     value_regex: str | None = None,
     repo: AbsPath | None = None,
     user: str | None = None,
+    *,
     all_: bool = False,
     **how: Any,
 ) -> Plan:

@@ -20,6 +20,7 @@ def latest(
     rev: str = "HEAD",
     branch: str | None = None,
     user: str | None = None,
+    *,
     update_head: bool = True,
     force_checkout: bool = False,
     force_clone: bool = False,

@@ -76,6 +76,7 @@ def detached(
     target: AbsPath,
     remote: str = "origin",
     user: str | None = None,
+    *,
     force_clone: bool = False,
     force_checkout: bool = False,
     fetch_remote: bool = True,

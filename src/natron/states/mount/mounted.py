@@ -35,6 +35,7 @@ def mounted(
     device_name_regex: Any = None,
     extra_mount_invisible_options: Names | None = None,
     extra_mount_invisible_keys: Names | None = None,
+    *,
     hidden_opts: Names | None = None,
     extra_mount_ignore_fs_keys: Any = None,  # Only the kernel's flags and a size are compared.
     extra_mount_translate_options: Any = None,  # Likewise.

@@ -18,6 +18,7 @@ def removed(
     name: str,
     version: str | None = None,
     pkgs: Any = None,
+    *,
     ignore_epoch: bool | None = None,
     **options: Any,
 ) -> Plan:
@@ -31,6 +32,7 @@ def purged(
     name: str,
     version: str | None = None,
     pkgs: Any = None,
+    *,
     ignore_epoch: bool | None = None,
     **options: Any,
 ) -> Plan:

@@ -64,6 +64,7 @@ def present(
     inactdays: int | None = None,
     warndays: int | None = None,
     expire: Day | None = None,
+    *,
     nologinit: bool = False,
     allow_uid_change: bool = False,
     allow_gid_change: bool = False,

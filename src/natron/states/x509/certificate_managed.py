@@ -23,6 +23,7 @@ def certificate_managed(
     signing_policy: str | None = None,
     encoding: CertificateEncoding = "pem",
     append_certs: Any = None,
+    *,
     pkcs12_passphrase: str | None = None,
     pkcs12_encryption_compat: bool = False,
     pkcs12_friendlyname: str | None = None,

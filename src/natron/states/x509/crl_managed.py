@@ -37,6 +37,7 @@ def crl_managed(
     name: AbsPath,
     signing_private_key: Any,
     revoked: Any,
+    *,
     signing_cert: Any,
     days_remaining: int | None = None,
     signing_private_key_passphrase: str | None = None,

@@ -22,12 +22,14 @@ def private_key_managed(
     new: bool = False,
     overwrite: bool = False,
     pkcs12_encryption_compat: bool = False,
+    *,
+    bits: int | None = None,
     **file: Any,
 ) -> Plan:
     """Keep a private key: by default RSA of 2048 bits, with the mode 0400.
 
     A key is replaced if it has another `algo` or `keysize` than one that is given, or on every run with `new`. A file
-    that cannot be read as a key is only replaced with `overwrite`.
+    that cannot be read as a key is only replaced with `overwrite`. `bits` is the older name of `keysize`.
 
     Example:
         /etc/pki/www.key:
@@ -36,7 +38,7 @@ def private_key_managed(
     """
     ctx.secrets.add(passphrase or "")
     output = Output(ctx, name, file, private=True)
-    key = None
+    key, keysize = None, keysize or bits
     drift: dict[str, Any] = {"replaced": name}
     if output.data and not new:
         try:

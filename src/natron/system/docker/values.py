@@ -5,6 +5,7 @@ A converter raises ValueError with the end of the sentence "NAME must be ...".
 
 from __future__ import annotations
 
+import json
 import re
 import shlex
 from collections.abc import Mapping
@@ -33,6 +34,13 @@ def text(value: Any) -> str:
 
 def texts(value: Any) -> list[str]:
     return list(map(_scalar, _items(value)))
+
+
+def as_filters(chosen: Mapping[Any, Any] | None) -> str:
+    """The `filters` parameter of a listing."""
+    return json.dumps(
+        {key: texts(str(each).lower() if isinstance(each, bool) else each) for key, each in (chosen or {}).items()}
+    )
 
 
 def number(value: Any) -> int:
