@@ -205,6 +205,15 @@ def test_batches_in_the_background_share_an_id_and_outlast_a_restart(master):
     assert has_no_job(e) and jid not in master.fleet.request("jobs.open")
 
 
+def test_the_safe_limit_holds_in_the_background(master):
+    a, b = master.online("a", "b")
+    master.cli("exec", "--async", "--batch-safe-limit=2", "--batch-safe-size=1", "*", "state.apply")
+    jid = a.next_job()["jid"]
+    assert has_no_job(b)
+    a.finish(jid, True)
+    b.finish(b.next_job()["jid"], True)
+
+
 def test_killing_a_job_between_its_batches_starts_no_more(master):
     a, b = master.online("a", "b")
     jid = master.fleet.start("*", "state.apply", batch="50%", batch_wait=3600).jid

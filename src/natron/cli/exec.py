@@ -38,12 +38,12 @@ def main(argv: list[str]) -> int:
         return 0
     job: dict[str, Any] = {"tgt": tgt, "fun": words[1], "tgt_type": tgt_type, "delimiter": delimiter}
     job |= _arguments(line, words[1], words[2:]) | _options(line)
+    _limit_large_runs(line, fleet, job)
     if line["async"]:
         if not (started := fleet.start(**job)):
             return no_minions()
         print(f"Executed {'batch ' * ('batch' in job)}command with job ID: {started.jid}")
         return 0
-    _limit_large_runs(line, fleet, job)
     return _run(line, opts, fleet, job)
 
 
