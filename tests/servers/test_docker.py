@@ -183,6 +183,11 @@ def test_an_image_is_built_and_loaded(root):
     )
 
 
+def test_a_pool_or_tag_that_would_be_dropped_is_refused(root):
+    assert "no option 'subent'" in root.state("docker_network.present", "n", ipam_pools=[{"subent": "x"}])["comment"]
+    assert "not 2" in root.state("docker_image.present", "localhost/none:1", tag=2, test=True)["comment"]
+
+
 def test_an_engine_that_is_not_there_yet_only_delays_a_dry_run(sandbox):
     sandbox.configure(**{"docker.url": f"unix://{sandbox.work}/none"})
     assert [sandbox.state("docker_volume.present", "data", test=test)["result"] for test in (True, False)] == [

@@ -38,6 +38,8 @@ def present(
     if build and load:
         raise ArgumentError("Only one of 'build' and 'load' is permitted")
     image, verb = with_tag(name, tag), "built" if build else "loaded" if load else "pulled"
+    if tag and "@" not in name and not image.endswith(f":{tag}"):
+        raise ArgumentError(f"{name} already has a tag, which is not {tag}")
     before = functions.resolve_image_id(ctx, image)
 
     def fetch(ctx: Context) -> Report:

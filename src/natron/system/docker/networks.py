@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from natron.errors import ArgumentError
+from natron.errors import ArgumentError, did_you_mean
 from natron.system.docker import values as v
 from natron.system.docker.engine import Engine, path_of
 
@@ -23,6 +23,9 @@ NETWORK_KEYWORDS += ("check_duplicate", "skip_translate", "ignore_collisions", "
 def network_body(name: str, given: Mapping[str, Any]) -> dict[str, Any]:
     """The request that creates a network."""
     try:
+        listed = list(map(v.mapping, given.get("ipam_pools") or ()))
+        if strays := [key for pool in listed for key in pool if key not in _POOL]:
+            raise ArgumentError(f"An address pool has no option '{strays[0]}'", hint=did_you_mean(strays[0], _POOL))
         body: dict[str, Any] = {field: v.flag(given[key]) for key, field in _SWITCHES.items() if key in given}
         body |= {field: v.pairs(given[key]) for key, field in _MAPPINGS.items() if key in given}
         body |= {key.title(): v.text(given[key]) for key in ("driver", "scope") if key in given}
@@ -32,7 +35,7 @@ def network_body(name: str, given: Mapping[str, Any]) -> dict[str, Any]:
                 for key, field in _POOL.items()
                 if key in pool
             }
-            for pool in map(v.mapping, given.get("ipam_pools") or [given])
+            for pool in listed or [dict(given)]
         ]
         ipam = {
             "Driver": given.get("ipam_driver"),
