@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMappin
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 if TYPE_CHECKING:
-    from contextlib import AbstractContextManager
-
     from natron.config import Config
     from natron.data.secrets import Secrets
     from natron.render.renderer import Renderer
@@ -81,9 +79,6 @@ class RenderScope(Protocol):
 
     def make_renderer(self, scope: RenderScope) -> Renderer:
         """A renderer for this scope or one derived from it. That of `natron check` runs no code."""
-
-    def salt_library(self) -> AbstractContextManager[None]:
-        """Inside, a user's Python may import `salt.*`."""
 
 
 class CompiledPillar(NamedTuple):

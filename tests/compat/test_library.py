@@ -81,3 +81,11 @@ def test_files_and_the_cache(salt, tmp_path):
     cache.store("a/b", "x/y", {"n": 1})
     assert (cache.list("a/b"), cache.fetch("a/b", "x/y")) == (["x/y"], {"n": 1})
     assert (cache.flush("a"), cache.fetch("a/b", "x/y")) == (True, {})
+
+
+def test_a_context_has_the_members_that_the_manual_calls_public(sandbox):
+    manual = (Path(__file__).parents[2] / "docs/plugins.md").read_text()
+    rows = re.findall(r"^\| `(?:Read)?Context` \|(.*)", manual, re.MULTILINE)
+    members = set(re.findall(r"`(\w+)`", "".join(rows)))
+    assert {"query", "run"} <= members <= set(dir(sandbox.context()))
+    assert "salt_library" not in dir(sandbox.context())

@@ -18,6 +18,20 @@ def test_path_variables(sandbox):
     }
 
 
+def test_opts_and_config_lookups_reach_the_grains_and_the_pillar(sandbox):
+    sandbox.configure(shop=80)
+    sandbox.set_pillar({"tier": "front"})
+    text = """
+    v:
+      - {{ [opts.grains.id, opts['pillar']['tier'], opts.get('pillar', {}).get('tier'), 'pillar' in opts] | json }}
+      - {{ [salt['config.get']('pillar:tier'), salt['config.option']('grains').id] | json }}
+      - {% do opts.update(shop=opts.shop + 1) %}{{ [salt['config.get']('shop'), (opts | json | load_json).shop] }}
+    """
+    assert render(sandbox, text).data["v"] == [["sandbox", "front", "front", True], ["front", "sandbox"], [81, 81]]
+    python = "#!py\ndef run(): return {'v': [__opts__['pillar']['tier'], opts['grains']['id']]}"
+    assert render(sandbox, python).data == {"v": ["front", "sandbox"]}
+
+
 def test_an_import_has_its_own_tpldir_unless_it_takes_the_context(sandbox):
     sandbox.write("states/lib/map.jinja", "{% from './inner.jinja' import x %}{% set v = [tpldir, x, grains.id] %}")
     sandbox.write("states/lib/inner.jinja", "{% set x = 1 %}")

@@ -8,6 +8,7 @@ from typing import Any
 from natron.data.lookup import traverse
 from natron.data.merge import deep_copy
 from natron.data.merge import merge as merged
+from natron.render.options import MinionOptions
 from natron.sdk import ArgumentError, Context, function
 
 _ABSENT = object()
@@ -28,7 +29,7 @@ _DEFAULTS: dict[str, Any] = {
 def _sources(ctx: Context, no_opts: bool, no_grains: bool, no_pillar: bool, no_master: bool) -> Iterator[Any]:
     """In order of precedence, and lazily: a setting found in the config costs no pillar render."""
     if not no_opts:
-        yield ctx.opts
+        yield MinionOptions(ctx)
     if not no_grains:
         yield ctx.grains
     if not no_pillar:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
 from natron.ports import FileClient, RenderScope
@@ -36,9 +35,6 @@ class PillarScope:
 
     def make_renderer(self, scope: RenderScope) -> Renderer:
         return self.base.make_renderer(scope)
-
-    def salt_library(self) -> AbstractContextManager[None]:
-        return self.base.salt_library()
 
     def plugin(self, kind: str, name: str) -> Callable[..., Any] | None:
         found = self.base.plugin(kind, name)

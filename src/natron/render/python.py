@@ -7,6 +7,7 @@ from typing import Any
 from natron.errors import NatronError, Position, RenderError
 from natron.render.document import Document
 from natron.render.functions import FunctionLookup
+from natron.render.options import MinionOptions
 
 
 def run_python(text: str, document: Document) -> Any:
@@ -15,7 +16,7 @@ def run_python(text: str, document: Document) -> Any:
         "salt": FunctionLookup(scope.functions),
         "grains": scope.grains,
         "pillar": scope.pillar,
-        "opts": scope.opts,
+        "opts": MinionOptions(scope),
     }
     namespace: dict[str, Any] = {
         "context": variables,
@@ -32,7 +33,7 @@ def run_python(text: str, document: Document) -> Any:
     except SyntaxError as error:
         raise RenderError(f"Python syntax error: {error.msg}", position=document.position(error.lineno)) from None
     try:
-        with scope.salt_library():
+        with document.renderer.salt_library():
             exec(code, namespace)
             if not callable(run := namespace.get("run")):
                 raise RenderError("The file has no run() function", hint="Define run() and return the result from it")

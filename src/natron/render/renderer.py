@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -24,8 +25,12 @@ MAX_NESTED_RENDERS = 16
 class Renderer:
     """Renders for one minion. Every fault is a `RenderError` with the file and the source line."""
 
-    def __init__(self, scope: RenderScope) -> None:
+    def __init__(
+        self, scope: RenderScope, salt_library: Callable[[], AbstractContextManager[None]] = nullcontext
+    ) -> None:
         self.scope = scope
+        self.salt_library = salt_library
+        """Inside, a user's Python may import `salt.*`."""
         self._depth = 0
 
     def render_sls(

@@ -1,4 +1,4 @@
-"""Everything a plugin may use, handed to it as its first argument."""
+"""Everything a plugin may use, handed to it as its first argument. docs/plugins.md lists the public members."""
 
 from __future__ import annotations
 
@@ -211,11 +211,7 @@ class Context(ReadContext):
     def make_renderer(self, scope: RenderScope) -> Renderer:
         from natron.render.renderer import Renderer
 
-        return Renderer(scope)
-
-    def salt_library(self) -> contextlib.AbstractContextManager[None]:
-        """Inside, a user's Python may import `salt.*`."""
-        return self._site.salt_library(self)
+        return Renderer(scope, partial(self._site.salt_library, self))
 
     def run(self, argv: Sequence[str], **how: Any) -> Done:
         """Run a program that may change the system. Options are those of `Shell.run`."""

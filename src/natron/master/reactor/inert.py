@@ -95,7 +95,7 @@ class InertRenderer(Renderer):
     """Set `stand_ins` before each render, and pass the result through its `restore`."""
 
     def __init__(self, scope: RenderScope) -> None:
-        super().__init__(scope)
+        super().__init__(scope, scope.make_renderer(scope).salt_library)
         self.stand_ins = StandIns()
         self.jinja = _Jinja(self)
 

@@ -12,6 +12,7 @@ from natron.render.document import Document
 from natron.render.functions import FunctionLookup
 from natron.render.jinja.environment import Environment, Session
 from natron.render.jinja.faults import explain
+from natron.render.options import MinionOptions
 
 _HEADER = "#jinja2:"
 
@@ -33,7 +34,7 @@ class Jinja:
             "salt": FunctionLookup(scope.functions),
             "grains": scope.grains,
             "pillar": scope.pillar,
-            "opts": scope.opts,
+            "opts": MinionOptions(scope),
             "proxy": {},
             **document.variables,
         }
