@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from natron.engine.planning import Rehearsal
+from natron.engine.single import single_chunk
 from natron.errors import NatronError
 from natron.testing import Sandbox
 from tests.support.master import NATRON
@@ -151,6 +153,13 @@ def test_a_state_previews_converges_and_watches(sandbox, own):
     assert "salt://_states/note.py:6: note.malformed returned bool" in result["comment"]
 
 
+def test_a_state_that_calls_another_loses_no_argument(sandbox, own):
+    own("_states/note.py", 'def present(name):\n    return __states__["cmd.run"](name, "/tmp")')
+    result = sandbox.state("note.present", "true")
+    assert result["result"] is False
+    assert "cmd.run takes at most 1 arguments, not 2" in result["comment"]
+
+
 def test_a_state_gets_the_engines_keywords_only_by_name(sandbox, own):
     own("_states/note.py", STATE)
     result = sandbox.apply("a: test.nop\nn: {note.extras: [x: 1, order: 7, require: [a], onlyif: 'true']}")["n"]
@@ -243,3 +252,61 @@ def test_mod_watch_is_told_what_it_watches(sandbox, own):
     result = sandbox.apply("conf: test.succeed_with_changes\na: {app.up: [watch: [conf], beacon: true]}")["a"]
     assert result["changes"] == {"ids": ["conf", "conf"]}
     assert result["warnings"] == ["app.mod_beacon is not called. Use beacon.present."]
+
+
+def test_the_grains_in_opts_are_a_real_dictionary(sandbox, own):
+    own("_modules/facts.py", "import json\ndef dump(): return json.dumps(__opts__['grains'])")
+    assert json.loads(sandbox.call("facts.dump"))["id"] == "sandbox"
+
+
+def test_a_state_knows_its_user_and_its_run(sandbox, own):
+    sandbox.configure(user="root")
+    own("_states/who.py", "def am(name): return dict(result=True, changes={}, comment=[__user__, __instance_id__])")
+    first, second = (each["comment"].split() for each in sandbox.apply("a: who.am\nb: who.am").values())
+    assert first == second == ["root", first[1]]
+
+
+@pytest.fixture
+def delegating(own):
+    """A state that reports its argument `parts` as its `sub_state_run`."""
+    own("_states/ext.py", "def run(name, parts): return dict(result=True, changes={}, comment='', sub_state_run=parts)")
+
+
+def part(name, **result):
+    return {
+        "result": True,
+        "changes": {},
+        "low": {"state": "play", "__id__": name, "name": name, "fun": "task"},
+    } | result
+
+
+@pytest.mark.usefixtures("delegating")
+def test_sub_states_are_results_of_their_own_that_requisites_do_not_see(sandbox):
+    parts = [part("x", changes={"a": 1}, duration=1.5), part("x", result=False, comment="no")]
+    sandbox.write("states/main.sls", f"a: {{ext.run: [parts: {json.dumps(parts)}]}}\nb: {{test.nop: [require: [a]]}}")
+    outcome = sandbox.run("state.apply", "main")
+    assert [(tag, each["__run_num__"], each["result"], each["changes"]) for tag, each in outcome.value.items()] == [
+        ("ext_|-a_|-a_|-run", 0, True, {}),
+        ("play_|-x_|-x_|-task", 1, True, {"a": 1}),
+        ("play_|-x_|-x'_|-task", 2, False, {}),
+        ("test_|-b_|-b_|-nop", 3, True, {}),
+    ]
+    assert outcome.retcode == 2
+    assert "sub_state_run" not in outcome.value["ext_|-a_|-a_|-run"]
+
+
+@pytest.mark.usefixtures("delegating")
+def test_sub_states_are_hidden_by_no_log_and_can_be_planned(sandbox):
+    hidden = sandbox.call("state.single", "ext.run", "a", parts=[part("x", changes={"pin": "1234"})], no_log=True)
+    assert len(hidden) == 2
+    assert "1234" not in str(hidden)
+    ctx = sandbox.context()
+    rehearsal = Rehearsal(ctx, [single_chunk(ctx, "ext.run", "a", {"parts": [part("x", result=None)]})])
+    assert list(rehearsal.fingerprints) == ["play_|-x_|-x_|-task"]
+
+
+@pytest.mark.usefixtures("delegating")
+@pytest.mark.parametrize("parts", ["x", ["x"], [part("x", low={})], [part("x", changes=1)], [{"low": {}}]])
+def test_a_malformed_sub_state_fails_its_state(sandbox, parts):
+    result = sandbox.state("ext.run", "a", parts=parts)
+    assert (result["result"], "sub_state_run" in result["comment"]) == (False, True)

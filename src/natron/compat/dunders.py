@@ -10,6 +10,7 @@ from typing import Any
 from natron.compat.faults import as_salt_errors
 from natron.compat.scope import current
 from natron.engine import keywords
+from natron.errors import ArgumentError
 from natron.sdk.catalog import BoundFunctions
 from natron.sdk.context import Context
 
@@ -71,7 +72,8 @@ class Options(Data):
     def __getitem__(self, key: Any) -> Any:
         ctx = current()
         if key in ("grains", "pillar") and (ctx.opts.role != "master" or ctx.opts.get("minion_id")):
-            return getattr(ctx, key)
+            # Modules take these for the real dictionaries that `__grains__` and `__pillar__` are not.
+            return dict(ctx.grains) if key == "grains" else ctx.pillar
         if key == "test":
             return ctx.test
         return ctx.opts[key] if key in ctx.opts else self._defaults[key]
@@ -195,7 +197,11 @@ def exposed(function: Callable[..., Any]) -> Callable[..., Any]:
 def run_state(ctx: Context, function: str, /, name: Any, *args: Any, **kwargs: Any) -> dict[str, Any]:
     from natron.engine import single
 
-    kwargs |= zip(ctx.catalog.get("states", function).signature.positional[1:], args, strict=False)
+    positions = ctx.catalog.get("states", function).signature.positional[1:]
+    if len(args) > len(positions):
+        problem = f"{function} takes at most {len(positions) + 1} arguments, not {len(args) + 1}"
+        raise ArgumentError(problem, hint="Give the others by name")
+    kwargs |= zip(positions, args, strict=False)
     arguments = {key: value for key, value in kwargs.items() if key not in ENGINE_KEYWORDS and key[:2] != "__"}
     return single.run_state(ctx, function, name, **arguments)
 

@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from natron.compat.dunders import STATE_KEYWORDS
 from natron.compat.plugins import UserFunction
+from natron.engine.keywords import SUB_STATES, TAG_KEYS
 from natron.engine.turn import Turn
 from natron.errors import CommandError, Position
 from natron.sdk.context import Context, ReadContext
@@ -100,4 +101,13 @@ def _problem_with(result: Any) -> str | None:
         return f"{type(result).__name__}, not a dictionary"
     if missing := [key for key in _RESULT_KEYS[1:] if key not in result]:
         return f"a dictionary without {', '.join(missing)}"
-    return None if isinstance(result["changes"], Mapping) else "changes that are not a dictionary"
+    if not isinstance(result["changes"], Mapping):
+        return "changes that are not a dictionary"
+    if not isinstance(parts := result.get(SUB_STATES) or [], list | tuple):
+        return f"a {SUB_STATES} that is not a list"
+    for part in parts:
+        if problem := _problem_with({"comment": "", **part} if isinstance(part, Mapping) else part):
+            return f"in {SUB_STATES} {problem}"
+        if not (isinstance(low := part.get("low"), Mapping) and low.keys() >= {*TAG_KEYS}):
+            return f"in {SUB_STATES} a dictionary without a low that has {', '.join(TAG_KEYS)}"
+    return None

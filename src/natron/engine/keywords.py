@@ -20,3 +20,8 @@ OPTIONS |= {"runas", "runas_password", "umask", "saltenv", "test"}
 """Passed only to a state function that names them."""
 GUARD_SETTINGS = ("cwd", "runas", "env", "prepend_path", "umask", "timeout", "success_retcodes", "shell")
 """Arguments of a state that also shape the commands of its `onlyif`, `unless` and `check_cmd`."""
+
+SUB_STATES = "sub_state_run"
+"""In a state's result, the results of the work that it handed to another system."""
+TAG_KEYS = ("state", "__id__", "name", "fun")
+"""The keys of low data that make up a result's key."""

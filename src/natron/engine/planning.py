@@ -54,7 +54,7 @@ class Rehearsal(Applier):
         self.fingerprints: dict[str, str] = {}
         for (tag, shown), (real_tag, real) in zip(self.results.items(), run.results.items(), strict=True):
             if real["result"] is not True or real["changes"]:
-                chunk = run.turns[real_tag][0]
+                chunk = run.turns[run.parents.get(real_tag, real_tag)][0]
                 about = split_tag(tag) | {key: shown[key] for key in ("result", "comment", "changes")}
                 files = ctx.secrets.redact(self._files.get(chunk, {}))
                 self.states.append(about | {"sls": shown["__sls__"], "files": files})

@@ -12,7 +12,7 @@ from natron.engine import reporting
 from natron.engine.applying import Applier, Journal, describe
 from natron.engine.brakes import Brakes
 from natron.engine.chunk import Chunk, Low
-from natron.engine.keywords import RELOADS
+from natron.engine.keywords import RELOADS, SUB_STATES, TAG_KEYS
 from natron.engine.requisites import IN_ORDER, SKIP_COMMENTS, Result, Why, changed, decide
 from natron.engine.turn import Turn, plain_result, pretending
 from natron.errors import NatronError
@@ -53,6 +53,8 @@ class Run:
         """By the same keys."""
         self.turns: dict[str, tuple[Chunk, float]] = {}
         """By the same keys: each state that has begun, and when."""
+        self.parents: dict[str, str] = {}
+        """For each result that came in a `sub_state_run`, the key of the state that gave it."""
         self._refresh_pillar = refresh_pillar
         self._done: dict[Chunk, Result] = {}
         self._previews: dict[Chunk, Result] = {}
@@ -95,10 +97,7 @@ class Run:
 
     def _start(self, chunk: Chunk, why: Why, tag: str | None = None) -> None:
         ctx, low = self.ctx, chunk.low
-        tag = tag or chunk.tag
-        while tag in self.why:  # One name listed twice, with different arguments.
-            head, _, function = tag.rpartition("_|-")
-            tag = f"{head}'_|-{function}"
+        tag = self._unused(tag or chunk.tag)
         self.why[tag] = why
         stamp = reporting.Stamp(tag, self._numbered, time.time(), time.perf_counter())
         self._numbered += 1
@@ -122,6 +121,12 @@ class Run:
             turn = Turn(self, ctx, chunk, why)
             result = turn.take()
             self._finish(chunk, stamp, turn.why, result)
+
+    def _unused(self, tag: str) -> str:
+        while tag in self.why:  # One name listed twice, with different arguments.
+            head, _, function = tag.rpartition("_|-")
+            tag = f"{head}'_|-{function}"
+        return tag
 
     def _can_detach(self, chunk: Chunk) -> bool:
         """A dry run's view of files and a device's session cannot be shared, nor can the process's umask."""
@@ -160,10 +165,29 @@ class Run:
         self.results[stamp.tag], self.why[stamp.tag] = result, why
         if low.get("no_log"):
             self._hidden.add(stamp.tag)
+        for part in result.pop(SUB_STATES, None) or ():
+            self._add_sub_state(stamp.tag, part)
         if ctx.on_progress or "fire_event" in low or ctx.opts.get("state_events"):
             reporting.state_ended(ctx, chunk, stamp.tag, result, why, len(self.chunks))
         if result["result"] is False and not ctx.test and low.get("failhard", ctx.opts.get("failhard")):
             self._stopped = True
+
+    def _add_sub_state(self, parent: str, part: Result) -> None:
+        """It counts in the run's outcome, while requisites see only the state that gave it."""
+        tag, whole = self._unused("_|-".join(str(part["low"][key]) for key in TAG_KEYS)), self.results[parent]
+        self.why[tag], self.parents[tag] = self.why[parent], parent
+        self.results[tag] = {
+            **{key: whole[key] for key in ("name", "__sls__", "__id__")},
+            **plain_result(None if part["result"] is None else bool(part["result"]), part.get("comment", "")),
+            "changes": part["changes"],
+            "start_time": part.get("start_time", whole["start_time"]),
+            "duration": part.get("duration", 0.0),
+            "__state_ran__": True,
+            "__run_num__": self._numbered,
+        }
+        self._numbered += 1
+        if parent in self._hidden:
+            self._hidden.add(tag)
 
     def _reload(self, low: Low, result: Result) -> None:
         ctx = self.ctx
