@@ -75,3 +75,10 @@ def test_a_template_from_another_environment_imports_from_the_states_own(sandbox
     sandbox.write("states/greeting", "hello")
     sandbox.state("file.managed", sandbox.work / "motd", source="salt://motd?saltenv=dev", template="jinja")
     assert (sandbox.work / "motd").read_text() == "hello base"
+
+
+def test_master_tops_apply_beside_a_pinned_environment(sandbox):
+    classifier = sandbox.write("classify", "#!/bin/sh\necho 'classes: [a]'")
+    classifier.chmod(0o755)
+    sandbox.configure(saltenv="dev", pillarenv="dev", master_tops={"ext_nodes": str(classifier)})
+    assert [each["__id__"] for each in sandbox.call("state.apply").values()] == ["dev-c-dev", "base-a-dev"]

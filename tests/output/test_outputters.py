@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from natron.data.yamlio import Ordered
 from natron.output import OUTPUTTERS, display, format_output
 
 
@@ -77,6 +78,7 @@ def test_an_orchestration_shows_each_minions_run():
         ("nested", {"w": ["a\nb", [1], None]}, "w:\n    - a\n      b\n    |_\n      - 1\n    - None"),
         ("txt", {"w": "a\nb", "x": [1]}, "w: a\nw: b\nx: [1]"),
         ("yaml", {"w": {"b": "yes", "a": [1]}}, "w:\n  a:\n  - 1\n  b: 'yes'"),
+        ("yaml", {"w": Ordered(b=1, a=2)}, "w:\n  a: 2\n  b: 1"),
         ("json", {"w": b"\xc3\xa9"}, '{\n    "w": "é"\n}'),
         ("newline_values_only", {"w": ["a", "b"], "x": 1}, "a\nb\n1"),
         ("key", {"minions_pre": ["b"], "minions": {"a": "ff"}}, "Accepted Keys:\na:  ff\nUnaccepted Keys:\nb"),

@@ -34,6 +34,12 @@ def test_a_minion_gets_the_pillar_of_its_real_id_whatever_its_grains_claim(sandb
     assert pillar_top(opts, "web1", GRAINS)[0]["base"]["os:Debian"] == [{"match": "grain"}, "c"]
 
 
+def test_the_merged_top_shows_a_matcher_where_one_is_written(sandbox):
+    tree(sandbox, "base: {'*': [a], 'G@os:Debian': [{match: compound}, a]}", a="a: 1")
+    shown = pillar_top(master_opts(sandbox), "web1", GRAINS)[0]
+    assert shown == {"base": {"*": ["a"], "G@os:Debian": [{"match": "compound"}, "a"]}}
+
+
 def test_includes(sandbox):
     a = """
         include:

@@ -53,6 +53,12 @@ def test_a_dry_run_changes_nothing_and_a_real_one_runs_every_kind_of_step(fleet,
     assert [each.minion for each in fleet.fleet.stored(results["call"]["__jid__"])] == ["web1"]
 
 
+def test_a_step_with_its_own_test_stays_pending(fleet, tmp_path):
+    text = f"a: {{salt.state: [tgt: web1, sls: mark, pillar: {{folder: {tmp_path}}}, test: True]}}"
+    status, results = orchestrate(fleet, text)
+    assert (status, results["a"]["result"], list(tmp_path.iterdir())) == (0, None, [])
+
+
 def test_what_counts_as_a_failed_step(fleet):
     status, results = orchestrate(
         fleet,

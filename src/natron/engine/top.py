@@ -53,11 +53,10 @@ def match_tops(ctx: Context, tree: Tree, faults: list[NatronError], top_file: st
                         matches.setdefault(str(env), {}).setdefault(str(name), listed)
                     elif env != "ignore_missing":
                         faults.append(source.fault("This entry is not an SLS name", saltenv, expression, hint=_SHAPE))
-    for saltenv, names in _master_tops(ctx).items():
-        if pinned in (None, "", saltenv):
-            listed_here = matches.get(saltenv, {})
-            added: dict[str, Where] = {str(name): lambda: None for name in names}
-            matches[saltenv] = (added | listed_here) if ctx.opts.get("master_tops_first") else (listed_here | added)
+    for saltenv, names in _master_tops(ctx).items():  # As in Salt, a pinned environment does not narrow these.
+        listed_here = matches.get(saltenv, {})
+        added: dict[str, Where] = {str(name): lambda: None for name in names}
+        matches[saltenv] = (added | listed_here) if ctx.opts.get("master_tops_first") else (listed_here | added)
     return matches
 
 

@@ -28,10 +28,10 @@ def as_yaml(data: Any, style: Style) -> str:
 
     indent = style.opts.get("output_indent")
     if not isinstance(indent, int):
-        return dump_yaml(data, default_flow_style=False)
+        return dump_yaml(data, keep_order=False, default_flow_style=False)
     if indent < 0:
-        return dump_yaml(data, default_flow_style=True, indent=0)
-    return dump_yaml(data, default_flow_style=False, indent=indent)
+        return dump_yaml(data, keep_order=False, default_flow_style=True, indent=0)
+    return dump_yaml(data, keep_order=False, default_flow_style=False, indent=indent)
 
 
 def as_pprint(data: Any, style: Style) -> str:

@@ -24,10 +24,11 @@ class _Target(NamedTuple):
     order: int
     ignore_missing: bool
     where: functools.partial[Position]
+    names_matcher: bool
 
     @property
     def entries(self) -> list[Any]:
-        return [*([] if self.match == "compound" else [{"match": self.match}]), *self.names]
+        return [*([{"match": self.match}] if self.names_matcher else []), *self.names]
 
 
 class Top:
@@ -109,4 +110,5 @@ def _target(entries: Any, where: functools.partial[Position]) -> _Target:
         order = int(options.get("order", 0))
     except (TypeError, ValueError):
         raise PillarError("A target's order must be a whole number", position=where()) from None
-    return _Target(names, options.get("match", "compound"), order, bool(options.get("ignore_missing")), where)
+    match, is_optional = options.get("match", "compound"), bool(options.get("ignore_missing"))
+    return _Target(names, match, order, is_optional, where, "match" in options)

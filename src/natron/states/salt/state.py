@@ -95,7 +95,9 @@ class _ApplyStates(Change):
             comment += f" No changes made to {listed(unchanged)}."
         if shown:
             comment += f" Updating {listed(shown)}."
-        return Report(comment, changes, None if shown else True, step.extra())
+        # A step with its own `test` is pending even in a real run, where a report's None would count as success.
+        pending = {"result": None} if shown and kwargs.get("test") else {}
+        return Report(comment, changes, None if shown else True, {**step.extra(), **pending})
 
 
 def _has_news(results: dict[str, Any]) -> bool:
