@@ -127,3 +127,12 @@ VALUES = st.recursive(
 def test_every_outputter_takes_any_return_and_json_keeps_it(value):
     texts = {out: format_output({"w": value}, out, {}) for out in OUTPUTTERS}
     assert json.loads(texts["json"]) == {"w": value}
+
+
+def test_a_step_counts_as_changed_only_if_a_minion_changed():
+    def step(returned):
+        return {"result": False, "changes": {"out": "highstate", "ret": {"w": returned}}}
+
+    inner = {"test_|-a_|-a_|-nop": {"result": False, "changes": {"a": 1}}}
+    steps = {"salt_|-x_|-x_|-state": step(["No matching sls"]), "salt_|-y_|-y_|-state": step(inner)}
+    assert "Succeeded: 0 (changed=1)" in format_output({"hq": steps}, "highstate", {"state_output": "terse"})

@@ -76,7 +76,7 @@ class _Run:
     def _count(self, result: Result) -> None:
         outcome = _outcome(result)
         self._counts[outcome] += 1
-        self._counts["changed"] += bool(result.get("changes"))
+        self._counts["changed"] += _counts_as_changed(result)
         self._counts["warned"] += bool(result.get("warnings"))
         if not result.get("__parallel__"):
             self._milliseconds += milliseconds(result)
@@ -159,12 +159,8 @@ class _Run:
         if not (changes := result.get("changes")):
             return ""
         style = self._style
-        if (
-            isinstance(changes, Mapping)
-            and changes.get("out") == "highstate"
-            and isinstance(changes.get("ret"), Mapping)
-        ):
-            inner = highstate(changes["ret"], style)
+        if (runs := _inner_runs(changes)) is not None:
+            inner = highstate(runs, style)
             return "".join(f"\n{_MARGIN}{line}" for line in inner.splitlines())
         return "\n" + "\n".join(outline(changes, style, len(_MARGIN))).rstrip()
 
@@ -209,6 +205,19 @@ def milliseconds(result: Result) -> float:
         return float(str(result.get("duration", 0)).removesuffix(" ms"))
     except ValueError:
         return 0
+
+
+def _inner_runs(changes: Any) -> Mapping[str, Any] | None:
+    """The minions' returns, where these are the changes of an orchestration step that applied states."""
+    runs = changes.get("ret") if isinstance(changes, Mapping) and changes.get("out") == "highstate" else None
+    return runs if isinstance(runs, Mapping) else None
+
+
+def _counts_as_changed(result: Result) -> bool:
+    """A step also lists the minions that failed, which need not have changed anything."""
+    if (runs := _inner_runs(result.get("changes"))) is None:
+        return bool(result.get("changes"))
+    return any(_counts_as_changed(each) for run in runs.values() if is_state_run(run) for each in run.values())
 
 
 def _outcome(result: Result) -> bool | None:
