@@ -36,18 +36,18 @@ mke2fs -q -t ext4 -O ^has_journal -d root disk 8G
 
 
 class DebianGuest(Machine):
-    """A virtual machine that runs systemd, with `packages` installed and a copy of this checkout."""
+    """A virtual machine that runs systemd, with `packages` installed and copies of this checkout and `folders`."""
 
     watched = ("etc",)
 
-    def __init__(self, *packages):
+    def __init__(self, *packages, folders=()):
         self._folder = tempfile.TemporaryDirectory(prefix="guest-")
         folder = Path(self._folder.name)
         (folder / "kernel").write_bytes(_kernel())
         (units := folder / "upper/etc/systemd/system").mkdir(parents=True)
         (units / "worker.service").write_text(_WORKER_UNIT.format(python=self.python, worker=WORKER))
         subprocess.run(
-            ["unshare", "--mount", "sh", "-c", _MAKE_DISK, "sh", *shared_folders()],
+            ["unshare", "--mount", "sh", "-c", _MAKE_DISK, "sh", *shared_folders(), *folders],
             env={"PATH": "/usr/sbin:/usr/bin", "LOWER": layers(*_INIT, *packages)},
             cwd=folder,
             check=True,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import logging
 from collections.abc import Callable, Coroutine, Hashable
 from typing import Any
@@ -21,6 +22,9 @@ from natron.wire.jobs import Order
 from natron.wire.masters import is_masterless
 
 log = logging.getLogger(__name__)
+
+_READY_WITHIN = 10
+"""Seconds after which a daemon counts as started, though its master has yet to answer."""
 
 
 class Agent:
@@ -129,3 +133,13 @@ class Agent:
         self._tasks.discard(task)
         if not task.cancelled() and (error := task.exception()):
             log.error("A task of minion %s failed: %s", self.opts["id"], error, exc_info=error)
+
+
+async def announce(agents: list[Agent], ready: Callable[[], None]) -> None:
+    """Call `ready` once each has tried its master. A script's next step may be to accept its key or send it a job."""
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(_READY_WITHIN):
+            for agent in agents:
+                if agent.uplink:
+                    await agent.uplink.has_tried.wait()
+    ready()

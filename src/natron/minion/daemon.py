@@ -14,7 +14,7 @@ from functools import partial
 from natron.config import Config
 from natron.errors import NatronError
 from natron.grains.watch import fingerprint
-from natron.minion.agent import Agent
+from natron.minion.agent import Agent, announce
 from natron.minion.forkserver import ForkServer
 from natron.minion.services import attach_services
 from natron.minion.uplink import check_link_settings
@@ -24,9 +24,6 @@ from natron.wire.blocking import local_link
 from natron.wire.local import listen_locally
 
 log = logging.getLogger(__name__)
-
-_READY_WITHIN = 10
-"""Seconds after which a minion counts as started, though its master has yet to answer."""
 
 
 def run_minion(opts: Config, ready: Callable[[], None], prepare_workers: Callable[[], None]) -> None:
@@ -53,7 +50,7 @@ async def _serve(opts: Config, forks: ForkServer, ready: Callable[[], None]) -> 
         attach_services(agent)
         await agent.start()
         agent.spawn(agent.snapshot.watch_grains())
-        agent.spawn(_announce(agent, ready))
+        agent.spawn(announce([agent], ready))
         log.info("Minion %s is running", opts["id"])
         await stopping.wait()
         if reports.done():
@@ -64,14 +61,6 @@ async def _serve(opts: Config, forks: ForkServer, ready: Callable[[], None]) -> 
         control.close()
         with contextlib.suppress(OSError):
             os.unlink(opts.paths.socket)
-
-
-async def _announce(agent: Agent, ready: Callable[[], None]) -> None:
-    """A script's next step may be to accept this minion's key, or to send it a job."""
-    if agent.uplink:
-        with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(agent.uplink.has_tried.wait(), _READY_WITHIN)
-    ready()
 
 
 def _grains_fingerprint(opts: Config) -> Hashable:

@@ -16,6 +16,7 @@ import uvloop
 from natron.config import Config
 from natron.devices.logins import LoginGate
 from natron.errors import NatronError
+from natron.minion.agent import announce
 from natron.minion.proxy.keeper import Keeper
 from natron.minion.uplink import check_link_settings
 from natron.wire.credentials import Credentials, create_keys
@@ -77,7 +78,8 @@ class _Proxy:
                 keeper = await self._start(name, opts)
                 keeper.agent.snapshot.on_pillar.append(self._wake.set)
             self._wake.set()
-            ready()
+            agents = [keeper.agent for keeper in self._keepers.values()]
+            agents[0].spawn(announce(agents, ready))
             while await self._wake.wait() and not self._stopping:
                 self._wake.clear()
                 await self._follow_lists()
