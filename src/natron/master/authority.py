@@ -31,17 +31,25 @@ class Authority:
         self._folder = opts.paths.ensure(opts.paths.pki)
         self._store = store
         self._current: AuthorityRow
+        self._loading, self._catching_up = asyncio.Lock(), asyncio.Lock()
         self._unsigned: dict[tuple[str, str], asyncio.Future[Any]] = {}
         self._signer: asyncio.Task[None] | None = None
 
     async def load(self) -> None:
         """Take up the store's newest authority. The first master to start makes it."""
-        while not (rows := await self._store.read(stored.newest_first)):
-            key, certificate = await made_in_child(f"{_MAKER}:new_authority")
-            await self._store.change(stored.add, AuthorityRow(1, key, certificate, ""))
-        self.tls = await self._server_context(rows[0], "".join(row.link for row in rows[:MAX_LINKS]))
-        self._current, self.certificate = rows[0], rows[0].certificate
-        self.fingerprint = fingerprint(self.certificate)
+        async with self._loading:
+            while not (rows := await self._store.read(stored.newest_first)):
+                key, certificate = await made_in_child(f"{_MAKER}:new_authority")
+                await self._store.change(stored.add, AuthorityRow(1, key, certificate, ""))
+            self.tls = await self._server_context(rows[0], "".join(row.link for row in rows[:MAX_LINKS]))
+            self._current, self.certificate = rows[0], rows[0].certificate
+            self.fingerprint = fingerprint(self.certificate)
+
+    async def catch_up_with(self, number: int) -> None:
+        """Take up an authority that is stored, and that this master may have yet to load."""
+        async with self._catching_up:
+            if self._current.number < number:
+                await self.load()
 
     async def rotate(self) -> None:
         """Store a successor. The present authority vouches for it, and its own private key is then erased."""
@@ -61,16 +69,16 @@ class Authority:
             new.write((heading + pair + links).encode())
         return server_context(path, path, authority.certificate)
 
-    async def sign(self, minion_id: str, public_key: str) -> str:
-        """A minion's certificate. One child at a time signs all that have queued up."""
+    async def sign(self, minion_id: str, public_key: str) -> tuple[str, int]:
+        """A minion's certificate, and its authority's number. One child at a time signs all that have queued up."""
         request = (minion_id, public_key)
         if request not in self._unsigned:
             self._unsigned[request] = asyncio.get_running_loop().create_future()
             self._signer = self._signer or asyncio.ensure_future(self._sign_queued())
-        answer = await asyncio.shield(self._unsigned[request])
+        answer, number = await asyncio.shield(self._unsigned[request])
         if isinstance(answer, Exception):
             raise answer
-        return answer
+        return answer, number
 
     async def _sign_queued(self) -> None:
         while requests := list(self._unsigned):
@@ -80,8 +88,6 @@ class Authority:
                 answers = await asyncio.to_thread(in_child, f"{_MAKER}:minion_certificate", calls)
             except Exception as error:
                 answers = [error] * len(calls)
-            if signer.number != self._current.number:
-                continue
             for request, answer in zip(requests, answers, strict=True):
-                self._unsigned.pop(request).set_result(answer)
+                self._unsigned.pop(request).set_result((answer, signer.number))
         self._signer = None

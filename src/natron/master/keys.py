@@ -145,11 +145,14 @@ class KeyRing:
         """The certificate of an accepted key. One that is past half its life is replaced."""
         if key.renew_at > time.time() and (pem := await self._store.read(stored.certificate, key)):
             return pem
-        pem = await self._authority.sign(key.minion_id, key.public_key)
-        renew_at = time.time() + self._authority.certificate_days * 86400 / 2
-        written = self._store.change(stored.set_certificate, key, pem, renew_at)
-        self._feed.tell("keys", [key.minion_id])
-        await written
+        while True:
+            pem, signer = await self._authority.sign(key.minion_id, key.public_key)
+            renew_at = time.time() + self._authority.certificate_days * 86400 / 2
+            written = self._store.change(stored.set_certificate, key, pem, renew_at, signer)
+            self._feed.tell("keys", [key.minion_id])
+            if (newest := await written) == signer:
+                break
+            await self._authority.catch_up_with(newest)
         if self.own.get(key.minion_id) == key:
             self.own[key.minion_id] = key._replace(renew_at=renew_at)
         return pem

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, bindparam, delete, func, null, select, update
 
 from natron.errors import LimitError
 from natron.store.database import Row, replace_rows
-from natron.store.schema import keys, mine, minion_data
+from natron.store.schema import authorities, keys, mine, minion_data
 
 MAX_MINE_ENTRIES = 256
 _FEW = 100
@@ -61,8 +61,12 @@ def certificate(connection: Connection, key: KeyRow) -> str | None:
     return connection.scalar(select(keys.c.certificate).where(*_is(key)))
 
 
-def set_certificate(connection: Connection, key: KeyRow, pem: str, renew_at: float) -> None:
-    connection.execute(update(keys).where(*_is(key)).values(certificate=pem, renew_at=renew_at))
+def set_certificate(connection: Connection, key: KeyRow, pem: str, renew_at: float, signer: int) -> int:
+    """Give the newest authority's number. Another's certificate is not kept, since it would lock its minion out."""
+    newest: int = connection.execute(select(func.max(authorities.c.number))).scalar_one()
+    if signer == newest:
+        connection.execute(update(keys).where(*_is(key)).values(certificate=pem, renew_at=renew_at))
+    return newest
 
 
 def _is(key: KeyRow) -> tuple[Any, ...]:
