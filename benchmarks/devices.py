@@ -96,6 +96,8 @@ def serve(site: Site, ports: dict[str, int]) -> float:
     wait_for(lambda: each_answered(ports, run_command(site, ports, 20)), f"{len(ports)} devices", START_SECONDS)
     for _ in range(3):
         run_command(site, ports)
+    site.kill_detached("control")
+    time.sleep(3)  # For their pages to be given back.
     return memory_mib(pid)
 
 

@@ -144,6 +144,15 @@ class Site:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(daemon.pid, signal.SIGKILL)
         daemon.wait()
+        self.kill_detached(name)
+
+    def kill_detached(self, name: str) -> None:
+        """Salt's proxy leaves a process behind for each job. They share its pages, and so hide its memory."""
+        folder, session = f"-c {self.root / name} ", self.daemons[name].pid if name in self.daemons else None
+        for process in psutil.process_iter(["cmdline"]):
+            with contextlib.suppress(psutil.NoSuchProcess, ProcessLookupError):
+                if folder in " ".join(process.info["cmdline"] or ()) and os.getsid(process.pid) != session:
+                    process.kill()
 
     def run(self, program: str, name: str, *arguments: str) -> Any:
         """Run `program` with the config folder `name`. Gives its JSON answer, or its text if that is not JSON."""
