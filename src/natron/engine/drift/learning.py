@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from natron.engine.drift.baseline import Baseline, Kind, Watch
+from natron.engine.drift.baseline import Baseline, Kind, Look, Watch
 from natron.fileserver.urls import SCHEME, parse_salt_url
 
 if TYPE_CHECKING:
@@ -17,7 +17,11 @@ if TYPE_CHECKING:
     from natron.sdk.context import Context
 
 _WHOLE_FILES = {"managed", "serialize", "decode", "symlink", "directory", "absent"}
-_ABSENT = {"type": "absent"}
+
+
+def _is_merely_absent(watch: Watch, look: Look) -> bool:
+    """It is not there, and no state has said that it must stay away."""
+    return look == {"type": "absent"} and not watch.get("removes")
 
 
 @contextlib.contextmanager
@@ -32,7 +36,7 @@ def own_changes(ctx: Context) -> Iterator[None]:
             pair for pair in baseline.looks() if before.get((pair[0]["kind"], pair[0]["name"]), pair[1]) != pair[1]
         ]
         for watch, look in changed:
-            if look == _ABSENT and not watch.get("removes"):  # Nobody has said that it must stay away.
+            if _is_merely_absent(watch, look):
                 del baseline.watches[watch["kind"], watch["name"]]
             else:
                 baseline.expect(watch, look)
@@ -67,7 +71,7 @@ def learn(run: Run, is_highstate: bool) -> None:
     baseline.watches = learnt
     for watch, look in baseline.looks():
         key = watch["kind"], watch["name"]
-        if look == _ABSENT and not watch["removes"]:
+        if _is_merely_absent(watch, look):
             kept.pop(key, None)
             continue
         watch["highstate"] |= key in kept and kept[key]["highstate"]
