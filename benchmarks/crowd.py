@@ -55,7 +55,7 @@ def add_minions(site: Site, names: list[str]) -> None:
 
 
 def measure(site: Site, names: list[str]) -> Figures:
-    """One run of each, since Salt's take up to a minute."""
+    """One run of each, since Salt's can take minutes."""
 
     def seconds(work: Callable[[], Any], is_right: Callable[[Any], bool]) -> float:
         return median_seconds(work, is_right, 1, warm_up=False)
