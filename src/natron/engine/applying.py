@@ -9,7 +9,7 @@ from natron.data.merge import merge
 from natron.engine.chunk import Chunk
 from natron.engine.requisites import Result
 from natron.errors import Missing, NatronError
-from natron.sdk.plan import Change, Footprint, Report, Reversal, Thing
+from natron.sdk.plan import Change, Footprint, Irreversible, Report, Reversal, Thing
 
 if TYPE_CHECKING:
     from natron.sdk.context import Context, ReadContext
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 class Journal(Protocol):
     """Sees every change of a real run. With parallel states it is called from several threads."""
 
-    def before(self, chunk: Chunk, footprint: Footprint | None, reversal: Reversal | None) -> None:
+    def before(self, chunk: Chunk, footprint: Footprint | None, reversal: Reversal | Irreversible | None) -> None:
         """The change is about to be made. An error fails the state, and the change is not made."""
 
     def after(self, chunk: Chunk, footprint: Footprint | None, report: Report) -> None:

@@ -35,9 +35,14 @@ def failed(result: Result) -> bool:
     return result["result"] is False or "__blocked__" in result
 
 
+def is_change(result: Result) -> bool:
+    """A pending change counts even where Salt's shape for it has no `changes`, as the real run will report some."""
+    return bool(result["changes"]) or (result["result"] is None and "__state_ran__" not in result)
+
+
 def changed(result: Result) -> bool:
     """Whether a result sets off the states that react to changes. Changes marked `skip_req` do not."""
-    return bool(result["changes"]) and not result.get("skip_req")
+    return is_change(result) and not result.get("skip_req")
 
 
 def decide(chunk: Chunk, done: Mapping[Chunk, Result], previews: Mapping[Chunk, Result]) -> Why:

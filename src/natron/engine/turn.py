@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from natron.engine.applying import describe
 from natron.engine.chunk import Chunk, Low
 from natron.engine.keywords import GUARD_SETTINGS, GUARDS, INTERNAL, OPTIONS, REQUISITES
-from natron.engine.requisites import Result, Why
+from natron.engine.requisites import Result, Why, is_change
 from natron.engine.slots import fill_slots, has_slot
 from natron.errors import ArgumentError, Missing, UnknownFunctionError, did_you_mean
 from natron.sdk.arguments import as_bool, as_float, as_int, as_mode
@@ -181,7 +181,7 @@ class Turn:
                 by_engine = _CONDITIONS.difference(plugin.signature.parameters)
                 low = low | {key: fill_slots(ctx, value) for key, value in slotted.items() if key not in by_engine}
             self.low = low
-            result = self._converge(self._plan(plugin))
+            result = self._settle(plugin)
         if low.get("check_cmd") and not ctx.test and "check_cmd" not in plugin.signature.parameters:
             from natron.engine.guards import passes_check
 
@@ -190,6 +190,20 @@ class Turn:
             result["comment"] = f"{verdict}\n{result['comment']}" if result["result"] is False else verdict
             result["result"] = passed
         return result
+
+    def _settle(self, plugin: Plugin) -> Result:
+        """Plan and converge, with no other job's edit between what the plan read and what its changes write."""
+        if self.ctx.test:
+            return self._converge(self._plan(plugin))
+        lock = self.ctx.edit_lock
+        if plugin.exclusive:
+            with lock.held():
+                return self._converge(self._plan(plugin))
+        stamp, plan = lock.stamp(), self._plan(plugin)
+        if not any(change.exclusive for change in plan.changes):
+            return self._converge(plan)
+        with lock.held():
+            return self._converge(plan if lock.stamp() == stamp else self._plan(plugin))
 
     def _plan(self, plugin: Plugin) -> Plan:
         low, signature = self.low, plugin.signature
@@ -232,7 +246,7 @@ class Turn:
         skipped, forced = result.pop("skip_watch", False), result.pop("force_mod_watch", False)
         if self.why.reason != "watch" or not plan.on_watch or plan.on_watch in plan.changes:
             return result
-        if result["result"] is False or not (forced or not (result["changes"] or skipped)):
+        if result["result"] is False or not (forced or not (is_change(result) or skipped)):
             return result
         reaction = applier.carry_out(ctx, self.chunk, [plan.on_watch])
         return reaction | {"changes": result["changes"] | reaction["changes"]}

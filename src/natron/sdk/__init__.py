@@ -3,7 +3,7 @@
 from natron.errors import ArgumentError, CommandError, Missing, NatronError
 from natron.sdk.arguments import AbsPath, Mode, Names
 from natron.sdk.context import Context, ReadContext
-from natron.sdk.plan import Action, Change, Footprint, Plan, Report, Reversal, Thing
+from natron.sdk.plan import Action, Change, Footprint, Irreversible, Plan, Report, Reversal, Thing
 from natron.sdk.registry import function, runner, state
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "CommandError",
     "Context",
     "Footprint",
+    "Irreversible",
     "Missing",
     "Mode",
     "Names",

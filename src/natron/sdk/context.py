@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from natron.config import Config
     from natron.ports import CompiledPillar, FileClient, Functions, Link, RenderScope
     from natron.render.renderer import Renderer
+    from natron.system.editlock import EditLock
     from natron.system.files import Files
 
 ProgressListener = Callable[[str, dict[str, Any]], None]
@@ -177,6 +178,13 @@ class Context(ReadContext):
     def test(self) -> bool:
         """Whether this is a dry run."""
         return bool(self.opts.get("test"))
+
+    @cached_property
+    def edit_lock(self) -> EditLock:
+        """Held while reading, changing and writing back something that another job may be changing too."""
+        from natron.system.editlock import EditLock
+
+        return EditLock(self.opts.paths.ensure(self.opts.paths.state))
 
     @property
     def master(self) -> Link | None:

@@ -31,6 +31,8 @@ class FileChange(Change):
     With `foreseen` off, later states of a dry run see the files as they were.
     """
 
+    exclusive = True
+
     def __init__(
         self,
         ctx: ReadContext,

@@ -37,6 +37,12 @@ class Reversal(NamedTuple):
     """Call it once everything else is back, as for a restart that takes up restored files."""
 
 
+class Irreversible(NamedTuple):
+    """Why a change cannot be taken back. A plan shows the reason, and so does an undo that has to leave the change."""
+
+    reason: str
+
+
 class Report(NamedTuple):
     """What a change did or would do. `changes` is Salt's dict.
 
@@ -53,12 +59,15 @@ class Report(NamedTuple):
 class Change(ABC):
     """One step of a plan. The engine calls `preview` in a dry run and `apply` in a real one."""
 
+    exclusive = False
+    """Whether it writes what was read while planning. It is then planned again if another job edited meanwhile."""
+
     def footprint(self) -> Footprint | None:
         """None means unknown, as for a command: it cannot be undone, and cached listings may be stale after it."""
         return None
 
-    def reversal(self) -> Reversal | None:
-        """How to undo what the journal cannot restore from saved files."""
+    def reversal(self) -> Reversal | Irreversible | None:
+        """How to undo what the journal cannot restore from saved files, or why that cannot be done."""
         return None
 
     @abstractmethod
@@ -78,7 +87,7 @@ class Action(Change):
         would: Report,
         done: Report | None = None,
         footprint: Footprint | None = None,
-        reversal: Reversal | None = None,
+        reversal: Reversal | Irreversible | None = None,
     ) -> None:
         self._do = do
         self._would = would
@@ -89,7 +98,7 @@ class Action(Change):
     def footprint(self) -> Footprint | None:
         return self._footprint
 
-    def reversal(self) -> Reversal | None:
+    def reversal(self) -> Reversal | Irreversible | None:
         return self._reversal
 
     def preview(self, ctx: ReadContext) -> Report:

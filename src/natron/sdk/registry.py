@@ -17,6 +17,9 @@ _PACKAGE_ROOT = os.path.dirname(os.path.dirname(__file__))
 class Plugin:
     """A named function that takes a context first."""
 
+    exclusive = False
+    """Whether it runs under the edit lock. For a state the engine takes that, from its plan to its last change."""
+
     def __init__(
         self, name: str, implementation: Callable[..., Any], out: str | None = None, read_only: bool = False
     ) -> None:
@@ -45,6 +48,12 @@ class Plugin:
         return self.implementation(ctx, *values, **keywords)
 
 
+class _ExclusiveFunction(Plugin):
+    def __call__(self, ctx: Any, /, *args: Any, **kwargs: Any) -> Any:
+        with ctx.edit_lock.held():
+            return super().__call__(ctx, *args, **kwargs)
+
+
 class Registry:
     """The plugins of one kind.
 
@@ -57,18 +66,23 @@ class Registry:
         self._folder = os.path.join(_PACKAGE_ROOT, *kind.split("."))
         self._plugins: dict[str, Plugin] = {}
 
-    def register(self, *names: str, out: str | None = None, read_only: bool = False) -> Callable[[F], F]:
+    def register(
+        self, *names: str, out: str | None = None, read_only: bool = False, exclusive: bool = False
+    ) -> Callable[[F], F]:
         """Offer the decorated function under each of `names`.
 
         `out` is its default outputter. `read_only` promises that it changes nothing and runs no command of the
-        caller's choosing, which lets `natron check` call it from a template.
+        caller's choosing, which lets `natron check` call it from a template. `exclusive` is for one that reads
+        something, changes it and writes it back: no other such function or state runs meanwhile.
         """
+        kind = _ExclusiveFunction if exclusive and self.kind != "states" else Plugin
 
         def decorate(implementation: F) -> F:
             for name in names:
                 if name in self._plugins:
                     raise ValueError(f"{name} is already one of the {self.kind}")
-                self._plugins[name] = Plugin(name, implementation, out, read_only)
+                plugin = self._plugins[name] = kind(name, implementation, out, read_only)
+                plugin.exclusive = exclusive
             return implementation
 
         return decorate

@@ -29,6 +29,8 @@ class Logged:
     things: list[tuple[str, str]]
     opaque: bool
     reversal: Reversal | None
+    reason: str | None
+    """Why it cannot be taken back, if its state said so."""
     new: dict[str, Image | None] | None = None
     effective: bool = True
     """False if it failed and reported no change."""
@@ -46,7 +48,7 @@ def read_changes(entry: Entry) -> list[Logged]:
             reversal = Reversal(**line["reversal"]) if "reversal" in line else None
             old, things = _images(line["old"]), [(kind, name) for kind, name in line["things"]]
             about = line["begin"], line["at"], line["state"], line["sls"], line["function"]
-            changes[line["begin"]] = Logged(entry, *about, old, things, line["opaque"], reversal)
+            changes[line["begin"]] = Logged(entry, *about, old, things, line["opaque"], reversal, line.get("reason"))
         elif "end" in line:
             change = changes[line["end"]]
             change.new, change.effective, change.reported = _images(line["new"]), line["effective"], line["reported"]

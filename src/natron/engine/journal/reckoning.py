@@ -17,6 +17,8 @@ from natron.system.access import group_name, octal, user_name
 
 CUT_OFF_GRACE = 60
 """What a killed change left is unknown, so a path altered within this many seconds of its start counts as its work."""
+UNDECLARED = "the journal cannot take back what it did"
+"""The reason for a change that gave neither a way back nor a reason, which no built-in state may do."""
 
 Outcome = Literal["pending", "done", "edited", "irreversible", "failed"]
 _KINDS = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
@@ -78,7 +80,7 @@ class Reckoning:
 
     def _for_reversal(self, change: Logged) -> Step | None:
         if change.opaque and change.reported:
-            reason = "the journal cannot take back what it did"
+            reason = change.reason or UNDECLARED
             return Step("none", change.function, change.state).stop("irreversible", reason)
         if not change.reversal or not change.effective or (change.entry.stem, change.number) in self._reversed:
             return None
@@ -141,9 +143,7 @@ class Reckoning:
             for state in () if "log" in entry.parts else entry.states():
                 if state.get("opaque") or state.get("paths"):
                     about = split_tag(state["tag"])
-                    reason = (
-                        "its journal has expired" if state.get("paths") else "the journal cannot take back what it did"
-                    )
+                    reason = "its journal has expired" if state.get("paths") else UNDECLARED
                     yield Step("none", about["function"], about["id"]).stop("irreversible", reason)
 
     @cached_property

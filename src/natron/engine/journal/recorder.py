@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from natron.data.secrets import MASK
 from natron.engine.journal.images import Folders, Image, alike, can_copy, is_dir, read_xattrs, take_image
 from natron.engine.journal.shelf import VERSION, Shelf, discard, encode, open_private, write_all, write_lines
+from natron.sdk.plan import Irreversible
 
 if TYPE_CHECKING:
     from natron.engine.chunk import Chunk
@@ -57,7 +58,7 @@ class Recorder:
         self.trouble: str | None = None
         """Why recording stopped."""
 
-    def before(self, chunk: Chunk, footprint: Footprint | None, reversal: Reversal | None) -> None:
+    def before(self, chunk: Chunk, footprint: Footprint | None, reversal: Reversal | Irreversible | None) -> None:
         with self._writing():
             if not self.trouble and (footprint is None or footprint.writes or reversal):
                 self._begin(chunk, footprint, reversal)
@@ -79,16 +80,19 @@ class Recorder:
             self._paths.setdefault(chunk, []).extend(new)
             self._add({"end": begun.number, "new": new, "effective": effective, "reported": bool(report.changes)})
 
-    def _begin(self, chunk: Chunk, footprint: Footprint | None, reversal: Reversal | None) -> None:
+    def _begin(self, chunk: Chunk, footprint: Footprint | None, reversal: Reversal | Irreversible | None) -> None:
         writes = footprint.writes if footprint else ()
         things = [thing for thing in writes if thing.kind not in ("file", "dir")]
         old = self._save(footprint) if footprint and len(things) < len(writes) else {}
         self._count += 1
-        begun = self._begun[id(chunk)] = _Begun(self._count, old, not reversal and (not footprint or bool(things)))
+        is_opaque = isinstance(reversal, Irreversible) if reversal else not footprint or bool(things)
+        begun = self._begun[id(chunk)] = _Begun(self._count, old, is_opaque)
         redact, low = self._ctx.secrets.redact, chunk.low
         line = {"begin": begun.number, "at": time.time(), "old": old, "things": things, "opaque": begun.is_opaque}
         line |= {"state": redact(str(low["__id__"])), "sls": low.get("__sls__"), "function": chunk.function}
-        if reversal:
+        if isinstance(reversal, Irreversible):
+            line["reason"] = redact(reversal.reason)
+        elif reversal:
             line["reversal"] = reversal._replace(description=redact(reversal.description))._asdict()
         self._add(line, needed=bool(old or reversal))
 

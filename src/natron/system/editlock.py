@@ -1,0 +1,66 @@
+"""Keeps apart the jobs and parallel states that read, change and write the same things, so that no update is lost."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+from _thread import get_ident
+from collections.abc import Iterator
+
+from natron.errors import RefusedError
+
+PATIENCE = 300
+"""Seconds. A holder that waits for a command which itself wants the lock would otherwise wait for ever."""
+_holders: set[tuple[str, int, int]] = set()
+
+
+class EditLock:
+    """One lock for all of a minion's processes and threads. A thread that holds it may take it again.
+
+    It is held on a folder, so it works on a full disk. Each holder stamps the folder, by which one who looked without
+    the lock can tell whether anything has been edited since.
+    """
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+
+    def stamp(self) -> int:
+        """A value that differs once someone has held the lock."""
+        return os.stat(self._folder).st_mtime_ns
+
+    @contextlib.contextmanager
+    def held(self) -> Iterator[None]:
+        import fcntl
+
+        holder = self._folder, os.getpid(), get_ident()
+        if holder in _holders:
+            yield
+            return
+        descriptor = os.open(self._folder, os.O_RDONLY)
+        try:
+            _wait_for(descriptor)
+            _holders.add(holder)
+            yield
+        finally:
+            _holders.discard(holder)
+            with contextlib.suppress(OSError):  # The kernel's own "now" is too coarse to tell two holders apart.
+                os.utime(descriptor, ns=(time.time_ns(),) * 2)
+            fcntl.flock(descriptor, fcntl.LOCK_UN)  # A forked child may still have it open.
+            os.close(descriptor)
+
+
+def _wait_for(descriptor: int) -> None:
+    import fcntl
+
+    deadline, pause = time.monotonic() + PATIENCE, 0.001
+    while True:
+        try:
+            return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            if time.monotonic() > deadline:
+                raise RefusedError(
+                    f"Another job has been editing this machine for {PATIENCE} seconds, so nothing was changed",
+                    hint="saltutil.running lists the jobs",
+                ) from None
+            time.sleep(pause := min(pause * 1.5, 0.05))
