@@ -1,0 +1,17 @@
+import runpy
+from pathlib import Path
+
+from natron.sdk.registry import REGISTRIES
+
+
+def test_every_state_has_an_example_or_a_reason_why_it_cannot_run():
+    states = REGISTRIES["states"]
+    tried, excused = set(), {}
+    for path in Path(__file__).parent.glob("test_*.py"):
+        module = runpy.run_path(str(path))
+        tried |= {example.function for example in module.get("EXAMPLES", ())}
+        excused |= module.get("CANNOT_RUN", {})
+    covered = {states.find(name).implementation for name in (*tried, *excused)}  # Another name for it counts too.
+    built_in = [name for name in states.names() if states.find(name).implementation.__module__.startswith("natron.")]
+    assert [name for name in built_in if states.find(name).implementation not in covered] == []
+    assert all(excused.values()) and not tried & excused.keys()

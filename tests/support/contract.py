@@ -1,0 +1,104 @@
+"""The one test that every state goes through, whatever it manages.
+
+    EXAMPLES = [
+        Example("group.present", "ops", {"gid": 4000}, shown_by="getent group ops || true"),
+        Example("group.absent", "old", setup="groupadd old", shown_by="getent group old || true"),
+    ]
+
+    @examples(EXAMPLES)
+    def test_the_contract(root, example):
+        check_contract(root, example)
+
+`tests/contract/test_coverage.py` fails for a registered state that is in no file's `EXAMPLES` or `CANNOT_RUN`.
+"""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import pytest
+
+from natron.engine.journal.reckoning import UNDECLARED
+
+
+@dataclass(frozen=True)
+class Example:
+    """One use of a state that has something to do after the shell script `setup`."""
+
+    function: str
+    name: str
+    arguments: Mapping = field(default_factory=dict)
+    setup: str = ""
+    shown_by: str = ""
+    """A script, made of the system's own tools, whose output the state alters and an undo brings back."""
+    irreversible: str = ""
+    """Words of the reason that the state gives for why it cannot be undone, or not wholly."""
+    repeats: bool = False
+    """It acts on every run, as a command does."""
+    idle: bool = False
+    """It only checks, or waits for a `watch`, so it never has a change of its own."""
+    label: str = ""
+
+
+def examples(listed):
+    ids = [f"{each.function}{'-' * bool(each.label)}{each.label}" for each in listed]
+    return pytest.mark.parametrize("example", listed, ids=ids)
+
+
+def check_contract(machine, example):
+    """A dry run alters nothing and predicts the run and its reactions. A second run is quiet, and undo restores."""
+    if example.setup:
+        machine.sh(example.setup)
+    sls, show = _with_reactions(example), lambda: machine.sh(example.shown_by)
+    assert example.shown_by or example.idle, "nothing would show that the state did its work"
+    before = show()
+    with machine.unaltered():
+        predicted = machine.apply(sls, test=True)
+    assert show() == before, "the dry run altered it"
+    applied = machine.apply(sls)
+    assert applied["subject"]["result"] is True, applied["subject"]
+    if example.idle:
+        assert predicted["subject"]["result"] is True, predicted["subject"]
+        assert _changing(predicted) == _changing(applied) == set()
+        assert show() == before
+        return
+    assert predicted["subject"]["result"] is None, f"the dry run predicted nothing: {predicted['subject']}"
+    assert applied["subject"]["changes"], f"the real run reported no change: {applied['subject']}"
+    assert _changing(predicted) == _changing(applied) == _ALL
+    after, jid = show(), machine.call("journal.runs")[0]["jid"]
+    assert after != before, f"`{example.shown_by}` does not show the change"
+    if not example.repeats:
+        with machine.unaltered():
+            for again in (machine.apply(sls, test=True), machine.apply(sls)):
+                assert again["subject"]["result"] is True and not _changing(again), f"not settled: {again['subject']}"
+        assert show() == after
+    _check_undo(machine, example, jid, before)
+
+
+def _check_undo(machine, example, jid, before):
+    undone = machine.call("journal.undo", jid or "last")
+    left = [step["reason"] for step in undone["steps"] if step["outcome"] != "done"]
+    if example.irreversible:
+        assert any(example.irreversible in reason for reason in left) and UNDECLARED not in left, undone
+    else:
+        assert undone["status"] == "undone" and not left, undone
+        assert machine.sh(example.shown_by) == before, undone
+
+
+_ALL = {"subject", "prereq", "onchanges", "watch", "listener_listen"}
+
+
+def _with_reactions(example):
+    arguments = [{key: value} for key, value in {"name": example.name, **example.arguments}.items()]
+    states = {
+        "prereq": {"test.succeed_with_changes": [{"prereq": ["subject"]}]},
+        "subject": {example.function: arguments},
+        "onchanges": {"test.succeed_with_changes": [{"onchanges": ["subject"]}]},
+        "watch": {"test.nop": [{"watch": ["subject"]}]},
+        "listen": {"test.nop": [{"listen": ["subject"]}]},
+    }
+    return f"#!json\n{json.dumps(states)}"
+
+
+def _changing(results):
+    return {state for state, result in results.items() if result["changes"] or result["result"] is None}
