@@ -23,6 +23,9 @@ with its own mount, network (loopback only), host name, IPC and process namespac
 and whatever runs in it is killed when it closes. No init system runs, and installing a package starts nothing: use
 `root.sh("service NAME start")`. The kernel's settings are read-only, except `net.*`, which is the root's own.
 
+A root has this machine's release of Debian. `DebianRoot("zypper", release=DEBIAN_13)` and `release=TESTING` give newer
+ones, for newer tools. Each takes minutes to build on a cold machine, so their tests are marked `platforms`.
+
 There is no network inside. `root.offer("nginx")` downloads packages outside and serves them as a local apt repository.
 This checkout and its interpreter (`sys.executable`) are mounted read-only at their usual paths. One worker inside runs
 a `natron.testing.Sandbox` at `/sandbox`, so `root.write("/sandbox/states/motd", "...")` serves `salt://motd`.
@@ -32,7 +35,7 @@ import email.utils
 import fcntl
 import hashlib
 import os
-import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -43,6 +46,7 @@ from tests.support.machine import Machine
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "natron-tests"
 WORKER = Path(__file__).resolve().with_name("chroot_worker.py")
+DEBIAN_13, TESTING = "trixie", "testing"
 
 _TOOLS = ("apt-utils", "ca-certificates", "gpg", "gpg-agent", "iproute2", "netbase", "procps", "init-system-helpers")
 _PYTHON_LIBRARIES = ("libsqlite3-0", "libexpat1", "libreadline8", "libncursesw6")
@@ -75,7 +79,7 @@ share layer/upper /.changes
 share "$OFFERS" /.offers
 for folder in "$@"; do share "$folder" "$folder"; done
 unset SCRATCH KEEP LOWER OFFERS
-exec chroot root sh -ec 'hostname throwaway; ip link set lo up; "$PYTHON" "$WORKER"; exit'
+exec chroot root bash -ec 'hostname throwaway; ip link set lo up; (exec -a "$PYTHON" "$INTERPRETER" "$WORKER"); exit'
 """
 
 
@@ -85,8 +89,8 @@ class DebianRoot(Machine):
     `folders` are further folders of this machine to mount, read-only, at their usual paths.
     """
 
-    def __init__(self, *packages, folders=(), _keep_changes_in=""):
-        self._base = _build_base()
+    def __init__(self, *packages, release=None, folders=(), _keep_changes_in=""):
+        self._base = _build_base(release)
         for name in ("mount", "offers"):
             (CACHE / name).mkdir(exist_ok=True)
         namespaces = ["unshare", "--mount", "--net", "--uts", "--ipc", "--pid", "--kill-child"]
@@ -98,9 +102,10 @@ class DebianRoot(Machine):
             | {
                 "SCRATCH": str(CACHE / "mount"),
                 "OFFERS": str(CACHE / "offers"),
-                "LOWER": layers(*packages),
+                "LOWER": layers(*packages, release=release),
                 "KEEP": str(_keep_changes_in),
                 "PYTHON": sys.executable,
+                "INTERPRETER": os.path.realpath(sys.executable),
                 "WORKER": str(WORKER),
             },
         )
@@ -119,10 +124,10 @@ class DebianRoot(Machine):
         self.sh(f"DEBIAN_FRONTEND=noninteractive apt-get -qy install {' '.join(packages)}")
 
 
-def layers(*packages):
+def layers(*packages, release=None):
     """The `lowerdir` of an overlay that holds Debian with `packages` installed."""
-    base = _build_base()
-    return f"{_build_layer(base, packages)}/upper:{base}/root" if packages else f"{base}/root"
+    base = _build_base(release)
+    return f"{_build_layer(base, packages, release)}/upper:{base}/root" if packages else f"{base}/root"
 
 
 def shared_folders(*more):
@@ -151,13 +156,25 @@ def _run(*argv, **how):
     return done.stdout
 
 
-def _build_base():
+def _sources(release):
+    """This machine's Debian sources, or another release from the same mirror."""
+    targets = ["Created-By: Packages", "Origin: Debian", "Component: main", *(["Label: Debian"] if release else [])]
+    listing = _run("apt-get", "indextargets", "--format", f"deb $(REPO_URI) {release or '$(RELEASE)'} main", *targets)
+    sources = [line for line in dict.fromkeys(listing.splitlines()) if "backports" not in line]
+    assert sources, "apt knows no Debian source here: run apt-get update"
+    return sources
+
+
+def _copy_system_python(root):
+    """Another release has another Python, which this checkout's virtual environment does not fit."""
+    interpreter, library = Path(sys.executable).resolve(), Path(os.__file__).parent
+    shutil.copy2(interpreter, root / interpreter.relative_to("/"))
+    shutil.copytree(library, root / library.relative_to("/"), ignore_dangling_symlinks=True, dirs_exist_ok=True)
+
+
+def _build_base(release):
     def build(folder):
-        targets = ("Created-By: Packages", "Origin: Debian", "Component: main")
-        listing = _run("apt-get", "indextargets", "--format", "deb $(REPO_URI) $(RELEASE) main", *targets)
-        sources = [line for line in dict.fromkeys(listing.splitlines()) if "backports" not in line]
-        assert sources, "apt knows no Debian source here: run apt-get update"
-        (folder / "sources.list").write_text("\n".join(sources) + "\n")
+        (folder / "sources.list").write_text("\n".join(_sources(release)) + "\n")
         _run(
             *("unshare", "--mount", "mmdebstrap", "--mode=root", "--variant=apt"),
             f"--include={','.join(_BASE_PACKAGES)}",
@@ -175,13 +192,15 @@ def _build_base():
         (etc / "resolv.conf").write_text("")
         (policy := folder / "root/usr/sbin/policy-rc.d").write_text("#!/bin/sh\nexit 101\n")
         policy.chmod(0o755)
+        if release and _SYSTEM_PYTHON:
+            _copy_system_python(folder / "root")
 
-    return _cached("base", (Path("/etc/debian_version").read_text(), _BASE_PACKAGES, _DPKG_OPTIONS), build)
+    return _cached("base", (release or Path("/etc/debian_version").read_text(), _BASE_PACKAGES, _DPKG_OPTIONS), build)
 
 
-def _build_layer(base, packages):
+def _build_layer(base, packages, release):
     def build(folder):
-        with DebianRoot(_keep_changes_in=folder) as root:
+        with DebianRoot(release=release, _keep_changes_in=folder) as root:
             root.install(*packages)
 
     return _cached("layer", (base.name, sorted(packages)), build)
@@ -189,7 +208,7 @@ def _build_layer(base, packages):
 
 def _download(base, packages):
     """A flat apt repository of what the base needs in order to install `packages`."""
-    codename = platform.freedesktop_os_release()["VERSION_CODENAME"]
+    codename = re.search(r"^VERSION_CODENAME=(\w+)", (base / "root/usr/lib/os-release").read_text(), re.MULTILINE)[1]
 
     def build(folder):
         settings = {
