@@ -1,18 +1,32 @@
-"""The plan of a state that makes one call to a server, with a footprint that no journal can restore."""
+"""The plan of a state that makes one call to a server or tool."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from natron.sdk import Action, Context, Plan, Report
+from natron.sdk import Action, Context, Footprint, Irreversible, Plan, Report, Reversal
+
+WayBack = Reversal | Irreversible
 
 
-def one_step(do: Callable[[Context], object], would: str, done: str, changes: Mapping[str, Any]) -> Plan:
-    return Plan(Action(do, would=Report(would, changes), done=Report(done, changes)))
+def one_step(
+    do: Callable[[Context], object],
+    would: str,
+    done: str,
+    changes: Mapping[str, Any],
+    reversal: WayBack | None = None,
+    footprint: Footprint | None = None,
+) -> Plan:
+    return Plan(
+        Action(do, would=Report(would, changes), done=Report(done, changes), footprint=footprint, reversal=reversal)
+    )
 
 
-def removal(kind: str, name: str, exists: bool, remove: Callable[[Context], object]) -> Plan:
+def removal(
+    kind: str, name: str, exists: bool, remove: Callable[[Context], object], reversal: WayBack | None = None
+) -> Plan:
     if not exists:
         return Plan(settled=f"{kind} {name} is not present, so it cannot be removed")
-    return one_step(remove, f"{kind} {name} is set to be removed", f"{kind} {name} has been removed", {name: "Absent"})
+    would, done = f"{kind} {name} is set to be removed", f"{kind} {name} has been removed"
+    return one_step(remove, would, done, {name: "Absent"}, reversal)
