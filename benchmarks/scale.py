@@ -22,8 +22,10 @@ from natron.errors import LinkError
 from natron.store import schema
 from natron.store.database import replace_rows
 from natron.store.engine import open_engine
+from natron.store.jobs import ResultRow
 from natron.wire.fleet import Fleet, local_fleet, only_returns
 from natron.wire.frames import pack
+from natron.wire.summary import Summary
 
 PER_PROCESS = 2500
 PAYLOAD = "x" * 200_000
@@ -132,7 +134,7 @@ def lookup_seconds(jobs: int) -> float:
         engine = open_engine(f"{load_config('master', str(site.root / 'master')).paths.state}/master.db")
         names, jids = [f"m{number}" for number in range(100)], [f"{10**19 + number}" for number in range(jobs)]
         job = {"created": time.time(), "is_open": False, "request": pack({"user": "root"}), "minions": pack(names)}
-        result = {"state": "done", "retcode": 0, "outputter": None, "updated": 0, "parts": 0, "tail": pack("x" * 100)}
+        result = ResultRow("", "", "done", 0, None, 0, 0, pack("x" * 100)).with_summary(Summary("done"))._asdict()
         with engine.begin() as connection:
             for jid in jids:
                 replace_rows(connection, schema.jobs, [job | {"jid": jid}])

@@ -45,7 +45,8 @@ def test_a_job_reaches_the_minions_of_another_master(pair):
     minion.finish(jid, large := "x" * (5 << 20))
     *progress, returned = updates
     assert Progress(jid, "far", [["output", {"text": "half"}]]) in progress
-    assert returned == Return(jid, "far", "done", 0, None, large)
+    assert returned._replace(packed_summary=None) == Return(jid, "far", "done", 0, None, large)
+    assert (returned.summary.outcome, returned.summary.run) == ("done", jid)
 
     minion.close()
     until(lambda: here.fleet.targets("far") == {"far": False})

@@ -23,6 +23,7 @@ from natron.store import schema
 from natron.store.database import Store
 from natron.store.jobs import JobRow, ResultRow
 from natron.wire.frames import MAX_FRAME, Notice, frame, pack, unpack
+from natron.wire.summary import Asked, summarise
 
 MAX_OPEN_JOBS = 20_000
 MAX_REQUEST = MAX_FRAME - (4 << 20)
@@ -73,6 +74,15 @@ class TrackedJob:
     @cached_property
     def record(self) -> dict[str, Any]:
         return unpack(self.row.request)
+
+    @cached_property
+    def asked(self) -> Asked:
+        return Asked.of(self.jid, self.record)
+
+    def unanswered(self, minion_id: str, state: str, reason: str) -> ResultRow:
+        """The row of a target that the master has given up on."""
+        row = ResultRow(self.jid, minion_id, state, 1, "no_return", time.time(), 0, pack(reason))
+        return row.with_summary(summarise(self.asked, state, 1, reason))
 
     @cached_property
     def message(self) -> bytes:
@@ -242,7 +252,7 @@ class Jobs:
         if job.waiting.pop(row.minion_id, None) is not None:
             for watcher in job.watchers:
                 value = real if watcher.gets_secrets else kept
-                watcher.ended(job.jid, row.minion_id, row.state, row.retcode, row.outputter, value)
+                watcher.ended(job.jid, row.minion_id, row.state, row.retcode, row.outputter, value, row.summary)
             if job.batches:
                 self._move_on(job, job.batches, row)
             self._close_if_finished(job)
@@ -279,9 +289,9 @@ class Jobs:
     def _give_up(self, job: TrackedJob, minion_ids: Sequence[str], state: str, reason: str) -> None:
         if not (minion_ids := [each for each in minion_ids if each in job.waiting]):
             return
-        value, now = Value(pack(reason)), time.time()
+        value = Value(pack(reason))
         for minion_id in minion_ids:
-            self.end(job, ResultRow(job.jid, minion_id, state, 1, "no_return", now, 0, value.tail), value, value)
+            self.end(job, job.unanswered(minion_id, state, reason), value, value)
         lost = {"jid": job.jid, "state": state, "minions": minion_ids, "user": job.record.get("user")}
         self._events.publish(f"natron/job/{job.jid}/lost", lost)
 

@@ -87,6 +87,8 @@ OPERATIONS: dict[str, tuple[Who, Callable[..., Any]]] = {
     "health": (Who.OWNER, bus.health),
     "jobs.list": (Who.OWNER, history.listing),
     "jobs.tally": (Who.OWNER, history.tally),
+    "jobs.undone": (Who.OWNER, history.undone),
+    "jobs.runs_on": (Who.OWNER, history.runs_on),
     "jobs.halt": (Who.OWNER, publishing.halt),
     "jobs.open": (Who.OWNER, history.still_open),
     "runner.begin": (Who.OWNER, running.begin),

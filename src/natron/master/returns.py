@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Awaitable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection
 
@@ -19,6 +19,7 @@ from natron.store.database import replace_rows
 from natron.store.jobs import JobRow, ResultRow
 from natron.wire.frames import pack, unpack
 from natron.wire.jobs import PART_SIZE, Packed, Result
+from natron.wire.summary import summarise
 
 if TYPE_CHECKING:
     from natron.master.core import Master
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 MAX_UNFINISHED = 2 << 30
 """Bytes of parts that one connection may have sent ahead of their returns."""
 MAX_UNFINISHED_VALUES = 64
+_LARGEST_COUNTED = 32 << 20
+"""A larger return is not read by the master, and has an outcome with no counts."""
 _FINAL = ("done", "failed", "killed", "crashed", "offline")
 
 
@@ -110,14 +113,26 @@ def _record(master: Master, job: TrackedJob, minion_id: str, result: Result, kep
     if out is not None and not out.replace(".", "_").isidentifier():
         out = None
     try:
-        value = TRIMMED if kept.lead else unpack(kept.tail)
+        value = _readable(job, kept)
     except LinkError as error:
         state, retcode, out, value = "failed", 1, None, f"The minion's return cannot be read. {error}"
         kept = real = Value(pack(value))
     retcode = retcode or int(state != "done")
-    outcome = {"id": minion_id, "return": value, "retcode": retcode, "success": not retcode, "state": state}
-    event = job.event_fields | outcome | ({"out": out} if out else {})
+    summary = summarise(job.asked, state, retcode, value)
+    ended = {"retcode": retcode, "success": not retcode, "state": state, "outcome": summary.outcome}
+    event = job.event_fields | {"id": minion_id, "return": TRIMMED if kept.lead else value} | ended
+    if out:
+        event["out"] = out
     master.events.publish(f"salt/job/{job.jid}/ret/{minion_id}", event)
     parts = math.ceil(kept.lead.end / PART_SIZE) if kept.lead else 0
     row = ResultRow(job.jid, minion_id, state, retcode, out, time.time(), parts, kept.tail)
-    master.jobs.end(job, row, kept, real)
+    master.jobs.end(job, row.with_summary(summary), kept, real)
+
+
+def _readable(job: TrackedJob, kept: Value) -> Any:
+    """A return that came in parts is read only if it has states to count."""
+    if not kept.lead:
+        return unpack(kept.tail)
+    if job.asked.kind and kept.lead.end <= _LARGEST_COUNTED:
+        return unpack(b"".join([*kept.lead.chunks(), kept.tail]))
+    return TRIMMED

@@ -88,7 +88,9 @@ class Watcher:
         if self.wants_progress and self._held + (size := len(pack(events)) + _OVERHEAD) < MAX_HELD // 2:
             self._add(["progress", jid, minion_id, events], size)
 
-    def ended(self, jid: str, minion_id: str, state: str, retcode: int, out: str | None, value: Value) -> None:
+    def ended(
+        self, jid: str, minion_id: str, state: str, retcode: int, out: str | None, value: Value, summary: bytes | None
+    ) -> None:
         tail, lead = value
         self.unfinished -= 1
         self.failures += state not in ("done", "offline")
@@ -103,6 +105,8 @@ class Watcher:
                     f"Cannot hold returns: {error}", hint=f"Try natron run jobs.lookup_jid {jid}"
                 )
             tail = b""
+        if summary:
+            self._add(["summary", summary], len(summary))
         self._add(["return", jid, minion_id, state, retcode, out, tail], len(tail) + _OVERHEAD)
 
     def _add(self, update: list[Any] | Extent, size: int) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 
 from natron.output.nested import nested, outline
 from natron.output.text import Style
+from natron.wire.summary import inner_runs, is_state_run, reports_changes
 
 _MARGIN = " " * 14
 _VERDICTS = {True: "Clean", False: "Failed", None: "Differs"}
@@ -24,13 +25,6 @@ def highstate(data: Any, style: Style) -> str:
     style = copy.copy(style)
     style.retcode = 0  # Each state has its own colour, whatever became of the others.
     return "\n".join(_host(style.safe(host), value, style) for host, value in data.items())
-
-
-def is_state_run(value: Any) -> bool:
-    return isinstance(value, Mapping) and all(
-        isinstance(result, Mapping) and "result" in result and str(key).count("_|-") >= 3
-        for key, result in value.items()
-    )
 
 
 def _host(host: str, value: Any, style: Style) -> str:
@@ -76,7 +70,7 @@ class _Run:
     def _count(self, result: Result) -> None:
         outcome = _outcome(result)
         self._counts[outcome] += 1
-        self._counts["changed"] += _counts_as_changed(result)
+        self._counts["changed"] += reports_changes(result)
         self._counts["warned"] += bool(result.get("warnings"))
         if not result.get("__parallel__"):
             self._milliseconds += milliseconds(result)
@@ -159,7 +153,7 @@ class _Run:
         if not (changes := result.get("changes")):
             return ""
         style = self._style
-        if (runs := _inner_runs(changes)) is not None:
+        if (runs := inner_runs(changes)) is not None:
             inner = highstate(runs, style)
             return "".join(f"\n{_MARGIN}{line}" for line in inner.splitlines())
         return "\n" + "\n".join(outline(changes, style, len(_MARGIN))).rstrip()
@@ -205,19 +199,6 @@ def milliseconds(result: Result) -> float:
         return float(str(result.get("duration", 0)).removesuffix(" ms"))
     except ValueError:
         return 0
-
-
-def _inner_runs(changes: Any) -> Mapping[str, Any] | None:
-    """The minions' returns, where these are the changes of an orchestration step that applied states."""
-    runs = changes.get("ret") if isinstance(changes, Mapping) and changes.get("out") == "highstate" else None
-    return runs if isinstance(runs, Mapping) else None
-
-
-def _counts_as_changed(result: Result) -> bool:
-    """A step also lists the minions that failed, which need not have changed anything."""
-    if (runs := _inner_runs(result.get("changes"))) is None:
-        return bool(result.get("changes"))
-    return any(_counts_as_changed(each) for run in runs.values() if is_state_run(run) for each in run.values())
 
 
 def _outcome(result: Result) -> bool | None:

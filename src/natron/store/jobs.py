@@ -9,6 +9,8 @@ from sqlalchemy import Connection, delete, func, select
 
 from natron.store.engine import insert_if_new
 from natron.store.schema import jobs, result_parts, results
+from natron.wire.frames import pack, unpack
+from natron.wire.summary import Summary, standing
 
 _PAGE_ROWS, _PAGE_BYTES = 1000, 4 << 20
 
@@ -30,6 +32,13 @@ class ResultRow(NamedTuple):
     updated: float
     parts: int
     tail: bytes
+    outcome: str | None = None
+    kind: str | None = None
+    undoes: str | None = None
+    summary: bytes | None = None
+
+    def with_summary(self, summary: Summary) -> ResultRow:
+        return ResultRow(*self[:8], summary.outcome, summary.kind, summary.undoes, pack(summary))
 
 
 def next_jid(jid: str) -> str:
@@ -79,13 +88,41 @@ def result(connection: Connection, jid: str, minion_id: str) -> list[ResultRow]:
 
 
 def tally(connection: Connection, jids: Sequence[str]) -> dict[str, dict[str, int]]:
-    """For each job, how many of its targets are in each state."""
-    columns = results.c.jid, results.c.state
-    counts: dict[str, dict[str, int]] = {}
+    """For each job, how many of its targets stand each way. See `standing`."""
+    columns = results.c.jid, results.c.state, results.c.outcome
+    counts: dict[str, dict[str, int]] = {jid: {} for jid in jids}
     query = select(*columns, func.count()).where(results.c.jid.in_(jids)).group_by(*columns)
-    for jid, state, count in connection.execute(query):
-        counts.setdefault(jid, {})[state] = count
+    for jid, state, outcome, count in connection.execute(query):
+        word = standing(state, outcome)
+        counts[jid][word] = counts[jid].get(word, 0) + count
+    for jid, minions in connection.execute(
+        select(jobs.c.jid, jobs.c.minions).where(jobs.c.jid.in_(jids), jobs.c.is_open == True)  # noqa: E712
+    ):
+        if (unheard := len(unpack(minions)) - sum(counts[jid].values())) > 0:
+            counts[jid]["sent"] = unheard
     return counts
+
+
+def undos(connection: Connection, jid: str) -> dict[str, tuple[str, bool]]:
+    """For each minion on which a job stands undone: the job that did that, and whether it did all of it."""
+    query = select(results.c.minion_id, results.c.jid, results.c.outcome).where(results.c.undoes == jid)
+    rows = connection.execute(query.order_by(results.c.jid)).all()
+    # An undo can be undone in its turn. Only later jobs are followed, so that no rows can form a loop.
+    later = sorted({row.jid for row in rows if row.jid > jid})
+    redone = {(each, minion_id) for each in later for minion_id in undos(connection, each)}
+    return {row.minion_id: (row.jid, row.outcome != "failed") for row in rows if (row.jid, row.minion_id) not in redone}
+
+
+def runs_on(connection: Connection, minion_id: str, limit: int) -> list[tuple[JobRow, str, Summary]]:
+    """A minion's latest real state runs and undos, newest first, each with how it ended."""
+    is_real = results.c.kind.is_not(None), results.c.kind.in_(("states", "undo"))
+    is_no_preview = (results.c.kind != "undo") | results.c.undoes.is_not(None)
+    query = select(jobs, results.c.state, results.c.summary).join_from(results, jobs, results.c.jid == jobs.c.jid)
+    query = query.where(results.c.minion_id == minion_id, *is_real, is_no_preview).order_by(results.c.jid.desc())
+    return [
+        (JobRow(*row[: len(jobs.c)]), row.state, Summary.from_fields(unpack(row.summary)))
+        for row in connection.execute(query.limit(limit))
+    ]
 
 
 def tail(connection: Connection, jid: str, minion_id: str) -> bytes:

@@ -16,7 +16,7 @@ from natron.store.engine import open_engine
 _MIGRATION_LOCK = 0x6E6174726F6E
 
 
-def upgrade(location: str) -> None:
+def upgrade(location: str, revision: str = "head") -> None:
     """All steps share one transaction, so an interrupted upgrade leaves the old schema."""
     config = Config()
     config.set_main_option("script_location", os.path.join(os.path.dirname(__file__), "migrations").replace("%", "%%"))
@@ -26,7 +26,7 @@ def upgrade(location: str) -> None:
             if connection.dialect.name == "postgresql":  # Masters that start together take turns.
                 connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _MIGRATION_LOCK})
             config.attributes["connection"] = connection
-            command.upgrade(config, "head")
+            command.upgrade(config, revision)
     except CommandError as error:
         raise ConfigError(f"The store was written by a newer Natron: {error}", hint="Upgrade this master") from None
     except DBAPIError as error:

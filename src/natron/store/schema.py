@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, MetaData, String, Table, Text
 
-REVISION = "0001"
+REVISION = "0002"
 
 metadata = MetaData()
 
@@ -65,7 +65,17 @@ results = Table(
     Column("updated", Double, nullable=False),
     Column("parts", Integer, nullable=False),
     Column("tail", LargeBinary, nullable=False),
+    # A `natron.wire.summary.Summary`, and those of its fields that queries need. All are null until the target ends.
+    Column("outcome", String(16)),
+    Column("kind", String(16)),
+    Column("undoes", String(20)),
+    Column("summary", LargeBinary),
 )
+
+# Most returns are of plain functions, and these indexes cost those nothing.
+_IS_RUN, _IS_UNDO = results.c.kind.is_not(None), results.c.undoes.is_not(None)
+Index("runs_by_minion", results.c.minion_id, results.c.jid, sqlite_where=_IS_RUN, postgresql_where=_IS_RUN)
+Index("undos_by_job", results.c.undoes, sqlite_where=_IS_UNDO, postgresql_where=_IS_UNDO)
 
 result_parts = Table(
     "result_parts",

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from natron.errors import LimitError, LinkError
 from natron.wire.frames import pack, unpack
+from natron.wire.summary import Asked, Summary, summarise
 
 if TYPE_CHECKING:
     from natron.ports import Link
@@ -44,6 +45,19 @@ class Return(NamedTuple):
     retcode: int
     out: str | None
     value: Any
+    packed_summary: bytes | None = None
+
+    @property
+    def summary(self) -> Summary:
+        """What came of it, as the master or `summarised` has worked out."""
+        if self.packed_summary is None:
+            return summarise(Asked(), self.state, self.retcode, self.value)
+        return Summary.from_fields(unpack(self.packed_summary))
+
+    def summarised(self, fun: str, args: Sequence[Any] = (), kwargs: dict[str, Any] | None = None) -> Return:
+        """With its summary, for a return that has not come through a master."""
+        asked = Asked.of(self.jid, {"fun": fun, "arg": salt_arguments(args, kwargs)})
+        return self._replace(packed_summary=pack(summarise(asked, self.state, self.retcode, self.value)))
 
     @property
     def answered(self) -> bool:
@@ -60,10 +74,11 @@ Update = Started | Progress | Return
 
 
 class UpdateReader:
-    """Decodes a job's stream. A large value comes as parts, just before its return."""
+    """Decodes a job's stream. A return's summary, and the parts of a large value, come just before it."""
 
     def __init__(self) -> None:
         self._parts = bytearray()
+        self._summary: bytes | None = None
 
     def read(self, page: list[list[Any]]) -> Iterator[Update]:
         for kind, *fields in page:
@@ -74,8 +89,11 @@ class UpdateReader:
                     value = unpack(self._parts)
                 except LinkError as error:
                     state, retcode, out, value = "failed", 1, None, f"The minion's return cannot be read. {error}"
-                self._parts = bytearray()
-                yield Return(jid, minion, state, retcode, out, value)
+                    self._summary = None
+                summary, self._summary, self._parts = self._summary, None, bytearray()
+                yield Return(jid, minion, state, retcode, out, value, summary)
+            elif kind == "summary":
+                self._summary = fields[0]
             elif kind == "part":
                 self._parts += fields[0]
             elif kind == "started":

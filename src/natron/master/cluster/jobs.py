@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterable
 from typing import Any
 
@@ -19,7 +18,6 @@ from natron.store import jobs as stored
 from natron.store import news, schema
 from natron.store.database import Store, replace_rows
 from natron.store.jobs import JobRow, ResultRow
-from natron.wire.frames import pack
 
 MAX_SEALED = 64 << 20
 """A larger return that holds secrets reaches a caller on another master as the redacted copy."""
@@ -42,8 +40,8 @@ class SharedJobs(Jobs):
     def _add(self, connection: Connection, launch: Launch) -> str:
         """Targets that are offline end in the job's own commit, so that no master can send it to them after all."""
         row = launch.row._replace(jid=stored.add(connection, launch.row))
-        absent = launch.absent.items()
-        ended = [ResultRow(row.jid, each, "offline", 1, "no_return", time.time(), 0, pack(why)) for each, why in absent]
+        job = TrackedJob(row)
+        ended = [job.unanswered(each, "offline", why) for each, why in launch.absent.items()]
         replace_rows(connection, schema.results, [each._asdict() for each in ended])
         fields = (list(launch.absent), launch.patience, launch.wants_progress, sealing.PUBLIC_KEY)
         news.append(connection, [self._feed.message("job", row, *fields)])

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import AsyncGenerator, Collection
 from typing import Any
+
+from sqlalchemy import Connection
 
 from natron.errors import ArgumentError
 from natron.master.core import Master
@@ -30,11 +33,11 @@ async def _visible(master: Master, peer: Peer, jid: str) -> JobRow | None:
 
 
 async def get(master: Master, peer: Peer, jid: str) -> dict[str, Any] | None:
-    """A job's record, with `states`: how each target stands."""
+    """A job's record, with `states`: how each target stands, and `undos`: where it has been taken back."""
     if (row := await _visible(master, peer, jid)) is None:
         return None
     states = dict.fromkeys(unpack(row.minions), "sent") | await master.store.read(stored.states, jid)
-    return {**_described(row), "states": states}
+    return {**_described(row), "states": states, "undos": await master.store.read(stored.undos, jid)}
 
 
 async def listing(master: Master, peer: Peer, before: str = "9" * 20) -> AsyncGenerator[dict[str, Any], None]:
@@ -47,6 +50,30 @@ async def listing(master: Master, peer: Peer, before: str = "9" * 20) -> AsyncGe
 
 async def tally(master: Master, peer: Peer, jids: list[str]) -> dict[str, dict[str, int]]:
     return await master.store.read(stored.tally, jids)
+
+
+async def undone(master: Master, peer: Peer, jids: list[str]) -> dict[str, dict[str, int]]:
+    """For each of these jobs that has been taken back, on how many minions, and whether in whole."""
+    return await master.store.read(_undo_counts, jids)
+
+
+def _undo_counts(connection: Connection, jids: list[str]) -> dict[str, dict[str, int]]:
+    found = {jid: stored.undos(connection, jid).values() for jid in jids}
+    return {
+        jid: Counter("undone" if is_whole else "partly undone" for _, is_whole in undos)
+        for jid, undos in found.items()
+        if undos
+    }
+
+
+async def runs_on(master: Master, peer: Peer, minion: str, limit: int) -> list[dict[str, Any]]:
+    """A minion's latest real state runs, newest first."""
+    runs = []
+    for row, state, summary in await master.store.read(stored.runs_on, minion, limit):
+        undo = (await master.store.read(stored.undos, row.jid)).get(minion)
+        job = {"jid": row.jid, "created": row.created, "fun": unpack(row.request)["fun"]}
+        runs.append(job | {"state": state, "summary": summary, "undo": undo})
+    return runs
 
 
 def still_open(master: Master, peer: Peer) -> list[str]:
@@ -96,6 +123,8 @@ async def _stored_pages(master: Master, jid: str, leave_out: Collection[str], on
             for number in range(row.parts):
                 yield [*page, ["part", await master.store.read(stored.part, jid, row.minion_id, number) or b""]]
                 page = []
+            if row.summary:
+                page.append(["summary", row.summary])
             page.append(["return", jid, row.minion_id, row.state, row.retcode, row.outputter, row.tail])
         yield page
         rows = [] if only else await master.store.read(stored.results_after, jid, rows[-1].minion_id)

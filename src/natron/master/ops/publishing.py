@@ -82,7 +82,7 @@ async def run(master: Master, peer: Peer, job: JobRequest) -> Pages:
                 reason = Value(pack(NOT_STARTED.format(reason="another minion failed")))
                 while queue:
                     watcher.unfinished += 1
-                    watcher.ended(jids[-1], queue.popleft(), "killed", 1, "no_return", reason)
+                    watcher.ended(jids[-1], queue.popleft(), "killed", 1, "no_return", reason, None)
             elif queue and (room := size - watcher.unfinished) > 0:
                 if jids and job.batch_wait:
                     await asyncio.sleep(job.batch_wait)

@@ -18,6 +18,7 @@ from natron.store.jobs import JobRow, ResultRow
 from natron.wire.fleet import salt_arguments
 from natron.wire.frames import pack, unpack
 from natron.wire.jobs import Jid
+from natron.wire.summary import Asked, summarise
 
 
 def run(
@@ -77,11 +78,13 @@ async def begin(
 async def end(master: Master, peer: Peer, jid: Jid, value: bytes, retcode: int, out: str | None) -> None:
     if (row := await master.store.read(stored.find, jid)) is None:
         raise ArgumentError(f"There is no job {jid}")
-    outcome = {"return": unpack(value), "success": not retcode}
-    master.events.publish(f"salt/run/{jid}/ret", _event(jid, unpack(row.request)) | outcome)
+    record, returned = unpack(row.request), unpack(value)
+    summary = summarise(Asked.of(jid, record), "done", retcode, returned)
+    retcode = retcode or int(summary.outcome == "failed")
+    master.events.publish(f"salt/run/{jid}/ret", _event(jid, record) | {"return": returned, "success": not retcode})
     kept = value if master.opts.get("runner_returns", True) else pack(None)
     result = ResultRow(jid, _host(master), "failed" if retcode else "done", retcode, out, time.time(), 0, kept)
-    master.store.put(schema.results, result._asdict())
+    master.store.put(schema.results, result.with_summary(summary)._asdict())
     await master.store.committed()
 
 
