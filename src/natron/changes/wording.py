@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from natron.output.highstate import is_state_run
 from natron.output.phrases import counted
 from natron.wire.fleet import Return
+from natron.wire.summary import is_state_run
 
 
 def indented(text: str, width: int) -> list[str]:

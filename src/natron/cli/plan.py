@@ -9,7 +9,7 @@ from natron.cli import flags, scope
 from natron.cli.returns import no_minions
 from natron.errors import UsageError
 from natron.output import display
-from natron.output.highstate import is_state_run
+from natron.wire.summary import is_state_run
 
 _ABOUT = """
     A dry run of the named SLS files, or of the highstate. Options are those of state.apply.

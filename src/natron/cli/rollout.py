@@ -14,9 +14,9 @@ from natron.cli import flags, scope
 from natron.cli.returns import no_minions
 from natron.data.arguments import parse_arguments
 from natron.errors import LinkError
-from natron.output.highstate import is_state_run
 from natron.output.phrases import counted, some_of
 from natron.output.text import Style
+from natron.wire.summary import is_state_run
 
 _ABOUT = """
     Each batch ends, and passes its check, before the next begins. It stops when the canary fails, or when more

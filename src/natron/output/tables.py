@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from natron.output.highstate import is_state_run, milliseconds
+from natron.output.highstate import milliseconds
 from natron.output.nested import nested, sorted_keys
 from natron.output.text import Style
+from natron.wire.summary import is_state_run
 
 
 def table(data: Any, style: Style) -> str:
