@@ -70,7 +70,7 @@ def _place(lines: Sequence[str], before_match: str | None, after_match: str | No
 
 def absent_lines(file: TextFile, chunks: Sequence[str], ignore_whitespace: bool = True) -> list[str]:
     """The lines of those chunks that the file does not hold yet."""
-    text = file.text.replace("\r\n", "\n")
+    text = file.plain
 
     def present(chunk: str) -> bool:
         if not ignore_whitespace:
