@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import hashlib
+import logging
 import os
 import ssl
 from typing import Any
 
 from natron.config import Config
 from natron.data.replacing import replacing
+from natron.errors import ConfigError
 from natron.store import authorities as stored
 from natron.store.authorities import AuthorityRow
 from natron.store.database import Store
 from natron.wire.child import in_child, made_in_child
 from natron.wire.tls import fingerprint, server_context
+
+log = logging.getLogger(__name__)
 
 MAX_LINKS = 20
 """A minion may sleep through this many rotations and still trust the master."""
@@ -28,7 +33,7 @@ class Authority:
 
     def __init__(self, opts: Config, store: Store) -> None:
         self.certificate_days: float = opts.get("certificate_days") or 365
-        self._folder = opts.paths.ensure(opts.paths.pki)
+        self._path = os.path.join(opts.paths.ensure(opts.paths.pki), "server.pem")
         self._store = store
         self._current: AuthorityRow
         self._loading, self._catching_up = asyncio.Lock(), asyncio.Lock()
@@ -39,6 +44,14 @@ class Authority:
         """Take up the store's newest authority. The first master to start makes it."""
         async with self._loading:
             while not (rows := await self._store.read(stored.newest_first)):
+                if os.path.exists(self._path):
+                    raise ConfigError(
+                        f"The store {self._store.name} is empty, though this master has served before. "
+                        "A new authority would shut out every minion",
+                        hint="Put the store back, or run natron store restore with a backup. "
+                        f"To start a new fleet, delete {self._path}",
+                    )
+                log.info("The store %s has no authority, so this master makes one", self._store.name)
                 key, certificate = await made_in_child(f"{_MAKER}:new_authority")
                 await self._store.change(stored.add, AuthorityRow(1, key, certificate, ""))
             self.tls = await self._server_context(rows[0], "".join(row.link for row in rows[:MAX_LINKS]))
@@ -58,15 +71,18 @@ class Authority:
         await self._store.change(stored.add, AuthorityRow(number + 1, *successor))
 
     async def _server_context(self, authority: AuthorityRow, links: str) -> ssl.SSLContext:
-        """`server.pem` holds this master's key and chain. It is made again whenever it is lost or out of date."""
-        path = os.path.join(self._folder, "server.pem")
-        heading = f"Issued by {fingerprint(authority.certificate)}\n"
+        """`server.pem` holds this master's key and chain. It is made again if lost, damaged or out of date."""
+        path, heading = self._path, f"Issued by {fingerprint(authority.certificate)}\n"
         with contextlib.suppress(OSError), open(path, encoding="ascii", errors="replace") as file:
-            if file.readline() == heading:
+            issuer, seal, chain = file.readline(), file.readline(), file.read()
+            if (issuer, seal) == (heading, _seal(chain)):
                 return server_context(path, path, authority.certificate)
-        pair = await made_in_child(f"{_MAKER}:master_pair", authority.private_key, authority.certificate)
-        with replacing(path) as new:
-            new.write((heading + pair + links).encode())
+            is_outdated = issuer.startswith("Issued by ") and (seal == _seal(chain) or seal.startswith("-----BEGIN"))
+            if not is_outdated:
+                log.warning("%s is damaged, and is made again", path)
+        chain = await made_in_child(f"{_MAKER}:master_pair", authority.private_key, authority.certificate) + links
+        with replacing(path, durable=True) as new:
+            new.write((heading + _seal(chain) + chain).encode())
         return server_context(path, path, authority.certificate)
 
     async def sign(self, minion_id: str, public_key: str) -> tuple[str, int]:
@@ -91,3 +107,7 @@ class Authority:
             for request, answer in zip(requests, answers, strict=True):
                 self._unsigned.pop(request).set_result((answer, signer.number))
         self._signer = None
+
+
+def _seal(chain: str) -> str:
+    return f"SHA-256 {hashlib.sha256(chain.encode()).hexdigest()}\n"

@@ -23,6 +23,7 @@ from natron.errors import ConfigError
 from natron.master.core import Master
 from natron.master.gate import LocalGate, NetworkGate
 from natron.master.services import SERVICES, repeat
+from natron.wire.frames import MAX_FRAME
 from natron.wire.local import listen_locally
 
 log = logging.getLogger(__name__)
@@ -106,7 +107,7 @@ async def serve(opts: Config, ready: Callable[[], None]) -> None:
                 connection.close()
 
         for_everyone = bool(opts.get("publisher_acl") or opts.get("external_auth"))
-        unix = await listen_locally(opts.paths.socket, local, for_everyone=for_everyone)
+        unix = await listen_locally(opts.paths.socket, local, for_everyone=for_everyone, frame_limit=MAX_FRAME)
         stack.callback(unix.close)
         stack.callback((await loop.create_server(network.new_connection, sock=port, backlog=4096)).close)
         repeat(master, 1, network.drop_silent, "Dropping silent connections")

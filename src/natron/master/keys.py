@@ -83,7 +83,11 @@ class KeyRing:
         return key is not None and key.status == "accepted" and key.fingerprint == identity.fingerprint
 
     def is_due_for_renewal(self, minion_id: str) -> bool:
-        return self.own[minion_id].renew_at < time.time()
+        return self._is_due(self.own[minion_id])
+
+    def _is_due(self, key: KeyRow) -> bool:
+        """Also if its renewal is more than a lifetime away: a clock that was ahead dated it."""
+        return not 0 < key.renew_at - time.time() < self._authority.certificate_days * 86400
 
     async def offer(self, minion_id: str, public_key: str) -> KeyRow:
         """Take note of a key. The store settles it if two ask for one id at once, here or on different masters."""
@@ -143,7 +147,7 @@ class KeyRing:
 
     async def certificate(self, key: KeyRow) -> str:
         """The certificate of an accepted key. One that is past half its life is replaced."""
-        if key.renew_at > time.time() and (pem := await self._store.read(stored.certificate, key)):
+        if not self._is_due(key) and (pem := await self._store.read(stored.certificate, key)):
             return pem
         while True:
             pem, signer = await self._authority.sign(key.minion_id, key.public_key)

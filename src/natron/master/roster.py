@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import hashlib
+import logging
 import signal
 import threading
 import time
@@ -12,7 +13,7 @@ from collections.abc import Collection, Iterator
 from typing import Any, Literal, NamedTuple
 
 from natron.config import Config
-from natron.errors import LimitError
+from natron.errors import LimitError, LinkError
 from natron.master.cluster.feed import Feed
 from natron.master.cluster.presence import Presence
 from natron.master.expected import Expected
@@ -22,9 +23,11 @@ from natron.store.database import Store
 from natron.store.schema import minion_data
 from natron.target.matchers import Matcher, compile_target
 from natron.wire.frames import pack, unpack
+from natron.wire.grains import MAX_GRAINS
+
+log = logging.getLogger(__name__)
 
 Kind = Literal["grains", "pillar"]
-MAX_GRAINS = 1 << 20
 MAX_MATCH_SECONDS = 2
 _LARGEST_SHARED = 16 << 10
 
@@ -77,7 +80,10 @@ class Roster:
         loaded: dict[str, dict[str, Cached]] = {kind: {} for kind in self.cached}
 
         def take(minion_id: str, kind: str, packed: bytes, updated: float) -> None:
-            loaded[kind][minion_id] = _cached(packed, updated)
+            try:
+                loaded[kind][minion_id] = _cached(packed, updated)
+            except (LinkError, AttributeError, KeyError):
+                log.error("The copy of %s's %s in %s is damaged, and is left out", minion_id, kind, self._store.name)
 
         await self._store.read(stored.each_cached, take)
         self.cached = loaded

@@ -85,7 +85,7 @@ class Agent:
         chosen = [str(name) for name in self.opts.get("start_event_grains") or ()]
         self._grains_at_login = self.snapshot.grains
         return {
-            "grains": self.snapshot.grains,
+            "grains": self.snapshot.grains_for_master(),
             "known": self.jobs.known(),
             "start_event_grains": chosen,
             "has_pillar": None if self.opts.get("file_client") == "local" else self.snapshot.has_good_pillar,

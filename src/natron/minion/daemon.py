@@ -34,7 +34,7 @@ def run_minion(opts: Config, ready: Callable[[], None], prepare_workers: Callabl
 
 
 def _work(opts: Config, token: int) -> None:
-    control, progress = (local_link(opts.paths.socket, "minion") for _ in range(2))
+    control, progress = (local_link(opts.paths.socket, "minion", patience=None) for _ in range(2))
     perform(opts, token, control, progress=progress)
 
 

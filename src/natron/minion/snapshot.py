@@ -19,6 +19,7 @@ from natron.ports import CompiledPillar
 from natron.sdk.context import Context
 from natron.wire.credentials import NotAccepted
 from natron.wire.frames import pack
+from natron.wire.grains import fitting
 
 log = logging.getLogger(__name__)
 
@@ -104,10 +105,16 @@ class Snapshot:
         async with self._grains_lock:
             await self._collect_grains(send_anyway=True)  # The master's copy may have been cleared.
 
+    def grains_for_master(self) -> dict[str, Any]:
+        grains, complaint = fitting(self.grains)
+        if complaint:
+            log.error("%s", complaint)
+        return grains
+
     async def send_grains(self) -> None:
         if self._uplink and self._uplink.address:
             try:
-                await self._uplink.request("grains.update", {"grains": self.grains}, MASTER_WAIT)
+                await self._uplink.request("grains.update", {"grains": self.grains_for_master()}, MASTER_WAIT)
             except LinkError:
                 log.debug("The next login will carry the new grains")
 

@@ -16,6 +16,7 @@ from natron.errors import LinkError, NatronError, RefusedError
 from natron.wire.connection import Connection
 from natron.wire.credentials import Credentials, NotAccepted
 from natron.wire.direct import not_natron
+from natron.wire.frames import LARGE_FRAME
 from natron.wire.masters import CONNECT_TIMEOUT, Address, master_addresses
 from natron.wire.tls import client_context
 
@@ -115,7 +116,12 @@ class Uplink:
                 if not self._must_enrol:
                     raise
         await self._enrol(address)  # It mends an expired certificate, and offers a deleted key again.
-        return await self._log_in_and_serve(address)
+        try:
+            return await self._log_in_and_serve(address)
+        except NatronError:
+            if self._must_enrol:  # Even a fresh certificate is refused.
+                self._credentials.check_key()
+            raise
 
     async def _log_in_and_serve(self, address: Address) -> None:
         async with self._connect(address, self._credentials.tls(certified=True)) as (connection, closed):
@@ -184,7 +190,7 @@ class Uplink:
         try:
             async with asyncio.timeout(CONNECT_TIMEOUT):
                 _, connection = await asyncio.get_running_loop().create_connection(
-                    lambda: Connection(handler, tls), *address, local_addr=(source, 0) if source else None
+                    lambda: Connection(handler, tls, LARGE_FRAME), *address, local_addr=(source, 0) if source else None
                 )
         except OSError as error:
             raise address.unreachable(error) from None

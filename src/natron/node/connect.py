@@ -53,4 +53,5 @@ def _running_daemon(path: str) -> Link | None:
     from natron.wire.blocking import local_link
 
     with socket.socket(socket.AF_UNIX) as probe:
+        probe.setblocking(False)  # A frozen daemon's queue of callers may be full.
         return local_link(path, "minion") if probe.connect_ex(path) == 0 else None

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy import Connection, Table
-from sqlalchemy.exc import DBAPIError, OperationalError
+from sqlalchemy.exc import DataError, DBAPIError, IntegrityError, ProgrammingError
 
 from natron.errors import CommandError
 from natron.store import events, news, postgres
@@ -22,6 +22,7 @@ Row = dict[str, Any]
 MAX_BACKLOG = 128 << 20
 """Bytes of rows held for a database that is down. Past it the oldest are dropped, and that is logged."""
 _RETRY_SECONDS = 1.0
+RESTORE = "Stop the master, move that store away, and run natron store restore with a backup"
 
 
 class StoreError(CommandError):
@@ -46,6 +47,10 @@ class Store:
         self.engine = open_engine(location)
         self.is_shared = self.engine.dialect.name == "postgresql"
         """Whether other masters may be using it too."""
+        self.name = (
+            self.engine.url.set(drivername="postgresql", query={}).render_as_string() if self.is_shared else location
+        )
+        """For messages. It holds no password."""
         self.on_events: Callable[[], None] = lambda: None
         """Called after each commit that added events."""
         self._reading = self.engine.execution_options(reads_only=True)
@@ -106,7 +111,13 @@ class Store:
             with self._reading.connect() as connection:
                 return function(connection, *args)
         except DBAPIError as error:
-            raise StoreError(f"The master cannot read its store: {error.orig}") from None
+            raise self._fault("read", error) from None
+
+    def _fault(self, verb: str, error: DBAPIError) -> StoreError:
+        message = f"The master cannot {verb} its store: {error.orig}"
+        if getattr(error.orig, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            return StoreError(f"{message}. {self.name} is damaged", hint=RESTORE)
+        return StoreError(message if self.is_shared else f"{message} ({self.name})")
 
     def _wake(self) -> None:
         self._flusher = self._flusher or asyncio.ensure_future(self._flush())
@@ -116,6 +127,8 @@ class Store:
             batch, self._queue = self._queue, []
             waiters, self._waiters = self._waiters, []
             fault = await self._attempt(batch) if batch else None
+            if fault:  # Those who came during the attempt may be waiting for one of its rows.
+                waiters, self._waiters = [*waiters, *self._waiters], []
             for waiter in waiters:
                 _settle(waiter, None, fault)
             if fault and self._queue and not self._closing:
@@ -123,7 +136,7 @@ class Store:
         self._flusher = None
 
     async def _attempt(self, batch: list[_Put | _Change]) -> Exception | None:
-        """Commit a batch, and give the fault if the database as a whole is at fault."""
+        """Commit a batch. Give the fault if any of its rows is not stored, so that nobody is told that it is."""
         changes = [write for write in batch if isinstance(write, _Change)]
         try:
             values = await asyncio.get_running_loop().run_in_executor(self._writer, self._commit, batch)
@@ -141,9 +154,10 @@ class Store:
                 return faults[0] or faults[1]
             if changes:
                 _settle(changes[0].done, None, error)
-            else:
-                log.error("The store refused a row: %s", error)
-            return None
+                return None
+            refusal = StoreError(f"The master's store refused a row: {getattr(error, 'orig', error)}")
+            log.error("%s", refusal)
+            return refusal
         for change, value in zip(changes, values, strict=True):
             _settle(change.done, value, None)
         if any(map(_is_event, batch)):
@@ -155,9 +169,9 @@ class Store:
             with postgres.write_turn(self.engine) if self.is_shared else self.engine.begin() as connection:
                 return _write(connection, batch)
         except DBAPIError as error:
-            if isinstance(error, OperationalError) or error.connection_invalidated:
-                raise StoreError(f"The master cannot write to its store: {error.orig}") from None
-            raise
+            if isinstance(error, IntegrityError | DataError | ProgrammingError) and not error.connection_invalidated:
+                raise  # The fault of one write.
+            raise self._fault("write to", error) from None
 
 
 def _write(connection: Connection, batch: list[_Put | _Change]) -> list[Any]:

@@ -9,12 +9,14 @@ from typing import Any
 
 from natron import __version__
 from natron.errors import LinkError
-from natron.wire.blocking import unreachable
+from natron.wire.blocking import PATIENCE, QUIET_SECONDS, frozen, unreachable
 from natron.wire.fleet import Event, Return, Update, UpdateReader
 from natron.wire.frames import (
+    LARGE_FRAME,
     PROTOCOL,
     Failure,
     FrameReader,
+    Heartbeat,
     Hello,
     Item,
     Message,
@@ -33,10 +35,10 @@ class _Line:
 
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self.reader, self.writer = reader, writer
-        self._frames = FrameReader()
+        self._frames = FrameReader(LARGE_FRAME)
 
     async def greet(self) -> None:
-        self.writer.write(frame(Hello(PROTOCOL, __version__)))
+        self.writer.write(frame(Hello(PROTOCOL, __version__, LARGE_FRAME)))
         check_hello(await self.receive())
 
     def ask(self, op: str, params: dict[str, Any]) -> None:
@@ -45,10 +47,20 @@ class _Line:
     async def receive(self) -> Message:
         while True:
             for message in self._frames:
-                return message
-            if not (data := await self.reader.read(1 << 18)):
+                if not isinstance(message, Heartbeat):
+                    return message
+            if not (data := await self._listen()):
                 raise ConnectionResetError("it closed the connection")
             self._frames.feed(data)
+
+    async def _listen(self) -> bytes:
+        for _ in range(round(PATIENCE / QUIET_SECONDS)):
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(QUIET_SECONDS):
+                    return await self.reader.read(1 << 18)
+            self.writer.write(frame(Heartbeat(asks=True)))
+        self.writer.transport.abort()  # Closing would wait for it to read what was sent.
+        raise frozen("the master", PATIENCE)
 
 
 class AsyncLink:

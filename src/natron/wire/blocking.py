@@ -6,15 +6,19 @@ import _thread
 import contextlib
 import os
 import socket
+import time
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 from natron import __version__
 from natron.errors import LinkError
 from natron.wire.frames import (
+    LARGE_FRAME,
+    MAX_FRAME,
     PROTOCOL,
     Failure,
     FrameReader,
+    Heartbeat,
     Hello,
     Item,
     Message,
@@ -25,45 +29,81 @@ from natron.wire.frames import (
     frame,
 )
 
+T = TypeVar("T")
+QUIET_SECONDS = 5.0
+"""After each such spell with no word from a daemon, it is asked for a heartbeat."""
+PATIENCE = 20.0
+"""A daemon that gives none for this long is frozen. One that is only busy with the request does answer."""
+
+
+class Frozen(LinkError):
+    """A daemon is there, and does not answer."""
+
 
 class _Line:
     """One socket, carrying one request at a time."""
 
-    def __init__(self, sock: socket.socket) -> None:
+    def __init__(self, sock: socket.socket, patience: float | None) -> None:
         self.sock = sock
         self.pid = os.getpid()
-        self._reader = FrameReader()
-        self._unsent = frame(Hello(PROTOCOL, __version__))
+        self._reader = FrameReader(LARGE_FRAME)
+        self._unsent = frame(Hello(PROTOCOL, __version__, LARGE_FRAME))
         self._greeted = False
+        self._patience = patience
+        sock.settimeout(patience and QUIET_SECONDS)
 
     def send(self, data: bytes) -> None:
-        data, self._unsent = self._unsent + data, b""
-        self.sock.sendall(data)
+        rest, self._unsent = memoryview(self._unsent + data), b""
+        while rest:
+            rest = rest[self._patiently(self.sock.send, rest) :]
 
     def receive(self) -> Message:
         while True:
             for message in self._reader:
-                if self._greeted:
+                if not self._greeted:
+                    check_hello(message)
+                    self._greeted = True
+                elif not isinstance(message, Heartbeat):
                     return message
-                check_hello(message)
-                self._greeted = True
-            if not (data := self.sock.recv(1 << 18)):
+            if not (data := self._patiently(self._listen, 1 << 18)):
                 raise ConnectionResetError("it closed the connection")
             self._reader.feed(data)
+
+    def _listen(self, size: int) -> bytes:
+        try:
+            return self.sock.recv(size)
+        except TimeoutError:
+            self.send(frame(Heartbeat(asks=True)))
+            raise
+
+    def _patiently(self, step: Callable[[Any], T], argument: Any) -> T:
+        """Spells are counted, not timed, so that this process's own suspension is not held against the peer."""
+        waited = 0.0
+        while True:
+            try:
+                return step(argument)
+            except TimeoutError:
+                if (waited := waited + QUIET_SECONDS) >= (self._patience or 0):
+                    raise
 
 
 class BlockingLink:
     """Connects on first use. Threads, forked children and open streams each get a socket of their own."""
 
-    def __init__(self, connect: Callable[[], socket.socket], peer: str) -> None:
+    def __init__(
+        self, connect: Callable[[], socket.socket], peer: str, patience: float | None, largest: int = MAX_FRAME
+    ) -> None:
+        """With no `patience`, a frozen peer is waited for. `largest` is the largest frame that the peer reads."""
         self._connect = connect
+        self._patience = patience
+        self._largest = largest
         self._peer = peer
         self._idle: list[_Line] = []
         self._lock = _thread.allocate_lock()
 
     def request(self, op: str, /, **params: Any) -> Any:
         with self._line() as line:
-            line.send(frame(Request(0, op, params)))
+            line.send(frame(Request(0, op, params), self._largest))
             answer = line.receive()
         if isinstance(answer, Reply):
             return answer.value
@@ -71,7 +111,7 @@ class BlockingLink:
 
     def stream(self, op: str, /, **params: Any) -> Iterator[Any]:
         with self._line() as line:
-            line.send(frame(Request(0, op, params)))
+            line.send(frame(Request(0, op, params), self._largest))
             while isinstance(answer := line.receive(), Item):
                 yield answer.value
         if not isinstance(answer, Reply):
@@ -80,7 +120,7 @@ class BlockingLink:
     def notify(self, op: str, /, **params: Any) -> None:
         """Send a request that wants no answer."""
         with self._line() as line:
-            line.send(frame(Notice(op, params)))
+            line.send(frame(Notice(op, params), self._largest))
 
     def close(self) -> None:
         while self._idle:
@@ -89,11 +129,13 @@ class BlockingLink:
     @contextlib.contextmanager
     def _line(self) -> Iterator[_Line]:
         """Lend a line. One left in mid-answer is closed, which cancels its request."""
-        line = self._take_idle() or _Line(self._connect())
+        line = self._take_idle() or _Line(self._connect(), self._patience)
         try:
             yield line
         except BaseException as error:
             line.sock.close()
+            if isinstance(error, TimeoutError) and self._patience:
+                raise frozen(self._peer, self._patience) from None
             if isinstance(error, OSError):
                 raise LinkError(f"Lost the connection to {self._peer}: {error}") from None
             raise
@@ -121,22 +163,34 @@ def _has_ended(sock: socket.socket) -> bool:
     return bool(poller.poll(0))
 
 
-def local_link(path: str, daemon: str) -> BlockingLink:
+def local_link(path: str, daemon: str, patience: float | None = PATIENCE) -> BlockingLink:
     """A link to the Unix socket of the local `daemon`, "master" or "minion"."""
 
     def connect() -> socket.socket:
         sock = socket.socket(socket.AF_UNIX)
-        try:
-            sock.connect(path)
-        except OSError as error:
-            sock.close()
-            raise unreachable(error, path, daemon) from None
-        return sock
+        sock.settimeout(patience)
+        give_up = time.monotonic() + (patience or 0)
+        while True:
+            try:
+                sock.connect(path)
+                return sock
+            except OSError as error:
+                if not isinstance(error, BlockingIOError) or time.monotonic() > give_up:
+                    sock.close()
+                    raise unreachable(error, path, daemon) from None
+            time.sleep(0.05)
 
-    return BlockingLink(connect, f"the {daemon}")
+    return BlockingLink(connect, f"the {daemon}", patience, LARGE_FRAME if daemon == "minion" else MAX_FRAME)
+
+
+def frozen(peer: str, seconds: float) -> Frozen:
+    hint = "It may be stopped or hung: see its log, or restart it. What it had already begun may still go ahead"
+    return Frozen(f"No answer from {peer} for {seconds:g} seconds", hint=hint)
 
 
 def unreachable(error: OSError, path: str, daemon: str) -> LinkError:
+    if isinstance(error, BlockingIOError):  # Its queue of callers is full.
+        return frozen(f"the {daemon}", PATIENCE)
     if isinstance(error, PermissionError):
         return LinkError(f"No permission to reach the {daemon} at {path}", hint="Run this as its user")
     hint = f"Start it with natron {daemon}, or name its config folder with -c"

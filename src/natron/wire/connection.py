@@ -23,7 +23,8 @@ MAX_IN_FLIGHT = 64
 """With this many of a peer's requests unanswered, its further messages wait unread."""
 MAX_UNSENT = 4 * frames.MAX_FRAME
 """A peer that lets this much pile up has stopped reading, and is dropped."""
-_HELLO = frame(frames.Hello(frames.PROTOCOL, __version__))
+_BUSY_SECONDS = 0.5
+"""While a long message arrives, its sender hears this often that it does. Its own questions wait behind it."""
 
 
 class Handler(Protocol):
@@ -52,9 +53,13 @@ class Connection(asyncio.Protocol):
         self.error: BaseException | None = None
         self.is_open = False
         self.is_closed = False
-        self.last_heard = time.monotonic()
+        self.peer_limit = frames.MAX_FRAME
+        """The largest frame that the peer reads."""
         self.transport: asyncio.Transport
         self._handler = handler
+        self._heard = self._spoke = time.monotonic()
+        self._takes_heartbeats = False
+        self._largest_sent = 0
         self._said_hello = False
         self._held = False
         self._last_id = 0
@@ -62,15 +67,21 @@ class Connection(asyncio.Protocol):
         self._serving: dict[int, asyncio.Task[None]] = {}
         self._writable: asyncio.Event | None = None
 
+    @property
+    def last_heard(self) -> float:
+        """A peer whose messages wait unread is not silent, unless it has also stopped reading."""
+        return time.monotonic() if self._held and not self._writable else self._heard
+
     # Sending
 
     def send(self, data: bytes) -> None:
         """Send ready-made frames, so that one encoding can serve many peers."""
         if self.is_closed:
             return
-        if self.transport.get_write_buffer_size() > MAX_UNSENT:
+        if self.transport.get_write_buffer_size() > MAX_UNSENT + self._largest_sent:
             self.close(LimitError("The peer has stopped reading"))
         else:
+            self._spoke, self._largest_sent = time.monotonic(), max(self._largest_sent, len(data))
             self.transport.write(self.tls.encrypt(data) if self.tls else data)
 
     def notify(self, op: str, /, **params: Any) -> None:
@@ -113,7 +124,7 @@ class Connection(asyncio.Protocol):
         self._flush_handshake()
 
     def data_received(self, data: bytes) -> None:
-        self.last_heard = time.monotonic()
+        self._heard = time.monotonic()
         try:
             for plain in self.tls.decrypt(data) if self.tls else (data,):
                 self.reader.feed(plain)
@@ -123,6 +134,8 @@ class Connection(asyncio.Protocol):
             return
         self._flush_handshake()
         self._read_messages()
+        if self._takes_heartbeats and self.reader.is_in_mid_frame and self._heard - self._spoke > _BUSY_SECONDS:
+            self.send(frame(Heartbeat(asks=False)))
 
     def pause_writing(self) -> None:
         self._writable = asyncio.Event()
@@ -152,7 +165,7 @@ class Connection(asyncio.Protocol):
             self.transport.write(output)
         if not self._said_hello and (not self.tls or self.tls.established):
             self._said_hello = True
-            self.send(_HELLO)
+            self.send(frame(frames.Hello(frames.PROTOCOL, __version__, max(self.reader.limit, frames.MAX_FRAME))))
 
     def _read_messages(self) -> None:
         try:
@@ -169,7 +182,8 @@ class Connection(asyncio.Protocol):
 
     def _receive(self, message: Message) -> None:
         if not self.is_open:
-            frames.check_hello(message)
+            if largest := frames.check_hello(message).largest:
+                self.peer_limit, self._takes_heartbeats = min(largest, frames.LARGE_FRAME), True
             self.is_open = True
             self._handler.opened(self)
         elif isinstance(message, Request):
@@ -190,6 +204,7 @@ class Connection(asyncio.Protocol):
             if task := self._serving.get(message.id):
                 task.cancel()
         elif isinstance(message, Heartbeat) and message.asks:
+            self._takes_heartbeats = True
             self.send(frame(Heartbeat(asks=False)))
 
     def _serve(self, request_id: int, op: str, params: dict[str, Any]) -> None:
@@ -210,11 +225,14 @@ class Connection(asyncio.Protocol):
             if isinstance(result, AsyncGenerator):
                 async with contextlib.aclosing(result):
                     async for value in result:
-                        self.send(frame(Item(request_id, value)))
+                        self.send(frame(Item(request_id, value), self.peer_limit))
                         await self.drain()
                 self._reply(request_id, None)
             else:
-                self._reply(request_id, await result)
+                value = await result
+                if request_id >= 0:
+                    await self.drain()  # Several large answers must not pile up as if the peer had stopped reading.
+                self._reply(request_id, value)
         except Exception as error:
             self._fail(request_id, op, error)
 
@@ -224,13 +242,13 @@ class Connection(asyncio.Protocol):
         if inspect.iscoroutine(result):
             result.close()  # Cancelled before it started, it would warn that it was never awaited.
         if self._held and not self.is_closed:
-            self._held = False
+            self._held, self._heard = False, self.last_heard
             self.transport.resume_reading()
             self._read_messages()
 
     def _reply(self, request_id: int, value: Any) -> None:
         if request_id >= 0:
-            self.send(frame(Reply(request_id, value)))
+            self.send(frame(Reply(request_id, value), self.peer_limit))
 
     def _fail(self, request_id: int, op: str, error: Exception) -> None:
         if not isinstance(error, NatronError):

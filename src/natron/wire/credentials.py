@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import base64
+import contextlib
 import fcntl
+import functools
 import os
 import re
 import ssl
@@ -16,6 +19,7 @@ from natron.wire.tls import client_context, fingerprint
 
 FORMAT = "1"
 _KEY, _PUBLIC_KEY, _CERTIFICATE, _AUTHORITIES = "minion.pem", "minion.pub", "minion.crt", "authority.crt"
+_PUBLIC_SIZE, _POINT_SIZE = 91, 65
 _WAITING = {
     "pending": ("has not accepted this minion's key yet", "On the master, run natron key -a {id}"),
     "rejected": ("has rejected this minion's key", "On the master, run natron key -a {id} --include-rejected"),
@@ -39,6 +43,23 @@ def _finger_in(join_token: str | None) -> str:
     return bytes.fromhex(parts[1]).hex(":")
 
 
+def _der(pem: str) -> bytes:
+    """The first block of a PEM file, or nothing if there is none."""
+    block = re.search(r"-----BEGIN [A-Z ]+-----([A-Za-z0-9+/=\s]+)-----END", pem)
+    try:
+        return base64.b64decode(block[1]) if block and pem.isascii() else b""
+    except ValueError:
+        return b""
+
+
+@functools.lru_cache(64)
+def _examine(function: str, *pems: str) -> Any:
+    """Only a failure leads here, and a daemon that retries asks the same again."""
+    from natron.wire.child import in_child
+
+    return in_child(f"natron.wire.certificates:{function}", [pems])[0]
+
+
 class Credentials:
     """The PEM files in a minion's private `pki` folder."""
 
@@ -47,21 +68,44 @@ class Credentials:
         self._folder = opts.paths.pki
         self._tls: tuple[object, ssl.SSLContext] | None = None
         self._finger = str(opts.get("master_finger") or _finger_in(opts.get("join_token"))).lower()
-        if (found := self._read("format")) and found.strip() != FORMAT:
-            raise ConfigError(f"The keys in {self._folder} were written by a later Natron", hint="Upgrade Natron")
+        self._damaged_authorities: str | None = None
+        if (found := self._read("format")) is not None and found.strip() != FORMAT:
+            if re.fullmatch("[1-9][0-9]{0,2}", found.strip()):
+                raise ConfigError(f"The keys in {self._folder} were written by a later Natron", hint="Upgrade Natron")
+            self._warn("format", "written again")
+            with contextlib.suppress(OSError):
+                self._write("format", FORMAT)
 
     @property
     def authorities(self) -> str | None:
-        return self._read(_AUTHORITIES)
+        """None if none is pinned, or if the file is known to be damaged."""
+        text = self._read(_AUTHORITIES)
+        return text if text and _der(text) and text != self._damaged_authorities else None
 
     @property
     def has_certificate(self) -> bool:
-        return bool(self._read(_CERTIFICATE) and self.authorities)
+        return self._read(_CERTIFICATE) is not None and bool(self.authorities)
 
     def public_key(self) -> str:
         """The key is made on first use."""
         create_keys([self])
+        public = _der(self._read(_PUBLIC_KEY) or "")
+        # A private key ends with its public point, so no child is needed to see that the two belong together.
+        if len(public) != _PUBLIC_SIZE or not _der(self._read(_KEY) or "").endswith(public[-_POINT_SIZE:]):
+            self.check_key()
         return self._read(_PUBLIC_KEY) or ""
+
+    def check_key(self) -> None:
+        """Raise if the private key is damaged, and mend the public one. A new key would need accepting."""
+        if not (public := _examine("public_key_of", self._read(_KEY) or "")):
+            raise ConfigError(
+                f"This minion's private key, {self._path(_KEY)}, is damaged",
+                hint="Restore it. Or delete it, and the minion makes a new one: then run "
+                f"natron key -d {self._opts['id']} on the master, and accept the new key",
+            )
+        if _der(public) != _der(self._read(_PUBLIC_KEY) or ""):
+            self._warn(_PUBLIC_KEY, "made again from the private key")
+            self._write(_PUBLIC_KEY, public)
 
     def tls(self, *, certified: bool) -> ssl.SSLContext:
         files = (self._path(_CERTIFICATE), self._path(_KEY)) if certified else ()
@@ -71,17 +115,26 @@ class Credentials:
         try:
             if not self._tls or self._tls[0] != made_from:  # Loading keys costs more than a failed attempt does.
                 self._tls = made_from, client_context(authorities, *files)
-        except ssl.SSLError as error:
-            hint = f"Delete {_CERTIFICATE} there, and the minion asks for a new one"
-            raise ConfigError(f"Cannot use the keys in {self._folder}: {error.reason}", hint=hint) from None
+        except (ssl.SSLError, FileNotFoundError):
+            if damage := self._damage_to_authorities():
+                raise damage from None
+            create_keys([self])
+            self.check_key()
+            self._warn(_CERTIFICATE, "fetched again")
+            self._remove(_CERTIFICATE)
+            raise RefusedError(
+                f"{self._path(_CERTIFICATE)} is damaged, or does not belong to this minion's key"
+            ) from None
         return self._tls[1]
 
     def pin(self, authorities: str) -> None:
         """Trust the authority of a master that has not proved itself: on `master_finger`, or else on first use."""
         first = authorities.partition("-----END CERTIFICATE-----")[0] + "-----END CERTIFICATE-----\n"
-        self._check_finger(first)
-        # With a fingerprint, only the certificate that it covers may be believed.
-        self._write(_AUTHORITIES, first if self._finger else authorities)
+        if self._read(_AUTHORITIES) is None:
+            self._check_finger(first)
+        elif self._read(_AUTHORITIES) != authorities:
+            self._check_replacement(first)
+        self._write(_AUTHORITIES, first)
 
     def enrolment(self) -> dict[str, Any]:
         """The parameters of an `enrol` request."""
@@ -99,10 +152,36 @@ class Credentials:
         self._write(_CERTIFICATE, answer["certificate"])
 
     def distrust(self, master: str) -> RefusedError:
-        return RefusedError(
+        return self._damage_to_authorities() or RefusedError(
             f"The master at {master} does not belong to the authority that this minion pinned",
             hint=f"If the master was replaced on purpose, delete {self._path(_AUTHORITIES)}",
         )
+
+    def _damage_to_authorities(self) -> RefusedError | None:
+        """If the pinned authority is damaged, it is not used again."""
+        if (text := self.authorities) and not _examine("is_issued_by", text, text):
+            self._damaged_authorities = text
+            return RefusedError(f"{self._path(_AUTHORITIES)} is damaged")
+        return None
+
+    def _check_replacement(self, authority: str) -> None:
+        """Damage must not reopen trust on first use. The authority that signed this minion's certificate is safe."""
+        is_named = self._finger and _der(authority) and fingerprint(authority) == self._finger
+        if not is_named and not _examine("is_issued_by", self._read(_CERTIFICATE) or "", authority):
+            raise ConfigError(
+                f"{self._path(_AUTHORITIES)} is damaged, so this minion cannot tell its own master from another",
+                hint="Restore it, set master_finger, or delete it to trust the master that answers next",
+            )
+        self._warn(_AUTHORITIES, "fetched again")
+
+    def _warn(self, name: str, remedy: str) -> None:
+        import logging
+
+        logging.getLogger(__name__).warning("%s is damaged, and is %s", self._path(name), remedy)
+
+    def _remove(self, name: str) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(self._path(name))
 
     def _check_finger(self, authorities: str) -> None:
         """`verified` remembers a match, since the authority that matched may be rotated out."""
@@ -131,27 +210,26 @@ class Credentials:
         if self._read(name) == text:
             return
         self._opts.paths.ensure(self._folder)
-        with replacing(self._path(name)) as file:
+        with replacing(self._path(name), durable=True) as file:
             file.write(text.encode())
-            file.flush()
-            os.fsync(file.fileno())
 
     def _adopt(self, private_key: str, public_key: str) -> None:
         """Keep a new key, unless another process was quicker."""
         lock = os.open(self._opts.paths.ensure(self._folder), os.O_RDONLY)
         try:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            if not self._read(_PUBLIC_KEY):
+            if self._read(_KEY) is None:
+                self._remove(_CERTIFICATE)
                 self._write("format", FORMAT)
-                self._write(_KEY, private_key)
                 self._write(_PUBLIC_KEY, public_key)
+                self._write(_KEY, private_key)
         finally:
             os.close(lock)
 
 
 def create_keys(minions: Sequence[Credentials]) -> None:
     """Give a key to each minion that has none, all from one child process."""
-    if keyless := [minion for minion in minions if not minion._read(_PUBLIC_KEY)]:
+    if keyless := [minion for minion in minions if minion._read(_KEY) is None]:
         from natron.wire.child import in_child
 
         for minion, pair in zip(

@@ -11,12 +11,13 @@ from typing import Any
 
 from natron.config import Config
 from natron.errors import LinkError, RefusedError
-from natron.wire.blocking import BlockingLink
+from natron.wire.blocking import BlockingLink, Frozen
 from natron.wire.credentials import Credentials
 from natron.wire.masters import CONNECT_TIMEOUT, Address, master_addresses
 from natron.wire.tls import MASTER_NAME, client_context
 
-_ANSWER_TIMEOUT = 600.0
+_PATIENCE = 60.0
+"""Longer than for a local daemon, since a network may drop out for a while."""
 
 
 class DirectLink:
@@ -30,12 +31,15 @@ class DirectLink:
     def request(self, op: str, /, **params: Any) -> Any:
         if not self._is_proven and self._credentials.has_certificate:
             # The certificate may have expired, or the key been deleted. Enrolling mends the one and explains the other.
-            link = self._link
-            with contextlib.suppress(LinkError, RefusedError):
-                answer = link.request(op, **params)
+            try:
+                answer = self._link.request(op, **params)
+            except Frozen:
+                raise
+            except (LinkError, RefusedError):
+                vars(self).pop("_link", None)
+            else:
                 self._is_proven = True
                 return answer
-            del self._link
         self._enrol_once()
         return self._link.request(op, **params)
 
@@ -58,7 +62,7 @@ class DirectLink:
         self._is_proven = True
 
     def _open(self, tls: ssl.SSLContext) -> BlockingLink:
-        return BlockingLink(partial(self._connect_to_any, tls), "the master")
+        return BlockingLink(partial(self._connect_to_any, tls), "the master", _PATIENCE)
 
     def _connect_to_any(self, tls: ssl.SSLContext) -> socket.socket:
         *others, last = master_addresses(self._opts)
@@ -78,7 +82,6 @@ class DirectLink:
             raise not_natron(address, error) from None
         except OSError as error:
             raise address.unreachable(error) from None
-        secure.settimeout(_ANSWER_TIMEOUT)
         return secure
 
 

@@ -11,6 +11,9 @@ from natron import errors
 
 PROTOCOL = 1
 MAX_FRAME = 16 << 20
+"""The most that a master reads in one message, since anyone in the fleet may send it one."""
+LARGE_FRAME = 256 << 20
+"""The most in a master's answer, or between a minion's own processes. A pillar travels whole."""
 HEADER = 4
 _SURROGATE_TEXT, _BIG_INTEGER = 1, 2
 
@@ -20,6 +23,8 @@ class Hello(msgspec.Struct, array_like=True, tag=0):
 
     protocol: int
     version: str
+    largest: int | None = None
+    """The largest frame that the sender reads. One that says so also takes heartbeats that it did not ask for."""
 
 
 class Request(msgspec.Struct, array_like=True, tag=1):
@@ -155,10 +160,11 @@ def _decode(decoder: msgspec.msgpack.Decoder[Any], data: bytes | bytearray | mem
         raise errors.LinkError(f"Malformed message: {error}") from None
 
 
-def frame(message: Message) -> bytes:
+def frame(message: Message, limit: int = MAX_FRAME) -> bytes:
     body = pack(message)
-    if len(body) > MAX_FRAME:
-        raise errors.LimitError(f"A message of {len(body)} bytes is over the limit of {MAX_FRAME >> 20} MiB")
+    if len(body) > limit:
+        subject = f"The request {message.op}" if isinstance(message, Request | Notice) else "The answer"
+        raise errors.LimitError(f"{subject} takes {len(body)} bytes, which is over the limit of {limit >> 20} MiB")
     return len(body).to_bytes(HEADER) + body
 
 
@@ -174,6 +180,10 @@ class FrameReader:
     def feed(self, data: bytes) -> None:
         self._buffer += data
 
+    @property
+    def is_in_mid_frame(self) -> bool:
+        return bool(self._buffer)
+
     def __iter__(self) -> Iterator[Message]:
         """The complete messages so far."""
         buffer = self._buffer
@@ -188,10 +198,11 @@ class FrameReader:
             yield _decode(_message_decoder, body)
 
 
-def check_hello(message: Message) -> None:
+def check_hello(message: Message) -> Hello:
     if not isinstance(message, Hello):
         raise errors.LinkError("The peer did not start with Natron's greeting")
     if message.protocol != PROTOCOL:
         raise errors.LinkError(
             f"The peer runs Natron {message.version}, which speaks protocol {message.protocol}, not {PROTOCOL}"
         )
+    return message

@@ -3,29 +3,35 @@
 from __future__ import annotations
 
 import asyncio
+import errno
 import os
 import socket
 import struct
 
 from natron.errors import ConfigError
 from natron.wire.connection import Connection, Handler
+from natron.wire.frames import LARGE_FRAME
 
 _SOL_LOCAL, _LOCAL_PEERCRED = 0, 1  # FreeBSD's <sys/un.h>
 
 
-async def listen_locally(path: str, handler: Handler, *, for_everyone: bool = False) -> asyncio.AbstractServer:
+async def listen_locally(
+    path: str, handler: Handler, *, for_everyone: bool = False, frame_limit: int = LARGE_FRAME
+) -> asyncio.AbstractServer:
     """Serve `path`, unless another daemon already does. With `for_everyone` the handler must check `peer_uid`."""
     folder = os.path.dirname(path)
     os.makedirs(folder, mode=0o755 if for_everyone else 0o700, exist_ok=True)
     with socket.socket(socket.AF_UNIX) as probe:
-        if probe.connect_ex(path) == 0:
+        probe.setblocking(False)
+        if probe.connect_ex(path) in (0, errno.EAGAIN):
             raise ConfigError(f"Another Natron daemon is already running with this configuration: it listens at {path}")
     if os.path.lexists(path):
         os.unlink(path)
     sock = socket.socket(socket.AF_UNIX)
     sock.bind(path)
     os.chmod(path, 0o666 if for_everyone else 0o600)  # Nobody can connect before the listen below.
-    return await asyncio.get_running_loop().create_unix_server(lambda: Connection(handler), sock=sock, backlog=1024)
+    loop = asyncio.get_running_loop()
+    return await loop.create_unix_server(lambda: Connection(handler, None, frame_limit), sock=sock, backlog=1024)
 
 
 def peer_uid(connection: Connection) -> int:

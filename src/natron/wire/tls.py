@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import hashlib
 import ssl
+import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
@@ -13,6 +14,7 @@ MASTER_NAME = "natron-master"
 """The name in every master's certificate. Minions trust the authority, so addresses may change freely."""
 _ID_PREFIX, _KEY_PREFIX = "natron:minion:", "natron:key:"
 _SLICE = 4096
+_NO_CHECK_TIME = 0x200000  # OpenSSL's X509_V_FLAG_NO_CHECK_TIME
 
 
 class Identity(NamedTuple):
@@ -26,8 +28,10 @@ class Identity(NamedTuple):
 
     @classmethod
     def of(cls, certificate: dict[str, Any] | None) -> Identity | None:
-        """Read a verified peer certificate, as `getpeercert` gives it."""
-        uris = [value for kind, value in (certificate or {}).get("subjectAltName", ()) if kind == "URI"]
+        """Read a verified peer certificate, as `getpeercert` gives it. One that has expired names nobody."""
+        if not certificate or ssl.cert_time_to_seconds(certificate["notAfter"]) < time.time():
+            return None
+        uris = [value for kind, value in certificate.get("subjectAltName", ()) if kind == "URI"]
         if len(uris) != 2 or not uris[0].startswith(_ID_PREFIX) or not uris[1].startswith(_KEY_PREFIX):
             return None
         return cls(unquote(uris[0].removeprefix(_ID_PREFIX)), uris[1].removeprefix(_KEY_PREFIX))
@@ -44,6 +48,8 @@ def fingerprint(pem: str) -> str:
 def _context(protocol: ssl._SSLMethod) -> ssl.SSLContext:
     context = ssl.SSLContext(protocol)
     context.minimum_version = ssl.TLSVersion.TLSv1_3
+    # A wrong clock at either end must not cut a minion off. `Identity.of` sees to the one date that matters.
+    context.verify_flags |= _NO_CHECK_TIME
     if ssl.OPENSSL_VERSION_INFO < (3, 5):  # From then on, the default is post-quantum.
         context.set_ecdh_curve("prime256v1")  # As strong as the keys. A system's default can cost several times more.
     return context

@@ -19,6 +19,8 @@ from natron.ports import CompiledPillar
 log = logging.getLogger(__name__)
 
 RENDERS_PER_PEER = 2
+MAX_PILLAR = 128 << 20
+_ENVELOPE = 16
 
 
 async def _render(master: Master, peer: Peer, task: str, minion_id: str, *args: Any) -> Any:
@@ -53,13 +55,15 @@ async def render_pillar(
     try:
         held = master.roster.digest("pillar", peer.name) if is_for_targets else None
         if not override and (answer := await master.pillars.get(key, grains, held)):
-            return msgspec.Raw(answer)
+            return _if_it_fits(peer, answer)
         answer, masked, inputs = await _render(master, peer, "render_pillar", peer.name, grains, options)
+        if len(answer) > MAX_PILLAR:
+            return _if_it_fits(peer, answer)
         if not override:
             master.pillars.put(key, answer, inputs, digest_of(masked or b""))
         if masked and is_for_targets:
             master.roster.remember("pillar", peer.name, masked)
-        return msgspec.Raw(answer)
+        return _if_it_fits(peer, answer)
     except (LimitError, CommandError) as error:
         log.error("%s", error)
         hint = "Look for a template or external pillar that hangs, or raise the master's pillar_render_timeout"
@@ -67,6 +71,16 @@ async def render_pillar(
     finally:
         if is_own:
             master.roster.rendering.discard(peer.name)
+
+
+def _if_it_fits(peer: Peer, answer: bytes) -> Any:
+    limit = min(MAX_PILLAR, peer.connection.peer_limit - _ENVELOPE) if peer.connection else MAX_PILLAR
+    if len(answer) <= limit:
+        return msgspec.Raw(answer)
+    hint = "Serve large content as files" if len(answer) > MAX_PILLAR else "Upgrade this minion"
+    error = LimitError(f"The pillar of {peer.name} takes {len(answer)} bytes, over the limit of {limit}", hint=hint)
+    log.error("%s", error)
+    return CompiledPillar({}, [str(error)], [])._asdict()
 
 
 async def preview_pillar(

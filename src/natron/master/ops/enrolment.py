@@ -14,7 +14,9 @@ from natron.errors import LimitError, RefusedError
 from natron.master import jointokens
 from natron.master.core import Master
 from natron.master.peers import Peer
+from natron.wire.fleet import REACTOR_USER
 from natron.wire.frames import pack
+from natron.wire.grains import fitting
 
 log = logging.getLogger(__name__)
 
@@ -68,6 +70,9 @@ async def login(
     limit = master.opts.get("max_minions")
     if limit and minion_id not in links and len(links) >= limit:
         raise LimitError(f"The master already has its max_minions of {limit}")
+    grains, complaint = fitting({**grains, "id": minion_id})
+    if complaint:
+        log.error("%s: %s", minion_id, complaint)
     update_grains(master, peer, grains)
     master.presence.join(minion_id, peer.connection)
     peer.silence_limit = 3 * keepalive
@@ -105,4 +110,9 @@ def revoke(master: Master, peer: Peer, preserve_minion_cache: bool = False) -> b
 
 def update_grains(master: Master, peer: Peer, grains: dict[Any, Any]) -> None:
     if master.roster.remember("grains", peer.name, pack({**grains, "id": peer.name})):
-        master.events.publish(f"minion/refresh/{peer.name}", {"Minion data cache refresh": peer.name})
+        event = {"Minion data cache refresh": peer.name}
+        # A reaction that is running there may have set the grain, and the reactor knows a loop by its cause.
+        users = (job.record["user"] for job in master.jobs.open.values() if peer.name in job.waiting)
+        if reactions := [user for user in users if user.startswith(REACTOR_USER)]:
+            event["_cause"] = max(reactions, key=len)
+        master.events.publish(f"minion/refresh/{peer.name}", event)
