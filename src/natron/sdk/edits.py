@@ -15,7 +15,7 @@ from natron.errors import CommandError
 from natron.sdk.plan import Change, Footprint, Report, Thing
 from natron.system.access import UNCHANGED, Access
 from natron.system.files import Content
-from natron.system.filesteps import Link, MakeDir, SetAccess, Step, Write, make_folders, run_steps
+from natron.system.filesteps import Link, MakeDir, Move, SetAccess, Step, Write, make_folders, run_steps
 from natron.system.lines import Line, TextFile, diff_bytes
 
 if TYPE_CHECKING:
@@ -72,7 +72,8 @@ class FileChange(Change):
                     if not isinstance(step, SetAccess):
                         altered.add(path)
             intact = {path for _, path in writes} - altered
-            self._footprint = Footprint(list(needs), list(writes), intact)
+            moves = [(step.source, step.path) for step in self.steps if isinstance(step, Move)]
+            self._footprint = Footprint(list(needs), list(writes), intact, moves)
         return self._footprint
 
     def preview(self, ctx: ReadContext) -> Report:

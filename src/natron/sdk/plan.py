@@ -24,6 +24,8 @@ class Footprint(NamedTuple):
     writes: Sequence[Thing] = ()
     intact: Collection[str] = ()
     """The paths in `writes` that get only a new owner or mode, so that their content need not be saved."""
+    moves: Sequence[tuple[str, str]] = ()
+    """Each path that is moved, and where to, in order. Both are in `writes`. Undo moves it back, whatever its size."""
 
 
 class Reversal(NamedTuple):

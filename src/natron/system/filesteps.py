@@ -145,29 +145,29 @@ class Move(Step):
 
     def __init__(self, source: str, path: str, *, may_copy: bool = True) -> None:
         super().__init__(path)
-        self._source = source
+        self.source = source
         self._may_copy = may_copy
 
     def touches(self, files: Files) -> Iterable[Touched]:
-        for path, is_dir in _tree(files, self._source):
+        for path, is_dir in _tree(files, self.source):
             yield path, is_dir
-            yield self.path + path.removeprefix(self._source), is_dir
+            yield self.path + path.removeprefix(self.source), is_dir
 
     def run(self, files: Files) -> None:
         import errno
 
         try:
-            os.rename(self._source, self.path)
+            os.rename(self.source, self.path)
         except OSError as error:
             if error.errno != errno.EXDEV or not self._may_copy:
                 raise
-            for step in [*copy_steps(files, self._source, self.path, preserve=True), Remove(self._source)]:
+            for step in [*copy_steps(files, self.source, self.path, preserve=True), Remove(self.source)]:
                 step.run(files)
 
     def foresee(self, files: Files) -> None:
-        for path, _ in list(_tree(files, self._source)):
-            _foresee_copy(files, path, self.path + path.removeprefix(self._source))
-        files.foresee(self._source, None)
+        for path, _ in list(_tree(files, self.source)):
+            _foresee_copy(files, path, self.path + path.removeprefix(self.source))
+        files.foresee(self.source, None)
 
 
 class MakeNode(Step):
