@@ -1,7 +1,10 @@
+import time
+
 import pytest
 
 from natron.config.load import load_config
 from natron.devices.device import Device
+from natron.modules.net import timed
 from natron.node.node import Node
 from natron.sdk.context import Job
 from natron.testing import Sandbox
@@ -57,3 +60,15 @@ def new_proxy(tmp_path):
     yield make
     for proxy in made:
         proxy.close()
+
+
+@pytest.fixture
+def later(monkeypatch):
+    """Moves the clock on, and has a proxy do what has fallen due."""
+
+    def move(proxy, seconds):
+        now = time.time
+        monkeypatch.setattr(time, "time", lambda: now() + seconds)
+        timed.run_due(proxy.context())
+
+    return move

@@ -1,12 +1,13 @@
 """The functions and states over NAPALM."""
 
-import time
+from unittest.mock import Mock
 
 import pytest
+from napalm.base.exceptions import ReplaceConfigException
 
+from natron.devices.masking import masked
 from natron.errors import ArgumentError, CommandError
-from natron.modules.net import timed
-from tests.support.napalm_provider import ROUTERS
+from tests.support.napalm_provider import ROUTERS, DirectDriver
 from tests.support.routers import Router
 
 SETTINGS = {"proxytype": "napalm", "provider": "tests.support.napalm_provider", "driver": "ios", "host": "r1"}
@@ -22,18 +23,6 @@ def router():
 @pytest.fixture
 def proxy(router, new_proxy):
     return new_proxy(SETTINGS | {"username": "operator"})
-
-
-@pytest.fixture
-def later(proxy, monkeypatch):
-    """Moves the clock on, and has the proxy do what has fallen due."""
-
-    def move(seconds):
-        now = time.time
-        monkeypatch.setattr(time, "time", lambda: now() + seconds)
-        timed.run_due(proxy.context())
-
-    return move
 
 
 def converges(proxy, router, function, **arguments):
@@ -123,9 +112,9 @@ def test_an_unconfirmed_commit_is_reverted(proxy, router, later):
     before = router.running
     first = proxy.call("net.load_config", text="logging host one", revert_in="5m")["commit_id"]
     proxy.call("net.load_config", text="logging host two", revert_in="9m")
-    later(4 * 60)
+    later(proxy, 4 * 60)
     assert "logging host one" in router.running
-    later(6 * 60)
+    later(proxy, 6 * 60)
     assert (router.running, proxy.call("net.pending_commits")) == (before, [])
     assert proxy.call("net.confirm_commit", first)["result"] is False
 
@@ -134,7 +123,7 @@ def test_a_commit_that_cuts_the_session_is_still_reverted(proxy, router, later):
     router.tricks["commit"] = "drop"
     assert "unless it is confirmed" in proxy.call("net.load_config", text=LINE, revert_in=1)["comment"]
     assert LINE in router.running
-    later(61)
+    later(proxy, 61)
     assert LINE not in router.running
 
 
@@ -144,17 +133,70 @@ def test_a_commit_waits_for_its_time_but_not_long_past_it(proxy, router, later):
     cancelled = proxy.call("net.load_config", text="logging host cancelled", commit_in="1h")["commit_id"]
     assert proxy.state("netconfig.commit_cancelled", cancelled)["result"] is True
     assert not router.commands
-    later(3601)
+    later(proxy, 3601)
     assert LINE in router.running
-    later(2 * 3600)
+    later(proxy, 2 * 3600)
     assert "logging host" not in router.running
     assert [each["action"] for each in proxy.call("net.pending_commits")] == ["revert"]
 
 
-def test_junos_times_its_own_revert(router, new_proxy):
-    proxy = new_proxy(SETTINGS | {"driver": "junos"})
-    proxy.call("net.confirm_commit", proxy.call("net.load_config", text=LINE, revert_in="90s")["commit_id"])
-    assert router.commands == ["commit confirmed 120", "confirm"]
+def test_a_revert_that_the_device_refuses_is_tried_again(proxy, router, later, monkeypatch):
+    proxy.call("net.load_config", text=LINE, revert_in=1)
+    with monkeypatch.context() as busy:
+        busy.setattr(DirectDriver, "load_replace_candidate", Mock(side_effect=ReplaceConfigException("flash is full")))
+        later(proxy, 61)
+    assert LINE in router.running
+    later(proxy, 31)
+    assert LINE not in router.running
+
+
+def test_a_draft_is_neither_discarded_by_a_dry_run_nor_committed_by_a_timer(proxy, router, later):
+    proxy.call("net.load_config", text="logging host timed", commit_in=1)
+    proxy.call("net.load_config", text=LINE, commit=False)
+    assert "commit=False" in proxy.call("net.load_config", text="logging host other", test=True)["comment"]
+    later(proxy, 61)
+    assert (proxy.call("net.compare_config")["out"], router.commands) == (f"+{LINE}", [])
+
+
+def test_a_state_that_only_tests_claims_no_change(proxy, router):
+    sls = f"x: {{netconfig.managed: [{{template_source: {LINE}}}, {{test: true}}]}}"
+    assert (proxy.apply(sls)["x"]["changes"], router.commands) == ({}, [])
+
+
+def test_neither_side_of_a_diff_shows_a_secret(proxy, router):
+    router.configure(None, "username backup secret 0 old-phrase")
+    for test in (True, False):
+        shown = str(
+            proxy.state("netconfig.managed", "x", test=test, template_source="username backup secret 0 new-phrase")
+        )
+        assert "phrase" not in shown and "+username backup secret 0 ****" in shown
+    assert "new-phrase" in router.running
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "+enable secret 9 {}",
+        "- neighbor 192.0.2.1 password 7 {}",
+        "+snmp-server community {} RO",
+        "+tacacs-server host 192.0.2.1 key 7 {}",
+        "+ ip ospf message-digest-key 1 md5 {}",
+        "+crypto isakmp key {} address 192.0.2.1",
+        "+ntp authentication-key 1 md5 {} 7",
+        '+    encrypted-password "{}"; ## SECRET-DATA',
+        "+set security ike policy p pre-shared-key ascii-text {}",
+        "+snmp-server user u g v3 auth sha {0} priv aes 128 {0}",
+    ],
+)
+def test_a_secret_is_known_by_the_words_before_it(line):
+    assert "hunter2" not in masked(line.format("hunter2"))
+
+
+def test_ordinary_lines_are_not_masked():
+    text = (
+        "service password-encryption\n description secret lab\n set community 64500:1\n key 1\npassword encryption aes"
+    )
+    assert masked(text) == text
 
 
 def test_netconfig_managed(proxy, router):
@@ -203,9 +245,9 @@ def test_snmp(proxy, router):
     proxy.call("snmp.update_config", contact="noc", location="Hall 1", community=["old", {"kept": {"mode": "rw"}}])
     config = {"location": "Hall 2", "community": {"kept": {"acl": 10}, "new": None}}
     assert converges(proxy, router, "netsnmp.managed", config=config) == {
-        "added": {"community": {"new": {"mode": "ro"}}},
-        "updated": {"location": "Hall 2", "community": {"kept": {"mode": "ro", "acl": "10"}}},
-        "removed": {"contact": "noc", "community": {"old": {"mode": "ro", "acl": "N/A"}}},
+        "added": {"community": {"********** (1)": {"mode": "ro"}}},
+        "updated": {"location": "Hall 2", "community": {"********** (1)": {"mode": "ro", "acl": "10"}}},
+        "removed": {"contact": "noc", "community": {"********** (1)": {"mode": "ro", "acl": "N/A"}}},
     }
     proxy.call("snmp.remove_config", community="new")
     assert list(proxy.call("snmp.config")["out"]["community"]) == ["kept"]

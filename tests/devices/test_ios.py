@@ -1,5 +1,7 @@
 """NAPALM's real IOS driver, over SSH."""
 
+import asyncssh
+
 from tests.support.routers import PASSWORD
 
 LINE = "ntp server 192.0.2.9"
@@ -56,3 +58,26 @@ def test_a_refusal_is_the_answer_to_every_call(router, new_proxy):
     for answer in (proxy.call("net.facts"), proxy.call("net.load_config", text=LINE)):
         assert (answer["result"], "Authentication to r1 failed" in answer["comment"]) == (False, True)
     assert (proxy.call("net.connected"), router.logins) == ({"out": False}, [False])
+
+
+def test_the_device_times_the_revert_and_saves_only_what_is_confirmed(router, new_proxy):
+    proxy = new_proxy(router.napalm())
+    jid = proxy.call("net.load_config", text=LINE, revert_in="90s")["commit_id"]
+    assert "configure terminal revert timer 2" in router.commands and "write mem" not in router.commands
+    assert proxy.call("net.confirm_commit", jid)["result"] is True
+    assert (router.reverts_to, LINE in router.running, "write mem" in router.commands) == (None, True, True)
+
+
+def test_the_proxy_reverts_a_configuration_that_has_a_banner(router, new_proxy, later):
+    router.archives = False
+    router.config += [(None, "banner motd ^C"), (None, "Keep out"), (None, "^C")]
+    proxy, before = new_proxy(router.napalm()), router.running
+    proxy.call("net.load_config", text=LINE, revert_in=5)
+    later(proxy, 301)
+    assert router.running.replace("file prompt quiet\n", "") == before
+
+
+def test_a_device_that_offers_only_sha1_can_be_logged_in_to(lab, new_proxy):
+    key = asyncssh.generate_private_key("ssh-rsa")
+    router = lab.add("r1", server_host_keys=[key], kex_algs=["diffie-hellman-group14-sha1"])
+    assert new_proxy(router.netmiko()).call("netmiko.send_command", "echo hi") == "r1 says hi"

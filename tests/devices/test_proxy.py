@@ -149,6 +149,7 @@ def test_timed_reverts_outlast_the_proxy(network, lab):
     """One falls due while no proxy runs, and the other is confirmed through the next proxy."""
     routers = {name: lab.add(name) for name in ("lapsed", "kept")}
     for name, router in routers.items():
+        router.archives = False
         network.join(name, router.napalm())
     line, before = "ntp server 192.0.2.9", routers["lapsed"].running
     kept = network.call("kept", "net.load_config", text=line, revert_in="1h")["commit_id"]

@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from natron.devices import timed
 from natron.devices.faults import DeviceError
 
 
@@ -28,9 +29,24 @@ class Switch(BaseHTTPRequestHandler):
 
     def run(self, command):
         command = command["cmd"] if isinstance(command, dict) else command
+        sessions = self.server.sessions
+        if command.startswith("show configuration sessions"):
+            return {"sessions": {name: {"state": state, "commitBy": 900} for name, state in sessions.items()}}
+        if command.startswith("configure session"):
+            _, _, name, *action = command.split()
+            states = {"": "pending", "abort": "aborted", "commit": "completed", "commit timer": "pendingCommitTimer"}
+            sessions[name] = states[" ".join(action[:2])]
+        if command.startswith("show session-config"):
+            return {"output": "---\n+++\n+ntp server a"}
+        if command.startswith("show file"):
+            return {"output": f"!Command: Checkpoint\n{self.server.running}"}
         if command.startswith("ntp"):
             self.server.running += f"{command}\n"
-        return {"version": "4.30.1F", "output": self.server.running if "running" in command else f"ran {command}"}
+        return {
+            "version": "4.30.1F",
+            "uptime": 1,
+            "output": self.server.running if "running" in command else f"ran {command}",
+        }
 
     def log_message(self, *_):
         pass
@@ -39,7 +55,7 @@ class Switch(BaseHTTPRequestHandler):
 @pytest.fixture
 def switch():
     with ThreadingHTTPServer(("127.0.0.1", 0), Switch) as server:
-        server.running, server.refusals = "hostname sw\n", 0
+        server.running, server.refusals, server.sessions = "hostname sw\n", 0, {}
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         yield server
         server.shutdown()
@@ -74,3 +90,26 @@ def test_a_refusal_over_http_is_not_tried_again(switch, new_proxy, driver):
         proxy.call("test.ping")
     proxy.device.tend(proxy.context())
     assert (proxy.device.state, switch.refusals) == ("refused", 1)
+
+
+def test_a_session_left_on_eos_is_aborted_by_the_next_proxy(switch, new_proxy):
+    new_proxy(settings(switch, "eos")).call("net.load_config", text="ntp server a", commit=False)
+    switch.sessions["theirs"] = "pendingCommitTimer"
+    assert new_proxy(settings(switch, "eos")).call("net.load_config", text="ntp server a")["result"] is True
+    assert list(switch.sessions.values()) == ["aborted", "pendingCommitTimer", "completed"]
+
+
+def test_eos_times_the_revert_which_outlasts_a_dry_run_and_a_login(switch, new_proxy):
+    proxy = new_proxy(settings(switch, "eos"))
+    jid = proxy.call("net.load_config", text="ntp server a", revert_in=5)["commit_id"]
+    proxy.call("net.load_config", text="ntp server b", test=True)
+    assert list(switch.sessions.values()) == ["pendingCommitTimer", "aborted"]
+    proxy.call("napalm.reconnect", force=True)
+    assert proxy.call("net.confirm_commit", jid)["result"] is True
+    assert list(switch.sessions.values()) == ["completed", "aborted"]
+
+
+def test_nxos_reverts_to_a_checkpoint(switch, new_proxy):
+    proxy = new_proxy(settings(switch, "nxos"))
+    assert proxy.call("net.load_config", text="ntp server a", revert_in=5)["result"] is True
+    assert [entry.text for entry in timed.pending(proxy.opts)] == ["!Command: Checkpoint\nhostname sw\n"]

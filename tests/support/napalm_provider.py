@@ -25,6 +25,9 @@ class DirectDriver(IOSDriver):
     def is_alive(self):
         return {"is_alive": True}
 
+    def _check_archive_feature(self):
+        return False
+
     def _send_command(self, command):
         return self.router.answer(command)
 
@@ -45,14 +48,11 @@ class DirectDriver(IOSDriver):
         old, new = (each.running.splitlines() for each in (self.router, self.candidate or self.router))
         return "\n".join(line[0] + line[2:] for line in difflib.ndiff(old, new) if line[0] in "+-")
 
-    def commit_config(self, revert_in=None):
+    def commit_config(self):
         self.router.config, self.candidate = self.candidate.config, None
-        self.router.commands.append(f"commit confirmed {revert_in}" if revert_in else "commit")
+        self.router.commands.append("commit")
         if self.router.tricks.pop("commit", None):
             raise EOFError
-
-    def confirm_commit(self):
-        self.router.commands.append("confirm")
 
     def discard_config(self):
         self.candidate = None

@@ -31,8 +31,6 @@ _CANNED = {
     "Internet  198.51.100.7   4   0200.0000.0007  ARPA   Ethernet0\n"
     "Internet  198.51.100.8   -   0200.0000.0008  ARPA   Ethernet1",
     "show snmp chassis": "LAB42",
-    "show archive": "The maximum archive configurations allowed is 14.",
-    "show archive config rollback timer": "%No Rollback Confirmed Change pending",
     "dir": "Directory of flash:/\n\n9000000 bytes total (8000000 bytes free)",
     "dir flash:": "Directory of flash:/\n\n9000000 bytes total (8000000 bytes free)",
     "write mem": "[OK]",
@@ -66,6 +64,10 @@ class Router:
             entries_of(f"hostname {name}\nip scp server enable\ninterface Ethernet0\n description to the core")
         )
         self.flash = {"null:": ""}
+        self.archives = True
+        """Whether it can time a revert."""
+        self.reverts_to = None
+        """The configuration that a running timer would bring back."""
 
     def netmiko(self, **settings):
         login = {"host": "127.0.0.1", "port": self.port, "username": USERNAME, "password": PASSWORD}
@@ -108,6 +110,15 @@ class Router:
         stored = next((self.flash[word] for word in words if word in self.flash), None)
         if command in _CANNED or words[0] == "terminal":
             return _CANNED.get(command, "")
+        if command == "show archive":
+            return (
+                "The maximum archive configurations allowed is 14." if self.archives else "Archive feature not enabled"
+            )
+        if command == "show archive config rollback timer":
+            return f"User: {USERNAME}" if self.reverts_to else "%No Rollback Confirmed Change pending"
+        if command in ("configure confirm", "configure revert now"):
+            self.config, self.reverts_to = self.config if "confirm" in words else self.reverts_to, None
+            return ""
         if command == "show version":
             return (
                 f"Cisco IOS Software, Lab Software (LAB-M), Version 15.4(1)T, RELEASE SOFTWARE\n"
@@ -136,7 +147,9 @@ class Router:
         if words[0] == "copy":
             return "\n".join(self.configure(*entry) for entry in entries).strip()
         if command.startswith("configure replace"):
-            self.config = entries
+            if "^C" in text:
+                return "Error: the banner has no end"
+            self.config = list(entries_of(text.replace("\x03", "^C")))
             return "Rollback Done"
         if "differences" in words:
             gained = [f"+{entry[1]}" for entry in entries if entry not in self.config]
@@ -190,8 +203,9 @@ async def _converse(router, process):
         if command == "reload":
             process.stdout.write(b"reload\r\nProceed with reload? [confirm]")
             router.commands.append(f"answered {await process.stdin.readline()}")
-        elif command == "configure terminal":
+        elif command.startswith("configure terminal"):
             levels = [None]
+            router.reverts_to = list(router.config) if "revert timer" in command else router.reverts_to
         elif levels and command in ("end", "exit"):
             levels = levels[:-1] if command == "exit" else []
         elif levels and command:
@@ -246,7 +260,7 @@ class Lab:
         self._thread.join()
         self._loop.close()
 
-    def add(self, name):
+    def add(self, name, **ssh):
         router = Router(name)
 
         async def serve(process):
@@ -256,6 +270,7 @@ class Lab:
 
         async def listen():
             options = {"server_host_keys": [self._key], "encoding": None, "gss_host": None, "kbdint_auth": False}
+            options |= ssh
             return await asyncssh.create_server(lambda: _Door(router), "127.0.0.1", 0, process_factory=serve, **options)
 
         server = asyncio.run_coroutine_threadsafe(listen(), self._loop).result()

@@ -14,6 +14,7 @@ _REFUSING_TEXT = re.compile(
 _NO_VERDICT = re.compile(r"Authentication timeout|transport shut down")
 _WRAPPER = re.compile(r"Common causes of this problem|paramiko SSHException occurred|^Cannot connect to \S+$")
 _ADVICE = re.compile(r"Things you might try|Command echo verification can")
+_NO_COMMON_ALGORITHM = re.compile(r"Incompatible ssh (peer|server)")
 _LONGEST = 400
 
 
@@ -50,6 +51,8 @@ def describe(error: BaseException, hide: Callable[[str], str] = str) -> str:
         return "the driver does not support it"
     text = " ".join(hide(_ADVICE.split(str(error))[0]).split())
     shown = "".join(each if each.isprintable() else "?" for each in text[:_LONGEST])
+    if _NO_COMMON_ALGORITHM.search(shown):
+        shown += ". If the device offers only SHA-1 algorithms, install a paramiko older than 5"
     return f"{type(error).__name__}: {shown}" if shown else type(error).__name__
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from natron.devices import terminal
 from natron.devices.driver import Driver, library, method_of, suggest
+from natron.devices.platforms import platform_of
 from natron.devices.settings import Settings, checked, credentials_as_text, is_secret
 from natron.errors import CommandError, ConfigError
 from natron.ports import RenderScope
@@ -63,6 +64,7 @@ class NapalmDriver(Driver):
         if not self.name or not self.host:
             raise ConfigError(f"The napalm settings need a {'host' if self.name else 'driver, such as ios or junos'}")
         self._class = _find_driver(self.name, given.get("provider"))
+        self.platform = platform_of(self._class)
 
     def open(self, scope: RenderScope) -> Any:
         options = dict(self._options)

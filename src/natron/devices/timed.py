@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 class Timed(NamedTuple):
     jid: str
     kind: str
-    """`commit`, `revert`, or `confirm` for a revert that the device times itself."""
+    """`commit`, `revert`, `confirm` for a revert that the device times itself, or `verify` once that one is due."""
     at: float
     text: str = ""
     replace: bool = False
@@ -24,6 +24,10 @@ class Timed(NamedTuple):
     """For a commit: the seconds from it to its revert."""
     taken: float = 0
     """For a revert: when `text` was the running configuration."""
+    failures: int = 0
+    digest: str = ""
+    """Of the configuration that the device is to revert to by itself."""
+    session: str = ""
 
 
 def add(opts: Config, entry: Timed) -> None:

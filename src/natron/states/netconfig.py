@@ -6,17 +6,22 @@ from collections.abc import Callable
 from typing import Any
 
 from natron.modules.net._session import Answer, configuration
-from natron.sdk import AbsPath, Action, Change, Context, Plan, ReadContext, Report, state
+from natron.modules.net.timed import waiting
+from natron.sdk import AbsPath, Action, Change, CommandError, Context, Irreversible, Plan, ReadContext, Report, state
+from natron.states._device import NO_COPY
 
 
 class Load(Change):
     """Only the device knows what a candidate would change, so both a dry run and a real one load it.
 
-    `load` takes whether to discard it afterwards.
+    `load` takes whether to discard it afterwards. With `test`, a real run only looks too.
     """
 
-    def __init__(self, load: Callable[[Context, bool], Answer]) -> None:
-        self._load = load
+    def __init__(self, load: Callable[[Context, bool], Answer], test: bool, commit: bool) -> None:
+        self._load, self._test, self._commit = load, test, commit
+
+    def reversal(self) -> Irreversible:
+        return NO_COPY
 
     def preview(self, ctx: ReadContext) -> Report:
         loaded = self._load(ctx._full, True)
@@ -26,11 +31,14 @@ class Load(Change):
         return Report(ctx.secrets.redact(comment), result=loaded["result"] and (None if loaded["diff"] else True))
 
     def apply(self, ctx: Context) -> Report:
+        if self._test:
+            return self.preview(ctx)
         loaded = ctx.secrets.redact(self._load(ctx, False))
         if not loaded["result"] or not loaded["diff"]:
             return Report(loaded["comment"], result=loaded["result"])
         changes = {key: loaded[key] for key in ("diff", "loaded_config", "commit_id") if loaded.get(key)}
-        return Report(f"Configuration changed!\n{loaded['comment']}", changes)
+        outcome = "Configuration changed!" if self._commit else "The candidate is loaded, and waits for net.commit."
+        return Report(f"{outcome}\n{loaded['comment']}", changes)
 
 
 @state("netconfig.managed")
@@ -71,7 +79,7 @@ def managed(
     trust = {"template_hash": template_hash, "template_hash_name": template_hash_name, "skip_verify": skip_verify}
     times = {"commit_in": commit_in, "commit_at": commit_at, "revert_in": revert_in, "revert_at": revert_at}
     given |= trust | times | {"commit": commit, "debug": debug, "replace": replace}
-    return Plan(Load(lambda ctx, dry: ctx.call("net.load_template", *sources, test=dry or test, **given)))
+    return Plan(Load(lambda ctx, dry: ctx.call("net.load_template", *sources, test=dry, **given), test, commit))
 
 
 @state("netconfig.replace_pattern")
@@ -80,35 +88,44 @@ def replace_pattern(ctx: ReadContext, name: str, pattern: str, repl: str, *, tes
     given = {key: value for key, value in kwargs.items() if not key.startswith("__") and key != "saltenv"}
     if given.pop("search_only", False):
         return Plan(settled="Nothing is replaced, as search_only is set")
-    return Plan(Load(lambda ctx, dry: ctx.call("net.replace_pattern", pattern, repl, test=dry or test, **given)))
+    commit = bool(given.get("commit", True))
+    return Plan(Load(lambda ctx, dry: ctx.call("net.replace_pattern", pattern, repl, test=dry, **given), test, commit))
 
 
 @state("netconfig.saved")
 def saved(ctx: ReadContext, name: AbsPath, source: str = "running", **kwargs: Any) -> Plan:
     """Keep a copy of the running, startup or candidate configuration in a file on the proxy's machine.
 
-    Other arguments are those of `file.managed`. An empty configuration fails, unless `allow_empty` is set.
+    Other arguments are those of `file.managed`. An empty configuration fails, unless `allow_empty` is set. It holds
+    passwords, so a new file is private, and no diff is shown without `show_changes`.
     """
     full = ctx._full
-    arguments = {"allow_empty": False} | {key: value for key, value in kwargs.items() if not key.startswith("win_")}
+    arguments: dict[str, Any] = {"allow_empty": False, "show_changes": False}
+    if not ctx.files.kind(name):
+        arguments["mode"] = "0600"
+    arguments |= {key: value for key, value in kwargs.items() if not key.startswith("win_")}
     return full.catalog.get("states", "file.managed")(ctx, name, contents=configuration(full, source), **arguments)
 
 
-def _settle(function: str, verb: str, jid: str) -> Plan:
+def _settle(ctx: ReadContext, function: str, verb: str, jid: str, *kinds: str) -> Plan:
+    if not waiting(ctx._full, jid, *kinds):
+        raise CommandError(f"Unable to find commit #{jid}.")
+
     def do(ctx: Context) -> Report:
         done = ctx.call(function, jid)
         return Report(done["comment"], {verb: jid} if done["result"] else {}, done["result"])
 
-    return Plan(Action(do, would=Report(f"Commit #{jid} would be {verb}", {verb: jid})))
+    reversal = Irreversible("a timer that has been stopped cannot be started again")
+    return Plan(Action(do, would=Report(f"Commit #{jid} would be {verb}", {verb: jid}), reversal=reversal))
 
 
 @state("netconfig.commit_cancelled")
 def commit_cancelled(ctx: ReadContext, name: str) -> Plan:
     """Call off the timed commit with this ID. It fails if there is none waiting, since it may have happened."""
-    return _settle("net.cancel_commit", "cancelled", name)
+    return _settle(ctx, "net.cancel_commit", "cancelled", name, "commit")
 
 
 @state("netconfig.commit_confirmed")
 def commit_confirmed(ctx: ReadContext, name: str) -> Plan:
     """Keep the commit with this ID. It fails if its revert is not waiting, since it may have happened."""
-    return _settle("net.confirm_commit", "confirmed", name)
+    return _settle(ctx, "net.confirm_commit", "confirmed", name, "revert", "confirm")

@@ -20,6 +20,7 @@ def managed(ctx: ReadContext, name: str, peers: Names | None = None, servers: Na
             - servers: [192.0.2.1, 192.0.2.2]
     """
     steps: list[Step] = []
+    way_back: list[Step] = []
     changes: dict[str, dict[str, list[str]]] = {}
     for kind, listed in (("peers", peers), ("servers", servers)):
         if listed is None:
@@ -30,7 +31,9 @@ def managed(ctx: ReadContext, name: str, peers: Names | None = None, servers: Na
             if found := [these[key] for key in these if key not in those]:
                 changes.setdefault(kind, {})[word] = found
                 steps.append((f"{verb}_ntp_{kind}", {kind: found}))
-    return plan_steps(ctx, steps, changes, "This is in testing mode, the device configuration was not changed!")
+                way_back.insert(0, (f"{'delete' if verb == 'set' else 'set'}_ntp_{kind}", {kind: found}))
+    comment = "This is in testing mode, the device configuration was not changed!"
+    return plan_steps(ctx, steps, changes, comment, way_back)
 
 
 def _normal(host: str) -> str:

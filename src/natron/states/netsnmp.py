@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from natron.data.secrets import MASK
 from natron.errors import did_you_mean
 from natron.modules._device_text import variables_of
 from natron.modules.net._session import ask
@@ -48,4 +49,8 @@ def managed(ctx: ReadContext, name: str, config: Any = None, defaults: Any = Non
     templates = {"removed": "delete_snmp_config", "added": "snmp_config", "updated": "snmp_config"}
     steps: list[Step] = [(template, changes[word]) for word, template in templates.items() if changes[word]]
     changes = {word: values for word, values in changes.items() if values}
+    for word, values in changes.items():
+        if named := values.get("community"):  # Its name is its password.
+            shown = {f"{MASK} ({place})": details for place, details in enumerate(named.values(), 1)}
+            changes[word] = values | {"community": shown}
     return plan_steps(ctx, steps, changes, "Testing mode: configuration was not changed!")

@@ -7,7 +7,8 @@ from typing import Any, Literal
 
 from natron.devices.driver import library
 from natron.modules.napalm.vendors import on_api
-from natron.modules.net._session import napalm_device
+from natron.modules.net._loading import refuse_while_unconfirmed
+from natron.modules.net._session import napalm_device, on_platform
 from natron.sdk import AbsPath, Context, function
 
 Format = Literal["text", "xml", "json"]
@@ -100,6 +101,9 @@ def junos_commit(
     """Commit the candidate with Junos's own options. `confirm` is the minutes until it rolls back unless confirmed."""
     options = {"comment": comment, "confirm": confirm, "sync": sync, "force_sync": force_sync, "full": full}
     given = {key: value for key, value in options.items() if value} | {"detail": detail, "timeout": dev_timeout}
-    reply = on_api(ctx, "junos", "junos_commit", lambda device: device.cu.commit(**given), dev_timeout)
-    napalm_device(ctx).candidate = None
+    with napalm_device(ctx).turn(ctx):
+        refuse_while_unconfirmed(ctx)
+        reply = on_api(ctx, "junos", "junos_commit", lambda device: device.cu.commit(**given), dev_timeout)
+        napalm_device(ctx).candidate = None
+        on_platform(ctx, "release")
     return {"out": True, "message": _decoded(reply, "xml") if detail else "Commit Successful."}

@@ -38,6 +38,12 @@ def ask(ctx: Context, method: str, /, *args: Any, **kwargs: Any) -> Any:
     return napalm_device(ctx).call(ctx, method, lambda connection: method_of(connection, method)(*args, **given))
 
 
+def on_platform(ctx: Context, step: str, /, *args: Any) -> Any:
+    """Call a method of the driver's `Platform`."""
+    method = getattr(napalm_driver(ctx).platform, step)
+    return napalm_device(ctx).call(ctx, step, lambda connection: method(connection, *args))
+
+
 def enveloped(work: Callable[[], Any]) -> Answer:
     try:
         return {"out": work(), "result": True, "comment": ""}

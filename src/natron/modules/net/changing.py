@@ -5,13 +5,17 @@ Salt's modules pass `inherit_napalm_device` to share a session. Here every call 
 
 from __future__ import annotations
 
+import contextlib
 import re
 from typing import Any
 
+from natron.devices import timed
+from natron.devices.masking import masked
 from natron.modules._device_text import clean, read, render, variables_of
-from natron.modules.net._loading import commit_candidate, discard, load
-from natron.modules.net._session import Answer, answer, enveloped, napalm_device, napalm_driver
+from natron.modules.net._loading import claim, commit_candidate, discard, load, unconfirmed
+from natron.modules.net._session import Answer, ask, enveloped, napalm_device, napalm_driver
 from natron.modules.net._timing import read_timing
+from natron.modules.net.timed import resumed
 from natron.sdk import ArgumentError, CommandError, Context, function
 
 _DRIVER_TEMPLATE = re.compile(r"\w+")
@@ -103,6 +107,14 @@ def load_template(
     return load(ctx, text, test=test, commit=commit, debug=debug, replace=replace, timing=timing)
 
 
+@function("net.commit_commands")
+def commit_commands(ctx: Context, text: str) -> str:
+    """Merge and commit some commands, and give the diff. Unlike `net.load_config`, it fails if the device refuses."""
+    if not (loaded := load(ctx, text))["result"]:
+        raise CommandError(loaded["comment"])
+    return loaded["diff"]
+
+
 def _nth(given: Any, place: int) -> Any:
     return (given[place] if place < len(given) else None) if isinstance(given, list) else given
 
@@ -116,19 +128,35 @@ def commit(ctx: Context, inherit_napalm_device: Any = None) -> Answer:
 @function("net.discard_config")
 def discard_config(ctx: Context, inherit_napalm_device: Any = None) -> Answer:
     """Throw the candidate away."""
-    return enveloped(lambda: discard(ctx))
+
+    def work() -> None:
+        with napalm_device(ctx).turn(ctx):
+            claim(ctx)
+            discard(ctx)
+
+    return enveloped(work)
 
 
 @function("net.compare_config", read_only=True)
 def compare_config(ctx: Context, inherit_napalm_device: Any = None) -> Answer:
     """The device's diff from the running configuration to the candidate."""
-    return answer(ctx, "compare_config")
+    return enveloped(lambda: masked(ask(ctx, "compare_config") or ""))
 
 
 @function("net.rollback")
 def rollback(ctx: Context, inherit_napalm_device: Any = None) -> Answer:
-    """Go back to the configuration from before the last commit."""
-    return answer(ctx, "rollback")
+    """Go back to the configuration from before the last commit. One that waits for confirmation is reverted now."""
+
+    def work() -> None:
+        with napalm_device(ctx).turn(ctx):
+            claim(ctx)
+            entry = unconfirmed(ctx)
+            with resumed(ctx, entry) if entry else contextlib.nullcontext():
+                ask(ctx, "rollback")
+            if entry:
+                timed.remove(ctx.opts, entry)
+
+    return enveloped(work)
 
 
 @function("net.config_changed", read_only=True)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from natron.modules._device_text import fetch
 from natron.modules.net._loading import load
-from natron.modules.net._session import Answer, configuration, enveloped, napalm_device
+from natron.modules.net._session import Answer, configuration, enveloped, napalm_device, on_platform
 from natron.sdk import AbsPath, CommandError, Context, function
 from natron.system.access import Access
 from natron.system.lines import TextFile
@@ -36,7 +36,8 @@ def _save(ctx: Context, text: str, path: str | None) -> str:
 def _edit(ctx: Context, source: str, path: str | None, edit: Callable[[bytes], bytes], **how: Any) -> Answer:
     """No other job comes between the reading and the loading."""
     with napalm_device(ctx).turn(ctx):
-        text = edit(configuration(ctx, source).encode()).decode()
+        is_whole = how["replace"] and source == "running"
+        text = edit((on_platform(ctx, "snapshot") if is_whole else configuration(ctx, source)).encode()).decode()
         if path:
             _save(ctx, text, path)
         return load(ctx, text, **how)

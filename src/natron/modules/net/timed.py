@@ -5,14 +5,15 @@ from __future__ import annotations
 import contextlib
 import logging
 import time
+from collections.abc import Iterator
 from typing import Any
 
 from natron.devices import timed
 from natron.devices.faults import DeviceError
 from natron.devices.timed import Timed
 from natron.modules.device import device_of
-from natron.modules.net._loading import load
-from natron.modules.net._session import Answer, ask
+from natron.modules.net._loading import load, running_digest
+from natron.modules.net._session import Answer, on_platform
 from natron.modules.net._timing import Timing, shown
 from natron.sdk import Context, NatronError, function
 
@@ -21,10 +22,15 @@ log = logging.getLogger(__name__)
 LATEST_COMMIT = 900.0
 """Seconds past its time at which a commit is given up, since its maintenance window may have closed."""
 _REVERT_AGAIN_IN = 30.0
+_REVERT_TRIES = 5
+"""For a revert that the device refuses. One that cannot reach it is tried for good."""
+_DEVICE_LATENESS = 120.0
+"""Seconds that a device may take over its own revert."""
 
 
 def waiting(ctx: Context, jid: str, *kinds: str) -> list[Timed]:
-    return [entry for entry in timed.pending(ctx.opts) if entry.jid == jid and entry.kind in kinds]
+    found = (entry for entry in timed.pending(ctx.opts) if entry.jid == jid and entry.kind in kinds)
+    return [entry for entry in found if entry.kind != "confirm" or entry.at > time.time()]
 
 
 @function("net.pending_commits", read_only=True)
@@ -33,6 +39,7 @@ def pending_commits(ctx: Context) -> list[dict[str, Any]]:
     return [
         {"commit_id": entry.jid, "action": "commit" if entry.kind == "commit" else "revert", "at": shown(entry.at)}
         for entry in timed.pending(ctx.opts)
+        if entry.kind != "verify"
     ]
 
 
@@ -57,9 +64,22 @@ def _call_off(ctx: Context, jid: str, verb: str, *kinds: str) -> Answer:
             return {"comment": f"Unable to find commit #{jid}.", "result": False, "changes": {}}
         for entry in entries:
             if entry.kind == "confirm":
-                ask(ctx, "confirm_commit")
+                with resumed(ctx, entry):
+                    on_platform(ctx, "confirm")
             timed.remove(ctx.opts, entry)
     return {"comment": f"Commit #{jid} {verb}.", "result": True, "changes": {}}
+
+
+@contextlib.contextmanager
+def resumed(ctx: Context, entry: Timed) -> Iterator[None]:
+    """Have the driver act on a commit that waits for confirmation, and then on its own candidate again."""
+    own = on_platform(ctx, "session")
+    on_platform(ctx, "resume", entry.session)
+    try:
+        yield
+    finally:
+        if ctx.device.has_session:
+            on_platform(ctx, "resume", own)
 
 
 def run_due(ctx: Context) -> None:
@@ -75,11 +95,13 @@ def _run_next(ctx: Context) -> bool:
         if not entry or entry.at > time.time():
             return False
         if entry.kind == "confirm":
+            if entry.digest:
+                timed.add(ctx.opts, entry._replace(kind="verify", at=entry.at + _DEVICE_LATENESS))
             timed.remove(ctx.opts, entry)
             return True
         ctx.device.call(ctx, "The login", bool)
-        report = _commit(ctx, entry) if entry.kind == "commit" else _revert(ctx, entry)
-    _announce(ctx, entry, report)
+        report = {"commit": _commit, "revert": _revert, "verify": _verify}[entry.kind](ctx, entry)
+    _announce(ctx, entry._replace(kind="revert") if entry.kind == "verify" else entry, report)
     return True
 
 
@@ -87,7 +109,16 @@ def _commit(ctx: Context, entry: Timed) -> Answer:
     timed.remove(ctx.opts, entry)  # First, so that a crash cannot make it happen twice.
     if time.time() > entry.at + LATEST_COMMIT:
         return {"result": False, "comment": f"It was due at {shown(entry.at)}, which is too long ago"}
+    if ctx.device.candidate == "loaded":
+        return {"result": False, "comment": "It would also have committed the candidate that commit=False left"}
     return load(ctx, entry.text, replace=entry.replace, timing=Timing(None, entry.revert_in), jid=entry.jid)
+
+
+def _verify(ctx: Context, entry: Timed) -> Answer:
+    is_back = running_digest(ctx) == entry.digest
+    timed.remove(ctx.opts, entry)
+    doubt = "The configuration is not what it was. A commit by someone else may have confirmed the change"
+    return {"result": is_back, "comment": "" if is_back else doubt}
 
 
 def _revert(ctx: Context, entry: Timed) -> Answer:
@@ -95,8 +126,9 @@ def _revert(ctx: Context, entry: Timed) -> Answer:
         report = load(ctx, entry.text, replace=True)
     except NatronError as error:
         report = {"result": False, "comment": str(error)}
-    if not report["result"] and not ctx.device.has_session:
-        timed.add(ctx.opts, entry._replace(at=time.time() + _REVERT_AGAIN_IN))
+    failures = entry.failures + ctx.device.has_session
+    if not report["result"] and failures < _REVERT_TRIES:
+        timed.add(ctx.opts, entry._replace(at=time.time() + _REVERT_AGAIN_IN, failures=failures))
     timed.remove(ctx.opts, entry)
     for other in timed.pending(ctx.opts) if report["result"] else ():
         if other.kind == "revert" and other.taken > entry.taken:  # It would bring the reverted change back.
