@@ -41,9 +41,10 @@ class Database:
             if self.edits:
                 return ERROR.format("configuration database modified")
             self.is_locked = True
-        elif 'compare="rollback"' in request:
+        elif 'compare="rollback"' in request and "get-configuration" in request:
             diff = "".join(f"+ {edit}\n" for edit in self.edits)
-            return f"<configuration-information><configuration-output>\n{diff}</configuration-output></configuration-information>"
+            output = f"<configuration-output>\n{diff}</configuration-output>"
+            return f"<configuration-information>{output}</configuration-information>"
         elif "get-configuration" in request:
             return f"<configuration-text>## Last commit {len(self.history)}\n{self.history[-1]}</configuration-text>"
         elif rollback := re.search(r'rollback="(\d)"', request):
