@@ -99,12 +99,12 @@ def test_a_module_synced_by_one_state_serves_the_next(sandbox):
 
 
 def test_an_unknown_argument_warns_or_in_strict_mode_fails(sandbox):
-    sls = "a:\n  file.directory:\n    - name: @WORK@/d\n    - dirmode: 700\n"
+    sls = "a:\n  file.directory:\n    - name: @WORK@/d\n    - makedir: true\n"
     assert "sandbox.sls:4" in sandbox.apply(sls)["a"]["warnings"][0]
     sandbox.configure(state_strict=True)
     result = sandbox.apply(sls)["a"]
     assert result["result"] is False
-    assert "dir_mode" in result["comment"]
+    assert "makedirs" in result["comment"]
 
 
 def test_mock_calls_nothing(sandbox):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 import types
 from collections.abc import Callable, Iterator
@@ -10,7 +9,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from natron.compat import extensions
-from natron.compat.sources import Source, module_of, offer_library, own_folders, sources_in
+from natron.compat.sources import Folder, Source, module_of, own_folders, prepare_imports, prepare_siblings, sources_in
 from natron.config import Config
 from natron.sdk.context import Context
 from natron.sdk.registry import REGISTRIES, Plugin
@@ -32,7 +31,7 @@ class UserModules:
         self._claims: dict[Source, frozenset[str] | None] = {}
         self._loaded: dict[Source, _Loaded] = {}
         self._extensions = extensions.activate(opts.paths.extensions)
-        self._offered_libraries = False
+        self._prepared: set[Folder] = set()
 
     def find(self, ctx: Context, kind: str, name: str) -> Plugin | None:
         for source in self._candidates(kind, name.partition(".")[0]):
@@ -91,11 +90,11 @@ class UserModules:
         from natron.compat.faults import UserFault
         from natron.compat.scope import serving
 
-        if not self._offered_libraries:
-            self._offered_libraries = True
-            for folder in own_folders(self._opts, "utils"):
-                if os.path.isdir(folder.path):
-                    offer_library(folder.path)
+        if not self._prepared:
+            prepare_imports(self._opts)
+        if source.folder not in self._prepared:
+            self._prepared.add(source.folder)
+            prepare_siblings(source.folder)
         # Set first, so that a module that calls its own family while loading gets the built-in one.
         self._loaded[source] = _Loaded({}, f"{source.shown_as} is still loading")
         try:

@@ -55,6 +55,11 @@ class UserFunction(Plugin):
     def signature(self) -> UserSignature:
         return UserSignature(self.name, self.implementation)
 
+    @cached_property
+    def source_text(self) -> str:
+        with open(self.source.path, encoding="utf-8", errors="replace") as file:
+            return file.read()
+
     def __call__(self, ctx: Any, /, *args: Any, **kwargs: Any) -> Any:
         return self.invoke(ctx, *args, **kwargs)
 

@@ -5,14 +5,15 @@ from __future__ import annotations
 import os
 import re
 import sys
-import threading
 import types
 from collections.abc import Hashable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from natron.compat import userpaths
 from natron.compat.kinds import KINDS
-from natron.config import Config
+from natron.compat.userpaths import version_of
+from natron.config import Config, places
 
 _CLAIM = re.compile(rb"^(?:__virtualname__|__virtual_aliases__)\b.*|^def __virtual__\b.*(?:\n(?:[\s#].*)?)*", re.M)
 _QUOTED_NAME = re.compile(rb"""["'](\w+)["']""")
@@ -57,8 +58,16 @@ def own_folders(opts: Config, kind: str) -> list[Folder]:
     listed = list(opts.get(KINDS[kind].setting) or ())
     shared = [*(opts.get("module_dirs") or ()), *(opts.get("extension_modules_dirs") or ())]
     below = [os.path.join(parent, name) for parent in shared for name in (kind, f"_{kind}")]
-    synced = Folder(os.path.join(opts.paths.extmods, kind), f"salt://_{kind}")
+    synced = Folder(salts_copy(opts, kind) or os.path.join(opts.paths.extmods, kind), f"salt://_{kind}")
     return [*(Folder(path, path) for path in listed), synced, *(Folder(path, path) for path in below)]
+
+
+def salts_copy(opts: Config, kind: str) -> str | None:
+    """With `inherit`, what Salt has synced serves until Natron's own first sync of that kind."""
+    if not opts.get("inherit") or os.path.isdir(os.path.join(opts.paths.extmods, kind)):
+        return None
+    folder = os.path.join(places.salts_cache(opts, opts.role), "extmods", kind)
+    return folder if os.path.isdir(folder) else None
 
 
 def sources_in(folder: Folder, kind: str) -> Iterator[Source]:
@@ -69,18 +78,6 @@ def sources_in(folder: Folder, kind: str) -> Iterator[Source]:
             yield Source(kind, name.removesuffix(".py"), folder, name)
         elif os.path.isfile(os.path.join(folder.path, name, "__init__.py")):
             yield Source(kind, name, folder, f"{name}/__init__.py")
-
-
-def version_of(path: str) -> Hashable:
-    """Changes with a file, or with any Python file under a folder."""
-    if os.path.isdir(path):
-        found = (os.path.join(parent, name) for parent, _, names in os.walk(path) for name in names)
-        return frozenset((file, version_of(file)) for file in found if file.endswith(".py"))
-    try:
-        status = os.stat(path)
-    except OSError:
-        return None
-    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 @lru_cache(maxsize=4096)
@@ -95,35 +92,28 @@ def _claims(path: str, version: Hashable) -> frozenset[str] | None:
     return frozenset(name.decode() for name in _QUOTED_NAME.findall(b"\n".join(claims)))
 
 
-_lock = threading.RLock()
 _modules: dict[tuple[str, str, str], tuple[Hashable, types.ModuleType]] = {}
-_library_versions: dict[str, Hashable] = {}
 
 
-def offer_library(folder: str) -> None:
-    """Let modules import from a `_utils` folder, and forget what they imported if it has changed."""
-    with _lock:
-        if folder not in sys.path:
-            sys.path.append(folder)
-        version = version_of(folder)
-        if _library_versions.setdefault(folder, version) != version:
-            _library_versions[folder] = version
-            _forget_imports(folder)
-            _modules.clear()
+def prepare_imports(opts: Config) -> None:
+    """Let modules import from the `_utils` folders. All are run again if what they imported has changed."""
+    folders = [folder.path for folder in own_folders(opts, "utils") if os.path.isdir(folder.path)]
+    if userpaths.offer_libraries(opts.paths.cache, folders):
+        _modules.clear()
 
 
-def _forget_imports(folder: str) -> None:
-    sys.path_importer_cache.pop(folder, None)
-    for name, module in list(sys.modules.items()):
-        if str(getattr(module, "__dict__", {}).get("__file__")).startswith(folder + os.sep):
-            del sys.modules[name]
+def prepare_siblings(folder: Folder) -> None:
+    """The same for a module's neighbours, which it may import as well."""
+    if not folder.package and userpaths.refresh(folder.path):
+        for key in [key for key, (_, module) in list(_modules.items()) if str(module.__file__).startswith(folder.path)]:
+            _modules.pop(key, None)
 
 
 def module_of(source: Source, opts: Config) -> types.ModuleType:
     """Each proxy minion gets its own instance, since proxy modules keep their session in a global."""
-    key = (source.kind, source.path, opts["id"] if opts.role == "proxy" else "")
-    version = version_of(os.path.dirname(source.path) if source.is_package else source.path)
-    with _lock:
+    key = (source.kind, source.shown_as, opts["id"] if opts.role == "proxy" else "")
+    version = source.path, version_of(os.path.dirname(source.path) if source.is_package else source.path)
+    with userpaths.lock:
         if key not in _modules or _modules[key][0] != version:
             _modules[key] = version, _execute(source)
         return _modules[key][1]
@@ -139,7 +129,7 @@ def _execute(source: Source) -> types.ModuleType:
     if source.is_package:
         module.__path__ = [os.path.dirname(source.path)]
         module.__package__ = module.__name__
-        _forget_imports(module.__path__[0])
+        userpaths.forget(module.__path__[0])
     with open(source.path, "rb") as file:
         # No bytecode cache: its timestamps miss an edit made within a second.
         code = compile(file.read(), source.path, "exec", dont_inherit=True)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import os
-import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from natron.compat.sources import salts_copy
+from natron.engine.staging import current_stage
 from natron.errors import CommandError
 from natron.sdk.arguments import as_names
 from natron.sdk.context import Context
@@ -19,8 +20,14 @@ def sync(
     ctx: Context, folders: Iterable[str], saltenvs: Sequence[str], whitelist: Any = None, blacklist: Any = None
 ) -> dict[str, list[str]]:
     """Bring each kind's folder into line, and give the modules that changed or left. Later environments win."""
-    served: dict[str, dict[str, str]] = {}
-    for saltenv in saltenvs:
+    known, served = ctx.fileserver.envs(), dict[str, dict[str, str]]()
+    # A commit or a `__env__` name is not listed. One that holds nothing is a slip, which must not delete every module.
+    present = [saltenv for saltenv in saltenvs if saltenv in known or ctx.fileserver.list_files(saltenv)]
+    if not present:
+        if saltenvs and [*saltenvs] != ["base"]:
+            raise CommandError(f"Cannot sync from {', '.join(saltenvs)}: there is no such environment")
+        return {folder: [] for folder in folders}
+    for saltenv in present:
         for path in ctx.fileserver.list_files(saltenv, "_"):
             folder, _, relative = path[1:].partition("/")
             if relative.endswith(_SUFFIXES):
@@ -62,7 +69,8 @@ def _present(root: str) -> Iterator[str]:
         yield from (os.path.relpath(os.path.join(parent, name), root) for name in names if name.endswith(_SUFFIXES))
 
 
-def _mirror(ctx: Context, folder: str, wanted: Mapping[str, str]) -> Iterator[str]:
+def _pending(ctx: Context, folder: str, wanted: Mapping[str, str]) -> Iterator[tuple[str, bytes | None]]:
+    """Each file that differs, with its new bytes, or None if it is to go."""
     root = os.path.join(ctx.opts.paths.extmods, folder)
     for saltenv in set(wanted.values()):
         ctx.fileserver.prefetch([f"_{folder}/{name}" for name in wanted if wanted[name] == saltenv], saltenv)
@@ -73,14 +81,24 @@ def _mirror(ctx: Context, folder: str, wanted: Mapping[str, str]) -> Iterator[st
         with open(source, "rb") as file:
             data = file.read()
         if ctx.files.read_bytes(target) != data:
-            ctx.opts.paths.ensure(ctx.opts.paths.extmods)
+            yield relative, data
+    if ctx.opts.get("clean_dynamic_modules", True):
+        yield from ((relative, None) for relative in set(_present(root)) - wanted.keys())
+
+
+def _mirror(ctx: Context, folder: str, wanted: Mapping[str, str]) -> list[str]:
+    pending = dict(_pending(ctx, folder, wanted))
+    if not pending and not salts_copy(ctx.opts, folder):
+        return []
+    if stage := current_stage(ctx):
+        stage.begin()
+    root = ctx.opts.paths.ensure(os.path.join(ctx.opts.paths.extmods, folder))
+    for relative, data in pending.items():
+        target = os.path.join(root, relative)
+        if data is None:
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(target)
+        else:
             ctx.opts.paths.ensure(os.path.dirname(target))
             ctx.files.write_atomically(target, data)
-            # Bytecode is judged by size and whole seconds, so it can outlast a quick edit.
-            shutil.rmtree(os.path.join(os.path.dirname(target), "__pycache__"), ignore_errors=True)
-            yield relative
-    if ctx.opts.get("clean_dynamic_modules", True):
-        for relative in set(_present(root)) - wanted.keys():
-            with contextlib.suppress(FileNotFoundError):
-                os.unlink(os.path.join(root, relative))
-            yield relative
+    return list(pending)

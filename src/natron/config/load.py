@@ -9,6 +9,7 @@ from natron.config import places, table
 from natron.config.files import Layer, read_layer
 from natron.config.settings import Config, Role
 from natron.config.values import normalise
+from natron.data.spelling import one_slip_apart
 from natron.errors import ConfigError
 
 DEFAULT_FOLDER = os.path.join(places.ETC, "natron")
@@ -16,6 +17,8 @@ HELD_UNTIL_HANDOVER = ("schedule", "reactor", "engines", "beacons", "startup_sta
 """Inherited settings that act on their own. While Salt still runs, two agents would converge one host."""
 
 _NEVER_INHERITED = {*places.PLACE_KEYS, *places.PLACE_KEYS_OF_API, "inherit", "handover"} - {"extension_modules"}
+_SPM_ROOTS = {"file_roots": "/srv/spm/salt", "pillar_roots": "/srv/spm/pillar"}
+"""Salt's default roots also hold these, where its package manager installs formulas."""
 _SHORTEST_SUGGESTION = 6
 
 
@@ -35,6 +38,9 @@ def load_config(role: Role, config_dir: str | None, overrides: dict[str, Any] | 
     if places.ON_FREEBSD:
         values["file_roots"] = {"base": [f"{places.ETC}/salt/states"]}
         values["pillar_roots"] = {"base": [f"{places.ETC}/salt/pillar"]}
+    for key, folder in _SPM_ROOTS.items():
+        if os.path.isdir(folder):
+            values[key] = {"base": [*values[key]["base"], folder]}
     values["__cli"] = f"salt-{role}"  # Formulas read it to tell how they are being run.
     values |= _checked(layer, role)
     config = _completed(values, role, path)
@@ -72,6 +78,8 @@ def _over_inherited(own: Layer, folder: str, role: Role, given: Layer) -> Layer:
             hint=f"Name Salt's config folder, such as {places.ETC}/salt, or remove the setting",
         )
     layer = read_layer(os.path.join(folder, role), _drop_ins(role, given))
+    if layer.values.get("cachedir"):
+        layer.values.setdefault("salt_cachedir", layer.values["cachedir"])
     for key in _NEVER_INHERITED:
         layer.values.pop(key, None)
     handover = given.values.get("handover", own.values.get("handover"))
@@ -123,17 +131,9 @@ def _warn_of_near_miss(layer: Layer, name: str) -> None:
     if name not in layer.files or "." in name:
         return
     spelling = name.lower().replace("-", "_")
-    if close := [known for known in table.names() if _one_slip_apart(spelling, known)]:
+    long = (known for known in table.names() if len(known) >= _SHORTEST_SUGGESTION)  # Short ones are close by chance.
+    if close := [known for known in long if one_slip_apart(spelling, known)]:
         layer.warnings.append(f"{layer.position(name)}: '{name}' is not a setting. Did you mean '{min(close)}'?")
-
-
-def _one_slip_apart(typed: str, known: str) -> bool:
-    """Whether one letter was added, dropped, changed or swapped. Short words are too often that close by chance."""
-    if abs(len(typed) - len(known)) > 1 or len(known) < _SHORTEST_SUGGESTION:
-        return False
-    same = len(os.path.commonprefix([typed, known]))  # noqa: RUF071 - these are words, not paths
-    one, other = typed[same:], known[same:]
-    return one[1:] in (other, other[1:]) or one == other[1:] or one == other[1::-1] + other[2:]
 
 
 def _own_account() -> str | None:

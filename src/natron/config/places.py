@@ -51,6 +51,18 @@ def file_place(values: Mapping[str, Any], key: str, default: str) -> str:
     return _chosen(values, key) or _rooted(values, default)
 
 
+def salts_cache(values: Mapping[str, Any], role: Role) -> str:
+    """Salt's own cache on this machine, which is only read."""
+    return _rooted(values, values.get("salt_cachedir") or f"/var/cache/salt/{role}")
+
+
+def in_config_folder(values: Mapping[str, Any], name: str) -> str:
+    """A file or folder beside the config: Natron's own if it exists, or else the inherited one."""
+    own = os.path.join(values["config_dir"], name)
+    inherited = os.path.join(values.get("inherit") or values["config_dir"], name)
+    return inherited if not os.path.lexists(own) and os.path.lexists(inherited) else own
+
+
 def users_modules(values: Mapping[str, Any]) -> list[str]:
     """The folder that `extension_modules` names. It is only read: a sync there would delete the user's own files."""
     path = os.path.expanduser(values.get("extension_modules") or "")

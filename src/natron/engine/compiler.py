@@ -92,7 +92,7 @@ class Compiler:
             # What did not render would make every reference to it a fault too, and bury the cause.
             follow_on = [] if self.faults else self.faults
             self.high.faults = follow_on
-            kept, excluded = self._split(lower(self.high.extended().values(), self.faults))
+            kept, excluded = self._split(lower(self.high.extended(self._is_excluded).values(), self.faults))
             off = set(self._ctx.opts.get("disabled_requisites") or ())
             kinds = {kind for kind in REQUISITES - off if INVERSE.get(kind) not in off}
             Linker(kept, self.high.sls_names, follow_on, excluded).link(kinds)
@@ -124,13 +124,14 @@ class Compiler:
                     reacts[family] = bool(plugin and plugin.has_mod_watch)
                 chunk.reacts = reacts[family]
 
+    def _is_excluded(self, sls: object) -> bool:
+        return any(fnmatch.fnmatch(str(sls), str(entry["sls"])) for entry in self.high.excludes if "sls" in entry)
+
     def _split(self, chunks: list[Chunk]) -> tuple[list[Chunk], list[Chunk]]:
         if not self.high.excludes:
             return chunks, []
         ids = {str(entry["id"]) for entry in self.high.excludes if "id" in entry}
-        present = {str(chunk.low.get("__sls__")) for chunk in chunks}
-        patterns = [str(entry["sls"]) for entry in self.high.excludes if "sls" in entry]
-        files = {sls for pattern in patterns for sls in fnmatch.filter(present, pattern)}
+        files = set(filter(self._is_excluded, {chunk.low.get("__sls__") for chunk in chunks}))
         kept: list[Chunk] = []
         excluded: list[Chunk] = []
         for chunk in chunks:

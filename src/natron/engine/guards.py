@@ -18,18 +18,17 @@ if TYPE_CHECKING:
 def reason_to_skip(ctx: Context, low: Low) -> str | None:
     """The comment for a state that its guards hold back; None if it should run."""
     notes = []
-    if onlyif := _listed(low.get("onlyif")):
+    if onlyif := _conditions(low.get("onlyif")):
         if not all(_holds(ctx, low, condition) for condition in onlyif):
             return "onlyif condition is false"
         notes.append("onlyif condition is true")
-    if unless := _listed(low.get("unless")):
+    if unless := _conditions(low.get("unless")):
         if all(_holds(ctx, low, condition) for condition in unless):
             return "\n".join([*notes, "unless condition is true"])
         notes.append("unless condition is false")
     paths = _listed(fill_slots(ctx, low.get("creates")))
-    # A dry run goes by the disk, as Salt's does, except that a planned removal counts.
     places = (os.path.join(_folder(low), str(path)) for path in paths)
-    if paths and all(os.path.exists(place) and ctx.files.inspect(place) for place in places):
+    if paths and all(ctx.files.inspect(os.path.abspath(place)) for place in places):
         exists = "All files in creates exist" if isinstance(low["creates"], list) else f"{paths[0]} exists"
         return "\n".join([*notes, exists])
     return None
@@ -45,6 +44,11 @@ def _folder(low: Low) -> str:
 
 def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [] if value is None or value == "" else [value]
+
+
+def _conditions(value: Any) -> list[Any]:
+    """An empty mapping is what a template leaves where a condition is not set."""
+    return [condition for condition in _listed(value) if condition != {}]
 
 
 def _holds(ctx: Context, low: Low, condition: Any) -> bool:

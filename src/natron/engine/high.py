@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from natron.engine.chunk import Origin, Source
@@ -86,12 +86,12 @@ class High:
             data["__exclude__"] = self.excludes
         return data
 
-    def extended(self) -> dict[str, Block]:
-        """The blocks with every `extend` applied."""
+    def extended(self, is_excluded: Callable[[object], bool] = lambda sls: False) -> dict[str, Block]:
+        """The blocks with every `extend` applied, but for those written in an SLS that is excluded."""
         blocks = {block.id: block for block in self.listed()}
         by_name = self._by_name() if self.extends else {}
         touched: dict[tuple[str, str], Block] = {}
-        for extend in _by_file(self.extends):
+        for extend in _by_file(each for each in self.extends if not is_excluded(each.labels.get("__sls__"))):
             for module, addition in extend.declarations.items():
                 ids = [extend.id] if extend.id in blocks else by_name.get((module, extend.id), [])
                 if len(ids) != 1:
@@ -160,7 +160,10 @@ class High:
             self.faults.append(source.fault(f"ID '{state_id}' is not a dictionary", *keys, hint=_SHAPE))
             return None
         declarations: dict[str, Declaration] = {}
+        beside = {key: written for key, written in body.items() if key in REQUISITES}
         for key, written in body.items():
+            if key in beside and len(beside) < len(body):
+                continue
             module, _, function = str(key).partition(".")
             if module.startswith("__"):
                 labels = labels | {module: written}
@@ -173,6 +176,10 @@ class High:
                 declarations[module] = Declaration(_checked(origin, function), (origin,))
             except NatronError as fault:
                 self.faults.append(fault)
+        for key, written in beside.items():  # Indented one step too little, it still means what it says.
+            addition = [{key: written if isinstance(written, list) else [written]}]
+            for module, (arguments, origins) in declarations.items():
+                declarations[module] = Declaration(_overlay(arguments, addition), origins)
         return Block(state_id, declarations, labels, source, file_number)
 
 

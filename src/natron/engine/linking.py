@@ -76,6 +76,8 @@ class Linker:
                 found = self._find(module, name)
                 if self._excluded and key in DIRECT:
                     found = [target for target in found if target not in self._excluded]
+                if key in INVERSE and len(found) > 1:  # An ID goes before the names of other states.
+                    found = [target for target in found if target.low["__id__"] == name] or found
                 if not found:
                     self._report_missing(chunk, key, index, module, name)
                 elif len(found) > 1 or module == "sls" or is_glob(name):
@@ -126,7 +128,7 @@ class Linker:
         if module == "sls" and name in self._sls_names and not self._find(module, name):
             return  # An SLS that renders to no states is met.
         namesakes = self._index("id").get(name, [])
-        if key in ("use", "use_in") or (key in INVERSE and (module == "sls" or name in self._ids or is_glob(name))):
+        if key in ("use", "use_in") or (key in INVERSE and (module == "sls" or is_glob(name))):
             chunk.warnings += (f"{key} names '{module}: {name}', which matches no state, so it has no effect.",)
             return
         hint: str | None
@@ -141,10 +143,6 @@ class Linker:
         requisite = f"[{key}: ({module}: {name})] in state [{chunk.low['__id__']}]"
         message = f"Referenced state does not exist for requisite {requisite}"
         self._faults.append(chunk.fault(message, key, index, hint=hint or "Include the SLS that declares it"))
-
-    @cached_property
-    def _ids(self) -> set[str]:
-        return {chunk.low["__id__"] for chunk in self._all}
 
 
 def _entries(value: Any) -> list[Any]:

@@ -52,6 +52,8 @@ def _declared(block: Block, module: str, declaration: Declaration) -> Chunk | No
                     low[key] = value
     if function is None:
         return None
+    if not isinstance(order := low.get("order", 0), int | float | None) and order not in ("first", "last"):
+        warnings.append(f"'order' must be a number, first or last, so {order!r} is ignored.")
     low["fun"] = function
     chunk = Chunk(low, declaration.origins)
     if warnings:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import concurrent.futures as futures
 import contextvars
 import copy
+import time
 from typing import TYPE_CHECKING
 
 from natron.engine.chunk import Chunk
@@ -37,8 +38,9 @@ class Background:
         turn = Turn(self._run, _branch(self._run.ctx), chunk, why)
 
         def take() -> Ended:
+            begun = stamp._replace(began=time.time(), counter=time.perf_counter())  # It may have waited for a thread.
             result = turn.take()
-            return turn, stamp, result | {"duration": stamp.elapsed(), "__parallel__": True}
+            return turn, begun, result | {"duration": begun.elapsed(), "__parallel__": True}
 
         self._running[chunk] = self._pool.submit(contextvars.copy_context().run, take)
 

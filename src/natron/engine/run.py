@@ -219,8 +219,8 @@ class Run:
                 if self.brakes.disabled and self.brakes.why_disabled(target):
                     self._previews[target] = plain_result(True, "")
                 elif why.ran:
-                    with pretending(self.ctx):  # As in Salt, its reaction to a `watch` is not foreseen.
-                        self._previews[target] = Turn(self, self.ctx, target, IN_ORDER).take()
+                    with pretending(self.ctx):
+                        self._previews[target] = Turn(self, self.ctx, target, why).take()
                 else:
                     skipped = self._skipped(target, why)
                     if why.reason in ("onchanges_unmet", "onfail_unmet") and target not in self._done:

@@ -14,8 +14,9 @@ from natron.engine.chunk import Chunk
 from natron.engine.compiler import Compiler
 from natron.engine.requisites import Result, failed
 from natron.engine.run import Run
+from natron.engine.staging import Stage, staged_modules
 from natron.engine.turn import Turn
-from natron.errors import ArgumentError, NatronError, RefusedError, did_you_mean
+from natron.errors import ArgumentError, LimitError, NatronError, RefusedError, did_you_mean
 from natron.sdk.arguments import as_bool, as_names
 
 if TYPE_CHECKING:
@@ -24,12 +25,14 @@ if TYPE_CHECKING:
     from natron.sdk.context import Context
 
 COMPILE_FAILED, STATE_FAILED, PILLAR_FAILED = 1, 2, 5
-_IN_SESSION = "engine.session"
+DEEPEST_RUN = 16
+_IN_SESSION, _DEPTH = "engine.session", "engine.depth"
 REVIEW = "engine.review"
 """In `ctx.memo`, what sees the compiled chunks of the job's own run first. Results that it gives replace the run."""
 _SWITCHES = ("test", "mock", "concurrent", "force", "failhard", "state_events")
 _OTHERS = ("saltenv", "pillarenv", "pillar", "pillar_enc", "queue", "exclude", "sync_mods", "localconfig")
 _HARMLESS = ("cache", "cache_name", "whitelist", "orchestration_jid", "env")
+_DRY_RUN_ELSEWHERE = ("dryrun", "dry", "noop", "check", "checkmode", "whyrun", "simulate", "preview", "plan")
 OPTION_NAMES = frozenset({*_SWITCHES, *_OTHERS})
 _RESTORED = ("test", "saltenv", "pillarenv", "failhard", "state_events")
 
@@ -63,7 +66,8 @@ def _checked(ctx: Context, options: dict[str, Any]) -> dict[str, Any]:
     """A misspelt `test=True` must not start a real run."""
     given = {key: value for key, value in options.items() if value is not None and not key.startswith("__")}
     for key in given.keys() - OPTION_NAMES - {*_HARMLESS}:
-        if hint := did_you_mean(key.lower(), OPTION_NAMES):
+        is_dry_run = key.lower().replace("_", "").replace("-", "") in _DRY_RUN_ELSEWHERE
+        if hint := "Write test=True" if is_dry_run else did_you_mean(key.lower(), OPTION_NAMES):
             raise ArgumentError(f"A state run has no option '{key}'", hint=hint)
     for key in given.keys() & {*_SWITCHES, "queue"}:
         try:
@@ -93,9 +97,17 @@ class Session:
         self._nested = _IN_SESSION in ctx.memo
         self._override = options.get("pillar")
         self._is_highstate = False
+        self._stage: Stage | None = None
 
     def enter(self, stack: contextlib.ExitStack, exclusive: bool) -> None:
         ctx, options = self.ctx, self.options
+        depth = ctx.memo.get(_DEPTH, 0)
+        if depth >= DEEPEST_RUN:
+            raise LimitError(
+                f"State runs start one another more than {DEEPEST_RUN} deep", hint="One may be applying itself"
+            )
+        ctx.memo[_DEPTH] = depth + 1
+        stack.callback(ctx.memo.update, {_DEPTH: depth})
         if not self._nested:
             if exclusive:
                 self._take_turn(stack)
@@ -119,6 +131,8 @@ class Session:
             self._refuse_pillar(errors)
         dry_by_default = ctx.test or ctx.pillar.get("test") is True or ctx.grains.get("test") is True
         ctx.opts["test"] = (self._nested and ctx.test) or options.get("test", dry_by_default)
+        if not exclusive or ctx.test or options.get("mock") or (REVIEW in ctx.memo and not self._nested):
+            self._stage = stack.enter_context(staged_modules(ctx))
 
     def refuse_if_disabled(self, names: Sequence[str]) -> None:
         disabled = [name for name in names if name in disabled_names(self.ctx)]
@@ -130,9 +144,7 @@ class Session:
 
     def read_sls(self, names: Sequence[str]) -> Compiler:
         ctx = self.ctx
-        if kinds := self.options.get("sync_mods"):
-            names_of_kinds = ["all"] if kinds is True else as_names(kinds)
-            self._sync(["all"] if "all" in names_of_kinds else names_of_kinds, [ctx.saltenv])
+        self._sync(self._kinds_to_sync(False), [ctx.saltenv])
         compiler = Compiler(ctx)
         # As in Salt, templates see the run's environment in `opts`, pinned or not.
         pinned, ctx.opts["saltenv"] = ctx.opts.get("saltenv"), ctx.saltenv
@@ -148,12 +160,8 @@ class Session:
         matches = compiler.match_top(top_file)
         self.check(compiler)
         autoload = self.ctx.opts.get("autoload_dynamic_modules", True)
-        if (
-            autoload
-            and self.ctx.catalog.find("modules", "saltutil.sync_all")
-            and matches
-            and self._sync(["all"], list(matches))
-        ):
+        kinds = self._kinds_to_sync(bool(autoload and self.ctx.catalog.find("modules", "saltutil.sync_all")))
+        if matches and self._sync(kinds, list(matches)):
             matches = compiler.match_top(top_file)  # New grains may change what matches.
         if whitelist := self.options.get("whitelist"):
             allowed = as_names(whitelist)
@@ -180,6 +188,10 @@ class Session:
         if review and (instead := review(chunks)) is not None:
             return instead
         mock = self.options.get("mock", False)
+        if self._stage and not (self.ctx.test or mock):
+            self._stage.close(keep=True)  # The plan holds, so its modules may stay.
+        if chunks and (unknown := sorted(self.options.keys() - OPTION_NAMES - {*_HARMLESS} - self.ctx.opts.keys())):
+            chunks[0].warnings += tuple(f"A state run has no option '{key}', so it is ignored." for key in unknown)
         recorder = None if mock else self._recorder()
         run = Run(self.ctx, chunks, mock=mock, journal=recorder or self.journal, refresh_pillar=self._reload_pillar)
         try:
@@ -233,6 +245,12 @@ class Session:
             self._load_pillar()
         except Refusal as refusal:
             raise NatronError("\n".join(refusal.messages)) from None
+
+    def _kinds_to_sync(self, by_default: bool) -> list[str]:
+        wanted = self.options.get("sync_mods", by_default)
+        with contextlib.suppress(ValueError):
+            return ["all"] if as_bool(wanted) else []
+        return ["all"] if "all" in as_names(wanted) else as_names(wanted)
 
     def _sync(self, kinds: Sequence[str], envs: list[str]) -> bool:
         """Fetch users' own modules, and say whether any grain may have changed."""

@@ -13,6 +13,7 @@ from natron.engine.chunk import Chunk, Low
 from natron.engine.keywords import GUARD_SETTINGS, GUARDS, INTERNAL, OPTIONS, REQUISITES
 from natron.engine.requisites import Result, Why, is_change
 from natron.engine.slots import fill_slots, has_slot
+from natron.engine.staging import staged_modules
 from natron.errors import ArgumentError, Missing, UnknownFunctionError, did_you_mean
 from natron.sdk.arguments import as_bool, as_float, as_int, as_mode
 from natron.sdk.plan import Plan
@@ -214,19 +215,43 @@ class Turn:
         for key in signature.unknown(arguments):
             del arguments[key]
             self.unknown_argument(str(key), signature.parameters)
+        if signature.takes_more_kwargs:
+            self._refuse_near_misses(plugin, [str(key) for key in arguments if key not in signature.parameters])
         try:
             return plugin(self.ctx, **arguments)
         except ArgumentError as error:
             error.position = error.position or self.chunk.position()
             raise
 
+    def _refuse_near_misses(self, plugin: Plugin, further: list[str]) -> None:
+        """Further keywords are a template's variables, or are for the state's own code to read."""
+        if not further:
+            return
+        from natron.engine import spelling
+
+        low, known = self.low, plugin.signature.parameters
+        for key in further:
+            if not spelling.meant_by(key, known):
+                continue
+            if plugin.source_text is not None:
+                is_read = spelling.may_read(key, plugin.source_text)
+            elif low.get("template"):
+                is_read = spelling.may_read(key, spelling.template_text(self.ctx.fileserver, low, self.ctx.saltenv))
+            else:  # The state hands them on to a function or a tool, and reports those that nothing takes.
+                is_read = spelling.may_read(key, None)
+            if not is_read:
+                self.unknown_argument(key, known)
+
     def unknown_argument(self, key: str, known: Sequence[str]) -> None:
-        """Warn of an argument that the state has no use for, or with `state_strict` fail."""
+        """Warn of an argument that the state has no use for. Fail if it was meant to restrict, or if strict."""
+        from natron.engine.spelling import OF_EVERY_STATE, meant_by
+
         if key.startswith("__") or (key in GUARD_SETTINGS and not _CONDITIONS.isdisjoint(self.low)):
             return
-        hint = did_you_mean(key, [*known, *OPTIONS, *REQUISITES, "order", "names"])
+        meant = meant_by(key, known)
+        hint = did_you_mean(meant or key, [*known, *OPTIONS, *REQUISITES, "order", "names"])
         position = self.chunk.position(key)
-        if self.run.strict:
+        if self.run.strict or (meant and (meant in OF_EVERY_STATE or meant not in self.low)):
             raise ArgumentError(f"{self.chunk.function} has no argument '{key}'", hint=hint, position=position)
         where = f"{position}: " if position else ""
         self.warn(f"{where}{self.chunk.function} has no argument '{key}', so it is ignored. {hint or ''}".rstrip())
@@ -257,7 +282,7 @@ def pretending(ctx: Context) -> Iterator[None]:
     """A dry run, inside which later states see the files that earlier ones would have left."""
     outer, ctx.opts["test"] = ctx.opts.get("test"), True
     try:
-        with ctx.files.rehearsal():
+        with ctx.files.rehearsal(), staged_modules(ctx):
             yield
     finally:
         ctx.opts["test"] = outer

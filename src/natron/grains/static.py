@@ -3,21 +3,44 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from typing import Any
 
 from natron.config import Config
 from natron.errors import ConfigError, Position
 
+_EDITED = "__not_inherited__"
+"""In Natron's own file, the grains of the inherited one that have since been set or deleted."""
+
 
 def grains_file(opts: Config) -> str:
     """The file that `grains.setval` writes. Each proxy minion has its own."""
-    folder = opts.paths.config
+    return _file_in(opts.paths.config, opts)
+
+
+def _file_in(folder: str, opts: Config) -> str:
     return os.path.join(folder, "proxy.d", opts["id"], "grains") if opts.role == "proxy" else f"{folder}/grains"
 
 
 def grains_files(opts: Config) -> list[str]:
     """The files that hold static grains, lowest precedence first."""
-    return [grains_file(opts)]
+    return [_file_in(folder, opts) for folder in (opts.get("inherit"), opts.paths.config) if folder]
+
+
+def static_grains(opts: Config) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each of those files with its grains."""
+    *inherited, own = grains_files(opts)
+    grains = read_grains_file(own)
+    edited = grains.pop(_EDITED, None) or ()
+    for path in inherited:
+        yield path, {key: value for key, value in read_grains_file(path).items() if key not in edited}
+    yield own, grains
+
+
+def hiding_inherited(opts: Config, stored: dict[str, Any], edits: dict[str, Any]) -> dict[str, Any]:
+    """The edits, with one more if they touch a grain of Salt's file, which is never written."""
+    touched = {key for path in grains_files(opts)[:-1] for key in read_grains_file(path) if key in edits}
+    return edits | {_EDITED: sorted({*touched, *(stored.get(_EDITED) or ())}, key=str)} if touched else edits
 
 
 def own_grains(opts: Config) -> tuple[bytes | None, dict[str, Any]]:

@@ -10,6 +10,7 @@ from typing import Any
 from natron.engine.chunk import Chunk
 from natron.engine.keywords import GUARD_SETTINGS, GUARDS, INTERNAL, OPTIONS, REQUISITES
 from natron.engine.slots import has_slot, slot_functions
+from natron.engine.spelling import meant_by
 from natron.engine.turn import Retry
 from natron.errors import ArgumentError, NatronError, did_you_mean
 from natron.insight.guard import CustomPlugin
@@ -102,13 +103,15 @@ def _check_names(
             continue
         unused = [name for name in (*known, *_SUGGESTED) if name not in given]
         close = [] if key in _EVERYDAY else difflib.get_close_matches(str(key), unused, 1, _CLOSE)
+        if restriction := meant_by(str(key), known):
+            close = [] if key in _EVERYDAY and restriction in given else [restriction]
         is_variable = takes_more and low.get("template")
         if is_variable and (not close or str(key) in template_text(review, chunk)):
             continue
         message = f"{chunk.function} has no argument '{key}'"
         if close:
             meant.add(close[0])
-            level: Any = "error" if is_complete else "warning"
+            level: Any = "error" if is_complete or restriction else "warning"
             review.flag("unknown-argument", chunk, message, key, hint=f"Did you mean '{close[0]}'?", level=level)
         elif is_complete:
             hint = None if key in _EVERYDAY else did_you_mean(str(key), unused)

@@ -8,6 +8,7 @@ import stat
 from typing import Literal
 
 from natron.config import Config
+from natron.config.places import in_config_folder
 from natron.master.permissions import name_matches
 
 log = logging.getLogger(__name__)
@@ -28,7 +29,7 @@ def first_status(opts: Config, minion_id: str) -> Literal["accepted", "rejected"
 def _lists(opts: Config, setting: str, minion_id: str) -> bool:
     if not (name := opts.get(setting)):
         return False
-    path = os.path.join(opts.paths.config, name)
+    path = in_config_folder(opts, name)
     if not os.path.exists(path):
         return False
     with open(path, encoding="utf-8-sig") as file:

@@ -65,9 +65,9 @@ async def _serve(opts: Config, forks: ForkServer, ready: Callable[[], None]) -> 
 
 def _grains_fingerprint(opts: Config) -> Hashable:
     """The config files count too, since they can set grains."""
-    main = os.path.join(opts.paths.config, "minion")
+    mains = [os.path.join(folder, "minion") for folder in (opts.paths.config, opts.get("inherit")) if folder]
     versions = []
-    for path in (main, *glob.glob(f"{glob.escape(main)}.d/*.conf")):
+    for path in (*mains, *(each for main in mains for each in glob.glob(f"{glob.escape(main)}.d/*.conf"))):
         with contextlib.suppress(OSError):
             versions.append((path, os.stat(path).st_ctime_ns))
     return fingerprint(opts), frozenset(versions)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+from natron.config import places
 from natron.data.stored import StoredJson
 from natron.engine.lock import locked_folder
-from natron.sdk import Context, function
+from natron.sdk import CommandError, Context, function
 from natron.system.access import Access
 
 _STORE = StoredJson("data", 1, repair="data.clear starts an empty one")
@@ -30,7 +31,21 @@ def _editing(ctx: Context) -> Iterator[dict[str, Any]]:
 @function("data.items", "data.load", read_only=True)
 def items(ctx: Context) -> dict[str, Any]:
     """Everything in the store."""
-    return _STORE.read(_path(ctx)) or {}
+    stored = _STORE.read(_path(ctx))
+    return _salts_items(ctx) if stored is None else stored
+
+
+def _salts_items(ctx: Context) -> dict[str, Any]:
+    """With `inherit`, Salt's store serves until the first edit."""
+    path = os.path.join(places.salts_cache(ctx.opts, ctx.opts.role), "datastore")
+    if not ctx.opts.get("inherit") or not (packed := ctx.files.read_bytes(path)):
+        return {}
+    import msgspec
+
+    try:
+        return {str(key): value for key, value in msgspec.msgpack.decode(packed, type=dict).items()}
+    except msgspec.DecodeError as error:
+        raise CommandError(f"Cannot read Salt's {path}: {error}", hint="data.clear starts an empty store") from None
 
 
 @function("data.keys", read_only=True)
@@ -90,6 +105,12 @@ def pop(ctx: Context, key: str, default: Any = None) -> Any:
 @function("data.clear")
 def clear(ctx: Context) -> bool:
     """Empty the store."""
-    with contextlib.suppress(FileNotFoundError):
-        os.unlink(_path(ctx))
+    return dump(ctx, {})
+
+
+@function("data.dump")
+def dump(ctx: Context, new_data: Mapping[str, Any]) -> bool:
+    """Replace everything in the store."""
+    with locked_folder(ctx.opts.paths.ensure(os.path.dirname(_path(ctx)))):
+        ctx.files.write_atomically(_path(ctx), _STORE.encode(dict(new_data)), Access(mode=0o600))
     return True

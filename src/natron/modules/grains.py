@@ -215,14 +215,14 @@ def store(ctx: Context, edits: dict[str, Any], refresh_pillar: bool = True) -> d
     import logging
 
     from natron.grains.edit import ABSENT, edited_file, shown
-    from natron.grains.static import grains_file, own_grains
+    from natron.grains.static import grains_file, hiding_inherited, own_grains
 
     log, path = logging.getLogger(__name__), grains_file(ctx.opts)
     os.makedirs(os.path.dirname(path), exist_ok=True)
     with open(ctx.state_path("grains.lock"), "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         data, stored = own_grains(ctx.opts)
-        ctx.files.write_atomically(path, edited_file(data, stored, edits))
+        ctx.files.write_atomically(path, edited_file(data, stored, hiding_inherited(ctx.opts, stored, edits)))
     for key, value in edits.items():
         if key in (ctx.opts.get("grains") or ()):
             log.warning("The grain '%s' is also in the config's grains setting, which wins after this job", key)

@@ -7,7 +7,7 @@ from functools import partial
 
 from natron.grains.core import CoreGrains
 from natron.grains.mapping import Grains, Layer
-from natron.grains.static import grains_files, read_grains_file
+from natron.grains.static import static_grains
 from natron.sdk.context import Context
 
 
@@ -28,8 +28,7 @@ def _layers(ctx: Context, is_blocked: Callable[[str], bool], below: Grains) -> I
 
         for source, values in custom_grains(ctx, names, below):
             yield source, {key: value for key, value in values.items() if not is_blocked(key)}
-    for path in grains_files(ctx.opts):
-        yield path, read_grains_file(path)
+    yield from static_grains(ctx.opts)
     if configured := ctx.opts.get("grains"):
         import copy
 

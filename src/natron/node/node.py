@@ -126,9 +126,9 @@ class Node:
             return CompiledPillar(**answer)
         from natron.node.pillar import render_pillar
 
-        return render_pillar(
-            self.opts, self.opts["id"], ctx.grains, saltenv=saltenv, pillarenv=pillarenv, override=override
-        )
+        opts = self.opts.copy()
+        opts.paths = ctx.opts.paths  # A dry run has its own copy of users' modules.
+        return render_pillar(opts, opts["id"], ctx.grains, saltenv=saltenv, pillarenv=pillarenv, override=override)
 
     def open_fileserver(self, ctx: Context) -> FileClient:
         if self._fileserver:
@@ -148,11 +148,11 @@ class Node:
 
     def user_plugins(self, ctx: Context) -> UserPlugins | None:
         found_none, self._found_no_user_plugins = self._found_no_user_plugins, False
-        if found_none or not _may_have_user_plugins(self.opts):
+        if found_none or not _may_have_user_plugins(ctx.opts):
             return None
         from natron.compat.loader import UserModules
 
-        return UserModules(self.opts)
+        return UserModules(ctx.opts)
 
     def look_for_user_plugins(self) -> None:
         """Spare the next job its first look at the disk, which is dear in one of a proxy's many threads."""
@@ -161,7 +161,7 @@ class Node:
 
 def _may_have_user_plugins(opts: Config) -> bool:
     has_dirs = any(value for key, value in opts.items() if key.endswith("_dirs"))
-    return has_dirs or any(map(os.path.isdir, (opts.paths.extmods, opts.paths.extensions)))
+    return has_dirs or bool(opts.get("inherit")) or any(map(os.path.isdir, (opts.paths.extmods, opts.paths.extensions)))
 
 
 def _reports_failure(value: Any) -> bool:

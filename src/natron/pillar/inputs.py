@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from natron.config import Config
+from natron.config.places import in_config_folder
 from natron.errors import NatronError
 from natron.fileserver.digests import Digests
 from natron.pillar.compiler import pillar_tree
@@ -98,7 +99,7 @@ def _answer(tree: FileClient, method: str, args: list[str]) -> str:
 
 
 def _keyring_digest(opts: Config) -> str:
-    folder = opts.get("gpg_keydir") or os.path.join(opts.paths.config, "gpgkeys")
+    folder = opts.get("gpg_keydir") or in_config_folder(opts, "gpgkeys")
     try:
         return digest(sorted(os.listdir(os.path.join(folder, "private-keys-v1.d"))))
     except OSError:

@@ -7,6 +7,7 @@ import os
 import re
 from typing import Any
 
+from natron.config.places import in_config_folder
 from natron.errors import NatronError, RenderError
 from natron.render.document import Document
 from natron.system.shell import Shell
@@ -47,7 +48,7 @@ def _walk(data: Any, keys: tuple[Any, ...], document: Document) -> Any:
 
 def _decrypt_text(text: str, document: Document) -> str | bytes:
     opts = document.scope.opts
-    keydir = opts.get("gpg_keydir") or os.path.join(opts.get("config_dir") or opts.paths.config, "gpgkeys")
+    keydir = opts.get("gpg_keydir") or in_config_folder(opts, "gpgkeys")
     before, *messages = text.split(_BEGIN)
     parts = [before.encode()]
     for message in messages:

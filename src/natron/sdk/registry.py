@@ -38,6 +38,11 @@ class Plugin:
         return False
 
     @property
+    def source_text(self) -> str | None:
+        """The code of a user's Salt-style module."""
+        return None
+
+    @property
     def doc(self) -> str:
         import inspect
 

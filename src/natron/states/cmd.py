@@ -8,9 +8,10 @@ from typing import Any, cast
 
 from natron.modules.cmd.command import OPTIONS, TIMED_OUT, Finished, split_words
 from natron.modules.cmd.script import NoScript
-from natron.sdk import Action, ArgumentError, Change, Context, Plan, ReadContext, Report, state
+from natron.sdk import Action, ArgumentError, Change, Context, Irreversible, Plan, ReadContext, Report, state
 
 _WITHOUT_EFFECT = ("use_vt", "password", "log_callback", "user", "ignore_timeout", "args")
+_UNKNOWN = Irreversible("what a command did is not known")
 _Runner = Callable[[Context, str], Finished]
 
 
@@ -24,6 +25,9 @@ class _Command(Change):
         self._stateful = stateful
         self._would = would
         self._ignore_timeout = ignore_timeout
+
+    def reversal(self) -> Irreversible:
+        return _UNKNOWN
 
     def preview(self, ctx: ReadContext) -> Report:
         if not self._stateful:
@@ -60,8 +64,7 @@ def _as_stated(report: Report, done: Finished) -> Report:
     try:
         stated, remaining = json.loads(output), ""
     except ValueError:
-        # Salt cuts the final character of a lone line, and results are compared with Salt's.
-        remaining, last = output[: output.rfind("\n")], output.rpartition("\n")[2]
+        remaining, _, last = output.rpartition("\n")
         try:
             words = split_words(last)
         except ArgumentError:
@@ -172,6 +175,7 @@ def call(ctx: ReadContext, name: str, func: Any, args: Any = (), kws: Any = None
     """Call a Python function, from an SLS written in Python. It returns a state's result, or any true value."""
     if not callable(func):
         raise ArgumentError("'func' must be a Python function")
+    _check_options(ctx, ignored)
 
     def do(ctx: Context) -> Report:
         value = func(*args, **(kws or {}))
@@ -179,11 +183,11 @@ def call(ctx: ReadContext, name: str, func: Any, args: Any = (), kws: Any = None
             return Report(value.get("comment", ""), value.get("changes"), value.get("result", False) is not False)
         return Report(value if isinstance(value, str) else "", {"retval": value}, value is None or bool(value))
 
-    action = Action(do, would=Report(f"Function '{name}' would have been called"))
+    action = Action(do, would=Report(f"Function '{name}' would have been called"), reversal=_UNKNOWN)
     return Plan(action, on_watch=action)
 
 
 @state("cmd.wait_call")
 def wait_call(ctx: ReadContext, name: str, func: Any, args: Any = (), kws: Any = None, **ignored: Any) -> Plan:
     """As `cmd.call`, but only when a state that it watches or listens to has changed."""
-    return Plan(on_watch=call(ctx, name, func, args, kws).on_watch)
+    return Plan(on_watch=call(ctx, name, func, args, kws, **ignored).on_watch)

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from natron.engine.turn import Turn
 from natron.errors import NatronError
-from natron.sdk import ArgumentError, Change, Context, Plan, ReadContext, Report, state
+from natron.sdk import ArgumentError, Change, Context, Irreversible, Plan, ReadContext, Report, state
 
 _RENAMED = {f"m_{key}": key for key in ("name", "names", "fun", "state", "saltenv")}
 """Arguments that the older style spells with `m_`, because the engine has its own use for them."""
@@ -26,6 +26,8 @@ def run(ctx: ReadContext, name: str, returner: str | None = None, runas: Any = N
           module.run: [{name: file.touch}, {m_name: /run/ready}]
     """
     calls = {key: value for key, value in arguments.items() if "." in key}
+    for key in arguments.keys() - calls.keys() if calls and ctx.state else ():
+        cast(Turn, ctx.state).unknown_argument(str(key), ["returner"])
     change = _Calls(calls, returner, runas) if calls else _NamedCall(name, arguments, returner, runas)
     return Plan(change, on_watch=change)
 
@@ -36,7 +38,12 @@ def wait(ctx: ReadContext, name: str, returner: str | None = None, runas: Any = 
     return Plan(on_watch=run(ctx, name, returner, runas, **arguments).on_watch)
 
 
-class _Calls(Change):
+class _Call(Change):
+    def reversal(self) -> Irreversible:
+        return Irreversible("what a function did is not known")
+
+
+class _Calls(_Call):
     """The newer style: each argument is a function with its list of arguments. `a.b:label` repeats a function."""
 
     def __init__(self, calls: dict[str, Any], returner: str | None, runas: Any) -> None:
@@ -68,7 +75,7 @@ class _Calls(Change):
         return Report(", ".join([*failures, *comments]), changes, not failures)
 
 
-class _NamedCall(Change):
+class _NamedCall(_Call):
     """The older style: `name` is the function, and the state's other arguments are its own."""
 
     def __init__(self, name: str, arguments: dict[str, Any], returner: str | None, runas: Any) -> None:
@@ -78,13 +85,19 @@ class _NamedCall(Change):
         self._runas = runas
 
     def preview(self, ctx: ReadContext) -> Report:
-        return _unavailable(ctx, [self._name]) or Report(f"Module function {self._name} is set to execute")
+        if refusal := _unavailable(ctx, [self._name]):
+            return refusal
+        self._bind(cast(Context, ctx))
+        return Report(f"Module function {self._name} is set to execute")
 
     def apply(self, ctx: Context) -> Report:
-        name, kwargs = self._name, dict(self._arguments)
-        if refusal := _unavailable(ctx, [name]):
+        if refusal := _unavailable(ctx, [self._name]):
             return refusal
-        signature = ctx.catalog.get("modules", name).signature
+        value = _call(ctx, self._name, *self._bind(ctx), self._returner, self._runas)
+        return Report(f"Module function {self._name} executed", {"ret": value}, _succeeded(value))
+
+    def _bind(self, ctx: Context) -> tuple[list[Any], dict[str, Any]]:
+        signature, kwargs = ctx.catalog.get("modules", self._name).signature, dict(self._arguments)
         args, more = (None if key in signature.parameters else kwargs.pop(key, None) for key in ("args", "kwargs"))
         if not isinstance(args or [], list) or not isinstance(more or {}, dict):
             raise ArgumentError("'args' must be a list, and 'kwargs' a dictionary")
@@ -94,8 +107,7 @@ class _NamedCall(Change):
             if isinstance(ctx.state, Turn):
                 ctx.state.unknown_argument(key, signature.parameters)
         leading = [kwargs.pop(key) for key in signature.positional if key in kwargs] if args else []
-        value = _call(ctx, name, [*leading, *(args or ())], kwargs, self._returner, self._runas)
-        return Report(f"Module function {name} executed", {} if value is None else {"ret": value}, _succeeded(value))
+        return [*leading, *(args or ())], kwargs
 
 
 def _unavailable(ctx: ReadContext, labels: Iterable[str]) -> Report | None:

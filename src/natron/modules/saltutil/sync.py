@@ -7,6 +7,7 @@ from typing import Any
 
 from natron.compat.kinds import KINDS, MASTER_ONLY, NOT_LOADED
 from natron.compat.sync import sync, synced
+from natron.engine.staging import current_stage
 from natron.sdk import CommandError, Context, Names, function
 
 _OPTIONS = """
@@ -17,24 +18,29 @@ _OPTIONS = """
 
 
 def _environments(ctx: Context, saltenv: Sequence[str] | None) -> Sequence[str]:
-    known = ctx.fileserver.envs()
     if saltenv:
-        return [each for each in saltenv if each in known or "__env__" in known]
+        return saltenv
     if pinned := ctx.opts.get("saltenv"):
         return [pinned]
-    if known == ["base"]:
-        return known
+    if ctx.fileserver.envs() == ["base"]:
+        return ["base"]
     with ctx.keeping_retcode():
         top = ctx.call("state.show_top")
     if not isinstance(top, dict):
         raise CommandError(f"Cannot choose the environments to sync from: {top}", hint="Pass saltenv=")
-    return list(top) or [each for each in known if each == "base"]
+    return list(top) or ["base"]
 
 
 def _sync(
     ctx: Context, folders: Sequence[str], saltenv: Sequence[str] | None, refresh: bool, allowed: Any, barred: Any
 ) -> dict[str, list[str]]:
     changed = sync(ctx, folders, _environments(ctx, saltenv), allowed, barred)
+    if current_stage(ctx):  # The daemon goes on with what it has.
+        if any(changed.values()):
+            ctx.reload_modules()
+        if changed.get("grains"):
+            ctx.reload_grains()
+        return changed
     if any(changed.values()):
         ctx.call("saltutil.refresh_modules")
     if changed.get("grains"):
