@@ -49,7 +49,7 @@ class Database:
             return f"<configuration-text>## Last commit {len(self.history)}\n{self.history[-1]}</configuration-text>"
         elif rollback := re.search(r'rollback="(\d)"', request):
             self.edits = []
-            self.history += [self.history[-2]] * int(rollback[1])
+            self.history += self.history[-2:-1] * int(rollback[1])
         elif "load-configuration" in request:
             if "nonsense" in request:
                 return ERROR.format("syntax error")
