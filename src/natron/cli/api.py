@@ -58,5 +58,8 @@ def _serve(line: flags.CommandLine, opts: Config, settings: Settings) -> None:
     pid_file = file_place(opts, "api_pidfile", "/var/run/natron/api.pid")
     log_file = file_place({"api_logfile": settings.log_error_file} | opts, "api_logfile", "/var/log/natron/api")
     # The port is taken before root is given up, so that it can be 443.
-    with server.bind(settings) as listener, daemon.running(line, opts, pid_file=pid_file, log_file=log_file) as ready:
+    with (
+        server.bind(settings) as listener,
+        daemon.running(line, opts, pid_file=pid_file, log_file=log_file, keep=listener.fileno()) as ready,
+    ):
         server.serve(opts, settings, listener, ready)

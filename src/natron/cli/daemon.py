@@ -34,16 +34,19 @@ log = logging.getLogger(__name__)
 
 @contextlib.contextmanager
 def running(
-    line: CommandLine, opts: Config, *, pid_file: str | None = None, log_file: str | None = None
+    line: CommandLine, opts: Config, *, pid_file: str | None = None, log_file: str | None = None, keep: int = 2
 ) -> Iterator[Callable[[], None]]:
-    """Be a daemon for the length of the block. Enter it before starting any thread or event loop."""
+    """Be a daemon for the length of the block. Enter it before starting any thread or event loop.
+
+    With `-d`, every open file but the standard streams and the descriptor `keep` is closed.
+    """
     if line.words:
         raise line.misuse(f"{line.program} takes no arguments, but was given '{line.words[0]}'")
     account = find_account(opts.get("user"))
     pid_file = line["pidfile"] or pid_file or opts.paths.pid
     log_file = line["log_file"] or log_file or opts.paths.log
     manager = os.environ.pop("NOTIFY_SOCKET", None)  # Jobs must not inherit it.
-    detach = _fork() if line["daemon"] else None
+    detach = _fork(keep) if line["daemon"] else None
     with _pid_file(os.path.abspath(pid_file)):
         setup_logging(opts, log_file=log_file)
         _prepare_folders(opts, log_file, account)
@@ -125,10 +128,11 @@ def leave_terminal() -> None:
             os.dup2(nothing.fileno(), stream)
 
 
-def _fork() -> Callable[[], None]:
+def _fork(keep: int) -> Callable[[], None]:
     """Go on in a new session. The first process waits, so that it can exit with the verdict on start-up."""
     sys.stdout.flush()
-    os.closerange(3, os.sysconf("SC_OPEN_MAX"))  # A package manager that starts a daemon waits for its pipes to close.
+    os.closerange(3, keep)  # A package manager that starts a daemon waits for its pipes to close.
+    os.closerange(max(keep + 1, 3), os.sysconf("SC_OPEN_MAX"))
     verdict, announce = os.pipe()
     if child := os.fork():
         os.close(announce)

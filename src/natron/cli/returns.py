@@ -60,7 +60,7 @@ def show_job(
         return 1 if isinstance(error, LinkError) else 130
     if not jid:
         return no_minions()
-    worst = max((each.retcode % 256 or 1 for each in ended if each.retcode), default=0)
+    worst = max((each.retcode % 256 or 1 for each in ended if _has_failed(each)), default=0)
     if static:
         shown = sorted((each for each in ended if each.answered or shows_unanswered), key=lambda each: each.minion)
         out = next((each.out for each in shown if each.out not in (None, "no_return")), None)
@@ -70,6 +70,10 @@ def show_job(
     if worst and not batched:
         print("ERROR: Minions returned with non-zero exit code", file=sys.stderr)
     return worst if batched else min(worst, 1)
+
+
+def _has_failed(returned: Return) -> bool:
+    return returned.summary.outcome == "failed"
 
 
 def _announce(started: Started, opts: Config, verbose: bool, batched: bool) -> None:
@@ -82,8 +86,8 @@ def _announce(started: Started, opts: Config, verbose: bool, batched: bool) -> N
 
 
 def _summary(ended: list[Return], verbose: bool) -> str:
-    silent = sorted(each.minion for each in ended if not each.answered)
-    failed = sorted(each.minion for each in ended if each.answered and each.retcode)
+    silent = sorted(each.minion for each in ended if each.out == "no_return" or not each.answered)
+    failed = sorted({each.minion for each in ended if _has_failed(each)}.difference(silent))
     lines = [
         f"\n\n{_RULE}\nSummary\n{_RULE}",
         f"# of minions targeted: {len(ended)}",

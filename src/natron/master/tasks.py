@@ -13,6 +13,7 @@ from natron.sdk.context import Job
 from natron.wire.blocking import local_link
 from natron.wire.fleet import Fleet
 from natron.wire.frames import pack
+from natron.wire.summary import Asked, summarise
 
 
 def render_pillar(opts: Config, minion_id: str, grains: dict[str, Any], options: dict[str, Any]) -> list[Any]:
@@ -86,7 +87,7 @@ def run_scheduled(
         from natron.returners.deliver import deliver
 
         deliver(Node(opts), Job(fun, args, kwargs, jid, "schedule", returner=returner, metadata=metadata), outcome)
-    if not outcome.retcode:
+    if summarise(Asked(f"runner.{fun}"), "done", outcome.retcode, outcome.value).outcome != "failed":
         return None
     return str(outcome.value) if outcome.error else f"See natron run jobs.lookup_jid {jid}"
 

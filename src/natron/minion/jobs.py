@@ -17,6 +17,7 @@ import msgspec
 from natron.config import Config
 from natron.errors import ArgumentError
 from natron.minion.courier import Courier
+from natron.minion.interrupted import Trail
 from natron.minion.snapshot import Snapshot
 from natron.minion.spool import Spool, Start
 from natron.minion.uplink import Uplink
@@ -26,6 +27,7 @@ from natron.node.node import Outcome
 from natron.node.returns import Heading, Return, as_return
 from natron.wire.fleet import salt_arguments
 from natron.wire.jobs import Ending, Order
+from natron.wire.summary import KINDS
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +48,9 @@ class Active:
         self.token: int | None = None
         self.orphan_pid: int | None = None
         self.killed_by: int | None = None
+        self.killed_for = ""
+        """The user who asked for that."""
+        self.trail = Trail() if KINDS.get(order.fun) == "states" else None
         self.task: asyncio.Task[Return]
 
 
@@ -108,13 +113,16 @@ class Jobs:
     def running(self) -> list[dict[str, Any]]:
         return [self._describe(job) for job in self.active.values()]
 
-    def signal(self, jid: str, signal: int) -> bool:
+    def signal(self, jid: str, signal: int, user: str = "") -> bool:
         if not (job := self.active.get(jid)):
             return False
+        job.killed_for = user
         return self._signal(job, signal)
 
     def progress(self, jid: str, events: list[Any]) -> None:
-        if (job := self.active.get(jid)) and not job.own:
+        if (job := self.active.get(jid)) and job.trail:
+            job.trail.hear(events)
+        if job and not job.own:
             self.tell_master("job.progress", jid=jid, events=events)
 
     def _signal(self, job: Active, number: int) -> bool:
@@ -157,12 +165,16 @@ class Jobs:
     def _cut_short(self, job: Active, cause: str) -> Return:
         ending: Ending = "killed" if job.killed_by else "crashed"
         message = f"{job.order.fun} was killed by signal {job.killed_by}"
+        message += f", at the request of {job.killed_for}" if job.killed_for else ""
         if not job.killed_by:
             message = f"{job.order.fun} crashed and will not be run again. {cause}"
             log.error("Job %s: %s", job.order.jid, message)
+        outcome = Outcome(message, 1)
+        if job.trail and (results := job.trail.as_results(self._opts, job.order.jid, message)):
+            outcome = Outcome(self._snapshot.secrets.redact(results), 1, "highstate")
         for listener in self.on_cut_short:
-            listener(job.order, Outcome(message, 1))
-        returned = as_return(job.order, Outcome(message, 1), own=job.own, ending=ending)
+            listener(job.order, outcome)
+        returned = as_return(job.order, outcome, own=job.own, ending=ending)
         with contextlib.suppress(OSError):
             self._spool.save(returned)
         return returned

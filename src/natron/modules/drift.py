@@ -25,12 +25,12 @@ def _matching(baseline: Baseline, patterns: tuple[str, ...]) -> list[tuple[str, 
 
 @function("drift.status", read_only=True)
 def status(ctx: Context) -> list[dict[str, Any]]:
-    """List what has drifted: its `kind`, `name`, `state`, `sls` and how it `differs`.
+    """List what has drifted: its `kind`, `name`, `state`, `sls`, how it `differs`, and if it is `repairable`.
 
     Example: natron exec '*' drift.status
     """
     _require_watch(ctx)
-    return Baseline(ctx).findings()
+    return repairing.status(ctx)
 
 
 @function("drift.watched", read_only=True)

@@ -22,12 +22,12 @@ def highstate(data: Any, style: Style) -> str:
         return nested(data, style)
     if "data" in data and data.keys() & {"outputter", "retcode"}:
         return highstate(data["data"], style)
-    style = copy.copy(style)
+    style, has_failed = copy.copy(style), bool(style.retcode)
     style.retcode = 0  # Each state has its own colour, whatever became of the others.
-    return "\n".join(_host(style.safe(host), value, style) for host, value in data.items())
+    return "\n".join(_host(style.safe(host), value, style, has_failed) for host, value in data.items())
 
 
-def _host(host: str, value: Any, style: Style) -> str:
+def _host(host: str, value: Any, style: Style, has_failed: bool) -> str:
     paint = style.paint
     if is_state_run(value):
         run = _Run(style)
@@ -38,7 +38,8 @@ def _host(host: str, value: Any, style: Style) -> str:
         lines += [paint("light_red", f"----------\n    {style.safe(error)}") for error in value]
         return "\n".join([paint("light_red", f"{host}:"), *lines])
     if isinstance(value, str | int):
-        return f"{paint('cyan', f'{host}:')}\n{paint('green', f'    {style.safe(value)}')}"
+        title, text = ("light_red", "red") if has_failed else ("cyan", "green")
+        return f"{paint(title, f'{host}:')}\n{paint(text, f'    {style.safe(value)}')}"
     return nested({host: value}, style)
 
 
@@ -154,7 +155,7 @@ class _Run:
             return ""
         style = self._style
         if (runs := inner_runs(changes)) is not None:
-            inner = highstate(runs, style)
+            inner = highstate(runs, _as_failed(style) if _outcome(result) is False else style)
             return "".join(f"\n{_MARGIN}{line}" for line in inner.splitlines())
         return "\n" + "\n".join(outline(changes, style, len(_MARGIN))).rstrip()
 
@@ -192,6 +193,12 @@ class _Run:
             amount, unit = (self._milliseconds / 1000, "s") if self._milliseconds > 999 else (self._milliseconds, "ms")
             lines.append(paint("cyan", f"Total run time: {f'{amount:.3f}':>{width - 5}} {unit}"))
         return lines
+
+
+def _as_failed(style: Style) -> Style:
+    style = copy.copy(style)
+    style.retcode = 1
+    return style
 
 
 def milliseconds(result: Result) -> float:

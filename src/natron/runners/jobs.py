@@ -70,10 +70,13 @@ def lookup_jid(
 def list_job(ctx: Context, jid: str, ext_source: str | None = None, display_progress: bool = False) -> dict[str, Any]:
     """A job and its results. `States` names how each target stands.
 
-    A target is sent, running, done, failed, offline, timed out, crashed or killed.
+    A target is sent, running, done, failed, offline, timed out, crashed or killed. `Outcomes` says for each that has
+    ended whether it failed, changed something, would change something, or changed nothing, with its counts of states.
     """
     _only_the_store(ext_source)
-    return job_with_results(_job(ctx, jid), Fleet(ctx.fleet).stored(jid))
+    returns = list(Fleet(ctx.fleet).stored(jid))
+    outcomes = {each.minion: each.summary.as_data() for each in returns}
+    return job_with_results(_job(ctx, jid), returns) | {"Outcomes": outcomes}
 
 
 def job_with_results(job: dict[str, Any], returns: Iterable[Return]) -> dict[str, Any]:
@@ -213,7 +216,11 @@ def active(ctx: Context, display_progress: bool = False) -> dict[str, Any]:
 def kill(ctx: Context, jid: str, force: bool = False) -> dict[str, Any]:
     """Stop a job on every minion that is still running it, with SIGTERM or, with `force=True`, SIGKILL."""
     ctx.fleet.request("jobs.halt", jid=jid)
-    running = [minion for minion, state in _job(ctx, jid)["states"].items() if state in ("sent", "running")]
+    job = _job(ctx, jid)
+    running = [minion for minion, state in job["states"].items() if state in ("sent", "running", "timed out")]
+    if running and str(job["fun"]).startswith("runner."):
+        hint = f"End an orchestration before its next step with: natron run state.soft_kill {jid}"
+        raise CommandError(f"Job {jid} is a runner, which cannot be killed", hint=hint)
     function = "saltutil.kill_job" if force else "saltutil.term_job"
     answers = Fleet(ctx.fleet).returns(running, function, [jid], tgt_type="list")
     ctx.retcode = int(any(each.retcode for each in answers.values()))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import datetime
 import hashlib
 import logging
 import os
@@ -14,7 +15,6 @@ import msgspec
 
 from natron.config import Paths
 from natron.data.replacing import replacing
-from natron.schedule.times import shown
 
 log = logging.getLogger(__name__)
 
@@ -76,7 +76,7 @@ class Record:
         """Firings by job, oldest first."""
         pages = [self.read(name)] if name else filter(None, map(_load, self._files()))
         return {
-            page.name: [msgspec.to_builtins(firing) | {"time": shown(firing.time)} for firing in page.firings]
+            page.name: [msgspec.to_builtins(firing) | {"time": _with_zone(firing.time)} for firing in page.firings]
             for page in sorted(pages, key=lambda page: page.name)
         }
 
@@ -94,6 +94,11 @@ class Record:
     def _path(self, name: str) -> str:
         digest = hashlib.sha256(name.encode(errors="replace")).hexdigest()
         return os.path.join(self._folder, f"{digest[:24]}.json")
+
+
+def _with_zone(moment: float) -> str:
+    """Local time with its offset, since the reader may be anywhere."""
+    return datetime.datetime.fromtimestamp(moment).astimezone().isoformat(timespec="seconds")
 
 
 def _load(path: str) -> Page | None:

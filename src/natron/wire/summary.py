@@ -70,6 +70,14 @@ class Summary(NamedTuple):
         summary = cls(*fields)
         return summary._replace(sls=tuple(summary.sls))
 
+    def as_data(self) -> dict[str, Any]:
+        """For people and JSON. What does not apply is left out."""
+        shown: dict[str, Any] = {"outcome": self.outcome, "kind": self.kind, "user": self.user, "run": self.run}
+        if self.states is not None:
+            shown |= {"states": self.states, "changed": self.changed, "failed": self.failed, "pending": self.pending}
+            shown |= {"sls": list(self.sls), "undoes": self.undoes}
+        return {key: value for key, value in shown.items() if value is not None}
+
 
 def summarise(asked: Asked, state: str, retcode: int, value: Any) -> Summary:
     """`value` is whatever a minion sent, so nothing is assumed about its shape."""

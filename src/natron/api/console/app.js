@@ -21,10 +21,16 @@ const brand = () => h(".brand", h("img", { src: "icon.svg", alt: "" }), "Natron"
 let main = null;
 let leaving = new AbortController();
 
+// A question about one page must not be answered on another.
+function leave() {
+  leaving.abort();
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close("");
+}
+
 function showPage() {
   if (location.hash.startsWith("#invitation=")) return begin();
   if (!main) return;
-  leaving.abort();
+  leave();
   leaving = new AbortController();
   const [wanted, query] = location.hash.slice(2).split("?");
   const name = PAGES.has(wanted) ? wanted : "fleet";
@@ -54,8 +60,9 @@ function showFrame(session) {
 
 async function showLogin(error) {
   main = null;
-  leaving.abort();
-  const { eauth = [] } = await request("login").catch(() => ({}));
+  leave();
+  const { eauth } = await request("login").catch((cause) => ((error = cause), {}));
+  if (!eauth) return fill(document.body, h("main.card.login", brand(), fault(error), action("Try again", begin)));
   const trouble = h("", error && fault(error));
   const submit = (body) =>
     request("login", { body }).then(
@@ -97,6 +104,16 @@ addEventListener("keydown", (event) => {
   if (event.key === "/") main.querySelector("input")?.focus();
   if (page || event.key === "/") event.preventDefault();
 });
+// The second click of a double click would land on whatever the first one brought up, such as a dialog's Apply.
+addEventListener(
+  "click",
+  (event) => {
+    if (event.detail < 2 || !event.target.closest("button") || event.target.closest(".pager")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  },
+  true,
+);
 addEventListener("hashchange", showPage);
 addEventListener("loggedout", () => main && showLogin(new Error("Your login has ended")));
 if (localStorage.theme) document.documentElement.dataset.theme = localStorage.theme;

@@ -23,11 +23,13 @@ export function fill(element, ...children) {
 export const number = (count) => count.toLocaleString("en");
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 export const named = (names) => names.slice(0, 5).join(", ") + (names.length > 5 ? ` and ${number(names.length - 5)} more` : "");
-export const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value, null, 2));
-export const isMapping = (value) => value?.constructor === Object;
+export const asJson = (value, indent) => JSON.stringify(value, (_, each) => (typeof each === "bigint" ? JSON.rawJSON(String(each)) : each), indent);
+export const asText = (value) => (typeof value === "string" ? value : asJson(value, 2));
+export const isMapping = (value) => value !== null && typeof value === "object" && Object.getPrototypeOf(value) === Object.prototype;
 
 export const address = (page, query = {}) => `#/${page}${Object.keys(query).length ? `?${new URLSearchParams(query)}` : ""}`;
 export const link = (text, page, query) => h("a", { href: address(page, query) }, text);
+export const remember = (page, query) => history.replaceState(null, "", address(page, query));
 export const heading = (title, ...beside) => h("header", h("h1", title), beside);
 export const empty = (text) => h(".card", h("p.empty", text));
 export const fault = (error) => h("p.fault", { role: "alert" }, [error.message, error.hint].filter(Boolean).join("\n"));
@@ -35,16 +37,26 @@ export const field = (label, properties) => h("label", label, h("input", { autoc
 
 const TONES = {
   good: ["done", "connected", "up", "unchanged", "repaired"],
-  change: ["changed", "would change", "pending", "skipped", "undone", "drifted"],
-  busy: ["running", "sent", "connecting", "idle"],
+  change: ["changed", "would change", "pending", "skipped", "undone", "drifted", "disabled"],
+  busy: ["running", "sent", "connecting", "idle", "unknown"],
 };
 
 export function status(word, text = word) {
   return h(`span.status.${Object.keys(TONES).find((tone) => TONES[tone].includes(word)) ?? "bad"}`, text);
 }
 
+// For what the master says of a target. Its "pending" is a change that a dry run foresees.
+export const worded = (standing) => (standing === "pending" ? "would change" : standing);
+
+// Every name, behind the first few.
+export function everyOne(names) {
+  return names.length > 5 ? disclosure(h("span", named(names)), () => h("p", names.join(", "))) : named(names);
+}
+
 export function when(seconds) {
   if (!seconds) return "";
+  // With no zone, it cannot be placed on this browser's clock.
+  if (typeof seconds !== "number" && !/(Z|[+-]\d\d:\d\d)$/.test(seconds)) return h("time", `${String(seconds).replace("T", " ")}, its own time`);
   const date = new Date(typeof seconds === "number" ? seconds * 1000 : seconds);
   const isToday = date.toDateString() === new Date().toDateString();
   return h("time", { title: date.toString() }, isToday ? date.toLocaleTimeString("en-GB") : date.toLocaleString("sv"));
@@ -52,7 +64,7 @@ export function when(seconds) {
 
 export function tiles(...entries) {
   const tile = ([label, count, tone]) => h(".card", h(`strong.${count ? (tone ?? "") : ""}`, number(count)), h("span.quiet", label));
-  return h(".tiles", entries.map(tile));
+  return h(".tiles", entries.filter(Boolean).map(tile));
 }
 
 export function table(columns, rows, whenEmpty) {
@@ -61,16 +73,22 @@ export function table(columns, rows, whenEmpty) {
   return h(".card", h("table", h("thead", head), h("tbody", rows.map((row) => h("tr", row.map((cell) => h("td", {}, cell)))))));
 }
 
+// Names a control by what it acts on, so that the focus can return to it once the rows have been built again.
+const placeOf = (control) => control && [control.closest("tr")?.firstChild.textContent, control.textContent, control.href].join("\n");
+
 // A region that `work` fills, or that says why it could not.
 export function region(work) {
   const element = h("", h("p.empty", "Loading…"));
   element.reload = async (other = work) => {
     const turn = (element.turn = Symbol());
     const content = await other().catch(fault);
-    if (element.turn === turn) fill(element, content);
+    if (element.turn !== turn) return;
+    const place = placeOf(element.contains(document.activeElement) && document.activeElement);
+    fill(element, content);
+    if (place) [...element.querySelectorAll("a, button")].find((each) => placeOf(each) === place)?.focus({ preventScroll: true });
   };
   element.keepFresh = (signal) => {
-    const isInUse = () => element.matches(":focus-within") || document.querySelector("dialog");
+    const isInUse = () => (!getSelection().isCollapsed && element.contains(getSelection().anchorNode)) || document.querySelector("dialog");
     const timer = setInterval(() => document.hidden || isInUse() || element.reload(), 5000);
     signal.addEventListener("abort", () => clearInterval(timer));
   };
@@ -98,10 +116,18 @@ export function action(label, work, kind = "") {
   return button;
 }
 
+// While one submission is under way, another does nothing.
 export function form(selector, submit, ...children) {
-  const onsubmit = (event) => {
+  let isBusy = false;
+  const onsubmit = async (event) => {
     event.preventDefault();
-    submit(Object.fromEntries(new FormData(event.target, event.submitter)));
+    if (isBusy) return;
+    isBusy = true;
+    try {
+      await submit(Object.fromEntries(new FormData(event.target, event.submitter)));
+    } finally {
+      isBusy = false;
+    }
   };
   return h(`form.${selector}`, { onsubmit }, children);
 }
@@ -112,7 +138,7 @@ export function ask(title, content, ...choices) {
     h("button", { value: "", autofocus: true }, choices.length ? "Cancel" : "Close"),
     choices.map((choice) => h("button.primary", { value: choice }, choice)),
   ];
-  const dialog = h("dialog", { "aria-label": title }, h("h2", title), content, h("form.actions", { method: "dialog" }, buttons));
+  const dialog = h("dialog", { "aria-label": title }, h("h2", title), h(".body", content ?? null), h("form.actions", { method: "dialog" }, buttons));
   document.body.append(dialog);
   dialog.showModal();
   return new Promise((resolve) => {
@@ -121,6 +147,12 @@ export function ask(title, content, ...choices) {
       resolve(dialog.returnValue);
     };
   });
+}
+
+// Opens a job's page, and ends once this one has gone, so that nothing on it can start the job again meanwhile.
+export function showJob(jid) {
+  location.hash = address("job", { jid });
+  return new Promise((resolve) => addEventListener("hashchange", resolve, { once: true }));
 }
 
 export function pager(start, size, total, go) {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 import shlex
 from collections.abc import AsyncGenerator
 from typing import Annotated, Any
@@ -16,16 +17,22 @@ from natron.api.lowstate import check_enabled
 from natron.api.routes.events import event_stream
 from natron.changes.grouping import group_plans
 from natron.changes.saved import plan_call
+from natron.changes.wording import why_failed
 from natron.data.arguments import parse_arguments
 from natron.errors import CommandError, RefusedError
 from natron.insight.graph import run_svg
-from natron.wire.fleet import Progress, Return, Started, Update, UpdateReader
+from natron.wire.fleet import Progress, Return, Started, Update, UpdateReader, split_arguments
+from natron.wire.frames import unpack
+from natron.wire.summary import Asked, Summary, standing
 
 routes = APIRouter(prefix="/ui", include_in_schema=False)
 
 PAGE = 100
 LOOKUP = {"console": "lookup"}
 """The metadata of a job that only fills a page. The history leaves those out."""
+_LOOKING = {"grains.items", "drift.status", "journal.runs", "journal.show"}
+_LOOKING |= {"schedule.list", "schedule.history", "schedule.is_enabled", "schedule.errors"}
+_LATEST_RUNS = 8
 _COLUMNS = ("osfinger", "os", "kernelrelease", "natronversion", "role", "roles")
 _MOST_SCANNED = 5000
 _MOST_FOLLOWED = 50
@@ -68,7 +75,53 @@ async def fleet_page(
             addresses = grains.get("ipv4") if isinstance(grains.get("ipv4"), list) else ()
             rows[name]["address"] = next((str(each)[:50] for each in addresses if each != "127.0.0.1"), "")
     counts = {"matched": len(matched), "connected": sum(matched.values()), "listed": len(names)}
-    return answer(request, counts | {"rows": list(rows.values())})
+    exactly = _exact_target(names) if offline else target
+    return answer(request, counts | {"rows": list(rows.values()), "target": exactly if names else None})
+
+
+def _exact_target(names: list[str]) -> str:
+    """A compound target for these minions and no others, whatever their ids hold."""
+    plain = [name for name in names if re.fullmatch(r"[\w.-]+", name)]
+    others = [re.sub(r"\W", lambda odd: f"\\U{ord(odd[0]):08x}", name) for name in sorted({*names} - {*plain})]
+    terms = [plain and f"L@{','.join(plain)}", others and f"E@{'|'.join(f'^{each}$' for each in others)}"]
+    return " or ".join(term for term in terms if term)
+
+
+@routes.post("/reach")
+async def reach(request: Request, login: LoggedIn) -> Response:
+    """The target is in the body, since a list of ids may be too long for a URL."""
+    typed = checked(await read_body(request), Typed)
+    matched = await login.fleet.request("minions.match", tgt=typed.target, tgt_type="compound")
+    return answer(request, {"matched": len(matched), "connected": sum(matched.values())})
+
+
+@routes.get("/minions/{mid}/runs")
+async def runs(request: Request, login: LoggedIn, mid: str) -> Response:
+    """The master knows the runs that never began. The journal knows those that the master was not told of."""
+    asked = {"fun": "journal.runs", "kwargs": {"limit": _LATEST_RUNS}, "metadata": LOOKUP}
+    journal = (await _returns(login, tgt=[mid], tgt_type="list", **asked))[mid]  # This also authorises the rest.
+    listed = journal.value if journal.state == "done" and isinstance(journal.value, list) else []
+    rows = [_journalled(each) for each in listed if isinstance(each, dict)]
+    by_jid = {row["jid"]: row for row in rows}
+    for run in await login.service.unrestricted.request("jobs.runs_on", minion=mid, limit=_LATEST_RUNS):
+        summary = Summary.from_fields(run["summary"])
+        if (row := by_jid.get(run["jid"])) is None:
+            row = {"jid": run["jid"], "started": run["created"], "fun": _function(run), "user": summary.user}
+            rows.append(row)
+        row |= {"standing": standing(run["state"], summary.outcome), "summary": summary.as_data(), "is_stored": True}
+        if run["undo"] and not row.get("undone"):
+            row["undone"] = "undone" if run["undo"][1] else "partly undone"
+    rows.sort(key=lambda row: row["started"], reverse=True)
+    trouble = None if journal.state == "done" else why_failed(journal)
+    return answer(request, {"runs": rows[:_LATEST_RUNS], "trouble": trouble})
+
+
+def _journalled(run: dict[str, Any]) -> dict[str, Any]:
+    row: dict[str, Any] = {key: str(run.get(key) or "") for key in ("jid", "fun", "user")}
+    started = run["started"] if isinstance(run.get("started"), int | float) else 0
+    undone = "undone" if run.get("undone") else "partly undone" if run.get("partly_undone") else None
+    row |= {"started": started, "standing": str(run.get("outcome") or "unknown"), "undone": undone}
+    return row | {"undoable": bool(run.get("undoable"))}
 
 
 @routes.get("/jobs")
@@ -80,13 +133,28 @@ async def jobs_page(
     async with contextlib.aclosing(master.stream("jobs.list", before=before)) as listing:
         async for job in listing:
             scanned += 1
-            if job.get("metadata") != LOOKUP:
+            if not _is_lookup(job):
                 jobs.append(_brief(job))
             if len(jobs) == PAGE // 2 or scanned == _MOST_SCANNED:
                 older = job["jid"]
                 break
-    tallies = await master.request("jobs.tally", jids=[job["jid"] for job in jobs])
-    return answer(request, {"jobs": [job | {"tally": tallies.get(job["jid"], {})} for job in jobs], "older": older})
+    jids = [job["jid"] for job in jobs]
+    tallies, undone = await master.request("jobs.tally", jids=jids), await master.request("jobs.undone", jids=jids)
+    jobs = [job | {"tally": tallies[job["jid"]] | undone.get(job["jid"], {})} for job in jobs]
+    return answer(request, {"jobs": jobs, "older": older})
+
+
+def _is_lookup(job: dict[str, Any]) -> bool:
+    """Anybody can set the metadata, and must not hide a job that changes something with it."""
+    if job.get("metadata") != LOOKUP:
+        return False
+    if job["fun"] == "journal.undo":
+        return split_arguments(job["arg"])[1].get("test") is True
+    return _LOOKING.issuperset(_function(job).split(","))
+
+
+def _function(job: dict[str, Any]) -> str:
+    return job["fun"] if isinstance(job["fun"], str) else ",".join(job["fun"])
 
 
 def _brief(job: dict[str, Any]) -> dict[str, Any]:
@@ -95,15 +163,15 @@ def _brief(job: dict[str, Any]) -> dict[str, Any]:
         is_keywords = isinstance(argument, dict) and argument.get("__kwarg__")
         pairs = [(f"{key}=", value) for key, value in argument.items() if key != "__kwarg__"] if is_keywords else None
         words += [key + _one_line(value) for key, value in ([("", argument)] if pairs is None else pairs)]
-    function = job["fun"] if isinstance(job["fun"], str) else ",".join(job["fun"])
     target = ",".join(map(str, job["tgt"])) if isinstance(job["tgt"], list) else str(job["tgt"] or "")
-    about = {"fun": function, "arguments": " ".join(words)[:500], "target": _one_line(target)}
-    return about | {key: job.get(key) for key in ("jid", "created", "user")}
+    about = {"fun": _function(job), "arguments": _one_line(" ".join(words), 500), "target": _one_line(target)}
+    stored = {key: job.get(key) for key in ("jid", "created", "user", "tgt_type")}
+    return about | stored | {"kind": Asked.of(job["jid"], job).kind}
 
 
-def _one_line(value: Any) -> str:
+def _one_line(value: Any, longest: int = 200) -> str:
     text = value if isinstance(value, str) else as_json(value)
-    return " ".join(text[:200].split()) + "…" * (len(text) > 200)
+    return " ".join(text[:longest].split()) + "…" * (len(text) > longest)
 
 
 @routes.post("/jobs")
@@ -138,7 +206,22 @@ async def _job(login: Login, jid: str) -> dict[str, Any]:
 @routes.get("/jobs/{jid}")
 async def one_job(request: Request, login: LoggedIn, jid: str) -> Response:
     job = await _job(login, jid)
-    return answer(request, _brief(job) | {"minions": list(job["states"])})
+    return answer(request, _brief(job) | {"minions": list(job["states"]), "undos": job["undos"]})
+
+
+@routes.post("/jobs/{jid}/stop")
+async def stop_job(request: Request, login: LoggedIn, jid: str) -> Response:
+    """Gives each minion on which the job could not be stopped, with the reason."""
+    job = await _job(login, jid)
+    if "async_batch" in job.get("metadata", {}):  # Otherwise each kill would let the next batch in.
+        if job["user"] != login.user or "peer" in job:
+            await login.require("jobs.kill", jid)
+        await login.service.unrestricted.request("jobs.halt", jid=jid)
+        job = await _job(login, jid)
+    running = [minion for minion, state in job["states"].items() if state in ("sent", "running", "timed out")]
+    kill = {"tgt": running, "tgt_type": "list", "fun": "saltutil.kill_job", "args": [jid]}
+    returns = await _returns(login, **kill) if running else {}
+    return answer(request, {minion: why_failed(each) for minion, each in returns.items() if each.state != "done"})
 
 
 @routes.get("/jobs/{jid}/news")
@@ -150,27 +233,40 @@ async def job_news(login: LoggedIn, jid: str) -> Response:
         reader = UpdateReader()
         async with contextlib.aclosing(login.fleet.stream("jobs.watch", jid=jid, progress=True)) as pages:
             async for page in pages:
-                yield [_summary(each, is_small) for each in reader.read(page) if not isinstance(each, Started)]
+                yield [_as_news(each, is_small) for each in reader.read(page) if not isinstance(each, Started)]
         yield None
 
-    return event_stream(login, news(), lambda updates: f"data: {as_json(updates)}\n\n")
+    return event_stream(login, news(), _as_message)
 
 
-def _summary(update: Update, is_small: bool) -> dict[str, Any]:
+def _as_message(item: Any) -> str:
+    return f"data: {as_json(item)}\n\n"
+
+
+def _as_news(update: Update, is_small: bool) -> dict[str, Any]:
     if isinstance(update, Progress):
         events = [each for each in update.events if is_small or each[:1] == ["state_started"]]
         return {"minion": update.minion, "state": "running", "events": events if is_small else events[-1:]}
     assert isinstance(update, Return)
-    summary, value = {"minion": update.minion, "state": update.state}, update.value
-    states = list(value.values()) if isinstance(value, dict) else []
-    if not states or not all(isinstance(each, dict) and "__run_num__" in each for each in states):
-        return summary | {"preview": _one_line(value)}
-    failed, changed = (
-        sum(each.get("result") is False for each in states),
-        sum(bool(each.get("changes")) for each in states),
-    )
-    is_dry = any(each.get("result") is None for each in states)
-    return summary | {"counts": {"states": len(states), "changed": changed, "failed": failed, "dry": is_dry}}
+    summary = update.summary
+    news = {"minion": update.minion, "state": update.state, "retcode": update.retcode, "summary": summary.as_data()}
+    preview = {"preview": _one_line(update.value)} if summary.states is None else {}
+    return news | {"standing": standing(update.state, summary.outcome)} | preview
+
+
+@routes.get("/bus")
+async def bus(login: LoggedIn, tag: str, after: Annotated[int | None, Query(ge=0, lt=1 << 63)] = None) -> Response:
+    """Each message has the id to go on from, also before the first event, so that a break loses none."""
+    start = await login.fleet.request("events.cursor") if after is None else after
+
+    async def pages() -> AsyncGenerator[Any, None]:
+        yield {"after": start, "events": []}
+        async with contextlib.aclosing(login.fleet.stream("events.read", patterns=[tag], after=start)) as read:
+            async for page in read:
+                if page:
+                    yield {"after": page[-1][0], "events": [{"tag": at, "data": unpack(data)} for _, at, data in page]}
+
+    return event_stream(login, pages(), _as_message)
 
 
 @routes.get("/jobs/{jid}/minions/{mid}")

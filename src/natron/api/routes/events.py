@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import time
 from collections.abc import AsyncGenerator, Callable
 from typing import Annotated, Any
 
@@ -46,13 +47,16 @@ async def _kept_alive(
     login.service.measures.streams += 1
     try:
         text: str | None = "retry: 400\n\n"
+        checked = time.monotonic()
         while text is not None:
             yield text
             try:
                 async with asyncio.timeout(_QUIET_SECONDS):
                     text = await ready.get()
             except TimeoutError:
-                text = ": quiet\n\n" if await _lasts(login) and not fetching.done() else None
+                text = None if fetching.done() else ": quiet\n\n"
+            if time.monotonic() - checked >= _QUIET_SECONDS:  # A busy stream ends with its login too.
+                text, checked = text if await _lasts(login) else None, time.monotonic()
     finally:
         login.service.measures.streams -= 1
         fetching.cancel()

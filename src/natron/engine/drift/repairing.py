@@ -66,6 +66,15 @@ def repair(ctx: Context, names: Collection[str] = ()) -> list[dict[str, Any]]:
     return findings
 
 
+def status(ctx: Context) -> list[dict[str, Any]]:
+    """The findings, each with whether it is `repairable`."""
+    baseline = Baseline(ctx)
+    return [
+        each | {"repairable": _chunk(ctx, baseline, baseline.watches[each["kind"], each["name"]]) is not None}
+        for each in baseline.findings()
+    ]
+
+
 def _chunk(ctx: Context, baseline: Baseline, watch: Watch) -> Chunk | None:
     expected = watch["expected"]
     arguments = {key: expected[key] for key in ("user", "group", "mode", "target") if key in expected}

@@ -81,21 +81,18 @@ class Sessions:
         return {"token": token, **session.described()}
 
     async def _identify(self, eauth: str, user: str, password: str, source: str) -> Identity:
-        if eauth not in self._systems and eauth != INVITATION:
+        if eauth == INVITATION:  # No code can be guessed, so old links need not lock out a new one.
+            return await self._accept_invitation(password)
+        if eauth not in self._systems:
             raise AuthenticationError(f"{eauth!r} is not one of the master's external_auth systems")
         self._throttle.check(user, source)
         async with self._turns:
             self._throttle.check(user, source)  # Guesses made in parallel queue here, and so are counted too.
-            if eauth == INVITATION:
-                identity = await self._accept_invitation(password)
-            else:
-                groups = await self._groups_if_valid(eauth, user, password)
-                identity = None if groups is None else Identity(1, eauth, user, groups, time.time())
-            if identity is None:
+            if (groups := await self._groups_if_valid(eauth, user, password)) is None:
                 self._throttle.failed(user, source)
                 raise AuthenticationError("The user name or the password is wrong")
         self._throttle.succeeded(user, source)
-        return identity
+        return Identity(1, eauth, user, groups, time.time())
 
     async def _groups_if_valid(self, eauth: str, user: str, password: str) -> list[str] | None:
         # PAM reads a password only as far as a NUL.
@@ -170,12 +167,12 @@ class Sessions:
         )
         return code
 
-    async def _accept_invitation(self, code: str) -> Identity | None:
+    async def _accept_invitation(self, code: str) -> Identity:
         row = await self._store.read(stored.find, INVITATION, digest_of(code))
-        if row is None:
-            return None
-        is_first_use = await self._store.change(stored.revoke, INVITATION, row.digest)
-        return _identity(row) if is_first_use else None
+        if row is None or not await self._store.change(stored.revoke, INVITATION, row.digest):
+            reason = "This invitation has been used, has expired, or is not this master's"
+            raise AuthenticationError(reason, hint="Get a new link with natron api --invite NAME")
+        return _identity(row)
 
     def close(self) -> None:
         self._checkers.close()

@@ -35,7 +35,7 @@ def find_job(ctx: Context, jid: str) -> dict[str, Any]:
 def signal_job(ctx: Context, jid: str, sig: int) -> str:
     """Send a signal to a job. Gives an empty string if no such job is running."""
     job = find_job(ctx, jid)
-    if not job or not ctx.control or not ctx.control.request("jobs.signal", jid=jid, signal=sig):
+    if not job or not ctx.control or not ctx.control.request("jobs.signal", jid=jid, signal=sig, user=ctx.job.user):
         return ""
     return f"Signal {sig} sent to job {jid} at pid {job['pid']}"
 

@@ -18,7 +18,7 @@ def build_schedule_item(ctx: Context, name: str, **job: Any) -> dict[str, Any]:
         return refusal(error.message)
 
 
-@function("schedule.add")
+@function("schedule.add", exclusive=True)
 def add(ctx: Context, name: str, test: bool = False, persist: bool = True, **job: Any) -> Answer:
     """Add a job. Its function's arguments are `job_args` and `job_kwargs`.
 
@@ -37,7 +37,7 @@ def add(ctx: Context, name: str, test: bool = False, persist: bool = True, **job
     return answer(f"Added job: {name} to schedule.", {name: "added"})
 
 
-@function("schedule.modify")
+@function("schedule.modify", exclusive=True)
 def modify(ctx: Context, name: str, test: bool = False, persist: bool = True, **job: Any) -> Answer:
     """Replace a job or, if no `function` is given, change only the options that are.
 
@@ -62,7 +62,7 @@ def modify(ctx: Context, name: str, test: bool = False, persist: bool = True, **
     return answer(f"Modified job: {name} in schedule.", changes)
 
 
-@function("schedule.delete")
+@function("schedule.delete", exclusive=True)
 def delete(
     ctx: Context,
     name: str,
@@ -82,7 +82,7 @@ def delete(
     return answer(f"Deleted Job {name} from schedule.", {name: "removed"})
 
 
-@function("schedule.purge")
+@function("schedule.purge", exclusive=True)
 def purge(
     ctx: Context,
     test: bool = False,

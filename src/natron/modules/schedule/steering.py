@@ -42,6 +42,7 @@ def run_job(ctx: Context, name: str, force: bool = False) -> Answer:
     if not (job := timetable(ctx).jobs.get(name)):
         return _plain(f"Job {name} does not exist.", False)
     if not job.own.enabled and not force:
+        ctx.retcode = 1  # Nothing ran, although `result` is True as in Salt.
         return _plain(f"Job {name} is disabled.")
     if not ctx.control:
         return _plain(f"Job {name} cannot be started, since the minion is not running.", False)
@@ -50,7 +51,7 @@ def run_job(ctx: Context, name: str, force: bool = False) -> Answer:
     return _plain(f"Scheduling Job {name} on minion.") | {"jid": jid}
 
 
-@function("schedule.skip_job")
+@function("schedule.skip_job", exclusive=True)
 def skip_job(ctx: Context, name: str, current_time: str, time_fmt: str = ISO_FORMAT, test: bool = False) -> Answer:
     """Leave out the run that is due at `current_time`.
 
@@ -60,7 +61,7 @@ def skip_job(ctx: Context, name: str, current_time: str, time_fmt: str = ISO_FOR
     return _add_times(ctx, name, {"skip_explicit": current_time}, time_fmt, test, done)
 
 
-@function("schedule.postpone_job")
+@function("schedule.postpone_job", exclusive=True)
 def postpone_job(
     ctx: Context, name: str, current_time: str, new_time: str, time_fmt: str = ISO_FORMAT, test: bool = False
 ) -> Answer:

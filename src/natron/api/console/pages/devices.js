@@ -16,6 +16,7 @@ export default function devices() {
       when(each.next_retry),
     ]);
     return [
+      h("p.quiet", "As of ", when(Date.now() / 1000)),
       table(["Device", "State", "Type", "Since", "Last error", "Next retry"], rows, "No minion is a network device."),
       all.length > MOST_SHOWN && h("p.quiet", `And ${all.length - MOST_SHOWN} more. Those with an error come first.`),
     ];

@@ -13,17 +13,18 @@ export default function events({ tag = "*" }, signal) {
     if (paused.checked || !fresh.length) return;
     waiting.remove();
     for (const event of fresh.splice(0)) {
-      const summary = [h("span.quiet", when(`${event.data._stamp}Z`)), h("span.rest.mono", event.tag)];
+      const summary = [h("span.quiet", when(event.data._stamp && `${event.data._stamp}Z`)), h("span.rest.mono", event.tag)];
       list.prepend(disclosure(summary, () => block(event.data)));
     }
     while (list.children.length > MOST_KEPT) list.lastChild.remove();
   });
-  const source = listen("events", { tag }, signal, (event) => {
-    if (fresh.push(event) > MOST_KEPT) fresh.shift();
+  const query = { tag };
+  const take = ({ after, events: page }) => {
+    query.after = after;
+    for (const event of page) if (fresh.push(event) > MOST_KEPT) fresh.shift();
     draw();
-  });
-  source.onopen = () => fill(state, status("connected", "live"));
-  source.onerror = () => fill(state, status("offline", "not connected"));
+  };
+  listen("ui/bus", query, signal, take, (isLive) => fill(state, isLive ? status("connected", "live") : status("offline", "not connected, trying again")));
   const filter = (fields) => (location.hash = address("events", { tag: fields.tag || "*" }));
   const tags = field("Tags", { name: "tag", value: tag, placeholder: "salt/job/*" });
   return [heading("Events", state), form("bar", filter, tags, h("button", "Filter"), h("label.check", paused, "Pause")), list];

@@ -1,5 +1,5 @@
 import { wheel } from "../api.js";
-import { action, ask, counted, h, heading, region, status, table, tiles } from "../dom.js";
+import { action, ask, counted, h, heading, named, region, status, table, tiles } from "../dom.js";
 
 const MOST_SHOWN = 200;
 const WAITING = { minions_pre: "pending", minions_denied: "denied", minions_rejected: "rejected" };
@@ -17,8 +17,10 @@ export default function keys(_, signal) {
     const details = [warning && h("p.bad", warning), h("pre", names.map((name) => `${name}\n  ${fingers[name]}`).join("\n"))];
     if (!(await ask(`${verb} ${which}?`, details, verb))) return;
     const others = verb === "Accept" ? { include_denied: true, include_rejected: true } : {};
-    await wheel(`key.${verb.toLowerCase()}`, { match: { [section]: fingers }, ...others });
+    const done = Object.values(await wheel(`key.${verb.toLowerCase()}`, { match: { [section]: fingers }, ...others })).flat();
+    const missed = names.filter((name) => !done.includes(name));
     await list.reload();
+    if (missed.length) throw new Error(`Nothing was done to ${named(missed)}: that key is no longer ${WAITING[section]}. It was accepted, rejected, deleted or replaced meanwhile.`);
   };
   const list = region(async () => {
     const all = await wheel("key.list_all");
@@ -36,6 +38,7 @@ export default function keys(_, signal) {
       tiles(["Pending", all.minions_pre.length, "change"], ["Accepted", all.minions.length, "good"], ["Denied", all.minions_denied.length, "bad"], ["Rejected", all.minions_rejected.length, "bad"]),
       pending > 1 && h(".bar", action(`Accept these ${pending}`, () => change("Accept", "minions_pre", found.minions_pre))),
       table(["Minion", "Status", "Fingerprint", ""], rows, "No key is waiting."),
+      Object.keys(WAITING).some((section) => all[section].length > MOST_SHOWN) && h("p.cut", `Only the first ${MOST_SHOWN} of each status are shown.`),
       h("p.quiet", "Compare each fingerprint with what ", h("code", "natron call --local key.finger"), " shows on the minion."),
     ];
   });

@@ -1,16 +1,24 @@
 import { request, start } from "../api.js";
-import { action, address, ask, counted, disclosure, empty, field, form, h, heading, named, region, status, throttled, tiles } from "../dom.js";
-import { block, changes } from "../results.js";
+import { action, ask, counted, disclosure, empty, everyOne, field, form, h, heading, named, region, remember, showJob, status, throttled, tiles } from "../dom.js";
+import { block, changes, inPart } from "../results.js";
 
-const show = (jid) => (location.hash = address("job", { jid }));
+const MOST_PATHS = 200;
 
 function planned(state) {
   const rows = state.groups.map((group, index) => {
     const fails = group.results.some((each) => each.result === false);
+    const isDue = group.results.some((each) => each.result !== true || Object.keys(each.changes).length);
     const count = group.minions.length;
     const who = index ? `${count} ${count === 1 ? "differs" : "differ"}` : counted(count, "minion");
-    const summary = [status(fails ? "failed" : "would change", who), h("span.rest.quiet", named(group.minions))];
-    return disclosure(summary, () => group.results.map(changes), index < 3);
+    const summary = [status(fails ? "failed" : isDue ? "would change" : "unchanged", fails ? `${who}: would fail` : who), h("span.rest.quiet", named(group.minions))];
+    const name = (result) => !String(result.comment).includes(result.name) && result.name !== state.id && h("p.quiet.mono", `name: ${result.name}`);
+    const elsewhere = [...new Set(group.other_paths)];
+    const inside = () => [
+      count > 5 && h("p.quiet", group.minions.join(", ")),
+      group.results.map((result) => [name(result), changes(result)]),
+      elsewhere.length > 0 && [h("p.quiet", "The same on the other minions, at:"), inPart(elsewhere, MOST_PATHS, "path", (paths) => paths.map((path) => h("p.path", h("code", path))))],
+    ];
+    return disclosure(summary, inside, index < 3 || fails);
   });
   const title = h(".line", h("strong", state.id), h("span.quiet.mono", `${state.function} in ${state.sls}`));
   return h(".card.rows", title, rows);
@@ -18,14 +26,21 @@ function planned(state) {
 
 async function plan(body) {
   const { id, states, changing, failing, unchanged, errors } = await request("ui/plan", { body });
+  const unplanned = errors.flatMap((each) => each.minions);
+  const leftOut = (names, why) => names.length > 0 && [h("p.bad", `Left out, since ${why}:`), everyOne(names)];
   const apply = async () => {
-    const warning = h("p", "A minion whose plan has changed since refuses, and says why.");
-    if (await ask(`Apply to ${counted(changing.length, "minion")}?`, warning, "Apply")) show(await start(changing, "state.apply_plan", [id]));
+    const content = [
+      h("p", "The plan of ", h("code", body.line || "the highstate"), " for ", h("code", body.target), " is applied to:"),
+      everyOne(changing),
+      leftOut(failing, "a state would fail there"),
+      leftOut(unplanned, "they gave no plan"),
+      h("p.quiet", "A minion whose plan has changed since refuses, and says why."),
+    ];
+    if (await ask(`Apply to ${counted(changing.length, "minion")}?`, content, "Apply")) await showJob(await start(changing, "state.apply_plan", [id]));
   };
-  const unplanned = errors.reduce((sum, each) => sum + each.minions.length, 0);
   const faults = errors.map((each) => disclosure([status("failed", "no plan"), h("span.rest", named(each.minions))], () => block(each.error), true));
   return [
-    tiles(["To change", changing.length, "change"], ["Unchanged", unchanged.length, "good"], ["Would fail", failing.length, "bad"], ["No plan", unplanned, "bad"]),
+    tiles(["To change", changing.length, "change"], ["Unchanged", unchanged.length, "good"], ["Would fail", failing.length, "bad"], ["No plan", unplanned.length, "bad"]),
     changing.length > 0 && h(".bar", action("Apply this plan", apply, "primary")),
     faults.length > 0 && h(".card.rows", faults),
     states.map(planned),
@@ -33,27 +48,42 @@ async function plan(body) {
   ];
 }
 
-export default function run({ target = "*" }) {
+export default function run({ target = "*" }, signal) {
   const outcome = region(async () => null);
-  const targetField = field("Target", { value: target, required: true, oninput: throttled(() => reach.reload()) });
+  // A plan on the screen is always that of the fields above it.
+  const drop = () => outcome.reload(async () => null);
+  const recount = throttled(() => reach.reload());
+  const retarget = () => {
+    drop();
+    remember("run", { target: typed() });
+    recount();
+  };
+  const targetField = field("Target", { value: target, oninput: retarget });
   const typed = () => targetField.querySelector("input").value.trim();
+  const checked = () => {
+    if (!typed()) throw new Error("Name a target, such as web* or *");
+    return typed();
+  };
   const reach = region(async () => {
-    const { matched, connected } = await request("ui/fleet", { query: { target: typed() } });
+    const { matched, connected } = await request("ui/reach", { body: { target: checked() } });
     return h("p.quiet", `${counted(matched, "minion")}, ${connected} connected`);
   });
   const begin = (work) => (fields) => {
     outcome.replaceChildren(h("p.empty", "Waiting for the minions…"));
-    outcome.reload(() => work({ target: typed(), line: fields.line }));
+    return outcome.reload(async () => work({ target: checked(), line: fields.line }));
   };
-  const runJob = async (body) => void show((await request("ui/jobs", { body })).jid);
+  const runJob = async (body) => {
+    const { jid } = await request("ui/jobs", { body });
+    if (!signal.aborted) await showJob(jid);
+  };
   const command = field("Command", { name: "line", placeholder: "cmd.run 'uptime -p'", required: true, autofocus: true });
-  const states = field("States to plan", { name: "line", placeholder: "The highstate, or SLS names" });
+  const states = field("States to plan", { name: "line", placeholder: "The highstate, or SLS names", oninput: drop });
   return [
     heading("Run"),
     h(".bar", targetField),
     reach,
     form("bar", begin(runJob), command, h("button.primary", "Run")),
-    form("bar", begin(plan), states, h("button", "Plan")),
+    form("bar", (fields) => void begin(plan)(fields), states, h("button", "Plan")),
     outcome,
   ];
 }
