@@ -50,7 +50,7 @@ def test_a_later_edit_stops_everything_until_it_is_kept_or_forced(applied):
     edited = picture(applied.work)
     assert applied.run("journal.undo", "last").retcode == 1
     assert picture(applied.work) == edited
-    assert undo(applied, keep_edits=True) == ("undone", {"conf": "edited", "www": "done", "page": "done"})
+    assert undo(applied, keep_edits=True) == ("partial", {"conf": "edited", "www": "done", "page": "done"})
     assert picture(applied.work) == {"conf": edited["conf"]}
     assert undo(applied, force=True) == ("undone", {"conf": "done"})
     assert (applied.work / "conf").read_text() == "old\n"
@@ -69,7 +69,7 @@ def test_a_refusal_names_the_later_job_and_lifts_when_that_is_undone(applied):
 
 def test_a_new_folder_that_has_gained_files_stays_even_when_forced(applied):
     applied.write("work/www/upload", "a customer's")
-    assert undo(applied, force=True) == ("undone", {"conf": "done", "page": "done", "www": "irreversible"})
+    assert undo(applied, force=True) == ("partial", {"conf": "done", "page": "done", "www": "irreversible"})
     assert set(picture(applied.work)) == {"conf", "www", "www/upload"}
 
 
@@ -168,7 +168,7 @@ def test_a_file_too_large_to_save_is_still_changed_and_listed(sandbox):
     sandbox.configure(journal_max_mb=0.1)
     sandbox.write("work/conf", "x" * 200_000)
     sandbox.apply(SITE)
-    assert undo(sandbox) == ("undone", {"conf": "irreversible", "www": "done", "page": "done"})
+    assert undo(sandbox) == ("partial", {"conf": "irreversible", "www": "done", "page": "done"})
     assert (sandbox.work / "conf").read_text() == "new\n"
 
 
@@ -177,8 +177,8 @@ def test_a_run_that_outgrows_the_journal_warns_and_goes_on(sandbox):
     for number in range(200):
         sandbox.write(f"work/d/{number}", "")
     result = sandbox.state("file.absent", sandbox.work / "d")
-    assert result["result"] is True and "cannot be wholly undone" in result["warnings"][0]
-    assert undo(sandbox) == ("nothing", {"the rest of the run": "irreversible"})
+    assert result["result"] is True and "cannot be undone" in result["warnings"][0]
+    assert undo(sandbox) == ("irreversible", {"the rest of the run": "irreversible", "file.absent": "irreversible"})
 
 
 def test_a_journal_that_cannot_be_written_warns_and_goes_on(sandbox):
@@ -199,7 +199,8 @@ def test_a_torn_last_line_is_ignored_and_a_newer_format_refused(applied):
     head, rest = log.read_text().split("\n", 1)
     log.write_text(f'{head}\n{rest}{{"begin":')
     assert undo(applied, test=True)[0] == "pending"
-    log.write_text(f"{json.dumps(json.loads(head) | {'version': 2})}\n{rest}")
+    for path in (log, log.with_suffix(".run")):
+        path.write_text(f"{json.dumps(json.loads(head) | {'version': 2})}\n{rest}")
     with pytest.raises(CommandError, match="newer Natron"):
         undo(applied)
 

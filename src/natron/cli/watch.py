@@ -11,7 +11,7 @@ from natron.cli import flags, scope
 from natron.cli.returns import show_job
 from natron.engine.journal import history
 from natron.engine.journal.recorder import LIVE_INTERVAL
-from natron.engine.journal.shelf import Entry, Shelf, read_lines
+from natron.engine.journal.shelf import Entry, Shelf, is_running, read_lines
 from natron.errors import CommandError
 from natron.output import live_board
 from natron.output.text import Style
@@ -53,15 +53,16 @@ def _watch_here(where: scope.Scope, jid: str) -> int:
     board = live_board(where.opts)
     with board or contextlib.nullcontext():
         shown: dict[str, Any] = {}
-        while history.is_running(entry):
-            position = next(read_lines(entry.path("live")), shown)
-            if board and position != shown and position["tag"]:
+        while is_running(entry):
+            position = next(iter(read_lines(entry.path("live"))), shown)
+            if board and position != shown and position.get("tag"):
                 board.hear(LOCAL, "state_started", history.split_tag(position["tag"]) | position)
             shown = position
             time.sleep(0.1)
-    if not any(read_lines(entry.path("run"))):
+    entry = next((each for each in Shelf(where.opts).entries() if each.stem == entry.stem), entry)
+    if (entry.stored_head("run") or {"interrupted": True}).get("interrupted"):
         raise CommandError(
-            "The run was killed before it ended", hint=f"natron undo {''.join(entry.ids[:1])} takes it back"
+            "The run was stopped before it ended", hint=f"natron undo {''.join(entry.ids[:1])} takes it back"
         )
     states = history.read_states(entry)
     where.show({LOCAL: (history.summary(entry) or {}) | {"states": states}}, lambda style: _as_text(states, style))
@@ -73,8 +74,8 @@ def _find(shelf: Shelf, jid: str) -> Entry:
     for wait in (0, 2 * LIVE_INTERVAL):
         time.sleep(wait)
         for entry in shelf.entries():
-            is_running = history.is_running(entry)
-            if (jid == "last" and is_running) or (jid in entry.ids and (is_running or wait or "run" in entry.parts)):
+            is_live = is_running(entry)
+            if (jid == "last" and is_live) or (jid in entry.ids and (is_live or wait or "run" in entry.parts)):
                 return entry
     what = "No state run is under way" if jid == "last" else f"The journal has no job {jid}"
     raise CommandError(f"{what} on this machine", hint="The function journal.runs lists what it has")

@@ -144,7 +144,8 @@ class KeptPlans:
         self._oldest = time.time() - float(ctx.opts["journal_keep_days"]) * 86400
 
     def save(self, plan_id: str, plan: dict[str, Any]) -> None:
-        write_lines(self._path(plan_id), {"version": VERSION, **plan}, flags=os.O_TRUNC)
+        discard(self._path(plan_id))
+        write_lines(self._path(plan_id), {"version": VERSION, **plan})
         paths = [os.path.join(self._folder, name) for name in os.listdir(self._folder)]
         for number, path in enumerate(sorted(paths, key=os.path.getmtime, reverse=True)):
             if number >= MOST_PLANS or os.path.getmtime(path) < self._oldest:
@@ -152,7 +153,7 @@ class KeptPlans:
 
     def load(self, plan_id: str) -> dict[str, Any]:
         path = self._path(plan_id)
-        plan: dict[str, Any] | None = next(read_lines(path), None)
+        plan: dict[str, Any] | None = next(iter(read_lines(path)), None)
         if plan is None or os.path.getmtime(path) < self._oldest:
             raise RefusedError(
                 f"This minion has no plan {plan_id}: it expired, or was made elsewhere", hint="Plan again"

@@ -26,12 +26,11 @@ def show(ctx: Context, jid: str = "last") -> dict[str, Any]:
     if not (entries := history.find_run(Shelf(ctx.opts), jid)):
         raise ArgumentError(f"The journal has no {'run' if jid == 'last' else f'job {jid}'}", hint="See journal.runs")
     states = [
-        state | {"start": state["start"] + entry.started - entries[0].started}
+        state | {"start": state["start"] + (entry.tick - entries[0].tick) / 1e9}
         for entry in entries
         for state in history.read_states(entry)
     ]
-    ended = (entries[-1].head() or {}).get("ended")
-    return (history.summary(entries[0]) or {}) | {"ended": ended, "states": states}
+    return (history.summary(*entries) or {}) | {"states": states}
 
 
 @function("journal.changes", read_only=True)
@@ -50,7 +49,7 @@ def undo(
     """Take back a job or a roll-out, or with `last` the latest run that changed something.
 
     If anything has been changed again since, nothing is undone: `force` overwrites it, and `keep_edits` undoes the
-    rest. `test` only lists the steps. `natron undo` previews and asks first.
+    rest. `test` only lists the steps. `natron undo` previews and asks first. An undo that leaves anything fails.
 
     Example: natron exec 'web*' journal.undo 20260102030405060708 test=True
     """

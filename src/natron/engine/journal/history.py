@@ -2,67 +2,32 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from typing import Any
 
-from natron.engine.journal.images import Image
-from natron.engine.journal.shelf import Entry, Shelf, read_lines
-from natron.sdk.plan import Reversal
+from natron.engine.journal.log import UNENDED, Logged, read_log
+from natron.engine.journal.shelf import Entry, Shelf, is_running
 
 _USUAL = {"result": True, "changed": False, "ran": True, "reason": "order", "comment": ""}
 
 
-@dataclass
-class Logged:
-    """One change. If the run was cut off during it, `new` is None and any path of `old` may have changed."""
-
-    entry: Entry
-    number: int
-    at: float
-    state: str
-    sls: str | None
-    function: str
-    old: dict[str, Image | None]
-    things: list[tuple[str, str]]
-    opaque: bool
-    reversal: Reversal | None
-    reason: str | None
-    """Why it cannot be taken back, if its state said so."""
-    new: dict[str, Image | None] | None = None
-    effective: bool = True
-    """False if it failed and reported no change."""
-    reported: bool = True
-
-    @property
-    def paths(self) -> Iterable[str]:
-        return self.old if self.new is None else self.new
-
-
 def read_changes(entry: Entry) -> list[Logged]:
-    changes: dict[int, Logged] = {}
-    for line in read_lines(entry.path("log")):
-        if "begin" in line:
-            reversal = Reversal(**line["reversal"]) if "reversal" in line else None
-            old, things = _images(line["old"]), [(kind, name) for kind, name in line["things"]]
-            about = line["begin"], line["at"], line["state"], line["sls"], line["function"]
-            changes[line["begin"]] = Logged(entry, *about, old, things, line["opaque"], reversal, line.get("reason"))
-        elif "end" in line:
-            change = changes[line["end"]]
-            change.new, change.effective, change.reported = _images(line["new"]), line["effective"], line["reported"]
-    return list(changes.values())
+    return read_log(entry).changes
 
 
-def _images(stored: dict[str, list[Any] | None]) -> dict[str, Image | None]:
-    return {path: Image(*fields) if fields else None for path, fields in stored.items()}
-
-
-def has_changes(entry: Entry) -> bool:
-    if any(state.get("changed") for state in entry.states()):
+def may_have_changed(entry: Entry) -> bool:
+    """A run whose files are damaged counts, so that `last` never passes over it to an earlier one."""
+    states = entry.states()
+    if any(state.get("changed") for state in states or ()):
         return True
-    return any(change.new is None or change.new for change in read_changes(entry))
+    log = read_log(entry)
+    is_unknown = states is None and (log.damage or log.stopped or "log" not in entry.parts)
+    return bool(is_unknown) or any(map(_did_something, log.changes))
+
+
+def _did_something(change: Logged) -> bool:
+    return change.new is None or bool(change.new) or change.reported
 
 
 def find_run(shelf: Shelf, jid: str, *, changing: bool = False) -> list[Entry]:
@@ -70,18 +35,41 @@ def find_run(shelf: Shelf, jid: str, *, changing: bool = False) -> list[Entry]:
     entries = [entry for entry in shelf.entries() if entry.parts & {"run", "log"}]
     if jid == "last":
         heads = ((entry, head) for entry in entries if (head := entry.head()))
-        wanted = (entry for entry, head in heads if not changing or (not head["undoes"] and has_changes(entry)))
+        wanted = (entry for entry, head in heads if not changing or (not head["undoes"] and may_have_changed(entry)))
         if (last := next(wanted, None)) is None or not last.ids:
             return [last] if last else []
         jid = last.ids[0]
     return [entry for entry in reversed(entries) if jid in entry.ids and entry.head()]
 
 
-def summary(entry: Entry) -> dict[str, Any] | None:
-    if (head := entry.head()) is None:
+def summary(*entries: Entry) -> dict[str, Any] | None:
+    """One run, or all the runs of one job."""
+    if (head := entries[0].head()) is None:
         return None
-    shown = {key: head.get(key) for key in ("jid", "rollout", "fun", "user", "started", "ended", "undoes")}
-    return shown | {"undoable": "log" in entry.parts, "undone": entry.is_undone()}
+    shown = {key: head.get(key) for key in ("jid", "rollout", "fun", "user", "started", "undoes")}
+    states = [state for entry in entries for state in read_states(entry)]
+    changed, failed = sum(each["changed"] for each in states), sum(each["result"] is False for each in states)
+    usual = "failed" if failed else "changed" if changed or head["undoes"] else "unchanged"
+    endings = [entry.ending() for entry in entries if "log" in entry.parts]
+    is_over, is_partial = bool(endings) and all(endings), any(each and each.get("left") for each in endings)
+    return shown | {
+        "ended": (entries[-1].head() or {}).get("ended"),
+        "outcome": next(filter(None, map(_mishap, entries)), usual),
+        "changed": changed,
+        "failed": failed,
+        "undoable": bool(endings),
+        "undone": is_over and not is_partial,
+        "partly_undone": any(entry.notes() for entry in entries) and (is_partial or not is_over),
+    }
+
+
+def _mishap(entry: Entry) -> str | None:
+    if "run" in entry.parts:
+        head = entry.stored_head("run")
+        return "damaged" if not head or entry.states() is None else "interrupted" if head.get("interrupted") else None
+    if is_running(entry):
+        return "running"
+    return "interrupted" if "open" in entry.parts else "damaged" if read_log(entry).damage else None
 
 
 def split_tag(tag: str) -> dict[str, str]:
@@ -90,12 +78,27 @@ def split_tag(tag: str) -> dict[str, str]:
 
 
 def read_states(entry: Entry) -> list[dict[str, Any]]:
-    states = []
-    for state in entry.states():
-        state.pop("opaque", None)
+    """From the record. For a run that was killed, or whose record has gone, the log has those that changed things."""
+    states, recorded = [], entry.states()
+    for state in _logged_states(entry) if recorded is None else recorded:
+        for key in ("opaque", "reversible"):
+            state.pop(key, None)
         lists: dict[str, Any] = {"causes": [], "needs": [], "paths": []}
         states.append(split_tag(state["tag"]) | _USUAL | lists | state | {"start": state["start"] / 1e6})
     return states
+
+
+def _logged_states(entry: Entry) -> list[dict[str, Any]]:
+    states: dict[str, dict[str, Any]] = {}
+    began = (entry.head() or {}).get("started", 0)
+    for change in filter(_did_something, read_changes(entry)):
+        tag = change.tag or change.function.replace(".", f"_|-{change.state}_|-{change.state}_|-", 1)
+        blank = {"tag": tag, "sls": change.sls, "start": (change.at - began) * 1e6, "duration": 0.0, "paths": []}
+        state = states.setdefault(tag, blank | {"changed": True})
+        state["paths"] += change.paths
+        if change.new is None:
+            state |= {"result": None, "comment": UNENDED}
+    return list(states.values())
 
 
 def changes_to(shelf: Shelf, path: str) -> Iterator[dict[str, Any]]:
@@ -109,15 +112,3 @@ def changes_to(shelf: Shelf, path: str) -> Iterator[dict[str, Any]]:
                     action = "removed" if change.new[each] is None else "changed" if change.old[each] else "created"
                     by = {"state": change.state, "sls": change.sls, "function": change.function, "action": action}
                     yield (summary(entry) or {}) | by
-
-
-def is_running(entry: Entry) -> bool:
-    """Whether a run is under way. One that is younger than `LIVE_INTERVAL` does not show yet."""
-    try:
-        with open(entry.path("live"), "rb") as file:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
-    except FileNotFoundError:
-        pass
-    return False

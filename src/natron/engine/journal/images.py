@@ -12,7 +12,7 @@ from natron.system.files import CHUNK
 
 LARGEST_HASHED = 256 << 20
 """A larger file is known by its size and time of change."""
-_KERNEL_FILES = ("/proc/", "/sys/")
+KERNEL_FILES = ("/proc/", "/sys/")
 
 
 class Image(NamedTuple):
@@ -91,7 +91,7 @@ def take_image(
 def can_copy(path: str, found: os.stat_result) -> bool:
     """A kernel setting is not read: that may block, and what it shows is often not what it accepts."""
     readable = os.access(path, os.R_OK, effective_ids=True)
-    return readable and found.st_size <= LARGEST_HASHED and not path.startswith(_KERNEL_FILES)
+    return readable and found.st_size <= LARGEST_HASHED and not path.startswith(KERNEL_FILES)
 
 
 def _identify(path: str, found: os.stat_result, copy: Callable[[bytes], object] | None) -> tuple[str, int]:

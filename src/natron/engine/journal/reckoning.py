@@ -9,16 +9,18 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from natron.engine.journal.history import Logged, read_changes, split_tag
+from natron.data.secrets import MASK
+from natron.engine.journal.history import read_changes, split_tag
 from natron.engine.journal.images import Folders, Image, alike, is_dir, take_image
+from natron.engine.journal.log import UNDECLARED as UNDECLARED
+from natron.engine.journal.log import Log, Logged, read_log
+from natron.engine.journal.moves import Moves
 from natron.engine.journal.restoring import Original, is_stray
-from natron.engine.journal.shelf import Entry, Shelf, read_lines
+from natron.engine.journal.shelf import Entry, Shelf
 from natron.system.access import group_name, octal, user_name
 
 CUT_OFF_GRACE = 60
 """What a killed change left is unknown, so a path altered within this many seconds of its start counts as its work."""
-UNDECLARED = "the journal cannot take back what it did"
-"""The reason for a change that gave neither a way back nor a reason, which no built-in state may do."""
 
 Outcome = Literal["pending", "done", "edited", "irreversible", "failed"]
 _KINDS = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
@@ -28,7 +30,7 @@ _KINDS = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
 class Step:
     """One path to put back, one call to make, or one change that must stay."""
 
-    action: Literal["restore", "remove", "call", "none"]
+    action: Literal["restore", "move", "remove", "call", "none"]
     name: str
     state: str
     detail: str = ""
@@ -36,6 +38,10 @@ class Step:
     reason: str = ""
     change: Logged | None = None
     original: Original | None = None
+    now: Image | None = None
+    """What is at the path."""
+    holder: str | None = None
+    """Where the run left what was at this path. That place is not touched until it is back here."""
 
     @property
     def is_last(self) -> bool:
@@ -53,8 +59,9 @@ class Reckoning:
     def __init__(self, shelf: Shelf, entries: list[Entry]) -> None:
         self._shelf = shelf
         self._entries = entries
-        self.changes = [change for entry in entries for change in read_changes(entry)]
-        notes = [(entry.stem, line) for entry in entries for line in read_lines(entry.path("undone"))]
+        self._logs = [read_log(entry) for entry in entries]
+        self.changes = [change for log in self._logs for change in log.changes]
+        notes = [(entry.stem, line) for entry in entries for line in entry.notes()]
         self._reversed = {(stem, line["reversed"]) for stem, line in notes if "reversed" in line}
         self.was_cut_off = bool(notes) and "paused" not in notes[-1][1]
         """Whether an earlier undo of this run was killed."""
@@ -72,9 +79,14 @@ class Reckoning:
                 steps.append(step)
             first = [path for path in change.paths if self._history[path][0] is change]
             steps += filter(None, map(self._for_path, sorted(first)))
-        self._check_folders([step for step in steps if step.original])
+        paths = {step.name: step for step in steps if step.original}
+        self._find_contents(paths)
+        self._check_folders(list(paths.values()))
         last = {step.name: step for step in steps if step.is_last}
-        staying = {(step.name, step.state): step for step in (*steps, *self._unlogged()) if step.action == "none"}
+        unlogged = [
+            step for entry, log in zip(self._entries, self._logs, strict=True) for step in _unlogged(entry, log)
+        ]
+        staying = {(step.name, step.state, step.reason): step for step in (*steps, *unlogged) if step.action == "none"}
         in_turn = [step for step in steps if step.action != "none" and not step.is_last]
         return [*in_turn, *last.values(), *staying.values()]
 
@@ -100,10 +112,7 @@ class Reckoning:
         if alike(old, now):
             return None
         step = Step("restore" if old else "remove", path, changes[0].state, _difference(old, now), original=original)
-        if old and not (now and now.has_content_of(old)) and not original.is_saved():
-            if old.identity is None:
-                return step.stop("irreversible", "it is gone, and the run changed only its owner or mode")
-            return step.stop("irreversible", "its old content is not in the journal: too large, unreadable or damaged")
+        step.now = now
         last = changes[-1]
         if last.new is None:
             is_runs_work = found is None or found.st_ctime <= last.at + CUT_OFF_GRACE
@@ -111,9 +120,52 @@ class Reckoning:
         else:
             is_runs_work = alike(last.new[path], now) or (self.was_cut_off and now is None)
         if is_runs_work:
-            return step
+            source = self._lost_source(path, last) if now and now.kind == stat.S_IFREG else None
+            return step.stop("edited", f"it may be the only copy, since {source} has gone") if source else step
         by = f" by job {jid}" if (jid := self._changed_later.get(("file", path))) else ""
         return step.stop("edited", f"{'changed' if now else 'removed'}{by} since the run")
+
+    def _lost_source(self, path: str, change: Logged) -> str | None:
+        """The file of this machine that `path` was copied from, if something other than the run has removed it."""
+        if not change.copied:
+            return None
+        source, top = change.copied
+        origin = source if os.path.isfile(source) else source + path.removeprefix(top)
+        return None if os.path.lexists(origin) or not {origin, source}.isdisjoint(self._history) else origin
+
+    def _find_contents(self, steps: dict[str, Step]) -> None:
+        """Old content comes back from where the run moved it, else from the journal, else from a copy that it made."""
+        moves, holders = Moves(self.changes), set[str]()
+        wanting = [
+            (step, step.original, old)
+            for step in steps.values()
+            if step.original and (old := step.original.image) and not is_dir(old)
+            if not (step.now and step.now.has_content_of(old))
+        ]
+        unsaved = []
+        for step, original, old in wanting:
+            there = steps.get(moves.destination(step.name) or "")
+            if there and (there.name in holders or not there.now or there.now.kind != old.kind):
+                there = None
+            if there and there.outcome == "pending" and _was_moved(old, there.now):
+                holders.add(_pair(step, there))
+            elif not original.is_saved():
+                unsaved.append((step, old, there))
+        copies: dict[str | None, list[Step]] = {}
+        for step in steps.values() if unsaved else ():
+            if step.now and step.now.kind == stat.S_IFREG and step.now.identity and step.name not in holders:
+                copies.setdefault(step.now.identity, []).append(step)
+        for step, old, there in unsaved:
+            if there and there.outcome == "edited":
+                if step.outcome == "pending":
+                    step.stop("edited", f"it was moved to {there.name}, which has changed since")
+                _pair(step, there)
+            elif same := copies.get(old.identity):
+                _pair(step, same.pop())
+            else:
+                step.stop("irreversible", _why_unsaved(step, old))
+                if there:
+                    there.stop("irreversible", f"it is all that is left of {step.name}")
 
     def _check_folders(self, steps: list[Step]) -> None:
         """A folder can go only if it is emptied, and a path come back only if its folder does."""
@@ -133,31 +185,63 @@ class Reckoning:
             if old and not self._folders[folder] and folder not in by_path:
                 step.stop("edited", f"{folder} is no longer a folder")
 
-    def _unlogged(self) -> Iterator[Step]:
-        for entry in self._entries:
-            stopped = [
-                line["stopped"] for line in (entry.head() or {}, *read_lines(entry.path("log"))) if line.get("stopped")
-            ]
-            if stopped:
-                yield Step("none", "the rest of the run", "").stop("irreversible", f"the journal stopped: {stopped[0]}")
-            for state in () if "log" in entry.parts else entry.states():
-                if state.get("opaque") or state.get("paths"):
-                    about = split_tag(state["tag"])
-                    reason = "its journal has expired" if state.get("paths") else UNDECLARED
-                    yield Step("none", about["function"], about["id"]).stop("irreversible", reason)
-
     @cached_property
     def _changed_later(self) -> dict[tuple[str, str], str]:
         """The latest job to have changed each thing since, leaving out undos and what they took back."""
         later: dict[tuple[str, str], str] = {}
         for entry in reversed(self._shelf.entries()):
-            if entry.stem > self._entries[-1].stem and not entry.is_undone():
+            if entry.tick > self._entries[-1].tick and not entry.ending():
                 head = entry.head() or {}
                 for change in () if head.get("undoes") else read_changes(entry):
                     later |= {("file", path): head["jid"] for path in change.paths}
                     if change.effective and not (change.reversal and change.reversal.last):
                         later |= dict.fromkeys(change.things, head["jid"])
         return later
+
+
+def _was_moved(old: Image, now: Image | None) -> bool:
+    """A file too large to hash may have got a new time on its way to another file system."""
+    if now is None or old.identity is None:
+        return False
+    return old.identity == now.identity or (old.kind == stat.S_IFREG and "@" in old.identity and old.size == now.size)
+
+
+def _pair(step: Step, holder: Step) -> str:
+    step.action, step.holder, step.detail = "move", holder.name, f"back from {holder.name}"
+    if step.outcome == "edited" and holder.outcome == "pending":
+        holder.stop("edited", f"it was {step.name}, which has been changed since")
+    return holder.name
+
+
+def _why_unsaved(step: Step, old: Image) -> str:
+    if old.identity is None:
+        return "it is gone, and the run changed only its owner or mode"
+    if old.offset is None or step.original is None:
+        return "its old content is not in the journal: it was too large, or could not be read"
+    return f"its old content is damaged or missing in {step.original.data}"
+
+
+def _unlogged(entry: Entry, log: Log) -> Iterator[Step]:
+    """What the run did that its log cannot take back. The record, which is a separate file, names the states."""
+    states, stopped = entry.states(), (entry.head() or {}).get("stopped") or log.stopped
+    gap = log.damage or (stopped and f"the journal stopped: {stopped}")
+    if "log" not in entry.parts and states is None:
+        gap = f"{entry.path('run')} is empty or damaged, as when the disk was full, and there is no log"
+    if gap:
+        yield Step("none", "the rest of the run", "").stop("irreversible", gap)
+    logged = {path for change in log.changes for path in change.old}
+    listed = {change.state for change in log.changes if change.opaque}
+    for state in states or ():
+        about = split_tag(state["tag"])
+        for path in sorted(set(state.get("paths", ())) - logged):
+            reason = gap or (f"{entry.path('log')} is cut short" if "log" in entry.parts else "its journal has expired")
+            if MASK not in path or "log" not in entry.parts:
+                yield Step("none", path, about["id"]).stop("irreversible", reason)
+        if (reason := state.get("opaque")) and about["id"] not in listed:
+            reason = reason if isinstance(reason, str) else UNDECLARED
+            yield Step("none", about["function"], about["id"]).stop("irreversible", reason)
+        elif state.get("reversible") and "log" not in entry.parts:
+            yield Step("none", about["function"], about["id"]).stop("irreversible", "its journal has expired")
 
 
 def _original(path: str, changes: list[Logged]) -> Original:

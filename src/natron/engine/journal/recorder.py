@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import os
 import stat
 import threading
@@ -11,19 +12,21 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from natron.data.secrets import MASK
-from natron.engine.journal.images import Folders, Image, alike, can_copy, is_dir, read_xattrs, take_image
-from natron.engine.journal.shelf import VERSION, Shelf, discard, encode, open_private, write_all, write_lines
-from natron.sdk.plan import Irreversible
+from natron.engine.journal.clock import moment
+from natron.engine.journal.images import KERNEL_FILES, Folders, Image, alike, can_copy, is_dir, read_xattrs, take_image
+from natron.engine.journal.log import UNENDED, LogWriter, why_irreversible
+from natron.engine.journal.shelf import VERSION, Shelf, discard, encode, open_private, write_lines
+from natron.sdk.plan import Irreversible, Reversal
 
 if TYPE_CHECKING:
     from natron.engine.chunk import Chunk
     from natron.engine.requisites import Result
     from natron.engine.run import Run
     from natron.sdk.context import Context
-    from natron.sdk.plan import Footprint, Report, Reversal
+    from natron.sdk.plan import Footprint, Report
 
 LIVE_INTERVAL = 0.5
-_LARGEST_BEHIND_LINK = 1 << 20
+_LARGEST_BEHIND_LINK = _SMALL = 1 << 20
 _DISK_RESERVE = 32 << 20
 _LONGEST_COMMENT = 500
 
@@ -31,8 +34,10 @@ _LONGEST_COMMENT = 500
 class _Begun(NamedTuple):
     number: int
     old: dict[str, Image | None]
-    is_opaque: bool
-    """Whether it does something that nothing takes back."""
+    irreversible: str | None
+    """Why it does something that nothing takes back."""
+    unsaved: set[str]
+    """The files whose content it may destroy, and the journal does not hold."""
 
 
 class Recorder:
@@ -45,27 +50,36 @@ class Recorder:
         rollout = (job.metadata or {}).get("rollout")
         self.entry = self._shelf.new_entry(job.jid, rollout)
         self._head: dict[str, Any] = {"version": VERSION, "jid": job.jid, "rollout": rollout and str(rollout)}
-        self._head |= {"fun": job.fun, "user": job.user, "started": time.time(), "undoes": undoes}
+        self._head |= {"fun": job.fun, "user": job.user, "undoes": undoes, **moment()}
         self._lock = threading.Lock()
-        self._log: int | None = None
-        self._data: int | None = None
-        self._unwritten: list[Any] = [self._head]
-        self._log_size = self._data_size = self._count = 0
+        self._log = LogWriter(self.entry, self._head)
+        self._count = 0
+        self._is_needed = False
         self._begun: dict[int, _Begun] = {}
         self._paths: dict[Chunk, list[str]] = {}
-        self._opaque: set[Chunk] = set()
+        self._irreversible: dict[Chunk, str] = {}
+        self._lost: dict[Chunk, list[str]] = {}
+        self._unrecorded: set[Chunk] = set()
+        self._reversible: set[Chunk] = set()
         self._folders = Folders()
         self.trouble: str | None = None
         """Why recording stopped."""
 
     def before(self, chunk: Chunk, footprint: Footprint | None, reversal: Reversal | Irreversible | None) -> None:
-        with self._writing():
-            if not self.trouble and (footprint is None or footprint.writes or reversal):
-                self._begin(chunk, footprint, reversal)
+        if footprint is None or footprint.writes or reversal:
+            with self._writing():
+                if not self.trouble:
+                    self._begin(chunk, footprint, reversal)
+            if self.trouble:
+                self._unrecorded.add(chunk)
+
+    def holds_all(self, chunk: Chunk) -> bool:
+        """Whether the journal has the content of every file that the change now beginning may destroy."""
+        return not self.trouble and id(chunk) in self._begun and not self._begun[id(chunk)].unsaved
 
     def after(self, chunk: Chunk, footprint: Footprint | None, report: Report) -> None:
         with self._writing():
-            if (begun := self._begun.pop(id(chunk), None)) is None or self.trouble:
+            if (begun := self._begun.pop(id(chunk), None)) is None:
                 return
             folders, new = self._folders, {}
             if not begun.old or any(map(is_dir, begun.old.values())):
@@ -74,27 +88,45 @@ class Recorder:
                 image = take_image(path, folders.lstat(path), content=not old or old.identity is not None)
                 if not alike(old, image):
                     new[path] = image and image[:4]
+                    if path in begun.unsaved and not (old and image and image.has_content_of(old)):
+                        self._lost.setdefault(chunk, []).append(path)
             effective = bool(report.changes) or report.result is not False
-            if begun.is_opaque and report.changes:
-                self._opaque.add(chunk)
+            if begun.irreversible and report.changes:
+                self._irreversible[chunk] = begun.irreversible
             self._paths.setdefault(chunk, []).extend(new)
-            self._add({"end": begun.number, "new": new, "effective": effective, "reported": bool(report.changes)})
+            line = {"end": begun.number, "new": new, "effective": effective, "reported": bool(report.changes)}
+            self._log.add(encode(line))
 
     def _begin(self, chunk: Chunk, footprint: Footprint | None, reversal: Reversal | Irreversible | None) -> None:
-        writes = footprint.writes if footprint else ()
-        things = [thing for thing in writes if thing.kind not in ("file", "dir")]
-        old = self._save(footprint) if footprint and len(things) < len(writes) else {}
+        if not self._count:
+            self._ctx.opts.paths.ensure(self._shelf.folder)
         self._count += 1
-        is_opaque = isinstance(reversal, Irreversible) if reversal else not footprint or bool(things)
-        begun = self._begun[id(chunk)] = _Begun(self._count, old, is_opaque)
+        things = [thing for thing in (footprint.writes if footprint else ()) if thing.kind not in ("file", "dir")]
+        old = self._save(footprint) if footprint and len(things) < len(footprint.writes) else {}
         redact, low = self._ctx.secrets.redact, chunk.low
-        line = {"begin": begun.number, "at": time.time(), "old": old, "things": things, "opaque": begun.is_opaque}
+        reason = redact(why_irreversible(footprint, reversal))
+        line = {"begin": self._count, "at": time.time(), "old": old, "things": things, "opaque": bool(reason)}
         line |= {"state": redact(str(low["__id__"])), "sls": low.get("__sls__"), "function": chunk.function}
-        if isinstance(reversal, Irreversible):
-            line["reason"] = redact(reversal.reason)
-        elif reversal:
+        line["tag"] = redact(chunk.tag)
+        if reason:
+            line["reason"] = reason
+        elif isinstance(reversal, Reversal):
             line["reversal"] = reversal._replace(description=redact(reversal.description))._asdict()
-        self._add(line, needed=bool(old or reversal))
+        moves = [(_spelt(source), _spelt(path)) for source, path in (footprint.moves if footprint else ())]
+        if moves:
+            line["moves"] = moves
+        if chunk.function == "file.copy":
+            line["copied"] = os.path.realpath(str(low.get("source"))), _spelt(str(low["name"]))
+        text = encode(line)
+        if self._log.log_size + self._log.data_size + len(text) > self._shelf.room_for_logs:
+            raise OSError(errno.EDQUOT, "the run changed more than journal_max_mb has room for")
+        self._log.add(text)
+        if "reversal" in line:
+            self._reversible.add(chunk)
+        if old or "reversal" in line:
+            self._log.sync()
+            self._is_needed = True
+        self._begun[id(chunk)] = _Begun(self._count, old, reason, _unsaved(old, moves))
 
     def _save(self, footprint: Footprint) -> dict[str, Image | None]:
         folders, old = self._folders, {}
@@ -103,48 +135,21 @@ class Recorder:
             if found is None or not content:
                 old[path] = take_image(path, found, content=False)
                 continue
-            offset = self._data_size if self._can_save(path, found) else None
-            image = take_image(path, found, copy=None if offset is None else self._copy)
+            offset = self._log.data_size if self._can_save(path, found) else None
+            image = take_image(path, found, copy=None if offset is None else self._log.copy)
             old[path] = image and image._replace(offset=offset, xattrs=read_xattrs(path))
         return old
 
     def _can_save(self, path: str, found: os.stat_result) -> bool:
-        """Contents leave a quarter of the room to the log, and no one file takes more than a third."""
-        room, size = self._shelf.room_for_logs, found.st_size
-        if not stat.S_ISREG(found.st_mode) or size > min(room // 3, room * 3 // 4 - self._data_size):
+        """Contents leave a quarter of the room to the log, and large ones leave room on the disk."""
+        room, size = self._shelf.room_for_logs * 3 // 4 - self._log.data_size, found.st_size
+        if not stat.S_ISREG(found.st_mode) or size > min(self._shelf.largest_file, room):
             return False
-        if self._data is None:
-            self._data = self._open("data")
-        if size > _LARGEST_BEHIND_LINK:
-            disk = os.fstatvfs(self._data)
+        if size + self._log.data_size > _SMALL:
+            disk = os.statvfs(self._shelf.folder)
             if disk.f_bavail * disk.f_frsize < size + _DISK_RESERVE:
                 return False
         return can_copy(path, found)
-
-    def _copy(self, chunk: bytes) -> None:
-        assert self._data is not None
-        write_all(self._data, chunk)
-        self._data_size += len(chunk)
-
-    def _open(self, part: str) -> int:
-        self._ctx.opts.paths.ensure(self._shelf.folder)
-        return open_private(self.entry.path(part))
-
-    def _add(self, line: dict[str, Any], needed: bool = False) -> None:
-        """Lines wait in memory until there is something to take back, so a run of commands writes no log."""
-        self._unwritten.append(line)
-        if self._log is None:
-            if not needed:
-                return
-            self._log = self._open("log")
-        text = "".join(f"{encode(each)}\n" for each in self._unwritten).encode()
-        self._unwritten.clear()
-        self._log_size += len(text)
-        if self._log_size + self._data_size > self._shelf.room_for_logs and "begin" in line:
-            self.trouble = "the run changed more than journal_max_mb has room for"
-            head = f"{encode(self._head)}\n" if self._log_size == len(text) else ""
-            text = f"{head}{encode({'stopped': self.trouble})}\n".encode()
-        write_all(self._log, text)
 
     @contextlib.contextmanager
     def _writing(self) -> Iterator[None]:
@@ -152,33 +157,52 @@ class Recorder:
             try:
                 yield
             except OSError as error:
-                self.trouble = self.trouble or (f"{error.filename}: " if error.filename else "") + str(error.strerror)
+                place = error.filename or (self._shelf.folder if error.errno != errno.EDQUOT else None)
+                self.trouble = self.trouble or (f"{place}: " if place else "") + str(error.strerror)
+                with contextlib.suppress(OSError):
+                    self._log.stop(self.trouble)
 
     def follow(self, run: Run) -> dict[str, Result]:
-        """Execute a run and record it."""
+        """Execute a run and record it. Each state whose change the journal does not hold gets a warning."""
         with self._showing_position(run):
             try:
                 results = run.execute()
+            except BaseException:
+                self._head["interrupted"] = True
+                raise
             finally:
                 self.close(self._describe(run))
-        if self.trouble and (changed := [result for result in results.values() if result["changes"]]):
-            warning = f"This run cannot be wholly undone, because the journal stopped: {self.trouble}"
-            changed[-1].setdefault("warnings", []).append(warning)
+        for tag, result in zip(run.results, results.values(), strict=False):
+            if result["changes"] and tag in run.turns and (reason := self._why_not_held(run.turns[tag][0])):
+                result.setdefault("warnings", []).append(self._ctx.secrets.redact(f"This cannot be undone: {reason}"))
         return results
 
+    def _why_not_held(self, chunk: Chunk) -> str | None:
+        if chunk in self._unrecorded:
+            return f"the journal stopped: {self.trouble}"
+        if (lost := self._lost.get(chunk)) and not chunk.low.get("no_log"):
+            others = f" and {len(lost) - 1} more" if lost[1:] else ""
+            return f"the journal had no room for the old content of {lost[0]}{others}, or could not read it"
+        return None
+
     def close(self, states: list[dict[str, Any]]) -> None:
+        """A run of commands alone keeps no log, unless it did not end."""
+        is_sealed = is_recorded = False
+        keep = bool(self._log.log_size) and (self._is_needed or bool(self._begun))
         with self._writing():
-            for descriptor in (self._data, self._log):
-                if descriptor is not None:
-                    try:
-                        if self._data_size:  # Once a run: a kill loses nothing, and only a power cut needs this.
-                            os.fsync(descriptor)
-                    finally:
-                        os.close(descriptor)
+            if keep:
+                self._log.seal(self.trouble)
+                is_sealed = True
         with self._writing():
             self._ctx.opts.paths.ensure(self._shelf.folder)
-            write_lines(self.entry.path("run"), self._head | {"ended": time.time(), "stopped": self.trouble}, states)
+            head = self._head | {"ended": time.time(), "stopped": self.trouble}
+            write_lines(self.entry.path("run"), head, states)
+            is_recorded = True
         with self._writing():
+            # An empty record still shows that a run came after the others, so `last` does not mean one of those.
+            if not is_recorded and not any(state.get("changed") for state in states):
+                discard(self.entry.path("run"))
+            self._log.close(keep=keep, is_sealed=is_sealed)
             self._shelf.prune(self.entry)
 
     def _describe(self, run: Run) -> list[dict[str, Any]]:
@@ -186,9 +210,9 @@ class Recorder:
         states, secrets = [], self._ctx.secrets
         began = self._head["started"]
         for tag, (chunk, start) in run.turns.items():
-            if (result := run.results.get(tag)) is None:
-                continue
-            state = {"tag": tag, "sls": result["__sls__"], "start": int((start - began) * 1e6)}
+            unended = {"result": None, "changes": id(chunk) in self._begun, "duration": 0.0, "comment": UNENDED}
+            result = run.results.get(tag, unended)
+            state = {"tag": tag, "sls": chunk.low.get("__sls__"), "start": int((start - began) * 1e6)}
             state["duration"] = result["duration"]
             ran, reason, causes = run.why[tag]
             if result["result"] is not True or not ran:
@@ -203,11 +227,19 @@ class Recorder:
             if chunk.needs:
                 state["needs"] = [each.tag for each in chunk.waits_for()]
             if result["changes"]:
-                state |= {"changed": True, "opaque": chunk in self._opaque}
+                state |= {"changed": True, "opaque": self._irreversible.get(chunk, False)}
+                if chunk in self._unrecorded:
+                    state["opaque"] = self._why_not_held(chunk)
+                if chunk in self._reversible:
+                    state["reversible"] = True
             if paths := self._paths.pop(chunk, None):
                 state["paths"] = paths[:1000]
             states.append(state)
         return secrets.redact(states)
+
+    def _open_live(self) -> int:
+        self._ctx.opts.paths.ensure(self._shelf.folder)
+        return open_private(self.entry.path("live"))
 
     @contextlib.contextmanager
     def _showing_position(self, run: Run) -> Iterator[None]:
@@ -219,7 +251,7 @@ class Recorder:
                 return
             import fcntl
 
-            with contextlib.suppress(OSError), open(self._open("live"), "wb", buffering=0) as file:
+            with contextlib.suppress(OSError), open(self._open_live(), "wb", buffering=0) as file:
                 fcntl.flock(file, fcntl.LOCK_EX)
                 shown = None
                 while not over.is_set():
@@ -239,6 +271,21 @@ class Recorder:
         finally:
             over.set()
             thread.join()
+
+
+def _spelt(path: str) -> str:
+    folder, name = os.path.split(os.path.abspath(path))
+    return os.path.join(os.path.realpath(folder), name)
+
+
+def _unsaved(old: dict[str, Image | None], moves: list[tuple[str, str]]) -> set[str]:
+    moved = tuple(f"{source}/" for source, _ in moves)
+    return {
+        path
+        for path, image in old.items()
+        if image and image.kind == stat.S_IFREG and image.identity is not None and image.offset is None
+        if not f"{path}/".startswith((*moved, *KERNEL_FILES))
+    }
 
 
 def _touched(footprint: Footprint, folders: Folders) -> dict[str, bool]:

@@ -14,6 +14,7 @@ from collections.abc import Iterable
 from typing import IO, Any, NamedTuple
 
 from natron.engine.journal.images import Folders, Image, is_dir, take_image
+from natron.engine.journal.log import sync_folder
 from natron.engine.journal.shelf import open_private
 from natron.errors import CommandError
 from natron.system.access import Access
@@ -33,10 +34,10 @@ class Original(NamedTuple):
         image = self.image
         if image is None or image.kind != stat.S_IFREG:
             return image is None or image.kind != stat.S_IFSOCK
-        if image.offset is None or not os.path.exists(self.data):
+        if image.offset is None:
             return False
         digest = hashlib.sha256()
-        with self.content().open() as stream:
+        with contextlib.suppress(OSError), self.content().open() as stream:
             while chunk := stream.read(CHUNK):
                 digest.update(chunk)
         return digest.hexdigest() == image.identity
@@ -46,7 +47,7 @@ class Original(NamedTuple):
         offset, size = self.image.offset, self.image.size
 
         def open_slice() -> IO[bytes]:
-            return io.BufferedReader(_Slice(self.data, offset, size))
+            return io.BufferedReader(_Slice(self.data, offset, size)) if size else io.BytesIO()
 
         return Blob(size, open_slice)
 
@@ -76,11 +77,7 @@ def restore(files: Files, path: str, original: Original) -> bool:
     now = take_image(path, folders.lstat(path), content=bool(old and old.identity is not None))
     if old is None:
         return now is None or _remove(path, now)
-    folder = os.path.dirname(path)
-    if not folders[folder]:
-        if os.path.realpath(folder) != folder:
-            raise CommandError(f"{folder} now leads through a symbolic link")
-        os.makedirs(folder)
+    _make_folder_for(path)
     access = Access(old.uid, old.gid, old.mode)
     if now and now.has_content_of(old):
         files.set_access(path, access, follow=False)
@@ -95,6 +92,33 @@ def restore(files: Files, path: str, original: Original) -> bool:
     else:
         _recreate(files, path, original, replacing=now is not None)
     return True
+
+
+def move_back(files: Files, holder: str, path: str, old: Image) -> None:
+    """Move a file or link back to `path`. Across file systems it leaves `holder` only once it is on disk at `path`."""
+    folders = Folders()
+    if (moved := take_image(holder, folders.lstat(holder), content=False)) is None:
+        raise CommandError(f"{holder} has gone")
+    _make_folder_for(path)
+    if folders[path]:
+        shutil.rmtree(path)
+    try:
+        os.rename(holder, path)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        _recreate(files, path, Original(old._replace(offset=0, size=moved.size), holder), replacing=False)
+        sync_folder(os.path.dirname(path))
+        os.unlink(holder)
+    files.set_access(path, Access(old.uid, old.gid, old.mode), follow=False)
+
+
+def _make_folder_for(path: str) -> None:
+    folder = os.path.dirname(path)
+    if not Folders()[folder]:
+        if os.path.realpath(folder) != folder:
+            raise CommandError(f"{folder} now leads through a symbolic link")
+        os.makedirs(folder)
 
 
 def _remove(path: str, now: Image) -> bool:
@@ -114,6 +138,8 @@ def _recreate(files: Files, path: str, original: Original, replacing: bool) -> N
         if old.kind == stat.S_IFREG:
             with open(open_private(temporary, os.O_EXCL), "wb") as out, original.content().open() as stream:
                 shutil.copyfileobj(stream, out)
+                out.flush()
+                os.fsync(out.fileno())
         elif old.kind == stat.S_IFDIR:
             os.mkdir(temporary, 0o700)
         elif old.kind == stat.S_IFLNK:

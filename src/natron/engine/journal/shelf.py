@@ -1,13 +1,15 @@
 """The journal's folder: its files, their format and their bounds.
 
-A run's files are named `TIME-JID[-ROLLOUT]`, with the local time in nanoseconds, and hold one JSON value a line:
+A run's files are named `TICK-JID[-ROLLOUT]`, and hold one JSON value a line:
 
     .run     the head, then the states: written when the run ends
-    .log     the head, then a line before and a line after each change: only if there is something to take back
+    .log     the head, a line before and a line after each change, and at the end a checksum of all that
     .data    the old contents that the log points into, end to end (not JSON)
+    .open    empty, and locked while the log is being written: a run that was killed leaves it behind
     .undone  what `undo` has done about the run so far
 
-Every line is whole before the change that it describes begins, so only the last can be torn, and it is ignored.
+TICK is that of the run before, plus the nanoseconds that have certainly passed since. So a wrong time of day neither
+reorders runs nor ages them.
 """
 
 from __future__ import annotations
@@ -16,9 +18,9 @@ import contextlib
 import json
 import os
 import time
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from natron.engine.journal.clock import certain_age
 from natron.errors import CommandError
 
 if TYPE_CHECKING:
@@ -27,7 +29,8 @@ if TYPE_CHECKING:
 VERSION = 1
 MOST_RECORDS = 50
 MOST_LOGS = 500
-_LOG_PARTS = ("log", "data", "undone")
+_LOG_PARTS = ("log", "data", "open", "undone")
+_HEAD = {"jid": str, "fun": str, "started": float}
 
 encode = json.JSONEncoder(separators=(",", ":"), default=str, check_circular=False).encode
 
@@ -41,27 +44,26 @@ def write_all(descriptor: int, data: bytes) -> None:
         data = data[os.write(descriptor, data) :]
 
 
-def write_lines(path: str, *values: Any, flags: int = os.O_APPEND) -> None:
-    descriptor = open_private(path, flags)
+def write_lines(path: str, *values: Any) -> None:
+    """Append all of them, or on a full disk none."""
+    descriptor = open_private(path)
+    size = os.fstat(descriptor).st_size
     try:
         write_all(descriptor, "".join(f"{encode(value)}\n" for value in values).encode())
+    except OSError:
+        os.ftruncate(descriptor, size)
+        raise
     finally:
         os.close(descriptor)
 
 
-def read_lines(path: str) -> Iterator[Any]:
-    """The whole lines of a file that may be missing."""
-    with contextlib.suppress(FileNotFoundError), open(path, "rb") as file:
-        for number, line in enumerate(file, 1):
-            if not line.endswith(b"\n"):
-                return
-            try:
-                value = json.loads(line)
-            except ValueError:
-                raise CommandError(f"{path}:{number}: The journal is damaged", hint="Delete that file") from None
-            if number == 1 and isinstance(value, dict) and value.get("version", VERSION) > VERSION:
-                raise CommandError(f"{path} was written by a newer Natron", hint="Upgrade Natron to read it")
-            yield value
+def read_lines(path: str, most: int | None = None) -> list[Any]:
+    """The lines of a file that may be missing, up to the first that is torn or damaged."""
+    values: list[Any] = []
+    with contextlib.suppress(OSError, ValueError, RecursionError), open(path, "rb") as file:
+        while len(values) != most and (line := file.readline()).endswith(b"\n"):
+            values.append(json.loads(line))
+    return values
 
 
 class Entry(NamedTuple):
@@ -76,21 +78,50 @@ class Entry(NamedTuple):
         return os.path.basename(self.stem).split("-")[1:]
 
     @property
-    def started(self) -> float:
-        return int(os.path.basename(self.stem).partition("-")[0]) / 1e9
+    def tick(self) -> int:
+        return int(os.path.basename(self.stem).partition("-")[0])
 
     def path(self, part: str) -> str:
         return f"{self.stem}.{part}"
 
+    def stored_head(self, part: str) -> dict[str, Any] | None:
+        """The head of the record or of the log, if it is whole."""
+        [head] = read_lines(self.path(part), 1) or [None]
+        is_whole = isinstance(head, dict) and all(isinstance(head.get(key), kind) for key, kind in _HEAD.items())
+        return head if is_whole and isinstance(head.get("version"), int) else None
+
     def head(self) -> dict[str, Any] | None:
-        """None for a run that was killed before it had written anything."""
-        return next(read_lines(self.path("run")), None) or next(read_lines(self.path("log")), None)
+        """None for a run that has written nothing yet. If no head can be read, the files' name stands in."""
+        heads = list(filter(None, map(self.stored_head, ("run", "log"))))
+        if known := [head for head in heads if head["version"] <= VERSION]:
+            return {"rollout": None, "undoes": None} | known[0]
+        if heads:
+            raise CommandError(f"{self.stem} was written by a newer Natron", hint="Upgrade Natron to read it")
+        if "run" not in self.parts and ("log" not in self.parts or ("open" in self.parts and not self.size("log"))):
+            return None
+        jid, rollout = [*self.ids, None, None][:2]
+        return {"jid": jid or "", "rollout": rollout, "fun": "a run", "started": self.tick / 1e9, "undoes": None}
 
-    def states(self) -> list[dict[str, Any]]:
-        return [state for line in read_lines(self.path("run")) if isinstance(line, list) for state in line]
+    def states(self) -> list[dict[str, Any]] | None:
+        """None if there is no record, or it is damaged."""
+        lines = read_lines(self.path("run"))
+        states = lines[1] if len(lines) == 2 and isinstance(lines[1], list) else [None]
+        is_whole = all(isinstance(each, dict) and each.keys() >= {"tag", "sls", "start", "duration"} for each in states)
+        return states if is_whole else None
 
-    def is_undone(self) -> bool:
-        return "undone" in self.parts and any("done" in line for line in read_lines(self.path("undone")))
+    def notes(self) -> list[dict[str, Any]]:
+        lines = read_lines(self.path("undone")) if "undone" in self.parts else []
+        return [line for line in lines if isinstance(line, dict)]
+
+    def ending(self) -> dict[str, Any] | None:
+        """The note of an undo that did all it could. Its `left` lists the steps that it could not take."""
+        return next((note for note in self.notes() if "done" in note), None)
+
+    def size(self, part: str) -> int:
+        try:
+            return os.stat(self.path(part)).st_size
+        except FileNotFoundError:
+            return 0
 
 
 class Shelf:
@@ -100,46 +131,67 @@ class Shelf:
         self.lifetime = float(opts["journal_keep_days"]) * 86400
 
     def new_entry(self, *ids: Any) -> Entry:
-        names = [str(time.time_ns()), *(str(each) for each in ids if str(each).isdecimal() and len(str(each)) < 40)]
+        tick = time.time_ns()
+        for latest in self.entries()[:1]:
+            head = latest.stored_head("run") or latest.stored_head("log") or {}
+            tick = latest.tick + 1
+            with contextlib.suppress(TypeError, KeyError):
+                tick += int(certain_age(head) * 1e9)
+        names = [str(tick), *(str(each) for each in ids if str(each).isdecimal() and len(str(each)) < 40)]
         return Entry(os.path.join(self.folder, "-".join(names)), set())
 
     def entries(self) -> list[Entry]:
         """Newest first."""
         found: dict[str, set[str]] = {}
-        with contextlib.suppress(FileNotFoundError):
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
             for name in os.listdir(self.folder):
                 stem, _, part = name.partition(".")
                 if stem.replace("-", "").isdecimal() and stem[0] != "-":
                     found.setdefault(stem, set()).add(part)
-        return [Entry(f"{self.folder}/{stem}", found[stem]) for stem in sorted(found, reverse=True)]
+        order = sorted(found, key=lambda stem: (int(stem.partition("-")[0]), stem), reverse=True)
+        return [Entry(f"{self.folder}/{stem}", found[stem]) for stem in order]
 
     def prune(self, spared: Entry) -> None:
         """Drop the oldest runs until the bounds hold. Records have a quarter of the room, and logs the rest."""
-        entries, oldest = self.entries(), time.time() - self.lifetime
+        entries = self.entries()
         for parts, most, room in (
             (("run", "live"), MOST_RECORDS, self.capacity // 4),
             (_LOG_PARTS, MOST_LOGS, self.room_for_logs),
         ):
             for entry in entries:
-                if paths := [entry.path(part) for part in parts if part in entry.parts]:
+                if present := [part for part in parts if part in entry.parts]:
                     most -= 1
-                    room -= sum(map(_size, paths))
-                    if (most < 0 or room < 0 or entry.started < oldest) and entry.stem != spared.stem:
-                        for path in paths:
-                            discard(path)
+                    room -= sum(map(entry.size, present))
+                    is_due = most < 0 or room < 0 or spared.tick - entry.tick > self.lifetime * 1e9
+                    if is_due and entry.stem != spared.stem and not is_running(entry):
+                        for part in present:
+                            discard(entry.path(part))
 
     @property
     def room_for_logs(self) -> int:
         return self.capacity - self.capacity // 4
 
+    @property
+    def largest_file(self) -> int:
+        """No one file may take more than a quarter of the journal."""
+        return self.room_for_logs // 3
+
+
+def is_running(entry: Entry) -> bool:
+    """Whether a run is under way. One that has changed nothing shows only after `LIVE_INTERVAL`."""
+    import fcntl
+
+    for part in ("open", "live"):
+        try:
+            with open(entry.path(part), "rb") as file:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        except FileNotFoundError:
+            pass
+    return False
+
 
 def discard(path: str) -> None:
     with contextlib.suppress(FileNotFoundError):
         os.unlink(path)
-
-
-def _size(path: str) -> int:
-    try:
-        return os.stat(path).st_size
-    except FileNotFoundError:
-        return 0

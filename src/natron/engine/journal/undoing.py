@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any
 
 from natron.engine.applying import describe
 from natron.engine.chunk import Chunk
+from natron.engine.journal.clock import likely_age
 from natron.engine.journal.history import find_run
 from natron.engine.journal.images import Folders, is_dir
-from natron.engine.journal.reckoning import Reckoning, Step
+from natron.engine.journal.reckoning import Outcome, Reckoning, Step
 from natron.engine.journal.recorder import Recorder
-from natron.engine.journal.restoring import restore, sweep
+from natron.engine.journal.restoring import Original, move_back, restore, sweep
 from natron.engine.journal.shelf import Entry, Shelf, discard, write_lines
 from natron.errors import CommandError
 from natron.sdk.plan import Footprint, Report, Thing
@@ -23,16 +24,30 @@ from natron.sdk.plan import Footprint, Report, Thing
 if TYPE_CHECKING:
     from natron.sdk.context import Context
 
+_WORDS: dict[Outcome, str] = {
+    "pending": "to take back",
+    "done": "taken back",
+    "edited": "left as changed since",
+    "irreversible": "cannot be undone",
+    "failed": "failed",
+}
+
 
 def undo(ctx: Context, jid: str, *, test: bool, force: bool, keep_edits: bool) -> dict[str, Any]:
     """Unless it is told what to do about later edits, one such edit stops all of it."""
     shelf = Shelf(ctx.opts)
     if not (entries := find_run(shelf, jid, changing=True)):
         comment = "no run that changed anything" if jid == "last" else f"no job {jid}"
-        return {"jid": None, "status": "unknown", "result": True, "comment": f"The journal has {comment}", "steps": []}
+        answer = {"jid": None, "status": "unknown", "result": False, "steps": []}
+        return answer | {
+            "comment": f"The journal has {comment}{'' if ctx.opts.get('journal') else ': it is turned off'}"
+        }
     head = entries[0].head() or {}
-    answer = {key: head[key] for key in ("jid", "rollout", "fun", "started")}
-    if all(entry.is_undone() for entry in entries):
+    answer = {key: head[key] for key in ("jid", "rollout", "fun", "started")} | {"age": likely_age(head)}
+    if all(endings := [entry.ending() for entry in entries]):
+        if left := (endings[0] or {}).get("left"):
+            comment = f"It is already undone as far as it can be, and {len(left)} cannot be undone"
+            return answer | {"status": "partial", "result": False, "comment": comment, "steps": left}
         return answer | {"status": "already undone", "result": True, "comment": "It is already undone", "steps": []}
     reckoning = Reckoning(shelf, entries)
     steps = reckoning.steps()
@@ -41,25 +56,39 @@ def undo(ctx: Context, jid: str, *, test: bool, force: bool, keep_edits: bool) -
             step.outcome = "pending"
     outcomes = Counter(step.outcome for step in steps)
     if outcomes["edited"] and not keep_edits:
-        status, result, comment = "refused", False, "Nothing is undone, since that would overwrite later changes"
+        status, comment = "refused", "Nothing is undone, since that would overwrite later changes"
     elif test and outcomes["pending"]:
-        status, result, comment = "pending", True, f"{outcomes['pending']} to take back"
+        status, comment = "pending", _tally(outcomes)
     else:
         if not test:
             sweep(path for each in reckoning.changes if each.new is None or reckoning.was_cut_off for path in each.old)
         if outcomes["pending"]:
             _Undoing(ctx, entries, steps).carry_out()
-            if head["undoes"]:  # The run that this one took back is in force again.
-                for entry in find_run(shelf, head["undoes"]):
+            for entry in find_run(shelf, head["undoes"]) if head["undoes"] else ():
+                with contextlib.suppress(OSError):  # The run that this one took back is in force again.
                     discard(entry.path("undone"))
         outcomes = Counter(step.outcome for step in steps)
-        status, result = (
-            "failed" if outcomes["failed"] else "undone" if outcomes["done"] else "nothing",
-            not outcomes["failed"],
-        )
-        comment = f"{outcomes['done']} taken back" if status != "nothing" else "There is nothing to take back"
+        status, comment = _status(outcomes), _tally(outcomes)
     shown = ctx.secrets.redact([step.as_data() for step in steps])
+    result = status in ("pending", "undone", "nothing")
     return answer | {"status": status, "result": result, "comment": comment, "steps": shown}
+
+
+def _status(outcomes: Counter[Outcome]) -> str:
+    if outcomes["failed"]:
+        return "failed"
+    if outcomes["irreversible"] or outcomes["edited"]:
+        return "partial" if outcomes["done"] else "irreversible" if outcomes["irreversible"] else "refused"
+    return "undone" if outcomes["done"] else "nothing"
+
+
+def _tally(outcomes: Counter[Outcome]) -> str:
+    told = ", ".join(f"{outcomes[outcome]} {words}" for outcome, words in _WORDS.items() if outcomes[outcome])
+    if not told:
+        return "There is nothing to take back"
+    if outcomes["pending"] or outcomes["done"] == outcomes.total():
+        return told
+    return f"{'Only partly undone' if outcomes['done'] else 'Nothing is undone'}: {told}"
 
 
 class _Undoing:
@@ -68,6 +97,7 @@ class _Undoing:
         self._entries = entries
         self._steps = steps
         self._waiting = {step.name: step for step in steps if step.original and step.outcome == "pending"}
+        self._held = {step.holder: step for step in steps if step.holder}
         self._recorder = Recorder(ctx, undoes=(entries[0].head() or {})["jid"])
 
     def carry_out(self) -> None:
@@ -79,7 +109,8 @@ class _Undoing:
                 elif step.outcome == "pending":
                     self._call(step)
             is_whole = not any(step.outcome in ("failed", "edited") for step in self._steps)
-            self._note({"done" if is_whole else "paused": self._ctx.job.jid})
+            left = self._ctx.secrets.redact([step.as_data() for step in self._steps if step.outcome != "done"])
+            self._note({"done": self._ctx.job.jid, "left": left} if is_whole else {"paused": self._ctx.job.jid})
         finally:
             self._recorder.close([])
 
@@ -96,19 +127,48 @@ class _Undoing:
         if old and (above := self._waiting.get(folder)) and above.original and is_dir(above.original.image):
             self._put_back(folder)
         with self._attempt(step):
+            self._vacate(path)
             writes = [path]
             if Folders()[path] and not is_dir(old):
                 for name in os.listdir(path):
                     self._put_back(os.path.join(path, name))
                 if old:
-                    if step.outcome == "pending" and not step.reason and os.listdir(path):
+                    if not step.reason and os.listdir(path):
                         raise CommandError("it is a folder that is not empty")
                     writes += [inner for inner, _ in self._ctx.files.walk(path)]
-            with self._journalled(step, Footprint(writes=[Thing("file", each) for each in writes])), _writable(folder):
-                is_restored = restore(self._ctx.files, path, step.original)
-            step.outcome = "done"
-            if not is_restored:
-                step.stop("irreversible", "it is not empty")
+                    for inner in writes[1:]:
+                        self._vacate(inner)
+            self._replace(step, step.original, writes)
+
+    def _vacate(self, path: str) -> None:
+        """What the run moved here goes home before this place is touched."""
+        if (owner := self._held.get(path)) is None or owner.original is None:
+            return
+        self._put_back(owner.name)
+        if owner.outcome == "pending" and owner.original.is_saved():  # Each waits for the other, as after a swap.
+            owner.holder = None
+        elif owner.outcome != "done":
+            raise CommandError(f"it holds what was at {owner.name}, which could not go back")
+
+    def _replace(self, step: Step, original: Original, writes: list[str]) -> None:
+        files, path, holder = self._ctx.files, step.name, step.holder
+        footprint = Footprint(writes=[Thing("file", each) for each in filter(None, (*writes, holder))])
+        if holder:
+            footprint = footprint._replace(moves=[(holder, path)])
+        is_restored = True
+        with self._journalled(step, footprint) as chunk, _writable(os.path.dirname(path)):
+            if step.reason and _destroys(step) and not self._recorder.holds_all(chunk):
+                raise CommandError(
+                    "the journal cannot keep a copy of what is there now. Move that away, and undo again"
+                )
+            if holder and original.image:
+                with _writable(os.path.dirname(holder)):
+                    move_back(files, holder, path, original.image)
+            else:
+                is_restored = restore(files, path, original)
+        step.outcome = "done"
+        if not is_restored:
+            step.stop("irreversible", "it is not empty")
 
     def _call(self, step: Step) -> None:
         ctx, change = self._ctx, step.change
@@ -132,13 +192,19 @@ class _Undoing:
             step.stop("failed", describe(error))
 
     @contextlib.contextmanager
-    def _journalled(self, step: Step, footprint: Footprint | None) -> Iterator[None]:
+    def _journalled(self, step: Step, footprint: Footprint | None) -> Iterator[Chunk]:
         chunk = Chunk({"state": "journal", "fun": "undo", "__id__": step.state, "name": step.name})
         self._recorder.before(chunk, footprint, None)
         try:
-            yield
+            yield chunk
         finally:
             self._recorder.after(chunk, footprint, Report(changes={step.action: step.name}))
+
+
+def _destroys(step: Step) -> bool:
+    """Whether there is content at the path that will not be there afterwards."""
+    old, now = step.original and step.original.image, step.now
+    return now is not None and os.path.lexists(step.name) and not (old and now.has_content_of(old))
 
 
 @contextlib.contextmanager

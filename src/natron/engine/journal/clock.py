@@ -1,0 +1,38 @@
+"""How much time has passed, on a machine whose time of day may be wrong."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from typing import Any
+
+_SINCE_BOOT = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
+
+
+def moment() -> dict[str, Any]:
+    """Now, as it is stored with a run or a plan."""
+    return {"started": time.time(), "uptime": time.clock_gettime(_SINCE_BOOT), "boot": _boot()}
+
+
+def certain_age(then: dict[str, Any]) -> float:
+    """The seconds since a `moment` that both the time of day and the uptime vouch for. Retention goes by these."""
+    if "uptime" not in then:
+        return 0.0
+    now = moment()
+    is_same_boot = now["boot"] == then["boot"] and now["uptime"] >= then["uptime"]
+    running = now["uptime"] - then["uptime"] if is_same_boot else now["uptime"]
+    return max(min(running, now["started"] - then["started"]), 0.0)
+
+
+def likely_age(then: dict[str, Any]) -> float:
+    """The seconds since a `moment`: by the uptime, or after a reboot by the time of day."""
+    now = moment()
+    if now["boot"] and now["boot"] == then.get("boot"):
+        return now["uptime"] - then["uptime"]
+    return max(now["started"] - then["started"], 0.0)
+
+
+def _boot() -> str:
+    with contextlib.suppress(OSError), open("/proc/sys/kernel/random/boot_id", "rb", buffering=0) as file:
+        return file.read(8).decode()
+    return ""
