@@ -207,3 +207,12 @@ def test_ssh_with_a_key_and_its_passphrase(sandbox, repo, git_commands):
     opts = served(sandbox, {url: [login]})
     assert read(opts, "README") == "readme"
     assert_kept_secret(opts, git_commands, "$ecret")
+
+
+def test_a_damaged_or_lost_file_of_a_checkout_is_written_again(sandbox, repo):
+    opts = served(sandbox, repo.url)
+    local = Path(open_backends(opts).local_path("salt/motd", "base"))
+    local.write_bytes(bytes(4))
+    assert read(opts, "salt/motd") == "base"
+    shutil.rmtree(local.parent)
+    assert read(opts, "salt/motd") == "base"

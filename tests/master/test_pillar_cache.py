@@ -48,3 +48,17 @@ def test_a_render_that_runs_code_is_never_reused(site, tmp_path, source):
     for number in (1, 2):
         (tmp_path / "n").write_text(str(number))
         assert pillar(minion) == {"n": number}
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "{% set c = {'a': {'b': {'c': 1}}, 'n': None | strftime('%s%f')} %}\nn: t{{ c.n }}",
+        "n: t{{ [20] | map('random' ~ '_str') | first | md5 }}",
+        "n: {{ range(99999) | random }}-{{ range(99999) | random }}",
+    ],
+)
+def test_a_render_that_reads_the_clock_or_chance_is_never_reused(site, tmp_path, source):
+    [minion] = site.online(tmp_path.name)
+    site.write("pillar/main.sls", source)
+    assert pillar(minion)["n"] != pillar(minion)["n"]

@@ -111,11 +111,12 @@ def test_a_spooled_return_outlasts_both_daemons(fleet, gate):
     until(lambda: not os.listdir(f"{minion.paths.state}/spool"))
 
 
-def test_a_killed_worker_ends_as_crashed(fleet, gate):
+def test_a_killed_worker_ends_as_crashed_and_takes_its_command_along(fleet, gate):
     minion = fleet.add("a")
     jid = fleet.begin("a", "cmd.run", gate.command)
-    until(gate.starts)
+    [shell] = until(gate.starts)
     os.kill(fleet.call("a", "saltutil.find_job", jid)["pid"], signal.SIGKILL)
+    until(lambda: is_gone(shell))
     returned = fleet.stored(jid, "a")
     assert (returned.state, returned.retcode) == ("crashed", 1)
     assert "killed by signal 9" in returned.value

@@ -1,4 +1,5 @@
 import asyncio
+import os
 import time
 
 import pytest
@@ -7,7 +8,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import event, func, select, text
 
 from natron.errors import CommandError, ConfigError
-from natron.store import cursors, events, jobs, minions, news, schema, tokens
+from natron.store import cursors, events, jobs, minions, news, schema, ticks, tokens
 from natron.store.copying import copy_store
 from natron.store.database import Store, StoreError
 from natron.store.engine import open_engine, release_free_pages, stored_revision
@@ -115,7 +116,7 @@ def test_retention_spares_what_is_recent_or_open(run):
             await store.change(jobs.add, JobRow(digit * 20, created, is_open, b"", b""))
             store.put(schema.results, ResultRow(digit * 20, "a", "done", 0, None, 0, 0, bytes(50_000))._asdict())
             store.put(events.TABLE, an_event(digit, created=created))
-        assert await store.change(jobs.expire, 20) == 1
+        assert await store.change(jobs.expire, 2) == 1
         await store.change(release_free_pages)
         assert [job.jid[0] for job in await store.read(jobs.newest, "9" * 20)] == ["3", "2"]
         assert await store.read(lambda c: c.scalar(select(func.count()).select_from(schema.results))) == 2
@@ -123,6 +124,51 @@ def test_retention_spares_what_is_recent_or_open(run):
         assert await store.change(events.expire, 99, 2) == 2
         store.put(events.TABLE, an_event("next"))
         assert [each.id for each in await store.read(events.after, 0)] == [4]
+
+    run(scenario)
+
+
+def test_order_and_age_go_by_running_time_whatever_the_clock_says(run):
+    async def scenario(store):
+        for digit, created in (("9", 9e9), ("1", 0), ("5", time.time())):
+            await store.change(jobs.add, JobRow("2" + digit * 19, created, False, b"", b""))
+            store.put(events.TABLE, an_event(digit, created=created))
+            await store.committed()
+            await store.change(ticks.add, 60, 100)
+        assert [job.jid[1] for job in await store.read(jobs.newest, "9" * 20)] == ["5", "1", "9"]
+        assert [job.jid[1] for job in await store.read(jobs.newest, "2" + "1" * 19)] == ["9"]
+        old = await store.read(ticks.ago, 100)
+        await store.change(jobs.expire, old.last_job)
+        await store.change(events.expire, old.last_event, 99)
+        assert [job.jid[1] for job in await store.read(jobs.newest, "9" * 20)] == ["5", "1"]
+        assert [each.tag for each in await store.read(events.after, 0)] == ["1", "5"]
+
+    run(scenario)
+
+
+def test_nobody_is_told_that_a_refused_row_is_stored(run):
+    async def scenario(store):
+        store.put(events.TABLE, an_event(None))
+        with pytest.raises(StoreError, match="refused a row"):
+            await store.committed()
+
+    run(scenario)
+
+
+@pytest.mark.parametrize("location", ["sqlite"], indirect=True)
+def test_a_damaged_page_is_named_and_its_rows_are_not_confirmed(run, location):
+    engine = open_engine(location)
+    with engine.connect() as connection:
+        page = connection.scalar(text("SELECT rootpage FROM sqlite_master WHERE name = 'results'"))
+        size = connection.scalar(text("PRAGMA page_size"))
+    engine.dispose()
+    with open(location, "r+b") as file:
+        os.pwrite(file.fileno(), bytes(size), (page - 1) * size)
+
+    async def scenario(store):
+        store.put(schema.results, ResultRow("1" * 20, "a", "done", 0, None, 0, 0, b"")._asdict())
+        with pytest.raises(StoreError, match=r"\.db is damaged"):
+            await store.committed()
 
     run(scenario)
 

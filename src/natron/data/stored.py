@@ -24,10 +24,12 @@ class StoredJson(NamedTuple):
                 stored = json.load(file)
             if stored["version"] > self.version:
                 raise CommandError(f"{path} was written by a later Natron", hint="Upgrade Natron")
-            return stored[self.key]
+            if not isinstance(value := stored[self.key], dict | list):
+                raise TypeError(value)
+            return value
         except FileNotFoundError:
             return None
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, RecursionError):
             raise CommandError(f"{path} is damaged", hint=self.repair) from None
 
     def encode(self, value: Any, default: Callable[[Any], Any] | None = None) -> bytes:

@@ -15,10 +15,8 @@ FORMAT = 1
 
 def write_record(path: str, record: dict[str, Any]) -> None:
     Paths.ensure(os.path.dirname(path))
-    with replacing(path) as file:
+    with replacing(path, durable=True) as file:
         file.write(json.dumps({"version": FORMAT, **record}, default=str).encode())
-        file.flush()
-        os.fsync(file.fileno())
 
 
 def read_record(path: str) -> dict[str, Any] | None:
@@ -26,6 +24,8 @@ def read_record(path: str) -> dict[str, Any] | None:
         with open(path, "rb") as file:
             record = json.load(file)
         version = record.pop("version")
+        if not isinstance(version, int) or version < FORMAT:
+            raise ValueError(version)
     except FileNotFoundError:
         return None
     except (ValueError, KeyError, TypeError, AttributeError):

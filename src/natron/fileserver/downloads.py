@@ -36,9 +36,11 @@ def download(opts: Config, url: str, expected: Checksum | None, *, use_etag: boo
 
     # A server that marks a .tar.gz as gzip-encoded still means its bytes, so they are never decoded.
     headers = {"Accept-Encoding": "identity"}
-    if use_etag and not expected and cache.holds(name) and cache.holds(etag_name):
-        with open(cache.path(etag_name)) as saved:
-            headers["If-None-Match"] = saved.read()
+    if use_etag and not expected and cache.holds(etag_name):
+        with open(cache.path(etag_name), encoding="ascii", errors="replace") as saved:
+            sha256, _, known = saved.read().partition(" ")
+        if known.isascii() and known.isprintable() and known and cache.holds(name, sha256=sha256):
+            headers["If-None-Match"] = known
     with (
         explaining(url),
         http_client(opts, **http_options) as client,
@@ -58,7 +60,8 @@ def download(opts: Config, url: str, expected: Checksum | None, *, use_etag: boo
                 os.unlink(cache.path(etag_name))
     if etag := response.headers.get("ETag"):
         with cache.adding(etag_name) as file:
-            file.write(etag.encode())
+            sha256 = digest.hexdigest() if digest.name == "sha256" else hash_file(path)
+            file.write(f"{sha256} {etag}".encode())
     return path
 
 

@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 _REFSPECS = ("+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*")
 _RETRY_SECONDS = 10
+_MOST_LISTINGS = 256
 _LINGER_SECONDS = 3600
 """How long a superseded commit's folder stays, for the runs that began with it."""
 _VERBATIM = "* -text -filter -ident -working-tree-encoding\n"
@@ -38,6 +39,30 @@ class Refs(NamedTuple):
 
     branches: dict[str, str]
     tags: dict[str, str]
+
+
+class _Blob:
+    """What a file must hold. It is read again only when its status changes."""
+
+    def __init__(self, object_id: str) -> None:
+        self._id = object_id
+        self._verified: tuple[int, int] | None = None
+
+    def is_at(self, path: str) -> bool:
+        try:
+            status = os.stat(path)
+            if self._verified != (status.st_ino, status.st_ctime_ns):
+                digest = hashlib.new("sha1" if len(self._id) == 40 else "sha256", b"blob %d\0" % status.st_size)
+                with open(path, "rb") as file:
+                    if hashlib.file_digest(file, lambda: digest).hexdigest() != self._id:
+                        return False
+                self._verified = status.st_ino, status.st_ctime_ns
+        except OSError:
+            return False
+        return True
+
+
+_listings: dict[str, dict[str, _Blob]] = {}
 
 
 class Repository:
@@ -93,20 +118,63 @@ class Repository:
         return self._git("rev-parse", "--quiet", "--verify", f"{abbreviation}^{{commit}}").stdout.strip() or None
 
     def checkout(self, commit: str) -> str:
-        """The folder that holds a commit's files. It never changes."""
+        """The folder that holds a commit's files. Each must pass `mend` before it is used."""
         folder = self._path("commits", commit)
-        with contextlib.suppress(FileNotFoundError):
+        try:
             os.utime(folder)  # A commit that is pinned by its hash is in use, though no branch leads to it.
-            return folder
-        with self._locked():
-            if not os.path.isdir(folder):
-                scratch = self._path("scratch")
-                shutil.rmtree(scratch, ignore_errors=True)
-                env = {"GIT_INDEX_FILE": f"{scratch}/index", "GIT_WORK_TREE": Paths.ensure(f"{scratch}/files")}
-                self._git("read-tree", "--reset", "-u", commit, env=env).check(f"read {commit} of {self.label}")
-                Paths.ensure(os.path.dirname(folder))
-                os.rename(f"{scratch}/files", folder)
+        except FileNotFoundError:
+            with self._locked():
+                if not os.path.isdir(folder):
+                    Paths.ensure(os.path.dirname(folder))
+                    os.rename(self._unpack(commit), folder)
         return folder
+
+    def mend(self, commit: str, local: str) -> None:
+        """Write a file of a checkout again if it is not what was committed."""
+        blobs, folder = self._blobs(commit), self._path("commits", commit)
+        path = local[len(folder) + 1 :]
+        if path not in blobs:
+            path = os.path.relpath(os.path.realpath(local), os.path.realpath(folder))
+        if path in blobs and not blobs[path].is_at(f"{folder}/{path}"):
+            self._restore(commit, [path])
+
+    def _blobs(self, commit: str) -> dict[str, _Blob]:
+        """A commit's plain files. Those that its checkout has lost are put back when they are first listed."""
+        folder = self._path("commits", commit)
+        if (blobs := _listings.get(folder)) is None:
+            listing = self._read(commit, "ls-tree", "-r", "-z", commit).stdout
+            entries = re.findall(r"(?:^|\0)100\d{3} blob (\w+)\t([^\0]+)", listing)
+            blobs = {path: _Blob(object_id) for object_id, path in entries}
+            if lost := [path for path in blobs if not os.path.lexists(f"{folder}/{path}")]:
+                self._restore(commit, lost)
+            if len(_listings) >= _MOST_LISTINGS:
+                _listings.clear()
+            _listings[folder] = blobs
+        return blobs
+
+    def _restore(self, commit: str, paths: list[str]) -> None:
+        folder = self._path("commits", commit)
+        log.warning("The cached file %s/%s is damaged, and is written again", folder, paths[0])
+        with self._locked():
+            fresh = self._unpack(commit)
+            for path in paths:
+                os.makedirs(os.path.dirname(f"{folder}/{path}"), exist_ok=True)
+                os.replace(f"{fresh}/{path}", f"{folder}/{path}")
+            shutil.rmtree(fresh)
+
+    def _unpack(self, commit: str) -> str:
+        scratch = self._path("scratch")
+        shutil.rmtree(scratch, ignore_errors=True)
+        env = {"GIT_INDEX_FILE": f"{scratch}/index", "GIT_WORK_TREE": Paths.ensure(f"{scratch}/files")}
+        self._read(commit, "read-tree", "--reset", "-u", commit, env=env)
+        return f"{scratch}/files"
+
+    def _read(self, commit: str, *arguments: str, env: Mapping[str, str] | None = None) -> Done:
+        try:
+            return self._git(*arguments, env=env).check(f"read {commit} of {self.label}")
+        except CommandError as error:
+            error.hint = f"If the mirror in {self.folder} is damaged, delete that folder: it is fetched again"
+            raise
 
     def clear(self) -> None:
         with self._locked():
@@ -132,7 +200,7 @@ class Repository:
             raise CommandError(f"Cannot fetch {self.label}: {reason}", hint=hint if unknown_host else None)
         refs = self._list_refs()
         if refs != before:
-            with replacing(self._path("refs.json")) as saved:
+            with replacing(self._path("refs.json"), durable=True) as saved:
                 saved.write(json.dumps(refs).encode())
         self._drop_unused_commits(before, refs)
         return refs
@@ -151,7 +219,7 @@ class Repository:
         try:
             with open(self._path("refs.json"), "rb") as file:
                 return Refs(*json.load(file))
-        except (FileNotFoundError, ValueError):
+        except (FileNotFoundError, ValueError, TypeError):
             return None
 
     def _drop_stale_locks(self) -> None:

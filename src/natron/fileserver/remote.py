@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import contextlib
 import hashlib
 import os
 from collections.abc import Iterable
@@ -15,14 +16,20 @@ from natron.ports import FileEntry, Link
 
 _PATHS_PER_REQUEST = 2000
 _ATTEMPTS = 3
+_SPARE_LIMIT = 16 << 20
 
 
 class RemoteFiles:
     """A `FileClient` for one run: it sees each environment as it was when first used."""
 
-    def __init__(self, link: Link, cache_dir: str, limit: int = CACHE_LIMIT) -> None:
+    def __init__(self, link: Link, cache_dir: str, limit: int = CACHE_LIMIT, spare_dir: str | None = None) -> None:
+        """Small files go to `spare_dir` when the cache cannot be written, so that a full disk can still be cleared."""
         self._link = link
         self._cache = Cache(os.path.join(cache_dir, "content-v1"), limit)
+        self._caches = [
+            self._cache,
+            *([Cache(os.path.join(spare_dir, "content-v1"), _SPARE_LIMIT)] if spare_dir else []),
+        ]
         self._manifests: dict[str, Manifest] = {}
         self._paths: dict[str, list[str]] = {}
         self._envs: list[str] | None = None
@@ -45,13 +52,15 @@ class RemoteFiles:
         entry = self.entry(path, saltenv)
         if entry is None:
             return None
-        if self._holds(path, entry):
-            return self._cache.path(_name(path, entry))
+        if local := self._verified_copy(path, entry):
+            return local
         self.prefetch([path], saltenv)
         for _ in range(_ATTEMPTS):
             if (entry := self.entry(path, saltenv)) is None:
                 return None
-            if self._holds(path, entry) or self._download(path, saltenv, entry):
+            if local := self._verified_copy(path, entry):
+                return local
+            if self._download(path, saltenv, entry):
                 return self._cache.path(_name(path, entry))
             self._ask_about(path, saltenv)
         raise CommandError(f"salt://{path} kept changing on the master while it was being fetched")
@@ -73,8 +82,7 @@ class RemoteFiles:
                     files[path] = files[path]._replace(sha256="")
                     continue
                 files[path] = FileEntry(hashlib.sha256(content).hexdigest(), len(content), files[path].mode)
-                with self._cache.adding(_name(path, files[path])) as file:
-                    file.write(content)
+                self._keep(_name(path, files[path]), content)
 
     def list_files(self, saltenv: str, prefix: str = "") -> list[str]:
         self._manifest(saltenv)
@@ -91,12 +99,12 @@ class RemoteFiles:
             name = f"{hashlib.sha256(str(saltenv).encode()).hexdigest()}.manifest"
             packed = b""
             if self._cache.holds(name):
-                with open(self._cache.path(name), "rb") as saved:
+                with contextlib.suppress(OSError), open(self._cache.path(name), "rb") as saved:
                     packed = saved.read()
             etag = hashlib.sha256(packed).hexdigest()
             if newer := self._link.request("files.manifest", saltenv=str(saltenv), etag=etag):
                 packed = newer
-                with self._cache.adding(name) as file:
+                with contextlib.suppress(OSError), self._cache.adding(name) as file:
                     file.write(packed)
             self._manifests[saltenv] = Manifest.unpack(packed)
             self._paths[saltenv] = list(self._manifests[saltenv].files)
@@ -111,7 +119,25 @@ class RemoteFiles:
         return files.get(path)
 
     def _holds(self, path: str, entry: FileEntry) -> bool:
-        return bool(entry.sha256) and self._cache.holds(_name(path, entry), entry.size)
+        return bool(entry.sha256) and any(cache.holds(_name(path, entry), entry.size) for cache in self._caches)
+
+    def _verified_copy(self, path: str, entry: FileEntry) -> str | None:
+        name = _name(path, entry)
+        for cache in self._caches if entry.sha256 else ():
+            if cache.holds(name, entry.size, entry.sha256):
+                return cache.path(name)
+        return None
+
+    def _keep(self, name: str, content: bytes) -> None:
+        for cache in self._caches:
+            try:
+                with cache.adding(name) as file:
+                    file.write(content)
+                cache.vouch_for(name)
+                return
+            except OSError as error:
+                if cache is self._caches[-1]:
+                    raise CommandError(f"Cannot write to the cache {self._cache.path('')}: {error.strerror}") from None
 
     def _download(self, path: str, saltenv: str, entry: FileEntry) -> bool:
         """Fetch a file range by range. False means that it changed on the way, and nothing is kept."""
@@ -127,6 +153,7 @@ class RemoteFiles:
                     raise _Changed
         except _Changed:
             return False
+        self._cache.vouch_for(_name(path, entry))
         return True
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 from natron.config import Config
@@ -51,7 +52,7 @@ class Remote(NamedTuple):
         settings = {**self.settings, **(overrides or {})}
         checkout = self.repository.checkout(commit)
         folder = os.path.join(checkout, _relative(settings.get("root"))).rstrip("/")
-        return Mount(folder, _relative(settings.get("mountpoint")), fence=checkout)
+        return Mount(folder, _relative(settings.get("mountpoint")), checkout, partial(self.repository.mend, commit))
 
 
 def gitfs_remotes(opts: Config) -> list[Remote]:

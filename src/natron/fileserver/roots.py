@@ -6,7 +6,7 @@ import functools
 import os
 import re
 import stat
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from natron.errors import ConfigError, RefusedError
@@ -23,6 +23,8 @@ class Mount(NamedTuple):
     folder: str
     at: str = ""
     fence: str = ""
+    mend: Callable[[str], None] | None = None
+    """For a folder that is a cache: called with each file's path before it is served."""
 
 
 class Backend(Protocol):
@@ -113,6 +115,8 @@ class Tree:
             if not path.startswith(lead := _lead(mount)):
                 continue
             local = f"{mount.folder}/{path[len(lead) :]}"
+            if mount.mend:
+                mount.mend(local)
             status = _status(local)
             if status and stat.S_ISREG(status.st_mode) and self._allows(mount, path, local):
                 return Found(local, status)
@@ -172,6 +176,8 @@ class Tree:
                         listing.symlinks.setdefault(path, os.readlink(item.path))
                     if not inside and not self._may_leave(mount):
                         continue
+                if mount.mend and wanted:
+                    mount.mend(item.path)
                 if (status := _status(item.path)) is None:
                     continue
                 if stat.S_ISDIR(status.st_mode):

@@ -19,13 +19,15 @@ from natron.wire.frames import pack, unpack
 _KIND = "join"
 _ID_LENGTH = 12
 _LONGEST_TTL = 366 * 86400
+_CLOCK_SLACK = 600
 
 
 async def create(store: Store, fingerprint: str, ttl: float, match: str, uses: int) -> dict[str, Any]:
     if not 0 < ttl <= _LONGEST_TTL or uses < 0:
         raise ArgumentError("A join token lasts between a second and a year, and its uses cannot be negative")
     token = f"natron1.{secrets.token_hex(16)}.{fingerprint.replace(':', '')}"
-    row = TokenRow(stored.digest_of(token), _KIND, time.time() + ttl, pack({"match": match, "uses": uses or None}))
+    terms = {"match": match, "uses": uses or None, "ttl": ttl}
+    row = TokenRow(stored.digest_of(token), _KIND, time.time() + ttl, pack(terms))
     await store.change(stored.save, row)
     return {"token": token, "id": row.digest[:_ID_LENGTH], **_described(row)}
 
@@ -47,6 +49,8 @@ async def spend(store: Store, token: str, minion_id: str) -> None:
     row = await store.read(stored.find, _KIND, digest)  # Read first, so that guesses cost no write.
     if row and not fnmatch.fnmatchcase(minion_id, unpack(row.data)["match"]):
         raise RefusedError("its join token is for other ids")
+    if row and row.expires - time.time() > unpack(row.data).get("ttl", _LONGEST_TTL) + _CLOCK_SLACK:
+        raise RefusedError("its join token was made while the master's clock was ahead, and would last too long")
     if row is None or not await store.change(_use_once, digest):
         raise RefusedError("its join token is unknown, expired, revoked or used up")
 

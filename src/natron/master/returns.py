@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection
 
-from natron.errors import ArgumentError, LimitError, LinkError
+from natron.errors import ArgumentError, LimitError, LinkError, RefusedError, ThrottledError
 from natron.master.jobs import TRIMMED, TrackedJob
 from natron.master.requests import job_record
 from natron.master.watchers import Spool, Value
@@ -18,13 +18,13 @@ from natron.store import schema
 from natron.store.database import replace_rows
 from natron.store.jobs import JobRow, ResultRow
 from natron.wire.frames import pack, unpack
-from natron.wire.jobs import PART_SIZE, Packed, Result
+from natron.wire.jobs import MAX_RETURN, PART_SIZE, Packed, Result
 from natron.wire.summary import summarise
 
 if TYPE_CHECKING:
     from natron.master.core import Master
 
-MAX_UNFINISHED = 2 << 30
+MAX_UNFINISHED = 2 * MAX_RETURN
 """Bytes of parts that one connection may have sent ahead of their returns."""
 MAX_UNFINISHED_VALUES = 64
 _LARGEST_COUNTED = 32 << 20
@@ -49,7 +49,10 @@ class Parts:
             raise ArgumentError(f"Part {index} of the return of {jid} is out of order")
         if sum(spool.size for spool in self._spools.values()) + len(data) > MAX_UNFINISHED:
             del self._spools[key]
-            raise LimitError(f"A return may take at most {MAX_UNFINISHED >> 30} GiB")
+            raise ThrottledError("Too much of other returns is on its way")
+        if self._spools[key].size + len(data) > MAX_RETURN:
+            del self._spools[key]
+            raise LimitError(f"A return may take at most {MAX_RETURN >> 30} GiB")
         self._spools[key].append(data)
 
     def take(self, jid: str, redacted: bool, value: Packed) -> Value:
@@ -73,6 +76,7 @@ def receive(master: Master, minion_id: str, result: Result, parts: Parts) -> Awa
 
 
 async def _receive_slowly(master: Master, minion_id: str, result: Result, kept: Value, real: Value) -> None:
+    await master.store.committed()  # A copy that waits for the store must not be announced a second time.
     job = None if result.origin else master.jobs.open.get(result.jid)
     if job is None or minion_id not in job.waiting:
         if result.origin:
@@ -82,6 +86,8 @@ async def _receive_slowly(master: Master, minion_id: str, result: Result, kept: 
             row = await master.store.change(_own_job, own, minion_id)
         else:
             row = await master.store.read(_job_awaiting, result.jid, minion_id)
+            if row is None and not await master.store.read(stored.find, result.jid):
+                raise RefusedError(f"The master has no record of job {result.jid}")
         if row is None:
             return await master.store.committed()  # Its first copy may still be waiting for the disk.
         job = TrackedJob(row)

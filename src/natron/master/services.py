@@ -20,7 +20,7 @@ from natron.master.engines import engines
 from natron.master.reactor.follower import reactor
 from natron.master.returners import returners
 from natron.master.schedule import schedule
-from natron.store import events, jobs, tokens
+from natron.store import events, jobs, ticks, tokens
 from natron.store.engine import release_free_pages
 
 log = logging.getLogger(__name__)
@@ -54,12 +54,21 @@ async def retention(master: Master) -> AsyncIterator[None]:
         keep_jobs = 60  # Delivery needs each job stored while it runs.
     keep_events = opts.get("keep_events_seconds") or 86400
 
+    last_round = time.monotonic()
+
     async def expire() -> None:
-        while keep_jobs and await store.change(jobs.expire, time.time() - keep_jobs):
+        nonlocal last_round
+        elapsed, last_round = time.monotonic() - last_round, time.monotonic()
+        if not master.feed.leads:
+            return
+        await store.change(ticks.add, elapsed, max(keep_jobs or 0, keep_events))
+        last_job = (await store.read(ticks.ago, keep_jobs)).last_job if keep_jobs else 0
+        while await store.change(jobs.expire, last_job):
             pass
-        while await store.change(events.expire, time.time() - keep_events, MAX_EVENTS):
+        last_event = (await store.read(ticks.ago, keep_events)).last_event
+        while await store.change(events.expire, last_event, MAX_EVENTS):
             pass
-        await store.change(tokens.expire)
+        await store.change(tokens.expire, await store.read(ticks.surely_past))
         await store.change(release_free_pages)
 
     repeat(master, min(60, keep_jobs or 60, keep_events), expire, "Deleting old jobs and events")

@@ -54,6 +54,8 @@ class _Worker:
 
     def stop(self, *, with_children: bool = False) -> None:
         if self.is_alive:
+            if with_children:
+                _end_commands(self._process.pid)
             with contextlib.suppress(ProcessLookupError):
                 (os.killpg if with_children else os.kill)(self._process.pid, signal.SIGKILL)
         (self._streams[1] if self._streams else self._socket).close()
@@ -62,6 +64,16 @@ class _Worker:
     def _reap(self) -> None:
         if self.is_alive:
             asyncio.get_running_loop().call_later(0.1, self._reap)
+
+
+def _end_commands(worker: int) -> None:
+    """Each command that a worker runs leads a process group of its own."""
+    import psutil
+
+    with contextlib.suppress(psutil.Error):
+        for child in psutil.Process(worker).children():
+            with contextlib.suppress(OSError):
+                os.killpg(child.pid, signal.SIGKILL)
 
 
 class WorkerPool:

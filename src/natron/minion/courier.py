@@ -5,7 +5,9 @@ from __future__ import annotations
 import asyncio
 import logging
 
-from natron.errors import ArgumentError, LimitError, LinkError, NatronError, RefusedError
+import msgspec
+
+from natron.errors import ArgumentError, LimitError, LinkError, NatronError, RefusedError, ThrottledError
 from natron.minion.spool import Spool
 from natron.minion.uplink import Uplink
 from natron.node.node import Outcome
@@ -43,7 +45,7 @@ class Courier:
     async def _deliver(self, returned: Return, spooled: bool) -> None:
         jid = returned.heading.jid
         sync = asyncio.get_running_loop().call_later(_SYNC_AFTER, self._spool.sync, jid) if spooled else None
-        pause = 0.25
+        pause, is_stand_in = 0.25, False
         while True:
             try:
                 async with self._slots:
@@ -51,12 +53,15 @@ class Courier:
                     for op, params in returned.requests():
                         await connection.request(op, **params)
                 break
-            except (LimitError, OSError) as error:
-                if returned.heading.value_size > 1024 or isinstance(error, OSError):
-                    returned = _explanation(returned, error)
-            except (RefusedError, ArgumentError) as error:
-                log.error("The master will not take the return of job %s: %s", jid, error)
-                break
+            except ThrottledError:
+                pass
+            except (ArgumentError, LimitError, OSError, RefusedError) as error:
+                if is_stand_in:
+                    break
+                kept = self._spool.set_aside(jid) if spooled else None
+                reason = f"{error}{f'. The minion keeps it as {kept}' if kept else ''}"
+                log.error("The return of job %s cannot be delivered: %s", jid, reason)
+                returned, is_stand_in = _explanation(returned, reason), True
             except NatronError as error:
                 if not isinstance(error, LinkError):
                     log.warning("The master cannot store returns for now: %s", error)
@@ -73,8 +78,9 @@ class Courier:
             self._spool.forget(jid)
 
 
-def _explanation(returned: Return, error: Exception) -> Return:
+def _explanation(returned: Return, reason: str) -> Return:
     """What to send in place of a return that cannot be sent."""
-    origin = returned.heading.origin
-    outcome = Outcome(f"The job ran, but its return cannot be delivered: {error}", 1)
+    if origin := returned.heading.origin:  # Its arguments may be what is too large.
+        origin = msgspec.structs.replace(origin, args=[], kwargs={})
+    outcome = Outcome(f"The job ran, but its return cannot be delivered: {reason}", 1)
     return as_return(origin or Order(returned.heading.jid, ""), outcome, own=origin is not None)

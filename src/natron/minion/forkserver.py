@@ -15,10 +15,13 @@ import sys
 from collections.abc import Callable
 from typing import NoReturn
 
+from natron.system.shell import group_listeners
+
 log = logging.getLogger(__name__)
 
 _REQUEST = struct.Struct("!Q")
 _REPORT = struct.Struct("!QBi")
+_GROUP = struct.Struct("ii?")
 _GOODBYE = 0
 _STARTED, _EXITED, _NOT_STARTED = range(3)
 _TERM_GRACE = 1.0
@@ -118,6 +121,41 @@ def _exit_after(body: Callable[[], None]) -> NoReturn:
         os._exit(status)
 
 
+class _Commands:
+    """The process groups that workers are waiting for. A worker that is killed cannot end its own."""
+
+    def __init__(self) -> None:
+        self.news, self._reports = os.pipe()
+        os.set_blocking(self.news, False)
+        self._workers: dict[int, int] = {}
+
+    def report_from_here(self) -> None:
+        os.close(self.news)
+        worker = os.getpid()
+
+        def report(group: int, is_running: bool) -> None:
+            with contextlib.suppress(OSError):  # The server has gone with its daemon.
+                os.write(self._reports, _GROUP.pack(worker, group, is_running))
+
+        group_listeners.append(report)
+
+    def catch_up(self) -> None:
+        with contextlib.suppress(BlockingIOError):
+            while True:
+                for worker, group, is_running in _GROUP.iter_unpack(os.read(self.news, 64 * _GROUP.size)):
+                    if is_running:
+                        self._workers[group] = worker
+                    else:
+                        self._workers.pop(group, None)
+
+    def end_those_of(self, worker: int) -> None:
+        self.catch_up()
+        for group in [group for group, owner in self._workers.items() if owner == worker]:
+            del self._workers[group]
+            with contextlib.suppress(OSError):
+                os.killpg(group, signal.SIGKILL)
+
+
 def _serve(daemon: socket.socket, work: Callable[[int], None], prepare: Callable[[], None]) -> None:
     prepare()
     woken, wake = socket.socketpair()
@@ -126,6 +164,7 @@ def _serve(daemon: socket.socket, work: Callable[[int], None], prepare: Callable
     for number in (signal.SIGCHLD, signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: None)  # It follows its daemon. Unlike SIG_IGN, programs do not inherit this.
     tokens: dict[int, int] = {}
+    commands = _Commands()
 
     def start(token: int) -> None:
         try:
@@ -135,21 +174,27 @@ def _serve(daemon: socket.socket, work: Callable[[int], None], prepare: Callable
             return
         if pid == 0:
             _become_worker(daemon, woken, wake)
+            commands.report_from_here()
             _exit_after(lambda: work(token))
         tokens[pid] = token
         daemon.sendall(_REPORT.pack(token, _STARTED, pid))
 
     with contextlib.suppress(OSError):
         while True:
-            if daemon in select.select([daemon, woken], [], [])[0]:
+            ready = select.select([daemon.fileno(), woken.fileno(), commands.news], [], [])[0]
+            if commands.news in ready:
+                commands.catch_up()
+            if daemon.fileno() in ready:
                 if len(request := daemon.recv(_REQUEST.size, socket.MSG_WAITALL)) < _REQUEST.size:
                     break
                 if (token := _REQUEST.unpack(request)[0]) == _GOODBYE:
                     return
                 start(token)
+            if woken.fileno() not in ready:
                 continue
             woken.recv(4096)
             while tokens and (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                commands.end_those_of(ended[0])
                 report = _REPORT.pack(tokens.pop(ended[0]), _EXITED, os.waitstatus_to_exitcode(ended[1]))
                 with contextlib.suppress(OSError):  # A goodbye may still be waiting to be read.
                     daemon.sendall(report)

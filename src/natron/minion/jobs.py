@@ -167,6 +167,8 @@ class Jobs:
         message = f"{job.order.fun} was killed by signal {job.killed_by}"
         message += f", at the request of {job.killed_for}" if job.killed_for else ""
         if not job.killed_by:
+            if kept := self._spool.set_aside(job.order.jid):
+                cause = f"Its return is damaged or incomplete, and is set aside as {kept}"
             message = f"{job.order.fun} crashed and will not be run again. {cause}"
             log.error("Job %s: %s", job.order.jid, message)
         outcome = Outcome(message, 1)

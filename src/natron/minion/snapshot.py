@@ -12,8 +12,8 @@ from natron.config import Config
 from natron.data.secrets import Secrets
 from natron.errors import LinkError, NatronError
 from natron.logs import mask_in_logs
-from natron.minion import brakes
 from natron.minion.uplink import Uplink
+from natron.node import brakes
 from natron.node.node import Node
 from natron.ports import CompiledPillar
 from natron.sdk.context import Context
@@ -137,8 +137,8 @@ class Snapshot:
                 log.error("The pillar cannot be rendered: %s", "; ".join(compiled.errors))
                 if self.has_good_pillar:
                     return compiled.errors
-                compiled.data["_errors"] = compiled.errors
-            elif self._uplink:
+                brakes.reapplied(self._opts, compiled).data["_errors"] = compiled.errors
+            else:
                 brakes.remember(self._opts, compiled.data)
             self.pillar, self._packed = compiled, None
             self.secrets = Secrets(compiled.secrets)

@@ -1,7 +1,8 @@
 """A minion's record on disk of its jobs, from their start until the master has stored their returns.
 
 `JID.started` holds the order, and its worker keeps it locked. `JID.return` holds the return. Both begin with a format
-byte, a four-byte length and a msgpack heading of that length.
+byte, a four-byte length and a msgpack heading of that length. From format 2, a return ends with the CRC-32 of all
+that comes before.
 """
 
 from __future__ import annotations
@@ -9,6 +10,8 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import os
+import re
+import zlib
 from collections.abc import Iterator
 from typing import IO, TypeVar
 
@@ -20,7 +23,11 @@ from natron.node.returns import Heading, Return
 from natron.wire.frames import pack, unpack
 from natron.wire.jobs import Order
 
-FORMAT = 1
+FORMAT = 2
+_LAST_LIKELY_FORMAT = 8
+"""A higher first byte is damage."""
+_CRC_SIZE = 4
+_MOST_SET_ASIDE = 100
 _CHUNK = 1 << 20
 T = TypeVar("T")
 
@@ -38,7 +45,8 @@ class Spool:
 
     def jids(self) -> list[str]:
         with contextlib.suppress(FileNotFoundError):
-            return sorted({name.partition(".")[0] for name in os.listdir(self._folder)} - {""})
+            names = (re.fullmatch(r"([0-9]{20})\.(started|return)", name) for name in os.listdir(self._folder))
+            return sorted({name[1] for name in names if name})
         return []
 
     @contextlib.contextmanager
@@ -75,21 +83,28 @@ class Spool:
         try:
             with contextlib.ExitStack() as stack, returned.open_body() as body:
                 stack.callback(os.close, file := self._create(name))
-                _write(file, _headed(returned.heading) + body.read(_CHUNK))
-                while chunk := body.read(_CHUNK):
+                chunk, crc = _headed(returned.heading) + body.read(_CHUNK), 0
+                while following := body.read(_CHUNK):
                     _write(file, chunk)
+                    chunk, crc = following, zlib.crc32(chunk, crc)
+                _write(file, chunk + zlib.crc32(chunk, crc).to_bytes(_CRC_SIZE))
         except OSError:
             with contextlib.suppress(OSError):
                 os.unlink(self._path(name))
             raise
 
     def load(self, jid: str) -> Return | None:
-        """None if there is no return, or only a part: one being written, or torn by a kill or a power cut."""
+        """None if there is no return, or one that is still being written, torn or damaged."""
         path = self._path(f"{jid}.return")
         if not (found := self._read_heading(f"{jid}.return", Heading)):
             return None
-        heading, offset = found
-        if os.path.getsize(path) != offset + heading.value_size + heading.redacted_size:
+        heading, offset, version = found
+        size = offset + heading.value_size + heading.redacted_size
+        try:
+            is_whole = os.path.getsize(path) == size if version == 1 else _is_intact(path, size)
+        except OSError:
+            return None
+        if not is_whole or heading.jid != jid:
             return None
 
         def open_body() -> IO[bytes]:
@@ -114,6 +129,19 @@ class Spool:
             with contextlib.suppress(OSError):
                 os.unlink(self._path(f"{jid}.{suffix}"))
 
+    def set_aside(self, jid: str) -> str | None:
+        """Move a return that cannot be delivered out of the spool, and say where to. The latest few are kept."""
+        if not os.path.lexists(path := self._path(f"{jid}.return")):
+            return None
+        folder = os.path.join(self._paths.state, "undelivered")
+        try:
+            for name in sorted(os.listdir(self._paths.ensure(folder)))[: 1 - _MOST_SET_ASIDE]:
+                os.unlink(os.path.join(folder, name))
+            os.rename(path, kept := os.path.join(folder, f"{jid}.return"))
+        except OSError:
+            return None
+        return kept
+
     def _path(self, name: str) -> str:
         return os.path.join(self._folder, name)
 
@@ -126,15 +154,27 @@ class Spool:
             self._paths.ensure(self._folder)
             return os.open(path, flags, 0o600)
 
-    def _read_heading(self, name: str, kind: type[T]) -> tuple[T, int] | None:
+    def _read_heading(self, name: str, kind: type[T]) -> tuple[T, int, int] | None:
+        """The heading, where it ends, and the format."""
         try:
             with open(self._path(name), "rb") as file:
                 prefix = file.read(5)
-                if prefix and prefix[0] > FORMAT:
+                if prefix and FORMAT < prefix[0] <= _LAST_LIKELY_FORMAT:
                     raise ConfigError(f"{file.name} was written by a later Natron", hint="Upgrade Natron")
-                return msgspec.convert(unpack(file.read(int.from_bytes(prefix[1:]))), kind), file.tell()
-        except (FileNotFoundError, LinkError, msgspec.ValidationError):
+                size = min(int.from_bytes(prefix[1:]), os.fstat(file.fileno()).st_size)
+                return msgspec.convert(unpack(file.read(size)), kind), file.tell(), prefix[0]
+        except (OSError, LinkError, msgspec.ValidationError):
             return None
+
+
+def _is_intact(path: str, size: int) -> bool:
+    if os.path.getsize(path) != size + _CRC_SIZE:
+        return False
+    crc = 0
+    with open(path, "rb") as file:
+        for start in range(0, size, _CHUNK):
+            crc = zlib.crc32(file.read(min(_CHUNK, size - start)), crc)
+        return file.read() == crc.to_bytes(_CRC_SIZE)
 
 
 def _write(descriptor: int, data: bytes) -> None:

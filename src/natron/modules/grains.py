@@ -9,7 +9,8 @@ from typing import Any
 from natron.data.lookup import traverse
 from natron.data.merge import deep_copy
 from natron.data.merge import merge as merged
-from natron.sdk import ArgumentError, Context, function
+from natron.errors import LimitError
+from natron.sdk import ArgumentError, Context, ReadContext, function
 
 _ABSENT = object()
 _IDENTIFYING = ("id", "host", "domain", "fqdn", "fqdns", "localhost", "nodename")
@@ -209,6 +210,27 @@ def remove(ctx: Context, key: str, val: Any, delimiter: str = ":") -> Any:
     return store(ctx, assign(ctx.grains, key, kept, force=True, delimiter=delimiter))
 
 
+def check_size(ctx: ReadContext, edits: dict[str, Any]) -> None:
+    """Refuse edits that would take the grains past what a master keeps. Those that shrink them always pass."""
+    from natron.grains.edit import ABSENT
+    from natron.grains.static import own_grains
+    from natron.wire.frames import pack
+    from natron.wire.grains import MAX_GRAINS
+
+    def size(grains: Mapping[str, Any]) -> int:
+        return len(pack({key: value for key, value in grains.items() if value is not ABSENT}))
+
+    own = own_grains(ctx.opts)[1]
+    if size(own | edits) < MAX_GRAINS // 2 and not isinstance(ctx.grains, dict):
+        return  # Working out every other grain would be slow.
+    before = dict(ctx.grains) | own
+    if (after := size(before | edits)) > max(MAX_GRAINS, size(before)):
+        raise LimitError(
+            f"The grains would take {after} bytes, over the limit of {MAX_GRAINS >> 20} MiB, so none was set",
+            hint="Keep large values in a file or in the pillar",
+        )
+
+
 def store(ctx: Context, edits: dict[str, Any], refresh_pillar: bool = True) -> dict[str, Any]:
     """Write edits to the `grains` file, to this job's grains and to the daemon's."""
     import fcntl
@@ -221,6 +243,7 @@ def store(ctx: Context, edits: dict[str, Any], refresh_pillar: bool = True) -> d
     os.makedirs(os.path.dirname(path), exist_ok=True)
     with open(ctx.state_path("grains.lock"), "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
+        check_size(ctx, edits)
         data, stored = own_grains(ctx.opts)
         ctx.files.write_atomically(path, edited_file(data, stored, hiding_inherited(ctx.opts, stored, edits)))
     for key, value in edits.items():

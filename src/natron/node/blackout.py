@@ -13,7 +13,9 @@ from natron.config import Config
 from natron.errors import RefusedError
 from natron.ports import CompiledPillar
 
-_FORMAT = 1
+_FORMAT = 2
+BRAKES = ("minion_blackout", "minion_blackout_whitelist", "cmd_blacklist_glob", "cmd_whitelist_glob")
+BRAKES_FILE = "pillar-brakes-v1"
 
 
 def obey_blackout(fun: str, source: Mapping[str, Any]) -> None:
@@ -28,6 +30,21 @@ def obey_blackout(fun: str, source: Mapping[str, Any]) -> None:
         )
 
 
+def with_brakes(opts: Config, pillar: CompiledPillar, *, has_daemon: bool) -> CompiledPillar:
+    """A one-shot call's pillar: one with errors gets the brakes of the last good one. A daemon keeps those itself."""
+    if pillar.errors:
+        pillar.data["_errors"] = pillar.errors
+    elif has_daemon:
+        return pillar
+    if os.path.lexists(os.path.join(opts.paths.state, BRAKES_FILE)) or any(map(pillar.data.get, BRAKES)):
+        from natron.node import brakes
+
+        if pillar.errors:
+            return brakes.reapplied(opts, pillar)
+        brakes.remember(opts, pillar.data)
+    return pillar
+
+
 def pillar_unless_clear(opts: Config, grains: Mapping[str, Any]) -> CompiledPillar | None:
     """A masterless minion's pillar; None if it set no blackout last time and all that it read is as it was.
 
@@ -38,8 +55,8 @@ def pillar_unless_clear(opts: Config, grains: Mapping[str, Any]) -> CompiledPill
     path = os.path.join(opts.paths.cache, "no-blackout")
     settings = digest([_FORMAT, natron.__version__, dict(opts)])
     with contextlib.suppress(OSError, EOFError, ValueError, TypeError), open(path, "rb") as file:
-        stored, inputs = marshal.loads(file.read())
-        if stored == settings and Inputs(**inputs).unchanged(opts, grains):
+        seal, inputs = file.read(len(settings)), file.read()
+        if seal == digest([settings, inputs]).encode() and Inputs(**marshal.loads(inputs)).unchanged(opts, grains):
             return None
 
     from natron.node.pillar import trace_pillar
@@ -50,5 +67,6 @@ def pillar_unless_clear(opts: Config, grains: Mapping[str, Any]) -> CompiledPill
             from natron.system.files import Files
 
             opts.paths.ensure(opts.paths.cache)
-            Files().write_atomically(path, marshal.dumps((settings, vars(trace.inputs))))
+            inputs = marshal.dumps(vars(trace.inputs))
+            Files().write_atomically(path, digest([settings, inputs]).encode() + inputs)
     return trace.pillar

@@ -13,7 +13,7 @@ from natron.errors import LimitError
 from natron.node.node import Outcome, new_jid
 from natron.sdk.context import Job
 from natron.wire.frames import pack
-from natron.wire.jobs import PART_SIZE, Ending, Order, Packed, Result
+from natron.wire.jobs import MAX_RETURN, PART_SIZE, Ending, Order, Packed, Result
 
 
 class Heading(msgspec.Struct):
@@ -72,6 +72,8 @@ def as_return(order: Order, outcome: Outcome, *, own: bool, ending: Ending | Non
     secrets = Secrets(outcome.secrets)
     try:
         value = pack(outcome.value)
+        if len(value) >= MAX_RETURN:
+            raise LimitError(f"Its return of {len(value)} bytes is over the limit of {MAX_RETURN >> 30} GiB")
     except LimitError as error:
         return as_return(order, Outcome(f"{order.fun} ran, but: {error}", 1), own=own)
     kept = pack(secrets.redact(outcome.value)) if secrets else value

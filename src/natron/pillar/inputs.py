@@ -17,16 +17,10 @@ from natron.ports import FileClient, FileEntry, Functions
 
 _PURE_FUNCTIONS = (
     r"grains\.(get|item|items|ls|has_value|filter_by|equals)|pillar\.(get|fetch|item|raw|keys|ls|filter_by)"
-    r"|config\.(get|option|merge)|match\.\w+|log\.\w+|defaults\.(merge|update|deepcopy)"
+    r"|config\.(get|option|merge)|match\.(?!data)\w+|log\.\w+|defaults\.(merge|update|deepcopy)"
     r"|slsutil\.(merge|merge_all|update|serialize|deserialize|boolstr)|hashutil\.(base64_\w+string|base64_b64\w+|\w+_digest)"
     r"|file\.(join|basename|dirname|normpath)|network\.(ip_in_subnet|calc_net|convert_cidr)"
 )
-_PURE_RENDERERS = {"jinja", "yaml", "json", "gpg", "yaml_jinja", "json_jinja"}
-_IMPURE_FILTERS = (
-    rb"\b(rand(om)?(_\w+)?|shuffle|lipsum|gen_mac|strftime|date_format|http_query|dns_check|connection_check"
-    rb"|file_hashsum|list_files|which|get_uid|is_(text|bin)_file|is_empty)\b"
-)
-_TEMPLATE_CODE = rb"(?s)\{[{%].*?(?:[}%]\}|\Z)"
 _EVERY_GRAIN = "*"
 _digests = Digests()
 
@@ -69,12 +63,6 @@ class Inputs:
 
     def watch_settings(self, opts: Config) -> None:
         self.keyring = _keyring_digest(opts)
-        self.check_renderers(str(opts.get("renderer") or "jinja|yaml"))
-
-    def check_renderers(self, pipeline: str) -> None:
-        for stage in pipeline.split("|"):
-            if (name := "".join(stage.split()[:1])) not in _PURE_RENDERERS:
-                self.depends_on(f"the renderer {name}")
 
     def watch_grains(self, grains: Mapping[str, Any]) -> Mapping[str, Any]:
         return _WatchedGrains(grains, self)
@@ -170,11 +158,7 @@ class _WatchedFiles:
     def local_path(self, path: str, saltenv: str) -> str | None:
         if ("entry", path, saltenv) not in self._asked:
             self.entry(path, saltenv)
-        first_use = ("local_path", path, saltenv) not in self._asked
-        local: str | None = self._ask("local_path", path, saltenv)
-        if local and first_use:
-            self._inspect(local)
-        return local
+        return self._ask("local_path", path, saltenv)
 
     def prefetch(self, paths: Iterable[str], saltenv: str) -> None:
         """A pillar tree is local."""
@@ -194,13 +178,3 @@ class _WatchedFiles:
             self._asked.add((method, *args))
             self._inputs.files.append([method, list(args), digest(answer)])
         return answer
-
-    def _inspect(self, local: str) -> None:
-        """Python, the clock, chance and the network are reached without any function call, so the text is searched."""
-        with open(local, "rb") as file:
-            text = file.read().removeprefix(b"\xef\xbb\xbf")
-        if text.startswith(b"#!") and not text.startswith(b"#!/"):
-            self._inputs.check_renderers(text.partition(b"\n")[0][2:].decode(errors="replace"))
-        for code in re.finditer(_TEMPLATE_CODE, text):
-            if found := re.search(_IMPURE_FILTERS, code[0]):
-                self._inputs.depends_on(f"the filter {found[0].decode()}")

@@ -38,6 +38,10 @@ class PillarScope:
 
     def plugin(self, kind: str, name: str) -> Callable[..., Any] | None:
         found = self.base.plugin(kind, name)
-        if found and self.inputs:
-            self.inputs.depends_on(f"the plugin {name}")
+        if found:
+            self.depends_on(f"the plugin {name}")
         return found
+
+    def depends_on(self, unseen: str) -> None:
+        if self.inputs:
+            self.inputs.depends_on(unseen)

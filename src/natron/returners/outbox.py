@@ -21,6 +21,8 @@ from natron.errors import ArgumentError, ConfigError, LinkError
 from natron.wire.frames import pack, unpack
 
 FORMAT = 1
+_LAST_LIKELY_FORMAT = 8
+"""A higher first byte is damage."""
 REJECTED = ".rejected"
 _BLOCK = 4096
 
@@ -119,7 +121,7 @@ def queues(paths: Paths, *, rejected: bool = False) -> list[Queue]:
 def read_parcel(path: str) -> Parcel | None:
     """None for one that a power cut has torn, or that has been discarded meanwhile."""
     with contextlib.suppress(FileNotFoundError, LinkError, msgspec.ValidationError), open(path, "rb") as file:
-        if file.read(1) > bytes([FORMAT]):
+        if FORMAT < int.from_bytes(file.read(1)) <= _LAST_LIKELY_FORMAT:
             raise ConfigError(f"{path} was written by a later Natron", hint="Upgrade Natron")
         return msgspec.convert(unpack(file.read()), Parcel)
     return None

@@ -131,8 +131,9 @@ def _search(
         return not patterns or any(fnmatch.fnmatchcase(str(each), glob) for each in values for glob in patterns)
 
     earliest = _as_jid("start_time", start_time) if start_time else ""
-    limit = {"before": f"{int(_as_jid('end_time', end_time)) + 1:020d}"} if end_time else {}
-    for job in itertools.takewhile(lambda job: job["jid"] >= earliest, ctx.fleet.stream("jobs.list", **limit)):
+    latest = _as_jid("end_time", end_time) if end_time else "9" * 20
+    # Jobs come in the order that they were stored, which is not that of their ids if a clock was wrong.
+    for job in (job for job in ctx.fleet.stream("jobs.list") if earliest <= job["jid"] <= latest):
         tagged = not metadata or any(pair in metadata.items() for pair in job.get("metadata", {}).items())
         if tagged and matches(job["fun"], functions) and matches(job["tgt"], targets):
             yield job

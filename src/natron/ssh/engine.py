@@ -30,15 +30,18 @@ def current_engine(cache: str) -> Engine:
     packed = os.path.join(cache, f"engine-{hashlib.sha256(repr(versions).encode()).hexdigest()[:32]}.zip")
     try:
         with open(packed, "rb") as file:
-            archive = file.read()
+            checksum, archive = file.read(32), file.read()
     except FileNotFoundError:
+        checksum = archive = b""
+    if hashlib.sha256(archive).digest() != checksum:
+        checksum = hashlib.sha256(archive := zipped(files)).digest()
         with replacing(packed) as new:
-            new.write(archive := zipped(files))
+            new.write(checksum + archive)
         for older in os.scandir(cache):
             if older.name.startswith("engine-") and older.path != packed:
                 with contextlib.suppress(FileNotFoundError):  # Another run may be tidying too.
                     os.unlink(older.path)
-    return Engine(archive, hashlib.sha256(archive).hexdigest())
+    return Engine(archive, checksum.hex())
 
 
 def zipped(files: Iterable[tuple[str, str]]) -> bytes:

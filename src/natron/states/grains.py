@@ -6,7 +6,7 @@ from typing import Any
 
 from natron.grains.edit import ABSENT, Conflict, Edits, as_list, assign, current, shown
 from natron.grains.static import grains_file
-from natron.modules.grains import store
+from natron.modules.grains import check_size, store
 from natron.sdk import Action, CommandError, Footprint, Plan, ReadContext, Report, Thing, state
 
 
@@ -14,6 +14,7 @@ def _storing(ctx: ReadContext, edits: Edits, would: Report, done: Report) -> Pla
     for key in edits.keys() & (ctx.opts.get("grains") or {}).keys():
         if ctx.state:
             ctx.state.warn(f"The grain '{key}' is also in the config's grains setting, which wins after this run")
+    check_size(ctx, edits)
     footprint = Footprint(writes=[Thing("file", grains_file(ctx.opts))])
     return Plan(Action(lambda ctx: store(ctx, edits), would=would, done=done, footprint=footprint))
 

@@ -52,9 +52,9 @@ def after(connection: Connection, cursor: int) -> list[StoredEvent]:
     return page
 
 
-def expire(connection: Connection, before: float, keep_at_most: int, step: int = 5000) -> int:
-    """Delete up to `step` of the oldest events that are too old or too many, and say how many."""
+def expire(connection: Connection, last: int, keep_at_most: int, step: int = 5000) -> int:
+    """Delete up to `step` of the oldest events as far as the id `last`, or that are too many, and say how many."""
     if (first := connection.scalar(select(func.min(TABLE.c.id)))) is None:
         return 0
-    unwanted = (TABLE.c.created < before) | (TABLE.c.id <= last_id(connection) - keep_at_most)
+    unwanted = TABLE.c.id <= max(last, last_id(connection) - keep_at_most)
     return connection.execute(delete(TABLE).where(TABLE.c.id < first + step, unwanted)).rowcount

@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, func, select
+from sqlalchemy import Connection, delete, func, insert, select, update
 
 from natron.store.engine import insert_if_new
-from natron.store.schema import jobs, result_parts, results
+from natron.store.schema import arrivals, counters, jobs, result_parts, results
 from natron.wire.frames import pack, unpack
 from natron.wire.summary import Summary, standing
 
 _PAGE_ROWS, _PAGE_BYTES = 1000, 4 << 20
+_COUNTER = counters.c.name == "jobs"
+_NEXT_NUMBER = update(counters).where(_COUNTER).values(value=counters.c.value + 1).returning(counters.c.value)
+_ARRIVE = insert(arrivals)
 
 
 class JobRow(NamedTuple):
@@ -49,7 +52,12 @@ def add(connection: Connection, job: JobRow) -> str:
     """Store a job under its id or, if another job has that, the next free one."""
     while not connection.execute(insert_if_new(connection.dialect.name, jobs), job._asdict()).first():
         job = job._replace(jid=next_jid(job.jid))
+    connection.execute(_ARRIVE, {"number": connection.scalar(_NEXT_NUMBER), "jid": job.jid})
     return job.jid
+
+
+def last_number(connection: Connection) -> int:
+    return connection.execute(select(counters.c.value).where(_COUNTER)).scalar_one()
 
 
 def find(connection: Connection, jid: str) -> JobRow | None:
@@ -71,8 +79,13 @@ def states(connection: Connection, jid: str, minion_id: str | None = None) -> di
 
 
 def newest(connection: Connection, before: str) -> list[JobRow]:
-    """A page of the jobs whose id is below `before`, newest first."""
-    query = select(jobs).where(jobs.c.jid < before).order_by(jobs.c.jid.desc())
+    """A page of the jobs that came before that one, newest first. If there is no such job, of those with a lower id."""
+    number = connection.scalar(select(arrivals.c.number).where(arrivals.c.jid == before))
+    query = select(jobs).join_from(arrivals, jobs, arrivals.c.jid == jobs.c.jid).order_by(arrivals.c.number.desc())
+    if number is not None:
+        query = query.where(arrivals.c.number < number)
+    elif before.strip("9"):
+        query = query.where(jobs.c.jid < before)
     return [JobRow(*row) for row in _page(connection, query)]
 
 
@@ -118,7 +131,8 @@ def runs_on(connection: Connection, minion_id: str, limit: int) -> list[tuple[Jo
     is_real = results.c.kind.is_not(None), results.c.kind.in_(("states", "undo"))
     is_no_preview = (results.c.kind != "undo") | results.c.undoes.is_not(None)
     query = select(jobs, results.c.state, results.c.summary).join_from(results, jobs, results.c.jid == jobs.c.jid)
-    query = query.where(results.c.minion_id == minion_id, *is_real, is_no_preview).order_by(results.c.jid.desc())
+    query = query.join(arrivals, arrivals.c.jid == jobs.c.jid).order_by(arrivals.c.number.desc())
+    query = query.where(results.c.minion_id == minion_id, *is_real, is_no_preview)
     return [
         (JobRow(*row[: len(jobs.c)]), row.state, Summary.from_fields(unpack(row.summary)))
         for row in connection.execute(query.limit(limit))
@@ -137,11 +151,12 @@ def part(connection: Connection, jid: str, minion_id: str, number: int) -> bytes
     return connection.scalar(query)
 
 
-def expire(connection: Connection, before: float, step: int = 50) -> int:
-    """Delete up to `step` finished jobs that began before a time, and say how many."""
-    old = select(jobs.c.jid).where(jobs.c.is_open == False, jobs.c.created < before).limit(step)  # noqa: E712
+def expire(connection: Connection, last: int, step: int = 50) -> int:
+    """Delete up to `step` finished jobs, as far as the one with the number `last`, and say how many."""
+    is_open = select(jobs.c.jid).where(jobs.c.is_open == True)  # noqa: E712
+    old = select(arrivals.c.jid).where(arrivals.c.number <= last, arrivals.c.jid.not_in(is_open)).limit(step)
     if jids := connection.scalars(old).all():
-        for table in (result_parts, results, jobs):
+        for table in (result_parts, results, jobs, arrivals):
             connection.execute(delete(table).where(table.c.jid.in_(jids)))
     return len(jids)
 

@@ -42,5 +42,5 @@ def after(connection: Connection, cursor: int) -> tuple[int, list[bytes], bool]:
     return rows[-1].id if rows else cursor, messages, len(rows) == _PAGE_ROWS
 
 
-def expire(connection: Connection, before: float) -> None:
-    connection.execute(delete(TABLE).where(TABLE.c.created < before))
+def expire(connection: Connection, last: int) -> None:
+    connection.execute(delete(TABLE).where(TABLE.c.id < last))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, MetaData, String, Table, Text
 
-REVISION = "0002"
+REVISION = "0003"
 
 metadata = MetaData()
 
@@ -51,6 +51,25 @@ jobs = Table(
     Column("request", LargeBinary, nullable=False),
     Column("minions", LargeBinary, nullable=False),
     Index("jobs_by_age", "is_open", "created"),
+)
+
+# The order in which jobs were stored. Their ids cannot tell, since each comes from a clock that may be wrong.
+arrivals = Table(
+    "arrivals",
+    metadata,
+    Column("number", BigInteger().with_variant(Integer, "sqlite"), primary_key=True, autoincrement=False),
+    Column("jid", String(20), nullable=False),
+    Index("arrivals_by_job", "jid", unique=True),
+)
+
+# How far the store had got, by the seconds that masters have been running on it. Retention goes by these.
+ticks = Table(
+    "ticks",
+    metadata,
+    Column("running", Double, primary_key=True),
+    Column("wall", Double, nullable=False),
+    Column("last_job", BigInteger, nullable=False),
+    Column("last_event", BigInteger, nullable=False),
 )
 
 # A target with no row here has been sent the job and has not yet acknowledged it.

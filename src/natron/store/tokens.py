@@ -43,5 +43,5 @@ def revoke(connection: Connection, kind: str, digest: str) -> bool:
     return bool(connection.execute(delete(tokens).where(tokens.c.digest == digest, tokens.c.kind == kind)).rowcount)
 
 
-def expire(connection: Connection) -> None:
-    connection.execute(delete(tokens).where(tokens.c.expires <= time.time()))
+def expire(connection: Connection, before: float) -> None:
+    connection.execute(delete(tokens).where(tokens.c.expires <= before))

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from natron.errors import CommandError, Missing
+from natron.system.output import Output
 
 if TYPE_CHECKING:
     import subprocess
@@ -16,8 +17,12 @@ if TYPE_CHECKING:
 SYSTEM_PATH = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
 PLAIN_LOCALE = {"LC_ALL": "C", "LANGUAGE": "C"}
 _EXIT_POLL = 0.2
+_MOST_REPORTED = 8 << 20
+"""Of a program's output, only this much is passed on while it runs."""
 
 OutputListener = Callable[[str, bytes], None]
+group_listeners: list[Callable[[int, bool], None]] = []
+"""Each is told the process group of a program that `run` waits for: True as it starts, False once it is over."""
 
 
 class Done(NamedTuple):
@@ -118,21 +123,28 @@ class Shell:
         import subprocess
 
         feed = stdin.encode(errors="surrogateescape") if isinstance(stdin, str) else stdin
-        with self.start(
-            argv,
-            stdin=subprocess.PIPE if feed else subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT if merge_stderr else subprocess.PIPE,
-            **how,
-        ) as process:
+        with (
+            self.start(
+                argv,
+                stdin=subprocess.PIPE if feed else subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT if merge_stderr else subprocess.PIPE,
+                **how,
+            ) as process,
+            contextlib.closing(Output(argv[0])) as output,
+        ):
             finished = False
             try:
-                output, finished = _exchange(process, feed or b"", timeout, on_output)
+                for listener in group_listeners:
+                    listener(process.pid, True)
+                finished = _exchange(process, feed or b"", output, timeout, on_output)
             finally:
                 if not finished:
                     with contextlib.suppress(ProcessLookupError):
                         os.killpg(process.pid, signal.SIGKILL)
-        stdout, stderr = (output[name].decode(errors="surrogateescape") for name in ("stdout", "stderr"))
+                for listener in group_listeners:
+                    listener(process.pid, False)
+            stdout, stderr = (output.text(name, in_full=finished) for name in ("stdout", "stderr"))
         return Done(argv, process.pid, process.returncode, stdout, stderr, timed_out=not finished)
 
 
@@ -158,8 +170,12 @@ def _identity(user: str | None, group: str | None) -> tuple[dict[str, Any], dict
 
 
 def _exchange(
-    process: subprocess.Popen[bytes], feed: bytes, timeout: float | None, on_output: OutputListener | None
-) -> tuple[dict[str, bytearray], bool]:
+    process: subprocess.Popen[bytes],
+    feed: bytes,
+    output: Output,
+    timeout: float | None,
+    on_output: OutputListener | None,
+) -> bool:
     """Feed and drain a process; say whether it ended in time.
 
     Unlike `communicate`, this reports output as it comes and does not wait for a daemon that inherited the pipes.
@@ -168,10 +184,9 @@ def _exchange(
     import subprocess
 
     deadline = None if timeout is None else time.monotonic() + timeout
-    output = {"stdout": bytearray(), "stderr": bytearray()}
     unsent = memoryview(feed)
     with selectors.DefaultSelector() as selector:
-        for name in output:
+        for name in ("stdout", "stderr"):
             if pipe := getattr(process, name):
                 selector.register(pipe, selectors.EVENT_READ, name)
         if process.stdin:
@@ -183,7 +198,7 @@ def _exchange(
             if give_up is None and process.poll() is not None:
                 give_up = now + _EXIT_POLL
             if give_up is None and deadline is not None and now > deadline:
-                return output, False
+                return False
             ready = selector.select(_EXIT_POLL)
             for key, _ in ready:
                 if key.data is None:
@@ -195,8 +210,8 @@ def _exchange(
                         selector.unregister(process.stdin)
                         process.stdin.close()
                 elif chunk := os.read(key.fd, 1 << 20):
-                    output[key.data] += chunk
-                    if on_output:
+                    output.add(key.data, chunk)
+                    if on_output and output.size <= _MOST_REPORTED:
                         on_output(key.data, chunk)
                 else:
                     selector.unregister(key.fileobj)
@@ -205,5 +220,5 @@ def _exchange(
     try:
         process.wait(None if deadline is None else max(deadline - time.monotonic(), 0))
     except subprocess.TimeoutExpired:
-        return output, False
-    return output, True
+        return False
+    return True

@@ -14,6 +14,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 PART_SIZE = 2 << 20
+MAX_RETURN = 2 << 30
 
 Jid = Annotated[str, msgspec.Meta(pattern=r"^[0-9]{20}\Z")]
 Ending = Literal["done", "failed", "crashed", "killed"]

@@ -7,6 +7,7 @@ import contextlib
 import logging
 import threading
 import time
+from collections import deque
 from collections.abc import AsyncIterator
 
 from natron.master.cluster.feed import KEEP_NEWS_SECONDS
@@ -57,6 +58,7 @@ async def _follow(master: Master, committed: asyncio.Event) -> None:
 
 async def _stay_alive(master: Master) -> None:
     feed, swept = master.feed, time.monotonic()
+    marks: deque[int] = deque(maxlen=KEEP_NEWS_SECONDS // 60 + 1)  # The last id at each minute.
     while True:
         feed.tell("alive")
         await asyncio.sleep(POLL_SECONDS)
@@ -64,4 +66,10 @@ async def _stay_alive(master: Master) -> None:
             master.presence.dismiss(master.presence.links, "This master cannot reach its store")
         if time.monotonic() - swept > 60 and feed.leads:
             swept = time.monotonic()
-            master.store.change(news.expire, time.time() - KEEP_NEWS_SECONDS).cancel()  # Nobody waits for the write.
+            master.spawn(_sweep(master, marks), "Deleting old news")
+
+
+async def _sweep(master: Master, marks: deque[int]) -> None:
+    marks.append(await master.store.read(news.last_id))
+    if len(marks) == marks.maxlen:
+        await master.store.change(news.expire, marks[0])

@@ -89,7 +89,7 @@ class Environment(SandboxedEnvironment):
         )
         self.scope = scope
         self.flavour = repr(sorted(options.items()))
-        library.install(self)
+        library.install(self, scope)
 
     def template(self, text: str, name: str, variables: dict[str, Any]) -> Template:
         return cast(Template, Template.from_code(self, compiled(self, text, name), variables))

@@ -10,15 +10,17 @@ from jinja2.runtime import Context
 
 from natron.data.yamlio import Ordered, dump_yaml, load_yaml
 from natron.errors import ArgumentError, Position, RenderError
+from natron.ports import RenderScope
 from natron.render.filters import FILTERS, addresses, formats, hashing, lists, mappings, paths, text  # noqa: F401
 from natron.render.functions import Family
+from natron.render.impurity import watch_impure
 from natron.render.jinja.tracing import Module
 
 _UNFOLDED = 1 << 30
 _NESTED = (dict, list, tuple)
 
 
-def install(environment: jinja2.Environment) -> None:
+def install(environment: jinja2.Environment, scope: RenderScope) -> None:
     environment.filters.update(FILTERS)
     environment.filters.update(
         load_yaml=_load_yaml,
@@ -33,6 +35,8 @@ def install(environment: jinja2.Environment) -> None:
     environment.globals.update(
         {"odict": Ordered, "raise": _raise, "ifelse": _ifelse, "show_full_context": _show_full_context}
     )
+    for table in (environment.filters, environment.globals):
+        watch_impure(scope, table)
 
 
 def printable(value: Any) -> Any:

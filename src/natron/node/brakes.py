@@ -1,4 +1,4 @@
-"""The parts of the last pillar that hold a minion back. They must outlast a reboot with the master down."""
+"""The parts of the last pillar that hold a minion back. They must outlast a restart with no good pillar."""
 
 from __future__ import annotations
 
@@ -10,27 +10,27 @@ from typing import Any
 
 from natron.config import Config
 from natron.errors import LinkError
+from natron.node.blackout import BRAKES, BRAKES_FILE
 from natron.ports import CompiledPillar
 from natron.schedule.book import named
 from natron.wire.frames import pack, unpack
 
 log = logging.getLogger(__name__)
 
-_FILE = "pillar-brakes-v1"
-_WHOLE = ("minion_blackout", "minion_blackout_whitelist")
 _WITHIN = {"schedule": ("enabled", "skip_during_range", "skip_function"), "beacons": ("enabled",)}
 
 
 def remember(opts: Config, pillar: Mapping[str, Any]) -> None:
-    brakes = {key: pillar[key] for key in _WHOLE if key in pillar}
+    brakes = {key: pillar[key] for key in BRAKES if key in pillar}
     for section, keys in _WITHIN.items():
         if kept := {key: value for key, value in named(pillar.get(section)).items() if key in keys}:
             brakes[section] = kept
-    path = os.path.join(opts.paths.state, _FILE)
+    path = os.path.join(opts.paths.state, BRAKES_FILE)
     try:
         if brakes != _read(path):
             from natron.system.files import Files
 
+            opts.paths.ensure(opts.paths.state)
             Files().write_atomically(path, pack(brakes))
     except OSError as error:
         log.error("Cannot write %s: %s", path, error.strerror)
@@ -39,8 +39,21 @@ def remember(opts: Config, pillar: Mapping[str, Any]) -> None:
 def stand_in(opts: Config) -> CompiledPillar:
     """A pillar of the brakes alone. Its error keeps states from running on it."""
     errors = ["There is no pillar, since the master has not been reached since this minion started"]
-    brakes = _read(os.path.join(opts.paths.state, _FILE))
-    return CompiledPillar({**({"minion_blackout": True} if brakes is None else brakes), "_errors": errors}, errors, [])
+    return reapplied(opts, CompiledPillar({"_errors": errors}, errors, []))
+
+
+def reapplied(opts: Config, pillar: CompiledPillar) -> CompiledPillar:
+    """A pillar that has errors, with the brakes of the last good one. The file at fault may have set them."""
+    path = os.path.join(opts.paths.state, BRAKES_FILE)
+    if (brakes := _read(path)) is None:
+        log.error("%s is damaged, so this minion is in blackout until its pillar renders", path)
+        brakes = {"minion_blackout": True}
+    for key, value in brakes.items():
+        if key in _WITHIN:
+            pillar.data[key] = named(pillar.data.get(key)) | named(value)
+        elif value:
+            pillar.data[key] = value
+    return pillar
 
 
 def _read(path: str) -> dict[str, Any] | None:
