@@ -14,10 +14,15 @@ def list_(ctx: Context) -> dict[str, Any]:
     """The jobs in the master's `schedule` setting. Entries at fault are explained under `_errors`."""
     table = Timetable(ctx.opts, {}, {})
     ctx.retcode = int(bool(table.faults))
-    listed: dict[str, Any] = {name: table.entries[name].given for name in table.jobs}
-    if not table.settings.enabled:
-        listed["enabled"] = False
-    return listed | ({"_errors": table.faults} if table.faults else {})
+    return {name: table.entries[name].given for name in table.jobs} | (
+        {"_errors": table.faults} if table.faults else {}
+    )
+
+
+@runner("schedule.is_enabled")
+def is_enabled(ctx: Context) -> bool:
+    """Whether the master's schedule runs. It does not with `enabled: False` among its entries."""
+    return Timetable(ctx.opts, {}, {}).settings.enabled
 
 
 @runner("schedule.history")

@@ -22,19 +22,15 @@ def list_(
 ) -> Any:
     """The jobs. `where` keeps only the pillar's, or only the others. `schedule.errors` explains any that are missing.
 
-    While the whole schedule is disabled, `enabled: False` stands beside the jobs.
-
     Example: natron exec '*' schedule.list
     """
     table = timetable(ctx)
-    jobs: dict[str, Any] = {
+    jobs = {
         name: table.entries[name].given
         for name, job in table.jobs.items()
         if (show_disabled or job.own.enabled)
         and where in (None, "pillar" if table.entries[name].origin == "pillar" else "opts")
     }
-    if not table.settings.enabled:  # Otherwise every job would look active.
-        jobs["enabled"] = False
     return dump_yaml({"schedule": jobs}, default_flow_style=False, keep_order=False) if return_yaml else jobs
 
 

@@ -111,7 +111,7 @@ async function onMinions(target, refresh) {
 }
 
 async function onMaster() {
-  const [{ _errors: faults = [], enabled, ...jobs }, history] = await Promise.all([runner("schedule.list"), runner("schedule.history")]);
+  const [{ _errors: faults = [], ...jobs }, history, enabled] = await Promise.all(QUESTIONS.slice(0, 3).map((each) => runner(each)));
   const rows = Object.entries(jobs).map(([name, job]) => row(name, job, enabled === false, latest("the master", firingsOf(history, name)), "the master"));
   return [faults.map((each) => h("p.fault", each)), (rows.length > 0 || !faults.length) && table(COLUMNS, rows, "The master has no scheduled job.")];
 }
