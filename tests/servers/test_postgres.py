@@ -1,26 +1,19 @@
-"""The postgres states and functions on Debian's own PostgreSQL, in a throwaway root."""
+"""The postgres states and functions on a real PostgreSQL, in a throwaway root."""
 
 import pytest
 
 from natron.errors import CommandError
-from tests.support.chroot import DebianRoot
+from tests.support.databases import POSTGRES_SERVERS, postgres_root
+from tests.support.databases import psql as sql
 
 pytestmark = pytest.mark.system
 
 PASSWORD = 'it\'s "a" \\ pässword'
 
 
-def sql(statement, pattern="", database="postgres"):
-    command = f'cd /; runuser -u postgres -- psql -XAtv ON_ERROR_STOP=1 -d {database} -c "{statement}"'
-    return command + (f" | grep -Fx -e '{pattern}'" if pattern else "")
-
-
-@pytest.fixture(scope="module")
-def root():
-    with DebianRoot("postgresql") as root:
-        root.sh("pg_conftool set log_statement all; pg_conftool set fsync off; service postgresql start")
-        # Debian's wrapper takes longer to start than psql does to run.
-        root.sh("ln -s /usr/lib/postgresql/*/bin/psql /usr/sbin")
+@pytest.fixture(scope="module", params=POSTGRES_SERVERS)
+def root(request):
+    with postgres_root(request.param) as root:
         root.sh(sql("CREATE ROLE owner; CREATE ROLE other") + "\n" + sql("CREATE DATABASE shop"))
         root.write("/tmp/password", PASSWORD.encode())
         yield root
@@ -131,6 +124,7 @@ def test_a_query_only_writes_when_told_to(root):
     assert root.succeeds(sql("TABLE t"))
 
 
+@pytest.mark.parametrize("root", ["debian"], indirect=True)
 def test_clusters_are_made_and_removed(root):
     version = root.sh("ls /usr/lib/postgresql")
     root.check_life_cycle(
@@ -140,3 +134,49 @@ def test_clusters_are_made_and_removed(root):
     )
     folder = "/var/lib/postgresql/third"
     root.check_converges(("postgres_initdb.present", folder, {"password": PASSWORD}), holds=f"ls {folder}/PG_VERSION")
+
+
+def test_a_role_that_comes_to_inherit_gets_the_rights_of_its_groups(root):
+    root.sh(sql("CREATE ROLE aloof NOINHERIT IN ROLE owner"))
+    has_rights = sql("SELECT pg_has_role('aloof', 'owner', 'usage')", "t")
+    root.check_converges(("postgres_user.present", "aloof", {"inherit": True}), holds=has_rights)
+    root.check_converges(("postgres_user.present", "aloof", {"inherit": False}), holds=has_rights, after=False)
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments"),
+    [
+        ("postgres_user.present", {"groups": "made"}),
+        ("postgres_privileges.present", {"object_type": "group", "object_name": "made"}),
+    ],
+)
+def test_having_created_a_group_is_not_membership(root, function, arguments):
+    root.sh(sql("CREATE ROLE maker CREATEROLE; SET ROLE maker; CREATE ROLE made"))
+    root.check_converges((function, "maker", arguments), holds=sql("SELECT pg_has_role('maker', 'made', 'usage')", "t"))
+    root.sh(sql("DROP ROLE made, maker"))
+
+
+def test_a_membership_goes_whoever_granted_it(root):
+    root.sh(sql("CREATE ROLE chief ADMIN other; CREATE ROLE deputy; SET ROLE other; GRANT chief TO deputy"))
+    absent = ("postgres_privileges.absent", "deputy", {"object_type": "group", "object_name": "chief"})
+    root.check_converges(absent, holds=sql("SELECT pg_has_role('deputy', 'chief', 'member')", "t"), after=False)
+
+
+def test_privileges_in_a_misspelt_schema_are_not_taken_as_granted(root):
+    grant = {"object_type": "table", "object_name": "ALL", "privileges": "SELECT", "prepend": "pubic"}
+    assert "schema pubic does not exist" in root.state("postgres_privileges.present", "other", **grant)["comment"]
+
+
+def test_undo_leaves_a_database_that_has_been_filled(root):
+    root.state("postgres_database.present", "filled")
+    root.sh(sql("CREATE TABLE kept ()", database="filled"))
+    assert "not empty" in root.call("journal.undo", "last")["steps"][0]["reason"]
+    assert root.succeeds(sql("TABLE kept", database="filled"))
+
+
+def test_the_journal_keeps_no_login_password(root):
+    root.call("postgres.user_create", "boss", rolepassword="boss-phrase", superuser=True)
+    login = {"db_user": "boss", "db_password": "boss-phrase", "db_host": "127.0.0.1"}
+    assert root.state("postgres_group.present", "staff", **login)["changes"]
+    assert "postgres.pass" in root.call("journal.undo", "last")["steps"][0]["reason"]
+    assert not root.succeeds("grep -r boss-phrase /sandbox --include='*.log'")

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from natron.modules.mysql._login import connect
+from natron.modules.mysql._login import connect, way_back
 from natron.modules.mysql.databases import alter, create, describe, removal_sql
-from natron.sdk import Plan, ReadContext, state
+from natron.sdk import Irreversible, Plan, ReadContext, state
 from natron.states._onestep import one_step, removal
 
 
@@ -32,6 +32,7 @@ def present(
             f"Database {name} is not present and needs to be created",
             f"The database {name} has been created",
             {name: "Present"},
+            way_back(login, f"Remove the database {name}, if it is empty", "mysql.db_remove", name, if_empty=True),
         )
     wanted = {"character_set": character_set, "collate": collate}
     drift = {
@@ -46,6 +47,7 @@ def present(
         f"Database {name} is going to be updated",
         f"Database {name} has been updated",
         drift,
+        way_back(login, f"Put the character set of {name} back", "mysql.alter_db", name, **have),
     )
 
 
@@ -53,5 +55,5 @@ def present(
 def absent(ctx: ReadContext, name: str, **login: Any) -> Plan:
     """Keep a database from existing."""
     server, sql = connect(ctx, login), removal_sql(name)
-    exists = describe(server, name) is not None
-    return removal("Database", name, exists, lambda ctx: server.execute(sql, f"remove the database {name}"))
+    exists, reversal = describe(server, name) is not None, Irreversible("no copy of the database is kept")
+    return removal("Database", name, exists, lambda ctx: server.execute(sql, f"remove the database {name}"), reversal)

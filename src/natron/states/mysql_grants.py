@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from natron.modules.mysql._login import connect
+from natron.modules.mysql._login import connect, way_back
 from natron.modules.mysql.grants import Grant
 from natron.sdk import Names, Plan, ReadContext, state
 from natron.states._onestep import one_step
@@ -40,11 +40,13 @@ def present(
     subject = f"Grant {','.join(grant)} on {database} to {wanted.holder}"
     if not (sql := wanted.granting(revoke_first, ssl_option)):
         return Plan(settled=f"{subject} is already present")
+    undo = wanted.ungranting(revoke_first, ssl_option)
     return one_step(
         lambda ctx: wanted.server.execute(sql, f"grant privileges to {wanted.holder}"),
-        f"MySQL grant {name} is set to be created",
+        f"MySQL grant {name} is set to be created" + f": {sql}" * ("REVOKE " in sql),
         f"{subject} has been added",
         {name: "Present"},
+        way_back(login, f"Put the privileges of {wanted.holder} back", "mysql.query", "", undo),
     )
 
 
@@ -70,4 +72,5 @@ def absent(
         f"MySQL grant {name} is set to be revoked",
         f"{subject} has been revoked",
         {name: "Absent"},
+        way_back(login, f"Put the privileges of {unwanted.holder} back", "mysql.query", "", unwanted.revoking("GRANT")),
     )

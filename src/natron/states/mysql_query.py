@@ -2,13 +2,26 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Callable
 from typing import Any
 
 from natron.modules.mysql._login import connect
 from natron.modules.mysql.databases import describe
 from natron.modules.mysql.server import read_sql, run_sql
-from natron.sdk import Action, ArgumentError, Context, Missing, Plan, ReadContext, Report, state
+from natron.sdk import (
+    Action,
+    ArgumentError,
+    Context,
+    Footprint,
+    Irreversible,
+    Missing,
+    Plan,
+    ReadContext,
+    Report,
+    Thing,
+    state,
+)
 from natron.system.databases.mysql import MySQL
 from natron.system.lines import encode
 
@@ -35,7 +48,7 @@ def _plan(
     ctx: ReadContext,
     server: MySQL,
     database: str,
-    sql: Callable[[Context], str],
+    read: Callable[[], str],
     destination: tuple[str | None, str | None, str | None],
     overwrite: bool,
     check_db_exists: bool,
@@ -50,12 +63,17 @@ def _plan(
             settled=f"No execution needed. {f'Grain {grain}' if output == 'grain' else f'File {output}'} already set"
         )
 
+    sql = read()
+
     def execute(ctx: Context) -> Report:
-        outcome = run_sql(server, database, sql(ctx))
+        outcome = run_sql(server, database, sql)
         _record(ctx, outcome, *destination)
         return Report(str(outcome), {"query": f"Executed. Output into {grain or output}" if output else "Executed"})
 
-    return Plan(Action(execute, would=Report("Query would execute", {"query": "Would execute"})))
+    # A saved plan goes stale once the statements differ. A longer digest would help to guess a password in them.
+    would = Report(f"Query {hashlib.sha256(encode(sql)).hexdigest()[:6]} would execute", {"query": "Would execute"})
+    footprint = Footprint(writes=[Thing("file", ctx.files.resolve(output))]) if output and output != "grain" else None
+    return Plan(Action(execute, would=would, footprint=footprint, reversal=Irreversible("what SQL does is not known")))
 
 
 @state("mysql_query.run")
@@ -76,9 +94,7 @@ def run(
 
     With `overwrite=False` it runs only while that output does not exist.
     """
-    return _plan(
-        ctx, connect(ctx, login), database, lambda ctx: query, (output, grain, key), overwrite, check_db_exists
-    )
+    return _plan(ctx, connect(ctx, login), database, lambda: query, (output, grain, key), overwrite, check_db_exists)
 
 
 @state("mysql_query.run_file")
@@ -98,7 +114,7 @@ def run_file(
 ) -> Plan:
     """As `mysql_query.run`, for the statements in a file or `salt://` URL."""
 
-    def sql(ctx: Context) -> str:
-        return read_sql(ctx, query_file, saltenv)
+    def sql() -> str:
+        return read_sql(ctx._full, query_file, saltenv)
 
     return _plan(ctx, connect(ctx, login), database, sql, (output, grain, key), overwrite, check_db_exists)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from natron.modules.mysql._login import connect
+from natron.modules.mysql._login import connect, way_back
 from natron.modules.mysql.users import Credentials, find_user
-from natron.sdk import Plan, ReadContext, state
+from natron.sdk import Irreversible, Plan, ReadContext, state
 from natron.states._onestep import one_step
 from natron.system.databases.mysql import account
 
@@ -37,20 +37,24 @@ def present(
     wanted = Credentials(password, password_hash, unix_socket, auth_plugin).checked(ctx, allow_passwordless)
     server, who = connect(ctx, login), f"{name}@{host}"
     if (row := find_user(server, name, host)) is None:
+        sql = wanted.statement(server, name, host, None)
         return one_step(
-            lambda ctx: wanted.write(server, "CREATE", name, host),
+            lambda ctx: server.execute(sql, f"create the user {who}"),
             f"User {who} is set to be added",
             f"The user {who} has been added",
             {name: "Present"},
+            way_back(login, f"Remove the user {who}", "mysql.user_remove", name, host),
         )
     if wanted.hold(server, row):
         how = "the desired password" if password or password_hash else "passwordless login"
         return Plan(settled=f"User {who} is already present with {how}")
+    sql = wanted.statement(server, name, host, row)
     return one_step(
-        lambda ctx: wanted.write(server, "ALTER", name, host),
+        lambda ctx: server.execute(sql, f"alter the user {who}"),
         f"Password for user {who} is set to be changed",
         f"Password for user {who} has been changed",
         {name: "Updated"},
+        Irreversible("the account's earlier password is not kept"),
     )
 
 
@@ -65,4 +69,5 @@ def absent(ctx: ReadContext, name: str, host: str = "localhost", **login: Any) -
         f"User {who} is set to be removed",
         f"User {who} has been removed",
         {name: "Absent"},
+        Irreversible("the account's password and grants are not kept"),
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from natron.modules.postgres.server import cluster_create, cluster_exists, cluster_list, cluster_remove
-from natron.sdk import CommandError, Plan, ReadContext, state
+from natron.sdk import CommandError, Irreversible, Plan, ReadContext, state
 from natron.states._onestep import one_step
 
 
@@ -33,6 +33,7 @@ def present(
         f"Cluster {cluster} is set to be created",
         f"The cluster {cluster} has been created",
         {cluster: "Present"},
+        Irreversible("the cluster may hold data by now"),
     )
 
 
@@ -47,4 +48,5 @@ def absent(ctx: ReadContext, version: str, name: str) -> Plan:
         f"Cluster {cluster} is set to be removed",
         f"Cluster {cluster} has been removed",
         {name: "Absent"},
+        Irreversible("no copy of the cluster is kept"),
     )

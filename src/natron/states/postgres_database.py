@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from natron.modules.postgres._login import connect, state_login
+from natron.modules.postgres._login import connect, state_login, way_back
 from natron.modules.postgres.databases import db_alter, db_create, db_exists, db_list, db_remove
-from natron.sdk import CommandError, Plan, ReadContext, state
+from natron.sdk import CommandError, Irreversible, Plan, ReadContext, state
 from natron.states._onestep import one_step, removal
 from natron.system.databases.postgres import literal
 
@@ -48,6 +48,7 @@ def present(
             f"Database {name} is set to be created",
             f"The database {name} has been created",
             {name: "Present"},
+            way_back(login, f"Remove the database {name}, if it is empty", "postgres.db_remove", name, if_empty=True),
         )
     if encoding and _spelling(encoding) != _spelling(have["Encoding"]):
         encoding = (
@@ -59,11 +60,16 @@ def present(
             raise CommandError(message, hint="Dump the database, drop it and restore it")
     if not (drift := {key: value for key, value in wanted.items() if value and value != have[key.title()]}):
         return Plan(settled=f"Database {name} is already present")
+    former = {key: have[key.title()] for key in drift}
+    reversal = way_back(login, f"Put the {' and '.join(drift)} of {name} back", "postgres.db_alter", name, **former)
+    if owner_recurse and "owner" in drift:
+        reversal = Irreversible("the earlier owners of what the database holds are not kept")
     return one_step(
         lambda ctx: db_alter(ctx, name, owner_recurse=owner_recurse, **drift, **login),
         f"Database {name} exists, but parameters need to be changed",
         f"Parameters for database {name} have been changed",
         {name: "Parameters changed"},
+        reversal,
     )
 
 
@@ -71,4 +77,5 @@ def present(
 def absent(ctx: ReadContext, name: str, **login: Any) -> Plan:
     """Keep a database from existing."""
     login = state_login(ctx, login)
-    return removal("Database", name, db_exists(ctx, name, **login), lambda ctx: db_remove(ctx, name, **login))
+    exists, reversal = db_exists(ctx, name, **login), Irreversible("no copy of the database is kept")
+    return removal("Database", name, exists, lambda ctx: db_remove(ctx, name, **login), reversal)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from natron.modules.postgres.server import datadir_exists, datadir_init
-from natron.sdk import AbsPath, Plan, ReadContext, state
+from natron.sdk import AbsPath, Irreversible, Plan, ReadContext, state
 from natron.states._onestep import one_step
 
 
@@ -21,6 +21,7 @@ def present(
     checksums: bool = False,
 ) -> Plan:
     """Keep a cluster in a folder, made by `initdb`. `user` and `password` are its superuser's."""
+    ctx.secrets.add(password or "")
     if datadir_exists(ctx, name):
         return Plan(settled=f"Postgres data directory {name} is already present")
     return one_step(
@@ -28,4 +29,5 @@ def present(
         f"Postgres data directory {name} is set to be initialized",
         f"Postgres data directory {name} has been initialized",
         {name: "Present"},
+        Irreversible("the cluster may hold data by now"),
     )

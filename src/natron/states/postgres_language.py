@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from natron.modules.postgres._login import state_login
+from natron.modules.postgres._login import state_login, way_back
 from natron.modules.postgres.contents import language_create, language_exists, language_remove
 from natron.sdk import Plan, ReadContext, state
 from natron.states._onestep import one_step, removal
@@ -21,6 +21,7 @@ def present(ctx: ReadContext, name: str, maintenance_db: str, **login: Any) -> P
         f"Language {name} is set to be installed",
         f"Language {name} has been installed",
         {name: "Present"},
+        way_back(login, f"Remove the language {name}", "postgres.language_remove", name, maintenance_db),
     )
 
 
@@ -29,4 +30,5 @@ def absent(ctx: ReadContext, name: str, maintenance_db: str, **login: Any) -> Pl
     """Keep a language out of a database."""
     login = state_login(ctx, login)
     exists = language_exists(ctx, name, maintenance_db, **login)
-    return removal("Language", name, exists, lambda ctx: language_remove(ctx, name, maintenance_db, **login))
+    reversal = way_back(login, f"Install the language {name} again", "postgres.language_create", name, maintenance_db)
+    return removal("Language", name, exists, lambda ctx: language_remove(ctx, name, maintenance_db, **login), reversal)

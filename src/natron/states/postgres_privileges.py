@@ -5,25 +5,36 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from natron.modules.postgres._login import connect, state_login
-from natron.modules.postgres.privileges import ObjectType, grant_sql, revoke_sql
-from natron.sdk import CommandError, Context, Names, Plan, ReadContext, state
+from natron.modules.postgres._login import connect, sql_back, state_login
+from natron.modules.postgres.privileges import ObjectType, granting, revoking
+from natron.sdk import CommandError, Context, Irreversible, Names, Plan, ReadContext, state
 from natron.states._onestep import one_step
-from natron.system.databases.postgres import Postgres
+from natron.system.databases.postgres import Postgres, Script
 
 
-def _keep(server: Postgres, role: str, pending: Callable[[], str], verb: str, done: str, mark: str) -> Plan:
-    if not (sql := pending()):
+def _keep(
+    ctx: ReadContext, given: dict[str, Any], role: str, pending: Callable[[Postgres], Script], verb: str, mark: str
+) -> Plan:
+    login = state_login(ctx, given)
+    sql, undo = pending(server := connect(ctx, login))
+    if not sql:
         return Plan(settled=f"The privileges of {role} are as requested")
 
     def change(ctx: Context) -> None:
         server.execute(f"BEGIN;{sql}COMMIT;", f"{verb} privileges")
-        if pending():
+        if pending(server).sql:
             hint = "Connect as the object's owner, or as the role that granted them"
             raise CommandError(f"PostgreSQL did not {verb} the privileges of {role}", hint=hint)
 
-    subject = f"The privileges of {role}"
-    return one_step(change, f"{subject} are set to be {done}", f"{subject} have been {done}", {role: mark})
+    subject, done = f"The privileges of {role}", f"{verb.removesuffix('e')}ed"
+    reversal = (
+        Irreversible("the role also has privileges on columns, which a REVOKE on their table removes")
+        if undo is None
+        else sql_back(login, f"Put the privileges of {role} back", f"BEGIN;{undo}COMMIT;")
+    )
+    statements = sql.replace(";", ";\n").rstrip()
+    would = f"{subject} are set to be {done}:\n{statements}"
+    return one_step(change, would, f"{subject} have been {done}", {role: mark}, reversal)
 
 
 @state("postgres_privileges.present")
@@ -47,9 +58,8 @@ def present(
             - privileges: [SELECT]
             - maintenance_db: shop
     """
-    server = connect(ctx, state_login(ctx, login))
     what = (name, object_name, object_type, privileges, grant_option, prepend)
-    return _keep(server, name, lambda: grant_sql(server, *what), "grant", "granted", "Present")
+    return _keep(ctx, login, name, lambda server: granting(server, *what), "grant", "Present")
 
 
 @state("postgres_privileges.absent")
@@ -63,6 +73,5 @@ def absent(
     **login: Any,
 ) -> Plan:
     """Keep each of some privileges, or all of them, from the role `name`."""
-    server = connect(ctx, state_login(ctx, login))
     what = (name, object_name, object_type, privileges, prepend)
-    return _keep(server, name, lambda: revoke_sql(server, *what), "revoke", "revoked", "Absent")
+    return _keep(ctx, login, name, lambda server: revoking(server, *what), "revoke", "Absent")

@@ -4,12 +4,21 @@ from __future__ import annotations
 
 from typing import Any
 
-from natron.modules.postgres._login import connect, state_login
-from natron.modules.postgres.roles import FLAGS, group_create, hashing_method, role_get, user_remove, user_update
-from natron.sdk import ArgumentError, Names, Plan, ReadContext, state
+from natron.modules.postgres._login import connect, sql_back, state_login, way_back
+from natron.modules.postgres.memberships import joining
+from natron.modules.postgres.roles import (
+    FLAGS,
+    group_create,
+    hashing_method,
+    plain_options,
+    role_get,
+    user_remove,
+    user_update,
+)
+from natron.sdk import ArgumentError, Irreversible, Names, Plan, ReadContext, state
 from natron.sdk.arguments import as_bool
-from natron.states._onestep import one_step, removal
-from natron.system.databases.postgres import literal
+from natron.states._onestep import WayBack, one_step, removal
+from natron.system.databases.postgres import Script, identifier, literal
 from natron.system.databases.verifiers import verifies
 
 
@@ -61,7 +70,7 @@ def keep_role(
             raise ArgumentError(f"'{flag}' must be {error}") from None
     wanted = {key: value for key, value in wanted.items() if value is not None}
     login, method, password = state_login(ctx, others), hashing_method(encrypted), wanted.get("rolepassword")
-    ctx.secrets.add(str(password or ""))
+    ctx.secrets.add(str(password or ""), at_first.get("rolepassword") or "")
     have = role_get(ctx, name, return_password=password is not None and not refresh_password, **login)
     if have is None:
         return one_step(
@@ -69,27 +78,37 @@ def keep_role(
             f"{kind.title()} {name} is set to be created",
             f"The {kind} {name} has been created",
             {name: "Present"},
+            way_back(login, f"Remove the role {name}, unless it owns anything", "postgres.user_remove", name),
         )
     drift = {flag: wanted[flag] for flag, key in FLAGS.items() if wanted.get(flag, have[key]) != have[key]}
     if wanted.get("connlimit", have["connections"]) != have["connections"]:
         drift["connlimit"] = wanted["connlimit"]
-    if joining := [group for group in wanted.get("groups", ()) if group not in have["groups"]]:
-        drift["groups"] = joining
+    grants = {}
+    if "groups" in wanted or "inherit" in wanted:
+        grants = joining(connect(ctx, login), name, wanted.get("groups", ()), wanted.get("inherit"))
     if "valid_until" in wanted:
         until = str(wanted["valid_until"] or "infinity")
         expiry = connect(ctx, login).value(f"{literal(until)}::timestamptz::timestamp(0)::text")
         if expiry != (have["expiry time"] or "infinity"):
             drift["valid_until"] = until
-    shown = dict(drift)
+    shown = drift | ({"groups": list(grants)} if grants else {})
+    former = {flag: have[key] for flag, key in FLAGS.items()}
+    former |= {"connlimit": have["connections"], "valid_until": have["expiry time"]}
+    restore = f"ALTER ROLE {identifier(name)} {' '.join(plain_options({key: former[key] for key in drift}))};"
+    undo = f"BEGIN;{Script.of(grants.values()).undo}{restore}COMMIT;"
+    reversal: WayBack = sql_back(login, f"Put the attributes and groups of {name} back", undo)
     if password is not None and (refresh_password or not _holds(have["password"], name, password, method)):
         drift["rolepassword"], shown["password"] = password, True
-    if not drift:
+        reversal = Irreversible("the role's earlier password is not kept")
+    if not shown:
         return Plan(settled=f"{kind.title()} {name} is already present")
+    drift |= {key: wanted[key] for key in ("groups", "inherit") if key in wanted}
     return one_step(
         lambda ctx: user_update(ctx, name, encrypted=method, **drift, **login),
         f"{kind.title()} {name} is set to be updated",
         f"The {kind} {name} has been updated",
         {name: shown},
+        reversal,
     )
 
 
@@ -99,7 +118,8 @@ def _holds(stored: str | None, role: str, password: Any, method: str | None) -> 
 
 def drop_role(ctx: ReadContext, kind: str, name: str, given: dict[str, Any]) -> Plan:
     login = state_login(ctx, given)
-    return removal(kind, name, bool(role_get(ctx, name, **login)), lambda ctx: user_remove(ctx, name, **login))
+    exists, reversal = bool(role_get(ctx, name, **login)), Irreversible("the role's password and settings are not kept")
+    return removal(kind, name, exists, lambda ctx: user_remove(ctx, name, **login), reversal)
 
 
 @state("postgres_user.absent")

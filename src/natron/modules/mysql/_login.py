@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from natron.modules._keywords import known_only, setting
-from natron.sdk import Missing, ReadContext
+from natron.sdk import ArgumentError, Irreversible, Missing, ReadContext, Reversal
+from natron.sdk.arguments import as_bool
 from natron.system.databases.mysql import MySQL
 
 _OPTIONS = {
@@ -23,7 +24,26 @@ _OPTIONS = {
     "ssl_cert": "ssl-cert",
     "ssl_key": "ssl-key",
 }
-_KEYWORDS = [f"connection_{key}" for key in (*_OPTIONS, "default_file", "use_unicode")]
+_KEYWORDS = [f"connection_{key}" for key in (*_OPTIONS, "default_file", "ssl_verify", "use_unicode")]
+
+
+def way_back(
+    login: Mapping[str, Any], description: str, function: str, *args: Any, **more: Any
+) -> Reversal | Irreversible:
+    """A call with the same login, unless that would put its password in the journal."""
+    if login.get("connection_pass"):
+        return Irreversible("its connection_pass is not kept. The setting mysql.pass lets an undo log in")
+    return Reversal(description, function, args, {key: login[key] for key in _KEYWORDS if key in login} | more)
+
+
+def _verifying(choice: Any) -> dict[str, str]:
+    """MariaDB's client and MySQL's each have their own option, and pass over a `loose` one that they lack."""
+    try:
+        verify = as_bool(choice)
+    except ValueError as error:
+        raise ArgumentError(f"'connection_ssl_verify' must be {error}") from None
+    mode = "VERIFY_IDENTITY" if verify else "PREFERRED"
+    return {"loose-ssl-verify-server-cert": str(int(verify)), "loose-ssl-mode": mode}
 
 
 def connect(ctx: ReadContext, login: Mapping[str, Any]) -> MySQL:
@@ -34,6 +54,8 @@ def connect(ctx: ReadContext, login: Mapping[str, Any]) -> MySQL:
 
     options = {"default-character-set": "utf8mb4", "connect-timeout": "30"}
     options |= {option: str(value) for key, option in _OPTIONS.items() if (value := chosen(key)) not in (None, "")}
+    if (verify := chosen("ssl_verify")) is not None:
+        options |= _verifying(verify)
     ctx.secrets.add(options.get("password", ""))
     if not (client := ctx.host.shell.which("mariadb") or ctx.host.shell.which("mysql")):
         raise Missing("Neither of the clients mariadb and mysql is installed")

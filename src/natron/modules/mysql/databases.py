@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from natron.modules.mysql._login import connect
-from natron.sdk import ArgumentError, Context, ReadContext, function
+from natron.sdk import ArgumentError, CommandError, Context, ReadContext, function
 from natron.system.databases.mysql import MySQL, Row, identifier, literal
 
 _SYSTEM = ("mysql", "information_schema", "performance_schema", "sys")
@@ -89,9 +89,15 @@ def alter_db(
 
 
 @function("mysql.db_remove")
-def db_remove(ctx: Context, name: str, **login: Any) -> bool:
-    """Drop a database. Give False if there is none."""
+def db_remove(ctx: Context, name: str, *, if_empty: bool = False, **login: Any) -> bool:
+    """Drop a database, or with `if_empty` only one that holds nothing. Give False if there is none."""
     if exists := describe(server := connect(ctx, login), name) is not None:
+        contents = (
+            f"SELECT 1 FROM information_schema.{kind}s WHERE {kind}_schema = {literal(name)}"
+            for kind in ("table", "routine", "event")
+        )
+        if if_empty and server.rows(" UNION ".join(contents)):
+            raise CommandError(f"The database {name} is not empty, and is left as it is")
         server.execute(removal_sql(name), f"remove the database {name}")
     return exists
 

@@ -66,13 +66,31 @@ class Grant:
             f"{verb} {', '.join(sorted(map(str, each)))} ON {self.target} {holder};" for each in groups if each
         )
 
+    def _differences(self, exactly: bool) -> tuple[set[Privilege], set[Privilege]]:
+        """The privileges that the account lacks, and with `exactly` those that it has besides."""
+        extra = {each for each in self._held if exactly and not covered(each, self.wanted)}
+        return {each for each in self.wanted if extra or not covered(each, self._held)}, extra
+
     def granting(self, exactly: bool = False, ssl_option: Any = None) -> str:
         """What gives the account the privileges that it lacks, and with `exactly` takes the rest. Empty if nothing."""
         if self._row is None:
             raise Missing(f"The user {self.holder} does not exist")
-        extra = {each for each in self._held if exactly and not covered(each, self.wanted)}
-        lacking = {each for each in self.wanted if extra or not covered(each, self._held)}
-        return self._statements("REVOKE", extra) + self._statements("GRANT", lacking) + self._requiring(ssl_option)
+        lacking, extra = self._differences(exactly)
+        grant = self._statements("GRANT", lacking)
+        # Granted first too, so that a privilege which the server refuses fails before any is taken away.
+        return grant + (self._statements("REVOKE", extra) + grant) * bool(extra) + self._requiring(ssl_option)
+
+    def ungranting(self, exactly: bool = False, ssl_option: Any = None) -> str:
+        """What takes `granting` back. A REVOKE also takes the narrower privileges that were there before."""
+        lacking, extra = self._differences(exactly)
+        gained = {each for each in lacking if not covered(each, self._held)}
+        lost = extra | {each for each in self._held if extra or covered(each, gained)}
+        sql, row = self._statements("REVOKE", gained) + self._statements("GRANT", lost), self._row or {}
+        if self._requiring(ssl_option):
+            named = [f"{key} {literal(row[column])}" for key, column in _TLS_COLUMNS.items() if row[column]]
+            former = " AND ".join(named) or {"ANY": "SSL", "X509": "X509"}.get(row["ssl_type"] or "", "NONE")
+            sql += f"ALTER USER {self._account} REQUIRE {former};"
+        return sql
 
     def _requiring(self, ssl_option: Any) -> str:
         demands, row = _tls_demands(ssl_option), self._row or {}
@@ -84,11 +102,11 @@ class Grant:
             holds = not demands or row["ssl_type"] == stored
         return "" if holds else f"ALTER USER {self._account} REQUIRE {clause};"
 
-    def revoking(self) -> str:
-        """What takes away those of the privileges that the account has. Empty if it has none."""
+    def revoking(self, verb: str = "REVOKE") -> str:
+        """What takes away those of the privileges that the account has, or with GRANT gives them back."""
         held = {each for each in self._held if covered(each, self.wanted)}
         held |= {each for each in self.wanted if each.name != USAGE and covered(each, self._held)}
-        return self._statements("REVOKE", held)
+        return self._statements(verb, held)
 
 
 @function("mysql.user_grants", read_only=True)

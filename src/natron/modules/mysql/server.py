@@ -7,7 +7,7 @@ import time
 from typing import Any
 
 from natron.modules.mysql._login import connect
-from natron.sdk import CommandError, Context, ReadContext, function
+from natron.sdk import CommandError, Context, Missing, ReadContext, function
 from natron.system.databases.mysql import MySQL, Row, identifier, literal
 from natron.system.lines import TextFile
 
@@ -37,7 +37,7 @@ def run_sql(server: MySQL, database: str | None, sql: str) -> dict[str, Any]:
 def read_sql(ctx: Context, source: str, saltenv: str | None = None) -> str:
     path = ctx.call("cp.cache_file", source, saltenv=saltenv) if "://" in source else source
     if not path or (data := ctx.files.read_bytes(path)) is None:
-        raise CommandError(f"There is no file {source}")
+        raise (CommandError if "://" in source else Missing)(f"There is no file {source}")
     return TextFile(data).text.replace("\r\n", "\n")
 
 
@@ -100,13 +100,23 @@ def processlist(ctx: ReadContext, **login: Any) -> list[dict[str, Any]]:
 @function("mysql.get_master_status", read_only=True)
 def get_master_status(ctx: ReadContext, **login: Any) -> Any:
     """Give the position in the binary log, or an empty list if there is none."""
-    return next(map(_numbered, connect(ctx, login).rows("SHOW MASTER STATUS")), [])
+    server = connect(ctx, login)
+    return next(
+        map(_numbered, server.rows(f"SHOW {'BINARY LOG' if server.is_mysql_from(8, 2) else 'MASTER'} STATUS")), []
+    )
+
+
+def _former_name(column: str) -> str:
+    """Callers know the columns by the names that they had before MySQL 8.4."""
+    return column.replace("Get_Source", "Get_master").replace("Source", "Master").replace("Replica_", "Slave_")
 
 
 @function("mysql.get_slave_status", read_only=True)
 def get_slave_status(ctx: ReadContext, **login: Any) -> Any:
     """Describe replication from the primary, or give an empty list if this is no replica."""
-    return next(map(_numbered, connect(ctx, login).rows("SHOW SLAVE STATUS")), [])
+    server = connect(ctx, login)
+    rows = server.rows(f"SHOW {'REPLICA' if server.is_mysql_from(8, 2) else 'SLAVE'} STATUS")
+    return _numbered({_former_name(key): value for key, value in rows[0].items()}) if rows else []
 
 
 @function("mysql.slave_lag", read_only=True)

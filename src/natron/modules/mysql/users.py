@@ -8,14 +8,23 @@ from typing import Any, NamedTuple
 from natron.modules.mysql._login import connect
 from natron.sdk import ArgumentError, CommandError, Context, ReadContext, function
 from natron.system.databases.mysql import MySQL, Row, account, identifier, literal, native_hash
+from natron.system.databases.mysql_hashes import CHECKS
 
 NATIVE = "mysql_native_password"
+_HASH_FORMS = {b"*": NATIVE, b"$A$": "caching_sha2_password", b"$5$": "sha256_password"}
 _SOCKET_PLUGINS = ("unix_socket", "auth_socket")
 
 
 def find_user(server: MySQL, user: str, host: str) -> Row | None:
     rows = server.rows(f"SELECT * FROM mysql.user WHERE User = {literal(user)} AND Host = {literal(host.lower())}")
     return rows[0] if rows else None
+
+
+def _stored_hash(server: MySQL, row: Row) -> bytes:
+    """Its salt may hold any byte, so it is read as hexadecimal."""
+    where = f"User = {literal(row['User'] or '')} AND Host = {literal(row['Host'] or '')}"
+    stored = server.column(f"SELECT HEX(authentication_string) FROM mysql.user WHERE {where}")[0]
+    return bytes.fromhex(stored) or (row.get("Password") or "").encode()
 
 
 def _accepts(server: MySQL, user: str, password: str) -> bool:
@@ -45,34 +54,49 @@ class Credentials(NamedTuple):
             raise ArgumentError("Either password or password_hash must be specified, unless allow_passwordless is True")
         return self
 
-    def clause(self, server: MySQL) -> str:
+    def clause(self, server: MySQL, row: Row | None = None) -> str:
+        """`row` is the account as it is, whose plugin stays if it can."""
         if self.unix_socket:
             return f"IDENTIFIED WITH {'unix_socket' if server.is_mariadb() else 'auth_socket'}"
-        active = server.column("SELECT plugin_name FROM information_schema.plugins WHERE plugin_status = 'ACTIVE'")
-        plugin = self.plugin or (NATIVE if NATIVE in active else "caching_sha2_password")
+        plugin = self._plugin(server, row and row["plugin"])
         if plugin == NATIVE or not self.password:
-            secret = f"AS {literal(native_hash(self.password) or self.password_hash)}"
+            stored = native_hash(self.password).encode() or self._hash()
+            secret = f"AS {literal(stored.decode(errors='replace'))}"
         else:
             secret = f"AS PASSWORD({literal(self.password)})" if server.is_mariadb() else f"BY {literal(self.password)}"
         return f"IDENTIFIED WITH {identifier(plugin)} {secret}"
 
+    def _hash(self) -> bytes:
+        """MySQL prints a hash that holds odd bytes as `0x...`."""
+        is_hex = re.fullmatch(r"0x(?:[0-9a-fA-F]{2})+", self.password_hash)
+        return bytes.fromhex(self.password_hash[2:]) if is_hex else self.password_hash.encode()
+
+    def _plugin(self, server: MySQL, own: str | None) -> str:
+        active = server.column("SELECT plugin_name FROM information_schema.plugins WHERE plugin_status = 'ACTIVE'")
+        given = b"" if self.password else self._hash()
+        implied = next((plugin for start, plugin in _HASH_FORMS.items() if given.startswith(start)), None)
+        if implied == NATIVE and NATIVE not in active:
+            hint = "Give the 'password' instead, or start the server with mysql_native_password=ON"
+            raise CommandError(f"This password_hash is for {NATIVE}, which the server has turned off", hint=hint)
+        kept = own if own in CHECKS and own in active else None
+        return self.plugin or implied or kept or (NATIVE if NATIVE in active else "caching_sha2_password")
+
     def hold(self, server: MySQL, row: Row) -> bool:
-        user, plugin = row["User"] or "", row["plugin"] or NATIVE
-        stored = row.get("authentication_string") or row.get("Password") or ""
+        """Judged by the stored hash. A trial login could reach another account, and would count towards a lock."""
+        plugin = row["plugin"] or NATIVE
         if self.unix_socket:
             # MariaDB's table shows only the first of an account's methods.
-            shown = server.column(f"SHOW CREATE USER {account(user, row['Host'] or '')}")[0]
+            shown = server.column(f"SHOW CREATE USER {account(row['User'] or '', row['Host'] or '')}")[0]
             return plugin in _SOCKET_PLUGINS or " OR unix_socket" in shown
         if plugin in _SOCKET_PLUGINS or self.plugin not in (None, plugin):
             return False
-        if plugin == NATIVE:
-            return stored.upper() == (native_hash(self.password) or self.password_hash.upper())
-        return _accepts(server, user, self.password) if self.password else stored == self.password_hash
+        stored = _stored_hash(server, row)
+        if self.password:
+            return plugin in CHECKS and CHECKS[plugin](self.password.encode(), stored)
+        return stored.upper() == self._hash().upper() if plugin == NATIVE else stored == self._hash()
 
-    def write(self, server: MySQL, verb: str, user: str, host: str) -> None:
-        server.execute(
-            f"{verb} USER {account(user, host)} {self.clause(server)}", f"{verb.lower()} the user {user}@{host}"
-        )
+    def statement(self, server: MySQL, user: str, host: str, row: Row | None) -> str:
+        return f"{'ALTER' if row else 'CREATE'} USER {account(user, host)} {self.clause(server, row)}"
 
 
 @function("mysql.user_list", read_only=True)
@@ -122,7 +146,7 @@ def user_create(
     """Create an account. Give False if it exists."""
     wanted = Credentials(password, password_hash, unix_socket, auth_plugin).checked(ctx, allow_passwordless)
     if is_new := find_user(server := connect(ctx, login), user, host) is None:
-        wanted.write(server, "CREATE", user, host)
+        server.execute(wanted.statement(server, user, host, None), f"create the user {user}@{host}")
     return is_new
 
 
@@ -140,7 +164,9 @@ def user_chpass(
 ) -> bool:
     """Change an account's credentials."""
     wanted = Credentials(password, password_hash, unix_socket).checked(ctx, allow_passwordless)
-    wanted.write(connect(ctx, login), "ALTER", user, host)
+    if (row := find_user(server := connect(ctx, login), user, host)) is None:
+        raise CommandError(f"The user {user}@{host} does not exist")
+    server.execute(wanted.statement(server, user, host, row), f"alter the user {user}@{host}")
     return True
 
 

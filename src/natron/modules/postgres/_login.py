@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from natron.modules._keywords import known_only, setting
-from natron.sdk import Missing, ReadContext
+from natron.sdk import Irreversible, Missing, ReadContext, Reversal
 from natron.system.databases.postgres import Postgres
 
 _VARIABLES = {
@@ -31,6 +31,22 @@ _STATE_SPELLINGS = {
 def state_login(ctx: ReadContext, given: Mapping[str, Any]) -> dict[str, Any]:
     """A login as states spell it (`db_user`, and `user` for the system account), respelled for functions."""
     return {_STATE_SPELLINGS[key]: value for key, value in known_only(ctx, given, _STATE_SPELLINGS).items()}
+
+
+def way_back(
+    login: Mapping[str, Any], description: str, function: str, *args: Any, **more: Any
+) -> Reversal | Irreversible:
+    """A call with the same login, unless that would put its password in the journal."""
+    if login.get("password"):
+        return Irreversible("its db_password is not kept. The setting postgres.pass lets an undo log in")
+    return Reversal(description, function, args, {**login, **more})
+
+
+def sql_back(
+    login: Mapping[str, Any], description: str, sql: str, database: str | None = None
+) -> Reversal | Irreversible:
+    place = {"maintenance_db": database} if database else {}
+    return way_back(login, description, "postgres.psql_query", sql, write=True, **place)
 
 
 def program(ctx: ReadContext, name: str) -> str:

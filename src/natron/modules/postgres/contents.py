@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from natron.modules.postgres._login import connect, state_login
-from natron.sdk import Context, ReadContext, function
-from natron.system.databases.postgres import clause, identifier
+from natron.sdk import CommandError, Context, ReadContext, function
+from natron.system.databases.postgres import Postgres, clause, identifier, literal
 
 SCHEMAS = (
     "SELECT nspname AS name, pg_get_userbyid(nspowner) AS owner, coalesce(nspacl::text, '') AS acl FROM pg_namespace"
@@ -88,6 +88,16 @@ def is_installed_extension(ctx: ReadContext, name: str, **login: Any) -> bool:
     return name in installed_extensions(ctx, **login)
 
 
+def has_tables(server: Postgres, extension: str) -> bool:
+    """Tables go with their extension, whatever users have put in them."""
+    return bool(
+        server.rows(f"""
+        SELECT FROM pg_depend JOIN pg_extension e ON e.oid = refobjid JOIN pg_class c ON c.oid = objid
+        WHERE deptype = 'e' AND classid = 'pg_class'::regclass AND relkind IN ('r', 'p')
+          AND extname = {literal(extension)}""")
+    )
+
+
 def extension_sql(
     name: str, have: dict[str, Any] | None, schema: str | None, version: str | None, from_version: str | None
 ) -> str:
@@ -121,9 +131,18 @@ def create_extension(
 
 @function("postgres.drop_extension")
 def drop_extension(
-    ctx: Context, name: str, if_exists: bool = True, restrict: bool = False, cascade: bool = False, **login: Any
+    ctx: Context,
+    name: str,
+    if_exists: bool = True,
+    restrict: bool = False,
+    cascade: bool = False,
+    *,
+    if_empty: bool = False,
+    **login: Any,
 ) -> bool:
-    """Remove an extension. With `cascade`, what depends on it goes too."""
+    """Remove an extension. With `cascade`, what depends on it goes too. With `if_empty`, one with tables stays."""
+    if if_empty and has_tables(connect(ctx, login), name):
+        raise CommandError(f"The extension {name} has tables of its own, and is left as it is")
     sql = f"DROP EXTENSION {'IF EXISTS ' * if_exists}{identifier(name)}{' CASCADE' * cascade}{' RESTRICT' * restrict}"
     connect(ctx, login).execute(sql, f"remove the extension {name}")
     return True

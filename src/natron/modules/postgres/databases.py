@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from natron.modules.postgres._login import connect
-from natron.sdk import ArgumentError, Context, ReadContext, function
+from natron.sdk import ArgumentError, CommandError, Context, ReadContext, function
 from natron.system.databases.postgres import clause, identifier, literal
 
 _DATABASES = """
@@ -19,6 +19,12 @@ _TABLESPACES = """
 SELECT spcname AS name, pg_get_userbyid(spcowner) AS "Owner", coalesce(spcacl::text, '') AS "ACL",
   coalesce(spcoptions::text, '') AS "Opts", pg_tablespace_location(oid) AS "Location"
 FROM pg_tablespace
+"""
+# The server's own objects have ids below 16384.
+_USERS_OBJECTS = """
+SELECT FROM pg_class WHERE oid >= 16384 UNION SELECT FROM pg_proc WHERE oid >= 16384
+UNION SELECT FROM pg_type WHERE oid >= 16384 UNION SELECT FROM pg_namespace WHERE oid >= 16384 AND nspname !~ '^pg_'
+UNION SELECT FROM pg_largeobject_metadata
 """
 # Sequences that belong to a column follow their table, and members of an extension stay with it.
 _HAND_OVER = """
@@ -100,8 +106,10 @@ def owner_to(ctx: Context, dbname: str, ownername: str, **login: Any) -> bool:
 
 
 @function("postgres.db_remove")
-def db_remove(ctx: Context, name: str, **login: Any) -> bool:
-    """Drop a database. It must have no sessions."""
+def db_remove(ctx: Context, name: str, *, if_empty: bool = False, **login: Any) -> bool:
+    """Drop a database. It must have no sessions, and with `if_empty` nothing that a user made."""
+    if if_empty and connect(ctx, login, name).rows(_USERS_OBJECTS):
+        raise CommandError(f"The database {name} is not empty, and is left as it is")
     connect(ctx, login).execute(f"DROP DATABASE {identifier(name)}", f"remove the database {name}")
     return True
 

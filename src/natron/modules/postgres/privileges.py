@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Any, Literal, NamedTuple
 
 from natron.modules.postgres._login import connect
+from natron.modules.postgres.memberships import joining, leaving, memberships
 from natron.sdk import ArgumentError, Context, Missing, Names, ReadContext, function
-from natron.system.databases.postgres import Postgres, identifier, literal
+from natron.system.databases.postgres import Postgres, Script, identifier, literal
 
 ObjectType = Literal["table", "sequence", "schema", "tablespace", "language", "database", "group", "function"]
 Holders = dict[str, dict[str, bool]]
@@ -36,6 +37,7 @@ class _Object(NamedTuple):
     sql_name: str
     possible: set[str]
     holders: Holders
+    column_holders: list[str]
 
     def chosen(self, privileges: list[str] | None) -> set[str]:
         names = {"TEMPORARY" if name == "TEMP" else name for name in map(str.upper, privileges or ())}
@@ -47,21 +49,12 @@ class _Object(NamedTuple):
         return names
 
 
-def _group(server: Postgres, name: str) -> list[_Object]:
-    members = "SELECT json_object_agg(pg_get_userbyid(member), admin_option) FROM pg_auth_members WHERE roleid = r.oid"
-    rows = server.rows(f"SELECT ({members}) AS members FROM pg_roles r WHERE rolname = {literal(name)}")
-    return [
-        _Object(
-            identifier(name), {"MEMBER"}, {role: {"MEMBER": admin} for role, admin in (row["members"] or {}).items()}
-        )
-        for row in rows
-    ]
+def _has_role(server: Postgres, name: str) -> bool:
+    return bool(server.rows(f"SELECT FROM pg_roles WHERE rolname = {literal(name)}"))
 
 
 def _objects(server: Postgres, name: str, kind: str, schema: str) -> list[_Object]:
     """The object of that name, or with `ALL` every one of its kind in the schema."""
-    if kind == "group":
-        return _group(server, name)
     table, prefix, acl_kind, condition = _CATALOGS[kind]
     sql_name = f"quote_ident({prefix}name)"
     if kind in _IN_SCHEMA:
@@ -72,17 +65,19 @@ def _objects(server: Postgres, name: str, kind: str, schema: str) -> list[_Objec
     elif name != "ALL" or kind not in _IN_SCHEMA:
         condition += f" AND {prefix}name = {literal(name)}"
     default = f"acldefault('{acl_kind}', {'datdba' if kind == 'database' else f'{prefix}owner'})"
+    by_column = """ARRAY(SELECT pg_get_userbyid(grantee) FROM pg_attribute, aclexplode(attacl)
+        WHERE attrelid = pg_class.oid)"""
     found = []
     for row in server.rows(f"""
         SELECT {sql_name} AS name, ARRAY(SELECT privilege_type FROM aclexplode({default})) AS possible,
           ARRAY(SELECT json_build_array(CASE grantee WHEN 0 THEN 'public' ELSE pg_get_userbyid(grantee) END,
             privilege_type, is_grantable) FROM aclexplode(coalesce({prefix}acl, {default}))
-            ORDER BY is_grantable) AS held
+            ORDER BY is_grantable) AS held, {by_column if kind == "table" else "'[]'::json"} AS column_holders
         FROM {table} WHERE {condition}"""):
         holders: Holders = {}
         for role, privilege, grantable in row["held"]:
             holders.setdefault(role, {})[privilege] = grantable
-        found.append(_Object(row["name"], set(row["possible"]), holders))
+        found.append(_Object(row["name"], set(row["possible"]), holders, row["column_holders"]))
     return found
 
 
@@ -90,34 +85,53 @@ def _role(name: str) -> str:
     return "public" if name.lower() == "public" else name
 
 
-def grant_sql(
+def granting(
     server: Postgres, role: str, name: str, kind: str, privileges: list[str] | None, passable: bool, schema: str
-) -> str:
+) -> Script:
     """What gives a role the privileges that it lacks. Empty if it has them all."""
-    if not privileges and kind != "group":
+    if kind == "group":
+        if not _has_role(server, name):
+            raise Missing(f"The group {name} does not exist")
+        return joining(server, role, [name], admin=passable).get(name, Script())
+    if not privileges:
         raise ArgumentError(f"Name the 'privileges' to grant on the {kind} {name}, or ALL")
-    if not (objects := _objects(server, name, kind, schema)) and name != "ALL":
-        raise Missing(f"The {kind} {name} does not exist")
-    sql = ""
+    if not (objects := _objects(server, name, kind, schema)):
+        if name != "ALL" or kind not in _IN_SCHEMA:
+            raise Missing(f"The {kind} {name} does not exist")
+        if not _objects(server, schema, "schema", schema):
+            raise Missing(f"The schema {schema} does not exist")
+    scripts, holder = [], identifier(_role(role))
     for each in objects:
         held = each.holders.get(_role(role), {})
         if lacking := [one for one in each.chosen(privileges) if one not in held or held[one] < passable]:
-            option = f" WITH {'ADMIN' if kind == 'group' else 'GRANT'} OPTION" * passable
-            sql += f"GRANT {_subject(each, kind, lacking)} TO {identifier(_role(role))}{option};"
-    return sql
+            undo = "".join(
+                f"REVOKE {'GRANT OPTION FOR ' * (one in held)}{_subject(each, kind, [one])} FROM {holder};"
+                for one in sorted(lacking)
+            )
+            sql = f"GRANT {_subject(each, kind, lacking)} TO {holder}{' WITH GRANT OPTION' * passable};"
+            scripts.append(Script(sql, None if role in each.column_holders else undo))
+    return Script.of(scripts)
 
 
-def revoke_sql(server: Postgres, role: str, name: str, kind: str, privileges: list[str] | None, schema: str) -> str:
+def revoking(server: Postgres, role: str, name: str, kind: str, privileges: list[str] | None, schema: str) -> Script:
     """What takes away those of the privileges that a role has. Empty if it has none."""
-    return "".join(
-        f"REVOKE {_subject(each, kind, held)} FROM {identifier(_role(role))};"
-        for each in _objects(server, name, kind, schema)
-        if (held := [one for one in each.chosen(privileges) if one in each.holders.get(_role(role), {})])
-    )
+    if kind == "group":
+        return leaving(server, role, name)
+    scripts, holder = [], identifier(_role(role))
+    for each in _objects(server, name, kind, schema):
+        held = each.holders.get(_role(role), {})
+        if unwanted := sorted(each.chosen(privileges) & held.keys()):
+            undo = "".join(
+                f"GRANT {_subject(each, kind, [one])} TO {holder}{' WITH GRANT OPTION' * held[one]};"
+                for one in unwanted
+            )
+            sql = f"REVOKE {_subject(each, kind, unwanted)} FROM {holder};"
+            scripts.append(Script(sql, None if role in each.column_holders else undo))
+    return Script.of(scripts)
 
 
 def _subject(target: _Object, kind: str, privileges: list[str]) -> str:
-    return target.sql_name if kind == "group" else f"{', '.join(sorted(privileges))} ON {kind} {target.sql_name}"
+    return f"{', '.join(sorted(privileges))} ON {kind} {target.sql_name}"
 
 
 @function("postgres.privileges_list", read_only=True)
@@ -125,8 +139,10 @@ def privileges_list(
     ctx: ReadContext, name: str, object_type: ObjectType, prepend: str = "public", **login: Any
 ) -> dict[str, Any]:
     """Give each role's privileges on an object, and whether it may pass them on. `prepend` is the schema."""
-    holders = next((each.holders for each in _objects(connect(ctx, login), name, object_type, prepend)), {})
-    return {role: held["MEMBER"] for role, held in holders.items()} if object_type == "group" else holders
+    server = connect(ctx, login)
+    if object_type == "group":
+        return {each.member: each.admin for each in sorted(memberships(server, "roleid", name), key=lambda m: m.admin)}
+    return next((each.holders for each in _objects(server, name, object_type, prepend)), {})
 
 
 @function("postgres.has_privileges", read_only=True)
@@ -141,7 +157,7 @@ def has_privileges(
     **login: Any,
 ) -> bool:
     """Tell whether a role has been granted all of some privileges."""
-    return not grant_sql(connect(ctx, login), name, object_name, object_type, privileges, grant_option, prepend)
+    return not granting(connect(ctx, login), name, object_name, object_type, privileges, grant_option, prepend).sql
 
 
 @function("postgres.privileges_grant")
@@ -157,7 +173,7 @@ def privileges_grant(
 ) -> bool:
     """Grant privileges to a role. The object `ALL` is every table, sequence or function in the schema `prepend`."""
     server = connect(ctx, login)
-    sql = grant_sql(server, name, object_name, object_type, privileges, grant_option, prepend)
+    sql = granting(server, name, object_name, object_type, privileges, grant_option, prepend).sql
     server.execute(f"BEGIN;{sql}COMMIT;", f"grant privileges to {name}")
     # PostgreSQL only warns when the login may not grant them.
     return has_privileges(ctx, name, object_name, object_type, privileges, grant_option, prepend, **login)
@@ -175,6 +191,6 @@ def privileges_revoke(
 ) -> bool:
     """Take privileges, or all of them, from a role."""
     server = connect(ctx, login)
-    sql = revoke_sql(server, name, object_name, object_type, privileges, prepend)
+    sql = revoking(server, name, object_name, object_type, privileges, prepend).sql
     server.execute(f"BEGIN;{sql}COMMIT;", f"revoke privileges from {name}")
-    return not revoke_sql(server, name, object_name, object_type, privileges, prepend)
+    return not revoking(server, name, object_name, object_type, privileges, prepend).sql

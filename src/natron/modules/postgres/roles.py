@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from natron.modules.postgres._login import connect
+from natron.modules.postgres.memberships import joining
 from natron.sdk import ArgumentError, Context, ReadContext, function
 from natron.sdk.arguments import as_bool, as_int, as_names
 from natron.system.databases.postgres import Postgres, identifier, literal
@@ -61,12 +62,18 @@ def user_exists(ctx: ReadContext, name: str, **login: Any) -> bool:
     return role_get(ctx, name, **login) is not None
 
 
-def _options(ctx: Context, server: Postgres, name: str, wanted: Mapping[str, Any]) -> str:
+def plain_options(wanted: Mapping[str, Any]) -> list[str]:
+    """Every attribute but the password."""
     words = [("" if as_bool(wanted[flag]) else "NO") + flag.upper().rstrip("S") for flag in FLAGS if flag in wanted]
     if "connlimit" in wanted:
         words.append(f"CONNECTION LIMIT {as_int(wanted['connlimit'])}")
     if "valid_until" in wanted:
         words.append(f"VALID UNTIL {literal(wanted['valid_until'] or 'infinity')}")
+    return words
+
+
+def _options(ctx: Context, server: Postgres, name: str, wanted: Mapping[str, Any]) -> str:
+    words = plain_options(wanted)
     if (password := wanted.get("rolepassword")) is False or password == "":
         words.append("PASSWORD NULL")
     elif password is not None:
@@ -82,8 +89,9 @@ def _write(ctx: Context, verb: str, name: str, given: Mapping[str, Any]) -> bool
     server = connect(ctx, {key: value for key, value in given.items() if key not in _ATTRIBUTES})
     try:
         sql = f"{verb} ROLE {identifier(name)} {_options(ctx, server, name, wanted)};"
-        for group in as_names(wanted.get("groups") or []):
-            sql += f"GRANT {identifier(group)} TO {identifier(name)};"
+        inherit = as_bool(wanted["inherit"]) if "inherit" in wanted else None
+        if (groups := as_names(wanted.get("groups") or [])) or inherit is not None:
+            sql += "".join(script.sql for script in joining(server, name, groups, inherit).values())
     except ValueError as error:
         raise ArgumentError(f"An attribute of the role {name} must be {error}") from None
     server.execute(f"BEGIN;{sql}COMMIT;", f"{verb.lower()} the role {name}")
@@ -108,7 +116,10 @@ def group_create(ctx: Context, groupname: str, **attributes: Any) -> bool:
 
 @function("postgres.user_update")
 def user_update(ctx: Context, username: str, **attributes: Any) -> bool:
-    """Change the attributes that `postgres.user_create` lists. `groups` are joined, and never left."""
+    """Change the attributes that `postgres.user_create` lists. `groups` are joined, and never left.
+
+    `inherit` also applies to the groups that the role is in already.
+    """
     return _write(ctx, "ALTER", username, attributes)
 
 

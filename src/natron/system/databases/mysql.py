@@ -17,6 +17,10 @@ Cells = list[tuple[str, str | None]]
 
 _FIELD = re.compile(r'<field name="([^"]*)"(?: xsi:nil="true" />|>([^<]*)</field>)')
 _NOT_THERE = re.compile(r"ERROR (2002|2003|1049)\b")
+_UNTRUSTED = (
+    "Name the server's authority in connection_ssl_ca. "
+    "For a certificate that the server made itself, set connection_ssl_verify to False"
+)
 _BACKSLASH_ESCAPES = "SET sql_mode = TRIM(',' FROM REPLACE(CONCAT(@@sql_mode, ','), 'NO_BACKSLASH_ESCAPES,', ''));\n"
 
 
@@ -69,7 +73,8 @@ class MySQL(NamedTuple):
             # Only the error: the client may echo the statement, which could hold a password's hash.
             errors = re.findall(r"^ERROR .*", done.stderr, re.MULTILINE)
             reason = errors[-1] if errors else done.stderr.strip()
-            raise (Missing if _NOT_THERE.match(reason) else CommandError)(f"Cannot {doing}: {reason}")
+            hint = _UNTRUSTED if reason.startswith("ERROR 2026") and "certificate" in reason else None
+            raise (Missing if _NOT_THERE.match(reason) else CommandError)(f"Cannot {doing}: {reason}", hint=hint)
         return [list(map(_cells, result.split("<row>")[1:])) for result in done.stdout.split("<resultset ")[1:]]
 
     def execute(self, sql: str, doing: str) -> list[list[Cells]]:
@@ -84,6 +89,10 @@ class MySQL(NamedTuple):
 
     def is_mariadb(self) -> bool:
         return "mariadb" in self.column("SELECT VERSION()")[0].lower()
+
+    def is_mysql_from(self, *release: int) -> bool:
+        version = self.column("SELECT VERSION()")[0]
+        return "mariadb" not in version.lower() and tuple(map(int, re.findall(r"\d+", version)[:3])) >= release
 
 
 def _cells(row: str) -> Cells:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import re
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from natron.errors import ArgumentError, CommandError, Missing
@@ -36,6 +38,20 @@ def literal(value: object) -> str:
 def clause(keyword: str, name: object) -> str:
     """A keyword with a quoted name, or nothing if there is no name."""
     return f" {keyword} {identifier(name)}" if name else ""
+
+
+class Script(NamedTuple):
+    """Statements, and those that take them back. `undo` is None if nothing can."""
+
+    sql: str = ""
+    undo: str | None = ""
+
+    def then(self, later: Script) -> Script:
+        return Script(self.sql + later.sql, None if self.undo is None or later.undo is None else later.undo + self.undo)
+
+    @classmethod
+    def of(cls, parts: Iterable[Script]) -> Script:
+        return functools.reduce(cls.then, parts, cls())
 
 
 class Postgres(NamedTuple):
