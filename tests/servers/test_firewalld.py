@@ -2,25 +2,14 @@
 
 import pytest
 
-from tests.support.chroot import DebianRoot
-from tests.support.master import until
+from tests.support.daemons import firewalld_root
 
 pytestmark = pytest.mark.system
 
 
 @pytest.fixture(scope="module")
 def root():
-    with DebianRoot("firewalld", "iptables", "nftables", "ufw") as root:
-        # Every reload reads all the stock definitions, of which these tests use few.
-        root.sh(
-            """
-            cd /usr/lib/firewalld
-            ls */*.xml | grep -vE '/(public|block|drop|trusted|ssh|dhcpv6-client).xml' | xargs rm
-        """
-        )
-        root.sh("mkdir -p /run/dbus; dbus-daemon --system --fork")
-        root.sh("firewalld --nofork >/tmp/firewalld.log 2>&1 &")
-        until(lambda: root.succeeds("firewall-cmd --state"))
+    with firewalld_root() as root:
         yield root
 
 

@@ -5,16 +5,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from natron.errors import ArgumentError, CommandError
+from natron.system.firewalls.gaps import gaps
 from natron.system.firewalls.iptables import rule_words
 from natron.system.firewalls.nftables import rule_text
 from tests.support.chroot import DebianRoot
+from tests.support.daemons import FIREWALLS
 
 pytestmark = pytest.mark.system
 
 
 @pytest.fixture(scope="module")
 def shared_root():
-    with DebianRoot("firewalld", "iptables", "nftables", "ufw") as root:  # One layer serves two test files.
+    with DebianRoot(*FIREWALLS) as root:
         yield root
 
 
@@ -207,3 +209,47 @@ def test_ufw_has_a_full_life(root):
     assert "all traffic" in root.state("ufw.allow", "empty", to_port="")["comment"]
     assert root.state("ufw.disabled", "ufw")["changes"] == {"enabled": False}
     assert "inactive" in root.sh("ufw status")
+
+
+def test_a_dry_run_sees_that_a_flush_takes_the_rules_of_later_states(root):
+    root.sh("iptables -A FORWARD -j DROP; nft 'add table ip t; add chain ip t c; add rule ip t c drop'")
+    sls = """
+        a: iptables.flush
+        b: {iptables.append: [{chain: FORWARD}, {jump: DROP}]}
+        c: {nftables.flush: [{table: t}]}
+        d: {nftables.append: [{table: t}, {chain: c}, {jump: drop}]}
+    """
+    predicted = root.apply(sls, test=True)
+    assert [each["result"] for each in predicted.values()] == [None] * 4
+    assert "-A FORWARD -j DROP" in predicted["a"]["comment"]
+    assert all(each["changes"] for each in root.apply(sls).values())
+
+
+def test_undo_keeps_later_rules_and_brings_back_none_that_someone_else_deleted(root):
+    root.sh("for n in 1 2 3; do iptables -A FORWARD -s 192.0.2.$n -j DROP; done")
+    rule = {"chain": "FORWARD", "source": "192.0.2.2", "jump": "DROP"}
+    root.state("iptables.delete", "x", **rule)
+    root.sh("iptables -I FORWARD -s 192.0.2.4 -j DROP")
+    assert root.call("journal.undo", "last")["status"] == "undone"
+    assert root.sh("iptables -S FORWARD | grep -o '[0-9]/32' | cut -c1").split() == ["4", "1", "2", "3"]
+    root.state("iptables.delete", "x", **rule)
+    root.sh("iptables -D FORWARD 1")
+    assert "deleted from the chain since" in root.call("journal.undo", "last")["steps"][0]["reason"]
+
+
+@given(st.lists(st.tuples(st.integers(), st.booleans()), unique_by=lambda each: each[0]))
+def test_lost_rules_go_back_in_their_order(chain):
+    before, now = [str(rule) for rule, _ in chain], [str(rule) for rule, stays in chain if stays]
+    for count, (place, rule) in enumerate(gaps(before, list(now))):
+        now.insert(place + count, rule)
+    assert now == before
+
+
+def test_a_rule_that_is_listed_twice_is_added_once(root):
+    root.state("iptables.append", "x", chain="FORWARD", rules=[{"jump": "DROP"}] * 2)
+    assert root.sh("iptables -S FORWARD").count("-j DROP") == 1
+
+
+@pytest.mark.parametrize("nothing", [None, ""])
+def test_a_ufw_address_with_no_value_does_not_admit_everyone(root, nothing):
+    assert "'from_addr' has no value" in root.state("ufw.allow", "db", to_port=5432, from_addr=nothing)["comment"]

@@ -23,13 +23,13 @@ def version(ctx: ReadContext) -> str:
     return _cmd(ctx, None, False, "--version")
 
 
-@function("firewalld.reload_rules")
+@function("firewalld.reload_rules", exclusive=True)
 def reload_rules(ctx: Context) -> str:
     """Replace the running settings with the permanent ones."""
     return _cmd(ctx, None, False, "--reload")
 
 
-@function("firewalld.make_permanent")
+@function("firewalld.make_permanent", exclusive=True)
 def make_permanent(ctx: Context) -> str:
     """Replace the permanent settings with the running ones."""
     return _cmd(ctx, None, False, "--runtime-to-permanent")
@@ -41,7 +41,7 @@ def default_zone(ctx: ReadContext) -> str:
     return _cmd(ctx, None, False, "--get-default-zone")
 
 
-@function("firewalld.set_default_zone")
+@function("firewalld.set_default_zone", exclusive=True)
 def set_default_zone(ctx: Context, zone: str) -> str:
     """Set the default zone."""
     return _cmd(ctx, None, False, f"--set-default-zone={zone}")
@@ -80,25 +80,25 @@ def get_icmp_types(ctx: ReadContext, permanent: bool = True) -> list[str]:
     return _cmd(ctx, None, permanent, "--get-icmptypes").split()
 
 
-@function("firewalld.new_zone")
+@function("firewalld.new_zone", exclusive=True)
 def new_zone(ctx: Context, zone: str, restart: bool = True) -> str:
     """Define a zone."""
     return _define(ctx, f"--new-zone={zone}", restart)
 
 
-@function("firewalld.delete_zone")
+@function("firewalld.delete_zone", exclusive=True)
 def delete_zone(ctx: Context, zone: str, restart: bool = True) -> str:
     """Delete a zone."""
     return _define(ctx, f"--delete-zone={zone}", restart)
 
 
-@function("firewalld.new_service")
+@function("firewalld.new_service", exclusive=True)
 def new_service(ctx: Context, name: str, restart: bool = True) -> str:
     """Define a service."""
     return _define(ctx, f"--new-service={name}", restart)
 
 
-@function("firewalld.delete_service")
+@function("firewalld.delete_service", exclusive=True)
 def delete_service(ctx: Context, name: str, restart: bool = True) -> str:
     """Delete a service."""
     return _define(ctx, f"--delete-service={name}", restart)
@@ -110,13 +110,13 @@ def list_services(ctx: ReadContext, zone: str | None = None, permanent: bool = T
     return _cmd(ctx, zone, permanent, "--list-services").split()
 
 
-@function("firewalld.add_service")
+@function("firewalld.add_service", exclusive=True)
 def add_service(ctx: Context, service: str, zone: str | None = None, permanent: bool = True) -> str:
     """Allow a service in a zone."""
     return _cmd(ctx, zone, permanent, f"--add-service={service}")
 
 
-@function("firewalld.remove_service")
+@function("firewalld.remove_service", exclusive=True)
 def remove_service(ctx: Context, service: str, zone: str | None = None, permanent: bool = True) -> str:
     """Stop allowing a service in a zone."""
     return _cmd(ctx, zone, permanent, f"--remove-service={service}")
@@ -128,13 +128,13 @@ def get_service_ports(ctx: ReadContext, service: str) -> list[str]:
     return _cmd(ctx, None, True, f"--service={service}", "--get-ports").split()
 
 
-@function("firewalld.add_service_port")
+@function("firewalld.add_service_port", exclusive=True)
 def add_service_port(ctx: Context, service: str, port: str) -> str:
     """Add a port, such as `443/tcp`, to a service."""
     return _cmd(ctx, None, True, f"--service={service}", f"--add-port={port}")
 
 
-@function("firewalld.remove_service_port")
+@function("firewalld.remove_service_port", exclusive=True)
 def remove_service_port(ctx: Context, service: str, port: str) -> str:
     """Take a port from a service."""
     return _cmd(ctx, None, True, f"--service={service}", f"--remove-port={port}")
@@ -146,13 +146,13 @@ def get_service_protocols(ctx: ReadContext, service: str) -> list[str]:
     return _cmd(ctx, None, True, f"--service={service}", "--get-protocols").split()
 
 
-@function("firewalld.add_service_protocol")
+@function("firewalld.add_service_protocol", exclusive=True)
 def add_service_protocol(ctx: Context, service: str, protocol: str) -> str:
     """Add a protocol to a service."""
     return _cmd(ctx, None, True, f"--service={service}", f"--add-protocol={protocol}")
 
 
-@function("firewalld.remove_service_protocol")
+@function("firewalld.remove_service_protocol", exclusive=True)
 def remove_service_protocol(ctx: Context, service: str, protocol: str) -> str:
     """Take a protocol from a service."""
     return _cmd(ctx, None, True, f"--service={service}", f"--remove-protocol={protocol}")
@@ -164,13 +164,13 @@ def get_masquerade(ctx: ReadContext, zone: str | None = None, permanent: bool = 
     return any(each["masquerade"] == ["yes"] for each in list_all(ctx, zone, permanent).values())
 
 
-@function("firewalld.add_masquerade")
+@function("firewalld.add_masquerade", exclusive=True)
 def add_masquerade(ctx: Context, zone: str | None = None, permanent: bool = True) -> str:
     """Make a zone masquerade."""
     return _cmd(ctx, zone, permanent, "--add-masquerade")
 
 
-@function("firewalld.remove_masquerade")
+@function("firewalld.remove_masquerade", exclusive=True)
 def remove_masquerade(ctx: Context, zone: str | None = None, permanent: bool = True) -> str:
     """Stop a zone masquerading."""
     return _cmd(ctx, zone, permanent, "--remove-masquerade")
@@ -182,13 +182,13 @@ def list_ports(ctx: ReadContext, zone: str, permanent: bool = True) -> list[str]
     return _cmd(ctx, zone, permanent, "--list-ports").split()
 
 
-@function("firewalld.add_port")
+@function("firewalld.add_port", exclusive=True)
 def add_port(ctx: Context, zone: str, port: str, permanent: bool = True, force_masquerade: bool = False) -> str:
     """Allow a port, such as `443/tcp`, in a zone."""
     return _cmd(ctx, zone, permanent, f"--add-port={port}", *["--add-masquerade"] * force_masquerade)
 
 
-@function("firewalld.remove_port")
+@function("firewalld.remove_port", exclusive=True)
 def remove_port(ctx: Context, zone: str, port: str, permanent: bool = True) -> str:
     """Stop allowing a port in a zone."""
     return _cmd(ctx, zone, permanent, f"--remove-port={port}")
@@ -204,7 +204,7 @@ def list_port_fwd(ctx: ReadContext, zone: str, permanent: bool = True) -> list[d
     ]
 
 
-@function("firewalld.add_port_fwd")
+@function("firewalld.add_port_fwd", exclusive=True)
 def add_port_fwd(
     ctx: Context,
     zone: str,
@@ -220,7 +220,7 @@ def add_port_fwd(
     return _cmd(ctx, zone, permanent, option, *["--add-masquerade"] * force_masquerade)
 
 
-@function("firewalld.remove_port_fwd")
+@function("firewalld.remove_port_fwd", exclusive=True)
 def remove_port_fwd(
     ctx: Context, zone: str, src: str, dest: str, proto: str = "tcp", dstaddr: str = "", permanent: bool = True
 ) -> str:
@@ -234,13 +234,13 @@ def list_icmp_block(ctx: ReadContext, zone: str, permanent: bool = True) -> list
     return _cmd(ctx, zone, permanent, "--list-icmp-blocks").split()
 
 
-@function("firewalld.block_icmp")
+@function("firewalld.block_icmp", exclusive=True)
 def block_icmp(ctx: Context, zone: str, icmp: str, permanent: bool = True) -> str:
     """Block an ICMP type in a zone."""
     return _cmd(ctx, zone, permanent, f"--add-icmp-block={icmp}")
 
 
-@function("firewalld.allow_icmp")
+@function("firewalld.allow_icmp", exclusive=True)
 def allow_icmp(ctx: Context, zone: str, icmp: str, permanent: bool = True) -> str:
     """Stop blocking an ICMP type in a zone."""
     return _cmd(ctx, zone, permanent, f"--remove-icmp-block={icmp}")
@@ -252,13 +252,13 @@ def get_interfaces(ctx: ReadContext, zone: str, permanent: bool = True) -> list[
     return _cmd(ctx, zone, permanent, "--list-interfaces").split()
 
 
-@function("firewalld.add_interface")
+@function("firewalld.add_interface", exclusive=True)
 def add_interface(ctx: Context, zone: str, interface: str, permanent: bool = True) -> str:
     """Put an interface in a zone."""
     return _cmd(ctx, zone, permanent, f"--add-interface={interface}")
 
 
-@function("firewalld.remove_interface")
+@function("firewalld.remove_interface", exclusive=True)
 def remove_interface(ctx: Context, zone: str, interface: str, permanent: bool = True) -> str:
     """Take an interface from a zone."""
     return _cmd(ctx, zone, permanent, f"--remove-interface={interface}")
@@ -270,13 +270,13 @@ def get_sources(ctx: ReadContext, zone: str, permanent: bool = True) -> list[str
     return _cmd(ctx, zone, permanent, "--list-sources").split()
 
 
-@function("firewalld.add_source")
+@function("firewalld.add_source", exclusive=True)
 def add_source(ctx: Context, zone: str, source: str, permanent: bool = True) -> str:
     """Put a source address or network in a zone."""
     return _cmd(ctx, zone, permanent, f"--add-source={source}")
 
 
-@function("firewalld.remove_source")
+@function("firewalld.remove_source", exclusive=True)
 def remove_source(ctx: Context, zone: str, source: str, permanent: bool = True) -> str:
     """Take a source from a zone."""
     return _cmd(ctx, zone, permanent, f"--remove-source={source}")
@@ -288,13 +288,13 @@ def get_rich_rules(ctx: ReadContext, zone: str, permanent: bool = True) -> list[
     return _cmd(ctx, zone, permanent, "--list-rich-rules").splitlines()
 
 
-@function("firewalld.add_rich_rule")
+@function("firewalld.add_rich_rule", exclusive=True)
 def add_rich_rule(ctx: Context, zone: str, rule: str, permanent: bool = True) -> str:
     """Add a rich rule to a zone."""
     return _cmd(ctx, zone, permanent, f"--add-rich-rule={rule}")
 
 
-@function("firewalld.remove_rich_rule")
+@function("firewalld.remove_rich_rule", exclusive=True)
 def remove_rich_rule(ctx: Context, zone: str, rule: str, permanent: bool = True) -> str:
     """Take a rich rule from a zone."""
     return _cmd(ctx, zone, permanent, f"--remove-rich-rule={rule}")

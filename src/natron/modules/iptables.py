@@ -9,6 +9,7 @@ from typing import Any
 
 from natron.modules._keywords import setting
 from natron.sdk import AbsPath, ArgumentError, CommandError, Context, ReadContext, function
+from natron.system.firewalls.gaps import gaps
 from natron.system.firewalls.iptables import Family, Table, parse_saved, program, rule_words, split_rule
 from natron.system.lines import TextFile, encode
 
@@ -117,7 +118,7 @@ def set_policy(ctx: Context, table: str = "filter", chain: str = "", policy: str
     return ""
 
 
-@function("iptables.save")
+@function("iptables.save", exclusive=True)
 def save(ctx: Context, filename: AbsPath | None = None, family: Family = "ipv4") -> str:
     """Save the running rules where the system loads them at boot, or in `filename`."""
     path, rules = filename or saved_file(ctx, family), rules_to_save(ctx, family)
@@ -152,7 +153,7 @@ def delete_chain(ctx: Context, table: str = "filter", chain: str = "", family: F
     return True
 
 
-@function("iptables.append")
+@function("iptables.append", exclusive=True)
 def append(ctx: Context, table: str = "filter", chain: str = "", rule: str = "", family: Family = "ipv4") -> bool:
     """Add a rule at the end of a chain. Give False if the chain already holds it.
 
@@ -169,7 +170,7 @@ def insertion_point(table: Table, chain: str, position: int) -> str:
     return str(position if position > 0 else max(len(table.rules(chain)) + position + 2, 1))
 
 
-@function("iptables.insert")
+@function("iptables.insert", exclusive=True)
 def insert(
     ctx: Context, table: str = "filter", chain: str = "", position: int = 1, rule: str = "", family: Family = "ipv4"
 ) -> str | bool:
@@ -197,3 +198,20 @@ def flush(ctx: Context, table: str = "filter", chain: str = "", family: Family =
     """Delete every rule of a chain, or of a whole table."""
     Table(ctx.host.shell, table, family).change("-F", chain)
     return ""
+
+
+@function("iptables.put_back", exclusive=True)
+def put_back(ctx: Context, table: str, listing: list[str], family: Family = "ipv4", most: int | None = None) -> bool:
+    """Bring back the chains and rules that are in an earlier output of `iptables -S`, and are gone now.
+
+    Rules that came since stay. With `most`, nothing is done if more than that many different rules are gone.
+    """
+    rules, script = Table(ctx.host.shell, table, family), []
+    now = rules.listing() or []
+    script += [line for line in listing if line.startswith("-N ") and line not in now]
+    for chain in dict.fromkeys(line.split()[1] for line in listing if line.startswith("-A ")):
+        old, new = ([line for line in lines if line.split()[:2] == ["-A", chain]] for lines in (listing, now))
+        for count, (place, line) in enumerate(gaps(old, new, most), 1):
+            script.append(f"-I {chain} {place + count}{line.removeprefix(f'-A {chain}')}")
+    rules.restore(script, "put the rules back")
+    return True

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from natron.sdk import AbsPath, ArgumentError, Context, ReadContext, function
+from natron.sdk import AbsPath, ArgumentError, CommandError, Context, ReadContext, function
+from natron.system.firewalls.gaps import gaps
 from natron.system.firewalls.nftables import Table, as_family, name_of, nft, rule_text
 from natron.system.lines import TextFile, encode
 
@@ -89,7 +91,7 @@ def get_saved_rules(ctx: ReadContext, conf_file: AbsPath | None = None) -> list[
     return [line for line in lines if line and not line.startswith("#")]
 
 
-@function("nftables.save")
+@function("nftables.save", exclusive=True)
 def save(
     ctx: Context,
     filename: AbsPath | None = None,
@@ -117,8 +119,10 @@ def new_table(ctx: Context, table: str, family: Family = "ip") -> Answer:
 
 
 @function("nftables.delete_table")
-def delete_table(ctx: Context, table: str, family: Family = "ip") -> Answer:
-    """Delete a table and all that it holds."""
+def delete_table(ctx: Context, table: str, family: Family = "ip", *, if_empty: bool = False) -> Answer:
+    """Delete a table and all that it holds, or with `if_empty` only one that holds nothing."""
+    if if_empty and "\t" in Table(ctx.host.shell, table, family).definition():
+        raise CommandError(f"The table {table} is not empty, and is left as it is")
     nft(ctx.host.shell, f"delete table {Table(ctx.host.shell, table, family)}", f"delete the table {table}")
     return _answer(True, f"Table {table} in family {family} deleted")
 
@@ -156,8 +160,12 @@ def new_chain(
 
 
 @function("nftables.delete_chain")
-def delete_chain(ctx: Context, table: str = "filter", chain: str = "", family: Family = "ip") -> Answer:
-    """Delete a chain with its rules, unless another rule jumps to it."""
+def delete_chain(
+    ctx: Context, table: str = "filter", chain: str = "", family: Family = "ip", *, if_empty: bool = False
+) -> Answer:
+    """Delete a chain with its rules, unless another rule jumps to it. With `if_empty`, one that has rules stays."""
+    if if_empty and Table(ctx.host.shell, table, family).rules(chain):
+        raise CommandError(f"The chain {chain} is not empty, and is left as it is")
     subject = f"chain {Table(ctx.host.shell, table, family).chain(chain)}"
     nft(ctx.host.shell, f"flush {subject}\ndelete {subject}", f"delete the chain {chain}")
     return _answer(True, f"Chain {chain} in table {table} in family {family} deleted")
@@ -180,7 +188,7 @@ def check(ctx: ReadContext, table: str = "filter", chain: str = "", rule: str = 
     return _answer(exists, f"Rule {rule} in chain {chain} {'exists' if exists else 'does not exist'}")
 
 
-@function("nftables.append")
+@function("nftables.append", exclusive=True)
 def append(ctx: Context, table: str = "filter", chain: str = "", rule: str = "", family: Family = "ip") -> Answer:
     """Add a rule at the end of a chain, unless the chain holds it.
 
@@ -189,7 +197,7 @@ def append(ctx: Context, table: str = "filter", chain: str = "", rule: str = "",
     return _add(ctx, table, chain, rule, family, None)
 
 
-@function("nftables.insert")
+@function("nftables.insert", exclusive=True)
 def insert(
     ctx: Context, table: str = "filter", chain: str = "", position: int = 1, rule: str = "", family: Family = "ip"
 ) -> Answer:
@@ -204,7 +212,7 @@ def _add(ctx: Context, table: str, chain: str, rule: str, family: str, position:
     return _answer(True, f'Added rule "{rule}" chain {chain} in table {table} in family {family}.')
 
 
-@function("nftables.delete")
+@function("nftables.delete", exclusive=True)
 def delete(
     ctx: Context, table: str, chain: str = "", position: int | None = None, rule: str = "", family: Family = "ip"
 ) -> Answer:
@@ -242,4 +250,32 @@ def set_policy(ctx: Context, table: str = "filter", chain: str = "", policy: str
         raise ArgumentError(f"The table {table} has no base chain {chain}, and only those have a policy")
     script = f"add chain {Table(ctx.host.shell, table, family).chain(chain)} {{ policy {policy.lower()}; }}"
     nft(ctx.host.shell, script, f"set the policy of {chain}")
+    return True
+
+
+@function("nftables.put_back", exclusive=True)
+def put_back(
+    ctx: Context, table: str, chains: Mapping[Any, Any], family: Family = "ip", most: int | None = None
+) -> bool:
+    """Bring back those of each chain's earlier rules that are gone now, in their places.
+
+    Rules that came since stay. With `most`, nothing is done if more than that many different rules are gone.
+    """
+    rules, script = Table(ctx.host.shell, table, family), []
+    for chain, before in chains.items():
+        now = rules.rules(chain)
+        for place, rule in gaps(before, list(now.values()), most):
+            verb, position = ("insert", f" position {list(now)[place]}") if place < len(now) else ("add", "")
+            script.append(f"{verb} rule {rules.chain(chain)}{position} {_one_line(rule)}")
+    nft(ctx.host.shell, "\n".join(script), "put the rules back")
+    return True
+
+
+@function("nftables.recreate")
+def recreate(ctx: Context, table: str, definition: str, chain: str = "", family: Family = "ip") -> bool:
+    """Make a table or chain again from what `nft list` printed for it, unless one of that name has been made since."""
+    rules = Table(ctx.host.shell, table, family)
+    if chain in rules.chains() if chain else rules.exists():
+        raise CommandError(f"There is a new {f'chain {chain}' if chain else f'table {table}'}, which is left as it is")
+    nft(ctx.host.shell, definition, f"make {chain or table} again")
     return True

@@ -7,6 +7,8 @@ from natron.system.firewalls.iptables import split_rule
 from natron.system.lines import TextFile
 
 _DEFAULTS = "/etc/default/ufw"
+FILES = (_DEFAULTS, "/etc/ufw/user.rules", "/etc/ufw/user6.rules")
+"""Where ufw keeps its defaults and rules."""
 _POLICIES = {"ACCEPT": "allow", "DROP": "deny", "REJECT": "reject"}
 
 
@@ -16,10 +18,16 @@ def is_enabled(ctx: ReadContext) -> bool:
     return "Status: active" in ctx.query(["ufw", "status"]).check("read ufw's status").stdout
 
 
-@function("ufw.set_enabled")
+@function("ufw.set_enabled", exclusive=True)
 def set_enabled(ctx: Context, enabled: bool) -> None:
     """Turn the firewall on or off, now and at boot."""
     ctx.run(["ufw", "--force", verb := "enable" if enabled else "disable"]).check(f"{verb} ufw")
+
+
+@function("ufw.reload", exclusive=True)
+def reload(ctx: Context) -> bool:
+    """Load the saved rules and defaults, if the firewall is on."""
+    return ctx.run(["ufw", "reload"]).check("reload ufw").ok
 
 
 def default_policy(ctx: ReadContext, chain: str) -> str:
@@ -42,7 +50,7 @@ def get_default_outgoing(ctx: ReadContext) -> str:
     return default_policy(ctx, "OUTPUT")
 
 
-@function("ufw.add_rule")
+@function("ufw.add_rule", exclusive=True)
 def add_rule(ctx: Context, rule: str) -> str:
     """Add a rule in ufw's own words.
 

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import glob
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from natron.modules.firewalld import default_zone
-from natron.sdk import ArgumentError, Context, Names, Plan, ReadContext, state
-from natron.states._onestep import one_step
+from natron.sdk import ArgumentError, Context, Footprint, Irreversible, Names, Plan, ReadContext, Reversal, Thing, state
+from natron.states._onestep import WayBack, one_step
 from natron.system.firewalls.firewalld import ask, firewall_cmd, forward, parse_listing, scope
 from natron.system.firewalls.iptables import split_rule
 from natron.system.shell import Shell
 
 Listing = dict[str, list[str]]
+_SETTINGS = "/etc/firewalld"
 
 
 class _Kind(NamedTuple):
@@ -71,7 +73,7 @@ def _edits(
     return calls, changes
 
 
-def _plan(name: str, calls: list[list[str]], changes: dict[str, Any]) -> Plan:
+def _plan(name: str, folder: str, calls: list[list[str]], changes: dict[str, Any]) -> Plan:
     if not calls:
         return Plan(settled=f"'{name}' is already in the desired state.")
 
@@ -79,7 +81,15 @@ def _plan(name: str, calls: list[list[str]], changes: dict[str, Any]) -> Plan:
         for options in calls:
             firewall_cmd(ctx.host.shell, *options)
 
-    return one_step(configure, f"Configuration for '{name}' will change.", f"'{name}' was configured.", changes)
+    paths = [f"{_SETTINGS}/{folder}/{name}.xml", *[f"{_SETTINGS}/firewalld.conf"] * ("default" in changes)]
+    reversal: WayBack = Reversal("Reload firewalld", "firewalld.reload_rules", last=True)
+    if "interfaces" in changes:  # They leave other zones.
+        paths += glob.glob(f"{_SETTINGS}/zones/*.xml")
+        reversal = Irreversible("the running firewall keeps the zone's settings and interfaces until it is restarted")
+    # firewalld keeps a backup beside each file that it writes.
+    footprint = Footprint(writes=[Thing("file", path + end) for path in sorted(set(paths)) for end in ("", ".old")])
+    would, done = f"Configuration for '{name}' will change.", f"'{name}' was configured."
+    return one_step(configure, would, done, changes, reversal, footprint)
 
 
 def _forward(text: str) -> str:
@@ -88,7 +98,7 @@ def _forward(text: str) -> str:
     return forward(*parts)
 
 
-@state("firewalld.present")
+@state("firewalld.present", exclusive=True)
 def present(
     ctx: ReadContext,
     name: str,
@@ -152,10 +162,10 @@ def present(
     if default and (old := default_zone(ctx)) != name:
         calls.append([f"--set-default-zone={name}"])
         changes["default"] = {"old": old, "new": name}
-    return _plan(name, calls, changes)
+    return _plan(name, "zones", calls, changes)
 
 
-@state("firewalld.service")
+@state("firewalld.service", exclusive=True)
 def service(ctx: ReadContext, name: str, ports: Names | None = None, protocols: Names | None = None) -> Plan:
     """Keep a service that zones can allow, with exactly these ports and protocols."""
     kinds = [_Kind("ports", "ports", "port", ports, True), _Kind("protocols", "protocols", "protocol", protocols, True)]
@@ -164,4 +174,4 @@ def service(ctx: ReadContext, name: str, ports: Names | None = None, protocols: 
     if saved is None:
         calls.insert(0, ["--permanent", f"--new-service={name}"])
         changes[name] = {"old": None, "new": name}
-    return _plan(name, calls + [["--reload"]] * bool(calls), changes)
+    return _plan(name, "services", calls + [["--reload"]] * bool(calls), changes)

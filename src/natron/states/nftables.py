@@ -3,22 +3,50 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from natron.modules import nftables
 from natron.modules.nftables import ChainType, Family
-from natron.sdk import Action, ArgumentError, Change, CommandError, Context, Missing, Plan, ReadContext, Report, state
+from natron.sdk import (
+    Action,
+    ArgumentError,
+    Change,
+    CommandError,
+    Context,
+    Missing,
+    Plan,
+    ReadContext,
+    Report,
+    Reversal,
+    state,
+)
+from natron.states._emptying import Emptying, is_emptied
 from natron.states._saving import saving, saving_to
 from natron.system.firewalls.nftables import Table, rule_text
 
+_IF_EMPTY = {"if_empty": True}
 
-def _plan(
-    ctx: ReadContext, name: str, subject: str, outcome: str, needed: bool, do: Callable[[Context], object], save: Any
-) -> Plan:
+
+class _Step(NamedTuple):
+    do: Callable[[Context], object]
+    reversal: Reversal
+    empties: tuple[Table, str] | None = None
+    """The table, and the one chain of it if not all, whose rules go."""
+
+
+def _texts(rules: Table, chain: str) -> dict[str, list[str]]:
+    return {each: list(rules.rules(each).values()) for each in ([chain] if chain else rules.chains())}
+
+
+def _plan(ctx: ReadContext, name: str, subject: str, outcome: str, needed: _Step | None, save: Any) -> Plan:
     would, done = (
         Report(f"nftables {subject} {verb} {outcome}", {"locale": name}) for verb in ("needs to be", "is now")
     )
-    steps: list[Change] = [Action(do, would=would, done=done)] if needed else []
+    steps: list[Change] = [Action(needed.do, would=would, done=done, reversal=needed.reversal)] if needed else []
+    if needed and needed.empties:
+        table, texts = needed.empties[0], _texts(*needed.empties)
+        chains = [("nftables", table.family, table.name, chain) for chain in texts]
+        steps = [Emptying(steps[0], chains, (f"{chain}: {rule}" for chain in texts for rule in texts[chain]))]
     path = saving_to(save, lambda: nftables.saved_file(ctx))
     # Sets that fill at run time would make a comparison of the whole file differ on every run.
     if path and (
@@ -33,23 +61,27 @@ def _without_elements(rules: bytes | None) -> list[bytes]:
     return b"".join([first, *(part.partition(b"}")[2] for part in rest)]).split()
 
 
-@state("nftables.table_present")
+@state("nftables.table_present", exclusive=True)
 def table_present(ctx: ReadContext, name: str, family: Family = "ip", save: Any = False) -> Plan:
     """Keep a table."""
-    needed = not Table(ctx.host.shell, name, family).exists()
-    return _plan(ctx, name, f"table {name}", "present", needed, lambda ctx: nftables.new_table(ctx, name, family), save)
-
-
-@state("nftables.table_absent")
-def table_absent(ctx: ReadContext, name: str, family: Family = "ip", save: Any = False) -> Plan:
-    """Keep a table from existing."""
-    needed = Table(ctx.host.shell, name, family).exists()
+    undo = Reversal(f"Delete the table {name}, if it is empty", "nftables.delete_table", [name, family], _IF_EMPTY)
+    step = _Step(lambda ctx: nftables.new_table(ctx, name, family), undo)
     return _plan(
-        ctx, name, f"table {name}", "absent", needed, lambda ctx: nftables.delete_table(ctx, name, family), save
+        ctx, name, f"table {name}", "present", None if Table(ctx.host.shell, name, family).exists() else step, save
     )
 
 
-@state("nftables.chain_present")
+@state("nftables.table_absent", exclusive=True)
+def table_absent(ctx: ReadContext, name: str, family: Family = "ip", save: Any = False) -> Plan:
+    """Keep a table from existing."""
+    rules, step = Table(ctx.host.shell, name, family), None
+    if rules.exists():
+        undo = Reversal(f"Make the table {name} again", "nftables.recreate", [name, rules.definition(), "", family])
+        step = _Step(lambda ctx: nftables.delete_table(ctx, name, family), undo, (rules, ""))
+    return _plan(ctx, name, f"table {name}", "absent", step, save)
+
+
+@state("nftables.chain_present", exclusive=True)
 def chain_present(
     ctx: ReadContext,
     name: str,
@@ -70,16 +102,22 @@ def chain_present(
     def create(ctx: Context) -> None:
         nftables.new_chain(ctx, table, name, table_type, hook, priority, family)
 
-    return _plan(ctx, name, f"chain {name} in table {table}", "present", have is None, create, save)
+    undo = Reversal(
+        f"Delete the chain {name}, if it is empty", "nftables.delete_chain", [table, name, family], _IF_EMPTY
+    )
+    return _plan(ctx, name, f"chain {name} in table {table}", "present", None if have else _Step(create, undo), save)
 
 
-@state("nftables.chain_absent")
+@state("nftables.chain_absent", exclusive=True)
 def chain_absent(ctx: ReadContext, name: str, table: str = "filter", family: Family = "ip", save: Any = False) -> Plan:
     """Keep a chain from existing. One that another chain jumps to is left whole, and the state fails."""
-    needed, subject = name in Table(ctx.host.shell, table, family).chains(), f"chain {name} in table {table}"
-    return _plan(
-        ctx, name, subject, "absent", needed, lambda ctx: nftables.delete_chain(ctx, table, name, family), save
-    )
+    rules, step = Table(ctx.host.shell, table, family), None
+    if name in rules.chains():
+        undo = Reversal(
+            f"Make the chain {name} again", "nftables.recreate", [table, rules.definition(name), name, family]
+        )
+        step = _Step(lambda ctx: nftables.delete_chain(ctx, table, name, family), undo, (rules, name))
+    return _plan(ctx, name, f"chain {name} in table {table}", "absent", step, save)
 
 
 def _keep_rule(
@@ -87,11 +125,13 @@ def _keep_rule(
 ) -> Plan:
     if not (rule := rule_text(keywords, rules.family)):
         raise ArgumentError(f"The state {name} describes no rule")
-    needed = not rules.find(chain, rule)
-    return _plan(ctx, name, f"rule ({rule})", "set", needed, lambda ctx: rules.add(chain, rule, position), save)
+    needed = is_emptied(ctx, ("nftables", rules.family, rules.name, chain)) or not rules.find(chain, rule)
+    undo = Reversal(f"Delete the rule {rule}", "nftables.delete", [rules.name, chain, None, rule, rules.family])
+    step = _Step(lambda ctx: rules.add(chain, rule, position), undo)
+    return _plan(ctx, name, f"rule ({rule})", "set", step if needed else None, save)
 
 
-@state("nftables.append")
+@state("nftables.append", exclusive=True)
 def append(
     ctx: ReadContext,
     name: str,
@@ -120,7 +160,7 @@ def append(
     return _keep_rule(ctx, name, Table(ctx.host.shell, table, family), chain, None, save, rule)
 
 
-@state("nftables.insert")
+@state("nftables.insert", exclusive=True)
 def insert(
     ctx: ReadContext,
     name: str,
@@ -136,7 +176,7 @@ def insert(
     return _keep_rule(ctx, name, Table(ctx.host.shell, table, family), chain, position, save, rule)
 
 
-@state("nftables.delete")
+@state("nftables.delete", exclusive=True)
 def delete(
     ctx: ReadContext,
     name: str,
@@ -153,11 +193,16 @@ def delete(
     if not text and not position:
         raise ArgumentError(f"The state {name} describes no rule")
     handles = rules.find(chain, text) if text else [handle for handle in rules.rules(chain) if handle == position]
-    subject = f"rule ({text or position})"
-    return _plan(ctx, name, subject, "absent", bool(handles), lambda ctx: rules.delete(chain, handles), save)
+    step = None
+    if handles and not is_emptied(ctx, ("nftables", family, table, chain)):
+        before = rules.rules(chain)
+        text, former = text or before[handles[0]], [table, {chain: list(before.values())}, family, len(handles)]
+        undo = Reversal(f"Put the rule {text} back", "nftables.put_back", former)
+        step = _Step(lambda ctx: rules.delete(chain, handles), undo)
+    return _plan(ctx, name, f"rule ({text or position})", "absent", step, save)
 
 
-@state("nftables.flush")
+@state("nftables.flush", exclusive=True)
 def flush(
     ctx: ReadContext,
     name: str,
@@ -172,11 +217,13 @@ def flush(
     rules, subject = Table(ctx.host.shell, table, family), f"chain {chain}" if chain else f"table {table}"
     if not ignore_absence and not (chain in rules.chains() if chain else rules.exists()):
         raise Missing(f"There is no {subject} in the family {family}")
-    needed = bool(rules.rules(chain))
-    return _plan(ctx, name, subject, "empty", needed, lambda ctx: nftables.flush(ctx, table, chain, family), save)
+    texts = _texts(rules, chain)
+    undo = Reversal(f"Put the rules of the {subject} back", "nftables.put_back", [table, texts, family])
+    step = _Step(lambda ctx: nftables.flush(ctx, table, chain, family), undo, (rules, chain))
+    return _plan(ctx, name, subject, "empty", step if any(texts.values()) else None, save)
 
 
-@state("nftables.set_policy")
+@state("nftables.set_policy", exclusive=True)
 def set_policy(
     ctx: ReadContext,
     name: str,
@@ -188,9 +235,9 @@ def set_policy(
     save: Any = False,
 ) -> Plan:
     """Keep a base chain's policy at accept or drop."""
-
-    def change(ctx: Context) -> None:
-        nftables.set_policy(ctx, table, chain, policy, family)
-
-    needed = nftables.get_policy(ctx, table, chain, family) != policy.lower()
-    return _plan(ctx, name, f"policy of chain {chain}", policy.lower(), needed, change, save)
+    if (policy := policy.lower()) not in ("accept", "drop"):
+        raise ArgumentError(f"'policy' must be accept or drop, not {policy!r}")
+    old = nftables.get_policy(ctx, table, chain, family)
+    undo = Reversal(f"Set the policy of {chain} back to {old}", "nftables.set_policy", [table, chain, old, family])
+    step = _Step(lambda ctx: nftables.set_policy(ctx, table, chain, policy, family), undo)
+    return _plan(ctx, name, f"policy of chain {chain}", policy, None if old == policy else step, save)

@@ -9,13 +9,15 @@ from typing import Any, Literal
 
 from natron.errors import did_you_mean
 from natron.modules._keywords import known_only
-from natron.modules.ufw import default_policy, is_enabled, set_enabled
-from natron.sdk import ArgumentError, CommandError, Missing, Plan, ReadContext, state
+from natron.modules.ufw import FILES, default_policy, is_enabled, set_enabled
+from natron.sdk import ArgumentError, CommandError, Footprint, Missing, Plan, ReadContext, Reversal, Thing, state
 from natron.states._onestep import one_step
 
 Policy = Literal["allow", "deny", "reject"]
 _KEYWORDS = ("app", "interface", "protocol", "from_addr", "from_port", "to_addr", "to_port", "comment")
 _WOULD_CHANGE = re.compile(r"^Rules? (added|updated|inserted|deleted)", re.MULTILINE)
+_RELOAD = Reversal("Reload ufw", "ufw.reload", last=True)
+_FOOTPRINT = Footprint(writes=[Thing("file", path) for path in FILES])
 
 
 def _address(host: str) -> str:
@@ -37,6 +39,9 @@ def _words(ctx: ReadContext, action: str, keywords: dict[str, Any]) -> list[str]
     rule = {key: value for key, value in given.items() if value not in ("", "*")}
     if not rule.keys() - {"comment"}:
         raise ArgumentError("This rule would match all traffic", hint="If that is meant, write from_addr: any")
+    for key, value in keywords.items():
+        if key in _KEYWORDS and key != "comment" and (value is False or value in (None, "", [])):
+            raise ArgumentError(f"'{key}' has no value", hint="To match any, leave it out")
     parts = (
         ("in on", rule.get("interface")),
         ("proto", "app" not in rule and rule.get("protocol")),
@@ -61,10 +66,12 @@ def _keep(ctx: ReadContext, name: str, words: list[str]) -> Plan:
         f"{name} would have been configured",
         f"{name} configured",
         {"rule": rule},
+        _RELOAD,
+        _FOOTPRINT,
     )
 
 
-@state("ufw.allow", "ufw.allowed")
+@state("ufw.allow", "ufw.allowed", exclusive=True)
 def allow(ctx: ReadContext, name: str, **rule: Any) -> Plan:
     """Keep a rule that lets traffic in.
 
@@ -80,19 +87,19 @@ def allow(ctx: ReadContext, name: str, **rule: Any) -> Plan:
     return _keep(ctx, name, _words(ctx, "allow", rule))
 
 
-@state("ufw.deny")
+@state("ufw.deny", exclusive=True)
 def deny(ctx: ReadContext, name: str, **rule: Any) -> Plan:
     """As `ufw.allow`, dropping the traffic."""
     return _keep(ctx, name, _words(ctx, "deny", rule))
 
 
-@state("ufw.limit")
+@state("ufw.limit", exclusive=True)
 def limit(ctx: ReadContext, name: str, **rule: Any) -> Plan:
     """As `ufw.allow`, but refusing an address that connects six times in thirty seconds."""
     return _keep(ctx, name, _words(ctx, "limit", rule))
 
 
-@state("ufw.absent")
+@state("ufw.absent", exclusive=True)
 def absent(
     ctx: ReadContext, name: str, action: Literal["allow", "deny", "limit", "reject"] = "allow", **rule: Any
 ) -> Plan:
@@ -104,16 +111,17 @@ def _switch(ctx: ReadContext, name: str, on: bool) -> Plan:
     word = "enabled" if on else "disabled"
     if is_enabled(ctx) == on:
         return Plan(settled=f"UFW is already {word}")
-    return one_step(lambda ctx: set_enabled(ctx, on), f"UFW will be {word}", f"UFW is {word}", {"enabled": on})
+    undo = Reversal(f"Turn ufw {'off' if on else 'on'} again", "ufw.set_enabled", [not on])
+    return one_step(lambda ctx: set_enabled(ctx, on), f"UFW will be {word}", f"UFW is {word}", {"enabled": on}, undo)
 
 
-@state("ufw.enabled")
+@state("ufw.enabled", exclusive=True)
 def enabled(ctx: ReadContext, name: str) -> Plan:
     """Keep the firewall on."""
     return _switch(ctx, name, True)
 
 
-@state("ufw.disabled")
+@state("ufw.disabled", exclusive=True)
 def disabled(ctx: ReadContext, name: str) -> Plan:
     """Keep the firewall off."""
     return _switch(ctx, name, False)
@@ -128,16 +136,18 @@ def _default(ctx: ReadContext, name: str, policy: str, direction: str, chain: st
         f"{name} would be set to {policy}",
         f"{name} set to {policy}",
         {"rule": " ".join(argv[1:])},
+        _RELOAD,
+        _FOOTPRINT,
     )
 
 
-@state("ufw.default_incoming")
+@state("ufw.default_incoming", exclusive=True)
 def default_incoming(ctx: ReadContext, name: str, default: Policy) -> Plan:
     """Keep what happens to incoming traffic that no rule matches."""
     return _default(ctx, name, default, "incoming", "INPUT")
 
 
-@state("ufw.default_outgoing")
+@state("ufw.default_outgoing", exclusive=True)
 def default_outgoing(ctx: ReadContext, name: str, default: Policy) -> Plan:
     """Keep what happens to outgoing traffic that no rule matches."""
     return _default(ctx, name, default, "outgoing", "OUTPUT")

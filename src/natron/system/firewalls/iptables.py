@@ -114,6 +114,11 @@ class Table(NamedTuple):
         done = self.run(command, *([plain_name("chain", chain)] if chain else []), *words)
         done.check(f"change the chain {chain}" if chain else f"change the table {self.name}")
 
+    def restore(self, lines: Sequence[str], doing: str) -> None:
+        """Run commands as one transaction."""
+        script = "\n".join([f"*{plain_name('table', self.name)}", *lines, "COMMIT\n"])
+        self.shell.run([f"{program(self.family)}-restore", "--wait", "--noflush"], stdin=script).check(doing)
+
     def listing(self, chain: str = "") -> list[str] | None:
         """What `--list-rules` prints, or None if there is no such chain."""
         done = self.run("-S", *([plain_name("chain", chain)] if chain else []))

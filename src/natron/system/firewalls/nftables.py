@@ -132,6 +132,11 @@ class Table(NamedTuple):
     def _listing(self, subject: str) -> str:
         return nft(self.shell, f"list {subject}", f"read the {subject}", "--handle", "--stateless", "--terse")
 
+    def definition(self, chain: str = "") -> str:
+        """What would make the table, or one of its chains, again."""
+        subject = f"chain {self.chain(chain)}" if chain else f"table {self}"
+        return nft(self.shell, f"list {subject}", f"read the {subject}", "--stateless")
+
     def rules(self, chain: str = "") -> dict[int, str]:
         """A chain's rules, or the table's, in order and by handle."""
         if not (chain in self.chains() if chain else self.exists()):
