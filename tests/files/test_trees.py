@@ -115,3 +115,42 @@ def test_recurse_writes_nothing_if_one_template_is_broken(sandbox, tree):
     sandbox.write("states/d/z", "{{ nope }}")
     result = sandbox.state("file.recurse", sandbox.work / "f", source="salt://d", template="jinja")
     assert (result["result"], tree()) == (False, {})
+
+
+def test_a_template_tree_may_hold_images(sandbox, converge, tree):
+    image = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR{{"
+    sandbox.write("states/d/logo.png", image)
+    sandbox.write("states/d/index", "{{ 1 + 1 }}")
+    converge("file.recurse", source="salt://d", template="jinja")
+    assert tree() == {"f": None, "f/index": b"2", "f/logo.png": image}
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-16"])
+def test_a_template_in_another_encoding_is_not_copied_unfilled(sandbox, encoding):
+    sandbox.write("states/t", "café {{ 1 }}".encode(encoding))
+    assert sandbox.state("file.managed", sandbox.work / "f", source="salt://t", template="jinja")["result"] is False
+
+
+def test_recurse_with_clean_turns_a_file_into_a_folder(sandbox, given_files, converge, tree):
+    sandbox.write("states/d/conf/a", "a")
+    given_files({"f/conf": b"file"})
+    converge("file.recurse", source="salt://d", clean=True)
+    assert tree() == {"f": None, "f/conf": None, "f/conf/a": b"a"}
+
+
+def test_recurse_takes_nothing_through_an_overridden_link_nor_a_link_to_what_it_leaves_out(sandbox, converge, tree):
+    sandbox.write("states/high/cur/new", "")
+    low = sandbox.write("states/low/v1/old", "").parents[1]
+    (low / "empty").mkdir()
+    (low / "cur").symlink_to("v1")
+    (low / "void").symlink_to("empty")
+    converge("file.recurse", source=["salt://high", "salt://low"], merge=True, keep_symlinks=True)
+    assert list(tree()) == ["f", "f/cur", "f/cur/new", "f/v1", "f/v1/old"]
+
+
+@pytest.mark.parametrize(("argument", "result"), [("ignore_errors", True), ("recurse", False)])
+def test_pruned_removes_the_empty_folders_beside_a_used_one(sandbox, given_files, tree, argument, result):
+    given_files({"f/empty": None, "f/used/a": b""})
+    dry, real = (sandbox.state("file.pruned", sandbox.work / "f", test=t, **{argument: True}) for t in (True, False))
+    assert (real["result"], real["changes"]["deleted"]) == (result, [f"{sandbox.work}/f/empty"])
+    assert (dry["changes"], list(tree())) == (real["changes"], ["f", "f/used", "f/used/a"])

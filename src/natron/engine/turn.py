@@ -18,6 +18,7 @@ from natron.errors import ArgumentError, Missing, UnknownFunctionError, did_you_
 from natron.sdk.arguments import as_bool, as_float, as_int, as_mode
 from natron.sdk.plan import Plan
 from natron.sdk.registry import Plugin
+from natron.system.editlock import one_edit
 
 if TYPE_CHECKING:
     from natron.engine.run import Run
@@ -182,7 +183,8 @@ class Turn:
                 by_engine = _CONDITIONS.difference(plugin.signature.parameters)
                 low = low | {key: fill_slots(ctx, value) for key, value in slotted.items() if key not in by_engine}
             self.low = low
-            result = self._settle(plugin)
+            with one_edit():
+                result = self._settle(plugin)
         if low.get("check_cmd") and not ctx.test and "check_cmd" not in plugin.signature.parameters:
             from natron.engine.guards import passes_check
 

@@ -15,8 +15,9 @@ from natron.system.access import UNCHANGED, Access
 from natron.system.archives import reading
 from natron.system.archives.layout import Layout
 from natron.system.archives.reading import Archive, explaining_damage
-from natron.system.files import temporary_name
 from natron.system.filesteps import make_folders, run_steps
+from natron.system.lines import printable
+from natron.system.temporaries import temporary_name
 
 
 def _rendered(ctx: Context, text: str, template: str | None) -> str:
@@ -84,16 +85,20 @@ def list_members(
     if clean:
         _forget(ctx, name)
     found: dict[str, set[str]] = {"dirs": set(), "files": set(), "links": set()}
+    implied: set[str] = set()
     for member in members:
-        path = member.path.rstrip("/")
+        path = printable(member.path).rstrip("/")
         found[{"dir": "dirs", "link": "links"}.get(member.kind, "files")].add(path + "/" * (member.kind == "dir"))
         while path := path.rpartition("/")[0]:
-            found["dirs"].add(f"{path}/")
+            implied.add(f"{path}/")
+    is_zip = reading.archive_format(name, archive_format) == "zip"
+    found["dirs"] |= implied if is_zip else set()  # As in Salt, only a zip's list has the folders that it implies.
     if not verbose:
         return sorted(set().union(*found.values()))
     top = {
         f"top_level_{kind}": {path for path in paths if "/" not in path.rstrip("/")} for kind, paths in found.items()
     }
+    top["top_level_dirs"] |= {path for path in implied if "/" not in path[:-1]}
     return {kind: sorted(paths) for kind, paths in (found | top).items()}
 
 
@@ -187,12 +192,20 @@ def make_zip(
     target, paths = _path(ctx, zip_file, template), _expanded(ctx, sources, template, cwd)
     if any(os.path.isabs(path) == bool(cwd) for path in paths):
         raise ArgumentError("The sources must be relative paths if cwd is given, and absolute ones if not")
-    partial = temporary_name(os.path.abspath(target))
+    target = os.path.realpath(target)
+    is_source = any(os.path.realpath(os.path.join(cwd or "/", path)) == target for path in paths)
+    if is_source and os.path.exists(target) and (len(paths) == 1 or not zipfile.is_zipfile(target)):
+        raise ArgumentError(f"{target} is one of the sources, and would be lost")
+    paths = [path for path in paths if os.path.realpath(os.path.join(cwd or "/", path)) != target]
+    ctx.files.sweep_beside(target)
+    partial = temporary_name(target)
     try:
         if runas:  # Only a process of that user is held to what the user may read and write.
             ctx.run(["zip", "-q", "-r", (partial := f"{partial}.zip"), *paths], user=runas, cwd=cwd).check()
         else:
-            _write_zip(partial, cwd or "/", paths)
+            _write_zip(partial, cwd or "/", paths, target)
+        if old := ctx.files.inspect(target):  # A private archive stays private.
+            os.chmod(partial, old.mode)
         os.replace(partial, target)
     finally:
         if os.path.exists(partial):
@@ -201,12 +214,15 @@ def make_zip(
         return archive.namelist()
 
 
-def _write_zip(target: str, base: str, paths: list[str]) -> None:
-    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+def _write_zip(partial: str, base: str, paths: list[str], target: str) -> None:
+    """FIFOs, sockets and devices are left out, as by the `zip` program, and so is the archive itself."""
+    with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
         for top in (os.path.join(base, path) for path in paths):
             inner = [os.path.join(folder, name) for folder, *names in os.walk(top) for group in names for name in group]
-            for path in [top, *sorted(set(inner) - {target})]:
-                archive.write(path, os.path.relpath(path, base))
+            for path in [top, *sorted(inner)]:
+                is_special = os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+                if not is_special and os.path.realpath(path) not in (partial, target):
+                    archive.write(path, os.path.relpath(path, base))
 
 
 @function("archive.cmd_unzip")
@@ -248,6 +264,8 @@ def unzip(
     path, root = _path(ctx, zip_file, template), os.path.abspath(_path(ctx, dest, template))
     if runas and password:
         raise ArgumentError("'runas' cannot be combined with 'password'", hint="Use archive.extracted with 'user'")
+    if ctx.files.kind(path) == "other":
+        raise CommandError(f"{path} is not a regular file")
     with explaining_damage(path):
         everything = Archive(path, "zip", ctx.host.shell, ctx.opts.paths.cache).members(options, password)
         members = [member for member in everything if member.name not in (excludes or ())]
@@ -260,7 +278,7 @@ def unzip(
     else:
         steps = layout.steps(present, lambda member: Access(mode=member.access.mode) if extract_perms else UNCHANGED)
         run_steps(ctx.files, [*make_folders(ctx.files, root), *steps])
-    return _trimmed([member.name for member in members], trim_output)
+    return _trimmed([printable(member.name) for member in members], trim_output)
 
 
 @function("archive.rar")

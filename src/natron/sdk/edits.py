@@ -11,7 +11,7 @@ import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from natron.errors import CommandError
+from natron.errors import CommandError, Missing
 from natron.sdk.plan import Change, Footprint, Report, Thing
 from natron.system.access import UNCHANGED, Access
 from natron.system.files import Content
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from natron.sdk.context import Context, ReadContext
 
 __all__ = ["Access", "FileChange", "Line", "Rewrite", "TextFile", "diff_bytes"]
+
+_MAY_UNMOUNT = ("mount_|-", "cmd_|-", "module_|-", "service_|-")
 
 
 class FileChange(Change):
@@ -77,6 +79,14 @@ class FileChange(Change):
         return self._footprint
 
     def preview(self, ctx: ReadContext) -> Report:
+        try:
+            for step in self.steps:
+                step.check(self._files)
+        except Missing as error:
+            results = ctx.state.results if ctx.state else {}
+            if any(each.get("result") is None and key.startswith(_MAY_UNMOUNT) for key, each in results.items()):
+                raise
+            raise CommandError(str(error)) from None
         if self._foreseen and self._files.rehearsing:
             self.footprint()  # What a removal covers can no longer be listed once it is foreseen.
             for step in self.steps:
@@ -111,4 +121,6 @@ class Rewrite(FileChange):
     ) -> None:
         path = ctx.files.resolve(path)
         folders = [] if parents is None else make_folders(ctx.files, os.path.dirname(path), parents)
-        super().__init__(ctx, [*folders, Write(path, data, access)], would=would, done=done, after=after)
+        super().__init__(
+            ctx, [*folders, Write(path, data, access, keep_links=True)], would=would, done=done, after=after
+        )

@@ -55,7 +55,9 @@ class Plugin:
 
 class _ExclusiveFunction(Plugin):
     def __call__(self, ctx: Any, /, *args: Any, **kwargs: Any) -> Any:
-        with ctx.edit_lock.held():
+        from natron.system.editlock import one_edit
+
+        with ctx.edit_lock.held(), one_edit():
             return super().__call__(ctx, *args, **kwargs)
 
 

@@ -9,14 +9,17 @@ from natron.fileserver.digests import hash_file
 from natron.fileserver.urls import without_password
 from natron.sdk import AbsPath, ArgumentError, CommandError, Context, Plan, ReadContext, Report, state
 from natron.sdk.edits import FileChange
-from natron.states.file._outcomes import only_reports
-from natron.states.file._sources import Source, Trust, choose_source
+from natron.states.file._cleaning import note_unpacked
+from natron.states.file._outcomes import not_there
+from natron.states.file._sources import Trust, choose_source
 from natron.system.access import Access
-from natron.system.archives.layout import Layout, is_within
+from natron.system.archives.layout import Layout
 from natron.system.archives.reading import Archive, Member, explaining_damage
 from natron.system.archives.reading import archive_format as find_format
-from natron.system.files import Files, hash_content
+from natron.system.archives.records import Record, describe
+from natron.system.files import Files, is_within, normal
 from natron.system.filesteps import Remove, SetAccess, Step, make_folders
+from natron.system.lines import printable
 
 
 @state("archive.extracted")
@@ -26,7 +29,7 @@ def extracted(
     source: Any,
     source_hash: Any = None,
     source_hash_name: str | None = None,
-    source_hash_update: bool = False,
+    source_hash_update: bool | None = None,
     skip_files_list_verify: bool = False,
     skip_verify: bool = False,
     password: str | None = None,
@@ -59,10 +62,11 @@ def extracted(
 ) -> Plan:
     """Keep a tar, zip or rar archive unpacked in the folder `name`.
 
-    It is unpacked when a member is missing, always with `overwrite`, and with `source_hash_update` when its hash has
-    changed. Nothing is done while the path `if_missing` exists. `options` are those of tar, unzip or unrar. Before
-    unpacking, `clean` removes the archive's top-level paths, `clean_parent` the whole folder, and `force` whatever is
-    of the wrong kind. An archive that is damaged, has the wrong hash or leads outside the folder changes nothing.
+    It is unpacked when a member is missing, when it differs from the archive that last supplied these files (unless
+    `source_hash_update` is False), and always with `overwrite`. Nothing is done while the path `if_missing` exists,
+    unless `source_hash_update` is True. `options` are those of tar, unzip or unrar. Before unpacking, `clean` removes
+    the archive's top-level paths, `clean_parent` the whole folder, and `force` whatever is of the wrong kind. An
+    archive that is damaged, has the wrong hash or leads outside the folder changes nothing.
 
     Example:
         /opt/tool:
@@ -72,16 +76,17 @@ def extracted(
             - options: --strip-components=1
             - enforce_toplevel: False
     """
-    root, files, owner = os.path.normpath(name), ctx.files, Access(user, group)
+    root, files, owner = normal(name), ctx.files, Access(user, group)
     if clean and clean_parent:
         raise ArgumentError("Only one of 'clean' and 'clean_parent' can be set to True")
-    if clean_parent and root == "/":
+    if clean_parent and files.real(root) == "/":
         raise ArgumentError("'clean_parent' cannot be used on /")
     if enforce_ownership_on and not is_within(os.path.normpath(enforce_ownership_on), root):
         raise ArgumentError(f"Value for 'enforce_ownership_on' must be within {name}")
     if files.kind(root) not in (None, "dir"):
         raise CommandError(f"{name} exists and is not a directory")
-    if if_missing and files.kind(os.path.expanduser(if_missing)) and not source_hash_update:
+    is_marked = bool(if_missing and files.kind(os.path.expanduser(if_missing)))
+    if is_marked and not source_hash_update:
         return Plan(settled=f"Path {if_missing} exists")
     signers = (signature, source_hash_sig, signed_by_any, signed_by_all, keyring, gnupghome, sig_backend)
     chosen = choose_source(
@@ -91,40 +96,50 @@ def extracted(
     if password:
         ctx.secrets.add(password)
 
-    record = _Record(ctx, root, chosen) if source_hash_update or skip_files_list_verify else None
-    outdated = bool(record and record.old and record.old != record.new)
-    if if_missing and files.kind(os.path.expanduser(if_missing)) and not outdated:
-        if record:
-            record.save(ctx)
-        return Plan(settled=f"Path {if_missing} exists")
-    if record and skip_files_list_verify and record.old == record.new and files.kind(root) and not overwrite:
-        return Plan(settled=f"Archive {shown} has the hash that was last extracted, and skip_files_list_verify is set")
     if files.rehearsing and (entry := files.inspect(chosen.url.removeprefix("file://"))) and entry.content is not None:
         return Plan(
             FileChange(ctx, [], would=Report(f"Archive {shown} would be checked once it is written"), done=Report())
         )
+    record, checksum = Record(files, ctx.opts.paths.ensure(ctx.opts.paths.state), root), chosen.checksum(ctx)
+    local = None if checksum else chosen.fetch(ctx)
+    hashed = checksum[1] if checksum else hash_file(str(local))
+    digest = f"{hashed} {options or ''}"
+    if record.holds(digest) and is_marked:
+        return Plan(settled=f"Path {if_missing} exists")
+    if record.holds(digest) and skip_files_list_verify and files.kind(root) and not overwrite:
+        return Plan(settled=f"Archive {shown} has the hash that was last extracted, and skip_files_list_verify is set")
 
-    archive = Archive(chosen.fetch(ctx), kind, ctx.host.shell, ctx.opts.paths.cache)
+    archive = Archive(local := local or chosen.fetch(ctx), kind, ctx.host.shell, ctx.opts.paths.cache)
     with explaining_damage(shown):
         members = archive.members(options or "", password)
     layout = Layout(members, root)
     if options and not layout.members:
         raise CommandError(f"With the options '{options}', nothing comes out of {shown}")
+    note_unpacked(ctx, [layout.place(path) for path in layout.members])
+    state_id = str(ctx.state.low["__id__"]) if ctx.state else ""
+    version = describe(digest, state_id, (path for path, member in layout.members.items() if member.kind != "dir"))
+    outdated = record.is_outdated_by(version)
+    outdated |= not record.holds(digest) and record.old_hash(chosen.url) not in (None, hashed)
+    if is_marked and not outdated and not record.knows(state_id):
+        record.adopt(version)
+        return Plan(settled=f"Path {if_missing} exists")
     top = layout.top_level()
     under_dot = all(member.name.partition("/")[0] == "." for member in members)  # Salt takes `.` for that directory.
     if enforce_toplevel and not under_dot and (len(top) > 1 or any(member.kind != "dir" for member in top)):
-        return _refusal("Archive does not have a single top-level directory\nHint: Set enforce_toplevel: False")
+        raise CommandError("Archive does not have a single top-level directory", hint="Set enforce_toplevel: False")
     present, blocked = layout.survey(files)
     if blocked and not (force or clean or clean_parent):
         paths = ", ".join(member.path for member in blocked[:20])
-        return _refusal(f"These paths in {name} exist, but are the incorrect type: {paths}\nHint: Set force: True")
+        raise not_there(ctx, f"These paths in {name} exist, but are the incorrect type: {paths}\nHint: Set force: True")
 
     steps: list[Step] = []
     changes: dict[str, Any] = {}
-    unpack = overwrite or outdated or len(present) < len(layout.members)
+    is_new = is_marked or (outdated and source_hash_update is not False)
+    unpack = overwrite or is_new or len(present) < len(layout.members)
     owned = [os.path.normpath(enforce_ownership_on)] if enforce_ownership_on else [layout.place(m.path) for m in top]
     gone: list[str] = []
     if unpack:
+        layout.check_room()
         if clean_parent and files.kind(root):
             gone, present = [path for path, _ in files.walk(root, max_depth=0)], set()
             changes |= {
@@ -134,6 +149,8 @@ def extracted(
         elif doomed := [m for m in top if files.kind(layout.place(m.path), follow=False)] if clean else blocked:
             gone, present = [layout.place(member.path) for member in doomed], set() if clean else present
             changes["removed"] = [layout.place(member.path) + "/" * (member.kind == "dir") for member in doomed]
+        if gone and (doomed_source := next((path for path in gone if files.relies_on(local, path)), None)):
+            raise CommandError(f"Removing {doomed_source} would remove the archive itself: keep it outside {root}")
         if folders := make_folders(files, root, Access(user)):
             changes["directories_created"] = [f"{root}/"]
 
@@ -147,7 +164,9 @@ def extracted(
             return Access(access.user if user is None else user, access.group if group is None else group, access.mode)
 
         steps = [*map(Remove, gone), *folders, *layout.steps(present, access_of)]
-        listed = [member.name for member in members]
+        earlier = {str(result.get("__id__")) for result in ctx.state.results.values()} if ctx.state else set()
+        steps.append(record.after_unpacking(version, earlier))
+        listed = [printable(member.name) for member in members]
         changes["extracted_files"] = (
             listed[: 100 if trim_output is True else int(trim_output)] if trim_output else listed
         )
@@ -156,8 +175,8 @@ def extracted(
         changes["updated ownership"] = True
 
     def finish(ctx: ReadContext) -> None:
-        if record:
-            record.save(ctx)
+        if not unpack and not outdated:
+            record.adopt(version)
         if not (keep_source and keep) and not ctx.files.rehearsing:
             chosen.forget(ctx)
 
@@ -168,17 +187,11 @@ def extracted(
     if not steps:
         finish(ctx)
         return Plan(settled="All files in archive are already present")
-    would = Report(
-        f"Archive {shown} would be extracted to {root}/" if unpack else f"Ownership in {root}/ would be updated"
-    )
+    notes = [f"Archive {shown} would be extracted to {root}/" if unpack else f"Ownership in {root}/ would be updated"]
+    notes += [f"{path} would be removed first" for path in gone]
+    would = Report("\n".join(notes))
     done = Report(f"{shown} extracted to {root}/" if unpack else "All files in archive are already present", changes)
     return Plan(FileChange(ctx, steps, would=would, done=done, before=verify if unpack else None, after=finish))
-
-
-def _refusal(reason: str) -> Plan:
-    """Salt's dry run does not open an archive and reports it as pending. This one adds what it found."""
-    would = Report("The archive would be checked", extra={"warnings": f"The real run will fail. {reason}"})
-    return only_reports(would, Report(reason, result=False))
 
 
 def _misowned(files: Files, tops: list[str], owner: Access, gone: list[str], rewritten: set[str]) -> list[Step]:
@@ -191,20 +204,3 @@ def _misowned(files: Files, tops: list[str], owner: Access, gone: list[str], rew
                 if path not in rewritten and not f"{path}/".startswith(removed) and entry.drift(owner):
                     steps.append(SetAccess(path, owner))
     return steps
-
-
-class _Record:
-    """The hash that a source had when it was last seen unpacked in a folder."""
-
-    def __init__(self, ctx: ReadContext, root: str, source: Source) -> None:
-        key = hash_content(os.fsencode(f"{root}\0{source.url}"))[:32]
-        self._path = os.path.join(ctx.opts.paths.state, "archive-hashes-v1", key)
-        self.old = Files().read_bytes(self._path)
-        checksum = source.checksum(ctx)
-        self.new = (checksum[1] if checksum else hash_file(source.fetch(ctx))).encode()
-
-    def save(self, ctx: ReadContext) -> None:
-        if self.old != self.new and not ctx.files.rehearsing:
-            ctx.opts.paths.ensure(ctx.opts.paths.state)
-            ctx.opts.paths.ensure(os.path.dirname(self._path))
-            Files().write_atomically(self._path, self.new)

@@ -7,6 +7,7 @@ import os
 from typing import NamedTuple
 
 from natron.config import Config
+from natron.errors import CommandError
 from natron.system.files import Access, Blob, Files, hash_content
 
 _RECORD = ".json"
@@ -17,6 +18,13 @@ class Backup(NamedTuple):
     location: str
     saved_ns: int
     access: Access
+    sha256: str | None = None
+
+    def content(self) -> Blob:
+        content = Blob.of(self.location)
+        if self.sha256 and hash_content(content) != self.sha256:
+            raise CommandError(f"The backup {self.location} is damaged, so it was not restored")
+        return content
 
 
 class Backups:
@@ -35,9 +43,13 @@ class Backups:
         if (entry := files.inspect(path)) is None:
             return
         self._paths.ensure(self._root)
-        location = os.path.join(self._paths.ensure(self._folder(path)), str(time.time_ns()))
+        folder = self._paths.ensure(self._folder(path))
+        # A clock that was set back must not make this one look older than the others.
+        stamps = [int(name) + 1 for name in os.listdir(folder) if name.isdecimal()]
+        location = os.path.join(folder, str(max([time.time_ns(), *stamps])))
         files.write_atomically(location, Blob.of(path), Access(mode=0o600))
         record = {"path": os.path.realpath(path), "access": [entry.uid, entry.gid, entry.mode]}
+        record["sha256"] = hash_content(Blob.of(location))
         files.write_atomically(location + _RECORD, json.dumps(record).encode(), Access(mode=0o600))
 
     def of(self, path: str) -> list[Backup]:
@@ -57,10 +69,13 @@ class Backups:
         backups = []
         for name in os.listdir(folder) if os.path.isdir(folder) else ():
             if name.endswith(_RECORD):
-                stamp = name.removesuffix(_RECORD)
-                with open(os.path.join(folder, name), "rb") as file:
-                    record = json.load(file)
-                backups.append(
-                    Backup(record["path"], os.path.join(folder, stamp), int(stamp), Access(*record["access"]))
-                )
+                location = os.path.join(folder, stamp := name.removesuffix(_RECORD))
+                try:
+                    with open(location + _RECORD, "rb") as file:
+                        record = json.load(file)
+                    access = Access(*record["access"])
+                    backups.append(Backup(record["path"], location, int(stamp), access, record.get("sha256")))
+                except (ValueError, KeyError, TypeError):
+                    hint = f"Delete it. The backup's content is in {location}"
+                    raise CommandError(f"{location}{_RECORD} is damaged", hint=hint) from None
         return sorted(backups, key=lambda backup: -backup.saved_ns)

@@ -7,12 +7,25 @@ import os
 import time
 from _thread import get_ident
 from collections.abc import Iterator
+from contextvars import ContextVar
 
 from natron.errors import RefusedError
 
 PATIENCE = 300
 """Seconds. A holder that waits for a command which itself wants the lock would otherwise wait for ever."""
 _holders: set[tuple[str, int, int]] = set()
+noted_reads: ContextVar[dict[str, bytes | None] | None] = ContextVar("noted_reads", default=None)
+"""By real path, the files that the current edit has read."""
+
+
+@contextlib.contextmanager
+def one_edit() -> Iterator[None]:
+    """Other programs do not take the lock. So inside, a file that was read is written only if it is still as read."""
+    token = noted_reads.set({})
+    try:
+        yield
+    finally:
+        noted_reads.reset(token)
 
 
 class EditLock:

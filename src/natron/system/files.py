@@ -26,10 +26,35 @@ class Blob(NamedTuple):
 
     size: int
     open: Callable[[], IO[bytes]]
+    path: str | None = None
+    """The file that holds exactly this, if one does."""
 
     @classmethod
     def of(cls, path: str) -> Blob:
-        return cls(os.stat(path).st_size, lambda: open(path, "rb"))
+        return cls(os.stat(path).st_size, lambda: open_finite(path), path)
+
+
+def open_finite(path: str) -> IO[bytes]:
+    """Open a file to read all of it. A FIFO or a character device might never end, or never begin."""
+    file = open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK | os.O_NOCTTY))  # noqa: SIM115
+    if stat.S_IFMT(os.fstat(file.fileno()).st_mode) in (stat.S_IFIFO, stat.S_IFCHR) and not _is_null(path):
+        file.close()
+        raise OSError(errno.EINVAL, "Not a regular file", path)
+    return file
+
+
+def _is_null(path: str) -> bool:
+    return os.path.realpath(path) == os.devnull
+
+
+def is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def normal(path: str) -> str:
+    """An absolute path without `.`, `..` or spare slashes. As for the kernel, `..` goes up from where a link leads."""
+    head, up, tail = f"{path}/".rpartition("/../")
+    return "/" + os.path.abspath(f"{os.path.realpath(head + up)}/{tail}" if up else path).lstrip("/")
 
 
 Content = bytes | Blob
@@ -76,11 +101,6 @@ class Entry(NamedTuple):
         return access.drift(self.uid, self.gid, self.mode)
 
 
-def temporary_name(path: str, suffix: str = "") -> str:
-    """A hidden name beside `path`, which globs such as `*.conf` do not match."""
-    return os.path.join(os.path.dirname(path), f".natron-{os.urandom(6).hex()}{suffix}")
-
-
 class Files:
     """Looks at the file system, as a dry run would have left it, and writes to it."""
 
@@ -89,6 +109,8 @@ class Files:
         self._cleared: set[str] = set()
         self._leads: dict[str, set[str]] = {}
         """By folder, the names in it that are, or lead to, a path that was ever planned."""
+        self._real_folders: dict[str, str] = {}
+        self._swept: set[str] = set()
 
     @contextlib.contextmanager
     def rehearsal(self) -> Iterator[None]:
@@ -99,6 +121,7 @@ class Files:
             yield
         finally:
             self._planned, self._cleared = outer
+            self._real_folders = {}
 
     @property
     def rehearsing(self) -> bool:
@@ -108,8 +131,10 @@ class Files:
         """Note what a previewed change would leave at a path."""
         if self._planned is None:
             return
-        path = os.path.normpath(path)
-        if entry is None and (old := self.inspect(path, follow=False)) and old.kind == "dir":
+        path, old = self._key(path), self._look(path)
+        if (entry and entry.kind == "link") or (old and old.kind != "file" and (not entry or entry.kind != old.kind)):
+            self._real_folders = {}
+        if old and old.kind in ("dir", "link") and (entry is None or entry.kind != old.kind):
             self._cleared.add(path)
             below = [path]
             for inner in below:
@@ -138,19 +163,66 @@ class Files:
 
     def resolve(self, path: str) -> str:
         """The path that a write to `path` lands on."""
-        start = path
-        for _ in range(_MOST_LINKS):
-            entry = self._look(path)
-            if not entry or entry.kind != "link":
-                return path
-            folder, name = os.path.split(os.path.join(os.path.dirname(path), entry.target).rstrip("/") or "/")
-            path = os.path.normpath(os.path.join(os.path.realpath(folder), name))
-        raise CommandError(f"{start} is a loop of symbolic links")
+        entry = self._look(path)
+        return self.real(path) if entry and entry.kind == "link" else path
+
+    def real(self, path: str) -> str:
+        """The same place, spelt with no link."""
+        return self._follow(path)[0]
+
+    def route(self, path: str) -> list[str]:
+        """Each folder, link and file that `path` leads through or to, spelt with no link on the way to it."""
+        return self._follow(path)[1]
+
+    def _follow(self, path: str) -> tuple[str, list[str]]:
+        here, passed, links = "/", [], 0
+        ahead = (path if os.path.isabs(path) else os.path.join(os.getcwd(), path)).split("/")[::-1]
+        while ahead:
+            if (name := ahead.pop()) == "..":
+                here = os.path.dirname(here)
+            elif name not in ("", "."):
+                passed.append(place := os.path.join(here, name))
+                if (entry := self._at(place)) is None or entry.kind != "link":
+                    here = place
+                elif (links := links + 1) > _MOST_LINKS:
+                    raise CommandError(f"{path} is a loop of symbolic links")
+                else:
+                    here = "/" if entry.target.startswith("/") else here
+                    ahead += entry.target.split("/")[::-1]
+        return here, passed
+
+    def relies_on(self, path: str, other: str, follow: bool = True) -> bool:
+        """Whether `path` would lead nowhere without `other`: it is that, lies in it, or leads through it."""
+        folder, name = os.path.split(normal(other))
+        folder, path = self.real(folder), normal(path)
+        passed = self.route(path if follow else os.path.dirname(path))
+        passed += [] if follow else [os.path.join(self.real(os.path.dirname(path)), os.path.basename(path))]
+        if self.kind(other, follow=False) == "dir" and any(_is_same_folder(each, other) for each in passed):
+            return True  # A bind mount gives a folder a second name.
+        return any(
+            leaf == name and (parent == folder or _is_same_folder(parent, folder))
+            for parent, leaf in map(os.path.split, passed)
+        )
+
+    def _key(self, path: str) -> str:
+        """The one spelling under which a dry run knows a path."""
+        folder, name = os.path.split(path)
+        if name in ("", ".", ".."):
+            return self.real(path)
+        if (real := self._real_folders.get(folder)) is None:
+            real = self._real_folders[folder] = self.real(folder)
+        return os.path.join(real, name)
+
+    def _on_disk(self, path: str) -> str:
+        """Where to read a path that a dry run may reach through links that are only planned."""
+        return self.real(path) if self._planned else path
 
     def _look(self, path: str) -> Entry | None:
+        return self._at(self._key(path) if self._planned else path)
+
+    def _at(self, path: str) -> Entry | None:
         if self._planned:
-            key = os.path.normpath(path)
-            if key in self._planned:
+            if (key := path) in self._planned:
                 return self._planned[key]
             while self._cleared and (key := key.rpartition("/")[0]):
                 if key in self._cleared:
@@ -166,21 +238,25 @@ class Files:
     def content(self, path: str) -> Content:
         """A file's content, not yet read."""
         entry = self.inspect(path) if self._planned else None
-        return entry.content if entry and entry.content is not None else Blob.of(path)
+        return entry.content if entry and entry.content is not None else Blob.of(self._on_disk(path))
 
     def read_bytes(self, path: str) -> bytes | None:
-        """A file's bytes; None if there is no such file."""
-        entry = self.inspect(path)
-        if entry is None:
-            return None
-        if entry.kind != "file":
+        """A file's bytes; None if there is no such file. A later write fails if another program has changed them."""
+        from natron.system.editlock import noted_reads
+
+        entry, data = self.inspect(path), None
+        if entry and entry.kind != "file":
             raise CommandError(f"{path} is {'a directory' if entry.kind == 'dir' else 'not a regular file'}")
-        with open(path, "rb", buffering=0) if entry.content is None else open_content(entry.content) as stream:
-            return stream.read()
+        if entry:
+            with open(self._on_disk(path), "rb", 0) if entry.content is None else open_content(entry.content) as stream:
+                data = stream.read()
+        if (reads := noted_reads.get()) is not None and not self.rehearsing:
+            reads[os.path.realpath(path)] = data
+        return data
 
     def holds(self, path: str, entry: Entry, content: Content) -> bool:
         """Whether the file that `entry` describes has exactly this content."""
-        size = size_of(content)
+        size, path = size_of(content), self._on_disk(path)
         if entry.size > CHUNK and size != entry.size:  # The size of a small file may be made up, as in /proc.
             return False
         if entry.content is None and isinstance(content, bytes) and 0 < size == entry.size <= CHUNK:
@@ -201,17 +277,18 @@ class Files:
 
     def walk(self, folder: str, max_depth: int | None = None, follow: bool = False) -> Iterator[tuple[str, Entry]]:
         """Everything under a folder, parents first. Depth 0 is the folder's own entries."""
-        pending, seen = [(folder, 0)], {os.path.realpath(folder)}
+        pending, seen = [(folder, 0)], {self.real(folder)}
         while pending:
             parent, depth = pending.pop()
-            names = {*(os.listdir(parent) if os.path.isdir(parent) else ()), *self._leads.get(parent, ())}
+            place = self._on_disk(parent)
+            names = {*(os.listdir(place) if os.path.isdir(place) else ()), *self._leads.get(place, ())}
             for name in sorted(names):
                 path = os.path.join(parent, name)
                 if (entry := self.inspect(path, follow)) is None:
                     continue
                 yield path, entry
                 if entry.kind == "dir" and (max_depth is None or depth < max_depth):
-                    real = os.path.realpath(path) if follow else path
+                    real = self.real(path) if follow else path
                     if not follow or real not in seen:
                         seen.add(real)
                         pending.append((path, depth + 1))
@@ -232,6 +309,12 @@ class Files:
                 empty.append(path)
         return empty
 
+    def occupied_folders(self, folder: str, recurse: bool, empty: list[str]) -> list[list[str]]:
+        """The folders that `empty_folders` leaves, innermost first, each with the error that removing it gives."""
+        inner = [path for path, entry in self.walk(folder) if entry.kind == "dir"] if recurse else []
+        left = sorted({folder, *inner} - set(empty), reverse=True)
+        return [[path, str(OSError(errno.ENOTEMPTY, os.strerror(errno.ENOTEMPTY), path))] for path in left]
+
     def missing_folders(self, folder: str) -> list[str]:
         """The folders to make, outermost first, for `folder` to exist."""
         missing = []
@@ -248,60 +331,33 @@ class Files:
     ) -> None:
         """Replace a file in one step, keeping the owner, mode and extended attributes that `access` does not set.
 
-        A file that cannot be swapped (a bind mount, a kernel setting, another user's, or with `keep_links` one that
-        has other hard links) is overwritten in place.
+        A file that cannot be swapped (a bind mount, a kernel setting, another user's) is overwritten in place.
+        `keep_links` marks an edit, which must not part the file from its other names or from a program that is
+        writing to it. If an edit only adds to what `read_bytes` gave, the addition is appended.
         """
-        uid, gid = access.ids()
-        path = self.resolve(path) if follow else path
-        try:
-            old: os.stat_result | None = os.lstat(path)
-        except FileNotFoundError:
-            old = None
-        if old and stat.S_ISDIR(old.st_mode):
-            raise CommandError(f"Cannot write {path}: it is a directory")
-        if old and stat.S_ISLNK(old.st_mode):
-            old = None
-        if old and (not stat.S_ISREG(old.st_mode) or (keep_links and old.st_nlink > 1)):
-            return self.overwrite(path, data, access)
-        temporary = temporary_name(path)
-        try:
-            # A new file with no stated mode is left to the umask and the folder's default ACL.
-            first_mode = 0o666 if old is None and access.mode is None else 0o600
-            descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, first_mode)
-        except OSError as error:
-            if old and error.errno in (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOENT):
-                return self.overwrite(path, data, access)
-            if error.errno == errno.ENOENT:
-                raise Missing(f"Parent directory not present: {os.path.dirname(path)}") from None
-            raise CommandError(f"Cannot write {path}: {error.strerror}") from None
-        try:
-            with open(descriptor, "wb", CHUNK >> 7) as out:
-                _pour(data, out)
-                _dress(descriptor, path, old, uid, gid, access.mode)
-                if old:  # Only a replacement has anything to lose in a power cut.
-                    os.fsync(descriptor)
-            os.rename(temporary, path)
-        except BaseException as error:
-            with contextlib.suppress(FileNotFoundError):
-                os.unlink(temporary)
-            if not isinstance(error, OSError):
-                raise
-            if old and error.errno in (errno.EBUSY, errno.EXDEV, errno.EPERM):
-                return self.overwrite(path, data, access)
-            raise CommandError(f"Cannot write {path}: {error.strerror or error}") from None
-        return None
+        from natron.system.filewriting import write
+
+        write(self, self.resolve(path) if follow else path, data, access, keep_links)
 
     def overwrite(self, path: str, data: Content, access: Access = UNCHANGED) -> None:
         """Write into an existing file, which keeps its inode."""
-        try:
-            self.set_access(path, access)
-            with open(os.open(path, os.O_WRONLY), "wb") as out:
-                _pour(data, out)
-                if os.fstat(out.fileno()).st_size > out.tell():
-                    with contextlib.suppress(OSError) if path.startswith("/sys/") else contextlib.nullcontext():
-                        out.truncate()
-        except OSError as error:
-            raise CommandError(f"Cannot write {path}: {error.strerror or error}") from None
+        from natron.system.filewriting import overwrite
+
+        overwrite(self, path, data, access)
+
+    def append(self, path: str, data: bytes) -> None:
+        """Add to the end of a file in place, all or nothing, creating it if need be."""
+        from natron.system.filewriting import append
+
+        append(self, path, data)
+
+    def sweep_beside(self, path: str) -> None:
+        """Delete the temporary files that killed runs left in a path's folder. Each folder is listed only once."""
+        if (folder := os.path.dirname(path)) not in self._swept:
+            from natron.system.temporaries import sweep
+
+            self._swept.add(folder)
+            sweep(folder)
 
     def set_access(self, path: str, access: Access, follow: bool = True) -> None:
         """Change an owner and mode. A change of owner does not cost the file its set-id bits."""
@@ -314,34 +370,8 @@ class Files:
             os.chmod(path, mode)
 
 
-def _pour(data: Content, out: IO[bytes]) -> None:
-    if isinstance(data, bytes):
-        out.write(data)
-    else:
-        with data.open() as stream:
-            while chunk := stream.read(CHUNK):
-                out.write(chunk)
-    out.flush()
-
-
-def _dress(descriptor: int, path: str, old: os.stat_result | None, uid: int, gid: int, mode: int | None) -> None:
-    """Give a temporary file its owner, then attributes, then mode, since each can undo the one after it."""
-    if old:
-        uid, gid = old.st_uid if uid < 0 else uid, old.st_gid if gid < 0 else gid
-        mode = stat.S_IMODE(old.st_mode) if mode is None else mode
-    if (uid, gid) != (-1, -1):
-        os.fchown(descriptor, uid, gid)
-    if old and hasattr(os, "listxattr"):
-        try:
-            names = os.listxattr(path)
-        except OSError:
-            names = []
-        # Signatures and capabilities vouch for the old content only.
-        for name in set(names) - {"security.ima", "security.evm", "security.capability"}:
-            try:
-                os.setxattr(descriptor, name, os.getxattr(path, name))
-            except OSError as error:
-                if error.errno not in (errno.ENOTSUP, errno.EPERM, errno.EACCES):
-                    raise
-    if mode is not None:
-        os.fchmod(descriptor, mode)
+def _is_same_folder(one: str, other: str) -> bool:
+    try:
+        return os.path.samestat(os.lstat(one), os.lstat(other.rstrip("/") or "/"))
+    except OSError:
+        return False

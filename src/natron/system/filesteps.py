@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
+import errno
 import os
 import stat
 from collections.abc import Callable, Iterable, Iterator
 
-from natron.errors import Missing
+from natron.errors import CommandError, Missing
 from natron.system.access import UNCHANGED, Access, find_gid, find_uid
-from natron.system.files import Content, Entry, Files, Kind, size_of, temporary_name
+from natron.system.files import Content, Entry, Files, Kind, is_within, size_of
+from natron.system.temporaries import holding_place, temporary_name
 
 Touched = tuple[str, bool]
 """A path, and whether it is a folder."""
@@ -23,6 +26,9 @@ class Step:
 
     def touches(self, files: Files) -> Iterable[Touched]:
         return [(self.path, False)]
+
+    def check(self, files: Files) -> None:
+        """Raise if it would destroy more than it names. Every step of a change is checked before the first runs."""
 
     def run(self, files: Files) -> None:
         raise NotImplementedError
@@ -46,7 +52,10 @@ class Step:
 
 
 class Write(Step):
-    """Write the file at exactly `path`: resolve a link first to write through it."""
+    """Write the file at exactly `path`: resolve a link first to write through it.
+
+    `keep_links` marks an edit, as for `Files.write_atomically`.
+    """
 
     def __init__(self, path: str, content: Content, access: Access = UNCHANGED, *, keep_links: bool = False) -> None:
         super().__init__(path, access)
@@ -93,6 +102,7 @@ class Link(Step):
         temporary = temporary_name(self.path)
         if not os.path.isdir(os.path.dirname(self.path)):
             raise Missing(f"Directory {os.path.dirname(self.path)} for the link is not present")
+        files.sweep_beside(self.path)
         (os.link if self._hard else os.symlink)(self._target, temporary)
         try:
             files.set_access(temporary, self.access, follow=False)
@@ -128,6 +138,10 @@ class Remove(Step):
     def touches(self, files: Files) -> Iterable[Touched]:
         return _tree(files, self.path)
 
+    def check(self, files: Files) -> None:
+        if files.kind(self.path, follow=False) == "dir" and (mounted := mounts_in(files.real(self.path))):
+            raise Missing(f"Cannot remove {self.path}: a file system is mounted at {mounted[0]}", hint="Unmount it")
+
     def run(self, files: Files) -> None:
         if os.path.isdir(self.path) and not os.path.islink(self.path):
             import shutil
@@ -153,16 +167,35 @@ class Move(Step):
             yield path, is_dir
             yield self.path + path.removeprefix(self.source), is_dir
 
-    def run(self, files: Files) -> None:
-        import errno
+    def check(self, files: Files) -> None:
+        source, path = self.source, self.path
+        if files.relies_on(source, path, follow=False) or files.relies_on(path, source, follow=False):
+            raise CommandError(f"Cannot put {source} at {path}: one is inside the other, or they are the same")
+        if files.kind(path, follow=False) not in (None, "link") and files.relies_on(source, path):
+            raise CommandError(f"Cannot put {source} at {path}: it is a link to what it would replace")
 
+    def run(self, files: Files) -> None:
+        moving = os.lstat(self.source)
+        if moving.st_nlink > 1 and not stat.S_ISDIR(moving.st_mode) and self._is_other_name(moving):
+            return os.unlink(self.source)  # The kernel would report success, and leave both names.
         try:
-            os.rename(self.source, self.path)
+            return os.rename(self.source, self.path)
         except OSError as error:
             if error.errno != errno.EXDEV or not self._may_copy:
                 raise
-            for step in [*copy_steps(files, self.source, self.path, preserve=True), Remove(self.source)]:
-                step.run(files)
+        (removal := Remove(self.source)).check(files)
+        files.sweep_beside(self.path)
+        with holding_place(self.path) as copy:
+            _replicate(files, self.source, copy)
+            os.rename(copy, self.path)
+        return removal.run(files)
+
+    def _is_other_name(self, moving: os.stat_result) -> bool:
+        """A file system that ignores case finds a file by a name that its folder does not list."""
+        folder, name = os.path.split(self.path)
+        return (
+            os.path.lexists(self.path) and os.path.samestat(moving, os.lstat(self.path)) and name in os.listdir(folder)
+        )
 
     def foresee(self, files: Files) -> None:
         for path, _ in list(_tree(files, self.source)):
@@ -191,6 +224,9 @@ class RemoveEmpty(Remove):
 
     def touches(self, files: Files) -> Iterable[Touched]:
         return [(self.path, True)]
+
+    def check(self, files: Files) -> None:
+        """It can destroy nothing."""
 
     def run(self, files: Files) -> None:
         os.rmdir(self.path)
@@ -246,12 +282,90 @@ def backup_steps(files: Files, path: str, suffix: object) -> list[Step]:
 
 
 def run_steps(files: Files, steps: Iterable[Step]) -> None:
-    """Run steps, once every account that they name is known to exist."""
+    """Run steps, once all are checked and every account that they name is known to exist.
+
+    What they remove or move to make way for something is put back if that thing cannot be made.
+    """
     steps = list(steps)
     for access in {step.access for step in steps}:
         access.ids()
     for step in steps:
-        step.run(files)
+        step.check(files)
+    last_made = max((number for number, step in enumerate(steps) if not isinstance(step, Remove)), default=0)
+    set_aside: list[str] = []
+    displaced: list[tuple[str, str]] = []
+    with contextlib.ExitStack() as holding:
+        try:
+            for number, step in enumerate(steps):
+                if type(step) is Remove and number < last_made and (held := _set_aside(files, step, holding)):
+                    displaced.append((held, step.path))
+                    set_aside.append(held)
+                    continue
+                step.run(files)
+                if isinstance(step, Move):
+                    displaced.append((step.path, step.source))
+        except BaseException:
+            # A move that fails part of the way may have left the only whole copy at its destination.
+            if displaced and not (isinstance(step, Move) and os.path.lexists(step.path)):
+                with contextlib.suppress(OSError, CommandError):
+                    for now, before in reversed(displaced):
+                        Remove(before).run(files)
+                        Move(now, before).run(files)
+            raise
+        for held in set_aside:
+            Remove(held).run(files)
+
+
+def mounts_in(folder: str) -> list[str]:
+    """The mount points at or under a folder whose path has no link."""
+    try:
+        with open("/proc/self/mountinfo", "rb") as file:
+            fields = [line.split(b" ")[4] for line in file]
+    except OSError:  # Elsewhere, a mount point shows by its device.
+        return [path for path, _, _ in os.walk(folder) if os.path.ismount(path)]
+    # The kernel writes a space, tab, newline or backslash in octal.
+    points = (
+        os.fsdecode(each.decode("unicode_escape").encode("latin-1") if b"\\" in each else each) for each in fields
+    )
+    return sorted({point for point in points if is_within(point, folder) and os.path.lexists(point)})
+
+
+def _set_aside(files: Files, step: Remove, holding: contextlib.ExitStack) -> str | None:
+    """None if it cannot be, as on a full disk or in the lower layer of an overlay."""
+    files.sweep_beside(step.path)
+    try:
+        os.rename(step.path, held := holding.enter_context(holding_place(step.path)))
+    except OSError:
+        return None
+    return held
+
+
+def _replicate(files: Files, source: str, path: str) -> None:
+    """Copy a tree to another file system as a rename would leave it: owners, times, attributes and hard links."""
+    from natron.system.filewriting import copy_attributes
+
+    copies: dict[tuple[int, int], str] = {}
+    originals = [(origin, os.lstat(origin)) for origin, _ in _tree(files, source)]
+    for origin, found in originals:
+        target, private = path + origin.removeprefix(source), Access(mode=0o600)
+        if (first := copies.setdefault((found.st_dev, found.st_ino), target)) != target:
+            os.link(first, target, follow_symlinks=False)
+        elif stat.S_ISDIR(found.st_mode):
+            os.mkdir(target, 0o700)
+        elif stat.S_ISLNK(found.st_mode):
+            os.symlink(os.readlink(origin), target)
+        elif stat.S_ISREG(found.st_mode):
+            files.write_atomically(target, files.content(origin), private)
+            with open(target, "rb") as copy:  # The original is about to go.
+                os.fsync(copy)
+        else:
+            os.mknod(target, found.st_mode, found.st_rdev)
+    for origin, found in reversed(originals):
+        target = path + origin.removeprefix(source)
+        files.set_access(target, Access(found.st_uid, found.st_gid, stat.S_IMODE(found.st_mode)), follow=False)
+        if not stat.S_ISLNK(found.st_mode):
+            copy_attributes(origin, target)
+        os.utime(target, ns=(found.st_atime_ns, found.st_mtime_ns), follow_symlinks=False)
 
 
 def _tree(files: Files, path: str) -> Iterator[Touched]:

@@ -15,9 +15,10 @@ from natron.engine.journal.images import Folders, Image, alike, is_dir, take_ima
 from natron.engine.journal.log import UNDECLARED as UNDECLARED
 from natron.engine.journal.log import Log, Logged, read_log
 from natron.engine.journal.moves import Moves
-from natron.engine.journal.restoring import Original, is_stray
+from natron.engine.journal.restoring import Original
 from natron.engine.journal.shelf import Entry, Shelf
 from natron.system.access import group_name, octal, user_name
+from natron.system.temporaries import is_temporary
 
 CUT_OFF_GRACE = 60
 """What a killed change left is unknown, so a path altered within this many seconds of its start counts as its work."""
@@ -175,7 +176,7 @@ class Reckoning:
             if step.outcome == "irreversible":
                 continue
             if self._folders[path] and not is_dir(old):
-                inner = [os.path.join(path, name) for name in sorted(os.listdir(path)) if not is_stray(name)]
+                inner = [os.path.join(path, name) for name in sorted(os.listdir(path)) if not is_temporary(name)]
                 if staying := [
                     each for each in inner if each not in by_path or by_path[each].outcome == "irreversible"
                 ]:

@@ -7,7 +7,6 @@ import errno
 import hashlib
 import io
 import os
-import re
 import shutil
 import stat
 from collections.abc import Iterable
@@ -18,9 +17,8 @@ from natron.engine.journal.log import sync_folder
 from natron.engine.journal.shelf import open_private
 from natron.errors import CommandError
 from natron.system.access import Access
-from natron.system.files import CHUNK, Blob, Files, temporary_name
-
-_STRAY = re.compile(r"\.natron-[0-9a-f]{12}")
+from natron.system.files import CHUNK, Blob, Files
+from natron.system.temporaries import discard, is_temporary, temporary_name
 
 
 class Original(NamedTuple):
@@ -153,7 +151,7 @@ def _recreate(files: Files, path: str, original: Original, replacing: bool) -> N
             os.unlink(path)
         os.rename(temporary, path)
     except BaseException:
-        _discard(temporary)
+        discard(temporary)
         raise
 
 
@@ -166,19 +164,9 @@ def _set_xattrs(path: str, old: Image) -> None:
                 raise
 
 
-def is_stray(name: str) -> bool:
-    """Whether this is the name of a temporary file that a killed run may have left."""
-    return _STRAY.fullmatch(name) is not None
-
-
 def sweep(paths: Iterable[str]) -> None:
     """Remove the temporary files that a killed run left beside these paths."""
     folders = Folders()
     for folder in {os.path.dirname(path) for path in paths}:
-        for name in filter(is_stray, os.listdir(folder) if folders[folder] else ()):
-            _discard(os.path.join(folder, name))
-
-
-def _discard(path: str) -> None:
-    with contextlib.suppress(OSError):
-        (os.rmdir if stat.S_ISDIR(os.lstat(path).st_mode) else os.unlink)(path)
+        for name in filter(is_temporary, os.listdir(folder) if folders[folder] else ()):
+            discard(os.path.join(folder, name))

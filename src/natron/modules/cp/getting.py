@@ -8,7 +8,7 @@ from typing import Any
 from natron.fileserver.fetch import fetch_source
 from natron.fileserver.urls import SCHEME, parse_salt_url
 from natron.modules.cp.caching import cache_dest, cache_dir, cache_file, served_below
-from natron.sdk import Context, Missing, function
+from natron.sdk import CommandError, Context, Missing, function
 from natron.system.files import Access, Blob, Content
 
 
@@ -87,6 +87,8 @@ def get_template(
         return ""
     if path.startswith(SCHEME):
         saltenv = parse_salt_url(path, saltenv)[1]
+    if dest and os.path.realpath(_destination(path, dest)) == os.path.realpath(local):
+        raise CommandError(f"{local} is its own template, which would be lost: the source and destination must differ")
     with open(local, "rb") as file:
         text = ctx.renderer.render_template(
             file.read(), template, source=path, saltenv=saltenv, variables=variables, local_path=local
@@ -129,10 +131,15 @@ def get_dir(
     return sorted(targets.values())
 
 
+def _destination(source: str, dest: str) -> str:
+    if not dest.endswith("/") and not os.path.isdir(dest):
+        return dest
+    name = parse_salt_url(source, "")[0] if source.startswith(SCHEME) else source.partition("?")[0]
+    return os.path.join(dest, os.path.basename(name))
+
+
 def _put(ctx: Context, source: str, dest: str, content: Content, makedirs: bool, private: bool = False) -> str:
-    if dest.endswith("/") or os.path.isdir(dest):
-        name = parse_salt_url(source, "")[0] if source.startswith(SCHEME) else source.partition("?")[0]
-        dest = os.path.join(dest, os.path.basename(name))
+    dest = _destination(source, dest)
     folder = os.path.dirname(os.path.abspath(dest))
     if makedirs:
         os.makedirs(folder, exist_ok=True)

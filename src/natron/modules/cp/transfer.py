@@ -22,6 +22,8 @@ def recv(ctx: Context, files: Any, dest: str) -> dict[str, bool]:
         raise ArgumentError("cp.recv: 'files' must be a dictionary of contents by path")
     if len(files) > 1 and not os.path.isdir(dest):
         raise Missing(f"{dest} is not a directory, so it cannot take {len(files)} files")
+    if len({os.path.basename(source) for source in files}) < len(files):
+        raise ArgumentError(f"Two of the files have the same name, so one would overwrite the other in {dest}")
     written = {}
     for source, content in files.items():
         target = os.path.join(dest, os.path.basename(source)) if os.path.isdir(dest) or dest.endswith("/") else dest
@@ -43,8 +45,7 @@ def recv_chunked(
     chunk = chunk if isinstance(chunk, bytes) else str(chunk)
     data, access = _unpacked(chunk, compressed), Access(mode=None if mode is None else mode & 0o7777)
     if append:
-        with open(dest, "ab") as file:
-            file.write(data)
+        ctx.files.append(dest, data)
         ctx.files.set_access(dest, access)
     else:
         ctx.files.write_atomically(dest, data, access)
@@ -72,7 +73,7 @@ def push(
         raise Missing(f"{path} is not a file")
     digest, offset = hashlib.sha256(), 0
     with open(path, "rb") as file:
-        size = os.fstat(file.fileno()).st_size
+        size = (sent := os.fstat(file.fileno())).st_size
         # A file of the kernel's states no size, and a log may grow while it is sent.
         data = file.read(min(size or CHUNK_SIZE, CHUNK_SIZE))
         size = size or len(data)
@@ -86,8 +87,9 @@ def push(
             if not (data := file.read(min(size - offset, CHUNK_SIZE))):
                 raise Missing(f"{path} shrank while it was being pushed")
     if remove_source:
-        if os.path.getsize(path) != size:
-            raise Missing(f"{path} grew while it was being pushed, so it was not removed")
+        now = os.stat(path)
+        if (now.st_size, now.st_ino, now.st_mtime_ns) != (size, sent.st_ino, sent.st_mtime_ns):
+            raise Missing(f"{path} changed while it was being pushed, so it was not removed")
         os.unlink(path)
     return True
 

@@ -9,7 +9,6 @@ from typing import Any
 from natron.modules.file import Path
 from natron.sdk import Context, function
 from natron.system.backups import Backup, Backups
-from natron.system.files import Blob
 
 
 def _described(backups: list[Backup]) -> dict[int, dict[str, Any]]:
@@ -36,7 +35,7 @@ def list_backups_dir(ctx: Context, path: Path, limit: int | None = None) -> dict
     return {os.path.basename(original): list_backups(ctx, original, limit) for original in originals}
 
 
-@function("file.restore_backup")
+@function("file.restore_backup", exclusive=True)
 def restore_backup(ctx: Context, path: Path, backup_id: int) -> dict[str, Any]:
     """Put a backup in place, with the owner and mode that it had. The version that it replaces is backed up first.
 
@@ -45,12 +44,13 @@ def restore_backup(ctx: Context, path: Path, backup_id: int) -> dict[str, Any]:
     store = Backups(ctx.opts)
     if (backup := dict(enumerate(store.of(path))).get(backup_id)) is None:
         return _unknown(ctx, path, backup_id)
+    content = backup.content()
     store.save(ctx.files, path)
-    ctx.files.write_atomically(path, Blob.of(backup.location), backup.access)
+    ctx.files.write_atomically(path, content, backup.access)
     return {"result": True, "comment": f"Successfully restored {backup.location} to {path}"}
 
 
-@function("file.delete_backup", "file.remove_backup")
+@function("file.delete_backup", "file.remove_backup", exclusive=True)
 def delete_backup(ctx: Context, path: Path, backup_id: int) -> dict[str, Any]:
     """Delete one of a file's backups."""
     store = Backups(ctx.opts)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from natron.modules.file import Path
 from natron.sdk import AbsPath, ArgumentError, CommandError, Context, function
 from natron.system.access import group_name, octal, user_name
-from natron.system.files import Blob, hash_content
+from natron.system.files import Blob, hash_content, open_finite
 from natron.system.lines import decode
 
 _TYPES = {
@@ -129,13 +129,15 @@ def readdir(ctx: Context, path: AbsPath) -> list[str]:
 @function("file.read", read_only=True)
 def read(ctx: Context, path: Path, binary: bool = False) -> str | bytes:
     """A file's text, or with `binary` its bytes."""
-    with open(path, "rb") as file:
+    with open_finite(path) as file:
         return file.read() if binary else decode(file.read()).replace("\r\n", "\n")
 
 
 @function("file.seek_read", read_only=True)
 def seek_read(ctx: Context, path: Path, size: int, offset: int) -> bytes:
     """`size` bytes of a file, from `offset`."""
+    if _type(path) == "pipe":
+        raise CommandError(f"{path} is a FIFO")
     with open(path, "rb") as file:
         file.seek(offset)
         return file.read(size)

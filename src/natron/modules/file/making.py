@@ -9,6 +9,7 @@ from typing import Any, Literal
 from natron.modules.file import Path
 from natron.sdk import AbsPath, ArgumentError, CommandError, Context, Mode, function
 from natron.system.access import Access, Account
+from natron.system.files import is_within, normal
 from natron.system.filesteps import Link, Move, Remove, Step, copy_steps, make_folders, run_steps
 
 
@@ -41,7 +42,7 @@ def makedirs_perms(ctx: Context, name: Path, user: Account = None, group: Accoun
 def touch(ctx: Context, name: Path, atime: float | None = None, mtime: float | None = None) -> bool:
     """Create an empty file if there is none, and set its times: to now, or to these epoch seconds."""
     if not os.path.exists(name):
-        ctx.files.write_atomically(name, b"")
+        ctx.files.append(name, b"")
     now = time.time()
     times = (now if atime is None else atime, now if mtime is None else mtime)
     os.utime(name, None if atime is None and mtime is None else times)
@@ -79,7 +80,7 @@ def symlink(
 @function("file.rename")
 def rename(ctx: Context, src: AbsPath, dst: Path) -> bool:
     """Rename a file or directory."""
-    Move(src, dst).run(ctx.files)
+    _move(ctx, src, dst)
     return True
 
 
@@ -89,12 +90,23 @@ def move(ctx: Context, src: AbsPath, dst: AbsPath, disallow_copy_and_unlink: boo
 
     Between file systems it is copied and removed, unless `disallow_copy_and_unlink`.
     """
-    origin = os.path.normpath(src)
-    if disallow_copy_and_unlink:
-        os.rename(origin, dst)
-    else:
-        Move(origin, os.path.join(dst, os.path.basename(origin)) if os.path.isdir(dst) else dst).run(ctx.files)
+    into = os.path.isdir(dst) and not disallow_copy_and_unlink
+    path = os.path.join(dst, os.path.basename(normal(src))) if into else dst
+    if into and os.path.lexists(path):
+        raise CommandError(f"Destination path '{path}' already exists", hint="Give that path to replace it")
+    _move(ctx, src, path, may_copy=not disallow_copy_and_unlink)
     return {"result": True, "comment": f"'{src}' moved to '{dst}'"}
+
+
+def _move(ctx: Context, src: str, dst: str, may_copy: bool = True) -> None:
+    _check_slash(dst, os.path.isdir(src) and not os.path.islink(normal(src)))
+    run_steps(ctx.files, [Move(normal(src), normal(dst), may_copy=may_copy)])
+
+
+def _check_slash(dst: str, is_folder: bool) -> None:
+    if dst.endswith("/") and not is_folder:
+        problem = "is a directory: give the file's whole new path" if os.path.isdir(dst) else "is not a directory"
+        raise CommandError(f"{dst} {problem}")
 
 
 @function("file.copy")
@@ -106,7 +118,8 @@ def copy(ctx: Context, src: AbsPath, dst: Path, recurse: Any = False, remove_exi
     origin, target = os.path.realpath(src), os.path.realpath(dst)
     if not os.path.exists(origin):
         raise CommandError(f"No such file or directory '{src}'")
-    if f"{target}/".startswith(f"{origin}/") or (remove_existing and origin.startswith(f"{target.rstrip('/')}/")):
+    _check_slash(dst, os.path.isdir(origin))
+    if ctx.files.relies_on(target, origin) or (remove_existing and ctx.files.relies_on(src, target)):
         raise CommandError(f"Cannot copy {src} to {dst}: one is inside the other")
     steps: list[Step] = []
     if os.path.isdir(origin):
@@ -114,7 +127,12 @@ def copy(ctx: Context, src: AbsPath, dst: Path, recurse: Any = False, remove_exi
         if str(recurse).lower() not in ("true", "yes", "1"):
             raise ArgumentError(f"{src} is a directory", hint="Set recurse=True to copy it")
         steps = [*([Remove(target)] if remove_existing else []), *make_folders(ctx.files, os.path.dirname(target))]
-    run_steps(ctx.files, steps + copy_steps(ctx.files, origin, target, preserve=os.geteuid() == 0))
+    copies = copy_steps(ctx.files, origin, target, preserve=os.geteuid() == 0)
+    real = ctx.files.real
+    for step in () if remove_existing else copies:  # A merge may lead back into the source, through a link or a parent.
+        if is_within(os.path.join(real(os.path.dirname(step.path)), os.path.basename(step.path)), origin):
+            raise CommandError(f"Cannot copy {src} to {dst}: {step.path} is inside the source")
+    run_steps(ctx.files, steps + copies)
     return True
 
 
@@ -125,11 +143,10 @@ def remove(
     **kwargs: Any,  # For Windows.
 ) -> bool:
     """Remove a file, a link or a whole directory, and say whether there was one."""
-    path = path.rstrip("/") or "/"
-    if os.path.realpath(path) == "/" and not os.path.islink(path):
-        raise ArgumentError("Refusing to remove /")
-    existed = os.path.lexists(path)
-    Remove(path).run(ctx.files)
+    if normal(path) == "/" or os.path.basename(path.rstrip("/")) in (".", ".."):
+        raise ArgumentError(f"Refusing to remove {path}")
+    existed = os.path.lexists(path := normal(path))
+    run_steps(ctx.files, [Remove(path)])
     return existed
 
 
@@ -138,12 +155,12 @@ def rmdir(
     ctx: Context, path: AbsPath, recurse: bool = False, verbose: bool = False, older_than: int | None = None
 ) -> bool | dict[str, Any]:
     """Remove an empty directory and, with `recurse`, the empty ones under it, if unchanged for `older_than` days."""
-    if not os.path.isdir(path := os.path.normpath(path)):
+    if not os.path.isdir(path := normal(path)) or os.path.islink(path):
         raise ArgumentError(f"{path} is not a directory")
     deleted = ctx.files.empty_folders(path, recurse, older_than)
     for folder in deleted:
         os.rmdir(folder)
-    errors = [] if path in deleted or older_than else [[path, "Directory not empty"]]
+    errors = [] if path in deleted or older_than else ctx.files.occupied_folders(path, recurse, deleted)
     return {"deleted": deleted, "errors": errors, "result": not errors} if verbose else not errors
 
 

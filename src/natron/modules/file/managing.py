@@ -14,7 +14,6 @@ from natron.sdk import AbsPath, Context, NatronError, Plan, function
 from natron.states.file._sources import Source, Trust, choose_source, template_variables
 from natron.system.access import Account
 from natron.system.files import Blob, hash_content
-from natron.system.lines import encode
 
 _CONTEXT_KEYS = ("seuser", "serole", "setype", "serange")
 
@@ -141,7 +140,7 @@ def get_managed(
             chosen = choose_source(ctx, source, trust)
             own = {"name": name, "user": user, "group": group, "mode": mode}
             variables = kwargs | own | template_variables(defaults, context)
-            content = encode(chosen.rendered(ctx, template, variables)) if template else chosen.content(ctx)
+            content = chosen.filled(ctx, name, template, variables) if template else chosen.content(ctx)
     except NatronError as error:
         return "", {}, str(error)
     descriptor, path = tempfile.mkstemp(prefix="natron-")
@@ -154,7 +153,7 @@ def _hash_in(source_sum: Any) -> Any:
     return source_sum.get("hsum") if isinstance(source_sum, dict) else source_sum
 
 
-@function("file.manage_file")
+@function("file.manage_file", exclusive=True)
 def manage_file(
     ctx: Context,
     name: AbsPath,

@@ -12,6 +12,7 @@ from natron.system.access import UNCHANGED, Access, octal
 from natron.system.files import Content, Entry, open_content, read_content, size_of
 from natron.system.filesteps import Adjust, SetAccess, Step, Write, make_folders
 from natron.system.lines import diff_bytes
+from natron.system.temporaries import temporary_name
 
 LARGEST_DIFFED = 4 << 20
 HIDDEN = "<show_changes=False>"
@@ -29,8 +30,8 @@ class Check(NamedTuple):
         import tempfile
 
         suffix = f".{self.suffix.lstrip('.')}" if self.suffix else ""
-        descriptor, path = tempfile.mkstemp(suffix, ".natron-", self.folder)
-        os.close(descriptor)
+        path = temporary_name(os.path.join(self.folder or tempfile.gettempdir(), ""), suffix)
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
         try:
             ctx.files.write_atomically(path, content, access)
             for command in self.commands if isinstance(self.commands, list) else [self.commands]:
@@ -58,18 +59,20 @@ class Keeping(NamedTuple):
         """What `name`, which lands on `path`, needs. With no `content`, it only has to exist."""
         if have is None:
             return self._create(ctx, name, path, content)
-        drift = have.drift(self.access)
+        if have.kind == "other" and content is not None:
+            raise CommandError(f"{name} is a FIFO, socket or device, which cannot hold content", hint="Use file.absent")
+        if have.kind == "link" and content is None:  # A link has no mode of its own to set.
+            return self._replace(access=self.access._replace(mode=None))._dress(ctx, name, path, have)
         if content is None or (have.kind == "file" and ctx.files.holds(path, have, content)):
-            if not drift:
-                return None
-            steps: list[Step] = [SetAccess(path, self.access)]
-            before = None
-        else:
-            old = ctx.files.content(path) if ctx.files.kind(path) == "file" else b""
-            drift = {"diff": describe(old, content) if self.show_changes else HIDDEN, **drift}
-            steps, before = [Write(path, content, self.access)], self._preparation(ctx, path, content, have)
-        would, done = Report(f"The file {name} is set to be changed", drift), Report(f"File {name} updated", drift)
-        return FileChange(ctx, steps, would=would, done=done, before=before)
+            return self._dress(ctx, name, path, have)
+        old = ctx.files.content(path) if ctx.files.kind(path) == "file" else b""
+        drift = {"diff": describe(old, content) if self.show_changes else HIDDEN, **have.drift(self.access)}
+        before = self._preparation(ctx, path, content, have)
+        return _update(ctx, name, Write(path, content, self.access), drift, before)
+
+    def _dress(self, ctx: ReadContext, name: str, path: str, have: Entry) -> FileChange | None:
+        drift = have.drift(self.access)
+        return _update(ctx, name, SetAccess(path, self.access), drift) if drift else None
 
     def _create(self, ctx: ReadContext, name: str, path: str, content: Content | None) -> FileChange:
         steps = [] if self.parents is None else make_folders(ctx.files, os.path.dirname(path), self.parents)
@@ -106,6 +109,13 @@ class Keeping(NamedTuple):
                 Backups(ctx.opts).save(ctx.files, path)
 
         return prepare
+
+
+def _update(
+    ctx: ReadContext, name: str, step: Step, drift: dict[str, Any], before: Callable[[Context], None] | None = None
+) -> FileChange:
+    would, done = Report(f"The file {name} is set to be changed", drift), Report(f"File {name} updated", drift)
+    return FileChange(ctx, [step], would=would, done=done, before=before)
 
 
 def locate(ctx: ReadContext, name: str, follow_symlinks: bool = True) -> tuple[str, Entry | None]:

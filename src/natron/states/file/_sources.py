@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from natron.fileserver.fetch import fetch_source, is_remote, resolve_source_hash
 from natron.fileserver.urls import SCHEME, parse_salt_url, without_password
 from natron.sdk import ArgumentError, CommandError, ReadContext
 from natron.states.file._outcomes import not_there
-from natron.system.files import Blob, Content, hash_content, read_content
+from natron.system.files import Blob, Content, hash_content, open_content, read_content
 from natron.system.lines import encode
 
 
@@ -40,6 +41,10 @@ class Source(NamedTuple):
     def checksum(self, ctx: ReadContext) -> tuple[str, str] | None:
         """The type and digits of the hash that it must have, without fetching it."""
         trust = self.trust
+        is_signed = trust.signature or (trust.source_hash_sig and trust.source_hash and not trust.skip_verify)
+        if not is_signed and (trust.signed_by_any or trust.signed_by_all or trust.source_hash_sig):
+            hint = "Set signature, or source_hash and source_hash_sig without skip_verify"
+            raise ArgumentError(f"No signature of {without_password(self.url)} would be checked", hint=hint)
         if not trust.source_hash or trust.source_hash == "None" or trust.skip_verify:
             return None
         if not trust.source_hash_sig:
@@ -75,25 +80,39 @@ class Source(NamedTuple):
             entry = ctx.files.inspect(path)
             if entry is None:
                 raise _absent(ctx, [self.url])
-            if entry.content is not None:
-                return entry.content
+            if entry.content is not None or not os.path.exists(path):
+                return ctx.files.content(path)
         return Blob.of(self.fetch(ctx))
 
-    def rendered(self, ctx: ReadContext, engine: str, variables: Mapping[str, Any]) -> str:
-        local_path = None if ctx.files.rehearsing and _local(self.url) else self.fetch(ctx)
-        if local_path is None:
-            text = read_content(self.content(ctx))
-        else:
-            with open(local_path, "rb", buffering=0) as file:
-                text = file.read()
+    def rendered(
+        self, ctx: ReadContext, engine: str, variables: Mapping[str, Any], content: Content | None = None
+    ) -> str:
+        content = self.content(ctx) if content is None else content
         return ctx.renderer.render_template(
-            text,
+            read_content(content),
             engine,
             source=self.url if self.url.startswith(SCHEME) else without_password(self.url),
             saltenv=ctx.saltenv,  # As in Salt, imports come from the state's environment, whatever the URL's is.
             variables={"source": self.url, **variables},
-            local_path=local_path or _local(self.url),
+            local_path=_local(self.url) or (content.path if isinstance(content, Blob) else None),
         )
+
+    def filled(
+        self,
+        ctx: ReadContext,
+        name: str,
+        engine: str,
+        variables: Mapping[str, Any],
+        encoding: str | None = None,
+        errors: str = "strict",
+    ) -> Content:
+        """What the template gives the file `name`. Binary data is no template, and is passed on as it is."""
+        content = self.content(ctx)
+        if _is_binary(content):
+            return content
+        if origin := _local(self.url) or (isinstance(content, Blob) and content.path):
+            check_not_overwritten(ctx, origin, name)
+        return as_bytes(self.rendered(ctx, engine, variables, content), encoding, errors)
 
     def mode(self, ctx: ReadContext) -> int | None:
         """Its own permission bits, where it has any."""
@@ -142,6 +161,23 @@ def choose_source(ctx: ReadContext, source: Any, trust: Trust) -> Source:
         elif (path := _local(choice.url)) is None or ctx.files.kind(path) == "file":
             return choice
     raise _absent(ctx, [choice.url for choice in choices])
+
+
+def check_not_overwritten(ctx: ReadContext, template: str, name: str) -> None:
+    if ctx.files.kind(name) and ctx.files.relies_on(template, ctx.files.resolve(name)):
+        raise CommandError(f"{name} is its own template, which would be lost: the source and destination must differ")
+
+
+def _is_binary(content: Content) -> bool:
+    """Text in another encoding is not binary: copying it would leave its tags unfilled."""
+    with open_content(content) as stream:
+        head = stream.read(8192)
+    try:
+        codecs.getincrementaldecoder("utf-8")().decode(head)
+    except UnicodeDecodeError:
+        is_wide_text = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        return not is_wide_text and any(byte < 7 or 13 < byte < 27 for byte in head)
+    return False
 
 
 def template_variables(defaults: Any, context: Any) -> dict[str, Any]:

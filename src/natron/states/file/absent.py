@@ -11,6 +11,7 @@ from natron.sdk import AbsPath, ArgumentError, CommandError, Mode, Plan, ReadCon
 from natron.sdk.edits import FileChange
 from natron.states.file._outcomes import not_there
 from natron.system.access import Access
+from natron.system.files import normal
 from natron.system.filesteps import Adjust, MakeNode, Remove, SetAccess, Write, make_folders
 
 NODE_TYPES = {
@@ -23,12 +24,12 @@ NODE_TYPES = {
 @state("file.absent")
 def absent(ctx: ReadContext, name: AbsPath) -> Plan:
     """Remove a file, a link or a whole directory. A link's target is left alone."""
-    path = name.rstrip("/") or "/"
+    path = normal(name)
     kind = ctx.files.kind(path, follow=False)
     if kind is None:
         return Plan(settled=f"File {name} is not present")
-    if kind == "dir" and os.path.realpath(path) == "/":
-        raise ArgumentError('Refusing to make "/" absent')
+    if path == "/" or os.path.basename(name.rstrip("/")) in (".", ".."):
+        raise ArgumentError(f'Refusing to make "{name}" absent')
     noun, changes = "directory" if kind == "dir" else "file", {"removed": name}
     would, done = (
         Report(f"{noun.title()} {name} is set for removal", changes),
@@ -50,8 +51,8 @@ def exists(ctx: ReadContext, name: str) -> Plan:
 
 @state("file.missing")
 def missing(ctx: ReadContext, name: str) -> Plan:
-    """Fail if a path exists. It tests the disk as it is, in a dry run too."""
-    if os.path.exists(os.path.expanduser(name)):
+    """Fail if a path exists."""
+    if ctx.files.kind(os.path.expanduser(name)):
         raise CommandError(f"Specified path {name} exists")
     return Plan(settled=f"Path {name} is missing")
 
@@ -69,7 +70,8 @@ def touch(
         steps = [*(make_folders(ctx.files, os.path.dirname(path)) if makedirs else ()), Write(path, b""), stamp]
         would = Report(f"File {name} is set to be created", {"new": name})
         return Plan(FileChange(ctx, steps, would=would, done=Report(f"Created empty file {name}", {"new": name})))
-    if os.path.exists(path) and times == (os.path.getatime(path), os.path.getmtime(path)):
+    found = os.stat(path) if os.path.exists(path) else None
+    if found and not untimed and atime in (None, found.st_atime) and mtime in (None, found.st_mtime):
         return Plan(settled=f"File {name} exists and has the correct times")
     would = Report(f"Times set to be updated on file {name}", {"touched": name})
     if untimed:  # As in Salt, a mere refresh does not count as a pending change.

@@ -9,7 +9,7 @@ from natron.fileserver.digests import hash_file
 from natron.fileserver.downloads import download_path
 from natron.fileserver.fetch import is_remote
 from natron.fileserver.urls import SCHEME, without_password
-from natron.sdk import Action, Context, Footprint, Plan, ReadContext, Report, state
+from natron.sdk import Action, Context, Footprint, Plan, ReadContext, Report, Thing, state
 from natron.states.file._sources import Source, Trust
 
 
@@ -40,12 +40,21 @@ def cached(
     old = hash_file(path, hash_type) if os.path.exists(path) else None
     if checksum and old == checksum[1]:
         return Plan(settled=f"File is already cached to {path} with hash {old}")
+    if old and not checksum and ctx.files.rehearsing:
+        # Only a download can tell. The fragment keeps it from replacing the copy that the real run compares with.
+        probe = source._replace(url=f"{name}#preview")
+        try:
+            if hash_file(probe.fetch(ctx), hash_type) == old:
+                return Plan(settled=f"File is already cached to {path}")
+        finally:
+            probe.forget(ctx)
 
     def download(ctx: Context) -> Report:
         new = hash_file(source.fetch(ctx), hash_type)
         return Report(f"File is cached to {path}", None if new == old else {"hash": {"old": old, "new": new}})
 
-    return Plan(Action(download, would=Report(f"File will be cached: {without_password(name)}"), footprint=Footprint()))
+    would = Report(f"File will be cached: {without_password(name)}")
+    return Plan(Action(download, would=would, footprint=_footprint(path)))
 
 
 @state("file.not_cached")
@@ -56,10 +65,14 @@ def not_cached(
 ) -> Plan:
     """Keep a download out of the minion's cache. `salt://` files are cached by content, and evicted as it fills."""
     shown = without_password(name)
-    if not is_remote(name) or not os.path.exists(download_path(ctx.opts, name)):
+    if not is_remote(name) or not os.path.exists(path := download_path(ctx.opts, name)):
         return Plan(settled=f"{shown} is not cached")
     would, done = (
         Report(f"{shown} would be removed from the cache"),
         Report(f"{shown} was removed from the cache", {"deleted": True}),
     )
-    return Plan(Action(Source(name, Trust()).forget, would=would, done=done, footprint=Footprint()))
+    return Plan(Action(Source(name, Trust()).forget, would=would, done=done, footprint=_footprint(path)))
+
+
+def _footprint(path: str) -> Footprint:
+    return Footprint(writes=[Thing("file", path), Thing("file", f"{path}.etag")])

@@ -7,7 +7,9 @@ import os
 from natron.sdk import AbsPath, CommandError, Mode, Plan, ReadContext, Report, state
 from natron.sdk.edits import FileChange
 from natron.states.file._outcomes import not_there
+from natron.states.file._replacing import check_replaceable
 from natron.system.access import Access
+from natron.system.files import normal
 from natron.system.filesteps import Move, Remove, Step, copy_steps, make_folders
 
 
@@ -27,14 +29,15 @@ def copy(
 ) -> Plan:
     """Copy a file or directory of this machine to `name`, unless something is there.
 
-    `force` copies at every run. `preserve` keeps the source's owner and mode. `subdir` copies into the folder `name`.
+    `force` copies at every run, but does not put a file in place of a folder that holds anything. `preserve` keeps the
+    source's owner and mode. `subdir` copies into the folder `name`.
     """
-    origin = ctx.files.resolve(os.path.normpath(source))
+    origin = ctx.files.resolve(normal(source))
     if (entry := ctx.files.inspect(origin)) is None:
         raise not_there(ctx, f'Source file "{source}" is not present')
     if subdir and entry.kind != "dir":
         name = os.path.join(name, os.path.basename(source))
-    path = os.path.normpath(name)
+    path = normal(name)
     have = ctx.files.inspect(path, follow=False)
     if have and not force:
         return Plan(settled=f'The target file "{name}" exists and will not be overwritten')
@@ -43,13 +46,16 @@ def copy(
         if preserve
         else Access(user, group, entry.mode if mode is None else mode).with_login_group()
     )
-    _refuse_overlap(origin, path)
+    if ctx.files.relies_on(path, origin, follow=False) or ctx.files.relies_on(source, path):
+        raise CommandError(f"Cannot put {source} at {path}: one is inside the other, or they are the same")
+    if have:
+        check_replaceable(ctx, name, entry.kind, "Set subdir: True to copy into it")
     steps: list[Step] = [Remove(path)] if have and (have.kind, entry.kind) != ("file", "file") else []
     if makedirs:
         steps += make_folders(ctx.files, os.path.dirname(path), access.for_parents(dir_mode))
     steps += copy_steps(ctx.files, origin, path, access, preserve)
     drift = {} if preserve else access.drift(os.geteuid(), os.getegid(), entry.mode)
-    would = Report(f'File "{source}" is set to be copied to "{name}"')
+    would = Report(f'File "{source}" is set to be copied to "{name}"{_replacing(have and have.kind)}')
     return Plan(
         FileChange(ctx, steps, would=would, done=Report(f'Copied "{source}" to "{name}"', {name: source, **drift}))
     )
@@ -57,25 +63,28 @@ def copy(
 
 @state("file.rename")
 def rename(ctx: ReadContext, name: AbsPath, source: AbsPath, force: bool = False, makedirs: bool = False) -> Plan:
-    """Move `source` to `name`, if it is still there. `force` replaces what is in the way."""
-    origin, path = os.path.normpath(source), os.path.normpath(name)
+    """Move `source` to `name`, if it is still there. `force` replaces what is in the way.
+
+    A folder that holds anything is replaced only by another folder.
+    """
+    origin, path = normal(source), normal(name)
     moving, in_the_way = ctx.files.kind(origin, follow=False), ctx.files.kind(path, follow=False)
     if moving is None:
         return Plan(settled=f'Source file "{source}" has already been moved out of place')
     if in_the_way and not force:
         return Plan(settled=f'The target file "{name}" exists and will not be overwritten')
-    _refuse_overlap(origin, path)
+    if in_the_way:
+        check_replaceable(ctx, name, moving, "Give the file's whole new path as the name")
     steps: list[Step] = [Remove(path)] if in_the_way and "dir" in (moving, in_the_way) else []
     if makedirs:
         steps += make_folders(ctx.files, os.path.dirname(path))
     elif not ctx.files.rehearsing and ctx.files.kind(os.path.dirname(path)) != "dir":
         raise CommandError(f"The target directory {os.path.dirname(path)} is not present")
-    would = Report(f'File "{source}" is set to be moved to "{name}"')
+    would = Report(f'File "{source}" is set to be moved to "{name}"{_replacing(in_the_way)}')
     done = Report(f'Moved "{source}" to "{name}"', {name: source})
     return Plan(FileChange(ctx, [*steps, Move(origin, path)], would=would, done=done))
 
 
-def _refuse_overlap(source: str, path: str) -> None:
-    one, other = (os.path.join(os.path.realpath(os.path.dirname(p)), os.path.basename(p), "") for p in (source, path))
-    if one.startswith(other) or other.startswith(one):
-        raise CommandError(f"Cannot put {source} at {path}: one is inside the other")
+def _replacing(kind: str | None) -> str:
+    noun = "whole directory" if kind == "dir" else "link" if kind == "link" else "file"
+    return f". The {noun} that is there would be removed" if kind else ""

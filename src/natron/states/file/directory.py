@@ -8,8 +8,10 @@ from typing import Any
 from natron.sdk import AbsPath, ArgumentError, CommandError, Mode, Names, Plan, ReadContext, Report, state
 from natron.sdk.edits import FileChange
 from natron.states.file._outcomes import only_reports
+from natron.states.file._replacing import backup_steps
 from natron.system.access import Access
-from natron.system.filesteps import MakeDir, Move, Remove, SetAccess, Step, make_folders
+from natron.system.files import normal
+from natron.system.filesteps import MakeDir, Remove, SetAccess, Step, make_folders
 
 _RECURSE = ("user", "group", "mode", "ignore_files", "ignore_dirs", "silent")
 
@@ -38,8 +40,8 @@ def directory(
     """Keep a directory, with its owner and its `mode` (or `dir_mode`).
 
     `recurse` lists what to enforce below it, `max_depth` levels down: user, group and mode (`file_mode`, if given,
-    for files), with ignore_files, ignore_dirs and silent. `clean` removes everything in it that neither matches
-    `exclude_pat` nor belongs to a file state that this one requires. A file in its way is moved to `backupname`, or
+    for files), with ignore_files, ignore_dirs and silent. `clean` removes everything in it that does not match
+    `exclude_pat`, is not mounted and belongs to no state of the run. A file in its way is moved to `backupname`, or
     removed with `force`. If it is a link, its target's owner and mode are set only with `follow_symlinks`.
 
     Example:
@@ -49,13 +51,13 @@ def directory(
             - makedirs: True
             - recurse: [user]
     """
-    name = os.path.normpath(name)
+    name = normal(name)
     access = Access(user, group, mode if dir_mode is None else dir_mode)
     recurse = recurse or []
     if set(recurse) - set(_RECURSE) or {"ignore_files", "ignore_dirs"} <= set(recurse):
         raise ArgumentError(f"'recurse' may list {', '.join(_RECURSE)}, but not both kinds of ignore")
-    if clean and (max_depth is not None or name == "/"):
-        raise ArgumentError("'clean' cannot be used on / or together with max_depth")
+    if clean and max_depth is not None:
+        raise ArgumentError("'clean' cannot be used together with max_depth")
     kind = ctx.files.kind(name, follow=False)
     if kind != "dir" and not (kind == "link" and allow_symlink and ctx.files.kind(name) == "dir"):
         return _create(ctx, name, access, makedirs, force, backupname)
@@ -83,7 +85,7 @@ def directory(
         if path in doomed or ("ignore_dirs" if is_dir else "ignore_files") in recurse:
             continue
         wanted_mode = (
-            (access.mode if is_dir else file_mode or access.mode)
+            (access.mode if is_dir or file_mode is None else file_mode)
             if "mode" in recurse and entry.kind != "link"
             else None
         )
@@ -119,8 +121,9 @@ def _create(ctx: ReadContext, name: str, access: Access, makedirs: bool, force: 
             if ctx.files.kind(backupname, follow=False):
                 if not force:
                     raise CommandError(f"File exists where the backup target {backupname} should go")
-                steps.append(Remove(backupname))
-            steps.append(Move(name, backupname))
+                would["forced"] = f"The existing backup {backupname} would be removed"
+                done["forced"] = f"The existing backup {backupname} was removed"
+            steps += backup_steps(ctx, name, backupname)
             would["backup"] = f"{name} would be renamed to {backupname}"
         elif force:
             steps.append(Remove(name))
@@ -133,7 +136,8 @@ def _create(ctx: ReadContext, name: str, access: Access, makedirs: bool, force: 
         steps += make_folders(ctx.files, os.path.dirname(name), access)
     elif not ctx.files.rehearsing and ctx.files.kind(os.path.dirname(name)) != "dir":
         return only_reports(_forecast(new), Report(f"No directory to create {name} in", new, result=False))
-    forecast = _forecast(new)._replace(changes=would | new)
+    made = {step.path: {"directory": "new", **access.drift(-1, -1, -1)} for step in steps if isinstance(step, MakeDir)}
+    forecast = _forecast({**made, name: would | new[name] | access.drift(-1, -1, -1)})._replace(changes=would | new)
     return Plan(FileChange(ctx, [*steps, MakeDir(name, access)], would=forecast, done=Report("", done | new)))
 
 

@@ -125,7 +125,7 @@ def managed(
         )
         chosen = choose_source(ctx, source, trust)
         if template:
-            content = as_bytes(chosen.rendered(ctx, template, variables), encoding, encoding_errors)
+            content = chosen.filled(ctx, path, template, variables, encoding, encoding_errors)
         elif not chosen.is_already_at(ctx, path):
             content = chosen.content(ctx)
         if keep_mode:

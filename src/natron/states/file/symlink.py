@@ -7,8 +7,10 @@ import os
 from natron.sdk import AbsPath, ArgumentError, CommandError, Mode, Plan, ReadContext, Report, state
 from natron.sdk.edits import FileChange
 from natron.states.file._outcomes import not_there, only_reports
+from natron.states.file._replacing import backup_steps
 from natron.system.access import Access, group_name, user_name
-from natron.system.filesteps import Link, Move, Remove, SetAccess, Step, make_folders
+from natron.system.files import normal
+from natron.system.filesteps import Link, SetAccess, Step, make_folders
 
 
 @state("file.symlink")
@@ -40,13 +42,13 @@ def symlink(
     """
     if not target:
         raise ArgumentError("The target of a symlink may not be empty")
-    name = name.rstrip("/") or "/"
+    name = normal(name)
     have, folder = ctx.files.inspect(name, follow=False), os.path.dirname(name)
     if inherit_user_and_group and (parent := ctx.files.inspect(folder)):
         user, group = user or user_name(parent.uid), group or group_name(parent.gid)
     owner = Access(user, group).with_login_group()
     group = owner.group
-    if have and have.kind == "link" and os.path.normpath(have.target) == os.path.normpath(target):
+    if have and have.kind == "link" and _parts(have.target) == _parts(target):
         old = f"{user_name(have.uid)}:{group_name(have.gid)}"
         if not have.drift(owner):
             return Plan(settled=f"Symlink {name} is present and owned by {old}")
@@ -55,6 +57,9 @@ def symlink(
         done = Report(f"Set ownership of symlink {name} to {new}", {"ownership": new})
         return Plan(FileChange(ctx, [SetAccess(name, owner)], would=would, done=done))
 
+    destination = os.path.join(folder, target)
+    if have and have.kind != "link" and ctx.files.relies_on(destination, name):
+        raise CommandError(f"{name} cannot become a link to {target}, which leads back to it")
     steps: list[Step] = make_folders(ctx.files, folder, Access(user, group, mode)) if makedirs else []
     if have is None:
         would = Report(f"Symlink {name} to {target} is set for creation", {"new": name})
@@ -64,17 +69,18 @@ def symlink(
         if not os.path.isabs(backupname) and "/" in backupname:
             raise ArgumentError(f"Backupname must be an absolute path or a file name: {backupname}")
         backupname = os.path.join(folder, backupname)
-        if ctx.files.kind(backupname, follow=False):
+        if replaced := ctx.files.kind(backupname, follow=False):
             if not force:
                 raise CommandError(
                     f"Symlink & backup dest exists and Force not set. {name} -> {target} - backup: {backupname}"
                 )
-            steps.append(Remove(backupname))
-        steps.append(Move(name, backupname, may_copy=not disallow_copy_and_unlink))
+            if ctx.files.relies_on(destination, backupname):
+                raise CommandError(f"The backup would replace {backupname}, which the link is to lead to")
+        steps += backup_steps(ctx, name, backupname, may_copy=not disallow_copy_and_unlink)
+        comment = f"{name} is in the way of the symlink and would be moved to {backupname}"
+        comment += f". The existing backup {backupname} would be removed" if replaced else ""
         # Without force, Salt's dry run fails here to flag what is in the way.
-        would = Report(
-            f"{name} is in the way of the symlink and would be moved to {backupname}", result=None if force else False
-        )
+        would = Report(comment, result=None if force else False)
     elif not force:
         raise CommandError(
             f"File or directory exists where the symlink {name} should be", hint="Set force or backupname"
@@ -86,6 +92,10 @@ def symlink(
         would = Report(f"The file {name} is set for removal to make way for a new symlink targeting {target}")
     done = Report(f"Created new symlink {name} -> {target}", {"new": name})
     return Plan(FileChange(ctx, [*steps, Link(name, target, owner)], would=would, done=done))
+
+
+def _parts(target: str) -> tuple[bool, list[str]]:
+    return os.path.isabs(target), [part for part in target.split("/") if part not in ("", ".")]
 
 
 @state("file.hardlink")
@@ -109,7 +119,7 @@ def hardlink(
     if "dir" in (kind, in_the_way):
         raise CommandError(f"Unable to hard link the directory {target if kind == 'dir' else name}")
     on_disk = in_the_way == "file" and os.path.exists(name)
-    if on_disk and os.path.exists(target) and os.path.samefile(name, target):
+    if in_the_way != "link" and os.path.exists(name) and os.path.exists(target) and os.path.samefile(name, target):
         return Plan(settled=f"Target of hard link {name} is already pointing to {target}")
     would = Report(f"Hard link {name} to {target} is set for creation", {"new": name})
     done = Report(f"Created new hard link {name} -> {target}", {"new": name})

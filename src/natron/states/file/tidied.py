@@ -8,11 +8,14 @@ from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any, Literal
 
-from natron.sdk import AbsPath, ArgumentError, CommandError, Plan, ReadContext, Report, state
+from natron.sdk import AbsPath, ArgumentError, Plan, ReadContext, Report, state
 from natron.sdk.edits import FileChange
+from natron.states.file._cleaning import own_tree
 from natron.states.file._outcomes import not_there
 from natron.states.file._sources import as_list
-from natron.system.filesteps import Remove, RemoveEmpty, Step
+from natron.system.files import normal
+from natron.system.filesteps import Remove, RemoveEmpty, Step, mounts_in
+from natron.system.temporaries import is_temporary
 from natron.system.textedits.patterns import compile_pattern
 
 _DAY = 86400
@@ -57,10 +60,15 @@ def tidied(
     if (combine := {"OR": any, "AND": all}.get(age_size_logical_operator.upper())) is None:
         raise ArgumentError("age_size_logical_operator must be OR or AND")
     wanted, unwanted = ([compile_pattern(str(p)) for p in as_list(given)] for given in (matches or ".*", exclude))
-    now = time.time()
+    if age < 0 or size < 0:
+        raise ArgumentError("'age' and 'size' cannot be negative")
+    if age_size_only and (age or size) and not (age if age_size_only == "age" else size):
+        raise ArgumentError(f"age_size_only is {age_size_only}, but no {age_size_only} is given")
+    now, root = time.time(), normal(name)
     steps: list[Step] = []
-    occupied = set()
-    for path, entry in reversed(list(ctx.files.walk(os.path.normpath(name), follow=followlinks))):
+    real = ctx.files.real(root)
+    occupied = {root + os.path.dirname(path).removeprefix(real) for path in mounts_in(real) if path != real}
+    for path, entry in reversed(own_tree(ctx, root, followlinks)):
         is_link = ctx.files.kind(path, follow=False) == "link"
         is_dir = entry.kind == "dir" and not is_link
         moment = getattr(os.lstat(path), f"st_{time_comparison}") if os.path.lexists(path) else now
@@ -72,6 +80,7 @@ def tidied(
             and any(pattern.match(label) for pattern in wanted)
             and not any(pattern.match(label) for pattern in unwanted)
             and (rmlinks if is_link else not is_dir or (rmdirs and path not in occupied))
+            and not (is_link and entry.kind == "dir" and path in occupied)
         ):
             steps.append(RemoveEmpty(path) if is_dir else Remove(path))
         else:
@@ -89,21 +98,28 @@ def pruned(
 ) -> Plan:
     """Remove an empty directory and, with `recurse`, the empty ones under it, if unchanged for `older_than` days.
 
-    It fails if the directory holds anything else, unless `ignore_errors` or `older_than` is set.
+    It fails if the directory holds anything else, unless `older_than` or `ignore_errors` is set. The latter implies
+    `recurse`.
     """
-    name = os.path.normpath(name)
+    name, recurse = normal(name), recurse or ignore_errors
     if ctx.files.kind(name, follow=False) != "dir":
         return Plan(settled=f"Directory {name} is not present")
     empty = ctx.files.empty_folders(name, recurse, older_than)
-    if name not in empty and not ignore_errors and older_than is None:
-        raise CommandError(f"Failed to remove directory {name}: it is not empty")
+    steps, deleted = [RemoveEmpty(path) for path in empty], sorted(empty)
+    if name not in empty and not ignore_errors and not older_than:
+        changes = {"deleted": deleted, "errors": ctx.files.occupied_folders(name, recurse, empty)}
+        failure = Report(f"Failed to remove directory {name}: it is not empty", changes, result=False)
+        if not empty:
+            raise not_there(ctx, failure.comment)
+        return Plan(FileChange(ctx, steps, would=failure, done=failure))
     if not empty:
         return Plan(settled=f"Nothing to remove under {name}")
+    would = Report(f"Directory {name} is set for removal", {"deleted": name})
     done = Report(f"Removed directory {name}", {"deleted": name})
     if recurse:
-        done = Report(f"Recursively removed empty directories under {name}", {"deleted": sorted(empty)})
-    would = Report(f"Directory {name} is set for removal", {"deleted": name})
-    return Plan(FileChange(ctx, [RemoveEmpty(path) for path in empty], would=would, done=done))
+        would = Report(f"Empty directories under {name} are set for removal", {"deleted": deleted})
+        done = Report(f"Recursively removed empty directories under {name}", {"deleted": deleted})
+    return Plan(FileChange(ctx, steps, would=would, done=done))
 
 
 @state("file.retention_schedule")
@@ -113,13 +129,14 @@ def retention_schedule(
     """Thin out the backups in a folder, dated by their names (`strptime_format`) or their mtime in `timezone`.
 
     `retain` gives a number, or all, for most_recent and for first_of_hour, _day, _week, _month and _year.
-    Names that do not fit the format are left alone.
+    Names that do not fit the format are left alone. So is whatever a retained link, such as `latest`, leads to.
     """
     if ctx.files.kind(name) != "dir":
         raise not_there(ctx, f"{name} does not exist or is not a directory.")
     if not isinstance(retain, Mapping) or not retain or set(retain) - {"most_recent", *_PERIODS}:
         raise ArgumentError(f"'retain' must be a mapping with some of most_recent, {', '.join(_PERIODS)}")
-    names = [os.path.basename(path) for path, _ in ctx.files.walk(name, max_depth=0)]
+    entries = {os.path.basename(path): entry for path, entry in ctx.files.walk(name, max_depth=0)}
+    names = [each for each in entries if not is_temporary(each)]
     dated = {each: moment for each in names if (moment := _date(os.path.join(name, each), strptime_format, timezone))}
     newest_first = sorted(dated, key=lambda each: (dated[each], each), reverse=True)
     kept: set[str] = set()
@@ -129,6 +146,11 @@ def retention_schedule(
         # Of each period, the last entry assigned is its oldest.
         firsts = {_PERIODS[rule](dated[each]) if rule in _PERIODS else each: each for each in newest_first}
         kept.update(list(firsts.values())[: None if count == "all" else int(count)])
+    real = ctx.files.real(name)
+    for each in names:
+        if entries[each].kind == "link" and (each in kept or each not in dated):
+            route = ctx.files.route(os.path.join(real, each))
+            kept.update(leaf for folder, leaf in map(os.path.split, route) if folder == real and leaf in dated)
     if not (deleted := [each for each in newest_first if each not in kept]):
         return Plan(settled=f"0 backups were removed from {name}.\n")
     ignored = sorted({".", "..", *names} - set(dated), reverse=True)

@@ -4,23 +4,23 @@ from __future__ import annotations
 
 import functools
 import os
-import shutil
 from collections.abc import Callable, Iterable
 
 from natron.errors import CommandError, LimitError
+from natron.system.archives.limits import check_count, check_room
 from natron.system.archives.reading import Member
-from natron.system.files import CHUNK, Access, Files, open_content, size_of
+from natron.system.files import CHUNK, Access, Files, is_within, open_content, size_of
 from natron.system.filesteps import Adjust, Link, MakeDir, SetAccess, Step, Write
 
-
-def is_within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(folder.rstrip("/") + "/")
+_LONGEST_PATH, _LONGEST_NAME = 4095, 255
 
 
 def _confined(path: str, member: Member) -> str:
     parts = [part for part in path.split("/") if part not in ("", ".")]
     if path.startswith("/") or ".." in parts:
         raise CommandError(f"The archive's member '{member.name}' leads outside its folder, so nothing was extracted")
+    if len(path) > _LONGEST_PATH or any(len(os.fsencode(part)) > _LONGEST_NAME for part in parts):
+        raise LimitError(f"The archive's member '{member.name[:80]}...' has too long a name, so nothing was extracted")
     return "/".join(parts)
 
 
@@ -33,6 +33,7 @@ class Layout:
         for member in members:
             if path := _confined(member.path, member):
                 self._add(path, member)
+                check_count(len(self.members))
 
     def _add(self, path: str, member: Member) -> None:
         if member.kind == "other":
@@ -68,16 +69,18 @@ class Layout:
         for path, member in self.members.items():
             if os.path.dirname(path) not in present or (kind := files.kind(self.place(path), follow=False)) is None:
                 continue
-            if kind == member.kind or (kind, member.kind) == ("file", "hardlink") or self._leads_within(member):
+            if kind == member.kind or (kind, member.kind) == ("file", "hardlink") or self._leads_within(files, member):
                 present.add(path)
             else:
                 blocked.append(member)
         return present - {""}, blocked
 
-    def _leads_within(self, member: Member) -> bool:
+    def _leads_within(self, files: Files, member: Member) -> bool:
         """Whether a link stands for a folder without leaving the root, as /lib does for /usr/lib."""
-        real = os.path.realpath(self.place(member.path))
-        return member.kind == "dir" and os.path.isdir(real) and is_within(real, os.path.realpath(self.root))
+        place = self.place(member.path)
+        return (
+            member.kind == "dir" and files.kind(place) == "dir" and is_within(files.real(place), files.real(self.root))
+        )
 
     def steps(self, present: set[str], access_of: Callable[[Member], Access]) -> list[Step]:
         """Write every member. The folders in `present` are left as they are."""
@@ -108,15 +111,13 @@ class Layout:
         if not is_within(os.path.realpath(os.path.dirname(path)), os.path.realpath(self.root)):
             raise CommandError(f"The archive's links lead {path} outside {self.root}")
 
+    def check_room(self) -> None:
+        check_room(sum(size_of(member.content) for member in self.members.values() if member.kind == "file"), self.root)
+
     def verify(self) -> None:
         """Check for room and read all content once, so that a damaged archive or a wrong password changes nothing."""
-        contents = [member.content for member in self.members.values() if member.kind == "file"]
-        folder = self.root
-        while not os.path.isdir(folder):
-            folder = os.path.dirname(folder)
-        if (needed := sum(map(size_of, contents))) > (free := shutil.disk_usage(folder).free):
-            raise LimitError(f"The archive unpacks to {needed:,} bytes, but {folder} has only {free:,} free")
-        for content in contents:
+        self.check_room()
+        for content in (member.content for member in self.members.values() if member.kind == "file"):
             with open_content(content) as stream:
                 while stream.read(CHUNK):
                     pass

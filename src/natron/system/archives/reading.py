@@ -6,23 +6,25 @@ import contextlib
 import functools
 import os
 import shlex
-import shutil
 import stat
+import subprocess
 import tarfile
-import tempfile
 import time
 import weakref
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, Self
 
-from natron.errors import ArgumentError, CommandError, LimitError
+from natron.errors import ArgumentError, CommandError
 from natron.system.access import UNCHANGED, Access, find_gid, find_uid
-from natron.system.files import Blob, Content, Files
+from natron.system.archives.limits import check_count, check_room, check_tar, check_zip
+from natron.system.files import CHUNK, Blob, Content, Files
 from natron.system.shell import Shell
+from natron.system.temporaries import holding_place, sweep
 
-MOST_MEMBERS = 1_000_000
+_MANY_MEMBERS = 20_000
+"""From here on, a tar is counted before it is listed any further."""
 _ENDINGS = {
     "tar": (
         ".tar",
@@ -45,6 +47,7 @@ _ZSTD_MARK = b"\x28\xb5\x2f\xfd"
 _NEEDLESS_LETTERS = set("xvfzjJap")
 _NEEDLESS_WORDS = {"--gzip", "--gunzip", "--bzip2", "--xz", "--lzma", "--verbose", "--extract", "--overwrite"}
 _REDIRECTING = ("--abs", "--dir", "--to-", "--file", "--one-top-level=/")
+_SELECTING = ("--exclude", "--files-from", "-X", "-T", "-x")
 
 
 class Member(NamedTuple):
@@ -79,6 +82,19 @@ def explaining_damage(shown: str) -> Iterator[None]:
         raise CommandError(f"Cannot read the archive {shown}: {error}") from None
 
 
+class _StrictHeader(tarfile.TarInfo):
+    """`tarfile` takes a header that is damaged or cut short for the end of the archive."""
+
+    @classmethod
+    def fromtarfile(cls, archive: tarfile.TarFile) -> Self:
+        try:
+            return super().fromtarfile(archive)
+        except tarfile.HeaderError as error:
+            if type(error).__name__ in ("InvalidHeaderError", "TruncatedHeaderError"):
+                raise tarfile.ReadError(str(error)) from None
+            raise
+
+
 class Archive:
     """An archive's members, whose content can be read for as long as any of them is held.
 
@@ -107,29 +123,55 @@ class Archive:
                 return self._zip_members(password)
             if password or any(word.startswith("-") and set(word) & set(":d") for word in words):
                 raise ArgumentError("Options for unzip cannot be combined with a password, nor choose another folder")
+            listed = self._zip_file().infolist()
+            check_room(0 if _selects(words) else sum(info.file_size for info in listed), self._scratch)
             return self._unpacked_by(lambda folder: ["unzip", *words, self._path, "-d", folder])
         strip, others = _tar_options(words)
         with open(self._path, "rb") as file:
             foreign = file.read(4) == _ZSTD_MARK
         if others or foreign:
+            self._check_tar(foreign, whole=not _selects(others))
             others += [f"--strip-components={strip}"] if strip else []
             return self._unpacked_by(lambda folder: ["tar", "-x", "-f", self._path, "-C", folder, *others])
         return strip_components(self._tar_members(slashes=bool(words)), strip)
 
     def is_encrypted(self) -> bool:
-        with zipfile.ZipFile(self._path) as archive:
-            return any(info.flag_bits & 1 for info in archive.infolist())
+        return any(info.flag_bits & 1 for info in self._zip_file().infolist())
+
+    def _zip_file(self) -> zipfile.ZipFile:
+        check_zip(self._path)
+        archive = self._resources.enter_context(zipfile.ZipFile(self._path))
+        check_count(len(archive.infolist()))
+        return archive
+
+    def _check_tar(self, is_zstd: bool = False, whole: bool = False) -> None:
+        """With `whole`, all of it must also fit in the scratch folder."""
+        os.makedirs(self._scratch, mode=0o700, exist_ok=True)
+        room_in = self._scratch if whole else None
+        if not is_zstd:
+            # A compression that only tar knows cannot be checked before it is unpacked.
+            with contextlib.suppress(tarfile.ReadError), tarfile.open(self._path) as archive:
+                stream: Any = archive.fileobj
+                stream.seek(0)
+                check_tar(stream, room_in)
+        elif zstd := self._shell.which("zstd"):
+            argv = [zstd, "-dcq", "--", self._path]
+            with subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+                assert process.stdout
+                check_tar(process.stdout, room_in)
 
     def _read(self, opener: Callable[..., Any], *args: Any) -> IO[bytes]:
         """Binding this into each member's content is what keeps the archive open."""
         return opener(*args)
 
     def _tar_members(self, slashes: bool) -> list[Member]:
-        archive = self._resources.enter_context(tarfile.open(self._path))  # noqa: SIM115
+        archive = self._resources.enter_context(tarfile.open(self._path, tarinfo=_StrictHeader))  # noqa: SIM115
         uid_of, gid_of, as_root = functools.cache(find_uid), functools.cache(find_gid), os.geteuid() == 0
         members: list[Member] = []
         for info in archive:
-            _check_count(len(members))
+            check_count(len(members) + 1)
+            if len(members) == _MANY_MEMBERS:
+                self._check_tar()
             kinds = {"dir": info.isdir(), "link": info.issym(), "hardlink": info.islnk(), "file": info.isreg()}
             kind = next((kind for kind, found in kinds.items() if found), "other")
             uid, gid = uid_of(info.uname), gid_of(info.gname)
@@ -138,33 +180,33 @@ class Archive:
             name = f"{info.name}/" if slashes and kind == "dir" else info.name
             access = owner._replace(mode=info.mode & 0o7777)
             members.append(Member(name, info.name, kind, access, info.mtime, info.linkname, content))
+        _check_end(archive)
         return members
 
     def _zip_members(self, password: str | None) -> list[Member]:
-        archive = self._resources.enter_context(zipfile.ZipFile(self._path))
+        archive = self._zip_file()
         archive.setpassword(password.encode() if password else b"")
-        _check_count(len(archive.infolist()))
         members = []
         for info in archive.infolist():
-            mode = info.external_attr >> 16
-            kind = "dir" if info.is_dir() else "link" if stat.S_ISLNK(mode) else "file"
+            mode, name = info.external_attr >> 16, _zip_name(info)
+            kind = "dir" if name.endswith("/") else "link" if stat.S_ISLNK(mode) else "file"
             target = ""
             if kind == "link":
                 with archive.open(info) as link:
                     target = os.fsdecode(link.read(4096))
             content = Blob(info.file_size, functools.partial(self._read, archive.open, info))
             access, mtime = Access(mode=mode & 0o777 or None), time.mktime((*info.date_time, 0, 0, -1))
-            members.append(Member(info.filename, info.filename, kind, access, mtime, target, content))
+            members.append(Member(name, name, kind, access, mtime, target, content))
         return members
 
     def _unpacked_by(self, command: Callable[[str], list[str]]) -> list[Member]:
         os.makedirs(self._scratch, mode=0o700, exist_ok=True)
-        private = tempfile.mkdtemp(prefix="unpack-", dir=self._scratch)
-        self._resources.callback(shutil.rmtree, private, ignore_errors=True)
-        os.mkdir(folder := os.path.join(private, "tree"))
+        sweep(self._scratch)
+        os.mkdir(folder := self._resources.enter_context(holding_place(os.path.join(self._scratch, ""))))
         self._shell.run(command(folder), cwd=folder).check("unpack the archive")
-        members = []
+        members: list[Member] = []
         for path, entry in Files().walk(folder):
+            check_count(len(members) + 1)
             relative = os.path.relpath(path, folder)
             content = Blob(entry.size, functools.partial(self._read, open, path, "rb"))
             name, access = relative + "/" * (entry.kind == "dir"), Access(entry.uid, entry.gid, entry.mode)
@@ -210,6 +252,22 @@ def _tar_options(words: list[str]) -> tuple[int, list[str]]:
     return strip, others
 
 
-def _check_count(count: int) -> None:
-    if count > MOST_MEMBERS:
-        raise LimitError(f"The archive has more than {MOST_MEMBERS:,} members")
+def _selects(words: list[str]) -> bool:
+    """Whether these options of tar or unzip may leave members out."""
+    return any(not word.startswith("-") or word.startswith(_SELECTING) for word in words)
+
+
+def _check_end(archive: tarfile.TarFile) -> None:
+    """`tarfile` stops before the checksum of a compressed stream."""
+    stream: Any = archive.fileobj
+    while stream.read(CHUNK):
+        pass
+
+
+def _zip_name(info: zipfile.ZipInfo) -> str:
+    """Most programs outside Windows write a name's bytes, and do not mark them as UTF-8. `zipfile` then garbles it."""
+    name, from_unix = info.filename, info.create_system == 3
+    if not info.flag_bits & 0x800 and name == info.orig_filename:
+        with contextlib.suppress(UnicodeDecodeError):
+            name = name.encode("cp437").decode(errors="surrogateescape" if from_unix else "strict")
+    return name if from_unix or "/" in name else name.replace("\\", "/")
