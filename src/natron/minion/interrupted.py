@@ -11,6 +11,7 @@ from natron.wire.frames import pack
 
 log = logging.getLogger(__name__)
 
+_CUT_OFF = "It was cut off, and may have done a part of its work."
 _MOST_KEPT = 1 << 20
 """Bytes of results for each running job. Past it, only the journal tells."""
 
@@ -37,7 +38,10 @@ class Trail:
         if not results:
             return None
         comment = f"{message}\nOnly the states that changed something or failed before that are listed."
-        results["job_|-interrupted_|-interrupted_|-run"] = _result("interrupted", None, False, comment, {})
+        if cut_off := [each for each in results.values() if each["comment"] == _CUT_OFF]:
+            cut_off[-1]["comment"] += f"\n{comment}"
+        else:
+            results["job_|-interrupted_|-interrupted_|-run"] = _result("interrupted", None, False, comment, {})
         return {tag: each | {"__run_num__": number} for number, (tag, each) in enumerate(results.items())}
 
 
@@ -61,7 +65,7 @@ def _journalled(opts: Config, jid: str) -> list[tuple[str, dict[str, Any]]]:
         result = results.setdefault(tag, _result(change.state, change.sls, True, "The journal has this change.", {}))
         result["changes"] |= dict.fromkeys(change.paths, "may have changed" if is_cut_off else "changed")
         if is_cut_off:
-            result |= {"result": False, "comment": "It was cut off, and may have done a part of its work."}
+            result |= {"result": False, "comment": _CUT_OFF}
         elif not result["changes"]:
             result["changes"] = {change.function: "ran"}
     return list(results.items())

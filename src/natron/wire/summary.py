@@ -36,6 +36,8 @@ class Asked(NamedTuple):
     kind: Kind | None = None
     user: str = ""
     run: str = ""
+    sls: tuple[str, ...] = ()
+    """Those that the call names, for a run that ends before any state."""
 
     @classmethod
     def of(cls, jid: str, record: Mapping[str, Any]) -> Asked:
@@ -46,7 +48,10 @@ class Asked(NamedTuple):
         kinds = [kind for name, given in calls if (kind := _kind(name, _keywords(given)))]
         whole = record.get("metadata", {}).get("rollout") or _keywords(arguments).get("orchestration_jid")
         kind = "states" if "states" in kinds else next(iter(kinds), None)
-        return cls(",".join(names), kind, record.get("user", "")[:_LONGEST_NAME], str(whole or jid)[:_LONGEST_NAME])
+        sls = _named_sls(arguments) if kind and fun in ("state.apply", "state.sls", "state.test", "state.plan") else ()
+        return cls(
+            ",".join(names), kind, record.get("user", "")[:_LONGEST_NAME], str(whole or jid)[:_LONGEST_NAME], sls
+        )
 
 
 class Summary(NamedTuple):
@@ -75,13 +80,13 @@ class Summary(NamedTuple):
         shown: dict[str, Any] = {"outcome": self.outcome, "kind": self.kind, "user": self.user, "run": self.run}
         if self.states is not None:
             shown |= {"states": self.states, "changed": self.changed, "failed": self.failed, "pending": self.pending}
-            shown |= {"sls": list(self.sls), "undoes": self.undoes}
+        shown |= {"sls": list(self.sls) or None, "undoes": self.undoes}
         return {key: value for key, value in shown.items() if value is not None}
 
 
 def summarise(asked: Asked, state: str, retcode: int, value: Any) -> Summary:
     """`value` is whatever a minion sent, so nothing is assumed about its shape."""
-    summary, runs = Summary("done", asked.kind, asked.user, asked.run), [value]
+    summary, runs = Summary("done", asked.kind, asked.user, asked.run, sls=asked.sls), [value]
     if isinstance(value, dict):
         if asked.fun.startswith("runner.") and value.keys() >= {"data", "outputter"}:  # It may name its status too.
             retcode = retcode or bool(value.get("retcode"))
@@ -127,6 +132,16 @@ def _keywords(arguments: Any) -> dict[str, Any]:
     return next((each for each in given if isinstance(each, dict) and each.get("__kwarg__")), {})
 
 
+def _named_sls(arguments: list[Any]) -> tuple[str, ...]:
+    mods = _keywords(arguments).get("mods") or next(iter(arguments), None)
+    return _bounded(mods.split(",") if isinstance(mods, str) else mods if isinstance(mods, list) else ())
+
+
+def _bounded(names: Iterable[Any]) -> tuple[str, ...]:
+    found = sorted({name for name in names if isinstance(name, str)})
+    return tuple(name[:_LONGEST_NAME] for name in found[:_MOST_SLS])
+
+
 def _kind(fun: str, keywords: Mapping[str, Any]) -> Kind | None:
     kind = KINDS.get(fun)
     is_dry = str(keywords.get("test")).lower() in ("true", "yes", "on", "1")
@@ -153,10 +168,8 @@ def _counted(summary: Summary, results: list[dict[str, Any]]) -> Summary:
         if result.get("changes") and reports_changes(result):
             changed += is_real
             pending += bool(verdict and not is_real)
-    names = (result.get("__sls__") or result.get("sls") for result in results)
-    sls = sorted({name for name in names if isinstance(name, str)})[:_MOST_SLS]
-    counts = {"states": len(results), "changed": changed, "failed": failed, "pending": pending}
-    return summary._replace(sls=tuple(name[:_LONGEST_NAME] for name in sls), **counts)  # type: ignore[arg-type]
+    sls = _bounded(result.get("__sls__") or result.get("sls") for result in results) or summary.sls
+    return summary._replace(states=len(results), changed=changed, failed=failed, pending=pending, sls=sls)
 
 
 def _of_plan(summary: Summary, plan: Any) -> Summary:

@@ -11,7 +11,7 @@ function planned(state) {
     const count = group.minions.length;
     const who = index ? `${count} ${count === 1 ? "differs" : "differ"}` : counted(count, "minion");
     const summary = [status(fails ? "failed" : isDue ? "would change" : "unchanged", fails ? `${who}: would fail` : who), h("span.rest.quiet", named(group.minions))];
-    const name = (result) => !String(result.comment).includes(result.name) && result.name !== state.id && h("p.quiet.mono", `name: ${result.name}`);
+    const name = (result) => result.name !== state.id && !result.paths?.some((each) => each.path === result.name) && h("p.quiet.mono", `name: ${result.name}`);
     const elsewhere = [...new Set(group.other_paths)];
     const inside = () => [
       count > 5 && h("p.quiet", group.minions.join(", ")),
