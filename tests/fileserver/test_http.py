@@ -1,10 +1,13 @@
 import hashlib
 import json
+import socket
+import ssl
 from pathlib import Path
 
 import pytest
 
 from natron.errors import ArgumentError, CommandError, LimitError
+from natron.fileserver import http
 from natron.fileserver.checksums import find_checksum
 from natron.fileserver.fetch import fetch_source
 from tests.support.web import running_web
@@ -140,7 +143,7 @@ def test_cookies_last_between_queries(sandbox, web):
     ],
 )
 def test_the_query_state(sandbox, web, path, arguments, result, comment):
-    assert sandbox.state("http.query", web.url + path, test=True, **arguments)["result"] is None
+    assert sandbox.state("http.query", web.url + path, test=True, **arguments)["result"] is True
     assert not web.requests
     done = sandbox.state("http.query", web.url + path, **arguments)
     assert (done["result"], done["comment"], done["changes"]) == (result, comment, {})
@@ -152,3 +155,52 @@ def test_waiting_ends_with_the_first_success(sandbox, web):
     assert sandbox.state("http.wait_for_successful_query", url, status=200, request_interval=0.01)["result"] is True
     assert sandbox.run("http.wait_for_successful_query", url, request_interval=0.01)[:2] == ({"body": ""}, 0)
     assert len(web.requests) == 6
+
+
+def test_headers_do_not_follow_a_redirect_to_another_origin(sandbox, web, tmp_path):
+    with running_web(tmp_path) as other:
+        web.routes["/start"] = lambda request: (302, {"Location": "/moved"}, b"")
+        web.routes["/moved"] = lambda request: (302, {"Location": f"{other.url}/end"}, b"")
+        other.routes["/end"] = b"there"
+        headers = {"X-Vault-Token": "t0ken", "X-Anything": "t0ken", "Cookie": "a=t0ken", "Accept": "text/plain"}
+        answer = sandbox.call("http.query", f"{web.url}/start", header_dict=headers, verify_ssl=False, username="t0ken")
+    assert answer["body"] == "there"
+    assert [request.headers["x-vault-token"] for request in web.requests] == ["t0ken", "t0ken"]
+    [arrived] = other.requests
+    assert "t0ken" not in str(arrived) and "authorization" not in arrived.headers
+    assert arrived.headers["accept"] == "text/plain"
+
+
+@pytest.mark.parametrize("entry", ["127.0.0.1", "127.0.0.0/8", "127.*"])
+@pytest.mark.parametrize("source", ["config", "environment"])
+def test_no_proxy_takes_addresses_and_networks(sandbox, web, monkeypatch, entry, source):
+    exempt = ["::1", "fd00::/8", ".example.org"]
+    with socket.socket() as proxy:  # It is bound and never listens, so it refuses.
+        proxy.bind(("127.0.0.1", 0))
+
+        def query(no_proxy):
+            if source == "config":
+                sandbox.configure(proxy_host="127.0.0.1", proxy_port=proxy.getsockname()[1], no_proxy=no_proxy)
+            else:
+                monkeypatch.setenv("https_proxy", f"http://127.0.0.1:{proxy.getsockname()[1]}")
+                monkeypatch.setenv("no_proxy", ",".join(no_proxy))
+            return sandbox.call("http.query", f"{web.url}/app.tgz")
+
+        assert "refused" in query(exempt)["error"]
+        assert query([*exempt, entry]) == {"body": CONTENT.decode()}
+
+
+def test_an_authority_without_key_usage_is_trusted_on_every_python(monkeypatch):
+    def strict(**where):
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    monkeypatch.setattr(ssl, "create_default_context", strict)
+    context = http._tls(True, "ca.pem", ())
+    assert context.verify_mode == ssl.CERT_REQUIRED and not context.verify_flags & ssl.VERIFY_X509_STRICT
+
+
+def test_a_dry_run_of_the_query_state_names_a_misspelt_argument(sandbox, web):
+    result = sandbox.state("http.query", f"{web.url}/json", status=200, headr_dict={}, test=True)
+    assert "header_dict" in str(result) and not web.requests

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from natron.data.merge import merge
 from natron.engine.chunk import Chunk
+from natron.engine.reporting import note_written
 from natron.engine.requisites import Result
 from natron.errors import Missing, NatronError
 from natron.sdk.plan import Change, Footprint, Irreversible, Report, Reversal, Thing
@@ -99,6 +100,8 @@ class Applier:
             report = Report(describe(error), result=False)
         if footprint is None:
             ctx.host.outside_changes += 1
+        else:
+            note_written(ctx, (thing.name for thing in footprint.writes if thing.kind == "file"))
         if self.journal:
             self.journal.after(chunk, footprint, report)
         return report

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import os
+import stat
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from natron.data.secrets import MASK
@@ -14,6 +17,8 @@ from natron.errors import NatronError
 
 if TYPE_CHECKING:
     from natron.sdk.context import Context
+
+_LARGEST_NOTED = 1 << 20
 
 
 class Stamp(NamedTuple):
@@ -38,13 +43,39 @@ def _clock(second: int) -> str:
     return time.strftime("%H:%M:%S", time.localtime(second))
 
 
+def note_secrets(ctx: Context, chunks: Sequence[Chunk]) -> None:
+    """Learn the secrets among the states' arguments, and the names that their results cannot do without."""
+    secrets = ctx.secrets
+    if "secrets of the config" not in ctx.memo:
+        ctx.memo["secrets of the config"] = secrets.learn(dict(ctx.opts))
+    for chunk in chunks:
+        secrets.learn(chunk.low)
+    for low in (chunk.low for chunk in chunks) if secrets else ():
+        names = [low.get(key) for key in ("__id__", "state", "fun", "user", "group", "runas", "owner")]
+        secrets.in_view(*(name for name in names if isinstance(name, str)), *str(low.get("__sls__")).split("."))
+
+
+def note_written(ctx: Context, paths: Iterable[str]) -> None:
+    """Remember which secrets are now in these files, for the day when they are on the old side of a diff."""
+    if not ctx.secrets or (history := ctx.secrets.history) is None:
+        return
+    for path in paths:
+        with contextlib.suppress(OSError):
+            if stat.S_ISREG((found := os.stat(path)).st_mode) and found.st_size <= _LARGEST_NOTED:
+                with open(path, encoding="utf-8", errors="replace", newline="") as file:
+                    history.note(file.read(), ctx.secrets.search)
+
+
 def for_people(ctx: Context, results: dict[str, Result], hidden: Collection[str]) -> dict[str, Result]:
     """The results without secrets, and without the details of the `hidden` states."""
     shown = {tag: _hide(result) if tag in hidden else result for tag, result in results.items()} if hidden else results
     if not ctx.secrets:
-        return shown
+        redact = ctx.secrets.redact
+        return {
+            tag: each | {"changes": redact(each["changes"])} if each["changes"] else each for tag, each in shown.items()
+        }
     masked: dict[str, Result] = {}
-    spoken = ("name", "comment", "changes", "warnings", "__id__")
+    spoken = ("name", "comment", "changes", "warnings", "__id__", "data")
     texts = ctx.secrets.redact([[tag, [result.get(key) for key in spoken]] for tag, result in shown.items()])
     for (tag, values), result in zip(texts, shown.values(), strict=True):
         while tag in masked:  # Two names that differ only in their secrets.

@@ -70,6 +70,7 @@ class Run:
     def execute(self) -> dict[str, Result]:
         """Run every state, then the listeners. Gives the results as people may see them."""
         ctx = self.ctx
+        reporting.note_secrets(ctx, self.chunks)
         ctx.progress("run_started", total=len(self.chunks), test=ctx.test)
         if ctx.master and not self.mock:
             _prefetch(ctx, self.chunks)

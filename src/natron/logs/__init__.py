@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import weakref
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -13,14 +14,26 @@ if TYPE_CHECKING:
 
     from natron.config import Config
 
-__all__ = ["mask_in_logs", "setup_logging"]
+__all__ = ["mask_in_logs", "mask_in_logs_while_alive", "setup_logging"]
 
 SECRETS = Secrets()
 """What this process keeps out of its logs."""
+_OF_JOBS: set[weakref.ref[Secrets]] = set()
 
 
 def mask_in_logs(values: Iterable[str]) -> None:
     SECRETS.add(*values)
+
+
+def mask_in_logs_while_alive(secrets: Secrets) -> None:
+    """Mask a job's secrets, also those that it has yet to learn."""
+    _OF_JOBS.add(weakref.ref(secrets, _OF_JOBS.discard))
+
+
+def _masked(text: str) -> str:
+    for secrets in (SECRETS, *(each() for each in list(_OF_JOBS))):
+        text = secrets.search.masked(text) if secrets else text
+    return text
 
 
 def setup_logging(opts: Config, *, log_file: str | None = None, lazy: bool = False) -> None:
@@ -32,7 +45,8 @@ def setup_logging(opts: Config, *, log_file: str | None = None, lazy: bool = Fal
     def configure() -> None:
         from natron.logs.handlers import install
 
-        install(opts, log_file or opts["log_file"], SECRETS)
+        SECRETS.learn(dict(opts))
+        install(opts, log_file or opts["log_file"], _masked)
 
     sys.meta_path[:] = [finder for finder in sys.meta_path if not isinstance(finder, _AfterLoggingImport)]
     if lazy and not opts.warnings and "logging" not in sys.modules:

@@ -6,20 +6,23 @@ import json
 import logging
 import re
 import time
+from collections.abc import Callable
 
-from natron.data.secrets import MASK, Secrets
+from natron.data.secret_names import mentions
+from natron.data.secret_search import with_masks
 
-_URL_PASSWORD = re.compile(r"(://[^\s/:@]*:)[^\s/]+@")
+Masker = Callable[[str], str]
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 class _Masking(logging.Formatter):
-    def __init__(self, secrets: Secrets, layout: str | None = None, dates: str | None = None) -> None:
+    def __init__(self, mask: Masker, layout: str | None = None, dates: str | None = None) -> None:
         super().__init__(layout, dates, defaults={"jid": ""})
-        self._secrets = secrets
+        self._mask = mask
 
     def _masked(self, text: str) -> str:
-        return _URL_PASSWORD.sub(rf"\1{MASK}@", self._secrets.redact(text))
+        text = self._mask(text)
+        return with_masks(text, [(start, end) for start, end, is_certain in mentions(text) if is_certain])
 
 
 class TextFormat(_Masking):

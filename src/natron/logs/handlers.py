@@ -12,9 +12,8 @@ from typing import Any, BinaryIO
 from natron.config import Config
 from natron.config.places import SYSLOG_SCHEMES
 from natron.config.values import LOG_LEVELS
-from natron.data.secrets import Secrets
 from natron.errors import ConfigError
-from natron.logs.formats import JsonFormat, TextFormat
+from natron.logs.formats import JsonFormat, Masker, TextFormat
 
 MAX_REMEMBERED = 1000
 """How many different recent lines are watched for repeats."""
@@ -125,14 +124,14 @@ class LogFile(logging.Handler):
                 os.replace(newer, older)
 
 
-def install(opts: Config, log_file: str, secrets: Secrets) -> None:
+def install(opts: Config, log_file: str, mask: Masker) -> None:
     """Replace any earlier set-up."""
     _add_salt_levels()
     console = Console(LOG_LEVELS[opts.get("log_level") or "warning"])
-    console.setFormatter(_format(opts, "console", secrets))
+    console.setFormatter(_format(opts, "console", mask))
     file = _open(opts, log_file)
     file.setLevel(LOG_LEVELS[opts["log_level_logfile"]] if opts.get("log_level_logfile") else console.level)
-    file.setFormatter(_format(opts, "logfile", secrets))
+    file.setFormatter(_format(opts, "logfile", mask))
 
     root = logging.getLogger()
     for earlier in [handler for handler in root.handlers if isinstance(handler, Collapsing)]:
@@ -160,18 +159,18 @@ def _add_salt_levels() -> None:
         setattr(logging.Logger, name, method(LOG_LEVELS[name]))
 
 
-def _format(opts: Config, output: str, secrets: Secrets) -> logging.Formatter:
+def _format(opts: Config, output: str, mask: Masker) -> logging.Formatter:
     if opts.get("log_format") == "json":
-        return JsonFormat(secrets)
+        return JsonFormat(mask)
     key = f"log_fmt_{output}"
     try:
         text = TextFormat(
-            secrets, opts.get(key), opts.get("log_datefmt" if output == "console" else "log_datefmt_logfile")
+            mask, opts.get(key), opts.get("log_datefmt" if output == "console" else "log_datefmt_logfile")
         )
         text.format(logging.LogRecord("natron", logging.INFO, "", 0, "", None, None))
     except (ValueError, TypeError) as error:
         opts.warnings.append(f"'{key}' is not a usable layout, so a plain one is in use: {error}")
-        return TextFormat(secrets, "%(asctime)s [%(levelname)-8s] %(message)s")
+        return TextFormat(mask, "%(asctime)s [%(levelname)-8s] %(message)s")
     return text
 
 

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import Any
 
 from natron.config import Config
+from natron.data.secrets import Secrets
 from natron.logs.handlers import LogFile
 
 _FILE_BYTES, _OLD_FILES = 50 << 20, 9
@@ -60,6 +61,8 @@ class Audit:
 
     def _write(self, action: str, user: str, details: dict[str, Any]) -> None:
         now = datetime.datetime.now(datetime.UTC).isoformat(timespec="milliseconds")
+        if isinstance(target := details.get("tgt"), str):  # Such as db_password:VALUE.
+            details["tgt"] = Secrets().learn(target).redact(target)
         fields = {"time": now, "action": action, "user": user, **details}
         short = {key: value if isinstance(value, int) else str(value)[:_LONGEST_FIELD] for key, value in fields.items()}
         self._file.emit(logging.makeLogRecord({"msg": json.dumps({"version": 1, **short})}))

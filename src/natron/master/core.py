@@ -5,11 +5,13 @@ from __future__ import annotations
 import asyncio
 import logging
 import os
+import sys
 from collections.abc import Callable, Coroutine
 from typing import Any
 
 from natron.config import Config
 from natron.config.shared import state_settings
+from natron.data.sealing import Sealer
 from natron.errors import NatronError
 from natron.fileserver.service import FileService
 from natron.master.audit import Audit
@@ -24,6 +26,7 @@ from natron.master.permissions import Policy
 from natron.master.pillars import PillarCache
 from natron.master.reactor.rules import Rules
 from natron.master.roster import Roster
+from natron.master.sealer import shared_key
 from natron.master.workers import WorkerPool
 from natron.node.forwarder import Forwarder
 from natron.store.database import Store
@@ -55,7 +58,9 @@ class Master:
         self.policy.on_refusal = self.audit.refused
         self.sessions = Sessions(opts, self.policy, self.store, self.feed, self.audit)
         self.authority = Authority(opts, self.store)
-        self.events = EventBus(self.store, min(opts.get("max_event_size") or 1 << 20, 8 << 20))
+        self.sealer = Sealer(opts.paths.pki)
+        largest_event = min(opts.get("max_event_size") or 1 << 20, 8 << 20)
+        self.events = EventBus(self.store, largest_event, self.sealer, self._has_reactor)
         self.keys = KeyRing(opts, self.store, self.events, self.authority, self.feed)
         self.presence = Presence(self.store, self.feed)
         self.roster = Roster(opts, self.store, self.keys, self.presence, self.feed)
@@ -73,6 +78,9 @@ class Master:
         """Told each render's outcome and seconds, if metrics are on."""
         self._background: set[asyncio.Task[Any]] = set()
 
+    def _has_reactor(self, tag: str) -> bool:
+        return bool(self.reactor_rules.all and self.reactor_rules.files_for(sys.maxsize, tag))
+
     def _new_jobs(self) -> Jobs:
         if not self.store.is_shared:
             return Jobs(self.opts, self.store, self.events, self.presence)
@@ -84,6 +92,9 @@ class Master:
         """Bring the store up to date, and read what is kept in memory. Only a serving master takes up jobs."""
         if await self.store.read(stored_revision) != REVISION:
             await made_in_child("natron.store.migrate:upgrade", store_location(self.opts))
+
+        if self.store.is_shared:
+            self.sealer.key = await self.store.change(shared_key)
 
         async def load() -> None:
             await self.authority.load()

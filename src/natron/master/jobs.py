@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection
 
 from natron.config import Config
-from natron.errors import LimitError
+from natron.data.sealing import Sealer
+from natron.errors import CommandError, LimitError
 from natron.master.batches import METADATA_KEY, NOT_STARTED, Batches
 from natron.master.cluster.presence import Presence
 from natron.master.events import EventBus
-from natron.master.requests import JobRequest, job_record, recorded_order
+from natron.master.requests import SEALED, JobRequest, job_record, open_record, recorded_order, sealed_record
 from natron.master.watchers import Value, Watcher
 from natron.node.node import new_jid
 from natron.store import jobs as stored
@@ -64,6 +65,8 @@ class TrackedJob:
         self.positions: dict[str, list[Any]] = {}
         """Each running target's latest `state_started` event, for a watcher who comes late."""
         self.timer: asyncio.TimerHandle | None = None
+        self.real_record: dict[str, Any] | None = None
+        """The record with its secrets, if it has any."""
         self.is_followed_elsewhere = False
         self.callers_key: bytes | None = None
         """If the job came through another master, the key that secrets are sealed with for it."""
@@ -73,7 +76,11 @@ class TrackedJob:
 
     @cached_property
     def record(self) -> dict[str, Any]:
-        return unpack(self.row.request)
+        return open_record(self.row.request)
+
+    def unseal(self, sealer: Sealer) -> None:
+        if sealed := unpack(self.row.request).get(SEALED):
+            self.real_record = unpack(sealer.unseal(sealed))
 
     @cached_property
     def asked(self) -> Asked:
@@ -86,7 +93,7 @@ class TrackedJob:
 
     @cached_property
     def message(self) -> bytes:
-        return frame(Notice("job.run", {"job": recorded_order(self.jid, self.record)}))
+        return frame(Notice("job.run", {"job": recorded_order(self.jid, self.real_record or self.record)}))
 
     @cached_property
     def event_fields(self) -> dict[str, Any]:
@@ -122,6 +129,11 @@ class Jobs:
             for state in states.values():
                 job.batches.note(state)
         self._watch_over(job, quiet, grace)
+        try:
+            job.unseal(self._events.sealer)
+        except CommandError as error:  # It must never run with masks for its arguments.
+            job.batches, unsent = None, [each for each, has_begun in job.waiting.items() if not has_begun]
+            self._give_up(job, unsent, "killed", NOT_STARTED.format(reason=f"the job is unusable. {error.message}"))
         self._close_if_finished(job)
         return job
 
@@ -132,9 +144,11 @@ class Jobs:
         if len(self.open) >= MAX_OPEN_JOBS:
             raise LimitError(f"{MAX_OPEN_JOBS} jobs are already running", hint="See natron run jobs.active")
         jid = new_jid()
-        row = JobRow(jid, time.time(), True, pack(job_record(request.order(jid, user))), pack([*minions, *unknown]))
-        if len(row.request) > MAX_REQUEST:
+        if len(pack(job_record(order := request.order(jid, user)))) > MAX_REQUEST:
             raise LimitError(f"A job's arguments may take at most {MAX_REQUEST >> 20} MiB")
+        row = JobRow(
+            jid, time.time(), True, pack(sealed_record(order, self._events.sealer)), pack([*minions, *unknown])
+        )
         # Once stored, the job must be sent, even if its caller has gone.
         return await asyncio.shield(self._launch(row, request, minions, unknown, watcher))
 
@@ -153,7 +167,9 @@ class Jobs:
             watcher.unfinished += len(job.waiting)
             watcher.started(jid, list(job.waiting))
         record = job.record if len(row.request) <= self._events.max_event_size else {**job.record, "arg": [TRIMMED]}
-        self._events.publish(f"salt/job/{jid}/new", {**record, "jid": jid, "minions": minions, "missing": unknown})
+        event = {**record, "jid": jid, "minions": minions, "missing": unknown}
+        real = job.real_record if record is job.record else None
+        self._events.publish(f"salt/job/{jid}/new", event, real and event | {"arg": real["arg"]})
         self._give_up(job, offline, "offline", _NOT_CONNECTED)
         self._give_up(job, unknown, "offline", _NO_KEY)
         self._send(job)
@@ -252,6 +268,8 @@ class Jobs:
         if job.waiting.pop(row.minion_id, None) is not None:
             for watcher in job.watchers:
                 value = real if watcher.gets_secrets else kept
+                if value is not kept:
+                    watcher.name_secrets(real, kept)
                 watcher.ended(job.jid, row.minion_id, row.state, row.retcode, row.outputter, value, row.summary)
             if job.batches:
                 self._move_on(job, job.batches, row)
@@ -300,4 +318,4 @@ class Jobs:
             if job.timer:
                 job.timer.cancel()
                 job.timer = None
-            self._store.put(schema.jobs, job.row._replace(is_open=False)._asdict())
+            self._store.put(schema.jobs, job.row._replace(is_open=False, request=pack(job.record))._asdict())

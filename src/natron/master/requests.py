@@ -7,12 +7,16 @@ from typing import Annotated, Any
 
 import msgspec
 
+from natron.data.sealing import Sealer
+from natron.data.secrets import Secrets
 from natron.errors import ArgumentError
 from natron.master.batches import METADATA_KEY
 from natron.master.permissions import Call
 from natron.wire.fleet import salt_arguments, split_arguments
+from natron.wire.frames import pack, unpack
 from natron.wire.jobs import Order
 
+SEALED = "sealed"
 Seconds = Annotated[float, msgspec.Meta(ge=0, le=10 * 365 * 86400)]
 
 
@@ -38,6 +42,8 @@ class JobRequest(msgspec.Struct, forbid_unknown_fields=True):
     batch_wait: Seconds = 0
     failhard: bool = False
     """Start no more batches once a target has failed."""
+    secrets: list[str] = []
+    """The values among the arguments that are secret to the caller, whatever their names."""
 
     def __post_init__(self) -> None:
         if METADATA_KEY in self.metadata:
@@ -56,7 +62,10 @@ class JobRequest(msgspec.Struct, forbid_unknown_fields=True):
         return [Call(name.strip(), *split_arguments(args)) for name, args in zip(names, self.args, strict=True)]
 
     def order(self, jid: str, user: str) -> Order:
-        return Order(jid, self.fun, self.args, self.kwargs, user, self.tgt, self.tgt_type, self.returner, self.metadata)
+        where = self.tgt, self.tgt_type
+        return Order(
+            jid, self.fun, self.args, self.kwargs, user, *where, self.returner, self.metadata, "", self.secrets
+        )
 
     def batch_size(self, targets: int) -> int:
         text = str(self.batch).strip()
@@ -89,6 +98,20 @@ def job_record(order: Order) -> dict[str, Any]:
     return record | {key: value for key, value in optional.items() if value}
 
 
+def sealed_record(order: Order, sealer: Sealer) -> dict[str, Any]:
+    """The record with its secrets masked. If it has any, the real one is under `SEALED` until the job has ended."""
+    secrets = Secrets()
+    real, record = job_record(order), job_record(order.masked(secrets))
+    if pack(record) == pack(real):
+        return record
+    return record | {SEALED: sealer.seal(pack(real | {"secrets": list(secrets)}))}
+
+
+def open_record(request: bytes) -> dict[str, Any]:
+    """A stored record, as it may be shown."""
+    return {key: value for key, value in unpack(request).items() if key != SEALED}
+
+
 def began_by(record: dict[str, Any], user: str) -> bool:
     """Whether a stored job is a person's own, and not that of a minion with the same name."""
     return bool(record["user"] == user and "peer" not in record)
@@ -98,5 +121,5 @@ def recorded_order(jid: str, record: dict[str, Any]) -> Order:
     fun = record["fun"] if isinstance(record["fun"], str) else ",".join(record["fun"])
     args, kwargs = split_arguments(record["arg"])
     where = record["tgt"], record["tgt_type"]
-    optional = record.get("ret", ""), record.get("metadata", {}), record.get("peer", "")
+    optional = record.get("ret", ""), record.get("metadata", {}), record.get("peer", ""), record.get("secrets", [])
     return Order(jid, fun, args, kwargs, record["user"], *where, *optional)

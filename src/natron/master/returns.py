@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import time
 from collections.abc import Awaitable
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection
 
+from natron.data.secrets import Secrets
 from natron.errors import ArgumentError, LimitError, LinkError, RefusedError, ThrottledError
 from natron.master.jobs import TRIMMED, TrackedJob
 from natron.master.requests import job_record
@@ -81,7 +83,8 @@ async def _receive_slowly(master: Master, minion_id: str, result: Result, kept: 
     if job is None or minion_id not in job.waiting:
         if result.origin:
             # The user is only the minion's word, so the job is marked as that minion's.
-            record = pack({**job_record(result.origin), "tgt": minion_id, "tgt_type": "glob", "peer": minion_id})
+            origin = result.origin.masked(Secrets())  # An older minion masks less.
+            record = pack({**job_record(origin), "tgt": minion_id, "tgt_type": "glob", "peer": minion_id})
             own = JobRow(result.jid, time.time(), False, record, pack([minion_id]))
             row = await master.store.change(_own_job, own, minion_id)
         else:
@@ -129,10 +132,19 @@ def _record(master: Master, job: TrackedJob, minion_id: str, result: Result, kep
     event = job.event_fields | {"id": minion_id, "return": TRIMMED if kept.lead else value} | ended
     if out:
         event["out"] = out
-    master.events.publish(f"salt/job/{job.jid}/ret/{minion_id}", event)
+    tag = f"salt/job/{job.jid}/ret/{minion_id}"
+    master.events.publish(tag, event, _real_event(job, event, real) if master.events.has_reactor(tag) else None)
     parts = math.ceil(kept.lead.end / PART_SIZE) if kept.lead else 0
     row = ResultRow(job.jid, minion_id, state, retcode, out, time.time(), parts, kept.tail)
     master.jobs.end(job, row.with_summary(summary), kept, real)
+
+
+def _real_event(job: TrackedJob, event: dict[str, Any], real: Value) -> dict[str, Any]:
+    if job.real_record and event["fun_args"] != [TRIMMED]:
+        event = event | {"fun_args": job.real_record["arg"]}
+    with contextlib.suppress(LinkError):
+        event = event if real.lead else event | {"return": unpack(real.tail)}
+    return event
 
 
 def _readable(job: TrackedJob, kept: Value) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Sequence
 from typing import Any
 
 from natron.config import Config
@@ -63,19 +64,22 @@ def run_runner(
     fleet: Fleet | None = None,
     keep_secrets: bool = False,
     for_peer: bool = False,
+    secrets: Sequence[str] = (),
 ) -> Outcome:
     """Run a runner, and have the master record it. Those that need no master also work while it is down."""
     fleet = fleet or Fleet(local_link(opts.paths.socket, "master"), {"user": user} if user else None)
     recorded = None
     with contextlib.suppress(LinkError):
         recorded = fleet.request(
-            "runner.begin", jid=jid or new_jid(), fun=fun, args=args, kwargs=kwargs, for_peer=for_peer
+            "runner.begin", jid=jid or new_jid(), fun=fun, args=args, kwargs=kwargs, for_peer=for_peer, secrets=secrets
         )
     job = Job(fun, args, kwargs, recorded["jid"], recorded["user"]) if recorded else Job(fun, args, kwargs)
+    job = job._replace(secrets=secrets)
     outcome = Node(opts, fleet=fleet).run(job._replace(peer=user) if for_peer and user else job, kind="runners")
+    known = Secrets(outcome.secrets)
     if recorded:
-        fleet.end_runner(job.jid, Secrets(outcome.secrets).redact(outcome.value), outcome.retcode, outcome.out)
-    return outcome if keep_secrets else outcome._replace(secrets=())
+        fleet.end_runner(job.jid, known.redact_return(fun, args, kwargs, outcome.value), outcome.retcode, outcome.out)
+    return outcome if keep_secrets else outcome._replace(secrets=tuple(known.found_in(outcome.value)))
 
 
 def run_scheduled(

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import os
 import tempfile
 from collections import deque
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from natron.errors import CommandError
-from natron.wire.frames import pack
+from natron.data.secrets import secrets_between
+from natron.errors import CommandError, LinkError
+from natron.wire.frames import pack, unpack
 from natron.wire.jobs import PART_SIZE
 
 MAX_HELD = 8 << 20
 """Bytes kept in memory for one watcher. Past it, returns wait on disk and progress is dropped."""
 _OVERHEAD = 200
+_LARGEST_COMPARED = 8 << 20
 
 
 class Spool:
@@ -87,6 +90,17 @@ class Watcher:
     def progress(self, jid: str, minion_id: str, events: list[Any]) -> None:
         if self.wants_progress and self._held + (size := len(pack(events)) + _OVERHEAD) < MAX_HELD // 2:
             self._add(["progress", jid, minion_id, events], size)
+
+    def name_secrets(self, real: Value, kept: Value) -> None:
+        """Say what is secret in the return that follows, for a job that goes on to use it."""
+        if max(each.lead.end if each.lead else 0 for each in (real, kept)) <= _LARGEST_COMPARED:
+            with contextlib.suppress(LinkError):
+                both = (
+                    unpack(b"".join([*(each.lead.chunks() if each.lead else ()), each.tail])) for each in (real, kept)
+                )
+                secrets = list(dict.fromkeys(secrets_between(*both)))
+                if (size := len(pack(secrets))) <= PART_SIZE:
+                    self._add(["secrets", secrets], size)
 
     def ended(
         self, jid: str, minion_id: str, state: str, retcode: int, out: str | None, value: Value, summary: bytes | None

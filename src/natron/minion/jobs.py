@@ -15,6 +15,7 @@ from typing import Any
 import msgspec
 
 from natron.config import Config
+from natron.data.secrets import Secrets
 from natron.errors import ArgumentError
 from natron.minion.courier import Courier
 from natron.minion.interrupted import Trail
@@ -100,6 +101,8 @@ class Jobs:
 
     def start(self, order: Order, *, own: bool = True, report: bool = True) -> asyncio.Task[Return]:
         """Run a job in a worker. `own` marks one that the master did not send; `report` sends the master its return."""
+        if own:  # A scheduled job's arguments may come from the pillar.
+            order.secrets = self._snapshot.secrets.found_in([order.args, order.kwargs, order.metadata])
         job = self.active[order.jid] = Active(order, own)
         job.task = asyncio.create_task(self._run(job, report))
         return job.task
@@ -194,7 +197,7 @@ class Jobs:
             self._courier.send(returned, spooled=spooled)
 
     def _describe(self, job: Active) -> dict[str, Any]:
-        order = job.order
+        order = job.order.masked(Secrets())
         described = {
             "jid": order.jid,
             "fun": order.fun,

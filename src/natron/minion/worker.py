@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 
 from natron.config import Config
+from natron.data.secrets import Secrets
 from natron.errors import LinkError, NatronError
 from natron.minion.progress import ProgressRelay
 from natron.minion.spool import Spool
@@ -44,7 +45,7 @@ def perform(opts: Config, token: int, control: Link, progress: Link) -> None:
         do_task(node, work)
         return
     spool = Spool(opts.paths)
-    with spool.running(work.order, work.own):
+    with spool.running(work.order.masked(Secrets()), work.own):
         in_memory = keep_return(spool, work, do_job(node, work, progress))
     try:
         control.request("work.done", token=token, answer=in_memory)

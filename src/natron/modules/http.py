@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import httpx
 
 _LARGEST_BODY = 256 << 20
-_WITHOUT_EFFECT = ("backend", "node", "port", "opts", "stream", "hide_fields", "cookie_format")
+WITHOUT_EFFECT = ("backend", "node", "port", "opts", "stream", "hide_fields", "cookie_format")
 """Arguments that choose among Salt's clients and tune its logs."""
 
 
@@ -76,7 +76,7 @@ def query(
     """
     from natron.fileserver.http import bounded_body, explaining, http_client
 
-    for name in ignored.keys() - _WITHOUT_EFFECT:
+    for name in ignored.keys() - WITHOUT_EFFECT:
         raise ArgumentError(f"http.query has no argument '{name}'")
     if test and not test_url:
         return {}

@@ -51,7 +51,7 @@ def get(
         value = merge_into(deep_copy(default), deep_copy(value), bool(merge_lists))
     elif merge and isinstance(default, list) and isinstance(value, list):
         value = deep_copy(default) + [item for item in value if item not in default]
-    return _shown(ctx, value, unmask)
+    return _shown(ctx, value, unmask, key=str(key).replace(delimiter, ":"))
 
 
 @function("pillar.items", "pillar.data", read_only=True)
@@ -204,13 +204,13 @@ def _asked_by_person(ctx: Context) -> bool:
     return ctx.job.fun.startswith("pillar.") and ctx.job.fun != "pillar.render"
 
 
-def _shown(ctx: Context, value: Any, unmask: bool | None, *, whole: bool = False) -> Any:
+def _shown(ctx: Context, value: Any, unmask: bool | None, *, whole: bool = False, key: str = "") -> Any:
     """A direct call hides known secrets, or with `whole` every value. Templates and modules get the real ones."""
     if unmask is not None:
         return value if unmask else _masked(value)
     if not _asked_by_person(ctx) or not ctx.opts.get("pillar_mask_output", True):
         return value
-    return _masked(value) if whole else ctx.secrets.redact(value)
+    return _masked(value) if whole else ctx.secrets.redact(value, key)
 
 
 def _masked(value: Any) -> Any:

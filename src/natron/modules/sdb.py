@@ -8,9 +8,10 @@ from typing import Any
 
 from natron.data.lookup import traverse
 from natron.data.merge import merge
+from natron.data.secrets import leaves
 from natron.data.yamlio import load_yaml
 from natron.errors import ConfigError
-from natron.pillar.secrets import decrypt, leaves
+from natron.pillar.secrets import decrypt
 from natron.sdk import ArgumentError, CommandError, Context, function
 
 _SCHEME = "sdb://"

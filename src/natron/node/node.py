@@ -74,15 +74,17 @@ class Node:
             plugin = ctx.catalog.get(kind, job.fun)
             value = plugin(ctx, *job.args, **(job.kwargs or {}))
         except NatronError as error:
-            return Outcome(ctx.secrets.redact(str(error)), error.exit_code, error=True)
+            return _failure(ctx, str(error), error.exit_code)
         except OSError as error:
-            return Outcome(ctx.secrets.redact(f"{job.fun} failed: {error}"), 1, error=True)
+            return _failure(ctx, f"{job.fun} failed: {error}")
         except Exception as error:
             import logging
 
             logging.getLogger(__name__).debug("%s raised", job.fun, exc_info=True)
             message = f"{job.fun} raised {type(error).__name__}: {error}\nHint: -l debug logs the traceback"
-            return Outcome(ctx.secrets.redact(message), 1, error=True)
+            return _failure(ctx, message)
+        if job.fun.startswith("file.") and isinstance(value, str) and value.startswith("--- ") and "\n@@ -" in value:
+            value = ctx.secrets.redact(value)  # Only this machine knows what was secret on a diff's old side.
         retcode = ctx.retcode or int(kind == "modules" and _reports_failure(value))
         return Outcome(value, retcode, plugin.out, secrets=tuple(ctx.secrets))
 
@@ -157,6 +159,10 @@ class Node:
     def look_for_user_plugins(self) -> None:
         """Spare the next job its first look at the disk, which is dear in one of a proxy's many threads."""
         self._found_no_user_plugins = not _may_have_user_plugins(self.opts)
+
+
+def _failure(ctx: Context, message: str, retcode: int = 1) -> Outcome:
+    return Outcome(ctx.secrets.redact(message), retcode, error=True, secrets=tuple(ctx.secrets))
 
 
 def _may_have_user_plugins(opts: Config) -> bool:

@@ -60,6 +60,7 @@ def as_order(job: Job) -> Order:
         job.tgt_type,
         job.returner,
         job.metadata or {},
+        secrets=list(job.secrets),
     )
 
 
@@ -69,19 +70,16 @@ def as_job(order: Order) -> Job:
 
 def as_return(order: Order, outcome: Outcome, *, own: bool, ending: Ending | None = None) -> Return:
     """`own` marks a job that the master has not heard of."""
-    secrets = Secrets(outcome.secrets)
     try:
         value = pack(outcome.value)
         if len(value) >= MAX_RETURN:
             raise LimitError(f"Its return of {len(value)} bytes is over the limit of {MAX_RETURN >> 30} GiB")
     except LimitError as error:
         return as_return(order, Outcome(f"{order.fun} ran, but: {error}", 1), own=own)
-    kept = pack(secrets.redact(outcome.value)) if secrets else value
+    secrets = Secrets([*outcome.secrets, *order.secrets])
+    origin = order.masked(secrets) if own else None
+    kept = pack(secrets.redact_return(order.fun, order.args, order.kwargs, outcome.value))
     kept = b"" if kept == value else kept
-    origin = None
-    if own:
-        masked = {field: secrets.redact(getattr(order, field)) for field in ("args", "kwargs", "metadata")}
-        origin = msgspec.structs.replace(order, **masked)
     ending = ending or ("failed" if outcome.retcode else "done")
     heading = Heading(order.jid, ending, outcome.retcode, outcome.out, origin, len(value), len(kept))
     body = value + kept

@@ -59,6 +59,7 @@ def compile_pillar(scope: PillarScope, override: dict[str, Any]) -> tuple[Compil
     data = deep_copy(whole.data)
     decrypt_keys(scope, data, errors)
     mark_secret_keys(scope, data)
+    scope.secrets.learn(data)
     messages = list(dict.fromkeys(scope.secrets.redact(str(error)) for error in errors))
     return CompiledPillar(data, messages, sorted(scope.secrets), _sources(whole)), whole
 

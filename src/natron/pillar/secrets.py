@@ -6,6 +6,7 @@ import fnmatch
 from collections.abc import Iterator
 from typing import Any
 
+from natron.data.secrets import leaves
 from natron.errors import NatronError, PillarError
 from natron.ports import RenderScope
 
@@ -41,15 +42,6 @@ def mark_secret_keys(scope: RenderScope, data: dict[str, Any]) -> None:
     """Remember every value at or below a colon path that matches `secret_pillar_keys`."""
     if patterns := scope.opts.get("secret_pillar_keys"):
         scope.secrets.add(*_marked(data, "", [patterns] if isinstance(patterns, str) else patterns))
-
-
-def leaves(data: Any) -> Iterator[str]:
-    """The text and numbers in a value."""
-    if isinstance(data, dict | list):
-        for item in data.values() if isinstance(data, dict) else data:
-            yield from leaves(item)
-    elif isinstance(data, str | int | float) and not isinstance(data, bool):
-        yield str(data)
 
 
 def _marked(data: Any, lead: str, patterns: list[str]) -> Iterator[str]:

@@ -7,6 +7,7 @@ import datetime
 from typing import TYPE_CHECKING, Any
 
 from natron.config import Config
+from natron.data.sealing import Sealer
 from natron.data.secrets import Secrets
 from natron.errors import CommandError, LinkError, NatronError
 from natron.returners.outbox import Parcel, Queue, returner_names
@@ -38,14 +39,18 @@ def as_record(opts: Config, job: Job, outcome: Outcome) -> dict[str, Any]:
     """What a returner gets: Salt's return, with secrets masked."""
     metadata = dict(job.metadata or {})
     lifted = {key: metadata.pop(key) for key in (*_FOR_RETURNERS, "schedule") if key in metadata}
-    secrets = Secrets(outcome.secrets)
+    secrets = Secrets([*outcome.secrets, *job.secrets]).learn(job.metadata)
+    if "ret_kwargs" in lifted:
+        lifted["ret_kwargs"] = Sealer(opts.paths.pki).seal_values(
+            lifted["ret_kwargs"], secrets.redact(lifted["ret_kwargs"])
+        )
     optional = {"out": outcome.out, "user": job.user, "metadata": secrets.redact(metadata)}
     return {
         "id": opts["id"],
         "jid": job.jid,
         "fun": job.fun,
-        "fun_args": secrets.redact(salt_arguments(job.args, job.kwargs)),
-        "return": secrets.redact(outcome.value),
+        "fun_args": salt_arguments(*secrets.redact_call(job.fun, job.args, job.kwargs)),
+        "return": secrets.redact_return(job.fun, job.args, job.kwargs, outcome.value),
         "retcode": outcome.retcode,
         "success": not outcome.retcode,
         "_stamp": datetime.datetime.now(datetime.UTC).replace(tzinfo=None).isoformat(timespec="microseconds"),
@@ -54,8 +59,15 @@ def as_record(opts: Config, job: Job, outcome: Outcome) -> dict[str, Any]:
     }
 
 
+def unsealed(opts: Config, record: dict[str, Any]) -> dict[str, Any]:
+    """A record with the real `ret_kwargs`, which may hold the returner's password."""
+    if "ret_kwargs" not in record:
+        return record
+    return record | {"ret_kwargs": Sealer(opts.paths.pki).unseal_values(record["ret_kwargs"])}
+
+
 def queue_for(opts: Config, returner: str, record: dict[str, Any]) -> Queue:
-    variant = [record.get(key) for key in _FOR_RETURNERS]
+    variant = [unsealed(opts, record).get(key) for key in _FOR_RETURNERS]
     return Queue.to(opts.paths, returner, variant if any(variant) else None)
 
 
@@ -67,7 +79,7 @@ def _deliver_to(name: str, node: Node, job: Job, record: dict[str, Any], wait: b
         queue.put(Parcel("returns", [record]))
     except OSError:  # With a full disk, a late job is better than a lost return.
         ctx = node.context(job)
-        ctx.catalog.get("returners", f"{name}.returner")(ctx, record)
+        ctx.catalog.get("returners", f"{name}.returner")(ctx, unsealed(node.opts, record))
         return
     if wait:
         from natron.returners.sending import flush

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from natron.errors import NatronError, RefusedError, UnknownFunctionError
 from natron.returners._builtin import BULK, Send
+from natron.returners.deliver import unsealed
 from natron.returners.outbox import Parcel, Queue, read_parcel
 from natron.sdk.context import Context
 
@@ -69,7 +70,7 @@ class _Sender:
         verdicts: list[str | None] = []
         records = [record for parcel in parcels.values() for record in parcel.records]
         try:
-            for verdict in send(self._ctx, records):
+            for verdict in send(self._ctx, [unsealed(self._ctx.opts, record) for record in records]):
                 verdicts.append(verdict)
         finally:
             self._set_aside(next(iter(parcels.values())), zip(records, verdicts, strict=False))
@@ -86,8 +87,11 @@ class _Sender:
         return self._ctx.catalog.get("returners", f"{self.queue.returner}.{_FUNCTIONS[parcel.kind]}")
 
     def _call(self, parcel: Parcel) -> None:
-        for argument in [parcel.records] if parcel.kind == "events" else parcel.records:
+        for argument in [parcel.records] if parcel.kind == "events" else self._unsealed(parcel):
             self._function(parcel)(self._ctx, argument)
+
+    def _unsealed(self, parcel: Parcel) -> list[Any]:
+        return [unsealed(self._ctx.opts, record) for record in parcel.records]
 
     def _send_singly(self, waiting: collections.deque[str], first: Parcel) -> None:
         """A user's returner does not say whether it or the record is at fault, so the newest is tried to tell."""

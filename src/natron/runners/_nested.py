@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from natron.errors import CommandError, LimitError, LinkError
+from natron.sdk.confiding import ConfidingLink
 from natron.sdk.context import Context, Job
 from natron.wire.fleet import Fleet, local_fleet
 
@@ -27,10 +28,14 @@ def _own_fleet(ctx: Context) -> Fleet | None:
 def master_fleet(ctx: Context) -> Fleet:
     """For a minion, this is the master on the same machine, whose config file is beside the minion's."""
     if ctx.opts.role == "master":
-        return _own_fleet(ctx) or local_fleet(ctx.opts.paths.socket)
+        return _own_fleet(ctx) or _local_fleet(ctx, ctx.opts.paths.socket)
     from natron.config.load import load_config
 
-    return local_fleet(load_config("master", ctx.opts.paths.config).paths.socket)
+    return _local_fleet(ctx, load_config("master", ctx.opts.paths.config).paths.socket)
+
+
+def _local_fleet(ctx: Context, socket: str) -> Fleet:
+    return Fleet(ConfidingLink(local_fleet(socket), ctx.secrets))
 
 
 def run_nested(ctx: Context, fun: str, args: list[Any], kwargs: dict[str, Any]) -> Done:
@@ -47,6 +52,7 @@ def run_nested(ctx: Context, fun: str, args: list[Any], kwargs: dict[str, Any]) 
     call = {"fun": fun, "args": args, "kwargs": kwargs}
     if recorded := fleet.request("runner.begin", jid=inner.job.jid, for_peer=bool(ctx.job.peer), **call):
         inner.job = inner.job._replace(jid=recorded["jid"])
+    ctx.secrets.add(*inner.secrets)
     inner.secrets, inner.memo[__name__] = ctx.secrets, depth + 1
     value = None
     try:
@@ -56,6 +62,8 @@ def run_nested(ctx: Context, fun: str, args: list[Any], kwargs: dict[str, Any]) 
         raise
     finally:
         if recorded:
-            fleet.end_runner(inner.job.jid, ctx.secrets.redact(value), inner.retcode, plugin.out)
+            fleet.end_runner(
+                inner.job.jid, ctx.secrets.redact_return(fun, args, kwargs, value), inner.retcode, plugin.out
+            )
     reports_failure = isinstance(value, dict) and False in (value.get("result"), value.get("success"))
     return Done(value, bool(inner.retcode) or reports_failure, inner.job.jid)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 from natron.data.caching import cached_property
 from natron.data.secrets import Secrets
 from natron.errors import LinkError
+from natron.logs import mask_in_logs_while_alive
 from natron.sdk.catalog import BoundFunctions, Catalog, UserPlugins
 from natron.system.host import Host
 from natron.system.shell import Done, Shell
@@ -39,6 +40,8 @@ class Job(NamedTuple):
     metadata: dict[str, Any] | None = None
     peer: str = ""
     """The minion that published the job, as its certificate names it. `user` may be any name that a person has."""
+    secrets: Sequence[str] = ()
+    """The values among its arguments that are secret to whoever started it."""
 
 
 class StateScope(Protocol):
@@ -166,7 +169,9 @@ class Context(ReadContext):
         self.job = job
         self.saltenv = self.opts.get("saltenv") or "base"
         self.state = None
-        self.secrets = Secrets()
+        self.secrets = Secrets(job.secrets, history=os.path.join(self.opts.paths.state, "written-secrets"))
+        self.secrets.learn_call(job.fun, job.args, job.kwargs)
+        mask_in_logs_while_alive(self.secrets)
         self.memo = {}
         self.retcode = 0
         """The job's exit status. A function sets it to report failure while still returning a value."""
@@ -189,7 +194,7 @@ class Context(ReadContext):
     @property
     def master(self) -> Link | None:
         """A minion's line to its master; None when masterless."""
-        return self._site.master
+        return self._confiding(self._site.master) if self._site.master else None
 
     @property
     def control(self) -> Link | None:
@@ -201,11 +206,16 @@ class Context(ReadContext):
         """A runner's line to the master that it runs on."""
         if self._site.fleet is None:
             raise LinkError(f"{self.job.fun} can only run on a master", hint="Use natron run")
-        return self._site.fleet
+        return self._confiding(self._site.fleet)
+
+    def _confiding(self, link: Link) -> Link:
+        from natron.sdk.confiding import ConfidingLink
+
+        return ConfidingLink(link, self.secrets)
 
     def for_job(self, job: Job) -> Context:
         """A fresh context on the same machine, for a job that this one runs."""
-        return self._site.context(job)
+        return self._site.context(job._replace(secrets=self.secrets.found_in([job.args, job.kwargs])))
 
     def call(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
         """Call an execution function, which may be a user's own."""

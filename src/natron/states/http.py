@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import re
 import time
 from typing import Any, Literal, NamedTuple
 
 from natron.fileserver.urls import without_password
-from natron.sdk import Action, ArgumentError, Context, Plan, ReadContext, Report, state
+from natron.sdk import Action, ArgumentError, Context, Footprint, Irreversible, Plan, ReadContext, Report, Thing, state
+from natron.sdk.arguments import Signature
 
 
 class _Expected(NamedTuple):
@@ -64,6 +66,10 @@ def query(
         except re.error as error:
             raise ArgumentError(f"{pattern!r} is not a regular expression: {error}") from None
     expected = _Expected(match, match_type, status, status_type)
+    for key in options.keys() - {*_request_arguments()}:
+        if ctx.state:
+            ctx.state.unknown_argument(key, [*_request_arguments(), *_Expected._fields, "wait_for", "request_interval"])
+        del options[key]
     options = {**options, "status": True, "text": True, "decode_body": True, "test": False}
 
     def request(ctx: Context) -> Report:
@@ -81,7 +87,22 @@ def query(
             sentences.append(answer["error"])
         return Report(" ".join(sentences), result=met, extra={"data": answer})
 
-    return Plan(Action(request, would=Report(f"{without_password(name)} would be requested")))
+    saved = (options.get(key) for key in ("text_out", "headers_out", "decode_out"))
+    only_reads = str(options.get("method") or "GET").upper() in ("GET", "HEAD", "OPTIONS")
+    return Plan(
+        Action(
+            request,
+            would=Report(f"{without_password(name)} would be requested", result=True),  # It never reports a change.
+            footprint=Footprint(writes=[Thing("file", os.path.abspath(str(path))) for path in saved if path]),
+            reversal=None if only_reads else Irreversible("a request that was sent cannot be taken back"),
+        )
+    )
+
+
+def _request_arguments() -> list[str]:
+    from natron.modules.http import WITHOUT_EFFECT, query
+
+    return [*Signature("http.query", query).parameters, *WITHOUT_EFFECT]
 
 
 @state("http.wait_for_successful_query")

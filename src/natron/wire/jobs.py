@@ -13,6 +13,8 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from natron.data.secrets import Secrets
+
 PART_SIZE = 2 << 20
 MAX_RETURN = 2 << 30
 
@@ -33,6 +35,16 @@ class Order(msgspec.Struct, omit_defaults=True):
     returner: str = ""
     metadata: dict[str, Any] = {}
     peer: str = ""
+    secrets: list[str] = []
+
+    def masked(self, secrets: Secrets) -> Order:
+        """The copy to keep or to show. `secrets` learns those of the job."""
+        secrets.add(*self.secrets)
+        secrets.learn([self.metadata, self.tgt])
+        args, kwargs = secrets.redact_call(self.fun, self.args, self.kwargs)
+        tgt = secrets.redact(self.tgt) if self.tgt_type not in ("glob", "list") else self.tgt
+        metadata = secrets.redact(self.metadata)
+        return msgspec.structs.replace(self, args=args, kwargs=kwargs, tgt=tgt, metadata=metadata, secrets=[])
 
 
 class Packed(msgspec.Struct, array_like=True):

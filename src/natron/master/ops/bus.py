@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import AsyncGenerator, Awaitable
+from collections.abc import AsyncGenerator, Awaitable, Sequence
 from typing import Any
 
 from natron.errors import RefusedError
@@ -31,17 +31,19 @@ def _may_send(minion_id: str, tag: str) -> bool:
     return True
 
 
-def send(master: Master, peer: Peer, tag: str, data: Any = None, user: str = "") -> Awaitable[None]:
+def send(
+    master: Master, peer: Peer, tag: str, data: Any = None, user: str = "", secrets: Sequence[str] = ()
+) -> Awaitable[None]:
     if not _may_send(peer.name, tag):
         raise RefusedError(f"The tag {tag[:200]} is reserved for the master or another minion")
     if tag.startswith("salt/beacon/") and isinstance(data, dict):  # Salt gives a beacon's data no envelope.
-        return master.events.accept(tag, {**data, "id": peer.name})
+        return master.events.accept(tag, {**data, "id": peer.name}, secrets)
     envelope = {"id": peer.name, "tag": tag, "data": data, "cmd": "_minion_event", "pretag": None}
-    return master.events.accept(tag, envelope | _cause(user))
+    return master.events.accept(tag, envelope | _cause(user), secrets)
 
 
-def publish(master: Master, peer: Peer, tag: str, data: dict[Any, Any]) -> Awaitable[None]:
-    return master.events.accept(tag, data | _cause(peer.name))
+def publish(master: Master, peer: Peer, tag: str, data: dict[Any, Any], secrets: Sequence[str] = ()) -> Awaitable[None]:
+    return master.events.accept(tag, data | _cause(peer.name), secrets)
 
 
 def _cause(user: str) -> dict[str, str]:

@@ -13,7 +13,7 @@ from natron.master.core import Master
 from natron.master.ops.publishing import Pages
 from natron.master.peers import Peer
 from natron.master.permissions import Call
-from natron.master.requests import began_by
+from natron.master.requests import began_by, open_record
 from natron.master.watchers import Watcher
 from natron.store import jobs as stored
 from natron.store.jobs import JobRow
@@ -21,7 +21,7 @@ from natron.wire.frames import unpack
 
 
 def _described(row: JobRow) -> dict[str, Any]:
-    return {**unpack(row.request), "jid": row.jid, "created": row.created}
+    return {**open_record(row.request), "jid": row.jid, "created": row.created}
 
 
 async def _visible(master: Master, peer: Peer, jid: str) -> JobRow | None:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Sequence
 from typing import Any
 
+from natron.data.secrets import Secrets
 from natron.errors import ArgumentError, CommandError
 from natron.master.core import Master
 from natron.master.peers import Peer
@@ -29,12 +30,13 @@ def run(
     kwargs: dict[str, Any],
     jid: Jid | None = None,
     wait: float | None = None,
+    secrets: Sequence[str] = (),
 ) -> Awaitable[list[Any]]:
     """The fields of the runner's `Outcome`."""
     master.policy.check_on_master(peer.caller, "runner", Call(fun, args, kwargs))
     # A caller may choose the id, to look the runner up later, but none that would stay the newest in the history.
     jid = min(jid, new_jid()) if jid and peer.caller.kind == "user" else new_jid()
-    outcome = _in_worker(master, fun, args, kwargs, peer.name, jid, None, False, peer.caller.kind == "minion")
+    outcome = _in_worker(master, fun, args, kwargs, peer.name, jid, None, False, peer.caller.kind == "minion", secrets)
     return _within(wait, outcome, fun) if wait else outcome
 
 
@@ -45,10 +47,14 @@ async def _within(seconds: float, outcome: Awaitable[list[Any]], fun: str) -> li
         raise CommandError(f"The runner {fun} did not end within {seconds:g} seconds, and goes on") from None
 
 
-def start(master: Master, peer: Peer, fun: str, args: list[Any], kwargs: dict[str, Any]) -> dict[str, str]:
+def start(
+    master: Master, peer: Peer, fun: str, args: list[Any], kwargs: dict[str, Any], secrets: Sequence[str] = ()
+) -> dict[str, str]:
     master.policy.check_on_master(peer.caller, "runner", Call(fun, args, kwargs))
     jid = new_jid()
-    master.spawn(_in_worker(master, fun, args, kwargs, peer.name, jid), f"The runner {fun}")
+    master.spawn(
+        _in_worker(master, fun, args, kwargs, peer.name, jid, None, False, False, secrets), f"The runner {fun}"
+    )
     return {"jid": jid, "tag": f"salt/run/{jid}"}
 
 
@@ -61,13 +67,20 @@ def _host(master: Master) -> str:
 
 
 async def begin(
-    master: Master, peer: Peer, jid: Jid, fun: str, args: list[Any], kwargs: dict[str, Any], for_peer: bool = False
+    master: Master,
+    peer: Peer,
+    jid: Jid,
+    fun: str,
+    args: list[Any],
+    kwargs: dict[str, Any],
+    for_peer: bool = False,
+    secrets: Sequence[str] = (),
 ) -> dict[str, str] | None:
     master.policy.check_on_master(peer.caller, "runner", Call(fun, args, kwargs))
     master.audit.record("runner", peer.name, jid=jid, fun=fun)
     if fun.startswith("jobs."):
         return None  # Looking at the history must not add to it.
-    arguments = salt_arguments(args, kwargs)
+    arguments = salt_arguments(*Secrets(secrets).redact_call(fun, args, kwargs))
     record = {"fun": f"runner.{fun}", "arg": arguments, "tgt": _host(master), "tgt_type": "list", "user": peer.name}
     record |= {"peer": peer.name} if for_peer else {}
     jid = await master.store.change(stored.add, JobRow(jid, time.time(), False, pack(record), pack([_host(master)])))

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import inspect
+from collections.abc import Sequence
 from typing import Any
 
-from natron.data.secrets import MASK
+from natron.data.secrets import MASK, Secrets
 from natron.errors import NatronError, RefusedError, UnknownFunctionError, did_you_mean
 from natron.master.core import Master
 from natron.master.jobs import TRIMMED
@@ -19,7 +20,13 @@ from natron.wire.jobs import Jid
 
 
 async def call(
-    master: Master, peer: Peer, fun: str, args: list[Any], kwargs: dict[str, Any], jid: Jid | None = None
+    master: Master,
+    peer: Peer,
+    fun: str,
+    args: list[Any],
+    kwargs: dict[str, Any],
+    jid: Jid | None = None,
+    secrets: Sequence[str] = (),
 ) -> Any:
     """Front ends poll the functions that only read, so those fire events only for a caller who names a `jid`."""
     master.policy.check_on_master(peer.caller, "wheel", Call(fun, args, kwargs))
@@ -34,16 +41,21 @@ async def call(
 
     jid = jid or new_jid()
     tag = f"salt/wheel/{jid}"
-    arguments = _fitted(master, salt_arguments(args, kwargs), [TRIMMED])
+    known = Secrets(secrets)
+    arguments = _fitted(master, salt_arguments(*known.redact_call(fun, args, kwargs)), [TRIMMED])
     about = {"fun": f"wheel.{fun}", "fun_args": arguments, "jid": jid, "tag": tag, "user": peer.name}
     master.events.publish(f"{tag}/new", about)
     try:
         value = await _run(master, fun, args, kwargs)
     except NatronError as error:
-        master.events.publish(f"{tag}/ret", about | {"return": _fitted(master, str(error), TRIMMED), "success": False})
+        master.events.publish(
+            f"{tag}/ret", about | {"return": _fitted(master, known.redact(str(error)), TRIMMED), "success": False}
+        )
         raise
     kept = value | {SECRET_FIELDS[fun]: MASK} if value and fun in SECRET_FIELDS else value
-    master.events.publish(f"{tag}/ret", about | {"return": _fitted(master, kept, TRIMMED), "success": True})
+    master.events.publish(
+        f"{tag}/ret", about | {"return": _fitted(master, known.redact(kept), TRIMMED), "success": True}
+    )
     return value
 
 

@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 from sqlalchemy import Connection
 
+from natron.data.secrets import Secrets
 from natron.errors import CommandError, NatronError
 from natron.master.core import Master
 from natron.master.jobs import MAX_OPEN_JOBS
@@ -77,7 +78,7 @@ class Follower:
             self._cursor = min((rule.after for rule in self._rules.all), default=await self._master.events.cursor())
         while True:
             try:
-                async for events in self._master.events.read(self._cursor):
+                async for events in self._master.events.read(self._cursor, real=True):
                     for start in range(0, len(events), _PAGE):
                         await self._take(events[start : start + _PAGE])
             except StoreError as error:
@@ -104,7 +105,9 @@ class Follower:
         while len(self._master.jobs.open) > MAX_OPEN_JOBS // 2:
             await asyncio.sleep(0.1)
         store, last = self._master.store, events[-1].id
-        matching = [(event, files) for event in events if (files := self._rules.files_for(event.id, event.tag))]
+        matching = [
+            (event, files) for event in events if (files := event.tag and self._rules.files_for(event.id, event.tag))
+        ]
         async with self._turn:
             if matching or time.monotonic() - self._saved > _SAVE_SECONDS:
                 taken = await store.change(self._claim, last, matching[0][0].id if matching else 0)
@@ -158,17 +161,19 @@ class Follower:
 
     async def _start(self, reaction: dict[str, Any], about: dict[str, str]) -> None:
         kind, peer = reaction["kind"], Peer(Caller("user", about["user"], None))
-        call = Call(reaction["fun"], reaction["args"], reaction["kwargs"])
+        call, secrets = Call(reaction["fun"], reaction["args"], reaction["kwargs"]), reaction["secrets"]
         try:
             if kind == "local":
-                await self._start_job(peer, msgspec.convert(reaction["job"] | call._asdict(), JobRequest, strict=False))
+                job = reaction["job"] | call._asdict() | {"secrets": secrets}
+                await self._start_job(peer, msgspec.convert(job, JobRequest, strict=False))
             elif kind == "wheel":
-                await wheel.call(self._master, peer, call.fun, reaction["args"], reaction["kwargs"])
+                await wheel.call(self._master, peer, call.fun, reaction["args"], reaction["kwargs"], None, secrets)
             else:
-                await self._run_in_worker(kind, peer, call)
+                await self._run_in_worker(kind, peer, call, secrets)
         except Exception as error:
             log.debug("A reaction raised", exc_info=True)
-            self._report("error", f"{about['file']}: {kind}.{call.fun} failed: {error}", **about)
+            reason = Secrets(secrets).learn_call(call.fun, call.args, reaction["kwargs"]).redact(str(error))
+            self._report("error", f"{about['file']}: {kind}.{call.fun} failed: {reason}", **about)
 
     async def _start_job(self, peer: Peer, job: JobRequest) -> None:
         if job.batch is None:
@@ -180,18 +185,18 @@ class Follower:
         if not matched:
             raise CommandError(f"No minions matched the target {job.tgt!r}")
 
-    async def _run_in_worker(self, kind: str, peer: Peer, call: Call) -> None:
+    async def _run_in_worker(self, kind: str, peer: Peer, call: Call, secrets: list[str]) -> None:
         if kind == "runner":
             self._master.policy.check_on_master(peer.caller, "runner", call)
             jid = new_jid()
             value, retcode, _, raised, _ = await self._workers.call(
-                "natron.master.tasks:run_runner", *call, peer.name, jid, subject="It"
+                "natron.master.tasks:run_runner", *call, peer.name, jid, None, False, False, secrets, subject="It"
             )
             reason = value if raised else f"See natron run jobs.lookup_jid {jid}"
         else:
             self._master.policy.check_job(peer.caller, [call], (), lambda target: ())
             reason, retcode = await self._workers.call(
-                "natron.master.reactor.reactions:call_function", *call, peer.name, subject="It"
+                "natron.master.reactor.reactions:call_function", *call, peer.name, secrets, subject="It"
             )
         if retcode:
             raise CommandError(reason or f"Its exit status was {retcode}")

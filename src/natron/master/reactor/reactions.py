@@ -13,6 +13,7 @@ from typing import Any
 from natron.config import Config
 from natron.data.arguments import split_keywords
 from natron.errors import CompileError, LimitError, NatronError, Position, RenderError, did_you_mean
+from natron.master.events import SECRETS
 from natron.master.reactor.inert import InertRenderer, StandIns
 from natron.master.reactor.loops import lineage
 from natron.node.node import Node
@@ -50,10 +51,12 @@ def render_page(opts: Config, events: list[list[Any]]) -> list[list[Any]]:
     return answers
 
 
-def call_function(opts: Config, fun: str, args: list[Any], kwargs: dict[str, Any], user: str) -> list[Any]:
+def call_function(
+    opts: Config, fun: str, args: list[Any], kwargs: dict[str, Any], user: str, secrets: list[str]
+) -> list[Any]:
     """A `caller` reaction: an execution function, on the master's machine."""
     fleet = Fleet(local_link(opts.paths.socket, "master"), {"user": user})
-    outcome = Node(opts, fleet=fleet).run(Job(fun, args, kwargs, user=user))
+    outcome = Node(opts, fleet=fleet).run(Job(fun, args, kwargs, user=user, secrets=secrets))
     return [outcome.value if outcome.error else None, outcome.retcode]
 
 
@@ -85,6 +88,7 @@ class _Reader:
 
     def reactions(self, file: str, tag: str, data: dict[str, Any]) -> list[dict[str, Any]]:
         text, where = self._read(file)
+        self.ctx.secrets.add(*data.pop(SECRETS, ()))
         stand_ins = self._renderer.stand_ins = StandIns([tag, data])
         try:
             rendered = self._renderer.render_text(text, source=file, variables={"tag": tag, "data": data}, **where)
@@ -100,6 +104,8 @@ class _Reader:
             except CompileError as error:
                 error.position = rendered.position(name)
                 raise
+        for reaction in reactions:
+            reaction["secrets"] = self.ctx.secrets.found_in(reaction)
         return sorted(reactions, key=lambda reaction: reaction.pop("order"))
 
     def _locate(self, file: str) -> tuple[bytes, dict[str, Any]]:

@@ -1,0 +1,73 @@
+"""The secrets among a call's positional arguments. A master finds them here without importing the function."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from natron.data.secret_names import may_name_secrets, secrecy
+
+_PLACES = {
+    "shadow.gen_password x509.create_crl x509.create_csr x509.encode_private_key x509.get_private_key_size": 0,
+    "x509.verify_private_key": 0,
+    "hashutil.github_signature hashutil.hmac_compute hashutil.hmac_signature mysql.verify_login random.shadow_hash": 1,
+    "shadow.set_password x509.create_csr x509.get_private_key_size x509.get_public_key sdb.set": 1,
+    "mysql.user_chpass mysql.user_create mysql.user_exists x509.create_private_key x509.encode_private_key": 2,
+    "x509.verify_private_key x509.verify_signature": 2,
+    "mysql.user_chpass mysql.user_create mysql.user_exists postgres.datadir_init x509.create_crl": 3,
+    "x509.encode_certificate x509.encode_private_key": 3,
+    "x509.create_certificate x509.encode_certificate": 4,
+    "x509.encode_certificate": 5,
+    "archive.cmd_unzip archive.unzip": 7,
+}
+POSITIONS: dict[str, list[int]] = {}
+"""A test holds this against every built-in signature."""
+for _names, _place in _PLACES.items():
+    for _name in _names.split():
+        POSITIONS.setdefault(_name, []).append(_place)
+
+_SETTERS = ("set", "setval", "update", "append", "config_set", "cas")
+_GETTERS = ("get", "fetch", "raw", "option", "getval")
+_FUNCTION_KEYS = ("fun", "function", "name")
+_ARGUMENT_KEYS = ("arg", "args", "job_args")
+
+
+def may_hold_secrets(text: str) -> bool:
+    """A quick test of data that is written out as text, which most data fails."""
+    return may_name_secrets(text) or any(name in text for name in POSITIONS)
+
+
+def named_arguments(fun: str, args: Sequence[Any]) -> list[dict[str, Any]]:
+    """The arguments that may be secret, each under a name that says so."""
+    found = [{"password": args[place]} for place in POSITIONS.get(fun, ()) if place < len(args)]
+    member = fun.rpartition(".")[2]
+    if member in _SETTERS and len(args) > 1 and isinstance(args[0], str):
+        found.append({args[0]: args[1]})
+    elif fun not in POSITIONS and len(args) > 1 and secrecy(member) == "yes":  # A user's own, such as app.set_token.
+        found.append({member: args[-1]})
+    for place, word in enumerate(args[:-1]):
+        if isinstance(word, str) and _is_function(word):  # One function runs another, as publish.publish does.
+            rest = args[place + 1 :]
+            found += named_arguments(word, rest[0] if isinstance(rest[0], list) else rest)
+            break
+    return found
+
+
+def described_call(mapping: dict[Any, Any]) -> list[dict[str, Any]]:
+    """The same for a call that is written as data, as in a schedule or an orchestration step."""
+    for key in _ARGUMENT_KEYS:
+        if isinstance(args := mapping.get(key), list):
+            names = (mapping.get(each) for each in _FUNCTION_KEYS)
+            return next((named_arguments(name, args) for name in names if isinstance(name, str)), [])
+    return []
+
+
+def looked_up(fun: str, args: Sequence[Any], kwargs: dict[str, Any]) -> str:
+    """The key whose value a call such as `config.get mysql.pass` gives, or an empty string."""
+    key = args[0] if args else kwargs.get("key")
+    return key if fun.rpartition(".")[2] in _GETTERS and isinstance(key, str) else ""
+
+
+def _is_function(word: str) -> bool:
+    family, _, member = word.partition(".")
+    return family.isidentifier() and member.isidentifier()

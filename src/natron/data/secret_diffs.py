@@ -1,0 +1,68 @@
+"""Takes secrets out of a diff, also those on its old side, which nobody may know any more."""
+
+from __future__ import annotations
+
+import re
+
+from natron.data.secret_names import looks_like_credential, mentions
+from natron.data.secret_search import Span, with_masks
+from natron.data.secrets import MASK, Secrets
+
+_SETTING = r"""\s*(?:export |- )?["']?[A-Za-z_][\w.-]{0,60}["']?(?:\s*[=:]\s*|\s+)(?=[^\s=])"""
+_KEY_MATERIAL = r"\s*[A-Za-z0-9+/]{60,76}={0,2}\s*"
+_OTHER_ARMOUR = r"-----(BEGIN|END) (?![A-Z ]*PRIVATE KEY)"
+
+
+def masked_diff(diff: str, secrets: Secrets) -> str:
+    """Where a new line holds a secret, a removed line is shown only if it plainly belongs to another setting."""
+    lines = diff.split("\n")
+    has_private_key = "PRIVATE KEY" in diff
+    shown: list[str] = []
+    in_other_armour = False
+    for line in lines:
+        if has_private_key and "-----" in line:
+            in_other_armour = "BEGIN" in line and bool(re.search(_OTHER_ARMOUR, line))
+        sign, text = (line[0], line[1:]) if line[:1] in ("+", "-", " ") else ("", line)
+        is_key = has_private_key and not in_other_armour and _is_key_material(text, shown[-1] if shown else "")
+        shown.append(sign + (MASK if is_key else _masked_line(text, secrets)))
+    added = [(line[1:], masked[1:]) for line, masked in zip(lines, shown, strict=True) if line.startswith("+")]
+    secret_settings = {_setting(masked) for line, masked in added if line != masked}
+    if secret_settings:
+        plain_lines = {line.strip() for line, masked in added if line == masked}
+        plain_settings = {_setting(line) for line, masked in added if line == masked} - secret_settings - {""}
+        for index, line in enumerate(shown):
+            if line.startswith("-") and not _is_heading(lines, index) and line[1:].strip():
+                setting = _setting(line[1:])
+                if setting not in plain_settings and line[1:].strip() not in plain_lines:
+                    shown[index] = f"-{setting if setting in secret_settings else ''}{MASK}"
+    return "\n".join(shown)
+
+
+def _masked_line(text: str, secrets: Secrets) -> str:
+    if text.strip() in secrets and len(text.strip()) > 1:
+        return text.replace(text.strip(), MASK)
+    spans: list[Span] = secrets.search.spans(text) if secrets else []
+    for start, end, is_certain in mentions(text):
+        is_setting = start - len(_setting(text)) in (0, 1)
+        is_last = not text[end:].strip("\"',; \r")
+        if is_certain or looks_like_credential(text[start:end]) or (is_setting and is_last):
+            is_whole_value = is_certain and is_setting and text[start - 1] not in "\"'"
+            spans.append((start, len(text.rstrip()) if is_whole_value else end))
+    if secrets.history and not spans:
+        spans = secrets.history.spans(text)
+    return with_masks(text, spans)
+
+
+def _setting(text: str) -> str:
+    """The start of a line up to its value, such as `port = `."""
+    found = re.match(_SETTING, text)
+    return found[0] if found else ""
+
+
+def _is_key_material(text: str, previous: str) -> bool:
+    is_last_line = previous.endswith(MASK) and re.fullmatch(r"\s*[A-Za-z0-9+/]+={0,2}\s*", text)
+    return bool(is_last_line or re.fullmatch(_KEY_MATERIAL, text))
+
+
+def _is_heading(lines: list[str], index: int) -> bool:
+    return lines[index].startswith("--- ") and any(line.startswith("+++ ") for line in lines[index + 1 : index + 3])
