@@ -233,3 +233,25 @@ def test_any_entry_is_a_job_with_a_future_or_one_line_of_fault(key, value, other
 @given(st.sampled_from(["5pm", "Friday 0:00", "Feb 29 6am", "Dec 31 23:59"]), st.integers(0, 4 * 365 * 86400))
 def test_a_recurring_phrase_always_comes_again(text, offset):
     assert Phrase.parse(text).after(moment := at("09:00") + offset) > moment
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+@pytest.mark.parametrize("options", [{"cron": "0 10 * * *"}, {"once": f"{MONDAY}T10:00:00"}, {"when": "10am"}])
+def test_a_spell_under_a_clock_that_is_ahead_costs_no_later_firing(sandbox, options, restarts):
+    simulation = Simulation(sandbox, job(**options))
+    simulation.now = at("2031-02-01T15:00")
+    asyncio.run(simulation.clock.tick())
+    simulation.now = at("09:05")
+    if restarts:
+        simulation = Simulation(sandbox, job(**options), start="09:05")
+    asyncio.run(simulation.clock.tick())
+    assert simulation.run_until("12:00") == ["Mon 10:00"]
+
+
+def test_a_time_that_has_fired_does_not_fire_again_when_the_clock_is_set_back(sandbox):
+    simulation = Simulation(sandbox, job(cron="0 10 * * *"))
+    simulation.run_until("10:01")
+    asyncio.run(simulation.clock.tick())
+    simulation.now = at("09:50")
+    asyncio.run(simulation.clock.tick())
+    assert simulation.run_until("12:00") == ["Mon 10:00"]

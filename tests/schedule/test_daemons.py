@@ -160,7 +160,7 @@ def test_of_claims_that_race_exactly_one_wins(postgres, gap, dues):
 
     def claim(due):
         with engine.begin() as connection:
-            return _claim(connection, "schedule/due/job", due, gap)
+            return _claim(connection, "schedule/due/job", due, gap, float("inf"))
 
     with ThreadPoolExecutor(len(dues)) as pool:
         assert list(pool.map(claim, dues)).count(None) == 1

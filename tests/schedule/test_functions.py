@@ -118,12 +118,16 @@ def test_the_import_waits_for_the_handover(sandbox):
     assert set(listed(sandbox)) == {"own", "nightly", "configured"}
 
 
-@pytest.mark.parametrize(("text", "message"), [("format: 2\n", "later Natron"), ("entries: 3\n", "damaged")])
+@pytest.mark.parametrize(
+    ("text", "message"), [("format: 2\n", "later Natron"), ("entries: 3\n", "damaged"), ("\0", "damaged")]
+)
 def test_an_unreadable_store_is_reported_and_never_overwritten(sandbox, text, message):
     sandbox.configure(schedule={"a": HOURLY})
     sandbox.call("schedule.disable")
     (path := Path(Book(sandbox.context().opts, "schedule").path)).write_text(text)
-    assert message in sandbox.call("schedule.errors")[0] and list(listed(sandbox)) == ["a"]
+    assert message in sandbox.call("schedule.errors")[0]
+    with pytest.raises(ConfigError, match=message):
+        listed(sandbox)
     with pytest.raises(ConfigError, match=message):
         sandbox.call("schedule.add", "b", **HOURLY)
     assert path.read_text() == text

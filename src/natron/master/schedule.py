@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 _MAX_RUNNING = 32
 _ROUNDING = 2
 _CLOCK_SET_BACK = 3600
-"""A firing further in the future than this was claimed by a wrong clock, and must not hold up the right ones."""
+"""Among several masters, a firing further ahead than this was claimed by a wrong clock, and holds up no other."""
 
 
 @contextlib.asynccontextmanager
@@ -52,7 +52,9 @@ class _Runners:
         return self._running[name]
 
     async def claim(self, series: str, due: float, gap: float) -> float | None:
-        taken = await self._master.store.change(_claim, f"schedule/{series}", round(due * 1000), round(gap * 1000))
+        store = self._master.store
+        latest = time.time() + (_CLOCK_SET_BACK if store.is_shared else 1)
+        taken = await store.change(_claim, f"schedule/{series}", round(due * 1000), round(gap * 1000), latest * 1000)
         return taken and taken / 1000
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> None:
@@ -74,10 +76,10 @@ class _Runners:
         return "failed" if failure else "done"
 
 
-def _claim(connection: Connection, row: str, due: int, gap: int) -> int | None:
+def _claim(connection: Connection, row: str, due: int, gap: int, latest: float) -> int | None:
     """Each job has one row, which holds the time of its last firing in milliseconds."""
     last = cursors.position(connection, row, 0)
-    if last > (time.time() + _CLOCK_SET_BACK) * 1000:
+    if last > latest:
         cursors.forget(connection, row)
     elif due < last + max(gap - _ROUNDING, 1):
         return last

@@ -134,10 +134,12 @@ class Spool:
         if not os.path.lexists(path := self._path(f"{jid}.return")):
             return None
         folder = os.path.join(self._paths.state, "undelivered")
+        if os.path.lexists(kept := os.path.join(folder, f"{jid}.return")):
+            return kept  # This one only says what became of that.
         try:
             for name in sorted(os.listdir(self._paths.ensure(folder)))[: 1 - _MOST_SET_ASIDE]:
                 os.unlink(os.path.join(folder, name))
-            os.rename(path, kept := os.path.join(folder, f"{jid}.return"))
+            os.rename(path, kept)
         except OSError:
             return None
         return kept

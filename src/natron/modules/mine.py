@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from natron.data.stored import StoredJson
-from natron.errors import ConfigError
+from natron.errors import ConfigError, LimitError
 from natron.sdk import ArgumentError, CommandError, Context, NatronError, function
 from natron.sdk.arguments import as_names
+from natron.wire.frames import pack
+from natron.wire.grains import MAX_MINE_ENTRY
 
 _LOCAL_FILE = "mine.json"
 _LOCAL = StoredJson("entries", 1)
@@ -24,7 +26,10 @@ class _Source(NamedTuple):
 
     def entry(self, ctx: Context) -> dict[str, Any]:
         with ctx.keeping_retcode():
-            return {"value": ctx.call(self.fun, *self.args, **self.kwargs), **self.access}
+            entry = {"value": ctx.call(self.fun, *self.args, **self.kwargs), **self.access}
+        if (size := len(pack(list(entry.values())))) > MAX_MINE_ENTRY:
+            raise LimitError(f"A mine entry of {size} bytes is over the limit of {MAX_MINE_ENTRY >> 20} MiB")
+        return entry
 
 
 def _source(name: str, args: list[Any], kwargs: dict[str, Any]) -> _Source:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import hashlib
+import logging
 import os
 import time
 from collections.abc import Iterator
@@ -120,10 +121,13 @@ def queues(paths: Paths, *, rejected: bool = False) -> list[Queue]:
 
 def read_parcel(path: str) -> Parcel | None:
     """None for one that a power cut has torn, or that has been discarded meanwhile."""
-    with contextlib.suppress(FileNotFoundError, LinkError, msgspec.ValidationError), open(path, "rb") as file:
+    with contextlib.suppress(FileNotFoundError), open(path, "rb") as file:
         if FORMAT < int.from_bytes(file.read(1)) <= _LAST_LIKELY_FORMAT:
             raise ConfigError(f"{path} was written by a later Natron", hint="Upgrade Natron")
-        return msgspec.convert(unpack(file.read()), Parcel)
+        try:
+            return msgspec.convert(unpack(file.read()), Parcel)
+        except (LinkError, msgspec.ValidationError):
+            logging.getLogger(__name__).error("%s is damaged, so what it held cannot be sent", path)
     return None
 
 

@@ -136,15 +136,23 @@ def awaits_handover(opts: Config) -> bool:
 
 
 def _read(path: str) -> Edits | None:
-    if (text := read_text(path)) is None:
-        return None
-    stored = load_yaml(text, path)
+    def damaged(reason: object) -> ConfigError:
+        return ConfigError(f"{path} is damaged: {reason}", hint="Mend it, or remove it to start afresh")
+
+    try:
+        if (text := read_text(path)) is None:
+            return None
+        stored = load_yaml(text, path)
+    except NatronError as error:
+        if not os.access(path, os.R_OK):
+            raise
+        raise damaged(error.message) from None
     if isinstance(stored, dict) and isinstance(stored.get("format"), int) and stored["format"] > FORMAT:
         raise ConfigError(f"{path} was written by a later Natron", hint="Upgrade Natron")
     try:
         return msgspec.convert(stored, Edits)
     except msgspec.ValidationError as error:
-        raise ConfigError(f"{path} is damaged: {error}", hint="Mend it, or remove it to start afresh") from None
+        raise damaged(error) from None
 
 
 def _write(path: str, edits: Edits) -> None:

@@ -1,4 +1,4 @@
-"""Fires a timetable's jobs, and records each firing or skip. With no job due it does not wake."""
+"""Fires a timetable's jobs, and records each firing or skip. With no job it does not wake."""
 
 from __future__ import annotations
 
@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 GRACE = 120.0
 """A job set for a time of day is not started later than this. One with an interval is, however late."""
 _ON_START = "It runs on start"
+_REQUESTED = "It was set for this time"
 _STARTED_TOGETHER = 60.0
 _LONGEST_SLEEP = 60.0
 """Sleep does not follow the wall clock, which may be set, or run on while the machine is suspended."""
@@ -73,6 +74,7 @@ class Clock:
         self._timers: dict[str, _Timer] = {}
         self._reported: set[str] = set()
         self._changed = asyncio.Event()
+        self._last_tick = float("inf")  # The clock may have been set back while no daemon ran.
 
     def follow(self, table: Timetable) -> None:
         """Take up a new timetable. Jobs keep their rhythm, and a fault is logged once for as long as it lasts."""
@@ -96,14 +98,18 @@ class Clock:
             self._changed.clear()
             await self.tick()
             soonest = min(filter(None, (timer.next_firing for timer in self._timers.values())), default=None)
+            sleep = min(soonest - self._now(), _LONGEST_SLEEP) if soonest else _LONGEST_SLEEP
             with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(soonest and min(soonest - self._now(), _LONGEST_SLEEP)):
+                async with asyncio.timeout(sleep if self._timers else None):
                     await self._changed.wait()
 
     async def tick(self) -> None:
         """Fire or skip whatever is due."""
+        was_set_back, self._last_tick = self._now() < self._last_tick, self._now()
         for timer in list(self._timers.values()):
             try:
+                if was_set_back:
+                    self._wind_back(timer)
                 await self._tick(timer)
             except (ValueError, OverflowError) as error:  # Such as `until: Feb 29`, in another year.
                 self._skip(timer.job, f"One of its times cannot be worked out: {error}")
@@ -127,6 +133,23 @@ class Clock:
             if firing.jid == jid:
                 firing.result = result
         self._record.write(page)
+
+    def _wind_back(self, timer: _Timer) -> None:
+        """Take up again the times that a clock which was ahead has passed over. None that fired does so twice."""
+        job, now = timer.job, self._now()
+        fired = [firing.time for firing in self._record.read(job.name).firings if firing.jid and firing.time > now]
+        latest = GRACE + self._splay_range(job)[1]
+
+        def first_unfired(after: Callable[[float], float | None]) -> float | None:
+            moment = after(now)
+            while moment and any(0 <= each - moment <= latest for each in fired):
+                moment = after(moment)
+            return moment
+
+        if not job.interval and (due := first_unfired(job.trigger.after)) and due < (timer.due or float("inf")):
+            self._set(timer, due)
+        if (moment := first_unfired(job.extra_times.after)) and (not timer.extra or moment < timer.extra[0]):
+            timer.extra = moment, _REQUESTED
 
     async def _tick(self, timer: _Timer) -> None:
         job, now = timer.job, self._now()
@@ -227,4 +250,4 @@ class Clock:
 
 
 def _requested(job: ScheduledJob, now: float) -> tuple[float, str] | None:
-    return (moment, "It was set for this time") if (moment := job.extra_times.after(now)) else None
+    return (moment, _REQUESTED) if (moment := job.extra_times.after(now)) else None

@@ -120,7 +120,8 @@ class Credentials:
                 raise damage from None
             create_keys([self])
             self.check_key()
-            self._warn(_CERTIFICATE, "fetched again")
+            if self.has_certificate:
+                self._warn(_CERTIFICATE, "fetched again")
             self._remove(_CERTIFICATE)
             raise RefusedError(
                 f"{self._path(_CERTIFICATE)} is damaged, or does not belong to this minion's key"

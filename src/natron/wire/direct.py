@@ -40,8 +40,14 @@ class DirectLink:
             else:
                 self._is_proven = True
                 return answer
+        is_first = not self._is_proven
         self._enrol_once()
-        return self._link.request(op, **params)
+        try:
+            return self._link.request(op, **params)
+        except LinkError:
+            if is_first:  # Even a fresh certificate may have been refused.
+                self._credentials.check_key()
+            raise
 
     def stream(self, op: str, /, **params: Any) -> Iterator[Any]:
         self._enrol_once()

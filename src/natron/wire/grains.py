@@ -1,4 +1,4 @@
-"""How much of a minion's grains a master keeps."""
+"""How much of a minion's grains and mine a master keeps."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Any
 
 from natron.wire.frames import pack
 
-MAX_GRAINS = 1 << 20
+MAX_GRAINS = MAX_MINE_ENTRY = 1 << 20
 
 
 def fitting(grains: Mapping[Any, Any]) -> tuple[dict[Any, Any], str | None]:

@@ -55,6 +55,6 @@ class Cache:
         return [unquote(name.removesuffix(_SUFFIX)) for name in names]
 
     def cache(self, bank: str, key: str, fun: Callable[..., Any], expire: float = 86400, **kwargs: Any) -> Any:
-        if time.time() - (self.updated(bank, key) or 0) > expire or not (data := self.fetch(bank, key)):
+        if abs(time.time() - (self.updated(bank, key) or 0)) > expire or not (data := self.fetch(bank, key)):
             self.store(bank, key, data := fun(**kwargs))
         return data

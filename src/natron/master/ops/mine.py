@@ -13,8 +13,8 @@ from natron.master.core import Master
 from natron.master.peers import Peer
 from natron.store import minions as stored
 from natron.wire.frames import pack, unpack
+from natron.wire.grains import MAX_MINE_ENTRY
 
-MAX_VALUE = 1 << 20
 Name = Annotated[str, msgspec.Meta(pattern=r"^[^\x00]{1,255}\Z")]
 
 
@@ -31,8 +31,8 @@ def set_entries(master: Master, peer: Peer, entries: dict[Name, Entry], clear: b
         if entry.allow_tgt is not None:
             master.roster.match(entry.allow_tgt, entry.allow_tgt_type, trusted=False)  # Refuse a bad target now.
             readers = pack([entry.allow_tgt, entry.allow_tgt_type])
-        if len(value := pack(entry.value)) + len(readers or b"") > MAX_VALUE:
-            raise LimitError(f"The mine entry {name} is over the limit of {MAX_VALUE >> 20} MiB")
+        if len(value := pack(entry.value)) + len(readers or b"") > MAX_MINE_ENTRY:
+            raise LimitError(f"The mine entry {name} is over the limit of {MAX_MINE_ENTRY >> 20} MiB")
         rows.append({"minion_id": peer.name, "name": name, "value": value, "readers": readers})
     return master.store.change(stored.set_mine, peer.name, rows, clear)
 

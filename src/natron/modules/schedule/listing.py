@@ -25,6 +25,7 @@ def list_(
     Example: natron exec '*' schedule.list
     """
     table = timetable(ctx)
+    table.book.read()  # A list without the saved jobs must not pass for the whole.
     jobs = {
         name: table.entries[name].given
         for name, job in table.jobs.items()
