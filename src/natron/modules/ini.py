@@ -13,7 +13,7 @@ from natron.system.textedits.ini import IniFile
 def _open(ctx: Context, path: str, separator: str, encoding: str | None) -> IniFile:
     if (data := ctx.files.read_bytes(path)) is None:
         raise CommandError(f"File not found: {path}")
-    return IniFile(data, separator, encoding)
+    return IniFile(data, separator, encoding, path=path)
 
 
 @function("ini.get_ini", read_only=True)
@@ -28,7 +28,7 @@ def get_section(
     ctx: Context, file_name: Path, section: str, separator: str = "=", encoding: str | None = None
 ) -> dict[str, str]:
     """A section's options; empty if there is no such section or file."""
-    return IniFile(ctx.files.read_bytes(file_name), separator, encoding).options(section)
+    return IniFile(ctx.files.read_bytes(file_name), separator, encoding, path=file_name).options(section)
 
 
 @function("ini.get_option", read_only=True)
@@ -37,13 +37,13 @@ def get_option(
 ) -> str | None:
     """An option's value, or None. The section None is the part before any header."""
     return (
-        IniFile(ctx.files.read_bytes(file_name), separator, encoding)
+        IniFile(ctx.files.read_bytes(file_name), separator, encoding, path=file_name)
         .options(str(section) if section else None)
         .get(option)
     )
 
 
-@function("ini.set_option")
+@function("ini.set_option", exclusive=True)
 def set_option(
     ctx: Context,
     file_name: Path,
@@ -58,29 +58,29 @@ def set_option(
     """
     if not isinstance(sections or {}, Mapping):
         raise ArgumentError("'sections' must be a mapping")
-    ini = IniFile(ctx.files.read_bytes(file_name), separator, encoding, spaces=not no_spaces)
+    ini = IniFile(ctx.files.read_bytes(file_name), separator, encoding, spaces=not no_spaces, path=file_name)
     if changes := ini.update(sections or {}):
-        ctx.files.write_atomically(file_name, ini.render())
+        ctx.files.write_atomically(file_name, ini.render(), keep_links=True)
     return changes
 
 
-@function("ini.remove_option")
+@function("ini.remove_option", exclusive=True)
 def remove_option(
     ctx: Context, file_name: Path, section: Any, option: str, separator: str = "=", encoding: str | None = None
 ) -> str | None:
     """Remove an option, and give the value that it had."""
     ini = _open(ctx, file_name, separator, encoding)
     if (old := ini.remove_option(str(section) if section else None, option)) is not None:
-        ctx.files.write_atomically(file_name, ini.render())
+        ctx.files.write_atomically(file_name, ini.render(), keep_links=True)
     return old
 
 
-@function("ini.remove_section")
+@function("ini.remove_section", exclusive=True)
 def remove_section(
     ctx: Context, file_name: Path, section: str, separator: str = "=", encoding: str | None = None
 ) -> dict[str, str] | None:
     """Remove a section, and give the options that it had."""
     ini = _open(ctx, file_name, separator, encoding)
     if (old := ini.remove_section(section)) is not None:
-        ctx.files.write_atomically(file_name, ini.render())
+        ctx.files.write_atomically(file_name, ini.render(), keep_links=True)
     return old

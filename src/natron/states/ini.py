@@ -30,8 +30,8 @@ def options_present(
             - sections:
                 PHP: {memory_limit: 256M}
     """
-    sections = {str(key): value for key, value in _mapping(sections).items()}
-    ini = IniFile(ctx.files.read_bytes(name), separator, encoding, spaces=not no_spaces)
+    sections = {str(key).strip(): value for key, value in _mapping(sections).items()}
+    ini = IniFile(ctx.files.read_bytes(name), separator, encoding, spaces=not no_spaces, path=name)
     changes = ini.update(sections)
     if strict:
         changes |= _keep_only(ini, None, sections)
@@ -48,11 +48,12 @@ def options_absent(
     ctx: ReadContext, name: AbsPath, sections: Any = None, separator: str = "=", encoding: str | None = None
 ) -> Plan:
     """Keep options out. `sections` maps each section to a list of them; a name with no list is a top-level option."""
-    ini = IniFile(ctx.files.read_bytes(name), separator, encoding)
+    ini = IniFile(ctx.files.read_bytes(name), separator, encoding, path=name)
     changes: dict[str, Any] = {}
+    names = set(ini.names())
     for section, keys in _mapping(sections).items():
         section = str(section)
-        if section not in ini.names() and not isinstance(keys, list | Mapping):
+        if section not in names and not isinstance(keys, list | Mapping):
             if (old := ini.remove_option(None, section)) is not None:
                 changes[section] = old
         elif removed := ini.remove_options(section, _names(keys)):
@@ -65,7 +66,7 @@ def sections_present(
     ctx: ReadContext, name: AbsPath, sections: Any = None, separator: str = "=", encoding: str | None = None
 ) -> Plan:
     """Keep each of the listed `sections`, empty if it is new."""
-    ini = IniFile(ctx.files.read_bytes(name), separator, encoding)
+    ini = IniFile(ctx.files.read_bytes(name), separator, encoding, path=name)
     return _plan(ctx, name, ini, ini.update({section: {} for section in _names(sections)}))
 
 
@@ -74,13 +75,13 @@ def sections_absent(
     ctx: ReadContext, name: AbsPath, sections: Any = None, separator: str = "=", encoding: str | None = None
 ) -> Plan:
     """Keep each of the listed `sections` out, with its options."""
-    ini = IniFile(ctx.files.read_bytes(name), separator, encoding)
+    ini = IniFile(ctx.files.read_bytes(name), separator, encoding, path=name)
     changes = {section: old for section in _names(sections) if (old := ini.remove_section(section)) is not None}
     return _plan(ctx, name, ini, changes, "delete")
 
 
 def _keep_only(ini: IniFile, section: str | None, wanted: Mapping[Any, Any]) -> dict[str, Any]:
-    keys = set(map(str, wanted))
+    keys = {str(key).strip() for key in wanted}
     removed = ini.remove_options(section, [key for key in ini.options(section) if key not in keys])
     return {key: {"before": old, "after": None} for key, old in removed.items()}
 

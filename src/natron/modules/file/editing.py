@@ -11,7 +11,7 @@ from typing import Any
 from natron.modules.file import Path
 from natron.sdk import CommandError, Context, function
 from natron.system.filesteps import Adjust, Write, backup_steps, run_steps
-from natron.system.lines import TextFile, encode, split_keeping_ends, unified_diff
+from natron.system.lines import TextFile, diff_files, encode, split_keeping_ends, unified_diff
 from natron.system.shell import Done
 from natron.system.textedits import blocks, patterns
 from natron.system.textedits.single_lines import edit_line
@@ -36,7 +36,7 @@ def _edit(
     if new != old and not dry_run:
         write = Adjust(path, lambda: ctx.files.overwrite(path, new)) if in_place else Write(path, new, keep_links=True)
         run_steps(ctx.files, [*backup_steps(ctx.files, path, backup), write])
-    return unified_diff(split_keeping_ends(before.text), split_keeping_ends(TextFile(new, encoding).text))
+    return diff_files(before, TextFile(new, encoding))
 
 
 def as_result(done: Done) -> dict[str, Any]:
@@ -48,7 +48,7 @@ def _lines(positional: tuple[Any, ...], named: Any) -> list[str]:
     return [str(line) for line in given]
 
 
-@function("file.append")
+@function("file.append", exclusive=True)
 def append(ctx: Context, path: Path, *lines: Any, args: Any = None) -> str:
     """Add lines to the end of a file. Give lines that hold `=` as the list `args`."""
     new = _lines(lines, args)
@@ -56,7 +56,7 @@ def append(ctx: Context, path: Path, *lines: Any, args: Any = None) -> str:
     return f'Wrote {len(new)} lines to "{path}"'
 
 
-@function("file.prepend")
+@function("file.prepend", exclusive=True)
 def prepend(ctx: Context, path: Path, *lines: Any, args: Any = None) -> str:
     """Add lines to the start of a file."""
     new = _lines(lines, args)
@@ -64,7 +64,7 @@ def prepend(ctx: Context, path: Path, *lines: Any, args: Any = None) -> str:
     return f'Prepended {len(new)} lines to "{path}"'
 
 
-@function("file.write")
+@function("file.write", exclusive=True)
 def write(ctx: Context, path: Path, *lines: Any, args: Any = None) -> str:
     """Make these lines the whole of a file."""
     new = _lines(lines, args)
@@ -72,7 +72,7 @@ def write(ctx: Context, path: Path, *lines: Any, args: Any = None) -> str:
     return f'Wrote {len(new)} lines to "{path}"'
 
 
-@function("file.seek_write")
+@function("file.seek_write", exclusive=True)
 def seek_write(ctx: Context, path: Path, data: Any, offset: int) -> int:
     """Overwrite a file's bytes from `offset`, and give how many were written."""
     with open(path, "r+b") as file:
@@ -80,13 +80,13 @@ def seek_write(ctx: Context, path: Path, data: Any, offset: int) -> int:
         return file.write(data if isinstance(data, bytes) else encode(str(data)))
 
 
-@function("file.truncate")
+@function("file.truncate", exclusive=True)
 def truncate(ctx: Context, path: Path, length: int) -> None:
     """Cut a file to `length` bytes."""
     os.truncate(path, length)
 
 
-@function("file.replace")
+@function("file.replace", exclusive=True)
 def replace(
     ctx: Context,
     path: Path,
@@ -139,10 +139,10 @@ def replace(
 def read_text(ctx: Context, path: str, encoding: str | None = None) -> str:
     if (data := ctx.files.read_bytes(path)) is None:
         raise CommandError(f"File not found: {path}")
-    return TextFile(data, encoding).text.replace("\r\n", "\n")
+    return TextFile(data, encoding).plain
 
 
-@function("file.blockreplace")
+@function("file.blockreplace", exclusive=True)
 def blockreplace(
     ctx: Context,
     path: Path,
@@ -180,7 +180,7 @@ def blockreplace(
     return diff if show_changes else bool(diff)
 
 
-@function("file.line")
+@function("file.line", exclusive=True)
 def line(
     ctx: Context,
     path: Path,
@@ -210,7 +210,7 @@ def line(
     return diff if diff and show_changes else bool(diff)
 
 
-@function("file.comment_line")
+@function("file.comment_line", exclusive=True)
 def comment_line(
     ctx: Context, path: Path, regex: str, char: str = "#", cmnt: bool = True, backup: Any = ".bak"
 ) -> str | bool:
@@ -223,13 +223,13 @@ def comment_line(
     return unified_diff((was for was, _ in changed), (now for _, now in changed))
 
 
-@function("file.comment")
+@function("file.comment", exclusive=True)
 def comment(ctx: Context, path: Path, regex: str, char: str = "#", backup: Any = ".bak") -> str | bool:
     """Comment the lines that start with `regex`."""
     return comment_line(ctx, path, regex, char, True, backup)
 
 
-@function("file.uncomment")
+@function("file.uncomment", exclusive=True)
 def uncomment(ctx: Context, path: Path, regex: str, char: str = "#", backup: Any = ".bak") -> str | bool:
     """Uncomment the lines where `regex` follows `char`."""
     return comment_line(ctx, path, regex, char, False, backup)
@@ -244,7 +244,7 @@ def _literal(text: str) -> str:
     return "".join(f"\\{char}" if char in "^$.[]*+?(){}|\\&" else char for char in text)
 
 
-@function("file.sed")
+@function("file.sed", exclusive=True)
 def sed(
     ctx: Context,
     path: Path,
@@ -270,7 +270,7 @@ def sed(
     return as_result(done) | {"stdout": ""}
 
 
-@function("file.psed")
+@function("file.psed", exclusive=True)
 def psed(
     ctx: Context,
     path: Path,
@@ -288,7 +288,7 @@ def psed(
     scope = patterns.compile_pattern(limit)
 
     def change(text: str) -> str:
-        return pattern.sub(after, text, 0 if "g" in flags else 1) if scope.search(text) else text
+        return patterns.substitute(pattern, after, text, 0 if "g" in flags else 1) if scope.search(text) else text
 
     def edit(file: TextFile) -> bytes:
         return file.substituted(change) if multi else file.render(each.changed(change(each)) for each in file.lines)
@@ -296,7 +296,7 @@ def psed(
     _edit(ctx, path, edit, backup)
 
 
-@function("file.patch")
+@function("file.patch", exclusive=True)
 def patch(
     ctx: Context, originalfile: Path, patchfile: Path, options: str = "", dry_run: bool = False
 ) -> dict[str, Any]:

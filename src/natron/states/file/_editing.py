@@ -10,11 +10,7 @@ from natron.sdk.edits import FileChange
 from natron.states.file._outcomes import not_there
 from natron.system.access import UNCHANGED, Access
 from natron.system.filesteps import Step, Write, backup_steps
-from natron.system.lines import TextFile, split_keeping_ends, unified_diff
-
-
-def line_diff(old: TextFile, new: TextFile) -> str:
-    return unified_diff(split_keeping_ends(old.text), split_keeping_ends(new.text))
+from natron.system.lines import TextFile, diff_files
 
 
 class Editing:
@@ -35,7 +31,7 @@ class Editing:
         *,
         would: str = "Changes would be made",
         done: str = "Changes were made",
-        diff: Callable[[TextFile, TextFile], Any] = line_diff,
+        diff: Callable[[TextFile, TextFile], Any] = diff_files,
         show_changes: bool = True,
         backup: Any = None,
         access: Access = UNCHANGED,

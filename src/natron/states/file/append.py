@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import difflib
 import os
 from collections.abc import Callable
 from typing import Any
 
 from natron.sdk import AbsPath, ArgumentError, Plan, ReadContext, Report, state
-from natron.states.file._editing import Editing, line_diff
+from natron.states._siblings import siblings
+from natron.states.file._editing import Editing
 from natron.states.file._keeping import HIDDEN
 from natron.states.file._sources import as_list, source_texts, template_variables
 from natron.states.file.managed import accumulated_for
 from natron.system.filesteps import make_folders
-from natron.system.lines import TextFile, printable
+from natron.system.lines import TextFile, diff_files, printable, split_keeping_ends
 from natron.system.textedits import blocks
 
 
@@ -112,10 +112,14 @@ def blockreplace(
             - content: 192.0.2.1 db1
             - append_if_not_found: True
     """
-    gathered = [str(line) for lines in accumulated_for(ctx, name).values() for line in lines]
+    gathered = _gathered(ctx, name)
     variables = {"name": name, **template_variables(defaults, context)}
     texts = source_texts(ctx, source, source_hash, sources, source_hashes, template, variables)
-    body = "\n".join([content, *gathered] if content else gathered) + "".join(texts)
+    body = "\n".join([content, *gathered] if content else gathered)
+    for text in texts:
+        body += text if body[-1:] in ("", "\n") else f"\n{text}"
+    others = siblings(ctx, "file.blockreplace")
+    other_markers = [str(low[key]) for low in others for key in ("marker_start", "marker_end") if low.get(key)]
 
     def edit(file: TextFile) -> bytes:
         return blocks.replace_block(
@@ -128,10 +132,24 @@ def blockreplace(
             prepend=prepend_if_not_found,
             before_match=insert_before_match,
             after_match=insert_after_match,
+            other_markers=other_markers,
         )
 
     change = Editing(ctx, name).change(edit, show_changes=show_changes, backup=backup)
     return Plan(change) if change else Plan(settled="No changes needed to be made")
+
+
+def _gathered(ctx: ReadContext, name: str) -> list[str]:
+    """The lines of the file's accumulators that name this state's ID in a requisite or, if none does, of all."""
+    lists, own = accumulated_for(ctx, name), set()
+    if lists and ctx.state:
+        for low in ctx.state.required():
+            if low.get("fun") == "accumulated" and low.get("filename") == name:
+                links = [*as_list(low.get("require_in") or []), *as_list(low.get("watch_in") or [])]
+                targets = [each for link in links for each in (link.values() if isinstance(link, dict) else [link])]
+                if ctx.state.low["__id__"] in targets:
+                    own.add(str(low["name"]))
+    return [str(line) for key, lines in lists.items() if key in own or not own for line in lines]
 
 
 def _chunks(text: Any) -> list[str]:
@@ -148,7 +166,7 @@ def _add(
         lambda file: file.render([*file.lines, *lacking(file)] if at_end else [*lacking(file), *file.lines]),
         would=f"File {name} is set to be updated",
         done=f"{'Appended' if at_end else 'Prepended'} {len(lacking(editing.file))} lines",
-        diff=(_spaced_diff if at_end else line_diff) if show else lambda old, new: HIDDEN,
+        diff=(_spaced_diff if at_end else diff_files) if show else lambda old, new: HIDDEN,
         first=make_folders(ctx.files, os.path.dirname(editing.path)) if makedirs else (),
     )
     if change is None:
@@ -160,4 +178,8 @@ def _add(
 
 def _spaced_diff(old: TextFile, new: TextFile) -> str:
     """The form of diff that Salt gives for file.append alone."""
-    return printable("\n".join(difflib.unified_diff(old.lines, new.lines)))
+    from natron.system.diffs import changed_part, diff_lines
+
+    *texts, skipped = changed_part(old.plain, new.plain)
+    before, after = ([line.removesuffix("\n") for line in split_keeping_ends(text)] for text in texts)
+    return printable("\n".join(diff_lines(before, after, skipped=skipped)))

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import time
 from collections.abc import Mapping
 from typing import Any
 
 from natron.sdk import AbsPath, ArgumentError, CommandError, Mode, Plan, ReadContext, Report, state
 from natron.sdk.edits import FileChange
+from natron.states._siblings import siblings
 from natron.states.file._editing import Editing
 from natron.states.file._keeping import HIDDEN
 from natron.system.access import Access
@@ -92,16 +94,32 @@ def line(
 ) -> Plan:
     """Edit one line. `match`, `before` and `after` are fragments of a line or regular expressions.
 
-    The modes replace and delete act on the first line that `match` finds. The mode insert puts `content` at `location`
-    (start or end), or next to the one line that `before` or `after` finds; ensure also replaces a single line between
-    the two. `indent` copies the neighbour's indentation. With `quiet`, an absent file is no failure.
+    The mode delete removes every line that `match` finds. The mode replace changes the first, or all if `content` does
+    not match too. The mode insert puts `content` at `location` (start or end), or next to the one line that `before`
+    or `after` finds; ensure also replaces a single line between the two. `indent` copies the neighbour's indentation.
+    With `quiet`, an absent file is no failure.
     """
     editing, access = Editing(ctx, name, may_be_absent=create or quiet), Access(user, group, file_mode)
     if editing.old is None and not create:
         return Plan(settled=NO_CHANGES)
+    place = {"location": location, "before": before, "after": after}
+    rivals = {
+        part.strip()
+        for low in siblings(ctx, "file.line")
+        if any(value and str(low.get(key)) == value for key, value in place.items())
+        for part in str(low.get("content")).strip().split("\n")
+    }
     change = editing.change(
         lambda file: edit_line(
-            file, mode, content, match=match, location=location, before=before, after=after, indent=indent
+            file,
+            mode,
+            content,
+            match=match,
+            location=location,
+            before=before,
+            after=after,
+            indent=indent,
+            rivals=rivals,
         ),
         show_changes=show_changes,
         backup=backup and time.strftime(".%Y-%m-%d-%H-%M-%S"),
@@ -167,7 +185,7 @@ def keyvalue(
     """Set `key` to `value`, or each of the mapping `key_values`, in a file of such lines.
 
     Lines of a key beyond `count` are removed; -1 allows any number. `uncomment` holds the comment characters behind
-    which a key may be found. `prune` removes every other line. `search_only` reports without writing.
+    which a key that is not set may be found. `prune` removes every other line. `search_only` only reports.
 
     Example:
         /etc/ssh/sshd_config:
@@ -185,6 +203,7 @@ def keyvalue(
     if editing.old is None and not create_if_missing:
         return Plan(settled=f"{name} is not present")
 
+    @functools.cache
     def edited(file: TextFile) -> Edited:
         return set_values(
             file,

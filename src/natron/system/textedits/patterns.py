@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from natron.errors import ArgumentError
-from natron.system.lines import TextFile
+from natron.system.lines import Line, TextFile
 
 
 def compile_pattern(pattern: str, flags: Any = 0) -> re.Pattern[str]:
@@ -42,11 +42,7 @@ def replace(
 
     def change(text: str) -> str:
         if compiled.search(text):
-            try:
-                return compiled.sub(template, text, count)
-            except (re.error, IndexError) as error:
-                hint = "Set backslash_literal: True if its backslashes are plain text"
-                raise ArgumentError(f"Invalid replacement text: {error}", hint=hint) from None
+            return substitute(compiled, template, text, count)
         addition = _expanded(template) if not_found_content is None else not_found_content
         whole_lines = "\n" + addition.removesuffix("\n") + "\n"
         if not (append or prepend) or whole_lines in f"\n{text}\n".replace("\r\n", "\n"):
@@ -57,6 +53,14 @@ def replace(
 
     about_line_ends = any("\r" in part or "\\r" in part for part in (pattern, template))
     return file.render_text(change(file.text)) if about_line_ends else file.substituted(change)
+
+
+def substitute(pattern: re.Pattern[str], template: str, text: str, count: int) -> str:
+    try:
+        return pattern.sub(template, text, count)
+    except (re.error, IndexError) as error:
+        hint = "Double each backslash that is plain text, or for file.replace set backslash_literal: True"
+        raise ArgumentError(f"Invalid replacement text: {error}", hint=hint) from None
 
 
 def _expanded(template: str) -> str:
@@ -71,7 +75,7 @@ class Commenter:
     """The lines that start with a pattern, and those that do behind a comment mark."""
 
     def __init__(self, regex: str, mark: str) -> None:
-        if not mark:
+        if not mark.strip():
             raise ArgumentError("The comment character may not be empty")
         self._pattern = compile_pattern(regex)
         self._anchored = regex.startswith("^")
@@ -81,7 +85,7 @@ class Commenter:
         return bool(self._pattern.match(text) or self._pattern.match(text.lstrip(" \t")))
 
     def is_live(self, line: str) -> bool:
-        return not line.lstrip().startswith(self._mark) and self._starts(line)
+        return not line.lstrip().startswith(self._mark.strip()) and self._starts(line)
 
     def is_commented(self, line: str) -> bool:
         indent, mark, rest = line.partition(self._mark)
@@ -94,6 +98,9 @@ class Commenter:
         return file.render(line.changed(self._mark + line) if wanted(line) else line for line in file.lines)
 
     def uncomment(self, file: TextFile) -> bytes:
-        return file.render(
-            line.changed(line.replace(self._mark, "", 1)) if self.is_commented(line) else line for line in file.lines
-        )
+        def bared(line: Line) -> Line:
+            while self.is_commented(line):  # A pattern such as `.*a` also matches behind several marks.
+                line = line.changed(line.replace(self._mark, "", 1))
+            return line
+
+        return file.render(map(bared, file.lines))
