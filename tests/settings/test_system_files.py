@@ -219,15 +219,14 @@ def test_fstab_entries(root):
 def test_swap_against_a_stand_in(root):
     script = """
         #!/bin/sh
-        if [ $1 = --summary ]; then echo Filename Type Size Used Priority; cat /run/swaps
-        else echo "$1 file 1020 0 -2" >/run/swaps; fi
+        echo "$1 file 1020 0 -2" >>/run/swaps
     """
     root.write("/usr/sbin/swapon", script, 0o755)
-    root.write("/run/swaps", "")
+    root.sh("echo Filename Type Size Used Priority >/run/swaps; mount --bind /run/swaps /proc/swaps")
     root.check_life_cycle(
         ("mount.swap", "/swapfile"),
         holds="grep swapfile /run/swaps && grep '^/swapfile.none.swap' /etc/fstab",
-        drift=": >/run/swaps",
+        drift="echo Filename >/run/swaps",
     )
 
 

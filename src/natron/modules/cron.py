@@ -52,7 +52,7 @@ def get_entry(ctx: Context, user: str, identifier: str | None = None, cmd: str |
     return next((job for job in tab["crons"] + tab["special"] if job[key] == wanted), False)
 
 
-@function("cron.set_job")
+@function("cron.set_job", exclusive=True)
 def set_job(
     ctx: Context,
     user: str,
@@ -74,7 +74,7 @@ def set_job(
     return _edit(ctx, user, lambda tab: tab.set_job(job))
 
 
-@function("cron.set_special")
+@function("cron.set_special", exclusive=True)
 def set_special(
     ctx: Context,
     user: str,
@@ -88,7 +88,7 @@ def set_special(
     return _edit(ctx, user, lambda tab: tab.set_job(Job((special,), cmd, identifier, comment, commented)))
 
 
-@function("cron.rm_job", "cron.rm")
+@function("cron.rm_job", "cron.rm", exclusive=True)
 def rm_job(
     ctx: Context,
     user: str,
@@ -104,7 +104,7 @@ def rm_job(
     return _remove(ctx, user, cmd, identifier, (minute, hour, daymonth, month, dayweek))
 
 
-@function("cron.rm_special")
+@function("cron.rm_special", exclusive=True)
 def rm_special(ctx: Context, user: str, cmd: str, special: str | None = None, identifier: str | None = None) -> str:
     """Remove a job whose time is a word such as `@reboot`."""
     return _remove(ctx, user, cmd, identifier, (special,))
@@ -117,19 +117,19 @@ def _remove(ctx: Context, user: str, cmd: str, identifier: str | None, when: tup
     return _edit(ctx, user, lambda tab: tab.remove([each for each in tab.matching(cmd, identifier) if fits(each[1])]))
 
 
-@function("cron.set_env")
+@function("cron.set_env", exclusive=True)
 def set_env(ctx: Context, user: str, name: str, value: str = "") -> str:
     """Set a variable for a user's managed jobs."""
     return _edit(ctx, user, lambda tab: tab.set_variable(name, value))
 
 
-@function("cron.rm_env")
+@function("cron.rm_env", exclusive=True)
 def rm_env(ctx: Context, user: str, name: str) -> str:
     """Remove a variable from a user's crontab."""
     return _edit(ctx, user, lambda tab: tab.remove_variable(name))
 
 
-@function("cron.write_cron_file")
+@function("cron.write_cron_file", exclusive=True)
 def write_cron_file(ctx: Context, user: str, path: AbsPath) -> bool:
     """Replace a user's crontab with a local file."""
     if (data := ctx.files.read_bytes(path)) is None:
@@ -138,7 +138,7 @@ def write_cron_file(ctx: Context, user: str, path: AbsPath) -> bool:
     return True
 
 
-@function("cron.replace_tab")
+@function("cron.replace_tab", exclusive=True)
 def replace_tab(ctx: Context, user: str, text: str, expected: str | None = None) -> bool:
     """Replace a user's crontab with `text`, unless it differs from `expected`."""
     if expected is not None and raw_cron(ctx, user) != expected:

@@ -8,6 +8,7 @@ from typing import Any
 from natron.grains.probe import is_linux
 from natron.sdk import AbsPath, ArgumentError, CommandError, Context, ReadContext, function
 from natron.system.listing import plain_name
+from natron.system.settings import signatures
 
 _BLOCKS = re.compile(r"^(.+?)\s+([\d-]+)\s+([\d-]+)\s+([\d-]+)\s+([\d%-]+)\s+(/.*)$", re.MULTILINE)
 _BSD_INODES = re.compile(r"^(.+?)(?:\s+[\d-]+){3}\s+[\d%-]+\s+(\d+)\s+(\d+)\s+([\d%-]+)\s+(/.*)$", re.MULTILINE)
@@ -76,23 +77,36 @@ def blkid(ctx: ReadContext, device: AbsPath | None = None, token: str | None = N
     done = ctx.query(["blkid", *(["-t", token] if token else []), *([device] if device else [])])
     if done.retcode == _NOTHING_FOUND:
         return {}
-    lines = (line.partition(": ") for line in done.check("list the block devices").stdout.splitlines())
-    return {
-        name: {key: re.sub(r"\\(.)", r"\1", value) for key, value in re.findall(r'(\w+)="((?:[^"\\]|\\.)*)"', tags)}
-        for name, _, tags in lines
-    }
+    found = signatures.parse_blkid(done.check("list the block devices").stdout)
+    key, _, value = (token or "").partition("=")  # BusyBox's blkid ignores -t.
+    return {name: tags for name, tags in found.items() if not token or tags.get(key) == value.strip('"')}
 
 
 @function("disk.fstype", read_only=True)
 def fstype(ctx: ReadContext, device: AbsPath) -> str:
     """Give the type of the file system on a device, or an empty string."""
-    if not is_linux():
-        return ctx.query(["fstyp", "-u", device]).stdout.strip()
-    done = ctx.query(["blkid", "--probe", "--output", "value", "--match-tag", "TYPE", device])
-    return "" if done.retcode == _NOTHING_FOUND and not done.stderr else done.check(f"probe {device}").stdout.strip()
+    return (_probe(ctx, device) or {}).get("TYPE", "")
 
 
-@function("disk.format")
+def _probe(ctx: ReadContext, device: str) -> dict[str, str] | None:
+    if is_linux():
+        return signatures.probe(ctx.host.shell, device)
+    found = ctx.query(["fstyp", "-u", device]).stdout.strip()  # It knows no partition tables.
+    return {"TYPE": found} if found else None
+
+
+def contents(ctx: ReadContext, device: str) -> tuple[str, str]:
+    """The type of a device's file system, and in words whatever formatting would erase."""
+    tags = _probe(ctx, device)
+    return (tags or {}).get("TYPE", ""), signatures.holdings(device, tags)
+
+
+def refuse_to_erase(device: str, held: str) -> None:
+    if held:
+        raise CommandError(f"{device} holds {held}", hint="If this is the right device, force=True erases it")
+
+
+@function("disk.format", exclusive=True)
 def format_(
     ctx: Context,
     device: AbsPath,
@@ -102,10 +116,11 @@ def format_(
     fat: int | None = None,
     force: bool = False,
 ) -> bool:
-    """Make a file system on a device. One that already holds a file system needs `force`."""
-    if not force and (found := fstype(ctx, device)):
-        raise CommandError(f"{device} already holds a file system of the type {found}", hint="force=True erases it")
-    is_ext, argv = fs_type.startswith("ext"), ["mkfs", "-t", plain_name("file system", fs_type)]
+    """Make a file system on a device. One that holds anything, such as a partition table, needs `force`."""
+    if not force:
+        refuse_to_erase(device, contents(ctx, device)[1])
+    is_ext, tool = fs_type.startswith("ext"), f"mkfs.{plain_name('file system', fs_type)}"
+    argv = [tool] if ctx.host.shell.which(tool) else ["mkfs", "-t", fs_type]  # BusyBox has no mkfs.
     if inode_size:
         argv += ["-i", str(inode_size) if is_ext else f"size={inode_size}"]
     if lazy_itable_init is not None and is_ext:
@@ -114,7 +129,10 @@ def format_(
         argv += ["-F", str(fat)]
     if force and (is_ext or fs_type in ("xfs", "btrfs")):
         argv.append("-F" if is_ext else "-f")
-    return ctx.run([*argv, device]).check(f"format {device}").ok
+    ctx.run([*argv, device]).check(f"format {device}")
+    if (made := fstype(ctx, device)) and not signatures.same_type(made, fs_type):
+        raise CommandError(f"{device} was formatted, but holds {made} and not {fs_type}", hint="It may be too small")
+    return True
 
 
 @function("disk.wipe")

@@ -15,7 +15,7 @@ def open_hosts(ctx: ReadContext) -> tuple[str, HostsFile]:
 
 def _save(ctx: Context, path: str, hosts: HostsFile) -> bool:
     if (data := hosts.render()) != (ctx.files.read_bytes(path) or b""):
-        ctx.files.write_atomically(path, data)
+        ctx.files.write_atomically(path, data, keep_links=True)
     return True
 
 
@@ -24,8 +24,8 @@ def list_hosts(ctx: Context) -> dict[str, dict[str, Any]]:
     """Each address with its `aliases`, and its `comment` if it has one."""
     _, hosts = open_hosts(ctx)
     return {
-        ip: {"aliases": hosts.names(ip), **({"comment": comment} if (comment := hosts.comment(ip)) else {})}
-        for ip in hosts.addresses()
+        ip: {"aliases": names, **({"comment": comment} if comment else {})}
+        for ip, (names, comment) in hosts.table().items()
     }
 
 
@@ -44,10 +44,11 @@ def get_alias(ctx: Context, ip: str) -> list[str]:
 @function("hosts.has_pair", read_only=True)
 def has_pair(ctx: Context, ip: str, alias: Names) -> bool:
     """Whether an address has this name, or each of these."""
-    return set(alias) <= set(get_alias(ctx, ip))
+    _, hosts = open_hosts(ctx)
+    return all(hosts.has(ip, name) for name in alias)
 
 
-@function("hosts.add_host")
+@function("hosts.add_host", exclusive=True)
 def add_host(ctx: Context, ip: str, alias: str) -> bool:
     """Add a name to an address."""
     path, hosts = open_hosts(ctx)
@@ -56,7 +57,7 @@ def add_host(ctx: Context, ip: str, alias: str) -> bool:
     return _save(ctx, path, hosts)
 
 
-@function("hosts.set_host")
+@function("hosts.set_host", exclusive=True)
 def set_host(ctx: Context, ip: str, alias: str, comment: str | None = None) -> bool:
     """Give an address exactly these names, separated by spaces. With none, it is removed."""
     path, hosts = open_hosts(ctx)
@@ -66,15 +67,16 @@ def set_host(ctx: Context, ip: str, alias: str, comment: str | None = None) -> b
     return _save(ctx, path, hosts)
 
 
-@function("hosts.rm_host")
+@function("hosts.rm_host", exclusive=True)
 def rm_host(ctx: Context, ip: str, alias: str) -> bool:
     """Remove a name from an address."""
     path, hosts = open_hosts(ctx)
-    hosts.remove(ip, alias)
+    for name in alias.split():
+        hosts.remove(ip, name)
     return _save(ctx, path, hosts)
 
 
-@function("hosts.set_comment")
+@function("hosts.set_comment", exclusive=True)
 def set_comment(ctx: Context, ip: str, comment: str) -> bool:
     """Set the comment on an address's line. False if there is no such address."""
     path, hosts = open_hosts(ctx)

@@ -97,7 +97,7 @@ def fstab(ctx: Context, config: AbsPath = FSTAB) -> dict[str, dict[str, Any]]:
     return found
 
 
-@function("mount.set_fstab")
+@function("mount.set_fstab", exclusive=True)
 def set_fstab(
     ctx: Context,
     name: str,
@@ -112,20 +112,20 @@ def set_fstab(
     not_change: bool = False,
 ) -> str:
     """Add or correct an entry. Gives `new`, `change` or `present`."""
-    entry = Entry(device, name, fstype, opts, dump, pass_num)
+    entry = Entry.given(device, name, fstype, opts, dump, pass_num)
     outcome, data = Fstab(ctx.files.read_bytes(config)).with_entry(entry, match_on or ["auto"])
     if outcome == "present" or (outcome == "change" and not_change):
         return "present"
     if not test:
-        ctx.files.write_atomically(config, data)
+        ctx.files.write_atomically(config, data, keep_links=True)
     return outcome
 
 
-@function("mount.rm_fstab")
+@function("mount.rm_fstab", exclusive=True)
 def rm_fstab(ctx: Context, name: str, device: str | None = None, config: AbsPath = FSTAB) -> bool:
     """Remove a mount point's entry."""
     if (data := Fstab(ctx.files.read_bytes(config)).without(name, device)) is not None:
-        ctx.files.write_atomically(config, data)
+        ctx.files.write_atomically(config, data, keep_links=True)
     return True
 
 
@@ -190,7 +190,8 @@ def swaps(ctx: ReadContext) -> dict[str, dict[str, str]]:
     if not _is_linux(ctx):
         rows = [line.split() for line in ctx.query(["swapctl", "-kl"]).check().stdout.splitlines()[1:]]
         return {row[0]: {"type": "partition", "size": row[1], "used": row[2], "priority": "0"} for row in rows}
-    rows = [line.split() for line in ctx.query(["swapon", "--summary"]).check().stdout.splitlines()[1:]]
+    listing = decode(ctx.files.read_bytes("/proc/swaps") or b"")  # A kernel without swap has no such file.
+    rows = [line.rsplit(None, 4) for line in listing.split("\n")[1:-1]]
     return {unescape(name): dict(zip(("type", "size", "used", "priority"), rest, strict=False)) for name, *rest in rows}
 
 

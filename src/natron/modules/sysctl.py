@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from natron.sdk import AbsPath, ArgumentError, CommandError, Context, Missing, ReadContext, function
 from natron.sdk.arguments import as_text
+from natron.system.settings import sysctlconf
 from natron.system.settings.assignments import one_line, read_assignments, with_assignment
 
 
@@ -19,8 +20,8 @@ Value = Annotated[str, _as_value]
 
 
 def _proc_path(ctx: ReadContext, name: str) -> str | None:
-    """Where Linux shows a setting. In a dotted name, a slash stands for a dot, as in `conf.eth0/10.forwarding`."""
-    path = name if re.match(r"[^./]*/", name) else name.translate(str.maketrans("./", "/."))
+    """Where Linux shows a setting."""
+    path = sysctlconf.setting_path(name)
     if not re.fullmatch(r"\w[^\s=#]*", name) or ".." in path.split("/"):
         raise ArgumentError(f"{name!r} is not the name of a kernel setting")
     return f"/proc/sys/{path}" if ctx.grains["kernel"] == "Linux" else None
@@ -50,7 +51,8 @@ def get(ctx: ReadContext, name: str) -> str:
 def show(ctx: Context, config_file: Any = False) -> dict[str, str]:
     """Every setting of the kernel, or those of a file."""
     if config_file:
-        return read_assignments(ctx.files.read_bytes(default_config(ctx) if config_file is True else str(config_file)))
+        read = sysctlconf.read_settings if ctx.grains["kernel"] == "Linux" else read_assignments
+        return read(ctx.files.read_bytes(default_config(ctx) if config_file is True else str(config_file)))
     listing = ctx.query(["sysctl", "-a" if ctx.grains["kernel"] == "Linux" else "-ae"]).stdout
     return dict(re.findall(r"^([^\s=]+) ?= ?(.*)$", listing, re.MULTILINE))
 
@@ -76,20 +78,20 @@ def assign(ctx: Context, name: str, value: Value) -> dict[str, str]:
 def with_setting(ctx: ReadContext, config: str, name: str, value: str) -> bytes | None:
     """The file with the setting, or None if it has it."""
     data = ctx.files.read_bytes(config)
+    if ctx.grains["kernel"] == "Linux":
+        return sysctlconf.with_setting(data, name, value)
     if read_assignments(data).get(name) == value:
         return None
-    if ctx.grains["kernel"] == "Linux":
-        return with_assignment(data, name, value, " = ")
     return with_assignment(data, name, f'"{value}"' if " " in value else value)
 
 
-@function("sysctl.persist")
+@function("sysctl.persist", exclusive=True)
 def persist(ctx: Context, name: str, value: Value, config: AbsPath | None = None) -> str:
     """Change a setting now and at boot. Gives `Updated` or `Already set`."""
     config = config or default_config(ctx)
-    if differs := _as_value(get(ctx, name)) != value:
+    if differs := not sysctlconf.is_shown_as(value, get(ctx, name)):
         assign(ctx, name, value)
     if data := with_setting(ctx, config, name, value):
         os.makedirs(os.path.dirname(config), exist_ok=True)
-        ctx.files.write_atomically(config, data)
+        ctx.files.write_atomically(config, data, keep_links=True)
     return "Updated" if differs or data else "Already set"

@@ -64,7 +64,7 @@ def get(
     return read_variables(ctx, file, jail, rc_name(name) if name else "-A" if includeDefaults else "-a") or None
 
 
-@function("sysrc.set")
+@function("sysrc.set", exclusive=True)
 def set_variable(ctx: Context, name: str, value: Any, file: str | None = None, jail: str | None = None) -> Variables:
     """Set a variable where it is set now, or else in `file` or /etc/rc.conf.
 
@@ -75,7 +75,7 @@ def set_variable(ctx: Context, name: str, value: Any, file: str | None = None, j
     return read_variables(ctx, file, jail, name)
 
 
-@function("sysrc.remove")
+@function("sysrc.remove", exclusive=True)
 def remove(ctx: Context, name: str, file: str | None = None, jail: str | None = None) -> str:
     """Remove a variable, so that its default applies."""
     ctx.run(_sysrc(file, jail, "-x", rc_name(name))).check(f"remove {name}")

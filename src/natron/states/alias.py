@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from natron.modules.aliases import Target, aliases_path, has_target, list_aliases, rebuild
-from natron.sdk import Plan, ReadContext, Report, state
+from natron.modules.aliases import Target, aliases_path, has_target, rebuild_or_restore, targets
+from natron.sdk import Plan, ReadContext, Report, Reversal, state
 from natron.sdk.edits import Rewrite
 from natron.system.settings.aliases import with_alias
 
@@ -21,12 +21,26 @@ def present(ctx: ReadContext, name: str, target: Target) -> Plan:
 @state("alias.absent")
 def absent(ctx: ReadContext, name: str) -> Plan:
     """Keep an alias out."""
-    if name not in list_aliases(ctx):
+    if not targets(ctx, name):
         return Plan(settled=f"Alias {name} already absent")
     return _plan(ctx, name, None, f"Alias {name} is set to be removed", f"Removed alias {name}")
 
 
+class _Reindexed(Rewrite):
+    def reversal(self) -> Reversal:
+        return Reversal("Index the mail aliases again", "aliases.rebuild", last=True)
+
+
 def _plan(ctx: ReadContext, name: str, target: str | None, would: str, done: str) -> Plan:
     path = aliases_path(ctx)
-    data = with_alias(ctx.files.read_bytes(path), name, target)
-    return Plan(Rewrite(ctx, path, data, would=Report(would), done=Report(done, {"alias": name}), after=rebuild))
+    data = with_alias(old := ctx.files.read_bytes(path), name, target)
+    return Plan(
+        _Reindexed(
+            ctx,
+            path,
+            data,
+            would=Report(would),
+            done=Report(done, {"alias": name}),
+            after=lambda ctx: rebuild_or_restore(ctx, old),
+        )
+    )

@@ -2,25 +2,40 @@
 
 from __future__ import annotations
 
-from typing import Any
+import os
 
 from natron.modules import disk
-from natron.sdk import AbsPath, CommandError, Missing, Plan, ReadContext, state
-from natron.states._onestep import one_step
+from natron.sdk import AbsPath, Action, Irreversible, Missing, Plan, ReadContext, Report, state
+from natron.system.settings.signatures import same_type
 
 
-@state("blockdev.formatted")
-def formatted(ctx: ReadContext, name: AbsPath, fs_type: str = "ext4", force: bool = False, **options: Any) -> Plan:
-    """Keep a file system of some type on a device, made by `disk.format`. Erasing another type needs `force`."""
-    if ctx.files.kind(name) is None:
+@state("blockdev.formatted", exclusive=True)
+def formatted(
+    ctx: ReadContext,
+    name: AbsPath,
+    fs_type: str = "ext4",
+    force: bool = False,
+    inode_size: int | None = None,
+    lazy_itable_init: int | None = None,
+    fat: int | None = None,
+) -> Plan:
+    """Keep a file system of some type on a device, made by `disk.format`.
+
+    Erasing anything else, such as another file system or a partition table, needs `force`.
+    """
+    if not os.path.exists(name):
         raise Missing(f"{name} does not exist")
-    if (have := disk.fstype(ctx, name)) == fs_type:
+    have, held = disk.contents(ctx, name)
+    if same_type(have, fs_type):
         return Plan(settled=f"{name} already formatted with {fs_type}")
-    if have and not force:
-        raise CommandError(f"{name} holds a file system of the type {have}", hint="force: True erases it")
-    return one_step(
-        lambda ctx: ctx.call("disk.format", name, fs_type, force=force, **options),
-        f"Changes to {name} will be applied",
-        f"{name} has been formatted with {fs_type}",
-        {"old": have, "new": fs_type},
+    if not force:
+        disk.refuse_to_erase(name, held)
+    changes = {"old": have, "new": fs_type}
+    return Plan(
+        Action(
+            lambda ctx: disk.format_(ctx, name, fs_type, inode_size, lazy_itable_init, fat, force),
+            would=Report(f"Changes to {name} will be applied" + (f", which erases {held}" if held else ""), changes),
+            done=Report(f"{name} has been formatted with {fs_type}", changes),
+            reversal=Irreversible(f"Formatting overwrites what {name} held"),
+        )
     )

@@ -7,9 +7,10 @@ from typing import Any
 
 from natron.modules.cron import as_crontab, replace_tab
 from natron.sdk import Action, Footprint, Plan, ReadContext, Report, Reversal, state
+from natron.states._siblings import siblings
 from natron.system.access import find_uid
 from natron.system.lines import diff_bytes, encode
-from natron.system.settings.crontab import Crontab, Job, read_crontab
+from natron.system.settings.crontab import FIELDS, Crontab, Job, read_crontab
 
 _WORDS = {
     "new": ("added", "added to {user}'s crontab"),
@@ -18,7 +19,7 @@ _WORDS = {
 }
 
 
-@state("cron.present")
+@state("cron.present", exclusive=True)
 def present(
     ctx: ReadContext,
     name: str,
@@ -46,33 +47,48 @@ def present(
     """
     when = (special,) if special else (minute, hour, daymonth, month, dayweek)
     job = Job(when, name, _identifier(name, identifier), comment, commented)
-    return _edit(ctx, user, "Cron", name.strip(), lambda tab: tab.set_job(job))
+    taken = [
+        (str(low["special"]),) if low.get("special") else tuple(str(low.get(field, "*")) for field in FIELDS)
+        for low in siblings(ctx, "cron.present")
+        if low.get("user", "root") == user and _identifier(name, low.get("identifier", False)) == job.identifier
+    ]
+    return _edit(ctx, user, "Cron", name.strip(), lambda tab: tab.set_job(job, taken))
 
 
-@state("cron.absent")
+@state("cron.absent", exclusive=True)
 def absent(
     ctx: ReadContext,
     name: str,
     user: str = "root",
     identifier: Any = False,
-    special: str | None = None,  # A job is removed whatever its time.
-    **times: Any,  # Likewise.
+    special: str | None = None,
+    **times: Any,  # So that a `present` can be turned into an `absent` as it stands.
 ) -> Plan:
-    """Keep out the job with this `identifier`, or else with the command `name`, whatever its time."""
+    """Keep out the job with this `identifier`, or else with the command `name`.
+
+    Its time does not matter, except that with `special` the command's jobs at other times stay.
+    """
+    known = [*FIELDS, "comment", "commented"]
+    for key in times:
+        if ctx.state and key not in known:
+            ctx.state.unknown_argument(key, [*known, "user", "identifier", "special"])
     if _has_no_crontab(ctx, user):
         return Plan(settled=f"Cron {name} already absent")
-    return _edit(
-        ctx, user, "Cron", name.strip(), lambda tab: tab.remove(tab.matching(name, _identifier(name, identifier)))
-    )
+
+    def remove(tab: Crontab) -> str:
+        found = tab.matching(name, _identifier(name, identifier))
+        return tab.remove([each for each in found if identifier or not special or each[1].when == (special,)])
+
+    return _edit(ctx, user, "Cron", name.strip(), remove)
 
 
-@state("cron.env_present")
+@state("cron.env_present", exclusive=True)
 def env_present(ctx: ReadContext, name: str, value: str = "", user: str = "root") -> Plan:
     """Keep a variable set for a user's managed jobs."""
     return _edit(ctx, user, "Cron env", name, lambda tab: tab.set_variable(name, value))
 
 
-@state("cron.env_absent")
+@state("cron.env_absent", exclusive=True)
 def env_absent(ctx: ReadContext, name: str, user: str = "root") -> Plan:
     """Keep a variable out of a user's crontab."""
     if _has_no_crontab(ctx, user):
@@ -80,7 +96,7 @@ def env_absent(ctx: ReadContext, name: str, user: str = "root") -> Plan:
     return _edit(ctx, user, "Cron env", name, lambda tab: tab.remove_variable(name))
 
 
-@state("cron.file")
+@state("cron.file", exclusive=True)
 def file(
     ctx: ReadContext,
     name: str,

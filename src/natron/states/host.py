@@ -5,8 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 from natron.modules.hosts import open_hosts
-from natron.sdk import Names, Plan, ReadContext, Report, state
+from natron.sdk import ArgumentError, Names, Plan, ReadContext, Report, state
 from natron.sdk.edits import Rewrite
+
+
+def _split(name: str) -> list[str]:
+    if not name.split():
+        raise ArgumentError("A host name may not be empty")
+    return name.split()
 
 
 @state("host.present")
@@ -21,21 +27,23 @@ def present(ctx: ReadContext, name: str, ip: Names, comment: str = "", clean: bo
     path, hosts = open_hosts(ctx)
     changes: dict[str, dict[str, Any]] = {}
     would, done = [], []
+    names = _split(name)
     for address in ip:
-        if not set(name.split()) <= set(hosts.names(address)):
-            for each in name.split():
-                hosts.add(address, each)
+        if not all(hosts.has(address, each) for each in names):
+            for each in names:
+                hosts.add(address, each, comment.strip())
             changes.setdefault("added", {})[address] = [name]
             would.append(f"Host {name} ({address}) would be added")
             done.append(f"Added host {name} ({address})")
-        if comment.strip() not in ("", hosts.comment(address)):
-            hosts.set_comment(address, comment)
+        if comment.strip() not in ("", hosts.comment(address, names[0])):
+            hosts.set_comment(address, comment, names[0])
             changes.setdefault("comment_added", {})[address] = [comment]
             would.append(f"Comment for {address} ({comment}) would be added")
             done.append(f"Set comment for host {address} ({comment})")
-    for address in hosts.others(name, ip):
+    for address in dict.fromkeys(other for each in names for other in hosts.others(each, ip)):
         if clean:
-            hosts.remove(address, name)
+            for each in names:
+                hosts.remove(address, each)
             changes.setdefault("removed", {})[address] = [name]
             would.append(f"Host {name} ({address}) would be removed")
             done.append(f"Removed host {name} ({address})")
@@ -54,10 +62,12 @@ def present(ctx: ReadContext, name: str, ip: Names, comment: str = "", clean: bo
 def absent(ctx: ReadContext, name: str, ip: Names) -> Plan:
     """Keep a name off one or more addresses."""
     path, hosts = open_hosts(ctx)
-    if not (found := [address for address in ip if name in hosts.names(address)]):
+    names = _split(name)
+    if not (found := [address for address in ip if any(hosts.has(address, each) for each in names)]):
         return Plan(settled="\n".join(f"Host {name} ({address}) already absent" for address in ip))
     for address in found:
-        hosts.remove(address, name)
+        for each in names:
+            hosts.remove(address, each)
     subject = f"{name} ({', '.join(found)})"
     would, done = Report(f"Host {subject} needs to be removed"), Report(f"Removed host {subject}", {"host": name})
     return Plan(Rewrite(ctx, path, hosts.render(), would=would, done=done))

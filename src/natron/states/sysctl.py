@@ -5,6 +5,7 @@ from __future__ import annotations
 from natron.modules.sysctl import Value, assign, default_config, get, with_setting
 from natron.sdk import AbsPath, Action, Change, Context, Footprint, Plan, ReadContext, Report, Reversal, state
 from natron.sdk.edits import Access, Rewrite
+from natron.system.settings.sysctlconf import is_shown_as
 
 
 @state("sysctl.present")
@@ -23,11 +24,11 @@ def present(ctx: ReadContext, name: str, value: Value, config: AbsPath | None = 
 
     def change(ctx: Context) -> Report:
         assign(ctx, name, value)
-        # The kernel may show a value in another spelling, such as 16 for 0x10.
+        # The kernel may also round a value.
         return Report() if data else Report(settled) if get(ctx, name) == old else done
 
     changes: list[Change] = []
-    if old.split() != value.split():
+    if not is_shown_as(value, old):
         undo = Reversal(f"Set {name} back to {old}", "sysctl.assign", [name, old])
         changes.append(Action(change, would=Report() if data else would, footprint=Footprint(), reversal=undo))
     if data:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from natron.modules.sysrc import DEFAULTS, Variables, rc_name, rc_value, read_variables, remove, set_variable
-from natron.sdk import Action, Context, Footprint, Plan, ReadContext, Report, Thing, state
+from natron.sdk import Action, Context, Footprint, Plan, ReadContext, Report, Reversal, Thing, state
 
 
-@state("sysrc.managed")
+@state("sysrc.managed", exclusive=True)
 def managed(ctx: ReadContext, name: str, value: Any, file: str | None = None, jail: str | None = None) -> Plan:
     """Keep a variable set, in `file` if one is named and inside `jail` if one is named. True means YES.
 
@@ -29,10 +30,12 @@ def managed(ctx: ReadContext, name: str, value: Any, file: str | None = None, ja
         return Report(f'The value of "{name}" was changed!', {"old": old or None, "new": new})
 
     would = Report(f'The value of "{name}" will be changed!', {"old": old or None, "new": f"{name} = {wanted}"})
-    return Plan(Action(assign, would=would, footprint=_footprint(old, file, jail)))
+    return Plan(
+        Action(assign, would=would, footprint=_footprint(old, file, jail), reversal=_reversal(name, old, file, jail))
+    )
 
 
-@state("sysrc.absent")
+@state("sysrc.absent", exclusive=True)
 def absent(ctx: ReadContext, name: str, file: str | None = None, jail: str | None = None) -> Plan:
     """Keep a variable unset. One that only has a default counts as unset."""
     old = read_variables(ctx, file, jail, rc_name(name))
@@ -44,8 +47,19 @@ def absent(ctx: ReadContext, name: str, file: str | None = None, jail: str | Non
             would=Report(f'"{name}" will be removed!', {"old": old, "new": None}),
             done=Report(f'"{name}" was removed!', {"old": old, "new": f"{name} removed"}),
             footprint=_footprint(old, file, jail),
+            reversal=_reversal(name, old, file, jail),
         )
     )
+
+
+def _reversal(name: str, old: Variables, file: str | None, jail: str | None) -> Reversal | None:
+    if not jail:
+        return None
+    for path, values in old.items():
+        if path != DEFAULTS:
+            text = re.sub(r'(["\\$`])', r"\\\1", values[name])
+            return Reversal(f"Set {name} back in the jail {jail}", "sysrc.set", [name, text, path, jail])
+    return Reversal(f"Remove {name} in the jail {jail}", "sysrc.remove", [name, file, jail])
 
 
 def _footprint(old: Variables, file: str | None, jail: str | None) -> Footprint | None:

@@ -104,7 +104,7 @@ def check_key_file(
     return standing(KeyFile(ctx, user, config), keys_in(ctx, source, saltenv=saltenv))
 
 
-@function("ssh.set_auth_key")
+@function("ssh.set_auth_key", exclusive=True)
 def set_auth_key(
     ctx: Context,
     user: str,
@@ -120,7 +120,7 @@ def set_auth_key(
     return _set(ctx, KeyFile(ctx, user, config), [AuthorizedKey.given(key, enc, comment, options)])
 
 
-@function("ssh.set_auth_key_from_file")
+@function("ssh.set_auth_key_from_file", exclusive=True)
 def set_auth_key_from_file(
     ctx: Context,
     user: str,
@@ -134,7 +134,7 @@ def set_auth_key_from_file(
     return _set(ctx, KeyFile(ctx, user, config), keys_in(ctx, source, options, saltenv))
 
 
-@function("ssh.rm_auth_key")
+@function("ssh.rm_auth_key", exclusive=True)
 def rm_auth_key(
     ctx: Context,
     user: str,
@@ -146,7 +146,7 @@ def rm_auth_key(
     return _remove(ctx, KeyFile(ctx, user, config), [AuthorizedKey.given(key)])
 
 
-@function("ssh.rm_auth_key_from_file")
+@function("ssh.rm_auth_key_from_file", exclusive=True)
 def rm_auth_key_from_file(
     ctx: Context,
     user: str,

@@ -35,6 +35,8 @@ def keys_to_add(
     have = host_keys(file.data, host)
     if key:
         given = AuthorizedKey.given(key, enc or "ssh-rsa")
+        if fingerprint and not has_fingerprint(given.key, fingerprint, hash_type):
+            raise CommandError(f"The key that is given for {host} does not have the fingerprint {fingerprint}")
         found = [] if given.key in [each.key for each in have] else [HostKey(host, given.enc, given.key)]
     elif any(
         has_fingerprint(each.key, fingerprint, hash_type)
@@ -113,7 +115,7 @@ def check_known_host(
     return "exists" if fits else "update"
 
 
-@function("ssh.set_known_host")
+@function("ssh.set_known_host", exclusive=True)
 def set_known_host(
     ctx: Context,
     user: str | None = None,
@@ -148,7 +150,7 @@ def set_known_host(
     return {"status": "updated", "old": old, "new": records(new, hash_type)}
 
 
-@function("ssh.rm_known_host")
+@function("ssh.rm_known_host", exclusive=True)
 def rm_known_host(
     ctx: Context, user: str | None = None, hostname: str = "", config: str | None = None, port: int | None = None
 ) -> dict[str, str]:
@@ -159,7 +161,7 @@ def rm_known_host(
     return {"status": "removed", "comment": f"Removed {len(found)} keys of {host} from {file.path}"}
 
 
-@function("ssh.hash_known_hosts")
+@function("ssh.hash_known_hosts", exclusive=True)
 def hash_known_hosts(ctx: Context, user: str | None = None, config: str | None = None) -> dict[str, str]:
     """Hash the host names of a known_hosts file. ssh-keygen keeps the original beside it."""
     path = KeyFile.known_hosts(ctx, user, config).path

@@ -69,6 +69,12 @@ def unmet_options(have: Mount, want: Entry, ignored: list[str]) -> list[str]:
     return unmet
 
 
+def current_options(have: Mount) -> str:
+    """The options that remount a file system as it is now."""
+    flags = [flag if flag in have.opts else opposite for opposite, flag in _OPPOSITES.items()]
+    return ",".join(flags + [option for option in have.superopts if _SIZE.fullmatch(option)])
+
+
 def _pages(option: str) -> int | None:
     if not (match := _SIZE.fullmatch(option)):
         return None

@@ -7,9 +7,23 @@ from typing import Literal
 
 from natron.modules import mount as mounting
 from natron.modules.mount import FSTAB, Options
-from natron.sdk import AbsPath, Action, Change, Footprint, Missing, Names, Plan, ReadContext, Report, Reversal, state
+from natron.sdk import (
+    AbsPath,
+    Action,
+    Change,
+    Footprint,
+    Missing,
+    Names,
+    Plan,
+    ReadContext,
+    Report,
+    Reversal,
+    Thing,
+    state,
+)
 from natron.sdk.edits import Rewrite
 from natron.system.settings.fstab import Entry, Fstab
+from natron.system.settings.signatures import parse_blkid
 
 MountBy = Literal["device", "label", "uuid", "partlabel", "partuuid"]
 
@@ -41,7 +55,11 @@ def _spelled(ctx: ReadContext, device: str, mount_by: str | None) -> str:
     if mount_by in (None, "device"):
         return device
     tag = str(mount_by).upper()
-    if not (value := ctx.query(["blkid", "-o", "value", "-s", tag, mounting.device_path(ctx, device)]).stdout.strip()):
+    path = mounting.device_path(ctx, device)
+    value = ctx.query(["blkid", "-o", "value", "-s", tag, path]).stdout.strip()
+    if value.startswith(f"{path}:"):  # BusyBox's blkid ignores its options.
+        value = parse_blkid(value).get(path, {}).get(tag, "")
+    if not value:
         raise Missing(f"The device {device} has no {tag}")
     return f"{tag}={value}"
 
@@ -66,12 +84,12 @@ def fstab_present(
 
     `not_change` leaves an existing entry as it is.
     """
-    entry = Entry(_spelled(ctx, name, mount_by), fs_file, fs_vfstype, fs_mntops, fs_freq, fs_passno)
+    entry = Entry.given(_spelled(ctx, name, mount_by), fs_file, fs_vfstype, fs_mntops, fs_freq, fs_passno)
     keeps = not_change and Fstab(ctx.files.read_bytes(config)).matching(entry, match_on or ["auto"])
     changes = [] if keeps else persisting(ctx, config, entry, match_on)
-    is_mountable = fs_file[0] == "/" and fs_vfstype != "swap" and "noauto" not in fs_mntops.split(",")
-    if changes and mount and fs_mount and is_mountable and not mounting.is_mounted(ctx, fs_file):
-        changes.insert(0, attaching(entry, mkmnt=True))
+    is_mountable = fs_file[:1] == "/" and fs_vfstype != "swap" and "noauto" not in fs_mntops.split(",")
+    if changes and mount and fs_mount and is_mountable and not mounting.is_mounted(ctx, entry.name):
+        changes.insert(0, attaching(ctx, entry, mkmnt=True))
     return Plan(*changes, settled=f"{fs_file} entry was already in {config}.")
 
 
@@ -84,11 +102,12 @@ def fstab_absent(
     return Plan(*changes, settled=f"{fs_file} entry is already missing in {config}.")
 
 
-def attaching(entry: Entry, mkmnt: bool, user: str | None = None) -> Change:
+def attaching(ctx: ReadContext, entry: Entry, mkmnt: bool, user: str | None = None) -> Change:
+    folders = ctx.files.missing_folders(entry.name) if mkmnt and not ctx.files.kind(entry.name) else []
     return Action(
         lambda ctx: mounting.mount(ctx, entry.name, entry.device, mkmnt, entry.fstype, entry.opts, user),
         would=Report(f"{entry.name} would be mounted", {"mount": True}),
         done=Report("Target was successfully mounted", {"mount": True}),
-        footprint=Footprint(),
+        footprint=Footprint(writes=[Thing("dir", folder) for folder in folders]),
         reversal=Reversal(f"Unmount {entry.name}", "mount.umount", [entry.name], {"user": user}),
     )

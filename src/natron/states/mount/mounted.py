@@ -2,15 +2,30 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from typing import Any
 
 from natron.modules import mount as mounting
 from natron.modules.mount import FSTAB, Options
-from natron.sdk import AbsPath, Action, Change, Context, Footprint, Names, Plan, ReadContext, Report, Reversal, state
-from natron.states.mount._comparing import has_device, unmet_options
+from natron.sdk import (
+    AbsPath,
+    Action,
+    Change,
+    Context,
+    Footprint,
+    Irreversible,
+    Missing,
+    Names,
+    Plan,
+    ReadContext,
+    Report,
+    Reversal,
+    state,
+)
+from natron.states.mount._comparing import current_options, has_device, is_bind, unmet_options
 from natron.states.mount.fstab import attaching, persisting, purging
-from natron.system.settings.fstab import Entry, Fstab
+from natron.system.settings.fstab import Entry, Fstab, Mount
 
 _NO_REMOUNT = ("nfs", "cifs", "smb", "glusterfs", "fuse")
 """These take new options only when they are mounted afresh."""
@@ -53,7 +68,8 @@ def mounted(
             - opts: [noatime, nodev]
             - mkmnt: True
     """
-    want = Entry(device, os.path.normpath(name), fstype, opts, dump, pass_num)
+    want = Entry.given(device, os.path.normpath(name), fstype, opts, dump, pass_num)
+    name, opts = want.name, want.opts
     mounting.hide_password(ctx, opts)
     listing = persisting(ctx, config, want, match_on) if persist else []
     if not mount:
@@ -61,10 +77,10 @@ def mounted(
     patterns = [device_name_regex] if isinstance(device_name_regex, str) else device_name_regex or []
     changes: list[Change] = []
     if (have := mounting.mounts(ctx).get(os.path.realpath(name))) is None:
-        changes = [attaching(want, mkmnt, user)]
+        changes = [attaching(ctx, want, mkmnt, user)]
     elif not has_device(ctx, have, want, patterns):
         reason = f"Forced unmount because devices don't match. Wanted: {device}, current: {have.device}"
-        changes = [_detaching(name, user, reason), attaching(want, mkmnt, user)]
+        changes = [_detaching(name, have, user, reason), attaching(ctx, want, mkmnt, user)]
     else:
         ignored = [*(extra_mount_invisible_options or ()), *(extra_mount_invisible_keys or ()), *(hidden_opts or ())]
         unmet = unmet_options(have, want, ignored)
@@ -74,30 +90,53 @@ def mounted(
             ]
         if unmet:
             names = ",".join(dict.fromkeys(each.partition("=")[0] for each in unmet))
-            changes = [_remounting(want, user, f"Forced remount because options ({names}) changed")]
-    on_watch = _remounting(want, user, "Remounted because a watched state changed")
+            changes = [_remounting(want, have, user, f"Forced remount because options ({names}) changed")]
+    on_watch = _remounting(want, None, user, "Remounted because a watched state changed")
     return Plan(*changes, *listing, settled="Target was already mounted", on_watch=on_watch)
 
 
-def _remounting(want: Entry, user: str | None, reason: str) -> Change:
+def _remounting(want: Entry, have: Mount | None, user: str | None, reason: str) -> Change:
+    """`have` is the mount whose options are to change, if any are."""
+
     def remount(ctx: Context) -> None:
         if want.fstype.startswith(_NO_REMOUNT):
             mounting.umount(ctx, want.name, user=user)
         mounting.remount(ctx, want.name, want.device, False, want.fstype, want.opts, user)
 
     changes = {"umount": reason}
+    undo: Reversal | Irreversible = Irreversible("The kernel does not show all the options that a remount replaces")
+    if have and not want.fstype.startswith(_NO_REMOUNT):
+        opts = "bind," * is_bind(want) + current_options(have) if have.number else ",".join(have.opts)
+        undo = Reversal(
+            f"Remount {want.name} as it was", "mount.remount", [want.name, want.device], {"opts": opts, "user": user}
+        )
     return Action(
         remount,
         would=Report(f"{want.name} would be remounted", changes),
+        reversal=undo,
         done=Report(f"{want.name} remounted", changes),
     )
 
 
-def _detaching(name: str, user: str | None, reason: str | bool) -> Change:
+def _detaching(name: str, have: Mount, user: str | None, reason: str | bool) -> Change:
+    undo: Reversal | Irreversible
+    if have.fstype in ("tmpfs", "ramfs"):
+        undo = Irreversible(f"What a {have.fstype} holds is lost when it is unmounted")
+    elif (
+        have.root != "/"
+        or have.fstype.startswith(_NO_REMOUNT)
+        or not os.path.exists(have.device)
+        or have.device.startswith("/dev/loop")
+    ):
+        undo = Irreversible(f"The kernel does not show how {name} was mounted")
+    else:
+        how = {"fstype": have.fstype, "opts": ",".join(have.opts + have.superopts[1:]), "user": user}
+        undo = Reversal(f"Mount {have.device} at {name} again", "mount.mount", [name, have.device], how)
     return Action(
         lambda ctx: mounting.umount(ctx, name, user=user),
         would=Report(f"{name} would be unmounted", {"umount": reason}),
         done=Report("Target was successfully unmounted", {"umount": reason}),
+        reversal=undo,
     )
 
 
@@ -110,11 +149,22 @@ def unmounted(
     persist: bool = False,
     user: str | None = None,
 ) -> Plan:
-    """Keep nothing mounted at `name`. `persist` also removes its entry, if it is for `device` or none is given."""
-    changes = [_detaching(name, user, True)] if mounting.is_mounted(ctx, name) else []
+    """Keep nothing, or else not `device`, mounted at `name`. `persist` also removes its entry."""
+    entry = Entry.given(device or "", name, "")
+    have, changes = mounting.mounts(ctx).get(os.path.realpath(entry.name)), []
+    if have and (not device or _is_from(ctx, have, entry)):
+        changes.append(_detaching(entry.name, have, user, True))
     return Plan(
         *changes, *(purging(ctx, config, name, device) if persist else ()), settled="Target was already unmounted"
     )
+
+
+def _is_from(ctx: ReadContext, have: Mount, entry: Entry) -> bool:
+    opts = "bind" if os.path.isdir(entry.device) and entry.device[0] == "/" else ""
+    try:
+        return entry.device == have.fstype or has_device(ctx, have, entry._replace(opts=opts), [])
+    except Missing:
+        return False
 
 
 @state("mount.swap")
@@ -130,7 +180,17 @@ def swap(ctx: ReadContext, name: str, persist: bool = True, config: AbsPath = FS
                 reversal=Reversal(f"Stop swapping to {name}", "mount.swapoff", [name]),
             )
         )
-    entry = Entry(name, "none", "swap", "defaults" if ctx.grains["kernel"] == "Linux" else "sw")
-    if persist and not Fstab(ctx.files.read_bytes(config)).matching(entry):
+    entry = Entry.given(name, "none", "swap")
+    if persist and not _lists_swap(ctx, config, entry):
         changes += persisting(ctx, config, entry)
     return Plan(*changes, settled=f"Swap {name} already active")
+
+
+def _lists_swap(ctx: ReadContext, config: str, entry: Entry) -> bool:
+    """Whether fstab has this swap area under any of its names, such as its UUID."""
+    path = mounting.device_path(ctx, entry.device)
+    for each in Fstab(ctx.files.read_bytes(config)).entries.values():
+        with contextlib.suppress(Missing):
+            if each.fstype == "swap" and mounting.device_path(ctx, each.device.replace('"', "")) == path:
+                return True
+    return False

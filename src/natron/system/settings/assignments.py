@@ -1,4 +1,4 @@
-"""Files of `key=value` lines, such as sysctl.conf, locale.conf and loader.conf."""
+"""Files of `key=value` lines, as the shell reads them, such as locale.conf and loader.conf."""
 
 from __future__ import annotations
 
@@ -7,7 +7,10 @@ import re
 from natron.errors import ArgumentError
 from natron.system.lines import TextFile
 
-_ASSIGNMENT = re.compile(r"(?P<lead>\s*(?:export\s+|-)?(?P<key>[^\s#;=]+)\s*=\s*)(?P<value>.*?)(?P<tail>\s+#.*|\s*)")
+_ASSIGNMENT = re.compile(
+    r"(?P<lead>\s*(?:export\s+)?(?P<key>[^\s#;=]+)\s*=(?:\s+(?=[^\s#]))?)"
+    r"""(?P<value>(?:"(?:\\.|[^"\\])*"|'[^']*')?.*?)(?P<tail>\s+#.*|\s*)"""
+)
 
 
 def one_line(what: str, text: str) -> str:
@@ -24,19 +27,19 @@ def _plain(value: str) -> str:
 
 def read_assignments(data: bytes | None) -> dict[str, str]:
     """The last value of each key, unquoted and with single spaces."""
-    matches = filter(None, map(_ASSIGNMENT.fullmatch, TextFile(data).lines))
+    matches = filter(None, map(_ASSIGNMENT.fullmatch, TextFile.for_unix(data).lines))
     return {match["key"]: _plain(match["value"]) for match in matches}
 
 
-def with_assignment(data: bytes | None, key: str, value: str, separator: str = "=") -> bytes:
+def with_assignment(data: bytes | None, key: str, value: str) -> bytes:
     """The file with `key` set wherever it is assigned, or else at the end."""
     one_line(f"The value of {key}", value)
-    file = TextFile(data)
+    file = TextFile.for_unix(data)
     lines: list[str] = []
     for line in file.lines:
         match = _ASSIGNMENT.fullmatch(line)
         stale = match and match["key"] == key and _plain(match["value"]) != _plain(value)
         lines.append(line.changed(match["lead"] + value + match["tail"]) if match and stale else line)
     if key not in read_assignments(data):
-        lines.append(f"{key}{separator}{value}")
+        lines.append(f"{key}={value}")
     return file.render(lines)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Collection
 from typing import NamedTuple
 
 from natron.errors import ArgumentError, Missing
@@ -16,6 +17,7 @@ FIELDS = {"minute": (0, 59), "hour": (0, 23), "daymonth": (1, 28), "month": (1, 
 """The time fields, each with the range that `random` draws from."""
 _IDENTIFIER, _DISABLED = "SALT_CRON_IDENTIFIER:", "#DISABLED#"
 _JOB = re.compile(rf"({_DISABLED})?\s*(@\w+|[\d*~]\S*(?:\s+\S+){{4}})\s+(\S.*)")
+_COMMENTED_JOB = re.compile(r"#+\s*(?:@(?:reboot|\w+ly|midnight)|(?:[\d*~][\d*~,/-]*\s+){3}\S+\s+\S+)\s+\S")
 _VARIABLE = re.compile(r"\s*([^\s#=@*]+)\s*=\s*(.*)")
 
 
@@ -55,9 +57,13 @@ class Crontab:
         return range(self._start or len(self._lines), len(self._lines))
 
     def jobs(self) -> list[tuple[slice, Job]]:
-        """Each job with the lines that it takes: its own and the comments right above."""
+        """Each job with the lines that it takes: its own and the comments right above.
+
+        A job that was commented out by hand is no such comment, and keeps those above it and their identifier.
+        """
         found = []
         notes: list[str] = []
+        is_named = False
         for at in self._managed():
             line = self._lines[at].strip()
             if match := _JOB.fullmatch(line):
@@ -65,7 +71,12 @@ class Crontab:
                 name = identifier.partition("\n")[0].strip()
                 job = Job(tuple(match[2].split()), match[3], name or None, comment.strip() or None, bool(match[1]))
                 found.append((slice(at - len(notes), at + 1), job))
-            notes = [*notes, line[1:].removeprefix(" ")] if line.startswith("#") and not match else []
+            if match or not line.startswith("#") or (_COMMENTED_JOB.match(line) and _IDENTIFIER not in line):
+                notes, is_named = [], False
+                continue
+            if _IDENTIFIER in line:
+                notes, is_named = [] if is_named else notes, True
+            notes.append(line[1:].removeprefix(" "))
         return found
 
     def variables(self) -> list[tuple[int, str, str]]:
@@ -80,11 +91,17 @@ class Crontab:
             (span, job) for span, job in jobs if job.cmd == cmd.strip() and job.identifier in (None, job.cmd)
         ]
 
-    def set_job(self, job: Job) -> str:
-        """Give `new`, `updated` or `present`. A time of `random` and a comment of None keep what is there."""
+    def set_job(self, job: Job, taken: Collection[tuple[str, ...]] = ()) -> str:
+        """Give `new`, `updated` or `present`. A time of `random` and a comment of None keep what is there.
+
+        `taken` are the times at which the same command is wanted too, so jobs with those are not this one.
+        """
         cmd = one_line("A cron command", job.cmd.strip())
         identifier = one_line("A cron identifier", (job.identifier or "").strip()) or None
-        span, old = next(iter(self.matching(cmd, identifier)), (None, None))
+        found = self.matching(cmd, identifier)
+        own = [each for each in found if _fits(job.when, each[1].when)]
+        free = [each for each in found if not any(_fits(when, each[1].when) for when in taken)]
+        span, old = next(iter([each for each in own if each in free] or own or free), (None, None))
         comment = old.comment if old and job.comment is None else job.comment
         comment = "\n".join(line.rstrip() for line in (comment or "").strip().split("\n")) or None
         job = Job(_settle(job.when, old.when if old else ()), cmd, identifier, comment, job.commented)
@@ -92,8 +109,13 @@ class Crontab:
             raise ArgumentError(f"'{job.lines()[-1]}' is not a time and a command that cron can read")
         if job == old:
             return "present"
-        if span:
-            self._lines[span] = job.lines()
+        if [read for _, read in Crontab("\n".join([MARKER, *job.lines()])).jobs()] != [job]:
+            raise ArgumentError(f"A job's comment may not look like a job, or hold {_IDENTIFIER}")
+        if span and old:
+            if job.lines()[:-1] == old.lines()[:-1]:
+                self._lines[span.stop - 1] = job.lines()[-1]
+            else:
+                self._lines[span] = job.lines()
             return "updated"
         self._mark()
         if (
@@ -134,6 +156,13 @@ class Crontab:
     def _mark(self) -> None:
         if self._start is None:
             self._lines.append(MARKER)
+
+
+def _fits(wanted: tuple[str, ...], when: tuple[str, ...]) -> bool:
+    return len(wanted) == len(when) and all(
+        have.isdecimal() if want.lower().startswith("random") else have == want.strip()
+        for want, have in zip(wanted, when, strict=True)
+    )
 
 
 def _settle(when: tuple[str, ...], old: tuple[str, ...]) -> tuple[str, ...]:

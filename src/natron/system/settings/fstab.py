@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from natron.errors import ArgumentError
-from natron.system.lines import TextFile
+from natron.system.lines import TextFile, decode, encode
 
 _BY_DEVICE = ("swap", "ignore")
+_BSD_TYPES = frozenset(["rw", "ro", "rq", "sw", "xx"])
 
 
 def unescape(field: str) -> str:
-    return re.sub(r"\\([0-3][0-7]{2})", lambda match: chr(int(match[1], 8)), field)
+    if "\\" not in field:
+        return field
+    return decode(re.sub(rb"\\([0-3][0-7]{2})", lambda match: bytes([int(match[1], 8)]), encode(field)))
 
 
 def _escape(field: str) -> str:
@@ -31,8 +35,20 @@ class Entry(NamedTuple):
 
     @classmethod
     def parse(cls, line: str) -> Entry | None:
-        fields = re.split(r"(?:^|[ \t])#", line)[0].split()
+        fields = re.findall(r"[^ \t]+", re.split(r"(?:^|[ \t])#", line)[0])
         return cls(*map(unescape, fields[:6])) if len(fields) >= 3 else None
+
+    @classmethod
+    def given(
+        cls, device: str, name: str, fstype: str, opts: str = "defaults", dump: str = "0", pass_num: str = "0"
+    ) -> Entry:
+        """From arguments, where a space may be written as it is or as in the file: `\\040`."""
+        if not sys.platform.startswith("linux") and _BSD_TYPES.isdisjoint(opts.split(",")):
+            # FreeBSD skips a line that has none of these, and knows no `defaults`.
+            opts = ",".join(
+                ["sw" if fstype == "swap" else "rw", *(each for each in opts.split(",") if each != "defaults")]
+            )
+        return cls(unescape(device), unescape(name), fstype, unescape(opts), dump, pass_num)
 
     def key(self, fields: Sequence[str]) -> list[object]:
         """These fields, without what makes no difference: a closing slash, quotes, and the order of options."""
@@ -44,7 +60,7 @@ class Fstab:
     """Entries are edited in place, field by field."""
 
     def __init__(self, data: bytes | None) -> None:
-        self._file = TextFile(data)
+        self._file = TextFile.for_unix(data)
         self._lines = self._file.lines
         self.entries = {at: entry for at, line in enumerate(self._lines) if (entry := Entry.parse(line))}
 
@@ -62,10 +78,11 @@ class Fstab:
             raise ArgumentError("An entry of fstab cannot have an empty field")
         lines: list[str] = [*self._lines]
         if not (found := self.matching(wanted, match_on)):
-            return "new", self._file.render([*lines, "\t".join(map(_escape, wanted))])
+            lines.insert(self._place(wanted), "\t".join(map(_escape, wanted)))
+            return "new", self._file.render(lines)
         if wanted.key(Entry._fields) in [entry.key(Entry._fields) for entry in found.values()]:
             return "present", self._file.render(lines)
-        line = self._lines[at := max(found)]
+        line = self._lines[at := max(found, key=lambda at: (found[at].key(["device"]) == wanted.key(["device"]), at))]
         body, comment = re.split(r"(?=[ \t]#)|$", line, maxsplit=1)
         gaps = [*re.findall(r"(\s*)\S+", body), *"\t" * 6]
         lines[at] = line.changed(
@@ -73,9 +90,23 @@ class Fstab:
         )
         return "change", self._file.render(lines)
 
+    def _place(self, wanted: Entry) -> int:
+        """The end of the file, or before any mount point that the new one would cover if it were mounted later."""
+        folder = os.path.normpath(wanted.name).rstrip("/") + "/"
+        at = min((at for at, entry in self.entries.items() if entry.name.startswith(folder)), default=None)
+        if at is None or any(
+            wanted.device.startswith(f"{entry.name.rstrip('/')}/")
+            for later, entry in self.entries.items()
+            if later >= at and entry.name != "/"
+        ):
+            return len(self._lines)
+        while at and self._lines[at - 1].lstrip().startswith("#") and at > min(self.entries):
+            at -= 1
+        return at
+
     def without(self, name: str, device: str | None) -> bytes | None:
         """The file without a mount point's entries, or None if it has none."""
-        fields, unwanted = ["name", "device"] if device else ["name"], Entry(device or "", name, "")
+        fields, unwanted = ["name", "device"] if device else ["name"], Entry.given(device or "", name, "")
         found = self.matching(unwanted, fields)
         return self._file.render(line for at, line in enumerate(self._lines) if at not in found) if found else None
 

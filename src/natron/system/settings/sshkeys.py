@@ -14,10 +14,10 @@ from natron.errors import ArgumentError
 from natron.system.lines import TextFile
 from natron.system.settings.assignments import one_line
 
-_TYPE = r"(?:ssh|ecdsa|sk)-[\w@.-]+"
+_TYPE = r"(?:ssh|ecdsa|sk|rsa-sha2|webauthn)-[\w@.-]+"
 _KEY = r"[A-Za-z0-9+/]+=*"
-_QUOTED = r'"(?:\\.|[^"\\])*"'
-_AUTHORIZED = re.compile(rf'\s*(?:((?:{_QUOTED}|[^\s"#])+)\s+)??({_TYPE})\s+({_KEY})(?:\s+(.*?))?\s*')
+_QUOTED = r'"(?:\\"|[^"])*+"'  # To sshd, a backslash escapes nothing but a quote.
+_AUTHORIZED = re.compile(rf'\s*(?:((?:{_QUOTED}|[^\s"#])++)\s+)??({_TYPE})\s+({_KEY})(?:\s+(.*?))?\s*', re.ASCII)
 _KNOWN = re.compile(rf"\s*([^\s#@]\S*)\s+({_TYPE})\s+({_KEY})(?:\s.*)?")
 _SHORT_TYPES = {
     "rsa": "ssh-rsa",
@@ -87,7 +87,7 @@ class AuthorizedKey(NamedTuple):
         """From a whole line, or a bare key with or without a comment. What the text says wins over the arguments."""
         text = one_line("An SSH key", text.strip())
         key = cls.parse(text)
-        if key is None and not re.search(rf"(^|\s){_TYPE}(\s|$)", text):
+        if stated_type(text.partition(" ")[0]) or not (key or re.search(rf"(^|\s){_TYPE}(\s|$)", text)):
             key = cls.parse(f"{full_type(enc)} {text}")
         if key is None or "PRIVATE KEY" in text:
             raise ArgumentError("Invalid public ssh key, most likely has spaces or invalid syntax")
@@ -106,14 +106,14 @@ class AuthorizedKey(NamedTuple):
 
 
 def authorized_keys(data: bytes | None) -> list[AuthorizedKey]:
-    return [key for line in TextFile(data).lines if (key := AuthorizedKey.parse(line))]
+    return [key for line in TextFile.for_unix(data).lines if (key := AuthorizedKey.parse(line))]
 
 
 def with_authorized(
     data: bytes | None, wanted: Sequence[AuthorizedKey], drop: Callable[[str], bool] = lambda key: False
 ) -> bytes:
     """The file with each wanted key once, in its old place if it had one, and without others that `drop` picks."""
-    file = TextFile(data)
+    file = TextFile.for_unix(data)
     pending = {key.key: key for key in wanted}
     managed = set(pending)
     lines: list[str] = []
@@ -150,6 +150,8 @@ class HostKey(NamedTuple):
 
 def host_label(hostname: str, port: int | None) -> str:
     """The name that ssh looks up."""
+    if "," in hostname:
+        raise ArgumentError(f"{hostname!r} is not one host name", hint="Give several with 'names'")
     return hostname.lower() if port in (None, 22) else f"[{hostname.lower()}]:{port}"
 
 
@@ -160,17 +162,17 @@ def hashed(host: str, salt: bytes | None = None) -> str:
 
 
 def host_keys(data: bytes | None, host: str) -> list[HostKey]:
-    return [key for line in TextFile(data).lines if (key := HostKey.parse(line)) and key.is_for(host)]
+    return [key for line in TextFile.for_unix(data).lines if (key := HostKey.parse(line)) and key.is_for(host)]
 
 
 def with_host_keys(data: bytes | None, host: str, keys: Sequence[HostKey]) -> bytes:
     """The file with these keys in place of the host's others of their types; with none, without the host."""
-    file = TextFile(data)
+    file = TextFile.for_unix(data)
     types = {key.enc for key in keys}
     lines: list[str] = []
     for line in file.lines:
         old = HostKey.parse(line)
-        if not old or not old.is_for(host) or (types and old.enc not in types):
+        if not old or not old.is_for(host) or (types and (stated_type(old.key) or old.enc) not in types):
             lines.append(line)
         elif others := [name for name in old.hostname.split(",") if name.lower() != host and name[:1] != "|"]:
             lines.append(line.changed(line.replace(old.hostname, ",".join(others), 1)))

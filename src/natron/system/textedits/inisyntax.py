@@ -6,6 +6,7 @@ that value. To git, Samba, systemd, MySQL and PHP, indentation means nothing. Th
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -120,7 +121,7 @@ class Syntax:
         meant = [line for line in lines if line.strip() and not _is_comment(line)]
         self._indents_options = any(
             above[0] == "[" and line[0].isspace() and _HEADER.fullmatch(above)
-            for above, line in zip(meant, meant[1:], strict=False)
+            for above, line in itertools.pairwise(meant)
         )
         sections, at = [Section(None, [])], 0
         while at < len(lines):
