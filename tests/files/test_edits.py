@@ -1,5 +1,7 @@
 """Edits in place change what was asked and no other byte."""
 
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -30,10 +32,30 @@ EDITS = [
     ("[s]\na=1\n", "ini.options_present", {"sections": {"t": {"b": 2}}}, "[s]\na=1\n\n[t]\nb = 2\n"),
     ("[s]\na=1\nb=2\n", "ini.options_absent", {"sections": {"s": ["a"]}}, "[s]\nb=2\n"),
     ("[s]\na=1\n[t]\nb=2\n", "ini.sections_absent", {"sections": ["s"]}, "[t]\nb=2\n"),
+    ("[s]\nskip-grant\nb=2\n", "ini.options_absent", {"sections": {"s": ["skip-grant"]}}, "[s]\nb=2\n"),
+    ("[s]\nurl: /?a=1\n", "ini.options_present", {"sections": {"s": {"url": "/"}}}, "[s]\nurl: /\n"),
+    ("[s]\na = x \\\n-v\nb=2\n", "ini.options_absent", {"sections": {"s": ["a"]}}, "[s]\nb=2\n"),
+    ("[s]\na = C:\\\nb=2\n", "ini.options_absent", {"sections": {"s": ["a"]}}, "[s]\nb=2\n"),
+    ("#a\nab\n", "file.append", {"text": "a", "ignore_whitespace": False}, "#a\nab\na\n"),
+    ("1 1a\nk=v\n", "file.append", {"text": ["11 a", "k = v"]}, "1 1a\nk=v\n11 a\n"),
+    ("a 1\nb\na 2\n", "file.line", {"mode": "delete", "match": "^a"}, "b\n"),
+    ("10.1\n10.10\n", "file.line", {"mode": "delete", "content": "10.1"}, "10.10\n"),
+    ("x\na || b\n", "file.line", {"mode": "delete", "content": "a || b"}, "x\n"),
+    ("o 1\no 2\n", "file.line", {"mode": "replace", "match": "^o", "content": "n"}, "n\nn\n"),
+    ("a=1\n", "file.line", {"mode": "replace", "match": "^a=", "content": "#\na=2"}, "#\na=2\n"),
+    ("[main]\nname\n", "file.line", {"mode": "ensure", "after": "[main]", "content": "x"}, "[main]\nx\nname\n"),
+    ("##a\n", "file.uncomment", {"regex": ".*a"}, "a\n"),
+    ("<\nmine\n<\nold\n>\n", "file.blockreplace", {**MARKS, "content": "1"}, "<\nmine\n<\n1\n>\n"),
+    ("  # <\nold\n  # >\n", "file.blockreplace", {**MARKS, "content": "1"}, "  # <\n1\n  # >\n"),
+    ("  a  = 1\nab=1\n", "file.keyvalue", {"key": "a", "value": 2}, "  a  = 2\nab=1\n"),
+    ("a\t1\n", "file.keyvalue", {"key": "a", "value": 2, "separator": " "}, "a\t2\n"),
+    ("#a=0\na=1\n", "file.keyvalue", {"key": "a", "value": 2, "uncomment": "#"}, "#a=0\na=2\n"),
+    ("a 1\nMatch x\n a 3\n", "file.keyvalue", {"key": "a", "value": 2, "separator": " "}, "a 2\nMatch x\n a 3\n"),
 ]
 SAVED_AS = {
     "plain": str.encode,
     "crlf with bom": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "cr": lambda text: text.replace("\n", "\r").encode(),
     "utf-16": lambda text: text.encode("utf-16"),
 }
 
@@ -61,6 +83,9 @@ def test_a_backup_is_as_private_as_the_file_and_hard_links_survive(sandbox, give
     [
         ("file.blockreplace", MARKS, "Unterminated"),
         ("file.line", {"mode": "insert", "content": "x", "after": "a"}, "lines 2, 3"),
+        ("file.keyvalue", {"key": "k", "value": "1\n2", "append_if_not_found": True}, "one line"),
+        ("ini.options_present", {"sections": {"s": {"k": "1\n#2"}}}, "something else"),
+        ("file.blockreplace", {"content": blocks.START, "append_if_not_found": True}, "may not hold"),
         ("file.comment", {"regex": "nope"}, "not found"),
         ("file.append", {"text": {"key": "value"}}, "Quote"),
         ("file.replace", {"pattern": "a", "repl": r"c:\x"}, "backslash_literal"),
@@ -82,6 +107,65 @@ def test_a_patch_applies_whole_or_not_at_all(sandbox, given_files, converge, tre
     given_files({"f/b": b"old\n"})
     converge("file.patch", source="salt://p", strip=1)
     assert tree() == {"f": None, "f/a": b"new\n", "f/b": b"new\n"}
+
+
+def test_a_rejected_patch_names_the_reject_file(sandbox, given_files, tree):
+    sandbox.write("states/p", "--- f\n+++ f\n@@ -1 +1 @@\n-old\n+new\n")
+    given_files({"f": b"other\n"})
+    result = sandbox.state("file.patch", sandbox.work / "f", source="salt://p", reject_file=f"{sandbox.work}/rej")
+    assert result["comment"].endswith(f"to file {sandbox.work}/rej") and b"+new" in tree()["rej"]
+
+
+def test_a_patch_finds_a_file_whose_name_git_has_quoted(sandbox, given_files, converge, tree):
+    sandbox.write("states/p", '--- "a/caf\\303\\251"\n+++ "b/caf\\303\\251"\n@@ -1 +1 @@\n-old\n+new\n')
+    given_files({"f/café": b"old\n"})
+    converge("file.patch", source="salt://p", strip=1)
+    assert tree()["f/café"] == b"new\n"
+
+
+def settled(sandbox, states):
+    """The file `f` after these states, which must have nothing to do the second time."""
+    sls = "".join(
+        f"{name}: {{{function}: {json.dumps([{key: value} for key, value in arguments.items()])}}}\n"
+        for name, (function, arguments) in states.items()
+    )
+    assert all(each["result"] for each in sandbox.apply(sls).values())
+    assert all(each["result"] and not each["changes"] for each in sandbox.apply(sls).values())
+    return (sandbox.work / "f").read_text()
+
+
+@pytest.mark.parametrize("names", [("app", "app2"), ("app-db", "app"), ("app two", "app")])
+def test_blocks_whose_markers_start_alike_each_keep_their_own_accumulators(sandbox, names):
+    path, states = str(sandbox.write("work/f", b"")), {}
+    for name in names:
+        marks = {"marker_start": f"# {name}", "marker_end": f"# end {name}", "append_if_not_found": True}
+        states[name] = "file.blockreplace", {"name": path, **marks}
+        states[f"for {name}"] = "file.accumulated", {"filename": path, "text": name, "require_in": [{"file": name}]}
+    assert settled(sandbox, states) == "".join(f"# {name}\n{name}\n# end {name}\n" for name in names)
+
+
+@pytest.mark.parametrize("place", [{"after": "top"}, {"before": "top"}, {"location": "end"}, {"location": "start"}])
+def test_two_lines_that_want_the_same_place_are_each_added_once(sandbox, place):
+    path = str(sandbox.write("work/f", b"top\n"))
+    states = {word: ("file.line", {"name": path, "mode": "insert", "content": word, **place}) for word in "ab"}
+    assert sorted(settled(sandbox, states).split()) == ["a", "b", "top"]
+
+
+@pytest.mark.parametrize("size", [1, 50_000])
+@pytest.mark.parametrize("save", SAVED_AS.values(), ids=SAVED_AS)
+def test_the_append_function_writes_as_the_file_was_saved(sandbox, save, size):
+    path = sandbox.write("work/f", save("old\n" * size + "last"))
+    sandbox.call("file.append", str(path), "a\nb")
+    assert path.read_bytes() == save("old\n" * size + "last\na\nb\n")
+
+
+@pytest.mark.parametrize("by_state", [False, True])
+def test_an_append_does_not_cut_off_the_files_writer(sandbox, by_state):
+    path = sandbox.write("work/log", b"before\n")
+    with path.open("a") as daemon:
+        sandbox.state("file.append", path, text="new") if by_state else sandbox.call("file.append", str(path), "new")
+        daemon.write("after\n")
+    assert path.read_text() == "before\nnew\nafter\n"
 
 
 PIECES = [b"a", b"b=1", b" ", b"#", b"[s]", b"\xe9", b"\xc3\xa9", b"\0", b"\x0c", b"\r", b"\n", b"\r\n"]

@@ -103,7 +103,7 @@ def contents(ctx: ReadContext, device: str) -> tuple[str, str]:
 
 def refuse_to_erase(device: str, held: str) -> None:
     if held:
-        raise CommandError(f"{device} holds {held}", hint="If this is the right device, force=True erases it")
+        raise CommandError(f"{device} already holds {held}", hint="If this is the right device, force=True erases it")
 
 
 @function("disk.format", exclusive=True)

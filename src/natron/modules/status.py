@@ -198,8 +198,12 @@ def netstats(ctx: ReadContext) -> dict[str, Any]:
 @function("status.w", read_only=True)
 def w(ctx: ReadContext) -> list[dict[str, str]]:
     """Describe who is logged in, and what they are doing."""
-    _, heading, *lines = ctx.query(["w"]).check("list the users").stdout.splitlines()
+    listing = ctx.query(["w"]).check("list the users").stdout.splitlines()
+    heading, *lines = listing if listing[0].startswith("USER") else listing[1:]  # BusyBox's has no line of uptime.
     keys = [key.rstrip("@").lower() for key in heading.split()]
+    if keys[-2:] == ["time", "host"]:  # BusyBox's time has spaces, as in Nov 27 10:00:00.
+        rows = (line.split() for line in lines)
+        return [dict(zip(keys, [*row[:3], " ".join(row[3:6]), " ".join(row[6:])], strict=False)) for row in rows]
     return [dict(zip(keys, line.split(None, len(keys) - 1), strict=False)) for line in lines]
 
 

@@ -132,7 +132,8 @@ def diff_texts(old: str, new: str, names: tuple[str, str] = ("", "")) -> str:
 
 
 def diff_files(old: TextFile, new: TextFile) -> str:
-    return diff_texts(*(file.plain if file.newline == "\r" else file.text for file in (old, new)))
+    before, after = (file.plain if file.newline == "\r" else file.text for file in (old, new))
+    return diff_texts(before, after)
 
 
 def diff_bytes(old: bytes, new: bytes, names: tuple[str, str] = ("", "")) -> str:

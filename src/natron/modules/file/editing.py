@@ -16,6 +16,8 @@ from natron.system.shell import Done
 from natron.system.textedits import blocks, patterns
 from natron.system.textedits.single_lines import edit_line
 
+_SAMPLE = 1 << 16
+
 
 def _edit(
     ctx: Context,
@@ -48,11 +50,22 @@ def _lines(positional: tuple[Any, ...], named: Any) -> list[str]:
     return [str(line) for line in given]
 
 
+def _ends_of(ctx: Context, path: str) -> TextFile:
+    """Enough of a file to tell its encoding, its line ends and whether its last line has one. A log may be huge."""
+    entry = ctx.files.inspect(path)
+    if entry and entry.kind == "file" and entry.size > 2 * _SAMPLE:
+        with open(path, "rb") as file:
+            if (head := file.read(_SAMPLE))[:1] < b"\xfe":  # UTF-16 cannot be cut just anywhere.
+                file.seek(-_SAMPLE, os.SEEK_END)
+                return TextFile(head + file.read(_SAMPLE))
+    return TextFile(ctx.files.read_bytes(path))
+
+
 @function("file.append", exclusive=True)
 def append(ctx: Context, path: Path, *lines: Any, args: Any = None) -> str:
     """Add lines to the end of a file. Give lines that hold `=` as the list `args`."""
     new = _lines(lines, args)
-    _edit(ctx, path, lambda file: file.render([*file.lines, *new]), create=True)
+    ctx.files.append(path, _ends_of(ctx, path).ending(new))
     return f'Wrote {len(new)} lines to "{path}"'
 
 
@@ -302,9 +315,10 @@ def patch(
 ) -> dict[str, Any]:
     """Run the `patch` program on a file or in a directory, and give its output and exit status."""
     words = shlex.split(options) + (["--dry-run"] if dry_run else [])
-    if not any(word.startswith(("-r", "--reject-file")) for word in words):
+    is_gnu = "GNU" in ctx.run(["patch", "--version"]).stdout  # BusyBox's has no rejects, and FreeBSD's needs a file.
+    if is_gnu and not any(word.startswith(("-r", "--reject-file")) for word in words):
         words.append("--reject-file=-")
-    target = ["-d" if os.path.isdir(originalfile) else "--", originalfile]
-    done = ctx.run(["patch", "--forward", *words, "-i", os.path.abspath(patchfile), *target])
+    folder, target = (originalfile, []) if os.path.isdir(originalfile) else (None, ["--", originalfile])
+    done = ctx.run(["patch", "-N", *words, "-i", os.path.abspath(patchfile), *target], cwd=folder)
     ctx.retcode = ctx.retcode or done.retcode
     return as_result(done)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Callable
 from typing import Any
@@ -162,15 +163,23 @@ def _add(
     ctx: ReadContext, name: str, lacking: Callable[[TextFile], list[str]], at_end: bool, makedirs: bool, show: bool
 ) -> Plan:
     editing = Editing(ctx, name, may_be_absent=True)
+    lacking = functools.cache(lacking)
+    if not lacking(editing.file):
+        return Plan(settled=f"File {name} is in correct state")
+
+    def edit(file: TextFile) -> bytes:
+        if at_end:
+            return file.render_text(file.text) + file.ending(lacking(file))
+        return file.render_text(file.newline.join([*lacking(file), file.text]))
+
     change = editing.change(
-        lambda file: file.render([*file.lines, *lacking(file)] if at_end else [*lacking(file), *file.lines]),
+        edit,
         would=f"File {name} is set to be updated",
         done=f"{'Appended' if at_end else 'Prepended'} {len(lacking(editing.file))} lines",
         diff=(_spaced_diff if at_end else diff_files) if show else lambda old, new: HIDDEN,
         first=make_folders(ctx.files, os.path.dirname(editing.path)) if makedirs else (),
     )
-    if change is None:
-        return Plan(settled=f"File {name} is in correct state")
+    assert change
     if editing.old is None:
         change.would = Report(f"File {name} is set to be created", {"new": name})
     return Plan(change)

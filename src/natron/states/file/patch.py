@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+import re
 import shlex
 import tempfile
 from typing import Any
@@ -15,6 +17,7 @@ from natron.system.access import Access
 from natron.system.files import Files, read_content
 from natron.system.filesteps import Remove, Step, Write, make_folders
 from natron.system.lines import encode
+from natron.system.shell import Done
 
 _OWN_OPTIONS = ("-N", "--forward", "-r", "--reject-file", "-o", "--output", "-d", "--directory", "-i", "--input")
 
@@ -57,19 +60,20 @@ def patch(
                 copied[relative] = ctx.files.read_bytes(os.path.join(root, relative))
                 os.makedirs(os.path.dirname(copy := os.path.join(work, relative)), exist_ok=True)
                 Files().write_atomically(copy, copied[relative] or b"")
-        command, target = ["patch", "--no-backup-if-mismatch", *words], ["--", *only]
         rejects = os.path.join(scratch, "rejects")
-        undone = ctx.query([*command, "--dry-run", "-R", "-f", "-F0", *target], stdin=text, cwd=work)
-        fits = ctx.query([*command, "--dry-run", "-N", "-t", *target], stdin=text, cwd=work)
-        if undone.ok or (
-            not fits.ok and ctx.query([*command, "--dry-run", "-R", "-f", *target], stdin=text, cwd=work).ok
-        ):
+        quiet, exact, forward = _dialect(ctx, rejects)
+
+        def run(*more: str) -> Done:
+            return ctx.query(["patch", *quiet, *words, *more, "--", *only], stdin=text, cwd=work)
+
+        reverse = ["--dry-run", "-R", "-f"]
+        if run(*reverse, *exact).ok or (not run("--dry-run", *forward).ok and run(*reverse).ok):
             return Plan(settled="Patch was already applied")
-        done = ctx.query([*command, "-N", "-t", "-r", rejects, *target], stdin=text, cwd=work)
+        done = run(*forward)
         if not done.ok:
-            failure = Report(
-                f"Patch would not apply cleanly, no changes made\n{done.stdout}{done.stderr}".strip(), result=False
-            )
+            saved = f" -- saving rejects to file {reject_file}" if reject_file else ""
+            output = re.sub(r" ?-- ?saving rejects to .*", lambda _: saved, done.stdout + done.stderr)
+            failure = Report(f"Patch would not apply cleanly, no changes made\n{output}".strip(), result=False)
             if reject_file and (rejected := Files().read_bytes(rejects)):
                 return Plan(FileChange(ctx, [Write(reject_file, rejected)], would=failure, done=failure))
             return only_reports(failure, failure)
@@ -81,13 +85,24 @@ def patch(
     return Plan(FileChange(ctx, steps, would=would, done=Report("Patch successfully applied", changes)))
 
 
+def _dialect(ctx: ReadContext, rejects: str) -> tuple[list[str], list[str], list[str]]:
+    """This system's options for making no backups, for allowing no fuzz, and for going forward with no questions."""
+    done = ctx.query(["patch", "--version"])
+    if "BusyBox" in done.stderr:  # It makes no backups or rejects, has no fuzz, and never asks.
+        return [], [], []
+    return ["--no-backup-if-mismatch"] if "GNU" in done.stdout else ["-V", "none"], ["-F0"], ["-N", "-t", "-r", rejects]
+
+
 def _names_in(text: bytes) -> set[str]:
     """Every relative path that the patch could mean, however many folders are stripped."""
     names: set[str] = set()
-    for line in os.fsdecode(text).splitlines():
+    for line in os.fsdecode(text).split("\n"):
         for lead in ("--- ", "+++ ", "*** ", "Index: ", "rename from ", "copy from "):
             if line.startswith(lead):
-                label = line.removeprefix(lead).split("\t")[0].strip().strip('"')
+                label = line.removeprefix(lead).split("\t")[0].strip()
+                if label.startswith('"'):  # Git and GNU diff write a name that is not ASCII with C's escapes.
+                    with contextlib.suppress(UnicodeError):
+                        label = os.fsdecode(os.fsencode(label.strip('"')).decode("unicode_escape").encode("latin-1"))
                 for parts in (label.split("/"), label.partition(" ")[0].split("/")):
                     names.update("/".join(parts[depth:]) for depth in range(len(parts)) if ".." not in parts[depth:])
     return {
@@ -108,5 +123,8 @@ def _differences(ctx: ReadContext, work: str, root: str, copied: dict[str, bytes
         if entry.kind == "file" and (data := scratch.read_bytes(copy)) != copied.get(relative):
             path = ctx.files.resolve(os.path.join(root, relative))
             access = Access(mode=None if relative in copied else entry.mode)
-            steps += [*make_folders(ctx.files, os.path.dirname(path)), Write(path, data or b"", access)]
+            steps += [
+                *make_folders(ctx.files, os.path.dirname(path)),
+                Write(path, data or b"", access, keep_links=True),
+            ]
     return steps

@@ -4,20 +4,24 @@ from __future__ import annotations
 
 import base64
 import binascii
+import codecs
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from natron.data import serializers
 from natron.data.lookup import traverse
-from natron.data.merge import merge
+from natron.data.merge import deep_copy, merge_into
 from natron.sdk import AbsPath, ArgumentError, CommandError, Mode, NatronError, Plan, ReadContext, Report, state
 from natron.sdk.edits import Rewrite
+from natron.states.file import _merging
 from natron.states.file._keeping import Check, Keeping, locate
 from natron.states.file._sources import as_bytes, as_list
 from natron.system.access import Access
 from natron.system.files import hash_content
+from natron.system.lines import TextFile
 
 _NULL = "<_null_>"
+_TEXT_KEYS = ("json", "toml", "python", "plist")
 _USUAL_OPTIONS: dict[str, dict[str, Any]] = {
     "yaml": {"default_flow_style": False, "allow_unicode": False},
     "json": {"indent": 2, "separators": (",", ": "), "sort_keys": True},
@@ -71,19 +75,14 @@ def serialize(
         raise CommandError(f"Pillar {dataset_pillar} does not exist")
     form = (serializer or formatter or "yaml").lower()
 
-    old = None
+    if deserializer_opts and not merge_if_exists and ctx.state:
+        ctx.state.warn("deserializer_opts is ignored unless merge_if_exists is True.")
+
+    codec = _Codec(ctx, form, _options(serializer_opts), _options(deserializer_opts), encoding, encoding_errors)
     if merge_if_exists and have:
-        old = _read(ctx, form, path, encoding, _options(deserializer_opts))
-        if not isinstance(old, Mapping) or not isinstance(dataset, Mapping):
-            raise CommandError(f"merge_if_exists needs a mapping both in {name} and as the dataset")
-        dataset = merge(old, dataset, "recurse")
-    content = None
-    if old is None or dataset != old:
-        options = _USUAL_OPTIONS.get(form, {}) | _options(serializer_opts)
-        own = ctx._full.plugin("serializers", f"{form}.serialize")
-        content = own(dataset, **options) if own else serializers.serialize(form, dataset, **options)
-        if isinstance(content, str):
-            content = as_bytes(f"{content}\n", encoding, encoding_errors)
+        content, differences = codec.merged(path, dataset)
+    else:
+        content, differences = codec.written(dataset), None
 
     access, shown = Access(user, group, mode), show_changes and show_diff
     check = Check(check_cmd, tmp_dir, tmp_ext) if check_cmd else None
@@ -92,10 +91,8 @@ def serialize(
         return Plan(
             settled=f"File {name} is in the correct state", settled_in_test=f"The file {name} is in the correct state"
         )
-    if old is not None and content is not None and shown:
-        change.would = change.done = change.done._replace(
-            changes={**(change.done.changes or {}), "diff": _differences(old, dataset)}
-        )
+    if differences and shown and "diff" in (change.done.changes or {}):
+        change.would = change.done = change.done._replace(changes={**(change.done.changes or {}), "diff": differences})
     change.would = change.would._replace(comment=f"Dataset will be serialized and stored into {name}")
     return Plan(change)
 
@@ -135,24 +132,78 @@ def _options(given: Any) -> dict[str, Any]:
     return {key: value for item in as_list(given) for key, value in item.items()}
 
 
-def _read(ctx: ReadContext, form: str, path: str, encoding: str | None, options: dict[str, Any]) -> Any:
-    data = ctx.files.read_bytes(path) or b""
-    if not data.strip():
-        return {}
-    own = ctx._full.plugin("serializers", f"{form}.deserialize")
-    try:
-        text = data.decode(encoding) if encoding else data
-        value = own(text, **options) if own else serializers.deserialize(form, text, **options)
-    except (NatronError, UnicodeError, LookupError) as error:
-        raise CommandError(f"Failed to deserialize existing data in {path}: {error}") from None
-    return {} if value is None else value
+class _Codec(NamedTuple):
+    """One format, built in or the user's, with a state's options for it."""
+
+    ctx: ReadContext
+    form: str
+    writing: dict[str, Any]
+    reading: dict[str, Any]
+    encoding: str | None
+    encoding_errors: str
+
+    def written(self, dataset: Any) -> bytes:
+        text = self._text(dataset)
+        return as_bytes(f"{text}\n", self.encoding, self.encoding_errors) if isinstance(text, str) else text
+
+    def merged(self, path: str, dataset: Any) -> tuple[bytes | None, dict[Any, Any] | None]:
+        """The file with `dataset` merged in, or None if it holds that, and the old and new of each changed value."""
+        if not isinstance(dataset, Mapping):
+            raise CommandError("merge_if_exists needs a mapping as the dataset")
+        data, form = self.ctx.files.read_bytes(path) or b"", None if self._own("serialize") else self.form
+        if form == "configparser" and not self.reading and not self.writing:
+            new = _merging.edited_ini(data, dataset, self.encoding)
+            return new, _differences(_merging.ini_values(data, self.encoding), _merging.ini_values(new, self.encoding))
+        if form == "keyvalue":
+            new = _merging.edited_keyvalue(data, dataset, self.encoding, self.reading | self.writing)
+            return new, _differences(self._read(path, data), self._read(path, new))
+        if not isinstance(old := self._read(path, data), Mapping):
+            raise CommandError(f"merge_if_exists needs a mapping in {path}")
+        if form in _TEXT_KEYS:
+            dataset = _merging.with_text_keys(dataset)
+        merged = merge_into(deep_copy(old), deep_copy(dataset))  # What a YAML alias shares must not change with it.
+        if _merging.is_same(merged, old):
+            return None, None
+        text = self._text(merged)
+        if isinstance(text, str):
+            file = TextFile(data, self.encoding)
+            if form == "yaml" and old:
+                text = _merging.with_old_spellings(file.text, text, dataset, _USUAL_OPTIONS["yaml"] | self.writing)
+            text = f"{text}\n".replace("\n", "\r\n" if file.newline == "\r\n" else "\n")
+            text = as_bytes(text, self.encoding, self.encoding_errors)
+        return text, _differences(old, merged)
+
+    def _own(self, function: str) -> Any:
+        return self.ctx._full.plugin("serializers", f"{self.form}.{function}")
+
+    def _text(self, dataset: Any) -> Any:
+        options = _USUAL_OPTIONS.get(self.form, {}) | self.writing
+        if own := self._own("serialize"):
+            return own(dataset, **options)
+        try:
+            return serializers.serialize(self.form, dataset, **options)
+        except ArgumentError:
+            if self.form not in _TEXT_KEYS:
+                raise
+            return serializers.serialize(self.form, _merging.with_text_keys(dataset), **options)
+
+    def _read(self, path: str, data: bytes) -> Any:
+        if not data.removeprefix(codecs.BOM_UTF8).strip():
+            return {}
+        own = self._own("deserialize")
+        try:
+            text = data.decode(self.encoding) if self.encoding else data
+            value = own(text, **self.reading) if own else serializers.deserialize(self.form, text, **self.reading)
+        except (NatronError, UnicodeError, LookupError) as error:
+            raise CommandError(f"Failed to deserialize existing data in {path}: {error}") from None
+        return {} if value is None else value
 
 
 def _differences(old: Mapping[Any, Any], new: Mapping[Any, Any]) -> dict[Any, Any]:
     found = {}
     for key, value in new.items():
         before = old.get(key, _NULL)
-        if before != value:
+        if not _merging.is_same(before, value):
             nested = isinstance(before, Mapping) and isinstance(value, Mapping)
             found[key] = _differences(before, value) if nested else {"new": value, "old": before}
     return found
