@@ -16,7 +16,7 @@ def on_file(function, name, arguments, path, text, **more):
     return Example(function, name, arguments, setup=setup, shown_by=f"cat {path}", **more)
 
 
-def edit(function, text, **arguments):
+def edit(function, text, /, **arguments):
     return on_file(function, f"/srv/{function}", arguments, f"/srv/{function}", text)
 
 

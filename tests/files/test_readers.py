@@ -45,7 +45,9 @@ def ini_files(draw):
     text = "".join(
         f"[{name}]\n" + "".join(f"{key}{rest}\n" for key, rest in body.items()) for name, body in sections.items()
     )
-    text = text.removesuffix(draw(st.sampled_from(["", "\n"]))).replace("\n", draw(st.sampled_from(["\n", "\r\n", "\r"])))
+    text = text.removesuffix(draw(st.sampled_from(["", "\n"]))).replace(
+        "\n", draw(st.sampled_from(["\n", "\r\n", "\r"]))
+    )
     return text.encode(draw(st.sampled_from(["utf-8", "utf-8-sig"])))
 
 
@@ -73,7 +75,16 @@ def output(*argv, data):
     return subprocess.run(argv, input=data, capture_output=True, check=True).stdout.decode()
 
 
-GIT_LINES = ["a = 1", "\tb = 2", "    c = x \\\n  a = y", "\tc = x \\\nb = y", "\tflag", "\t# a = 3", '[remote "o"]', "[s]"]
+GIT_LINES = [
+    "a = 1",
+    "\tb = 2",
+    "    c = x \\\n  a = y",
+    "\tc = x \\\nb = y",
+    "\tflag",
+    "\t# a = 3",
+    '[remote "o"]',
+    "[s]",
+]
 
 
 @settings(max_examples=50)

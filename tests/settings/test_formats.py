@@ -11,6 +11,7 @@ from natron.system.settings.assignments import read_assignments, with_assignment
 from natron.system.settings.crontab import MARKER, Crontab, Job
 from natron.system.settings.fstab import Entry, Fstab, parse_mountinfo
 from natron.system.settings.hosts import HostsFile
+from natron.system.settings.sysctlconf import is_shown_as, with_setting
 
 WORD = st.text("abcxyz019", min_size=1, max_size=6)
 
@@ -80,6 +81,52 @@ def test_crontabs(lines, jobs):
     assert [tab.set_job(job) for job in wanted] == ["new"] * len(wanted)
     assert [Crontab(tab.text).set_job(job) for job in wanted] == ["present"] * len(wanted)
     assert tab.text.startswith(before)
+
+
+def test_a_job_that_was_commented_out_by_hand_is_no_part_of_the_next():
+    paused = f"{MARKER}\n# SALT_CRON_IDENTIFIER:a\n#0 3 * * * one\n# 5 4 * * * two\n"
+    tab = Crontab(f"{paused}# SALT_CRON_IDENTIFIER:b\n# Ask Ann\n@daily three\n")
+    assert not tab.matching("one", "a")
+    assert tab.set_job(Job(("@weekly",), "three", "b")) == "updated" and tab.text.endswith("Ann\n@weekly three\n")
+    tab.remove(tab.matching("three", "b"))
+    assert tab.text == paused
+
+
+def test_an_alias_has_no_case_and_may_go_on_after_a_backslash():
+    assert with_alias(b"Root: a, \\\nb\nops: c\nroot: d\n", "root", "e") == b"root: e\nops: c\n"
+
+
+def test_a_quoted_value_may_hold_a_comment_mark():
+    assert with_assignment(b'A="x # y" # z\nB= # none\n', "A", "1") == b"A=1 # z\nB= # none\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "value", "new"),
+    [
+        (b"-kernel/a = 1 # one\n", "2", b"-kernel/a = 2 # one\n"),
+        (b"kernel.a = 1 # one\n", "core", b"kernel.a = core\n"),
+        (b"kernel.a = core # text\n", "core", b"kernel.a = core\n"),
+        (b";kernel.a = 1\rb = 1\r", '"x" #y', b';kernel.a = 1\nb = 1\nkernel.a = "x" #y\n'),
+    ],
+)
+def test_sysctl_files_have_no_quotes_and_no_comments_after_text(old, value, new):
+    assert with_setting(old, "kernel.a", value) == new and with_setting(new, "kernel.a", value) is None
+
+
+def test_a_value_that_the_kernel_respells_is_no_change():
+    assert is_shown_as("0x10", "16") and is_shown_as("3", "3\t4") and is_shown_as("81,80", "80-81")
+    assert not is_shown_as("010", "10") and not is_shown_as("80", "80,81") and not is_shown_as("", "1")
+
+
+def test_on_freebsd_every_fstab_entry_says_whether_it_is_writable(monkeypatch):
+    monkeypatch.setattr("sys.platform", "freebsd14")
+    asked = [("ufs", "defaults"), ("ufs", "noatime"), ("ufs", "noatime,ro"), ("swap", "defaults")]
+    assert [Entry.given("/dev/a", "/a", *each).opts for each in asked] == ["rw", "rw,noatime", "noatime,ro", "sw"]
+
+
+def test_a_new_mount_point_goes_before_those_inside_it():
+    _, data = Fstab(b"a / x\n# Data\nb /srv/data x\n").with_entry(Entry("c", "/srv", "x"))
+    assert data == b"a / x\nc\t/srv\tx\tdefaults\t0\t0\n# Data\nb /srv/data x\n"
 
 
 @pytest.mark.parametrize(

@@ -39,6 +39,17 @@ def test_a_cron_job_and_variable_leave_the_users_own_lines(root):
     assert "nobody-here" in fails(root, "cron.present", "x", user="nobody-here")
 
 
+def test_one_command_may_run_at_two_times(root):
+    sls = """
+        boot: {cron.present: [name: sync, user: bin, special: '@reboot']}
+        often: {cron.present: [name: sync, user: bin, minute: 5]}
+    """
+    assert all(each["changes"] for each in root.apply(sls).values())
+    assert not any(each["changes"] for each in root.apply(sls).values())
+    root.state("cron.absent", "sync", user="bin", special="@reboot")
+    assert root.sh("crontab -u bin -l | grep -v '^#'") == "5 * * * * sync"
+
+
 def test_a_whole_crontab_from_a_template_with_windows_line_ends(root):
     root.write("/sandbox/states/tab", b"@daily echo {{ word }}\r\n@weekly two")
     state = ("cron.file", "salt://tab", {"user": "daemon", "template": "jinja", "context": {"word": "hi"}})
@@ -57,6 +68,22 @@ def test_hosts(root):
     root.check_converges(("host.only", "127.0.0.1", {"hostnames": ["localhost", "me"]}), holds="getent hosts me")
     assert root.read_bytes("/etc/hosts") == before.replace(b"localhost", b"localhost me")
     assert "Invalid IP" in fails(root, "host.present", "db", ip="192.0.2")
+
+
+def test_two_names_of_one_address_each_keep_their_comment(root):
+    root.write("/etc/hosts", "")
+    sls = "\n".join(f"{name}: {{host.present: [ip: 192.0.2.1, comment: For {name}]}}" for name in ("db", "web"))
+    root.apply(sls)
+    assert not any(each["changes"] for each in root.apply(sls).values())
+    assert root.read("/etc/hosts") == "192.0.2.1\t\tdb\t\t# For db\n192.0.2.1\t\tweb\t\t# For web\n"
+
+
+def test_an_alias_that_cannot_be_indexed_fails_every_time(root):
+    root.write("/etc/aliases", "root: ann\n")
+    root.write("/usr/bin/newaliases", "#!/bin/sh\nexit 1", 0o755)
+    results = [root.state("alias.present", "root", target="bob")["result"] for _ in range(2)]
+    root.sh("rm /usr/bin/newaliases")
+    assert results == [False, False] and root.read("/etc/aliases") == "root: ann\n"
 
 
 def test_aliases(root):
@@ -201,6 +228,8 @@ def test_a_bind_mount_moves_only_to_a_source_that_exists(root):
     assert root.succeeds("test -e /srv/view/1 && ! touch /srv/view/x")
     root.check_converges(("mount.mounted", "/srv/view", {**bind, "device": "/srv/two"}), holds="test -e /srv/view/2")
     assert root.sh("findmnt --fstab -no SOURCE /srv/view") == "/srv/two"
+    assert root.state("mount.unmounted", "/srv/view", device="/srv/one")["changes"] == {}
+    root.check_converges(("mount.unmounted", "/srv/view", {"device": "/srv/two"}), holds="test ! -e /srv/view/2")
 
 
 def test_fstab_entries(root):

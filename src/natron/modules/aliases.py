@@ -22,8 +22,10 @@ def aliases_path(ctx: ReadContext) -> str:
 
 @function("aliases.rebuild", exclusive=True)
 def rebuild(ctx: Context) -> bool:
-    """Have the mail server index the file again. False if there is no mail server."""
-    return bool(ctx.host.shell.which("newaliases")) and ctx.run(["newaliases"]).check(f"index {aliases_path(ctx)}").ok
+    """Have the mail server, if there is one, index the file again."""
+    if ctx.host.shell.which("newaliases"):
+        ctx.run(["newaliases"]).check(f"index {aliases_path(ctx)}")
+    return True
 
 
 def rebuild_or_restore(ctx: Context, old: bytes | None) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
+import stat
 import time
 from collections.abc import Callable
 from typing import Any
@@ -88,6 +89,8 @@ def write(ctx: Context, path: Path, *lines: Any, args: Any = None) -> str:
 @function("file.seek_write", exclusive=True)
 def seek_write(ctx: Context, path: Path, data: Any, offset: int) -> int:
     """Overwrite a file's bytes from `offset`, and give how many were written."""
+    if stat.S_ISFIFO(os.stat(path).st_mode):
+        raise CommandError(f"{path} is a FIFO, which has no offsets")
     with open(path, "r+b") as file:
         file.seek(offset)
         return file.write(data if isinstance(data, bytes) else encode(str(data)))
