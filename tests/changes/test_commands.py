@@ -69,7 +69,9 @@ def test_a_plan_groups_identical_changes(fleet):
     template = "motd: {file.managed: [name: @, contents: {{ 'odd' if grains.id == 'm1' else 'usual' }}]}"
     fleet.write("states/motd.sls", template.replace("@", f"{fleet.homes}/m1/conf"))
     done = natron("plan", fleet, "*", "motd", "--detailed-exitcode")
-    lines = [line.strip() for line in done.stdout.splitlines() if not line.strip().startswith(("The file", "@@"))]
+    lines = [
+        line.strip() for line in done.stdout.splitlines() if not line.strip().startswith(("The file", "@@", "change "))
+    ]
     assert lines == [
         *["~ motd (file.managed in motd)", "2 minions: m2, m3", "-old", "+usual", "1 differs: m1", "-old", "+odd"],
         *["", "3 minions: 3 to change"],

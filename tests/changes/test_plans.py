@@ -1,8 +1,15 @@
+import subprocess
+from pathlib import Path
+
 import pytest
 
-from natron.changes.grouping import group_plans
-from natron.errors import RefusedError
+from natron.changes.grouping import group_plans, plan_as_text
+from natron.changes.saved import load_plan
+from natron.engine.journal.recorder import Recorder
+from natron.errors import RefusedError, UsageError
+from natron.output.text import Style
 from natron.wire.fleet import Return
+from tests.support.trees import picture
 
 TREE = """
     conf: {file.managed: [name: @WORK@/conf, source: salt://conf, show_changes: false]}
@@ -95,3 +102,122 @@ def test_only_a_diff_is_grouped_across_different_paths(changes, groups):
     [grouped] = group_plans({name: Return("1", name, "done", 0, None, plan) for name, plan in plans.items()})["states"]
     assert len(grouped["groups"]) == groups
     assert grouped["groups"][0]["other_paths"] == ["/etc/b"] * (groups == 1)
+
+
+def plan_of(sandbox, sls, **options):
+    sandbox.write("states/site.sls", sls)
+    return sandbox.call("state.plan", "site", save=True, **options)
+
+
+def rows(plan, work):
+    found = [row for state in plan["states"] for row in state["paths"]]
+    return {f"{row['action']} {row['path']}".replace(f"{work}/", ""): row["detail"] for row in found}
+
+
+def test_a_plan_shows_each_path_and_what_cannot_be_undone(sandbox):
+    sandbox.configure(journal_max_mb=0.1)
+    for name, text in {"old/in/junk": "x" * 50_000, "d": "file", "d.bak": "older", "conf": "a\n", "key": ""}.items():
+        sandbox.write(f"work/{name}", text)
+    plan = plan_of(sandbox, """
+        @WORK@/old: file.absent
+        @WORK@/d: {file.directory: [backupname: @WORK@/d.bak, force: true, mode: '0750']}
+        @WORK@/conf: {file.replace: [pattern: a, repl: b]}
+        idle: {file.absent: [name: @WORK@/none, colour: red]}
+        @WORK@/key: {file.managed: [mode: '0600', replace: false]}
+        @WORK@/new: {file.managed: [contents: x, mode: '0640', user: to-come]}
+        'true': cmd.run
+    """)  # fmt: skip
+    shown = rows(plan, sandbox.work)
+    assert {"delete old", "delete old/in", "delete old/in/junk", "replace d"} <= shown.keys()
+    assert "in place of a file of 5 bytes" in shown["move d.bak"] and "mode 0750" in shown["replace d"]
+    assert shown["change key"] == "mode 0644 -> 0600"
+    assert "mode 0640, owner to-come:" in shown["create new"]
+    assert f"a copy of {sandbox.work}/conf" in shown["create conf.bak"] and not plan["states"][2]["files"]
+    assert [bool(state["irreversible"]) for state in plan["states"]] == [True, False, False, False, False, True]
+    text = plan_as_text(group_plans({"m": Return("1", "m", "done", 0, None, plan)}), Style({}))
+    assert all(words in text for words in ("old/in/junk is too large", "delete  ", "-a\n", "'colour'"))
+
+
+STALE = {
+    "a file in a folder to delete": ("@WORK@/d: file.absent", "echo x > d/new"),
+    "its content": ("@WORK@/d: file.absent", "echo y > d/f"),
+    "a folder to clean": ("@WORK@/d: {file.directory: [clean: true]}", "echo x > d/new"),
+    "a backup": ("@WORK@/d: {file.symlink: [target: /, backupname: @WORK@/f, force: true]}", "echo y > f"),
+    "a link's target": ("@WORK@/link: {file.symlink: [target: /]}", "ln -sfn d link"),
+    "a file in the way": ("@WORK@/new: {file.managed: [contents: x]}", "echo y > new"),
+    "a file to replace": ("@WORK@/f: {file.managed: [contents: z]}", "echo y > f"),
+    "a settled file": ("@WORK@/f: {file.managed: [contents: x]}", "echo y > f"),
+    "an absent file": ("@WORK@/new: file.absent", "echo y > new"),
+    "a source": ("@WORK@/new: {file.managed: [source: salt://t/a]}", "echo y > ../states/t/a"),
+    "a settled source": ("@WORK@/f: {file.managed: [source: salt://t/a]}", "echo y > ../states/t/a"),
+    "a local source": ("@WORK@/new: {file.managed: [source: @WORK@/f]}", "echo y > f"),
+    "a tree": ("@WORK@/new: {file.recurse: [source: salt://t]}", "echo y > ../states/t/b"),
+    "a script": ("salt://s.sh: {cmd.script: [cwd: @WORK@]}", "echo touch ran > ../states/s.sh"),
+    "a local script": ("@WORK@/f: {cmd.script: [cwd: @WORK@]}", "echo touch ran > f"),
+    "an import": ("salt://s.sh: {cmd.script: [cwd: @WORK@, template: jinja]}", "echo touch ran > ../states/t/a"),
+    "a guard": ("touch ran: {cmd.run: [cwd: @WORK@, onlyif: test -e @WORK@/go]}", "touch go"),
+}
+
+
+@pytest.mark.parametrize("when", ["before", "during"])
+@pytest.mark.parametrize("what", STALE)
+def test_nothing_is_done_that_was_not_reviewed(sandbox, what, when):
+    for name in ("work/d/f", "work/f", "states/t/a"):
+        sandbox.write(name, "x\n")
+    sandbox.write("states/s.sh", "{% include 't/a' %}")
+    (sandbox.work / "link").symlink_to("f")
+    sls, edit = STALE[what]
+    edit = f"cd {sandbox.work}; {edit}; cp -a . ../expected"
+    plan = plan_of(sandbox, f"first: {{cmd.run: [name: '{edit if when == 'during' else 'true'}']}}\n{sls}")
+    if when == "before":
+        subprocess.run(edit, shell=True, check=True)
+    outcome = sandbox.run("state.apply_plan", plan["plan"])
+    assert outcome.retcode and "no longer holds" in str(outcome.value)
+    assert picture(sandbox.work) == picture(sandbox.root / "expected")
+
+
+@pytest.mark.parametrize("size", [10, 17 << 20])
+@pytest.mark.parametrize("edited", ["states/a", "work/a"])
+def test_an_edit_between_the_comparison_and_the_write_is_caught(sandbox, monkeypatch, edited, size):
+    sandbox.write("states/a", b"\0" * size)
+    target = sandbox.write("work/a", "old")
+    plan = plan_of(sandbox, "@WORK@/a: {file.managed: [source: salt://a]}")
+    monkeypatch.setattr(Recorder, "before", lambda *_: sandbox.write(edited, "edited"))
+    assert sandbox.run("state.apply_plan", plan["plan"]).retcode
+    assert target.read_text() == ("edited" if edited == "work/a" else "old")
+
+
+def test_a_rescue_runs_only_if_it_was_declared_when_the_plan_was_made(sandbox):
+    sls = "'false': cmd.run\ntouch %s: {cmd.run: [cwd: @WORK@, onfail: ['false']]}"
+    plans = [plan_of(sandbox, sls % name)["plan"] for name in ("earlier", "known")]
+    sandbox.run("state.apply_plan", plans[0])
+    assert not list(sandbox.work.iterdir())
+    sandbox.run("state.apply_plan", plans[1])
+    assert (sandbox.work / "known").exists()
+
+
+def test_changed_modules_make_a_plan_stale(sandbox):
+    sandbox.write("states/_modules/mine.py", "def one():\n    return 1\n")
+    plan = plan_of(sandbox, "'true': cmd.run", sync_mods=True)
+    sandbox.write("states/_modules/mine.py", "def one():\n    return 2\n")
+    assert "modules have changed" in sandbox.run("state.apply_plan", plan["plan"]).value[-1]
+
+
+def test_a_kept_plan_hides_its_pillar_and_applies_it_unaltered(sandbox):
+    plan = plan_of(sandbox, "@WORK@/a: {file.managed: [contents: {{ pillar.k[80] }}]}", pillar={"k": {80: "hunter22"}})
+    assert "hunter22" not in Path(sandbox.context().state_path("plans", plan["plan"])).read_text()
+    assert sandbox.run("state.apply_plan", plan["plan"]).retcode == 0
+    assert (sandbox.work / "a").read_text() == "hunter22\n"
+
+
+@pytest.mark.parametrize(
+    "text", ["", "{}\n", "[" * 100_000, '{"version": "x"}\n', '{"version": 2}\n', "\0\0\n"], ids=len
+)
+def test_a_damaged_plan_is_named(sandbox, text):
+    plan = plan_of(sandbox, "'true': cmd.run")["plan"]
+    path = Path(sandbox.context().state_path("plans", plan))
+    path.write_text(text)
+    with pytest.raises(RefusedError, match=f"{path} is damaged"):
+        sandbox.call("state.apply_plan", plan)
+    with pytest.raises(UsageError, match="damaged"):
+        load_plan(str(path))

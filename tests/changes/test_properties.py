@@ -161,6 +161,20 @@ def test_undo_restores_the_tree_byte_for_byte_and_can_itself_be_undone(tree, run
             assert host.look() == after
 
 
+@settings(max_examples=EXAMPLES // 2)
+@given(trees, wild_runs)
+def test_a_plan_names_every_path_and_does_what_a_plain_run_does(tree, run):
+    with Host(tree, run) as twin, Host(tree, run) as host:
+        before, plan = host.look(), host.sandbox.call("state.plan", "run", save=True)
+        if all(result["result"] for result in twin.apply().values()):
+            outcome = host.sandbox.run("state.apply_plan", plan["plan"])
+            assert outcome.retcode == 0, outcome.value
+            after = host.look()
+            assert after == twin.look()
+            shown = str([state["paths"] for state in plan["states"]])
+            assert all(f"/work/{path}" in shown for path in before | after if before.get(path) != after.get(path))
+
+
 _WRITING = {"write", "flush", "open", "rename", "unlink", "mkdir", "rmdir", "symlink", "link"}
 _WRITING |= {"chmod", "chown", "fchmod", "fchown", "utime"}
 

@@ -19,6 +19,10 @@ _FIELDS: dict[str, type | tuple[type, ...]] = {
     "files": dict,
     "changes": dict,
 }
+_LISTS = ("paths", "irreversible", "warnings")
+"""A minion of release 1.0 sends none of these."""
+_PATH_FIELDS = ("path", "action", "kind", "detail")
+_ACTION_COLOURS = {"create": "green", "delete": "red", "replace": "red"}
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
@@ -26,17 +30,21 @@ def group_plans(returns: Mapping[str, Return]) -> dict[str, Any]:
     """Group the returns of `state.plan`. The commonest variant of a state comes first."""
     variants: dict[tuple[str, str, str], dict[str, dict[str, Any]]] = {}
     errors: dict[str, list[str]] = {}
+    warnings: dict[str, list[str]] = {}
     standing: dict[str, list[str]] = {"changing": [], "failing": [], "unchanged": []}
     for minion, returned in returns.items():
         if not _is_plan(returned.value):
             errors.setdefault(why_failed(returned), []).append(minion)
             continue
         states = returned.value["states"]
+        for warning in returned.value.get("warnings", ()):
+            warnings.setdefault(str(warning), []).append(minion)
         fails = any(state.get("result") is False for state in states)
         standing["failing" if fails else "changing" if states else "unchanged"].append(minion)
         own: dict[tuple[str, str, str], list[dict[str, Any]]] = {}
         for state in states:
             shown = {key: state.get(key) for key in ("name", "result", "comment", "changes", "files")}
+            shown |= {key: state.get(key, []) for key in _LISTS}
             own.setdefault((str(state.get("sls")), state["id"], state["function"]), []).append(shown)
         for key, results in own.items():
             blank = {"minions": [], "other_paths": [], "results": results}
@@ -55,7 +63,12 @@ def group_plans(returns: Mapping[str, Return]) -> dict[str, Any]:
         }
         for (sls, name, function), found in variants.items()
     ]
-    return {"states": grouped, **standing, "errors": [{"minions": who, "error": why} for why, who in errors.items()]}
+    return {
+        "states": grouped,
+        **standing,
+        "errors": [{"minions": who, "error": why} for why, who in errors.items()],
+        "warnings": [{"minions": who, "warning": text} for text, who in warnings.items()],
+    }
 
 
 def _likeness(result: Mapping[str, Any]) -> str:
@@ -67,9 +80,15 @@ def _likeness(result: Mapping[str, Any]) -> str:
 
 def _is_plan(value: Any) -> bool:
     states = value.get("states") if isinstance(value, dict) else None
-    return isinstance(states, list) and all(
-        isinstance(state, dict) and all(isinstance(state.get(key), kind) for key, kind in _FIELDS.items())
-        for state in states
+    return isinstance(states, list) and isinstance(value.get("warnings", []), list) and all(map(_is_state, states))
+
+
+def _is_state(state: Any) -> bool:
+    if not isinstance(state, dict) or not all(isinstance(state.get(key), kind) for key, kind in _FIELDS.items()):
+        return False
+    return all(isinstance(state.get(key, []), list) for key in _LISTS) and all(
+        isinstance(row, dict) and all(isinstance(row.get(key), str) for key in _PATH_FIELDS)
+        for row in state.get("paths", ())
     )
 
 
@@ -86,8 +105,11 @@ def plan_as_text(plan: Mapping[str, Any], style: Style) -> str:
             for result in group["results"]:
                 lines += _result(result, style)
             if group["other_paths"]:
-                lines.append(style.safe(f"    The same at {some_of([*dict.fromkeys(group['other_paths'])])}"))
+                lines.append(style.safe(f"    The same at {', '.join(dict.fromkeys(group['other_paths']))}"))
         lines.append("")
+    for each in plan["warnings"]:
+        warning = style.safe(f"Warning for {some_of(each['minions'])}: {each['warning']}")
+        lines += [style.paint("yellow", warning), ""]
     for each in plan["errors"]:
         who = f"! No plan for {counted(len(each['minions']), 'minion')}: {some_of(each['minions'])}"
         lines += [style.paint("light_red", style.safe(who)), *indented(style.safe(each["error"]), 4), ""]
@@ -104,21 +126,30 @@ def _result(result: Mapping[str, Any], style: Style) -> Iterator[str]:
     comment = style.safe(result["comment"])
     yield from indented(style.paint("red", comment) if result["result"] is False else comment, 4)
     changes, files = dict(result["changes"]), result["files"]
-    if result["name"] not in comment and result["name"] not in files:
+    rows = {row["path"] for row in result["paths"]}
+    if result["name"] not in comment and result["name"] not in files and result["name"] not in rows:
         yield from indented(style.safe(f"name: {result['name']}"), 6)
+    diffs = {path: str(text) for path, text in files.items() if path not in rows or str(text).startswith("--- ")}
     if isinstance(changes.get("diff"), str) and result["name"] not in files:
-        yield from _diff(changes["diff"], style)
-    for path, text in files.items():
-        if not str(text).startswith("--- "):
+        diffs[result["name"]] = changes["diff"]
+    for row in result["paths"]:
+        path = row["path"] if row["path"].isprintable() else repr(row["path"])
+        line = style.safe(f"{row['action']:<7} {path} ({row['detail']})")
+        yield "      " + style.paint(_ACTION_COLOURS.get(row["action"], "cyan"), line)
+        yield from _diff(diffs.pop(row["path"], ""), style)
+    for path, text in diffs.items():
+        if path in files and not text.startswith("--- "):
             yield style.safe(f"      {path}: {text}")
             continue
-        if path not in comment:
+        if path not in comment or rows:
             yield style.safe(f"      {path}")
         yield from _diff(text, style)
     told = {"diff"} if isinstance(changes.get("diff"), str) else set()
     told |= {path for path in files if changes.get(path) == {"newfile": path}}
     rest = {key: value for key, value in changes.items() if key not in told and value != result["name"]}
     yield from (line for line in outline(rest, style, 6) if rest and "----------" not in line)
+    for reason in result["irreversible"]:
+        yield "      " + style.paint("yellow", style.safe(f"Cannot be undone: {reason}"))
 
 
 def _diff(text: str, style: Style) -> Iterator[str]:

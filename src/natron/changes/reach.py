@@ -95,6 +95,6 @@ class ThisMachine:
         report_return(node, job, outcome)
         ended = Return(
             job.jid, LOCAL, "failed" if outcome.retcode else "done", outcome.retcode, outcome.out, outcome.value
-        )
+        ).summarised(call.fun, call.args, call.kwargs)
         tell(ended)
         return {LOCAL: ended}

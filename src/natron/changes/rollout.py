@@ -8,8 +8,9 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from natron.changes.health import why_unhealthy
 from natron.changes.reach import Call, Target
-from natron.changes.undoing import Answers, read_answers
+from natron.changes.undoing import Answers, changed_nothing, read_answers
 from natron.changes.wording import why_failed
 from natron.node.node import new_jid
 from natron.output.phrases import counted
@@ -42,7 +43,7 @@ class Policy(NamedTuple):
     budget: Share = Share(0)
     """How many may fail before it stops. A canary's failure always stops it."""
     check: Call | None = None
-    """A minion is healthy if this succeeds and does not return False."""
+    """A minion is healthy if this succeeds, and its answer does not say otherwise: see `why_unhealthy`."""
     wait: float = 0
     """Seconds between a batch and its check."""
     patience: float = 0
@@ -99,7 +100,7 @@ class Rollout:
             time.sleep(policy.wait)
         deadline, failures = time.monotonic() + policy.patience, {}
         while policy.check and minions:
-            failures = _failures(minions, self._run(Target.of(minions), policy.check))
+            failures = _failures(minions, self._run(Target.of(minions), policy.check), policy.check)
             minions = list(failures)
             if not minions or (left := deadline - time.monotonic()) <= 0:
                 break
@@ -110,8 +111,12 @@ class Rollout:
         """Take back every batch, the latest first, so that no more minions are changing at once than before."""
         self.undone = {}
         for batch in reversed(self.done):
-            returns = self._run(Target.of(batch.returns), Call("journal.undo", [self.id], {"queue": True}))
-            self.undone |= read_answers(returns)
+            if reached := [minion for minion, each in batch.returns.items() if each.state != "offline"]:
+                answers = read_answers(self._run(Target.of(reached), Call("journal.undo", [self.id], {"queue": True})))
+                for minion, answer in answers.items():
+                    if answer["status"] == "unknown" and changed_nothing(batch.returns[minion]):
+                        answer |= {"status": "nothing", "result": True, "comment": "There is nothing to take back"}
+                self.undone |= answers
         return self.undone
 
     def as_data(self) -> dict[str, Any]:
@@ -137,13 +142,15 @@ class Rollout:
         }
 
 
-def _failures(minions: list[str], returns: Mapping[str, Return]) -> dict[str, str]:
+def _failures(minions: list[str], returns: Mapping[str, Return], check: Call | None = None) -> dict[str, str]:
     failures = {}
     for minion in minions:
         if (returned := returns.get(minion)) is None:
             failures[minion] = "The master no longer knows the minion"
-        elif returned.state != "done" or returned.retcode:
+        elif returned.summary.outcome == "failed":
             failures[minion] = why_failed(returned)
         elif returned.value is False:
             failures[minion] = "It returned False"
+        elif check and (why := why_unhealthy(check.fun, returned.value)):
+            failures[minion] = why
     return failures

@@ -61,14 +61,16 @@ def load_plan(path: str) -> SavedPlan:
         stored = json.loads(text)
         if stored["format"] != FORMAT:
             raise KeyError
+        if not isinstance(stored["version"], int):
+            raise TypeError
         if stored["version"] > VERSION:
             raise UsageError(f"{path} was saved by a newer Natron", hint="Upgrade Natron, or plan again")
-        if not isinstance(stored["minions"], list):
+        if not (isinstance(stored["minions"], list) and stored["minions"] and str(stored["id"]).isdecimal()):
             raise TypeError
         return SavedPlan(str(stored["id"]), Target(**stored["target"]), [str(each) for each in stored["minions"]])
     except json.JSONDecodeError as error:
         raise UsageError(
-            f"This is not a saved plan: {error.msg}", position=Position(path, error.lineno), hint=hint
+            f"This is not a saved plan, or is damaged: {error.msg}", position=Position(path, error.lineno), hint=hint
         ) from None
-    except (LookupError, TypeError):
-        raise UsageError(f"{path} is not a saved plan", hint=hint) from None
+    except (LookupError, TypeError, ValueError, RecursionError):
+        raise UsageError(f"{path} is damaged, or is not a saved plan", hint=hint) from None

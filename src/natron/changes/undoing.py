@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import time
 from collections.abc import Iterator, Mapping
@@ -24,11 +25,17 @@ _TROUBLES = {
 def read_answers(returns: Mapping[str, Return]) -> Answers:
     """A minion that gave no proper answer gets one with the status `error`."""
     return {
-        minion: returned.value
+        minion: _with_true_result(returned.value)
         if _is_answer(returned.value)
         else {"jid": None, "status": "error", "result": False, "comment": why_failed(returned), "steps": []}
         for minion, returned in returns.items()
     }
+
+
+def _with_true_result(answer: dict[str, Any]) -> dict[str, Any]:
+    """A minion of release 1.0 calls an undo a success even if it left steps."""
+    is_short = answer["status"] != "pending" and any(step["outcome"] != "done" for step in answer["steps"])
+    return answer | {"result": False} if is_short else answer
 
 
 def _is_answer(value: Any) -> bool:
@@ -40,6 +47,11 @@ def _is_answer(value: Any) -> bool:
     )
 
 
+def changed_nothing(returned: Return) -> bool:
+    """Whether a state run is known to have left nothing to undo, as when it did not compile."""
+    return returned.state in ("done", "failed") and not returned.summary.changed
+
+
 def run_id(answer: Mapping[str, Any]) -> str:
     """What names the whole run: a roll-out's batches are separate jobs."""
     return str(answer.get("rollout") or answer["jid"])
@@ -48,14 +60,18 @@ def run_id(answer: Mapping[str, Any]) -> str:
 def undo_as_text(answers: Answers, style: Style) -> str:
     groups: dict[str, list[str]] = {}
     for minion, answer in answers.items():
-        groups.setdefault(json.dumps([run_id(answer), answer["comment"], answer["steps"]]), []).append(minion)
+        groups.setdefault(json.dumps([run_id(answer), answer["comment"], answer["steps"]], default=str), []).append(
+            minion
+        )
     blocks = []
     for minions in sorted(groups.values(), key=len, reverse=True):
         answer = answers[minions[0]]
         who = style.paint("cyan", style.safe(some_of(minions)))
         title = f"{counted(len(minions), 'minion')} ({who})" if minions[1:] else who
         if answer["jid"]:
-            began = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(answer.get("started")))
+            began = "an unknown time"
+            with contextlib.suppress(TypeError, ValueError, OverflowError, OSError):
+                began = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(answer.get("started")))
             kind = "roll-out" if answer.get("rollout") else "job"
             title += style.safe(f": {answer.get('fun')} of {began}, {kind} {run_id(answer)}")
         comment = style.paint("green" if answer["result"] else "red", style.safe(answer["comment"]))

@@ -16,7 +16,6 @@ from natron.data.arguments import parse_arguments
 from natron.errors import LinkError
 from natron.output.phrases import counted, some_of
 from natron.output.text import Style
-from natron.wire.summary import is_state_run
 
 _ABOUT = """
     Each batch ends, and passes its check, before the next begins. It stops when the canary fails, or when more
@@ -60,6 +59,8 @@ def main(argv: list[str]) -> int:
     if rollout.stopped and policy.undo:
         answers = rollout.undo()
         where.say(lambda style: f"\nUndoing it:\n{undo_as_text(answers, style)}")
+        if left := [minion for minion, answer in answers.items() if not answer["result"]]:
+            where.say(lambda style: style.paint("light_red", style.safe(f"\nNot wholly undone on {some_of(left)}")))
     data = rollout.as_data()
     if where.wants_data:
         where.show(data, str)
@@ -112,8 +113,8 @@ def _work(where: scope.Scope) -> tuple[dict[str, bool], Call]:
 
 def _batch(rollout: Rollout, batch: Batch, style: Style) -> str:
     label = "canary" if batch.is_canary else f"batch {sum(not each.is_canary for each in rollout.done)}"
-    runs = [each.value for each in batch.returns.values() if is_state_run(each.value)]
-    changed = sum(any(result.get("changes") for result in run.values()) for run in runs)
+    runs = [each.summary for each in batch.returns.values() if each.summary.states is not None]
+    changed = sum(bool(run.changed) for run in runs)
     well = len(batch.returns) - len(batch.failures)
     told = [style.paint("green", f"{well} {'healthy' if rollout.policy.check else 'done'}")] if well > 0 else []
     told += [style.paint("red", f"{len(batch.failures)} failed")] if batch.failures else []

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 
 from natron.changes.reach import Call, Target, narrowed
-from natron.changes.undoing import Answers, read_answers, run_id, undo_as_text
+from natron.changes.undoing import Answers, changed_nothing, read_answers, run_id, undo_as_text
 from natron.cli import flags, scope
 from natron.cli.returns import no_minions
 from natron.errors import CommandError
@@ -47,7 +47,9 @@ def main(argv: list[str]) -> int:
     answers = read_answers(returns)
     if all(answer["status"] == "unknown" for answer in answers.values()):
         raise CommandError(next(iter(answers.values()))["comment"], hint="The function journal.runs lists what it has")
-    if not own_target:
+    if own_target:
+        answers = _without_idle(where, jid, answers)
+    else:
         answers = _of_one_run(answers, only_latest=jid == "last" and not line["each"])
     due = {minion: answer for minion, answer in answers.items() if answer["status"] == "pending"}
     if due and not line["test"]:
@@ -71,9 +73,19 @@ def _target_of_job(where: scope.Scope, jid: str) -> Target | None:
     return narrowed(where.reach, Target(job["tgt"], job["tgt_type"]), job["states"]) if job else None
 
 
+def _without_idle(where: scope.Scope, jid: str, answers: Answers) -> Answers:
+    """A minion with no journal of the job is in order only if the master knows that it changed nothing."""
+    if not where.fleet or all(answer["status"] != "unknown" for answer in answers.values()):
+        return answers
+    idle = {each.minion for each in where.fleet.stored(jid) if each.state == "offline" or changed_nothing(each)}
+    return {name: each for name, each in answers.items() if each["status"] != "unknown" or name not in idle}
+
+
 def _of_one_run(answers: Answers, only_latest: bool) -> Answers:
     """Leave out the minions that the run did not reach. A fleet's last run is one job, not one on each minion."""
     known = sorted((answer for answer in answers.values() if answer["jid"]), key=lambda answer: str(answer["jid"]))
+    if all(isinstance(answer.get("age"), float) for answer in known):  # A job's id is only the time of day.
+        known.sort(key=lambda answer: -answer["age"])
     wanted = set(map(run_id, known[-1:] if only_latest else known))
     return {name: each for name, each in answers.items() if each["status"] == "error" or run_id(each) in wanted}
 

@@ -1,7 +1,8 @@
 """One state run at a time.
 
 Each run holds a lock on a ticket file, which the kernel frees however the process ends. A queued run waits for the
-tickets that were there before its own, so runs go in the order that they came.
+tickets that were there before its own, so runs go in the order that they came. A ticket may be empty, and goes beside
+the daemon's socket if the state folder takes no new file, so that a full or read-only disk stops no run.
 """
 
 from __future__ import annotations
@@ -37,67 +38,101 @@ def locked_folder(folder: str) -> Iterator[None]:
 @contextlib.contextmanager
 def exclusive_run(ctx: Context, queue: bool | int, concurrent: bool = False) -> Iterator[None]:
     """Hold this minion's turn to run states. A number for `queue` is the most runs that may wait."""
-    folder = _folder(ctx)
-    path = os.path.join(folder, f"{time.time_ns()}-{os.urandom(4).hex()}")
     with contextlib.ExitStack() as held:
-        with locked_folder(folder):
-            earlier = {} if concurrent else _live_tickets(folder)
+        with _locked_tickets(ctx) as live:
+            earlier = {} if concurrent else live
             if earlier and not queue:
                 hint = "Pass queue=True to wait for it, or stop it with saltutil.kill_job"
-                raise RefusedError(_describe(next(iter(earlier.values()))), hint=hint)
+                raise RefusedError(next(iter(earlier.values())), hint=hint)
             if earlier and queue is not True and len(earlier) > queue:
                 raise RefusedError(f"The queue of state runs is full: {len(earlier) - 1} are waiting")
-            ticket = held.enter_context(open(path, "x"))
-            held.callback(_discard, path)
-            fcntl.flock(ticket, fcntl.LOCK_EX)
-            about = {"fun": ctx.job.fun, "pid": os.getpid(), "jid": ctx.job.jid, "started": time.time()}
-            ticket.write(json.dumps({"version": _TICKET_VERSION, **about}))
-            ticket.flush()
-        for other in earlier:
+            _take_ticket(ctx, held, max(map(_number, live), default=0) + 1)
+        for other, description in earlier.items():
             with contextlib.suppress(FileNotFoundError), open(other) as file:
+                _say_waiting(ctx, f"Waiting for an earlier state run. {description}")
                 fcntl.flock(file, fcntl.LOCK_SH)
         if not concurrent and not ctx.device:
             _wait_for_salt(ctx)
-        if ctx.opts.get("drift"):
-            from natron.engine.drift.learning import own_changes
-
-            held.enter_context(own_changes(ctx))
         yield
 
 
 def running_states(ctx: Context) -> list[str]:
     """A sentence about each run that is under way or queued."""
-    folder = _folder(ctx)
-    with locked_folder(folder):
-        return [_describe(ticket) for ticket in _live_tickets(folder).values()]
+    with _locked_tickets(ctx) as live:
+        return list(live.values())
 
 
 def last_activity(ctx: Context) -> float:
     """When a run last began or ended."""
-    return os.path.getmtime(_folder(ctx))
+    return max((os.path.getmtime(folder) for folder in _folders(ctx) if os.path.isdir(folder)), default=0.0)
 
 
-def _folder(ctx: Context) -> str:
-    return ctx.opts.paths.ensure(os.path.join(ctx.opts.paths.state, "runs"))
+def _folders(ctx: Context) -> list[str]:
+    paths = ctx.opts.paths
+    return [os.path.join(paths.state, "runs"), os.path.join(os.path.dirname(paths.socket), "runs")]
+
+
+@contextlib.contextmanager
+def _locked_tickets(ctx: Context) -> Iterator[dict[str, str]]:
+    """What each live ticket says, by its path, oldest first. No other can appear meanwhile."""
+    usual, spare = _folders(ctx)
+    with contextlib.ExitStack() as locks:
+        for folder in (usual, spare):
+            with contextlib.suppress(OSError):
+                locks.enter_context(locked_folder(ctx.opts.paths.ensure(folder)))
+                break
+        paths = [
+            f"{folder}/{name}" for folder in (usual, spare) if os.path.isdir(folder) for name in os.listdir(folder)
+        ]
+        yield {path: said for path in sorted(paths, key=_number) if (said := _read_ticket(path))}
+
+
+def _number(path: str) -> int:
+    digits = os.path.basename(path).partition("-")[0]
+    return int(digits) if digits.isdecimal() else 0
+
+
+def _take_ticket(ctx: Context, held: contextlib.ExitStack, number: int) -> None:
+    about = {"fun": ctx.job.fun, "pid": os.getpid(), "jid": ctx.job.jid, "started": time.time()}
+    for folder in _folders(ctx):
+        with contextlib.suppress(OSError):
+            path = os.path.join(ctx.opts.paths.ensure(folder), f"{number}-{os.urandom(4).hex()}")
+            ticket = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+            held.callback(os.close, ticket)
+            held.callback(_discard, path)
+            fcntl.flock(ticket, fcntl.LOCK_EX)
+            with contextlib.suppress(OSError):
+                os.write(ticket, json.dumps({"version": _TICKET_VERSION, **about}).encode())
+            return
+    _warn(f"No file can be made in {' or '.join(_folders(ctx))}, so another state run could start beside this one")
 
 
 def _discard(path: str) -> None:
-    with contextlib.suppress(FileNotFoundError):
+    with contextlib.suppress(OSError):
         os.unlink(path)
 
 
-def _live_tickets(folder: str) -> dict[str, dict[str, Any]]:
-    live = {}
-    for name in sorted(os.listdir(folder)):
-        path = os.path.join(folder, name)
-        with contextlib.suppress(FileNotFoundError), open(path) as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except BlockingIOError:
-                live[path] = json.load(file)
-            else:
-                os.unlink(path)
-    return live
+def _read_ticket(path: str) -> str | None:
+    with contextlib.suppress(OSError), open(path, "rb") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            with contextlib.suppress(ValueError, LookupError, TypeError):
+                return _describe(json.load(file))
+            return "Another state run is under way"
+        os.unlink(path)
+    return None
+
+
+def _say_waiting(ctx: Context, text: str) -> None:
+    ctx.progress("waiting", text=text)
+    _warn(text)
+
+
+def _warn(text: str) -> None:
+    import logging
+
+    logging.getLogger(__name__).warning("%s", text)
 
 
 def _describe(ticket: dict[str, Any]) -> str:
@@ -114,12 +149,16 @@ def _wait_for_salt(ctx: Context) -> None:
     folder = os.path.join(ctx.opts.get("salt_cachedir") or default, "proc")
     patience = ctx.opts.get("salt_run_wait", DEFAULT_SALT_WAIT)
     deadline = time.monotonic() + patience
+    told = None
     while job := _salt_state_job(folder):
         if time.monotonic() >= deadline:
             raise RefusedError(
                 f"Salt is still running {job['fun']} as PID {job['pid']} after {patience} seconds",
                 hint="Stop that job, or raise salt_run_wait",
             )
+        if told != job["pid"]:
+            told = job["pid"]
+            _say_waiting(ctx, f"Waiting for Salt, which is running {job['fun']} as PID {told}")
         time.sleep(_SALT_POLL)
 
 

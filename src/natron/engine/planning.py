@@ -9,20 +9,23 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
-import time
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from natron.engine.applying import Applier
+from natron.engine.applying import Applier, describe
 from natron.engine.chunk import Chunk
 from natron.engine.journal.history import split_tag
-from natron.engine.journal.shelf import discard, encode, read_lines, write_lines
+from natron.engine.journal.log import why_irreversible
+from natron.engine.journal.shelf import Shelf, encode
 from natron.engine.keywords import INTERNAL, REQUISITES
+from natron.engine.plans.effects import Effect, effects_of
+from natron.engine.plans.sources import Sources, sources_of, users_modules
 from natron.engine.requisites import Result
 from natron.engine.run import Run
-from natron.engine.turn import pretending
-from natron.errors import NatronError, RefusedError
+from natron.engine.turn import Turn, plain_result, pretending
 from natron.sdk.edits import FileChange
+from natron.sdk.plan import Reversal
 from natron.system.files import hash_content, read_content, size_of
 from natron.system.filesteps import Step, Write
 from natron.system.lines import diff_bytes, printable
@@ -31,79 +34,142 @@ if TYPE_CHECKING:
     from natron.sdk.context import Context
     from natron.sdk.plan import Change
 
-VERSION = 1
-MOST_PLANS = 50
 _LARGEST_SHOWN = 16 << 10
 _PLACING = {*INTERNAL, *REQUISITES, "order"} - {"name"}
 
 
-class Rehearsal(Applier):
-    """A dry run of some chunks: its `results`, the `states` that have something to say, and their `fingerprints`."""
+@dataclass
+class Foreseen:
+    """What the changes of one state's turn would do."""
 
-    def __init__(self, ctx: Context, chunks: Sequence[Chunk]) -> None:
+    turn: object = None
+    effects: list[Effect] = field(default_factory=list)
+    reversals: list[Reversal] = field(default_factory=list)
+    """They hold the old values of what is not a file."""
+    irreversible: list[str] = field(default_factory=list)
+    paths: list[dict[str, str]] = field(default_factory=list)
+    diffs: dict[str, str] = field(default_factory=dict)
+    first_format: list[Any] = field(default_factory=list)
+    """What the first version of a kept plan knew of the steps."""
+
+
+class Rehearsal(Applier):
+    """A dry run of some chunks: its `results`, the `states` that have something to say, and their fingerprints."""
+
+    def __init__(self, ctx: Context, chunks: Sequence[Chunk], *, version: int | None = None) -> None:
         super().__init__(None)
-        self._substance: dict[Chunk, list[Any]] = {}
-        self._files: dict[Chunk, dict[str, str]] = {}
+        self._ctx, self._is_first_format = ctx, version == 1
+        self.foreseen: dict[tuple[Chunk, bool], Foreseen] = {}
+        """By state, and whether it is that state's reaction to `listen`."""
         run, remembered = Run(ctx, chunks), set(ctx.memo)
         run.applier = self
         with pretending(ctx):
             self.results = run.execute()
         for key in ctx.memo.keys() - remembered:  # What states have gathered, the real run gathers again.
             del ctx.memo[key]
+        turns = {tag: run.parents.get(tag, tag) for tag in run.results}
+        due = [tag for tag, result in run.results.items() if result["result"] is not True or result["changes"]]
+        self.due = {run.turns[turns[tag]][0] for tag in due}
+        self.sources: dict[Chunk, Sources] = {
+            chunk: sources_of(ctx, chunk.low, download=chunk in self.due) for chunk in chunks
+        }
+        self.declarations = {chunk: _digest(_arguments(chunk), sorted(self.sources[chunk].items())) for chunk in chunks}
+        self.modules = _digest(users_modules(ctx))
+        self.warnings = list(dict.fromkeys(text for each in self.results.values() for text in each.get("warnings", ())))
         self.states: list[dict[str, Any]] = []
         self.fingerprints: dict[str, str] = {}
-        for (tag, shown), (real_tag, real) in zip(self.results.items(), run.results.items(), strict=True):
-            if real["result"] is not True or real["changes"]:
-                chunk = run.turns[run.parents.get(real_tag, real_tag)][0]
-                about = split_tag(tag) | {key: shown[key] for key in ("result", "comment", "changes")}
-                files = ctx.secrets.redact(self._files.get(chunk, {}))
-                self.states.append(about | {"sls": shown["__sls__"], "files": files})
-                self.fingerprints[tag] = self._fingerprint(chunk, real)
+        shown = dict(zip(run.results, self.results.items(), strict=True))
+        for tag in due:
+            chunk = run.turns[turns[tag]][0]
+            foreseen = self.foreseen.get((chunk, run.why[tag].reason == "listen"), Foreseen())
+            self.states.append(self._state(*shown[tag], foreseen))
+            self.fingerprints[shown[tag][0]] = self._fingerprint(chunk, run.results[tag], foreseen)
 
     def carry_out(self, ctx: Context, chunk: Chunk, changes: Sequence[Change]) -> Result:
+        """A state's own turn comes after any preview of it for a `prereq`, and replaces that."""
+        key = turn_key(ctx, chunk)
+        if key not in self.foreseen or self.foreseen[key].turn is not ctx.state:
+            self.foreseen[key] = Foreseen(ctx.state)
+        try:
+            return super().carry_out(ctx, chunk, changes)
+        except Exception as error:
+            return plain_result(False, describe(error))
+
+    def _preview(self, ctx: Context, change: Change) -> Any:
         """Note what each change is made of, before its preview alters how the files look."""
-        substance = self._substance[chunk] = []
-        self._files[chunk] = {}
-        for change in changes:
-            for step in change.steps if isinstance(change, FileChange) else ():
-                substance.append(_substance(ctx, step))
-                if isinstance(step, Write) and (shown := _show_write(ctx, chunk, step)):
-                    self._files[chunk][step.path] = shown
-        if not substance:
-            substance += _source_hashes(ctx, chunk)
-        return super().carry_out(ctx, chunk, changes)
+        assert isinstance(ctx.state, Turn)
+        chunk = ctx.state.chunk
+        foreseen, effects = self.foreseen[turn_key(ctx, chunk)], effects_of(ctx.files, change)
+        foreseen.effects += effects
+        originals = {each.old.identity: each.path for each in effects if each.old and each.old.size and each.destroys}
+        copies = {each.path: originals.get(each.new.identity) for each in effects if each.new and each.is_exact}
+        copies = {path: original for path, original in copies.items() if original and original != path}
+        foreseen.paths += [each.as_data(copies.get(each.path)) for each in effects if each.new or not each.moved_to]
+        for step in change.steps if isinstance(change, FileChange) else ():
+            if self._is_first_format:
+                foreseen.first_format.append(_first_format(ctx, step))
+            if isinstance(step, Write) and step.path not in copies and (shown := _show_write(ctx, chunk, step)):
+                foreseen.diffs[step.path] = shown
+        footprint, reversal = change.footprint(), change.reversal()
+        if isinstance(reversal, Reversal):
+            foreseen.reversals.append(reversal)
+        if reason := why_irreversible(footprint, reversal):
+            foreseen.irreversible.append(reason)
+        elif effects or reversal:
+            foreseen.irreversible += _beyond_the_journal(ctx, effects, set(copies.values()))
+        return super()._preview(ctx, change)
 
-    def _fingerprint(self, chunk: Chunk, result: Result) -> str:
-        arguments = sorted((str(key), repr(value)) for key, value in chunk.low.items() if key not in _PLACING)
-        whole = [arguments, result["result"], repr(result["changes"]), self._substance.get(chunk)]
-        return hashlib.sha256(encode(whole).encode()).hexdigest()
+    def _state(self, tag: str, result: Result, foreseen: Foreseen) -> dict[str, Any]:
+        state: dict[str, Any] = split_tag(tag) | {key: result[key] for key in ("result", "comment", "changes")}
+        irreversible = list(dict.fromkeys(foreseen.irreversible))
+        added = self._ctx.secrets.redact([list(foreseen.diffs.items()), foreseen.paths, irreversible])
+        state |= {"sls": result["__sls__"], "warnings": result.get("warnings", [])}
+        return state | {"files": dict(added[0]), "paths": added[1], "irreversible": added[2]}
+
+    def _fingerprint(self, chunk: Chunk, result: Result, foreseen: Foreseen) -> str:
+        outcome = result["result"], repr(result["changes"])
+        if not self._is_first_format:
+            return _digest(self.declarations[chunk], *outcome, foreseen.effects, repr(foreseen.reversals))
+        written = {facts[1] for facts in foreseen.first_format if facts[0] == "Write"}
+        if any(each.destroys and each.path not in written for each in foreseen.effects):
+            return ""  # That format did not record what is deleted, so it cannot vouch for it.
+        hashes = [found.split()[0] for url, found in self.sources[chunk].items() if found and "://" in url]
+        return _digest(_arguments(chunk), *outcome, (foreseen.first_format or hashes) if foreseen.turn else None)
 
 
-def _substance(ctx: Context, step: Step) -> list[Any]:
-    facts: list[Any] = [
-        type(step).__name__,
-        *(each for each in vars(step).values() if isinstance(each, str)),
-        step.access,
-    ]
+def turn_key(ctx: Context, chunk: Chunk) -> tuple[Chunk, bool]:
+    return chunk, isinstance(ctx.state, Turn) and ctx.state.why.reason == "listen"
+
+
+def _arguments(chunk: Chunk) -> list[tuple[str, str]]:
+    return sorted((str(key), repr(value)) for key, value in chunk.low.items() if key not in _PLACING)
+
+
+def _digest(*parts: Any) -> str:
+    return hashlib.sha256(encode(parts).encode()).hexdigest()
+
+
+def _first_format(ctx: Context, step: Step) -> list[Any]:
+    texts = [each for each in vars(step).values() if isinstance(each, str)]
+    facts: list[Any] = [type(step).__name__, *texts, step.access]
     if isinstance(step, Write):
-        with contextlib.suppress(OSError):  # An unreadable file is the state's to report.
+        with contextlib.suppress(OSError):
             facts.append(hash_content(step.content))
             if ctx.files.kind(step.path) == "file":
                 facts.append(hash_content(ctx.files.content(step.path)))
     return facts
 
 
-def _source_hashes(ctx: Context, chunk: Chunk) -> list[str]:
-    """A script is named by its URL, and may be edited while the state stays the same."""
-    from natron.fileserver.urls import SCHEME, parse_salt_url
-
-    hashes = []
-    for url in (chunk.low.get("source"), str(chunk.low["name"]).partition(" ")[0]):
-        if isinstance(url, str) and url.startswith(SCHEME):
-            with contextlib.suppress(NatronError, OSError):
-                if path := ctx.fileserver.local_path(*parse_salt_url(url, ctx.saltenv)):
-                    hashes.append(hash_content(ctx.files.content(path)))
-    return hashes
+def _beyond_the_journal(ctx: Context, effects: list[Effect], backed_up: set[str | None]) -> Iterator[str]:
+    if not ctx.opts.get("journal"):
+        yield "the journal is turned off"
+        return
+    shelf = Shelf(ctx.opts)
+    lost = [each for each in effects if each.destroys and not each.moved_to and each.path not in backed_up]
+    sizes = {each.path: each.old.size for each in lost if each.old and os.path.lexists(each.path)}
+    yield from (f"{path} is too large for the journal" for path, size in sizes.items() if size > shelf.largest_file)
+    if sum(size for size in sizes.values() if size <= shelf.largest_file) > shelf.room_for_contents:
+        yield "it replaces or deletes more than the journal has room for"
 
 
 def _show_write(ctx: Context, chunk: Chunk, step: Write) -> str | None:
@@ -134,35 +200,3 @@ def differences(planned: dict[str, str], now: dict[str, str]) -> Iterator[str]:
             yield f"{label} is now due, and was not planned"
         elif planned[tag] != now[tag]:
             yield f"{label} would now make a different change"
-
-
-class KeptPlans:
-    """This minion's saved plans, by the id of the job that made them. They age out as the journal does."""
-
-    def __init__(self, ctx: Context) -> None:
-        self._folder = ctx.opts.paths.ensure(os.path.join(ctx.opts.paths.state, "plans"))
-        self._oldest = time.time() - float(ctx.opts["journal_keep_days"]) * 86400
-
-    def save(self, plan_id: str, plan: dict[str, Any]) -> None:
-        discard(self._path(plan_id))
-        write_lines(self._path(plan_id), {"version": VERSION, **plan})
-        paths = [os.path.join(self._folder, name) for name in os.listdir(self._folder)]
-        for number, path in enumerate(sorted(paths, key=os.path.getmtime, reverse=True)):
-            if number >= MOST_PLANS or os.path.getmtime(path) < self._oldest:
-                discard(path)
-
-    def load(self, plan_id: str) -> dict[str, Any]:
-        path = self._path(plan_id)
-        plan: dict[str, Any] | None = next(iter(read_lines(path)), None)
-        if plan is None or os.path.getmtime(path) < self._oldest:
-            raise RefusedError(
-                f"This minion has no plan {plan_id}: it expired, or was made elsewhere", hint="Plan again"
-            )
-        if "applied" in plan:
-            raise RefusedError(f"Job {plan['applied']} has already applied plan {plan_id}", hint="Plan again")
-        return plan
-
-    def _path(self, plan_id: str) -> str:
-        if not (plan_id.isascii() and plan_id.isdecimal() and len(plan_id) < 40):
-            raise RefusedError(f"'{plan_id}' is not the id of a plan")
-        return os.path.join(self._folder, plan_id)

@@ -28,7 +28,10 @@ COMPILE_FAILED, STATE_FAILED, PILLAR_FAILED = 1, 2, 5
 DEEPEST_RUN = 16
 _IN_SESSION, _DEPTH = "engine.session", "engine.depth"
 REVIEW = "engine.review"
-"""In `ctx.memo`, what sees the compiled chunks of the job's own run first. Results that it gives replace the run."""
+"""In `ctx.memo`, what sees the compiled chunks of the job's own run first.
+
+It gives results that replace the run, or what makes the run's `Applier` from its journal.
+"""
 _SWITCHES = ("test", "mock", "concurrent", "force", "failhard", "state_events")
 _OTHERS = ("saltenv", "pillarenv", "pillar", "pillar_enc", "queue", "exclude", "sync_mods", "localconfig")
 _HARMLESS = ("cache", "cache_name", "whitelist", "orchestration_jid", "env")
@@ -185,8 +188,9 @@ class Session:
             for chunk in chunks:
                 chunk.low["__orchestration_jid__"] = jid
         review = None if self._nested else self.ctx.memo.pop(REVIEW, None)
-        if review and (instead := review(chunks)) is not None:
-            return instead
+        verdict = review(chunks) if review else None
+        if isinstance(verdict, dict):
+            return verdict
         mock = self.options.get("mock", False)
         if self._stage and not (self.ctx.test or mock):
             self._stage.close(keep=True)  # The plan holds, so its modules may stay.
@@ -194,14 +198,18 @@ class Session:
             chunks[0].warnings += tuple(f"A state run has no option '{key}', so it is ignored." for key in unknown)
         recorder = None if mock else self._recorder()
         run = Run(self.ctx, chunks, mock=mock, journal=recorder or self.journal, refresh_pillar=self._reload_pillar)
+        if verdict:
+            run.applier = verdict(run.applier.journal)
+        is_watched = self.ctx.opts.get("drift") and not (self.ctx.test or mock)
+        if is_watched:
+            from natron.engine.drift.learning import learn, own_changes
         try:
-            results = recorder.follow(run) if recorder else run.execute()
+            with own_changes(self.ctx) if is_watched and not self._nested else contextlib.nullcontext():
+                results = recorder.follow(run) if recorder else run.execute()
         finally:
             if not self._nested:
                 run.brakes.forget_orders()
-        if self.ctx.opts.get("drift") and not (self.ctx.test or mock):
-            from natron.engine.drift.learning import learn
-
+        if is_watched:
             learn(run, self._is_highstate)
         if any(map(failed, results.values())):
             self.retcode = STATE_FAILED

@@ -50,6 +50,8 @@ def repair(ctx: Context, *names: str) -> list[dict[str, Any]]:
     Example: natron exec web1 drift.repair /etc/motd
     """
     _require_watch(ctx)
+    if unknown := sorted(set(names) - {name for _, name in Baseline(ctx).watches}):
+        raise CommandError(f"{unknown[0]} is not watched", hint="drift.watched lists what is")
     findings = repairing.repair(ctx, names)
     ctx.retcode = int(not all(each["repaired"] for each in findings))
     return findings

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 from typing import Any
 
@@ -53,10 +54,12 @@ def undo(
 
     Example: natron exec 'web*' journal.undo 20260102030405060708 test=True
     """
+    from natron.engine.drift.learning import own_changes
     from natron.engine.journal import undoing
     from natron.engine.lock import exclusive_run
 
     if force and keep_edits:
         raise ArgumentError("force overwrites later edits and keep_edits keeps them: choose one")
-    with exclusive_run(ctx, queue):
-        return undoing.undo(ctx, jid, test=test or ctx.test, force=force, keep_edits=keep_edits)
+    test = test or ctx.test
+    with exclusive_run(ctx, queue), contextlib.nullcontext() if test else own_changes(ctx):
+        return undoing.undo(ctx, jid, test=test, force=force, keep_edits=keep_edits)

@@ -10,13 +10,14 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Literal
 
 from natron.data.stored import StoredJson
-from natron.errors import NatronError
+from natron.errors import CommandError, NatronError
 from natron.system.files import Access, Blob, hash_content
 
 if TYPE_CHECKING:
     from natron.sdk.context import Context
 
 _STORED = StoredJson("watches", 1, repair="Delete it, and apply the states again")
+_KEYS = {"kind", "name", "state", "sls", "highstate", "content", "expected"}
 LARGEST_COPY = 16 << 20
 _COARSEST_STAMP = 2
 """For this many seconds after a change, a second one may leave a file's status as it is."""
@@ -38,11 +39,23 @@ class Baseline:
         self._path = os.path.join(self._folder, "baseline.json")
         self._hashes = known_hashes(ctx)
         watches = _STORED.read(self._path) or []
+        if not isinstance(watches, list) or not all(
+            isinstance(each, dict) and each.keys() >= _KEYS for each in watches
+        ):
+            raise CommandError(f"{self._path} is damaged", hint=_STORED.repair)
         self.watches: dict[tuple[str, str], Watch] = {(each["kind"], each["name"]): each for each in watches}
+        self._unseen: list[tuple[Watch, str]] = []
 
     def save(self) -> None:
-        self._ctx.opts.paths.ensure(self._folder)
-        self._ctx.files.write_atomically(self._path, _STORED.encode(list(self.watches.values())), Access(mode=0o600))
+        """If it cannot be written, the old one goes: a repair from that would take back what a run has just done."""
+        try:
+            self._ctx.opts.paths.ensure(self._folder)
+            stored = _STORED.encode(list(self.watches.values()))
+            self._ctx.files.write_atomically(self._path, stored, Access(mode=0o600))
+        except (OSError, NatronError):
+            with contextlib.suppress(OSError):
+                os.unlink(self._path)
+            raise
         wanted = {each["expected"].get("content") for each in self.watches.values()}
         for name in set(os.listdir(self._folder)) - wanted - {"baseline.json"}:
             os.unlink(os.path.join(self._folder, name))
@@ -51,12 +64,19 @@ class Baseline:
         """Each watch with how its thing is now. A file is hashed again only if its status has changed."""
         fresh = self._ctx.for_job(self._ctx.job)
         fresh.host.outside_changes += 1
+        self._unseen = []
         for watch in list(self.watches.values()):
-            with contextlib.suppress(OSError, NatronError):  # What cannot be seen now is looked at again next time.
+            try:
                 if watch["kind"] == "service":
-                    yield watch, {"running": bool(fresh.call("service.status", watch["name"]))}
+                    look = {"running": bool(fresh.call("service.status", watch["name"]))}
                 else:
-                    yield watch, self._look_at_file(watch["name"], watch["content"])
+                    look = self._look_at_file(watch["name"], watch["content"])
+            except FileNotFoundError:
+                continue  # It went just now, which the next look will show.
+            except (OSError, NatronError) as error:
+                self._unseen.append((watch, str(error)))
+            else:
+                yield watch, look
 
     def _look_at_file(self, path: str, with_content: bool) -> Look:
         if (entry := self._ctx.files.inspect(path, follow=False)) is None:
@@ -84,15 +104,16 @@ class Baseline:
         watch["expected"] = look
         needs_copy = "content" in look and self._ctx.opts.get("drift") == "repair" and not self.copy_of(watch)
         if needs_copy and (content := Blob.of(watch["name"])).size <= LARGEST_COPY:
-            copy = os.path.join(self._ctx.opts.paths.ensure(self._folder), look["content"])
-            self._ctx.files.write_atomically(copy, content, Access(mode=0o600))
+            with contextlib.suppress(OSError, NatronError):  # With no copy, its drift is only reported.
+                copy = os.path.join(self._ctx.opts.paths.ensure(self._folder), look["content"])
+                self._ctx.files.write_atomically(copy, content, Access(mode=0o600))
 
     def copy_of(self, watch: Watch) -> str | None:
         path = os.path.join(self._folder, watch["expected"]["content"])
         return path if os.path.isfile(path) and hash_content(Blob.of(path)) == watch["expected"]["content"] else None
 
     def findings(self) -> list[dict[str, Any]]:
-        """Each thing that is not as it should be. A hash could give a short secret away, so none is shown."""
+        """Each thing that is not as it should be, or cannot be seen. No hash is shown: it could give a secret away."""
         found = []
         for watch, look in self.looks():
             if (expected := watch["expected"]) != look:
@@ -101,5 +122,7 @@ class Baseline:
                     key: {"expected": expected[key], "found": look[key]} for key in keys if expected[key] != look[key]
                 }
                 differs |= {"content": "changed"} if "content" in differs else {}
-                found.append({key: watch[key] for key in ("kind", "name", "state", "sls")} | {"differs": differs})
-        return found
+                found.append((watch, differs))
+        found += [(watch, {"unknown": reason}) for watch, reason in self._unseen]
+        about = "kind", "name", "state", "sls"
+        return [{key: watch[key] for key in about} | {"differs": differs} for watch, differs in found]

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import contextlib
 import fnmatch
+import logging
 import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from natron.engine.drift.baseline import Baseline, Kind, Look, Watch
+from natron.errors import NatronError
 from natron.fileserver.urls import SCHEME, parse_salt_url
 
 if TYPE_CHECKING:
     from natron.engine.chunk import Low
     from natron.engine.run import Run
     from natron.sdk.context import Context
+
+log = logging.getLogger(__name__)
 
 _WHOLE_FILES = {"managed", "serialize", "decode", "symlink", "directory", "absent"}
 
@@ -26,24 +30,41 @@ def _is_merely_absent(watch: Watch, look: Look) -> bool:
 
 @contextlib.contextmanager
 def own_changes(ctx: Context) -> Iterator[None]:
-    """What changes inside, as in a state run or an undo, is meant. What had drifted before still has."""
-    before = {(watch["kind"], watch["name"]): look for watch, look in Baseline(ctx).looks()}
+    """What changes inside, as in a real state run or an undo, is meant. What had drifted before still has."""
+    if not ctx.opts.get("drift"):
+        yield
+        return
+    before: dict[tuple[str, str], Look] = {}
+    with _sparing_the_run():
+        before = {(watch["kind"], watch["name"]): look for watch, look in Baseline(ctx).looks()}
     try:
         yield
     finally:
-        baseline = Baseline(ctx)
-        changed = [
-            pair for pair in baseline.looks() if before.get((pair[0]["kind"], pair[0]["name"]), pair[1]) != pair[1]
-        ]
-        for watch, look in changed:
-            if _is_merely_absent(watch, look):
-                del baseline.watches[watch["kind"], watch["name"]]
-            else:
-                baseline.expect(watch, look)
-        if changed:
-            baseline.save()
+        with _sparing_the_run():
+            _accept_changes(Baseline(ctx), before)
 
 
+@contextlib.contextmanager
+def _sparing_the_run() -> Iterator[None]:
+    """A full disk or a damaged baseline must neither stop a run nor cost it its results."""
+    try:
+        yield
+    except (OSError, NatronError) as error:
+        log.warning("The drift watch could not record this run: %s", error)
+
+
+def _accept_changes(baseline: Baseline, before: dict[tuple[str, str], Look]) -> None:
+    changed = [pair for pair in baseline.looks() if before.get((pair[0]["kind"], pair[0]["name"]), pair[1]) != pair[1]]
+    for watch, look in changed:
+        if _is_merely_absent(watch, look):
+            del baseline.watches[watch["kind"], watch["name"]]
+        else:
+            baseline.expect(watch, look)
+    if changed:
+        baseline.save()
+
+
+@_sparing_the_run()
 def learn(run: Run, is_highstate: bool) -> None:
     """Watch what a real run has brought into line. A highstate also drops what earlier ones had and it has not."""
     ctx, baseline = run.ctx, Baseline(run.ctx)
@@ -51,7 +72,7 @@ def learn(run: Run, is_highstate: bool) -> None:
     learnt: dict[tuple[str, str], Watch] = {}
     named = set()
     for tag, (chunk, _) in run.turns.items():
-        is_in_line = run.why[tag].ran and run.results.get(tag, {}).get("result")
+        is_in_line = run.why[tag].ran and run.results.get(tag, {}).get("result") and not chunk.low.get("test")
         for kind, name, content in _subjects(ctx, chunk.low):
             named.add((kind, name))
             if is_in_line and not any(fnmatch.fnmatchcase(name, str(each)) for each in ignored):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 _POLL_SECONDS = 0.5
 _WATCH_SECONDS = 30
+_SKIPPED = {"comment": "An earlier repair failed"}
+_NO_COPY = f"There is no copy of it. With drift: repair, watched content is kept up to {LARGEST_COPY >> 20} MiB"
 
 
 def watch_for_daemon(ctx: Context, hashes: bytes, known: list[dict[str, Any]]) -> tuple[list[dict[str, Any]], bytes]:
@@ -55,28 +58,53 @@ def repair(ctx: Context, names: Collection[str] = ()) -> list[dict[str, Any]]:
     with exclusive_run(ctx, queue=True):
         baseline = Baseline(ctx)
         findings = [each for each in baseline.findings() if not names or each["name"] in names]
-        chunks = [_chunk(ctx, baseline, baseline.watches[each["kind"], each["name"]]) for each in findings]
-        recorder = Recorder(ctx) if ctx.opts.get("journal") and not ctx.test and any(chunks) else None
-        run = Run(ctx, list(filter(None, chunks)), journal=recorder)
-        results = recorder.follow(run) if recorder else run.execute()
-    no_copy = f"There is no copy of it. With drift: repair, watched content is kept up to {LARGEST_COPY >> 20} MiB"
-    for finding, chunk in zip(findings, chunks, strict=True):
-        result = results.get(chunk.tag, {"comment": "An earlier repair failed"}) if chunk else {"comment": no_copy}
-        finding |= {"repaired": True} if result.get("result") else {"repaired": False, "reason": result["comment"]}
+        planned = [_chunk(ctx, baseline, each) for each in findings]
+        chunks = [each for each in planned if isinstance(each, Chunk)]
+        recorder = Recorder(ctx, cautious=True) if ctx.opts.get("journal") and not ctx.test and chunks else None
+        run = Run(ctx, chunks, journal=recorder)
+        if recorder:
+            recorder.follow(run)
+        else:
+            run.execute()
+        left = {(each["kind"], each["name"]) for each in baseline.findings()} if chunks else set()
+    for finding, chunk in zip(findings, planned, strict=True):
+        result = run.results.get(chunk.tag, _SKIPPED) if isinstance(chunk, Chunk) else {"comment": chunk}
+        if result.get("result") and (finding["kind"], finding["name"]) in left:
+            result = {"comment": "It still differs after the repair"}
+        reason = ctx.secrets.redact(result["comment"])
+        finding |= {"repaired": True} if result.get("result") else {"repaired": False, "reason": reason}
     return findings
 
 
 def status(ctx: Context) -> list[dict[str, Any]]:
     """The findings, each with whether it is `repairable`."""
     baseline = Baseline(ctx)
-    return [
-        each | {"repairable": _chunk(ctx, baseline, baseline.watches[each["kind"], each["name"]]) is not None}
-        for each in baseline.findings()
-    ]
+    return [each | {"repairable": isinstance(_chunk(ctx, baseline, each), Chunk)} for each in baseline.findings()]
 
 
-def _chunk(ctx: Context, baseline: Baseline, watch: Watch) -> Chunk | None:
+def _obstacle(ctx: Context, watch: Watch) -> str | None:
+    """Why a repair could destroy more than the drift."""
+    path, expected = watch["name"], watch["expected"]
+    is_spelt_real = expected["type"] in ("file", "dir")
+    if is_spelt_real and os.path.realpath(folder := os.path.dirname(path)) != folder:
+        return f"{folder} now leads through a symbolic link"
+    kind = ctx.files.kind(path, follow=False)
+    if kind == "dir" and expected["type"] != "dir" and os.listdir(path):
+        return "A folder with something in it is there now"
+    if kind == "link" and expected["type"] == "dir":
+        return "A symbolic link is there now"
+    is_overwritten = kind == "file" and (expected["type"] != "file" or "content" in expected)
+    if is_overwritten and not ctx.opts.get("journal"):
+        return "The journal is turned off, so nothing would keep what is there now"
+    return None
+
+
+def _chunk(ctx: Context, baseline: Baseline, finding: dict[str, Any]) -> Chunk | str:
+    """The state that repairs it, or why there is none."""
+    watch = baseline.watches[finding["kind"], finding["name"]]
     expected = watch["expected"]
+    if reason := finding["differs"].get("unknown") or (watch["kind"] == "file" and _obstacle(ctx, watch)):
+        return reason
     arguments = {key: expected[key] for key in ("user", "group", "mode", "target") if key in expected}
     if watch["kind"] == "service":
         function = "service.running" if expected["running"] else "service.dead"
@@ -86,11 +114,11 @@ def _chunk(ctx: Context, baseline: Baseline, watch: Watch) -> Chunk | None:
         function, arguments = "file.managed", arguments | {"makedirs": True, "show_changes": False, "replace": False}
         if "content" in expected:
             if (copy := baseline.copy_of(watch)) is None:
-                return None
+                return _NO_COPY
             # A link that someone has put in the file's place is replaced, not written through.
             arguments |= {"source": copy, "replace": True, "follow_symlinks": False}
-        elif ctx.files.kind(watch["name"]) != "file":
-            return None  # An empty file would keep a state with `replace: false` from ever filling it.
+        elif ctx.files.kind(watch["name"], follow=False) != "file":
+            return _NO_COPY  # An empty file would keep a state with `replace: false` from ever filling it.
     else:
         function = "file.symlink" if expected["type"] == "link" else "file.directory"
         arguments |= {"makedirs": True, "force": True}

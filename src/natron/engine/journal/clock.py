@@ -16,10 +16,10 @@ def moment() -> dict[str, Any]:
 
 def certain_age(then: dict[str, Any]) -> float:
     """The seconds since a `moment` that both the time of day and the uptime vouch for. Retention goes by these."""
-    if "uptime" not in then:
+    if not all(isinstance(then.get(key), float) for key in ("uptime", "started")):
         return 0.0
     now = moment()
-    is_same_boot = now["boot"] == then["boot"] and now["uptime"] >= then["uptime"]
+    is_same_boot = now["boot"] == then.get("boot") and now["uptime"] >= then["uptime"]
     running = now["uptime"] - then["uptime"] if is_same_boot else now["uptime"]
     return max(min(running, now["started"] - then["started"]), 0.0)
 
@@ -27,7 +27,7 @@ def certain_age(then: dict[str, Any]) -> float:
 def likely_age(then: dict[str, Any]) -> float:
     """The seconds since a `moment`: by the uptime, or after a reboot by the time of day."""
     now = moment()
-    if now["boot"] and now["boot"] == then.get("boot"):
+    if now["boot"] and now["boot"] == then.get("boot") and isinstance(then.get("uptime"), float):
         return now["uptime"] - then["uptime"]
     return max(now["started"] - then["started"], 0.0)
 

@@ -238,8 +238,8 @@ def _unlogged(entry: Entry, log: Log) -> Iterator[Step]:
             reason = gap or (f"{entry.path('log')} is cut short" if "log" in entry.parts else "its journal has expired")
             if MASK not in path or "log" not in entry.parts:
                 yield Step("none", path, about["id"]).stop("irreversible", reason)
-        if (reason := state.get("opaque")) and about["id"] not in listed:
-            reason = reason if isinstance(reason, str) else UNDECLARED
+        if state.get("opaque") and about["id"] not in listed:
+            reason = state["opaque"] if isinstance(state["opaque"], str) else UNDECLARED
             yield Step("none", about["function"], about["id"]).stop("irreversible", reason)
         elif state.get("reversible") and "log" not in entry.parts:
             yield Step("none", about["function"], about["id"]).stop("irreversible", "its journal has expired")

@@ -16,14 +16,15 @@ from natron.engine.journal.clock import moment
 from natron.engine.journal.images import KERNEL_FILES, Folders, Image, alike, can_copy, is_dir, read_xattrs, take_image
 from natron.engine.journal.log import UNENDED, LogWriter, why_irreversible
 from natron.engine.journal.shelf import VERSION, Shelf, discard, encode, open_private, write_lines
-from natron.sdk.plan import Irreversible, Reversal
+from natron.errors import CommandError
+from natron.sdk.plan import Irreversible, Report, Reversal
 
 if TYPE_CHECKING:
     from natron.engine.chunk import Chunk
     from natron.engine.requisites import Result
     from natron.engine.run import Run
     from natron.sdk.context import Context
-    from natron.sdk.plan import Footprint, Report
+    from natron.sdk.plan import Footprint, Thing
 
 LIVE_INTERVAL = 0.5
 _LARGEST_BEHIND_LINK = _SMALL = 1 << 20
@@ -43,7 +44,9 @@ class _Begun(NamedTuple):
 class Recorder:
     """The engine's `Journal`. A journal that cannot be written, as on a full disk, warns and lets the run go on."""
 
-    def __init__(self, ctx: Context, undoes: str | None = None) -> None:
+    def __init__(self, ctx: Context, undoes: str | None = None, *, cautious: bool = False) -> None:
+        """With `cautious`, it refuses a change that would destroy what it cannot keep."""
+        self._cautious = cautious
         self._ctx = ctx
         self._shelf = Shelf(ctx.opts)
         job = ctx.job
@@ -72,6 +75,9 @@ class Recorder:
                     self._begin(chunk, footprint, reversal)
             if self.trouble:
                 self._unrecorded.add(chunk)
+            if self._cautious and footprint and not self.holds_all(chunk) and any(map(_holds_data, footprint.writes)):
+                self.after(chunk, footprint, Report(result=False))
+                raise CommandError(f"The journal cannot keep what is there now: {self.trouble or 'it is too large'}")
 
     def holds_all(self, chunk: Chunk) -> bool:
         """Whether the journal has the content of every file that the change now beginning may destroy."""
@@ -141,8 +147,8 @@ class Recorder:
         return old
 
     def _can_save(self, path: str, found: os.stat_result) -> bool:
-        """Contents leave a quarter of the room to the log, and large ones leave room on the disk."""
-        room, size = self._shelf.room_for_logs * 3 // 4 - self._log.data_size, found.st_size
+        """Beyond its first MiB, the journal leaves room on the disk for the changes themselves."""
+        room, size = self._shelf.room_for_contents - self._log.data_size, found.st_size
         if not stat.S_ISREG(found.st_mode) or size > min(self._shelf.largest_file, room):
             return False
         if size + self._log.data_size > _SMALL:
@@ -271,6 +277,10 @@ class Recorder:
         finally:
             over.set()
             thread.join()
+
+
+def _holds_data(thing: Thing) -> bool:
+    return thing.kind == "file" and os.path.isfile(thing.name)
 
 
 def _spelt(path: str) -> str:

@@ -105,7 +105,7 @@ class Entry(NamedTuple):
     def states(self) -> list[dict[str, Any]] | None:
         """None if there is no record, or it is damaged."""
         lines = read_lines(self.path("run"))
-        states = lines[1] if len(lines) == 2 and isinstance(lines[1], list) else [None]
+        states: list[Any] = lines[1] if len(lines) == 2 and isinstance(lines[1], list) else [None]
         is_whole = all(isinstance(each, dict) and each.keys() >= {"tag", "sls", "start", "duration"} for each in states)
         return states if is_whole else None
 
@@ -134,9 +134,7 @@ class Shelf:
         tick = time.time_ns()
         for latest in self.entries()[:1]:
             head = latest.stored_head("run") or latest.stored_head("log") or {}
-            tick = latest.tick + 1
-            with contextlib.suppress(TypeError, KeyError):
-                tick += int(certain_age(head) * 1e9)
+            tick = latest.tick + 1 + int(certain_age(head) * 1e9)
         names = [str(tick), *(str(each) for each in ids if str(each).isdecimal() and len(str(each)) < 40)]
         return Entry(os.path.join(self.folder, "-".join(names)), set())
 
@@ -170,6 +168,11 @@ class Shelf:
     @property
     def room_for_logs(self) -> int:
         return self.capacity - self.capacity // 4
+
+    @property
+    def room_for_contents(self) -> int:
+        """A run's old contents leave a quarter of the room to its log."""
+        return self.room_for_logs * 3 // 4
 
     @property
     def largest_file(self) -> int:

@@ -38,10 +38,8 @@ def undo(ctx: Context, jid: str, *, test: bool, force: bool, keep_edits: bool) -
     shelf = Shelf(ctx.opts)
     if not (entries := find_run(shelf, jid, changing=True)):
         comment = "no run that changed anything" if jid == "last" else f"no job {jid}"
-        answer = {"jid": None, "status": "unknown", "result": False, "steps": []}
-        return answer | {
-            "comment": f"The journal has {comment}{'' if ctx.opts.get('journal') else ': it is turned off'}"
-        }
+        comment = f"The journal has {comment}{'' if ctx.opts.get('journal') else ': it is turned off'}"
+        return {"jid": None, "status": "unknown", "result": False, "comment": comment, "steps": []}
     head = entries[0].head() or {}
     answer = {key: head[key] for key in ("jid", "rollout", "fun", "started")} | {"age": likely_age(head)}
     if all(endings := [entry.ending() for entry in entries]):

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
+from natron.engine.applying import Applier, Journal
 from natron.engine.chunk import Chunk
 from natron.engine.session import REVIEW, STATE_FAILED, Refusal
 from natron.errors import ArgumentError
@@ -19,7 +21,8 @@ def plan(ctx: Context, mods: Names | None = None, save: bool = False, **options:
 
     Example: natron call state.plan nginx save=True
     """
-    from natron.engine.planning import KeptPlans, Rehearsal
+    from natron.engine.planning import Rehearsal
+    from natron.engine.plans.kept import KeptPlans
 
     if given := sorted(options.keys() & {"test", "mock"}):
         raise ArgumentError(f"A plan is always a dry run, so it takes no '{given[0]}'")
@@ -34,29 +37,40 @@ def plan(ctx: Context, mods: Names | None = None, save: bool = False, **options:
         return [result["comment"] for result in outcome.values()] if isinstance(outcome, dict) else outcome
     [rehearsal] = made
     if save:
-        KeptPlans(ctx).save(ctx.job.jid, {"mods": mods, "options": options, "states": rehearsal.fingerprints})
+        kept = {"mods": mods, "options": options, "states": rehearsal.fingerprints, "modules": rehearsal.modules}
+        KeptPlans(ctx).save(ctx.job.jid, kept | {"declarations": list(rehearsal.declarations.values())})
     if any(state["result"] is False for state in rehearsal.states):
         ctx.retcode = STATE_FAILED
-    return {"plan": ctx.job.jid if save else None, "total": len(outcome), "states": rehearsal.states}
+    shown = {"total": len(outcome), "states": rehearsal.states, "warnings": rehearsal.warnings}
+    return {"plan": ctx.job.jid if save else None, **shown}
 
 
 @function("state.apply_plan", out="highstate")
 def apply_plan(ctx: Context, plan: str, queue: Any = None) -> Any:
     """Apply a saved plan, once. If a dry run now differs from it, change nothing and say how.
 
+    A state whose change comes to differ while the plan is applied fails at its turn.
+
     Example: natron exec 'web*' state.apply_plan 20260102030405060708
     """
-    from natron.engine.planning import KeptPlans, Rehearsal, differences
+    from natron.engine.planning import Rehearsal, differences
+    from natron.engine.plans.gate import Gate
+    from natron.engine.plans.kept import KeptPlans
 
     plans = KeptPlans(ctx)
     saved = plans.load(plan)
 
-    def compare(chunks: Sequence[Chunk]) -> None:
+    def compare(chunks: Sequence[Chunk]) -> Callable[[Journal | None], Applier]:
         plans.load(plan)  # Another job may have applied it while this one was queued.
-        if reasons := list(differences(saved["states"], Rehearsal(ctx, chunks).fingerprints)):
+        rehearsal = Rehearsal(ctx, chunks, version=saved["version"])
+        reasons = list(differences(saved["states"], rehearsal.fingerprints))
+        if saved.get("modules", rehearsal.modules) != rehearsal.modules:
+            reasons.append("The site's own modules have changed")
+        if reasons:
             raise Refusal([f"Nothing was applied, because plan {plan} no longer holds on this minion:", *reasons])
         if not ctx.test:
-            plans.save(plan, {"applied": ctx.job.jid})
+            plans.mark_applied(plan)
+        return partial(Gate, rehearsal, set(saved.get("declarations", ())))
 
     return _reviewed(ctx, compare, saved["mods"], saved["options"] | ({} if queue is None else {"queue": queue}))
 
