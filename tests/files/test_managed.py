@@ -155,3 +155,10 @@ def test_serialize(given_files, converge, tree, old, arguments, written):
     given_files({"f": old} if old else {})
     converge("file.serialize", **arguments)
     assert tree()["f"].rstrip() == written.rstrip()
+
+
+@pytest.mark.parametrize(("function", "source"), [("file.managed", "d/a"), ("file.recurse", "d")])
+def test_an_argument_that_nothing_reads_is_named(sandbox, function, source):
+    sandbox.write("states/d/a", "x")
+    result = sandbox.state(function, sandbox.work / "f", source=f"salt://{source}", colour="red", backup=".bak")
+    assert ["colour" in result["warnings"][0], "No backup" in result["warnings"][1]] == [True, True]

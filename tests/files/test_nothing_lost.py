@@ -168,3 +168,34 @@ def test_a_dry_run_follows_planned_links_and_other_spellings(sandbox, given_file
         check: {file.missing: [name: @WORK@/alias/conf]}
         """,
     )
+
+
+def test_clean_removes_neither_its_own_source_nor_an_excluded_file_in_a_files_way(sandbox, given_files, tree):
+    sandbox.write("states/s/conf", "x")
+    given_files({"f/conf/mine.local": b"x"})
+    arguments = {"source": "salt://s", "clean": True}
+    assert sandbox.state("file.recurse", sandbox.work / "f", exclude_pat="*.local", **arguments)["result"] is False
+    assert "source itself" in sandbox.state("file.recurse", sandbox.root / "states", **arguments)["comment"]
+    assert "f/conf/mine.local" in tree()
+
+
+def test_looking_does_not_make_old_files_young(sandbox, given_files, tree):
+    given_files({"f/old": b"x", "f/empty": None})
+    for name in ("old", "empty"):
+        os.utime(sandbox.work / "f" / name, (1, 1))
+    sandbox.call("file.get_hash", str(sandbox.work / "f/old"))
+    settle(sandbox, "f: {file.tidied: [name: @WORK@/f, age: 5, rmdirs: true]}")
+    assert list(tree()) == ["f"]
+
+
+def test_a_dry_run_sees_into_an_archive_that_is_yet_to_be_copied(sandbox):
+    sandbox.write("states/app/conf", "old")
+    sandbox.call("archive.tar", "cf", f"{sandbox.root}/states/a.tar", "app", cwd=f"{sandbox.root}/states")
+    settle(
+        sandbox,
+        """
+        copy: {file.managed: [name: @WORK@/a.tar, source: salt://a.tar]}
+        unpack: {archive.extracted: [name: @WORK@/opt, source: @WORK@/a.tar]}
+        edit: {file.replace: [name: @WORK@/opt/app/conf, pattern: old, repl: new]}
+        """,
+    )

@@ -17,7 +17,7 @@ from natron.system.archives.layout import Layout
 from natron.system.archives.reading import Archive, Member, explaining_damage
 from natron.system.archives.reading import archive_format as find_format
 from natron.system.archives.records import Record, describe
-from natron.system.files import Files, is_within, normal
+from natron.system.files import Blob, Files, is_within, normal
 from natron.system.filesteps import Remove, SetAccess, Step, make_folders
 from natron.system.lines import printable
 
@@ -96,13 +96,14 @@ def extracted(
     if password:
         ctx.secrets.add(password)
 
-    if files.rehearsing and (entry := files.inspect(chosen.url.removeprefix("file://"))) and entry.content is not None:
-        return Plan(
-            FileChange(ctx, [], would=Report(f"Archive {shown} would be checked once it is written"), done=Report())
-        )
+    entry = files.inspect(chosen.url.removeprefix("file://")) if files.rehearsing else None
+    planned = entry.content if entry else None
+    local = planned.path if isinstance(planned, Blob) else None
+    if planned is not None and not local:
+        would = Report(f"Archive {shown} would be checked once it is written")
+        return Plan(FileChange(ctx, [], would=would, done=Report()))
     record, checksum = Record(files, ctx.opts.paths.ensure(ctx.opts.paths.state), root), chosen.checksum(ctx)
-    local = None if checksum else chosen.fetch(ctx)
-    hashed = checksum[1] if checksum else hash_file(str(local))
+    hashed = checksum[1] if checksum else hash_file(local := local or chosen.fetch(ctx))
     digest = f"{hashed} {options or ''}"
     if record.holds(digest) and is_marked:
         return Plan(settled=f"Path {if_missing} exists")
@@ -120,7 +121,7 @@ def extracted(
     version = describe(digest, state_id, (path for path, member in layout.members.items() if member.kind != "dir"))
     outdated = record.is_outdated_by(version)
     outdated |= not record.holds(digest) and record.old_hash(chosen.url) not in (None, hashed)
-    if is_marked and not outdated and not record.knows(state_id):
+    if is_marked and not outdated and state_id not in record.states:
         record.adopt(version)
         return Plan(settled=f"Path {if_missing} exists")
     top = layout.top_level()
@@ -165,7 +166,8 @@ def extracted(
 
         steps = [*map(Remove, gone), *folders, *layout.steps(present, access_of)]
         earlier = {str(result.get("__id__")) for result in ctx.state.results.values()} if ctx.state else set()
-        steps.append(record.after_unpacking(version, earlier))
+        cleaned = record.states if clean_parent else {state_id} if clean else set()
+        steps.append(record.after_unpacking(version, earlier, cleaned))
         listed = [printable(member.name) for member in members]
         changes["extracted_files"] = (
             listed[: 100 if trim_output is True else int(trim_output)] if trim_output else listed

@@ -36,11 +36,31 @@ class Blob(NamedTuple):
 
 def open_finite(path: str) -> IO[bytes]:
     """Open a file to read all of it. A FIFO or a character device might never end, or never begin."""
-    file = open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK | os.O_NOCTTY))  # noqa: SIM115
+    file = open(path, "rb", opener=_open_unnoticed)  # noqa: SIM115
     if stat.S_IFMT(os.fstat(file.fileno()).st_mode) in (stat.S_IFIFO, stat.S_IFCHR) and not _is_null(path):
         file.close()
         raise OSError(errno.EINVAL, "Not a regular file", path)
     return file
+
+
+def _open_unnoticed(path: str, flags: int) -> int:
+    """Without waiting, and without a new access time, by which `file.tidied` goes."""
+    flags |= os.O_NONBLOCK | os.O_NOCTTY
+    try:
+        return os.open(path, flags | getattr(os, "O_NOATIME", 0))
+    except PermissionError:  # Only the owner may ask for that.
+        return os.open(path, flags)
+
+
+def _names_in(folder: str) -> list[str]:
+    try:
+        descriptor = _open_unnoticed(folder, os.O_RDONLY | os.O_DIRECTORY)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    try:
+        return os.listdir(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def _is_null(path: str) -> bool:
@@ -281,7 +301,7 @@ class Files:
         while pending:
             parent, depth = pending.pop()
             place = self._on_disk(parent)
-            names = {*(os.listdir(place) if os.path.isdir(place) else ()), *self._leads.get(place, ())}
+            names = {*_names_in(place), *self._leads.get(place, ())}
             for name in sorted(names):
                 path = os.path.join(parent, name)
                 if (entry := self.inspect(path, follow)) is None:

@@ -8,7 +8,7 @@ from typing import Any
 from natron.fileserver.fetch import fetch_source
 from natron.fileserver.urls import SCHEME, parse_salt_url
 from natron.modules.cp.caching import cache_dest, cache_dir, cache_file, served_below
-from natron.sdk import CommandError, Context, Missing, function
+from natron.sdk import ArgumentError, CommandError, Context, Missing, function
 from natron.system.files import Access, Blob, Content
 
 
@@ -157,5 +157,7 @@ def _contents(local: str) -> str:
 
 def _rendered(ctx: Context, text: str, template: str | None, saltenv: str | None, variables: dict[str, Any]) -> str:
     if not template:
+        if unread := [key for key in variables if not key.startswith("__")]:
+            raise ArgumentError(f"There is no argument '{unread[0]}', and no template that could read it")
         return text
     return ctx.renderer.render_template(text, template, saltenv=saltenv or ctx.saltenv, variables=variables)

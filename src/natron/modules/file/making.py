@@ -140,7 +140,7 @@ def copy(ctx: Context, src: AbsPath, dst: Path, recurse: Any = False, remove_exi
 def remove(
     ctx: Context,
     path: AbsPath,
-    **kwargs: Any,  # For Windows.
+    force: bool = False,  # For Windows.
 ) -> bool:
     """Remove a file, a link or a whole directory, and say whether there was one."""
     if normal(path) == "/" or os.path.basename(path.rstrip("/")) in (".", ".."):

@@ -140,7 +140,9 @@ def get_managed(
             chosen = choose_source(ctx, source, trust)
             own = {"name": name, "user": user, "group": group, "mode": mode}
             variables = kwargs | own | template_variables(defaults, context)
-            content = chosen.filled(ctx, name, template, variables) if template else chosen.content(ctx)
+            content = (
+                chosen.filled(ctx, ctx.files.resolve(name), template, variables) if template else chosen.content(ctx)
+            )
     except NatronError as error:
         return "", {}, str(error)
     descriptor, path = tempfile.mkstemp(prefix="natron-")

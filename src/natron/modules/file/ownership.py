@@ -67,26 +67,26 @@ def get_mode(ctx: Context, path: Path, follow_symlinks: bool = True) -> str:
     return octal(stat.S_IMODE(status_of(path, follow_symlinks).st_mode))
 
 
-@function("file.set_mode")
+@function("file.set_mode", exclusive=True)
 def set_mode(ctx: Context, path: Path, mode: Mode) -> str:
     """Set a path's mode, and give it."""
     os.chmod(path, mode)
     return get_mode(ctx, path)
 
 
-@function("file.chown")
+@function("file.chown", exclusive=True)
 def chown(ctx: Context, path: Path, user: Account, group: Account) -> None:
     """Set a path's owner and group. An empty one is left as it is."""
     ctx.files.set_access(path, Access(user, group), follow=os.path.exists(path))
 
 
-@function("file.lchown")
+@function("file.lchown", exclusive=True)
 def lchown(ctx: Context, path: Path, user: Account, group: Account) -> None:
     """Set the owner and group of a link itself."""
     ctx.files.set_access(path, Access(user, group), follow=False)
 
 
-@function("file.chgrp")
+@function("file.chgrp", exclusive=True)
 def chgrp(ctx: Context, path: Path, group: Account) -> None:
     """Set a path's group."""
     chown(ctx, path, None, group)
@@ -99,7 +99,7 @@ def result_of(ret: Any, name: str) -> dict[str, Any]:
     return ret or {"name": name, "changes": {}, "comment": "", "result": True}
 
 
-@function("file.check_perms")
+@function("file.check_perms", exclusive=True)
 def check_perms(
     ctx: Context,
     name: Path,

@@ -25,7 +25,7 @@ def note_unpacked(ctx: ReadContext, paths: Iterable[str]) -> None:
 
 def strays(ctx: ReadContext, root: str, wanted: Iterable[str], exclude_pat: Any) -> list[str]:
     """What is under `root` and is not wanted, excluded, mounted, kept by a state of the run, or on the way to such."""
-    files, real = ctx.files, ctx.files.real(root)
+    real = ctx.files.real(root)
     if real == "/":
         raise ArgumentError("'clean' cannot be used on /")
     paths, whole = _kept_by_others(ctx, real)
@@ -36,8 +36,8 @@ def strays(ctx: ReadContext, root: str, wanted: Iterable[str], exclude_pat: Any)
     for path in (*wanted, *paths):
         folder, name = os.path.split(path)
         if folder not in folders:
-            folders[folder] = files.real(folder)
-            kept.update(files.route(folder))
+            folders[folder] = _destination(ctx, folder, real)[0]
+            kept.update(_route(ctx, folder))
         kept.add(place := os.path.join(folders[folder], name))
         if place in links:  # Its content is written, and read, through it.
             kept.update(_route(ctx, place))
@@ -72,6 +72,12 @@ def _route(ctx: ReadContext, path: str) -> list[str]:
         return []
 
 
+def _destination(ctx: ReadContext, path: str, root: str) -> tuple[str, bool]:
+    """Where a path leads, and whether it passes through `root`."""
+    route = _route(ctx, path)
+    return ctx.files.real(path) if route else path, any(is_within(each, root) for each in route)
+
+
 def _kept_by_others(ctx: ReadContext, root: str) -> tuple[list[str], list[str]]:
     """The paths that the run's other states keep, and the folders that they keep with all that is in them."""
     paths: list[str] = []
@@ -79,6 +85,9 @@ def _kept_by_others(ctx: ReadContext, root: str) -> tuple[list[str], list[str]]:
     if not (state := ctx.state):
         return paths, whole
     required = {(low["__id__"], low["name"]) for low in state.required()}
+    # Emptying a folder only when something has changed is meant to make way for what a later state unpacks there.
+    is_occasional = any(state.low.get(key) for key in ("onchanges", "onchanges_any", "onlyif", "unless"))
+    folders: dict[str, tuple[str, bool]] = {}
     for low in state.chunks:
         key, fun = (low["__id__"], low["name"]), low.get("fun")
         if low.get("state") not in _KEEPING_FAMILIES or fun in _REMOVING or (fun in _LOOKING and key not in required):
@@ -86,23 +95,28 @@ def _kept_by_others(ctx: ReadContext, root: str) -> tuple[list[str], list[str]]:
         if (key, fun) == ((state.low["__id__"], state.low["name"]), state.low["fun"]):
             continue
         name = os.path.expanduser(str(low.get("target", low["name"]) if low["state"] == "git" else low["name"]))
-        if not os.path.isabs(name) or not (route := _route(ctx, name := normal(name))):
+        if not os.path.isabs(name):
             continue
-        real = ctx.files.real(name)
-        paths += [name] if any(is_within(each, root) for each in route) else []
+        folder, leaf = os.path.split(name := normal(name))
+        if folder not in folders:
+            folders[folder] = _destination(ctx, folder, root)
+        real, passes_root = os.path.join(folders[folder][0], leaf), folders[folder][1]
+        if (kind := ctx.files.kind(real, follow=False)) == "link":
+            real, passes_root = _destination(ctx, name, root)
+        paths += [name] if passes_root else []
         if low.get("backupname"):
-            whole.append(backup := os.path.join(ctx.files.real(os.path.dirname(name)), str(low["backupname"])))
-            paths.append(backup)
+            backup = normal(os.path.join(folders[folder][0], str(low["backupname"])))
+            whole += [backup] if backup != root and is_within(backup, root) else []
         if real != root and is_within(real, root):
-            whole.append(real)
+            whole += [] if kind == "file" else [real]
         elif is_within(root, real) and fun in ("recurse", "extracted"):
             if (supplied := _supplied(ctx, low, name)) is not None:
                 paths += supplied
-            elif real == root or key in required:
-                state.warn(f"Nothing is cleaned, as the files of the state {key[0]} in this folder are not known.")
+            elif key in required or (real == root and not is_occasional):
+                state.warn(f"Nothing is cleaned, since the state {key[0]} has not listed its files in this folder.")
                 whole.append(root)
         elif real == root and (low["state"] != "file" or fun in ("copy", "rename")):
-            whole.append(root)
+            whole += [root] if key in required or not is_occasional else []
     return paths, whole
 
 

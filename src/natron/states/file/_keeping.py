@@ -16,6 +16,7 @@ from natron.system.temporaries import temporary_name
 
 LARGEST_DIFFED = 4 << 20
 HIDDEN = "<show_changes=False>"
+_BACKED_UP = ("minion", "both", True)
 
 
 class Check(NamedTuple):
@@ -57,6 +58,8 @@ class Keeping(NamedTuple):
         self, ctx: ReadContext, name: str, path: str, have: Entry | None, content: Content | None
     ) -> FileChange | None:
         """What `name`, which lands on `path`, needs. With no `content`, it only has to exist."""
+        if self.backup and self.backup not in _BACKED_UP and ctx.state:
+            ctx.state.warn(f"No backup is kept for 'backup: {self.backup}'. Write 'backup: minion'.")
         if have is None:
             return self._create(ctx, name, path, content)
         if have.kind == "other" and content is not None:
@@ -96,7 +99,7 @@ class Keeping(NamedTuple):
     def _preparation(
         self, ctx: ReadContext, path: str, content: Content, have: Entry | None
     ) -> Callable[[Context], None] | None:
-        backup = have is not None and (self.backup or ctx.opts.get("backup_mode")) in ("minion", "both", True)
+        backup = have is not None and (self.backup or ctx.opts.get("backup_mode")) in _BACKED_UP
         if not (self.check or backup):
             return None
 

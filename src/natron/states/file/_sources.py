@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import codecs
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from natron.fileserver.fetch import fetch_source, is_remote, resolve_source_hash
@@ -110,8 +110,9 @@ class Source(NamedTuple):
         content = self.content(ctx)
         if _is_binary(content):
             return content
-        if origin := _local(self.url) or (isinstance(content, Blob) and content.path):
-            check_not_overwritten(ctx, origin, name)
+        origin = _local(self.url) or (content.path if isinstance(content, Blob) else None)
+        if origin and ctx.files.kind(name, follow=False) == "file" and ctx.files.relies_on(origin, name):
+            raise CommandError(f"{name} is its own template, which would be lost: source and destination must differ")
         return as_bytes(self.rendered(ctx, engine, variables, content), encoding, errors)
 
     def mode(self, ctx: ReadContext) -> int | None:
@@ -163,11 +164,6 @@ def choose_source(ctx: ReadContext, source: Any, trust: Trust) -> Source:
     raise _absent(ctx, [choice.url for choice in choices])
 
 
-def check_not_overwritten(ctx: ReadContext, template: str, name: str) -> None:
-    if ctx.files.kind(name) and ctx.files.relies_on(template, ctx.files.resolve(name)):
-        raise CommandError(f"{name} is its own template, which would be lost: the source and destination must differ")
-
-
 def _is_binary(content: Content) -> bool:
     """Text in another encoding is not binary: copying it would leave its tags unfilled."""
     with open_content(content) as stream:
@@ -178,6 +174,15 @@ def _is_binary(content: Content) -> bool:
         is_wide_text = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         return not is_wide_text and any(byte < 7 or 13 < byte < 27 for byte in head)
     return False
+
+
+def check_unread(ctx: ReadContext, function: Callable[..., Any], keywords: Iterable[str]) -> None:
+    """Further keywords are a template's variables, so without a template nothing reads them."""
+    if ctx.state and ctx.state.low["state"] == "file" and (unread := [key for key in keywords if key != "show_diff"]):
+        import inspect
+
+        for key in unread:
+            ctx.state.unknown_argument(key, list(inspect.signature(function).parameters)[1:-1])
 
 
 def template_variables(defaults: Any, context: Any) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any
 from natron.sdk import AbsPath, ArgumentError, CommandError, Mode, Plan, ReadContext, state
 from natron.sdk.arguments import as_mode
 from natron.states.file._keeping import Check, Keeping, label_change, locate
-from natron.states.file._sources import Trust, as_bytes, as_list, choose_source, template_variables
+from natron.states.file._sources import Trust, as_bytes, as_list, check_unread, choose_source, template_variables
 from natron.system.access import Access, octal
 from natron.system.files import Content, read_content
 
@@ -83,6 +83,8 @@ def managed(
             - template: jinja
             - mode: '0644'
     """
+    if not template:
+        check_unread(ctx, managed, kwargs)
     inline = [value for value in (contents, contents_pillar, contents_grains) if value is not None]
     if len(inline) + bool(source) > 1:
         raise ArgumentError("Only one of 'source', 'contents', 'contents_pillar' and 'contents_grains' is permitted")

@@ -12,7 +12,7 @@ from natron.sdk.edits import FileChange
 from natron.states.file._cleaning import outermost, strays
 from natron.states.file._keeping import Keeping
 from natron.states.file._served import listing
-from natron.states.file._sources import Source, Trust, template_variables
+from natron.states.file._sources import Source, Trust, check_unread, template_variables
 from natron.states.file.managed import file_mode as parse_mode
 from natron.system.access import Access, octal
 from natron.system.files import Content, Entry, normal
@@ -61,7 +61,9 @@ def recurse(
     """
     if "mode" in kwargs:
         raise ArgumentError("'mode' is not allowed in file.recurse", hint="Use file_mode and dir_mode")
-    name = normal(name)
+    if not template:
+        check_unread(ctx, recurse, kwargs)
+    name, show_changes = normal(name), show_changes and kwargs.get("show_diff", True)
     if ctx.files.kind(name) not in (None, "dir"):
         raise CommandError(f"The path {name} exists and is not a directory that can be managed")
     keep_mode = str(file_mode).lower() == "keep"
@@ -89,10 +91,18 @@ def recurse(
             content: Content | None = None
             if replace or not (have := tree.look(path)) or have.kind != "file":
                 own = {"name": path, "user": user, "group": group, "mode": access.mode and octal(access.mode)}
-                variables_of_file = kwargs | own | variables
-                content = origin.filled(ctx, path, template, variables_of_file) if template else origin.content(ctx)
+                place, given = ctx.files.resolve(path), kwargs | own | variables
+                content = origin.filled(ctx, place, template, given) if template else origin.content(ctx)
             tree.file(path, content, Keeping(access, None, backup, show_changes, from_source=True))
-    removed = outermost(strays(ctx, name, [os.path.join(name, path) for path in served], exclude_pat)) if clean else []
+    if not clean:
+        return tree.plan([])
+    stray = strays(ctx, name, [os.path.join(name, path) for path in served], exclude_pat)
+    tree.check_cleared(set(stray))
+    removed = outermost(stray)
+    if removed and (sample := next((entry for entry in served.values() if entry.kind == "file"), None)):
+        local = ctx.fileserver.local_path(sample.path, sample.saltenv)
+        if local and os.path.join(name, os.path.relpath(ctx.files.real(local), ctx.files.real(name))) in stray:
+            raise CommandError(f"'clean' would remove the source itself, which is inside {name}")
     return tree.plan(removed)
 
 
@@ -183,6 +193,13 @@ class _Tree:
             self._parts.append(change)
             self._steps += change.steps
             self._would[path], self._done[path] = change.would.changes, change.done.changes
+
+    def check_cleared(self, stray: set[str]) -> None:
+        """A folder in a file's way may hold something that `clean` has to spare."""
+        files = self._ctx.files
+        for folder in (path for path in self._cleared if files.kind(path, follow=False) == "dir"):
+            if spared := next((path for path, _ in files.walk(folder) if path not in stray), None):
+                raise CommandError(f"The directory {folder} is in the way, and holds {spared}, which is to be kept")
 
     def plan(self, removed: list[str]) -> Plan:
         cleared = tuple(f"{path}/" for path in self._cleared)

@@ -178,8 +178,8 @@ class Archive:
             owner = Access(info.uid if uid is None else uid, info.gid if gid is None else gid) if as_root else UNCHANGED
             content = Blob(info.size, functools.partial(self._read, archive.extractfile, info))
             name = f"{info.name}/" if slashes and kind == "dir" else info.name
-            access = owner._replace(mode=info.mode & 0o7777)
-            members.append(Member(name, info.name, kind, access, info.mtime, info.linkname, content))
+            access, mtime = owner._replace(mode=info.mode & 0o7777), info.mtime if abs(info.mtime) < 1 << 40 else None
+            members.append(Member(name, info.name, kind, access, mtime, info.linkname, content))
         _check_end(archive)
         return members
 

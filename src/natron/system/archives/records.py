@@ -44,8 +44,9 @@ class Record:
     def holds(self, digest: str) -> bool:
         return any(each.digest == digest for each in self._known)
 
-    def knows(self, state: str) -> bool:
-        return any(each.state == state for each in self._known)
+    @property
+    def states(self) -> set[str]:
+        return {each.state for each in self._known}
 
     def is_outdated_by(self, new: Unpacked) -> bool:
         """Whether some of an archive's files are here as another archive had them."""
@@ -56,13 +57,16 @@ class Record:
         path = os.path.join(self._state_folder, "archive-hashes-v1", _short(f"{self._root}\0{url}"))
         return (self._files.read_bytes(path) or b"").decode(errors="replace") or None
 
-    def after_unpacking(self, new: Unpacked, beneath: Collection[str]) -> Write:
+    def after_unpacking(self, new: Unpacked, beneath: Collection[str], cleaned: Collection[str] = ()) -> Write:
         """The step that notes an archive, so that an undo takes the note back too.
 
         The archives that it overwrites are forgotten, but for those of the states `beneath`, which it is laid over.
+        So are the archives of the states `cleaned`, whose files were removed first.
         """
         gone = [each for each in self._sharing(new) if each.state == new.state or each.state not in beneath]
-        kept = [each for each in self._known if each not in gone and each.digest != new.digest]
+        kept = [
+            each for each in self._known if each not in gone and each.state not in cleaned and each.digest != new.digest
+        ]
         stored = {"version": VERSION, "archives": [*kept, new]}
         return Write(self._path, json.dumps(stored).encode(), Access(mode=0o600))
 
