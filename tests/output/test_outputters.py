@@ -136,3 +136,15 @@ def test_a_step_counts_as_changed_only_if_a_minion_changed():
     inner = {"test_|-a_|-a_|-nop": {"result": False, "changes": {"a": 1}}}
     steps = {"salt_|-x_|-x_|-state": step(["No matching sls"]), "salt_|-y_|-y_|-state": step(inner)}
     assert "Succeeded: 0 (changed=1)" in format_output({"hq": steps}, "highstate", {"state_output": "terse"})
+
+
+def test_a_failed_jobs_message_is_not_green():
+    assert "\x1b[0;31m    It was killed" in format_output(
+        {"a": "It was killed"}, "highstate", {}, color=True, retcode=1
+    )
+
+
+def test_compressed_states_keep_every_failure_and_warning():
+    run = state(0, "a", False, {}, "/x", comment="No space") | state(1, "a", False, {}, "/y", warnings=["Misspelt"])
+    text = format_output({"web": run}, "highstate", {"state_compress_ids": True})
+    assert [word in text for word in ("a (2)", "No space", "two", "Misspelt")] == [True] * 4

@@ -7,7 +7,7 @@ from typing import Any
 
 from natron.cli import flags
 from natron.cli.operator import open_fleet
-from natron.cli.returns import no_minions, show_job
+from natron.cli.returns import no_minions, show_job, show_started
 from natron.config import Config
 from natron.output import check_outputter, display, live_board
 from natron.wire.fleet import Fleet, salt_arguments
@@ -42,8 +42,7 @@ def main(argv: list[str]) -> int:
     if line["async"]:
         if not (started := fleet.start(**job)):
             return no_minions()
-        print(f"Executed {'batch ' * ('batch' in job)}command with job ID: {started.jid}")
-        return 0
+        return show_started(fleet, started, batched="batch" in job)
     return _run(line, opts, fleet, job)
 
 

@@ -8,8 +8,9 @@ from collections.abc import Generator, Iterable
 from natron.config import Config
 from natron.errors import LinkError
 from natron.output import display
+from natron.output.phrases import some_of
 from natron.output.text import printable
-from natron.wire.fleet import Return, Started, Update
+from natron.wire.fleet import Fleet, Return, Started, Update
 
 _RULE = "-" * 43
 
@@ -18,6 +19,15 @@ def no_minions() -> int:
     print("No minions matched the target. No command was sent, no jid was assigned.", flush=True)
     print("ERROR: No return received", file=sys.stderr)
     return 2
+
+
+def show_started(fleet: Fleet, started: Started, *, batched: bool) -> int:
+    """For `--async`. A job does not wait for a minion that is offline, and its caller should know that."""
+    print(f"Executed {'batch ' * batched}command with job ID: {started.jid}", flush=True)
+    states = (fleet.request("jobs.get", jid=started.jid) or {}).get("states", {})
+    if offline := [minion for minion, state in states.items() if state == "offline"]:
+        print(printable(f"WARNING: It will not run on these, which are offline: {some_of(offline)}"), file=sys.stderr)
+    return 0
 
 
 def show_job(
@@ -30,20 +40,22 @@ def show_job(
     counter: bool = False,
 ) -> int:
     """With `static`, print all returns as one document at the end. A run in batches exits with its worst retcode."""
-    jid, targets = "", 0
+    jid = ""
+    targets: list[str] = []
     ended: list[Return] = []
     shows_unanswered = verbose or opts.get("show_timeout", True)
     try:
         for update in updates:
             if isinstance(update, Started):
-                jid, targets = update.jid, targets + len(update.minions)
+                jid = update.jid
+                targets += update.minions
                 _announce(update, opts, verbose, batched and not static)
             elif isinstance(update, Return):
                 if not static and (update.answered or shows_unanswered):
                     display({update.minion: update.value}, opts, update.out, retcode=update.retcode)
                 ended.append(update if static else update._replace(value=None))
                 if counter:
-                    print(f"{len(ended)} of {targets} minions have ended", file=sys.stderr)
+                    print(f"{len(ended)} of {len(targets)} minions have ended", file=sys.stderr)
     except (KeyboardInterrupt, LinkError) as error:
         if isinstance(updates, Generator):
             updates.close()  # A live display leaves the screen first.
@@ -67,6 +79,9 @@ def show_job(
         display({each.minion: each.value for each in shown}, opts, out, retcode=worst)
     if opts.get("cli_summary"):
         print(printable(_summary(ended, verbose)), flush=True)
+    if unended := sorted({*targets} - {each.minion for each in ended}):
+        print(printable(f"Job {jid} has no result from {some_of(unended)}. It may still be running."), file=sys.stderr)
+        return 1
     if worst and not batched:
         print("ERROR: Minions returned with non-zero exit code", file=sys.stderr)
     return worst if batched else min(worst, 1)

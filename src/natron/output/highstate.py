@@ -242,6 +242,9 @@ def _compressed(ordered: list[tuple[str, Result]]) -> list[tuple[str, Result]]:
                 **first,
                 "duration": round(sum(milliseconds(each) for _, each in members), 3),
                 "changes": {"compressed changes": changes} if changes else {},
+                "warnings": [*dict.fromkeys(str(text) for _, each in members for text in each.get("warnings") or ())],
             }
+            if _outcome(first) is False:  # Each may have failed for a reason of its own.
+                first["comment"] = "\n".join(dict.fromkeys(str(each.get("comment", "")) for _, each in members))
         entries.append((key, first))
     return entries

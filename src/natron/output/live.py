@@ -42,6 +42,8 @@ class _Minion:
             self.doing = f"{data['function']} {data['id']}"
             self.done, self.total, self.since = int(data["number"]), int(data["total"]), time.monotonic()
             self.tail.clear()
+        elif kind == "waiting":
+            self.doing = str(data["text"])
         elif kind == "state_ended":
             self.failed += data["result"]["result"] is False
         elif kind == "output":
