@@ -3,11 +3,12 @@
 import socket
 import subprocess
 
+import ldap3
 import pytest
 
 from natron.cli.demo.playground import free_port
 from natron.errors import CommandError, ConfigError
-from natron.master.logins.ldap import groups_if_valid
+from natron.master.logins.ldap import groups_if_valid, standing
 from natron.wire.certificates import self_signed
 from tests.support.master import RunningMaster, until
 
@@ -40,6 +41,7 @@ objectClass: inetOrgPerson
 cn: Odd
 sn: O
 uid: o,b (x)
+seeAlso: cn=C# Devs\\2C East,ou=Groups,{BASE}
 userPassword: right
 
 dn: cn=ops,ou=Groups,{BASE}
@@ -129,3 +131,18 @@ def test_a_master_gives_a_groups_permissions(directory, tmp_path):
     with RunningMaster(tmp_path, external_auth={"ldap": {"ops%": ["@wheel"]}}, **directory(**SEARCH)) as master:
         assert "Accepted Keys" in master.cli("key", "-L", "--auth", "ldap", stdin="ann\nright\n").stdout
         assert "no permissions" in master.cli("key", "-L", "--auth", "ldap", stdin="o,b (x)\nright\n").stderr
+
+
+def test_a_group_may_have_any_valid_name(directory):
+    assert groups_if_valid(directory(**SEARCH, groupattribute="seeAlso"), "o,b (x)", "right") == ["C# Devs, East"]
+
+
+@pytest.mark.parametrize("way", [SEARCH, DIRECT])
+def test_a_users_standing_moves_with_the_password(directory, way):
+    opts = directory(**way)
+    before = standing(opts, "ann")
+    assert before.groups == ["ops"] and standing(opts, "nobody") is None
+    with ldap3.Connection(f"127.0.0.1:{opts['auth.ldap.port']}", SEARCH["binddn"], SEARCH["bindpw"]) as manager:
+        for password, is_same in (("other", False), ("right", True)):
+            assert manager.modify(f"uid=ann,{PEOPLE}", {"userPassword": [(ldap3.MODIFY_REPLACE, [password])]})
+            assert (standing(opts, "ann") == before) is is_same

@@ -90,6 +90,17 @@ def test_an_invitation_works_once_and_is_no_token(master):
         log_in(master, "", code, "invitation")
 
 
+def test_a_session_ends_with_its_user_or_password(tmp_path):
+    (users := tmp_path / "users").write_text("ann:right\nbob:right\ncat:right\n")
+    with RunningMaster(tmp_path, external_auth={"file": {"^filename": str(users), "*": ["test.ping"]}}) as master:
+        tokens = {user: log_in(master, user, eauth="file")["token"] for user in ("ann", "bob", "cat")}
+        users.write_text("bob:other\ncat:right\n")
+        for user in ("ann", "bob"):
+            with pytest.raises(AuthenticationError, match="has changed"):
+                master.fleet.request("auth.describe", token=tokens[user])
+        assert master.fleet.request("auth.describe", token=tokens["cat"])["user"] == "cat"
+
+
 def test_a_flood_of_refusals_is_counted(tmp_path):
     (tmp_path / "master").write_text(f"root_dir: {tmp_path}\naudit_log: {tmp_path}/audit\n")
     audit = Audit(load_config("master", str(tmp_path)))
@@ -182,3 +193,11 @@ def test_pam_logs_in_an_ordinary_user_by_group():
         assert "password is wrong" in keys("ann", "wrong")
         assert "password is wrong" in keys("gone", "right")
         assert "eve may not" in root.sh(f"su eve -c '{natron} key -L' 2>&1 || true")
+        root.write("/etc/pam.d/natron", "auth sufficient pam_permit.so\naccount required pam_unix.so\n")
+        assert "password is wrong" in keys("ann", "any")
+
+        look = "from natron.master.logins import pam; print(pam.standing({}, 'ann'))"
+        seen = set()
+        for change in ("true", "echo ann:other | chpasswd", "usermod -L ann", "usermod -G '' ann", "userdel ann"):
+            seen.add(last := root.sh(f'{change}; {sys.executable} -c "{look}"'))
+        assert len(seen) == 5 and last == "None"

@@ -149,6 +149,29 @@ def test_targets_are_authorised_as_resolved_and_arguments_as_run(api, command, s
     assert api.as_user("webber").post("/", json=PING | command).status_code == status
 
 
+@pytest.mark.parametrize(
+    ("kind", "true", "false"),
+    [
+        ("glob", "db1", "db9"),
+        ("glob", "*1", "[w]*1"),
+        ("list", "web1,db1", "web1,db9"),
+        ("compound", "web1 or G@id:d*", "web1 or G@id:z*"),
+        ("compound", "not G@id:db1", "not G@id:web2 and not db*"),
+    ],
+)
+def test_no_answer_tells_of_a_minion_out_of_reach(api, kind, true, false):
+    webber = api.as_user("webber")
+    one, other = (webber.post("/", json=PING | {"tgt": tgt, "tgt_type": kind}) for tgt in (true, false))
+    assert (one.status_code, one.text) == (other.status_code, other.text) and "db1" not in one.text
+
+
+@pytest.mark.parametrize("tgt", ["I@key:f*", "J@key:^f", "not I@key:f*"])
+def test_a_pillar_is_matched_by_pattern_only_for_those_who_may_read_it(api, admin, tgt):
+    command = PING | {"tgt": tgt, "tgt_type": "compound"}
+    assert api.as_user("guest").post("/", json=command).status_code == 403
+    assert admin.post("/", json=command).status_code == 200
+
+
 def test_a_job_is_shown_to_its_owner_and_to_those_who_may_look_jobs_up(api):
     webber = api.as_user("webber")
     jid = webber.post("/minions", json={"tgt": "web1", "fun": "test.ping"}).json()["return"][0]["jid"]

@@ -1,5 +1,7 @@
 import pytest
 
+from natron.errors import NatronError
+
 RUNS = {
     "a: {OK: [require: [test: b]]}; b: OK": "b a",
     "a: {CHANGES: [require: [b]]}; b: {OK: [require: [c]]}; c: FAILS; d: CHANGES": "c! b! a! d+",
@@ -134,3 +136,56 @@ def test_a_watch_is_listed_as_a_require_where_nothing_reacts(sandbox, write, sta
 def test_such_a_watch_does_not_hide_a_later_require(story):
     sls = "w: {file.exists: [name: /, watch: [z], order: last]}; a: {OK: [require: [z]]}; b: OK; z: OK"
     assert story(sls) == "z a b w"
+
+
+def test_a_pending_change_with_no_details_sets_off_every_reaction(story):
+    sls = "a: {CHANGES: [prereq: [b]]}; b: {module.run: [name: test.ping]}; c: {CHANGES: [onchanges: [b]]}"
+    assert story(sls, test=True) == "a? b? c?"
+
+
+def test_a_prereq_foresees_its_targets_reaction_to_a_watch(story):
+    sls = "conf: CHANGES; drain: {CHANGES: [prereq: [restart]]}; restart: {cmd.wait: [name: 'true', watch: [conf]]}"
+    assert story(sls) == "conf+ drain+ restart+"
+
+
+def test_a_function_that_returns_nothing_still_counts_as_a_change(story):
+    assert story("a: {module.run: [name: log.debug, message: x]}; b: {CHANGES: [onchanges: [a]]}") == "a+ b+"
+
+
+def test_an_excluded_sls_extends_nothing(sandbox, write):
+    write("plain", "note: {test.show_notification: [text: plain]}")
+    write("festive", "extend: {note: {test: [text: festive]}}")
+    assert sandbox.apply("include: [plain, festive]\nexclude: [sls: festive]")["note"]["comment"] == "plain"
+
+
+def test_an_in_requisite_with_the_wrong_module_stops_the_run(story):
+    with pytest.raises(NatronError, match="Did you mean 'test: restart'"):
+        story("restart: CHANGES; migrate: {CHANGES: [require_in: [service: restart]]}")
+
+
+def test_an_in_requisite_takes_an_id_before_another_states_name(story):
+    sls = "make: {OK: [name: /d]}; /d: OK; fill: {OK: [require: [make], require_in: [test: /d]]}"
+    assert story(sls) == "make fill /d"
+
+
+def test_a_requisite_beside_the_function_counts(story):
+    assert story("b: {OK: [], require: [test: a]}; a: FAILS") == "a! b!"
+
+
+def test_an_empty_condition_is_none(story):
+    assert story("a: {CHANGES: [unless: [{}]]}; b: {CHANGES: [onlyif: [{}]]}") == "a+ b+"
+
+
+def test_a_dry_run_counts_a_planned_file_for_creates(story):
+    assert story("@WORK@/f: file.managed; b: {CHANGES: [creates: @WORK@/f]}", test=True).endswith("? b")
+
+
+def test_an_sls_that_applies_itself_is_stopped(sandbox):
+    result = sandbox.apply("again: {module.run: [state.apply: [sandbox, concurrent: true]]}")["again"]
+    assert result["result"] is False and "more than 16 deep" in result["comment"]
+
+
+def test_parallel_edits_of_one_file_are_all_kept(sandbox):
+    path = sandbox.write("work/list", "old\n" * 2000)
+    sandbox.apply("".join(f"s{n}: {{file.append: [name: {path}, text: line{n}, parallel: true]}}\n" for n in range(12)))
+    assert set(path.read_text().split()) == {"old", *(f"line{n}" for n in range(12))}

@@ -91,3 +91,16 @@ def test_states_converge(sandbox, function, arguments, after):
 def test_filter_by(sandbox, lookup, options, chosen):
     sandbox.configure(grains={"os_family": "Debian", "roles": ["web", "db"]})
     assert sandbox.call("grains.filter_by", lookup, **options) == chosen
+
+
+def test_an_edit_keeps_what_another_job_wrote_since_this_one_began(sandbox):
+    early = sandbox.context()
+    assert "roles" not in early.grains
+    sandbox.call("grains.append", "roles", "web")
+    early.call("grains.append", "roles", "db")
+    assert sandbox.call("grains.get", "roles") == ["web", "db"]
+
+
+def test_a_dry_run_sees_the_grains_that_earlier_states_would_set(sandbox):
+    sls = "a: {grains.present: [name: roles, value: [web]]}\nb: {grains.append: [name: roles, value: web]}"
+    assert [result["result"] for result in sandbox.apply(sls, test=True).values()] == [None, True]

@@ -14,10 +14,10 @@ def allowed(acl, minions, fun, args=(), **kwargs):
     policy = Policy({})
     calls = JobRequest("*", fun, list(args), kwargs).calls()
     try:
-        policy.check_job(Caller("user", "ann", policy.grants(acl)), calls, minions, lambda t: fnmatch.filter(FLEET, t))
+        reach = policy.check_job(Caller("user", "ann", policy.grants(acl)), calls, lambda t: fnmatch.filter(FLEET, t))
     except RefusedError:
         return False
-    return True
+    return reach is None or reach >= set(minions)
 
 
 @pytest.mark.parametrize(

@@ -37,6 +37,8 @@ class Example:
     """It acts on every run, as a command does."""
     idle: bool = False
     """It only checks, or waits for a `watch`, so it never has a change of its own."""
+    takes_any: bool = False
+    """Every further argument has a use, as a variable or a setting, so none is unknown."""
     label: str = ""
 
 
@@ -54,6 +56,7 @@ def check_contract(machine, example):
     before = show()
     with machine.unaltered():
         predicted = machine.apply(sls, test=True)
+        _check_slips(machine, example)
     assert show() == before, "the dry run altered it"
     applied = machine.apply(sls)
     assert applied["subject"]["result"] is True, applied["subject"]
@@ -73,6 +76,18 @@ def check_contract(machine, example):
                 assert again["subject"]["result"] is True and not _changing(again), f"not settled: {again['subject']}"
         assert show() == after
     _check_undo(machine, example, jid, before)
+
+
+def _check_slips(machine, example):
+    def preview(argument):
+        arguments = [{key: value} for key, value in {"name": example.name, **example.arguments, argument: 1}.items()]
+        return machine.apply(f"#!json\n{json.dumps({'subject': {example.function: arguments}})}", test=True)["subject"]
+
+    result = preview("unles")
+    assert result["result"] is False and "'unless'" in result["comment"], f"a misspelt guard did not stop it: {result}"
+    if not example.takes_any and not example.arguments.get("template"):
+        result = preview("frobnicate")
+        assert "frobnicate" in f"{result['comment']} {result.get('warnings')}", f"an argument was dropped: {result}"
 
 
 def _check_undo(machine, example, jid, before):

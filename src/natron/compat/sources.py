@@ -98,7 +98,7 @@ _modules: dict[tuple[str, str, str], tuple[Hashable, types.ModuleType]] = {}
 def prepare_imports(opts: Config) -> None:
     """Let modules import from the `_utils` folders. All are run again if what they imported has changed."""
     folders = [folder.path for folder in own_folders(opts, "utils") if os.path.isdir(folder.path)]
-    if userpaths.offer_libraries(opts.paths.cache, folders):
+    if userpaths.offer_libraries(_instance(opts), folders):
         _modules.clear()
 
 
@@ -109,9 +109,13 @@ def prepare_siblings(folder: Folder) -> None:
             _modules.pop(key, None)
 
 
+def _instance(opts: Config) -> str:
+    """Each proxy minion gets its own instance of a module, since proxy modules keep their session in a global."""
+    return opts["id"] if opts.role == "proxy" else ""
+
+
 def module_of(source: Source, opts: Config) -> types.ModuleType:
-    """Each proxy minion gets its own instance, since proxy modules keep their session in a global."""
-    key = (source.kind, source.shown_as, opts["id"] if opts.role == "proxy" else "")
+    key = (source.kind, source.shown_as, _instance(opts))
     version = source.path, version_of(os.path.dirname(source.path) if source.is_package else source.path)
     with userpaths.lock:
         if key not in _modules or _modules[key][0] != version:

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from natron.config import Config
 from natron.errors import ConfigError, Position
+
+if TYPE_CHECKING:
+    from natron.system.files import Files
 
 _EDITED = "__not_inherited__"
 """In Natron's own file, the grains of the inherited one that have since been set or deleted."""
@@ -43,27 +46,30 @@ def hiding_inherited(opts: Config, stored: dict[str, Any], edits: dict[str, Any]
     return edits | {_EDITED: sorted({*touched, *(stored.get(_EDITED) or ())}, key=str)} if touched else edits
 
 
-def own_grains(opts: Config) -> tuple[bytes | None, dict[str, Any]]:
+def own_grains(opts: Config, files: Files) -> tuple[bytes | None, dict[str, Any]]:
     """The bytes and the grains that an edit starts from."""
     path = grains_file(opts)
-    grains = read_grains_file(path)
-    if not os.path.exists(path):
-        return None, grains
-    with open(path, "rb") as file:
-        return file.read(), grains
+    data = files.read_bytes(path)
+    return data, _parsed(data or b"", path)
 
 
 def read_grains_file(path: str) -> dict[str, Any]:
     try:
         with open(path, "rb") as file:
-            text = file.read().decode("utf-8-sig")
+            return _parsed(file.read(), path)
     except (FileNotFoundError, NotADirectoryError):
         return {}
-    except (OSError, UnicodeDecodeError) as error:
+    except OSError as error:
         raise ConfigError(f"Cannot read the grains file: {error}", position=Position(path)) from None
+
+
+def _parsed(data: bytes, path: str) -> dict[str, Any]:
     from natron.data.yamlio import load_yaml
 
-    grains = load_yaml(text, source=path)
+    try:
+        grains = load_yaml(data.decode("utf-8-sig"), source=path)
+    except UnicodeDecodeError as error:
+        raise ConfigError(f"Cannot read the grains file: {error}", position=Position(path)) from None
     if grains is not None and not isinstance(grains, dict):
         raise ConfigError("The grains file must hold lines of 'name: value'", position=Position(path))
     return grains or {}

@@ -14,15 +14,12 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from typing import Any, Literal, NamedTuple
 
 from natron.errors import ConfigError, NatronError, RefusedError
+from natron.master.delegation import EVERYWHERE, HERE, Need, needs
+from natron.master.delegation import Call as Call
 from natron.target.matchers import compile_target
+from natron.target.terms import is_literal
 
 Area = Literal["runner", "wheel"]
-
-
-class Call(NamedTuple):
-    fun: str
-    args: Sequence[Any] = ()
-    kwargs: Mapping[str, Any] = {}
 
 
 class _Rule(NamedTuple):
@@ -90,15 +87,17 @@ class Grants:
                     compile_target(key, "compound", nodegroups=nodegroups)
                     self._by_target.append((key, _rules(value)))
 
-    def refused_minions(self, call: Call, minions: Collection[str], match: Callable[[str], Iterable[str]]) -> set[str]:
-        """Those of `minions` that may not run the call. `match` resolves a compound target."""
-        if any(rule.allows(call.fun, call) for rule in self._anywhere):
-            return set()
-        refused = set(minions)
-        for target, rules in self._by_target:
-            if refused and any(rule.allows(call.fun, call) for rule in rules):
-                refused.difference_update(match(target))
-        return refused
+    def reach(self, call: Call, match: Callable[[str], Iterable[str]]) -> set[str] | None:
+        """The minions that may run the call, or None for any. `match` resolves a compound target."""
+        if self.allows_on(call, EVERYWHERE):
+            return None
+        targets = (target for target, rules in self._by_target if any(rule.allows(call.fun, call) for rule in rules))
+        return {minion for target in targets for minion in match(target)}
+
+    def allows_on(self, call: Call, target: str) -> bool:
+        """Whether the call may run on a target, judged by the text of the access list alone."""
+        rules = (rules for granted, rules in self._by_target if _covers(granted, target))
+        return any(rule.allows(call.fun, call) for each in (self._anywhere, *rules) for rule in each)
 
     def allows_somewhere(self, call: Call) -> bool:
         rules = [*self._anywhere, *(rule for _, rules in self._by_target for rule in rules)]
@@ -184,33 +183,45 @@ class Policy:
         return self.grants([*functions, {"@runner": runners}]) if functions or runners else NOTHING
 
     def check_job(
-        self, caller: Caller, calls: Sequence[Call], minions: Collection[str], match: Callable[[str], Iterable[str]]
-    ) -> None:
-        """Refuse the whole job unless every function may run on every resolved target."""
+        self, caller: Caller, calls: Sequence[Call], match: Callable[[str], Iterable[str]] = lambda target: ()
+    ) -> set[str] | None:
+        """Refuse calls that may run nowhere. Give the minions on which all of them may, or None for any."""
         with self.reporting(caller):
-            self._check_job(caller, calls, minions, match)
-
-    def _check_job(
-        self, caller: Caller, calls: Sequence[Call], minions: Collection[str], match: Callable[[str], Iterable[str]]
-    ) -> None:
-        self._check_user(caller)
-        for call in calls:
-            names = (call.fun, call.fun.partition(".")[0])
-            if caller.kind == "user" and any(name_matches(p, n) for p in self._barred_functions for n in names):
-                raise RefusedError(f"publisher_acl_blacklist forbids {call.fun}")
-            if caller.grants is None:
-                continue
-            if not caller.grants.allows_somewhere(call):
-                raise _refusal(caller, f"run {call.fun}{' with these arguments' * bool(call.args or call.kwargs)}")
-            # The minions go unnamed: which of them match a pillar target can itself be a secret.
-            if caller.grants.refused_minions(call, minions, match):
-                raise _refusal(caller, f"run {call.fun} on every minion that the target matches")
+            self._check_user(caller)
+            permitted = None
+            for call in calls:
+                for need in (Need("module", call), *self._further(caller, "module", call)):
+                    self._check(caller, need)
+                    if caller.grants is not None and need.area == "module" and need.target is HERE:
+                        reach = caller.grants.reach(need.call, match)
+                        permitted = permitted if reach is None else reach if permitted is None else permitted & reach
+            return permitted
 
     def check_on_master(self, caller: Caller, area: Area, call: Call) -> None:
         with self.reporting(caller):
             self._check_user(caller)
-            if caller.grants is not None and not caller.grants.allows_on_master(area, call):
-                raise _refusal(caller, f"call the {area} function {call.fun}", peer_setting="peer_run")
+            self._check(caller, Need(area, call))
+            for need in self._further(caller, area, call):
+                self._check(caller, need)
+
+    def _further(self, caller: Caller, area: Literal["module", "runner", "wheel"], call: Call) -> Iterable[Need]:
+        return needs(area, call) if caller.grants is not None or self._barred_functions else ()
+
+    def _check(self, caller: Caller, need: Need) -> None:
+        area, call, target, because = need
+        grants, why = caller.grants, f", and {because}" if because else ""
+        if area != "module":
+            if grants is not None and not grants.allows_on_master(area, call):
+                raise refusal(caller, f"call the {area} function {call.fun}{why}", peer_setting="peer_run")
+            return
+        names = (call.fun, call.fun.partition(".")[0])
+        if caller.kind == "user" and any(name_matches(p, n) for p in self._barred_functions for n in names):
+            raise RefusedError(f"publisher_acl_blacklist forbids {call.fun}{why}")
+        if grants is not None and not (
+            grants.allows_somewhere(call) if target is None else grants.allows_on(call, target)
+        ):
+            arguments = " with these arguments" * bool(call.args or call.kwargs)
+            raise refusal(caller, f"run {call.fun}{arguments}{'' if target is None else f' on {target}'}{why}")
 
     @contextlib.contextmanager
     def reporting(self, caller: Caller) -> Iterator[None]:
@@ -233,6 +244,11 @@ def _keys(entry: Any) -> Iterable[Any]:
     return entry if isinstance(entry, dict) else [entry]
 
 
-def _refusal(caller: Caller, what: str, peer_setting: str = "peer") -> RefusedError:
+def _covers(granted: str, target: str) -> bool:
+    is_id = is_literal(target) and not set(target + granted) & set(" @")
+    return granted in (EVERYWHERE, target) or (is_id and fnmatch.fnmatchcase(target, granted))
+
+
+def refusal(caller: Caller, what: str, peer_setting: str = "peer") -> RefusedError:
     setting = peer_setting if caller.kind == "minion" else "publisher_acl (external_auth for a login)"
     return RefusedError(f"The {caller.kind} {caller.name} may not {what}", hint=f"See the master's setting {setting}")

@@ -136,33 +136,36 @@ class Roster:
 
     def match(self, tgt: Any, tgt_type: str = "glob", delimiter: str = ":", *, trusted: bool = True) -> Matched:
         """The accepted minions that a target names. Untrusted callers get no patterns to guess pillar values with."""
-        return self._match(self._compile(tgt, tgt_type, delimiter, trusted), tgt_type, self._keys.accepted)
+        return self.resolve(self.compile(tgt, tgt_type, delimiter, trusted), tgt_type, self._keys.accepted)
 
-    async def match_when_known(self, tgt: Any, tgt_type: str, delimiter: str, *, trusted: bool = True) -> Matched:
-        """As `match`, once the grains or pillars that the target reads, and that are on their way, have come.
+    async def match_when_known(self, tgt: Any, tgt_type: str, delimiter: str) -> Matched:
+        return await self.resolve_when_known(self.compile(tgt, tgt_type, delimiter, trusted=True), tgt_type)
+
+    async def resolve_when_known(self, matcher: Matcher, tgt_type: str, only: set[str] | None = None) -> Matched:
+        """As `resolve`, once the grains or pillars that the target reads, and that are on their way, have come.
 
         Without them a target would miss a new minion, and a negated one would take it by mistake.
         """
-        matcher, among = self._compile(tgt, tgt_type, delimiter, trusted), self._keys.accepted
+        among = self._keys.accepted if only is None else only & self._keys.accepted
         if matcher.needs_grains or matcher.needs_pillar:
             known = self._for_targets["pillar" if matcher.needs_pillar else "grains"]
-            unknown = [each for each in self._arriving if each not in known]
-            rendering = list(self.rendering) if matcher.needs_pillar else []
+            unknown = [each for each in self._arriving if each not in known and each in among]
+            rendering = [each for each in self.rendering if each in among] if matcher.needs_pillar else []
             if unknown or rendering:
                 among = set(among)  # Those accepted during the wait are unknown too.
                 await self._arriving.wait_for(unknown)
                 await self.rendering.wait_for([*unknown, *rendering] if matcher.needs_pillar else ())
                 among &= self._keys.accepted
-        return self._match(matcher, tgt_type, among)
+        return self.resolve(matcher, tgt_type, among)
 
-    def _compile(self, tgt: Any, tgt_type: str, delimiter: str, trusted: bool) -> Matcher:
+    def compile(self, tgt: Any, tgt_type: str, delimiter: str, trusted: bool) -> Matcher:
         if not trusted:
             exact = {"pillar": "pillar_exact", "pillar_pcre": "pillar_exact", "compound": "compound_pillar_exact"}
             tgt_type = exact.get(tgt_type, tgt_type)
         with _time_limit():
             return compile_target(tgt, tgt_type, nodegroups=self._opts.get("nodegroups"), delimiter=delimiter)
 
-    def _match(self, matcher: Matcher, tgt_type: str, among: set[str]) -> Matched:
+    def resolve(self, matcher: Matcher, tgt_type: str, among: set[str]) -> Matched:
         if matcher.ids is not None:
             return Matched(sorted(matcher.ids & among), sorted(matcher.ids - among) * (tgt_type == "list"))
         grains, pillar = self._for_targets["grains"], self._for_targets["pillar"]

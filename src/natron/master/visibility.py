@@ -51,7 +51,8 @@ class _Sight:
         return row is not None and began_by(unpack(row.request), self._user)
 
     def _may_run(self, fun: str, minion_id: str) -> bool:
-        return not self._grants.refused_minions(Call(fun), [minion_id], self._match)
+        reach = self._grants.reach(Call(fun), self._match)
+        return reach is None or minion_id in reach
 
     def _match(self, target: str) -> set[str]:
         if target not in self._targets:

@@ -120,7 +120,7 @@ def _over(below: Any, above: Any, what: str) -> Any:
     return merged(below, above) if isinstance(below, Mapping) else above
 
 
-@function("grains.setvals")
+@function("grains.setvals", exclusive=True)
 def setvals(ctx: Context, grains: Any, destructive: bool = False, refresh_pillar: bool = True) -> dict[str, Any]:
     """Set several grains in the `grains` file. With `destructive`, a value of None removes its grain.
 
@@ -134,7 +134,7 @@ def setvals(ctx: Context, grains: Any, destructive: bool = False, refresh_pillar
     return store(ctx, edits, refresh_pillar)
 
 
-@function("grains.setval")
+@function("grains.setval", exclusive=True)
 def setval(ctx: Context, key: str, val: Any, destructive: bool = False, refresh_pillar: bool = True) -> dict[str, Any]:
     """Set a top-level grain in the `grains` file of the config folder.
 
@@ -143,7 +143,7 @@ def setval(ctx: Context, key: str, val: Any, destructive: bool = False, refresh_
     return setvals(ctx, {key: val}, destructive, refresh_pillar)
 
 
-@function("grains.set")
+@function("grains.set", exclusive=True)
 def set_(
     ctx: Context, key: str, val: Any = "", force: bool = False, destructive: bool = False, delimiter: str = ":"
 ) -> dict[str, Any]:
@@ -153,30 +153,30 @@ def set_(
     """
     from natron.grains import edit
 
-    old, new = edit.current(ctx.grains, key, delimiter), edit.ABSENT if val is None and destructive else val
+    old, new = edit.current(latest(ctx), key, delimiter), edit.ABSENT if val is None and destructive else val
     if old == new:
         return {"comment": "Grain is already set", "changes": {}, "result": True}
     try:
-        edits = edit.assign(ctx.grains, key, new, force=force, delimiter=delimiter)
+        edits = edit.assign(latest(ctx), key, new, force=force, delimiter=delimiter)
     except edit.Conflict as conflict:
         ctx.retcode = 1
         return {"comment": conflict.message, "changes": {}, "result": False}
     return {"comment": "", "changes": store(ctx, edits), "result": True}
 
 
-@function("grains.delval")
+@function("grains.delval", exclusive=True)
 def delval(ctx: Context, key: str, destructive: bool = False, force: bool = False) -> dict[str, Any]:
     """Set a grain to None, or with `destructive` remove it. A list or mapping takes `force=True`."""
     return set_(ctx, key, None, force, destructive)
 
 
-@function("grains.delkey")
+@function("grains.delkey", exclusive=True)
 def delkey(ctx: Context, key: str, force: bool = False) -> dict[str, Any]:
     """Remove a grain. A list or mapping takes `force=True`."""
     return set_(ctx, key, None, force, destructive=True)
 
 
-@function("grains.append")
+@function("grains.append", exclusive=True)
 def append(ctx: Context, key: str, val: Any, convert: bool = False, delimiter: str = ":") -> Any:
     """Add a value, or a list of them, to a list grain. `convert` first makes a list of any other value.
 
@@ -184,7 +184,7 @@ def append(ctx: Context, key: str, val: Any, convert: bool = False, delimiter: s
     """
     from natron.grains.edit import as_list, assign
 
-    values = get(ctx, key, [], delimiter)
+    values = traverse(latest(ctx), key, [], delimiter)
     if convert:
         values = [] if values is None else as_list(values)
     if not isinstance(values, list):
@@ -192,22 +192,22 @@ def append(ctx: Context, key: str, val: Any, convert: bool = False, delimiter: s
         return f"The key {key} is not a valid list"
     if val in values:
         return f"The val {val} was already in the list {key}"
-    return store(ctx, assign(ctx.grains, key, [*values, *as_list(val)], force=True, delimiter=delimiter))
+    return store(ctx, assign(latest(ctx), key, [*values, *as_list(val)], force=True, delimiter=delimiter))
 
 
-@function("grains.remove")
+@function("grains.remove", exclusive=True)
 def remove(ctx: Context, key: str, val: Any, delimiter: str = ":") -> Any:
     """Remove a value from a list grain."""
     from natron.grains.edit import assign
 
-    values = get(ctx, key, [], delimiter)
+    values = traverse(latest(ctx), key, [], delimiter)
     if not isinstance(values, list):
         ctx.retcode = 1
         return f"The key {key} is not a valid list"
     if val not in values:
         return f"The val {val} was not in the list {key}"
     kept = [each for each in values if each != val]
-    return store(ctx, assign(ctx.grains, key, kept, force=True, delimiter=delimiter))
+    return store(ctx, assign(latest(ctx), key, kept, force=True, delimiter=delimiter))
 
 
 def check_size(ctx: ReadContext, edits: dict[str, Any]) -> None:
@@ -220,7 +220,7 @@ def check_size(ctx: ReadContext, edits: dict[str, Any]) -> None:
     def size(grains: Mapping[str, Any]) -> int:
         return len(pack({key: value for key, value in grains.items() if value is not ABSENT}))
 
-    own = own_grains(ctx.opts)[1]
+    own = own_grains(ctx.opts, ctx.files)[1]
     if size(own | edits) < MAX_GRAINS // 2 and not isinstance(ctx.grains, dict):
         return  # Working out every other grain would be slow.
     before = dict(ctx.grains) | own
@@ -231,21 +231,49 @@ def check_size(ctx: ReadContext, edits: dict[str, Any]) -> None:
         )
 
 
+def latest(ctx: ReadContext) -> Mapping[str, Any]:
+    """The grains to base an edit on: the job's own, with what has been written to the file since, or is planned."""
+    from collections import ChainMap
+
+    from natron.grains.static import own_grains
+
+    own = {
+        key: value
+        for key, value in own_grains(ctx.opts, ctx.files)[1].items()
+        if key not in (ctx.opts.get("grains") or ())
+    }
+    if ctx.opts.get("grains_deep_merge"):
+        own = merged({key: ctx.grains[key] for key in own if key in ctx.grains}, own)
+    return ChainMap(own, ctx.grains)
+
+
+def edited_content(ctx: ReadContext, edits: dict[str, Any]) -> bytes:
+    from natron.grains.edit import edited_file
+    from natron.grains.static import hiding_inherited, own_grains
+
+    check_size(ctx, edits)
+    data, stored = own_grains(ctx.opts, ctx.files)
+    return edited_file(data, stored, hiding_inherited(ctx.opts, stored, edits))
+
+
 def store(ctx: Context, edits: dict[str, Any], refresh_pillar: bool = True) -> dict[str, Any]:
     """Write edits to the `grains` file, to this job's grains and to the daemon's."""
-    import fcntl
+    from natron.grains.edit import shown
+    from natron.grains.static import grains_file
+
+    os.makedirs(os.path.dirname(path := grains_file(ctx.opts)), exist_ok=True)
+    ctx.files.write_atomically(path, edited_content(ctx, edits))
+    take_up(ctx, edits, refresh_pillar)
+    return shown(edits)
+
+
+def take_up(ctx: Context, edits: dict[str, Any], refresh_pillar: bool = True) -> None:
+    """Put edits that are in the file into use."""
     import logging
 
-    from natron.grains.edit import ABSENT, edited_file, shown
-    from natron.grains.static import grains_file, hiding_inherited, own_grains
+    from natron.grains.edit import ABSENT
 
-    log, path = logging.getLogger(__name__), grains_file(ctx.opts)
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    with open(ctx.state_path("grains.lock"), "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        check_size(ctx, edits)
-        data, stored = own_grains(ctx.opts)
-        ctx.files.write_atomically(path, edited_file(data, stored, hiding_inherited(ctx.opts, stored, edits)))
+    log = logging.getLogger(__name__)
     for key, value in edits.items():
         if key in (ctx.opts.get("grains") or ()):
             log.warning("The grain '%s' is also in the config's grains setting, which wins after this job", key)
@@ -257,4 +285,3 @@ def store(ctx: Context, edits: dict[str, Any], refresh_pillar: bool = True) -> d
         ctx.control.request("grains.refresh")
         for error in ctx.control.request("pillar.refresh") if refresh_pillar else ():
             log.error("The pillar did not render with the new grains: %s", error)
-    return shown(edits)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from natron.data.stored import StoredJson
@@ -16,7 +16,7 @@ _LOCAL_FILE = "mine.json"
 _LOCAL = StoredJson("entries", 1)
 
 
-class _Source(NamedTuple):
+class Source(NamedTuple):
     """How to work out one entry, and who may read it."""
 
     fun: str
@@ -32,24 +32,30 @@ class _Source(NamedTuple):
         return entry
 
 
-def _source(name: str, args: list[Any], kwargs: dict[str, Any]) -> _Source:
+def _source(name: str, args: list[Any], kwargs: dict[str, Any]) -> Source:
     kwargs = dict(kwargs)
     fun = str(kwargs.pop("mine_function", name))
     access: dict[str, Any] = {key: kwargs.pop(key) for key in ("allow_tgt", "allow_tgt_type") if key in kwargs}
-    return _Source(fun, args, kwargs, access)
+    return Source(fun, args, kwargs, access)
 
 
-def _sources(ctx: Context, given: Any) -> Iterator[tuple[str, _Source]]:
-    """`mine_functions` maps each name to keywords, or to a list of arguments in which one-key mappings are keywords."""
+def _sources(ctx: Context, given: Any) -> Iterable[tuple[str, Source]]:
     if not given:
         given = {}
         for layer in (ctx.pillar, ctx.opts):
             given = {**given, **_by_name(layer.get("mine_functions") or {})}
+    return given_sources(given).items()
+
+
+def given_sources(given: Any) -> dict[str, Source]:
+    """`mine_functions` maps each name to keywords, or to a list of arguments in which one-key mappings are keywords."""
+    sources = {}
     for name, spec in _by_name(given).items():
         items = spec if isinstance(spec, list) else [] if spec is None or isinstance(spec, dict) else [spec]
         keywords = [item for item in items if isinstance(item, dict) and len(item) == 1]
         kwargs = spec if isinstance(spec, dict) else {key: value for item in keywords for key, value in item.items()}
-        yield str(name), _source(str(name), [item for item in items if item not in keywords], kwargs)
+        sources[str(name)] = _source(str(name), [item for item in items if item not in keywords], kwargs)
+    return sources
 
 
 def _by_name(functions: Any) -> dict[Any, Any]:

@@ -66,6 +66,7 @@ class Book:
     def __init__(self, opts: Config, key: str, sources: Sources | None = None) -> None:
         self.path = os.path.join(opts.paths.state, f"{key}.yaml")
         self._unsaved = os.path.join(opts.paths.state, f"{key}.unsaved.yaml")
+        self.files = self.path, self._unsaved
         self._opts = opts
         self._key = key
         self._in_pillar = (sources or {}).get(key, {})

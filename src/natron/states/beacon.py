@@ -8,7 +8,7 @@ from typing import Any
 from natron.beacons.settings import BeaconTable, parse_beacon
 from natron.modules.beacons import commit, difference, why_fixed, why_invalid
 from natron.schedule.book import Edits, named
-from natron.sdk import CommandError, Context, Missing, Plan, ReadContext, state
+from natron.sdk import CommandError, Context, Footprint, Missing, Plan, ReadContext, Reversal, Thing, state
 from natron.states._onestep import one_step
 
 
@@ -34,8 +34,10 @@ def present(
         commit(ctx, table, lambda edits: edits.put(name, config))
 
     if name not in table.entries:
-        return one_step(put, f"Beacon: {name} would be added.", f"Adding {name} to beacons", {name: "added"})
-    return one_step(put, f"Beacon: {name} would be modified.", f"Modifying {name} in beacons", difference(old, config))
+        return _step(table, put, f"Beacon: {name} would be added.", f"Adding {name} to beacons", {name: "added"})
+    return _step(
+        table, put, f"Beacon: {name} would be modified.", f"Modifying {name} in beacons", difference(old, config)
+    )
 
 
 @state("beacon.absent")
@@ -83,4 +85,11 @@ def _refuse_if_fixed(table: BeaconTable, name: str) -> None:
 
 
 def _edit(table: BeaconTable, change: Callable[[Edits], object], would: str, done: str, changes: Any) -> Plan:
-    return one_step(lambda ctx: commit(ctx, table, change), would, done, changes)
+    return _step(table, lambda ctx: commit(ctx, table, change), would, done, changes)
+
+
+def _step(table: BeaconTable, do: Callable[[Context], object], would: str, done: str, changes: Any) -> Plan:
+    reread = Reversal("have the minion read its beacons again", "saltutil.refresh_pillar", last=True)
+    return one_step(
+        do, would, done, changes, reread, Footprint(writes=[Thing("file", path) for path in table.book.files])
+    )

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from natron.modules.environ import assign, wanted_values
-from natron.sdk import Action, Footprint, Plan, ReadContext, Report, state
+from natron.sdk import Action, Footprint, Irreversible, Plan, ReadContext, Report, state
 
 
 @state("environ.setenv")
@@ -33,5 +33,6 @@ def setenv(
             would=Report("Environ values will be changed", changes, result=True),
             done=Report("Environ values were set", reported),
             footprint=Footprint(),
+            reversal=Irreversible("the minion keeps the variables until it restarts") if update_minion else None,
         )
     )

@@ -6,21 +6,23 @@ from typing import Any
 
 from natron.grains.edit import ABSENT, Conflict, Edits, as_list, assign, current, shown
 from natron.grains.static import grains_file
-from natron.modules.grains import check_size, store
-from natron.sdk import Action, CommandError, Footprint, Plan, ReadContext, Report, Thing, state
+from natron.modules.grains import edited_content, latest, take_up
+from natron.sdk import CommandError, Plan, ReadContext, Report, state
+from natron.sdk.edits import Access, Rewrite
 
 
 def _storing(ctx: ReadContext, edits: Edits, would: Report, done: Report) -> Plan:
     for key in edits.keys() & (ctx.opts.get("grains") or {}).keys():
         if ctx.state:
             ctx.state.warn(f"The grain '{key}' is also in the config's grains setting, which wins after this run")
-    check_size(ctx, edits)
-    footprint = Footprint(writes=[Thing("file", grains_file(ctx.opts))])
-    return Plan(Action(lambda ctx: store(ctx, edits), would=would, done=done, footprint=footprint))
+    path, content = grains_file(ctx.opts), edited_content(ctx, edits)
+    return Plan(
+        Rewrite(ctx, path, content, would=would, done=done, parents=Access(), after=lambda ctx: take_up(ctx, edits))
+    )
 
 
 def _list_at(ctx: ReadContext, name: str, delimiter: str) -> list[Any]:
-    values = current(ctx.grains, name, delimiter)
+    values = current(latest(ctx), name, delimiter)
     if values is ABSENT or not values:
         return []
     if not isinstance(values, list):
@@ -31,7 +33,7 @@ def _list_at(ctx: ReadContext, name: str, delimiter: str) -> list[Any]:
 @state("grains.exists")
 def exists(ctx: ReadContext, name: str, delimiter: str = ":") -> Plan:
     """Fail unless a grain is set."""
-    if current(ctx.grains, name, delimiter) is ABSENT:
+    if current(latest(ctx), name, delimiter) is ABSENT:
         raise CommandError("Grain does not exist")
     return Plan(settled="Grain exists")
 
@@ -45,10 +47,10 @@ def present(ctx: ReadContext, name: str, value: Any, delimiter: str = ":", force
           grains.present:
             - value: 4
     """
-    old = current(ctx.grains, name, delimiter)
+    old = current(latest(ctx), name, delimiter)
     if old == value:
         return Plan(settled="Grain is already set")
-    edits = assign(ctx.grains, name, value, force=force, delimiter=delimiter)
+    edits = assign(latest(ctx), name, value, force=force, delimiter=delimiter)
     if old is ABSENT:
         would = Report(f"Grain {name} is set to be added", {"new": name})
     else:
@@ -59,12 +61,12 @@ def present(ctx: ReadContext, name: str, value: Any, delimiter: str = ":", force
 @state("grains.absent")
 def absent(ctx: ReadContext, name: str, destructive: bool = False, delimiter: str = ":", force: bool = False) -> Plan:
     """Set a grain to None, or with `destructive` remove it. A list or mapping takes `force`."""
-    old = current(ctx.grains, name, delimiter)
+    old = current(latest(ctx), name, delimiter)
     if old is ABSENT:
         return Plan(settled=f"Grain {name} does not exist")
     if old is None and not destructive:
         return Plan(settled="Grain is already set")
-    edits = assign(ctx.grains, name, ABSENT if destructive else None, force=force, delimiter=delimiter)
+    edits = assign(latest(ctx), name, ABSENT if destructive else None, force=force, delimiter=delimiter)
     changes: dict[str, Any] = {"deleted": name} if destructive else {"grain": name, "value": None}
     if destructive:
         would, done = f"Grain {name} is set to be deleted", f"Grain {name} was deleted"
@@ -81,7 +83,7 @@ def list_present(ctx: ReadContext, name: str, value: Any, delimiter: str = ":") 
     if not missing:
         return Plan(settled=f"Value {value} is already in grain {name}")
     added = missing if isinstance(value, list) else value
-    edits = assign(ctx.grains, name, [*values, *missing], force=True, delimiter=delimiter)
+    edits = assign(latest(ctx), name, [*values, *missing], force=True, delimiter=delimiter)
     if values:
         would = Report(f"Value {added} is set to be appended to grain {name}", {"new": values})
     else:
@@ -96,7 +98,7 @@ def list_absent(ctx: ReadContext, name: str, value: Any, delimiter: str = ":") -
         return Plan(settled=f"Grain {name} does not exist")
     if not (found := [each for each in as_list(value) if each in values]):
         return Plan(settled="\n".join(f"Value {each} is absent from grain {name}" for each in as_list(value)))
-    edits = assign(ctx.grains, name, [each for each in values if each not in found], force=True, delimiter=delimiter)
+    edits = assign(latest(ctx), name, [each for each in values if each not in found], force=True, delimiter=delimiter)
     would = "\n".join(f"Value {each} in grain {name} is set to be deleted" for each in found)
     done = "\n".join(f"Value {each} was deleted from grain {name}" for each in found)
     return _storing(ctx, edits, Report(would, {"deleted": found}), Report(done, {"deleted": found}))
@@ -105,7 +107,7 @@ def list_absent(ctx: ReadContext, name: str, value: Any, delimiter: str = ":") -
 @state("grains.append")
 def append(ctx: ReadContext, name: str, value: Any, convert: bool = False, delimiter: str = ":") -> Plan:
     """Keep a value in a list grain that already exists. `convert` first makes a list of any other value."""
-    old = current(ctx.grains, name, delimiter)
+    old = current(latest(ctx), name, delimiter)
     if old is ABSENT:
         raise CommandError(f"Grain {name} does not exist")
     if not isinstance(old, list) and not convert:
@@ -114,7 +116,7 @@ def append(ctx: ReadContext, name: str, value: Any, convert: bool = False, delim
     missing = [each for each in as_list(value) if each not in values]
     if isinstance(old, list) and not missing:
         return Plan(settled=f"Value {value} is already in the list for grain {name}")
-    edits = assign(ctx.grains, name, [*values, *missing], force=True, delimiter=delimiter)
+    edits = assign(latest(ctx), name, [*values, *missing], force=True, delimiter=delimiter)
     if isinstance(old, list):
         would = f"Value {value} in grain {name} is set to be added"
     else:

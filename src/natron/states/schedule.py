@@ -7,10 +7,12 @@ from typing import Any
 
 from natron.modules.schedule._table import build, commit, timetable, why_fixed
 from natron.schedule.book import Edits
-from natron.schedule.entries import ALIASES, KEYS, unknown_key
+from natron.schedule.entries import ALIASES, KEYS
 from natron.schedule.timetable import Timetable
-from natron.sdk import CommandError, Missing, Plan, ReadContext, state
+from natron.sdk import CommandError, Footprint, Missing, Plan, ReadContext, Reversal, Thing, state
 from natron.states._onestep import one_step
+
+_REREAD = Reversal("have the minion read its schedule again", "saltutil.refresh_pillar", last=True)
 
 
 @state("schedule.present")
@@ -24,8 +26,9 @@ def present(
     """Keep a job in the schedule exactly as given. Its function's arguments are `job_args` and `job_kwargs`."""
     table = timetable(ctx)
     known = {key: value for key, value in options.items() if key in KEYS or key in ALIASES}
-    if ctx.state and (doubt := unknown_key({key: None for key in options if key not in known})):
-        ctx.state.warn(doubt)
+    for key in options.keys() - known.keys():
+        if ctx.state:
+            ctx.state.unknown_argument(key, [*KEYS, *ALIASES])
     new = build(table, name, known)
     if name not in table.entries:
         would, done = f"Job: {name} would be added to schedule.", f"Adding new job {name} to schedule"
@@ -98,4 +101,5 @@ def _refuse_if_fixed(table: Timetable, name: str) -> None:
 def _edit(
     table: Timetable, change: Callable[[Edits], object], persist: bool, would: str, done: str, changes: dict[str, Any]
 ) -> Plan:
-    return one_step(lambda ctx: commit(ctx, table, change, persist), would, done, changes)
+    footprint = Footprint(writes=[Thing("file", path) for path in table.book.files])
+    return one_step(lambda ctx: commit(ctx, table, change, persist), would, done, changes, _REREAD, footprint)

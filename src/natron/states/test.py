@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from natron.data.lookup import traverse
@@ -19,8 +20,11 @@ def _says(would: Report, done: Report) -> Action:
     return Action(lambda ctx: None, would=would, done=done, footprint=Footprint())
 
 
-def _plan(ctx: ReadContext, *changes: Action, settled: str = "") -> Plan:
+def _plan(ctx: ReadContext, *changes: Action, settled: str = "", ignored: Iterable[str] = ()) -> Plan:
     turn = ctx.state
+    for key in ignored:
+        if turn:
+            turn.unknown_argument(key, ["comment"])
     if not isinstance(turn, Turn) or turn.why.reason not in ("watch", "listen"):
         return Plan(*changes, settled=settled)
     causes = [str(cause) for cause in turn.chunk.needs.get("watch", ()) if cause in turn.why.causes]
@@ -32,28 +36,28 @@ def _plan(ctx: ReadContext, *changes: Action, settled: str = "") -> Plan:
 @state("test.nop", "test.succeed_without_changes")
 def succeed_without_changes(ctx: ReadContext, name: Any, comment: str = "Success!", **ignored: Any) -> Plan:
     """Succeed and change nothing. Useful as a point for requisites to meet at."""
-    return _plan(ctx, settled=comment)
+    return _plan(ctx, settled=comment, ignored=ignored)
 
 
 @state("test.succeed_with_changes")
 def succeed_with_changes(ctx: ReadContext, name: Any, comment: str = "Success!", **ignored: Any) -> Plan:
     """Succeed and report a change."""
     would = Report("If we weren't testing, this would be successful with changes", _pretended())
-    return _plan(ctx, _says(would, Report(comment, _pretended())))
+    return _plan(ctx, _says(would, Report(comment, _pretended())), ignored=ignored)
 
 
 @state("test.fail_without_changes")
 def fail_without_changes(ctx: ReadContext, name: Any, comment: str | None = None, **ignored: Any) -> Plan:
     """Fail and change nothing. With `failhard: True` it stops a run on a host that a tree does not support."""
     would = Report(comment or "If we weren't testing, this would be a failure!", result=False)
-    return _plan(ctx, _says(would, Report(comment or "Failure!", result=False)))
+    return _plan(ctx, _says(would, Report(comment or "Failure!", result=False)), ignored=ignored)
 
 
 @state("test.fail_with_changes")
 def fail_with_changes(ctx: ReadContext, name: Any, comment: str = "Failure!", **ignored: Any) -> Plan:
     """Fail and report a change."""
     would = Report("If we weren't testing, this would be failed with changes", _pretended())
-    return _plan(ctx, _says(would, Report(comment, _pretended(), False)))
+    return _plan(ctx, _says(would, Report(comment, _pretended(), False)), ignored=ignored)
 
 
 @state("test.configurable_test_state")
@@ -87,7 +91,7 @@ def _chosen(argument: str, value: Any) -> bool:
 @state("test.show_notification")
 def show_notification(ctx: ReadContext, name: Any, text: Any, **ignored: Any) -> Plan:
     """Show `text` as the state's comment."""
-    return _plan(ctx, settled=str(text))
+    return _plan(ctx, settled=str(text), ignored=ignored)
 
 
 @state("test.check_pillar")

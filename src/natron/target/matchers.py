@@ -34,6 +34,7 @@ _LETTERS = {
     "E": "pcre",
     "R": "range",
 }
+_ANY_OF = "any of"
 _OPERATORS = ("and", "or", "not", "(", ")")
 
 Predicate = Callable[[str, Data, Data], object]
@@ -60,6 +61,9 @@ class Matcher:
         """Every id that matches, when the target simply lists them; otherwise None."""
         self.needs_grains: bool = reads == "grain" or any(part.needs_grains for part in parts)
         self.needs_pillar: bool = reads == "pillar" or any(part.needs_pillar for part in parts)
+        self.has_pillar_pattern: bool = any(part.has_pillar_pattern for part in parts)
+        """Whether its writer could feel for a pillar value with it, a letter at a time."""
+        self.is_everyone = False
         self._label = label
         self._test = test
         self._parts = parts
@@ -67,6 +71,10 @@ class Matcher:
 
     def __call__(self, minion_id: str, grains: Data, pillar: Data) -> bool:
         return bool(self._test(minion_id, grains, pillar))
+
+    def alternatives(self) -> list[Matcher]:
+        """The parts that `or` joins, or else the whole."""
+        return [each for part in self._parts for each in part.alternatives()] if self._label == _ANY_OF else [self]
 
     def explain(self, minion_id: str, grains: Data, pillar: Data) -> str:
         """Why the minion matches or does not: a line for each part of the target."""
@@ -90,7 +98,9 @@ def _show_id(minion_id: str, grains: Data, pillar: Data) -> str:
 def _by_id(pattern: str, tgt_type: str) -> Matcher:
     test = glob_test(pattern) if tgt_type == "glob" else regex_test(pattern)
     ids = frozenset([pattern]) if tgt_type == "glob" and is_literal(pattern) else None
-    return Matcher(f"{tgt_type} {pattern}", lambda name, grains, pillar: test(name), ids=ids, evidence=_show_id)
+    matcher = Matcher(f"{tgt_type} {pattern}", lambda name, grains, pillar: test(name), ids=ids, evidence=_show_id)
+    matcher.is_everyone = pattern == ("*" if tgt_type == "glob" else ".*")
+    return matcher
 
 
 def _by_list(names: Iterable[Any]) -> Matcher:
@@ -120,12 +130,16 @@ def _by_value(expression: str, tgt_type: str, delimiter: str) -> Matcher:
         # A pillar value may be a secret.
         return f"{found[0]} is {found[1]!r}" if reads == "grain" else f"{found[0]} is set"
 
-    return Matcher(
+    matcher = Matcher(
         f"{tgt_type} {expression}",
         (lambda name, grains, pillar: test(grains)) if reads == "grain" else lambda name, grains, pillar: test(pillar),
         reads=reads,
         evidence=evidence,
     )
+    matcher.has_pillar_pattern = reads == "pillar" and (
+        style == "regex" or (style == "glob" and not is_literal(expression))
+    )
+    return matcher
 
 
 def _joined(operator: str, parts: list[Matcher]) -> Matcher:
@@ -139,7 +153,7 @@ def _joined(operator: str, parts: list[Matcher]) -> Matcher:
                 return decisive
         return not decisive
 
-    return Matcher("any of" if decisive else "all of", test, parts=parts)
+    return Matcher(_ANY_OF if decisive else "all of", test, parts=parts)
 
 
 class _Compiler:
@@ -202,7 +216,9 @@ class _Compiler:
         else:
             inner = self.target(",".join(words), "list")
         self.open_groups.pop()
-        return Matcher(f"nodegroup {name}", inner._test, parts=[inner], ids=inner.ids)
+        matcher = Matcher(f"nodegroup {name}", inner._test, parts=[inner], ids=inner.ids)
+        matcher.has_pillar_pattern = False  # The site wrote it.
+        return matcher
 
 
 def _prefix(word: str) -> tuple[str, str, str] | None:

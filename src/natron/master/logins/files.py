@@ -11,6 +11,7 @@ import msgspec
 
 from natron.config import Config
 from natron.errors import ConfigError, MissingExtraError
+from natron.master.logins.systems import Standing
 
 _Field = Annotated[int, msgspec.Meta(ge=1)]
 _HTPASSWD_SCHEMES = ["bcrypt", "sha512_crypt", "sha256_crypt", "apr_md5_crypt", "md5_crypt", "ldap_sha1", "des_crypt"]
@@ -27,13 +28,26 @@ class _Layout(msgspec.Struct, forbid_unknown_fields=True, rename="^{}".format):
 
 
 def groups_if_valid(opts: Config, user: str, password: str) -> list[str] | None:
-    settings = {key: value for key, value in opts["external_auth"]["file"].items() if str(key).startswith("^")}
-    try:
-        layout = msgspec.convert(settings, _Layout, strict=False)
-    except msgspec.ValidationError as error:
-        raise ConfigError(f"external_auth:file is wrong: {error}") from None
+    layout = _layout(opts)
     check = {"text": _in_text, "htpasswd": _in_htpasswd, "htdigest": _in_htdigest}[layout.filetype]
     return [] if check(layout, user, password) else None
+
+
+def standing(opts: Config, user: str) -> Standing | None:
+    layout = _layout(opts)
+    is_text = layout.filetype == "text"
+    name, secret = (layout.username_field - 1, layout.password_field - 1) if is_text else (0, -1)
+    rows = _rows(layout, layout.field_separator if is_text else ":")
+    secrets = [row[secret] for row in rows if len(row) > max(name, secret) and row[name] == user]
+    return Standing(ascii(secrets), []) if secrets else None
+
+
+def _layout(opts: Config) -> _Layout:
+    settings = {key: value for key, value in opts["external_auth"]["file"].items() if str(key).startswith("^")}
+    try:
+        return msgspec.convert(settings, _Layout, strict=False)
+    except msgspec.ValidationError as error:
+        raise ConfigError(f"external_auth:file is wrong: {error}") from None
 
 
 def _rows(layout: _Layout, separator: str = ":") -> Iterator[list[str]]:

@@ -5,21 +5,32 @@ from __future__ import annotations
 import contextlib
 import re
 import ssl
+from collections.abc import Iterator
 from typing import Any
 
 from natron.config import Config
 from natron.errors import CommandError, ConfigError, MissingExtraError
+from natron.master.logins.systems import Standing
 
 try:
     import ldap3
-    from ldap3.core.exceptions import LDAPException, LDAPInvalidCredentialsResult, LDAPNoSuchObjectResult
+    from ldap3.core.exceptions import (
+        LDAPException,
+        LDAPInvalidCredentialsResult,
+        LDAPNoSuchObjectResult,
+        LDAPOperationResult,
+    )
     from ldap3.utils.conv import escape_filter_chars
-    from ldap3.utils.dn import escape_rdn, parse_dn
+    from ldap3.utils.dn import escape_rdn
 except ImportError:
     raise MissingExtraError("ldap3", "api") from None
 
 _USERNAME = re.compile(r"\{\{\s*username\s*\}\}")
 _SECONDS = 10
+_ANY = "(objectClass=*)"
+_PASSWORD_MARKS = ("userPassword", "pwdChangedTime", "pwdLastSet", "krbLastPwdChange")
+_MARKS = (*_PASSWORD_MARKS, "userAccountControl", "nsAccountLock", "pwdAccountLockedTime", "modifyTimestamp")
+"""The attributes in which directories show a new password or a locked account."""
 
 
 class _Tls(ldap3.Tls):  # type: ignore[misc]
@@ -43,12 +54,31 @@ class _Tls(ldap3.Tls):  # type: ignore[misc]
 def groups_if_valid(opts: Config, user: str, password: str) -> list[str] | None:
     if not password:  # It would make the bind anonymous, which succeeds.
         return None
+    with _directory(opts) as directory:
+        return directory.groups_if_valid(user, password)
+
+
+def standing(opts: Config, user: str) -> Standing | None:
+    with _directory(opts) as directory:
+        return directory.standing(user)
+
+
+@contextlib.contextmanager
+def _directory(opts: Config) -> Iterator[_Directory]:
     settings = {key.removeprefix("auth.ldap."): value for key, value in opts.items() if key.startswith("auth.ldap.")}
     try:
         with contextlib.ExitStack() as connections:
-            return _Directory(settings, connections).groups_if_valid(user, password)
+            yield _Directory(settings, connections)
     except LDAPException as error:
         raise CommandError(f"The LDAP server cannot be used: {error}", hint="Check the auth.ldap settings") from None
+
+
+def _first_value(dn: str) -> str:
+    """The `C# Devs` of `cn=C# Devs,ou=Groups`. ldap3's parser refuses some valid names, and leaves escapes in."""
+    found = re.match(rb"[^=]*=((?:\\.|[^,+\\])*)", dn.encode(), re.S)
+    escaped = found[1] if found else b""
+    value = re.sub(rb"\\(?:([0-9A-Fa-f]{2})|(.))", lambda m: bytes.fromhex(m[1].decode()) if m[1] else m[2], escaped)
+    return value.decode(errors="replace")
 
 
 def _filled(template: str, value: str) -> str:
@@ -66,20 +96,36 @@ class _Directory:
         self._base = settings.get("basedn") or ""
 
     def groups_if_valid(self, user: str, password: str) -> list[str] | None:
+        dn, reader = self._locate(user)
+        own = dn and self._bind(dn, password)
+        return sorted(self._groups(reader or own, user, dn)) if own else None
+
+    def standing(self, user: str) -> Standing | None:
+        dn, reader = self._locate(user)
+        if "=" not in dn:
+            return None
+        with contextlib.nullcontext() if reader else contextlib.suppress(LDAPOperationResult):
+            reader = reader or self._bind("", None)  # With no account to search as, it may be shown to anyone.
+            marks = {name: self._search(reader, dn, _ANY, name, ldap3.BASE) for name in _MARKS} if reader else {}
+            if any(marks.values()):
+                values = {name: [*found.values()] for name, found in marks.items() if any(found.values())}
+                if values.keys() & _PASSWORD_MARKS:  # The last resort also moves with any other edit.
+                    values.pop("modifyTimestamp", None)
+                return Standing(ascii(values), sorted(self._groups(reader, user, dn)))
+        return None
+
+    def _locate(self, user: str) -> tuple[str, Any]:
+        """The name to bind as, which is empty if there is none, and the connection that found it."""
         bind_dn, search = self._get("binddn") or "", self._get("filter") or ""
         if _USERNAME.search(bind_dn):
-            dn, reader = _filled(bind_dn, escape_rdn(user) if "=" in bind_dn else user), None
-        elif _USERNAME.search(search):
-            if not (reader := self._bind(bind_dn, self._get("bindpw"))):
-                raise ConfigError("The LDAP server refuses auth.ldap.binddn and auth.ldap.bindpw")
-            scope = (ldap3.BASE, ldap3.LEVEL, ldap3.SUBTREE)[self._get("scope", 2)]
-            if len(found := self._search(reader, self._base, _filter(search, user), scope=scope)) != 1:
-                return None
-            [dn] = found
-        else:
+            return _filled(bind_dn, escape_rdn(user) if "=" in bind_dn else user), None
+        if not _USERNAME.search(search):
             raise ConfigError("auth.ldap.filter or auth.ldap.binddn must hold {{ username }}")
-        own = self._bind(dn, password)
-        return sorted(self._groups(reader or own, user, dn)) if own else None
+        if not (reader := self._bind(bind_dn, self._get("bindpw"))):
+            raise ConfigError("The LDAP server refuses auth.ldap.binddn and auth.ldap.bindpw")
+        scope = (ldap3.BASE, ldap3.LEVEL, ldap3.SUBTREE)[self._get("scope", 2)]
+        found = self._search(reader, self._base, _filter(search, user), scope=scope)
+        return next(iter(found)) if len(found) == 1 else "", reader
 
     def _bind(self, dn: str, password: str | None) -> Any:
         """A connection, or None if the password is wrong."""
@@ -131,8 +177,8 @@ class _Directory:
         groups = {name for names in self._search(connection, base, query).values() for name in names}
         if "=" in dn and not self._get("group_filter"):
             attribute = self._get("groupattribute") or "memberOf"
-            listed = self._search(connection, dn, "(objectClass=*)", attribute, ldap3.BASE)
-            groups.update(parse_dn(each)[0][1] for names in listed.values() for each in names if "=" in each)
+            listed = self._search(connection, dn, _ANY, attribute, ldap3.BASE)
+            groups.update(_first_value(each) for names in listed.values() for each in names if "=" in each)
         return groups
 
 

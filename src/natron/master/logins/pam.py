@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import grp
+import logging
 import os
 import pwd
+import subprocess
+import time
 
 from natron.config import Config
 from natron.errors import MissingExtraError
+from natron.master.logins.systems import Standing
 
 
 def groups_if_valid(opts: Config, user: str, password: str) -> list[str] | None:
@@ -15,13 +19,37 @@ def groups_if_valid(opts: Config, user: str, password: str) -> list[str] | None:
         import pam
     except ImportError:
         raise MissingExtraError("python-pam", "api") from None
-    if not pam.pam().authenticate(user, password, opts.get("auth.pam.service") or "login", resetcreds=False):
+    service, exchange = opts.get("auth.pam.service") or "login", pam.pam()
+    if not exchange.authenticate(user, password, service, resetcreds=False):
         return None
+    # pam_self, pam_rootok, pam_permit and an empty password all pass without asking.
+    if not any(message.rstrip().endswith(":") for message in exchange.messages):
+        logging.getLogger(__name__).error(
+            "The PAM service %s passed %s without asking for the password, so the login is refused. "
+            "Set auth.pam.service to one that asks",
+            *(service, user),
+        )
+        return None
+    found = standing(opts, user)
+    return found.groups if found else []  # PAM may know people who have no account here.
+
+
+def standing(opts: Config, user: str) -> Standing | None:
     try:
-        primary = pwd.getpwnam(user).pw_gid
-    except KeyError:  # PAM may know people who have no account here.
+        account = pwd.getpwnam(user)
+    except KeyError:
+        return None
+    groups = [name for gid in os.getgrouplist(user, account.pw_gid) if (name := _group_name(gid))]
+    return Standing(ascii([account.pw_uid, account.pw_passwd, *_shadow(user)]), groups)
+
+
+def _shadow(user: str) -> list[object]:
+    """The hash, when it was set, and whether the account has expired. FreeBSD has the hash in `pw_passwd`."""
+    entry = subprocess.run(["getent", "shadow", user], capture_output=True, errors="replace", check=False).stdout
+    fields = entry.split(":") if entry.startswith(f"{user}:") else []
+    if len(fields) < 8:
         return []
-    return [name for gid in os.getgrouplist(user, primary) if (name := _group_name(gid))]
+    return [*fields[1:3], fields[7].isdecimal() and int(fields[7]) * 86400 <= time.time()]
 
 
 def _group_name(gid: int) -> str | None:

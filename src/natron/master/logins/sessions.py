@@ -14,7 +14,7 @@ from natron.config import Config
 from natron.errors import AuthenticationError, NatronError, RefusedError
 from natron.master.audit import Audit
 from natron.master.cluster.feed import Feed
-from natron.master.logins.systems import CHECKERS, SHARED_SECRET, Systems
+from natron.master.logins.systems import CHECKERS, SHARED_SECRET, Standing, Systems
 from natron.master.logins.throttle import Throttle
 from natron.master.permissions import Caller, Policy
 from natron.master.workers import WorkerPool
@@ -30,8 +30,10 @@ _SESSION = "session"
 _EVERYTHING = [".*", "@runner", "@wheel"]
 _INVITATION_SECONDS = 3600
 _CHECKS_AT_ONCE, _CHECK_SECONDS = 8, 30
-_REREAD_SECONDS = 10
-"""Other masters announce a logout at once. This bounds the harm if that news is lost."""
+_REREAD_SECONDS = 5
+"""How long a session is trusted before its token and its user are looked up again."""
+UNWATCHED_SECONDS = 900
+"""The longest life of a session whose user cannot be looked up without the password."""
 _MAX_REMEMBERED = 10_000
 
 
@@ -43,6 +45,8 @@ class Identity(msgspec.Struct):
     user: str
     groups: list[str]
     start: float
+    credential: str | None = ""
+    """A digest, keyed with the token, of what changes with the user's password. None if the system does not tell."""
 
 
 class Session(NamedTuple):
@@ -69,13 +73,18 @@ class Sessions:
         feed.on("logout", lambda sender: self._forget_all())
 
     async def log_in(self, eauth: str, user: str, password: str, source: str, lifetime: float | None) -> dict[str, Any]:
+        token = secrets.token_hex(32)
         try:
             identity = await self._identify(eauth, user, password, source)
-            session = self._session(identity, time.time() + self._systems.lifetime(eauth, identity.user, lifetime))
+            lifetime = self._systems.lifetime(eauth, identity.user, lifetime)
+            standing = await self._standing(identity)
+            identity.credential = _keyed(token, standing) if standing else None
+            session = self._session(
+                identity, time.time() + (lifetime if standing else min(lifetime, UNWATCHED_SECONDS))
+            )
         except NatronError as error:
             self._audit.refused(user, error.message, eauth=eauth, source=source)
             raise
-        token = secrets.token_hex(32)
         await self._store.change(stored.save, TokenRow(digest_of(token), _SESSION, session.expires, pack(identity)))
         self._audit.record("login", identity.user, eauth=eauth, source=source)
         return {"token": token, **session.described()}
@@ -100,8 +109,25 @@ class Sessions:
             return None
         if eauth == SHARED_SECRET:
             return [] if hmac.compare_digest(digest_of(password), digest_of(self._opts[SHARED_SECRET])) else None
-        subject = f"The {eauth} login"
-        return await self._checkers.call(CHECKERS[eauth], user, password, subject=subject, deadline=_CHECK_SECONDS)
+        check, subject = f"{CHECKERS[eauth]}:groups_if_valid", f"The {eauth} login"
+        return await self._checkers.call(check, user, password, subject=subject, deadline=_CHECK_SECONDS)
+
+    async def _standing(self, who: Identity) -> Standing | None:
+        if who.eauth not in CHECKERS:
+            return Standing(str(self._opts.get(SHARED_SECRET)) if who.eauth == SHARED_SECRET else "", who.groups)
+        look_up, subject = f"{CHECKERS[who.eauth]}:standing", f"The {who.eauth} look-up"
+        found = await self._checkers.call(look_up, who.user, subject=subject, deadline=_CHECK_SECONDS)
+        return found and Standing(*found)
+
+    async def _as_of_now(self, token: str, who: Identity) -> Identity:
+        """With the user's present groups. The session ends if the user is gone, or has another password."""
+        if who.credential is None or who.eauth not in self._systems:
+            return who
+        standing = await self._standing(who)
+        if standing is None or not hmac.compare_digest(_keyed(token, standing), who.credential):
+            await self._revoke([(_SESSION, digest_of(token))])
+            raise AuthenticationError(f"The account or the password of {who.user} has changed", hint="Log in again")
+        return msgspec.structs.replace(who, groups=standing.groups)
 
     def _session(self, identity: Identity, expires: float) -> Session:
         eauth, user = identity.eauth, identity.user
@@ -117,21 +143,21 @@ class Sessions:
         """The session of a token that is valid now."""
         digest = digest_of(token)
         until, session = self._remembered.get(digest, (0, None))
-        if session and time.time() < until:
+        if session and time.monotonic() < until and time.time() < session.expires:
             return session
         revocations = self._revocations
         row = await self._store.read(stored.find, _SESSION, digest) if token else None
         try:
             if row is None:
                 raise AuthenticationError("The token is unknown, expired or revoked" if token else "Log in first")
-            session = self._session(_identity(row), row.expires)
+            session = self._session(await self._as_of_now(token, _identity(row)), row.expires)
         except RefusedError as error:
             self._audit.refused(_identity(row).user if row else "", error.message, source=source)
             raise
         if len(self._remembered) >= _MAX_REMEMBERED:
             self._remembered.clear()
         if revocations == self._revocations:
-            self._remembered[digest] = min(row.expires, time.time() + _REREAD_SECONDS), session
+            self._remembered[digest] = time.monotonic() + _REREAD_SECONDS, session
         return session
 
     async def log_out(self, token: str, source: str) -> None:
@@ -176,6 +202,11 @@ class Sessions:
 
     def close(self) -> None:
         self._checkers.close()
+
+
+def _keyed(token: str, standing: Standing) -> str:
+    """The store has no token, so this is of no use for guessing the password."""
+    return hmac.new(token.encode(), standing.credential.encode(errors="surrogatepass"), "sha256").hexdigest()
 
 
 def _identity(row: TokenRow) -> Identity:

@@ -3,18 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from natron.errors import ConfigError, NatronError
 from natron.master.permissions import Policy, name_matches
 
 CHECKERS = {
-    "pam": "natron.master.logins.pam:groups_if_valid",
-    "ldap": "natron.master.logins.ldap:groups_if_valid",
-    "file": "natron.master.logins.files:groups_if_valid",
+    "pam": "natron.master.logins.pam",
+    "ldap": "natron.master.logins.ldap",
+    "file": "natron.master.logins.files",
 }
-"""Each runs in a worker, and gives the user's groups, or None for a wrong name or password."""
+"""Each runs in a worker. Its `groups_if_valid` gives the user's groups, or None for a wrong name or password.
+
+Its `standing` looks a user up with no password, and gives None for one that it cannot find.
+"""
 SHARED_SECRET = "sharedsecret"
+
+
+class Standing(NamedTuple):
+    """What a system says of a user now."""
+
+    credential: str
+    """Changes when the password does, or the account is locked."""
+    groups: list[str]
 
 
 class Systems:

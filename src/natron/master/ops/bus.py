@@ -22,7 +22,7 @@ def _may_send(minion_id: str, tag: str) -> bool:
     match tag.split("/"):
         case ["salt", "minion" | "beacon", owner, *_] | ["salt", "job", _, "prog", owner, *_]:
             return owner == minion_id
-        case ["natron", "minion", owner, *_]:
+        case ["natron", "minion", owner, *_] | ["minion", "refresh", owner, *_]:
             return owner == minion_id
         case ["salt", area, *_]:
             return area not in _MASTERS_OWN

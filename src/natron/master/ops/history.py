@@ -25,9 +25,9 @@ def _described(row: JobRow) -> dict[str, Any]:
 
 
 async def _visible(master: Master, peer: Peer, jid: str) -> JobRow | None:
-    """Users see their own jobs, and others' only with the right to `jobs.lookup_jid`."""
+    """Users see their own jobs, and others' only with the right to `jobs.lookup_jid`, or even that they exist."""
     row = await master.store.read(stored.find, jid) if jid.isdigit() else None
-    if row and peer.caller.grants is not None and not began_by(unpack(row.request), peer.name):
+    if peer.caller.grants is not None and not (row and began_by(unpack(row.request), peer.name)):
         master.policy.check_on_master(peer.caller, "runner", Call("jobs.lookup_jid", [jid]))
     return row
 

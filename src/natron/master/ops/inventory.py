@@ -8,6 +8,7 @@ from typing import Any, Literal
 from natron.master.core import Master
 from natron.master.peers import Peer
 from natron.master.permissions import Call
+from natron.master.reach import resolve
 from natron.store import minions as stored
 from natron.wire.frames import unpack
 
@@ -15,15 +16,12 @@ from natron.wire.frames import unpack
 async def match(
     master: Master, peer: Peer, tgt: Any, tgt_type: str = "glob", delimiter: str = ":", wait: bool = False
 ) -> dict[str, bool]:
-    """Whether each minion that a target names is connected. A user may ask about those that they may ping.
+    """Whether each minion that a target names is connected. A user hears only of those that they may ping.
 
     With `wait`, those that are about to log in get the time to.
     """
-    roster = master.roster
-    minions = (await roster.match_when_known(tgt, tgt_type, delimiter)).minions
-    if peer.caller.grants is not None:
-        ping = [Call("test.ping")]
-        master.policy.check_job(peer.caller, ping, minions, lambda target: roster.match(target, "compound").minions)
+    calls = [] if peer.caller.grants is None else [Call("test.ping")]
+    minions = (await resolve(master, peer.caller, calls, tgt, tgt_type, delimiter, whole=False)).minions
     if wait:
         await master.presence.arriving.wait_for(minions)
     return {each: each in master.presence for each in minions}

@@ -16,6 +16,7 @@ from natron.errors import ArgumentError, RefusedError
 from natron.master.batches import METADATA_KEY, NOT_STARTED
 from natron.master.core import Master
 from natron.master.peers import Peer
+from natron.master.reach import resolve
 from natron.master.requests import JobRequest, PeerRequest
 from natron.master.roster import Matched
 from natron.master.watchers import Value, Watcher
@@ -26,15 +27,12 @@ Pages = AsyncGenerator[list[list[Any]], None]
 
 
 async def _authorised_targets(master: Master, peer: Peer, job: JobRequest) -> Matched:
-    caller, roster = peer.caller, master.roster
-    calls = job.calls()
+    caller, calls = peer.caller, job.calls()
     try:
         if caller.grants is not None and job.metadata.get("ret_kwargs"):  # They could name any file or server.
             with master.policy.reporting(caller):
                 raise RefusedError(f"{caller.name} may not set a returner's options", hint="Use --return_config")
-        master.policy.check_job(caller, calls, (), lambda target: ())
-        matched = await roster.match_when_known(job.tgt, job.tgt_type, job.delimiter, trusted=caller.kind == "user")
-        master.policy.check_job(caller, calls, matched.minions, lambda target: roster.match(target, "compound").minions)
+        matched = await resolve(master, caller, calls, job.tgt, job.tgt_type, job.delimiter)
     except RefusedError as error:
         log.warning("Refused a job: %s", error.message)
         master.events.publish("natron/audit/refused", {"kind": caller.kind, "user": caller.name, "fun": job.fun})

@@ -194,7 +194,7 @@ class Follower:
             )
             reason = value if raised else f"See natron run jobs.lookup_jid {jid}"
         else:
-            self._master.policy.check_job(peer.caller, [call], (), lambda target: ())
+            self._master.policy.check_job(peer.caller, [call])
             reason, retcode = await self._workers.call(
                 "natron.master.reactor.reactions:call_function", *call, peer.name, secrets, subject="It"
             )

@@ -1,0 +1,74 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from natron.engine.spelling import OF_EVERY_STATE, meant_by
+from natron.errors import ArgumentError
+
+
+@pytest.mark.parametrize(
+    ("slip", "meant"),
+    [
+        ("mdoe", "mode"),
+        ("Mode", "mode"),
+        ("usr", "user"),
+        ("only_if", "onlyif"),
+        ("create", None),
+        ("requires", "require"),
+        ("required_in", "require_in"),
+        ("on_change", "onchanges"),
+        ("source-hash", "source_hash"),
+        ("soruce_hahs", None),
+        ("makedir", None),
+        ("port", None),
+    ],
+)
+def test_what_a_slip_stands_for(slip, meant):
+    assert meant_by(slip, ["mode", "user", "create", "source_hash", "makedirs"]) == meant
+
+
+@given(st.sampled_from(sorted(name for name in OF_EVERY_STATE if len(name) > 4)), st.data())
+def test_any_dropped_or_doubled_letter_is_caught(name, data):
+    place = data.draw(st.integers(0, len(name) - 1))
+    for slip in (name[:place] + name[place + 1 :], name[: place + 1] + name[place:]):
+        assert meant_by(slip, []) or slip in OF_EVERY_STATE
+
+
+@pytest.mark.parametrize("template", [{}, {"template": "jinja"}])
+@pytest.mark.parametrize("slip", ["mdoe", "unles", "groups", "wach_in"])
+def test_a_misspelt_restriction_stops_the_state_before_it_acts(sandbox, slip, template):
+    path = sandbox.work / "token"
+    result = sandbox.state("file.managed", path, contents="x", **{slip: "0600"}, **template)
+    assert result["result"] is False and f"no argument '{slip}'" in result["comment"]
+    assert not path.exists()
+
+
+@pytest.mark.parametrize("text", ["{{ users }}", "{% include 'inner' %}"])
+def test_a_variable_that_a_template_reads_is_no_slip(sandbox, text):
+    sandbox.write("states/outer", text)
+    sandbox.write("states/inner", "{{ users }}")
+    result = sandbox.state("file.managed", sandbox.work / "f", source="salt://outer", template="jinja", users="ann")
+    assert "warnings" not in result and (sandbox.work / "f").read_text() == "ann"
+
+
+def test_a_custom_state_with_keywords_keeps_those_that_it_reads(sandbox):
+    sandbox.write(
+        "states/_states/own.py",
+        """
+        def done(name, **kwargs):
+            return {"name": name, "result": True, "changes": {}, "comment": kwargs.get("requires", "")}
+        """,
+    )
+    sandbox.call("saltutil.sync_states")
+    assert sandbox.state("own.done", "a", requires="libc")["comment"] == "libc"
+    assert sandbox.state("own.done", "a", onlyfi="false")["result"] is False
+
+
+@pytest.mark.parametrize("option", ["dry_run", "dryrun", "noop", "check"])
+def test_another_tools_word_for_a_dry_run_starts_no_real_one(sandbox, option):
+    with pytest.raises(ArgumentError, match="test=True"):
+        sandbox.apply("a: test.nop", **{option: True})
+
+
+def test_an_unknown_option_of_a_run_is_reported(sandbox):
+    assert "no option 'colour'" in sandbox.apply("a: test.nop", colour="red")["a"]["warnings"][0]
