@@ -168,9 +168,9 @@ def test_sealed_values_come_back_only_with_their_key(tmp_path):
     real = {"pillar": {"password": 1234, "dsn": f"db:{TOKEN}", "port": 1}}
     stored = Sealer(str(tmp_path)).seal_values(real, Secrets([TOKEN]).redact(real))
     assert stored["pillar"]["port"] == 1 and TOKEN not in str(stored) and stored["pillar"]["password"] != 1234
-    found = []
+    found = Secrets()
     assert Sealer(str(tmp_path)).unseal_values(stored, found) == real
-    assert found == ["1234", TOKEN]
+    assert list(found) == ["1234", TOKEN]
     assert (tmp_path / "sealing.key").stat().st_mode & 0o077 == 0
     with pytest.raises(CommandError, match=r"sealing\.key"):
         Sealer(str(tmp_path / "elsewhere")).unseal_values(stored)

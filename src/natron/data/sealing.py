@@ -6,11 +6,14 @@ import contextlib
 import os
 from typing import Any
 
+from natron.data.secrets import Secrets, secrets_between
 from natron.errors import CommandError
 
 KEY_SIZE = 32
 _FORMAT = b"\x01"
 _NONCE = 12
+OVERHEAD = len(_FORMAT) + _NONCE + 16
+"""How much longer sealed bytes are."""
 _LEAD = "natron-sealed:"
 
 
@@ -50,7 +53,7 @@ class Sealer:
 
         return _LEAD + base64.b64encode(self.seal(json.dumps([real, masked], default=str).encode())).decode()
 
-    def unseal_values(self, data: Any, found: list[str] | None = None) -> Any:
+    def unseal_values(self, data: Any, found: Secrets | None = None) -> Any:
         """The reverse of `seal_values`. The secrets in it are added to `found`."""
         if isinstance(data, dict):
             return {key: self.unseal_values(value, found) for key, value in data.items()}
@@ -61,15 +64,13 @@ class Sealer:
         import base64
         import json
 
-        from natron.data.secrets import secrets_between
-
         try:
             sealed = base64.b64decode(data.removeprefix(_LEAD))
         except ValueError:
             sealed = b""
         real, masked = json.loads(self.unseal(sealed))
         if found is not None:
-            found += secrets_between(real, masked)
+            found.add(*secrets_between(real, masked))
         return real
 
     def _read_key(self) -> bytes | None:

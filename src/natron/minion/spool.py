@@ -2,23 +2,25 @@
 
 `JID.started` holds the order, and its worker keeps it locked. `JID.return` holds the return. Both begin with a format
 byte, a four-byte length and a msgpack heading of that length. From format 2, a return ends with the CRC-32 of all
-that comes before.
+that comes before, and the body of one that has a redacted copy is sealed.
 """
 
 from __future__ import annotations
 
 import contextlib
 import fcntl
+import io
 import os
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import IO, TypeVar
 
 import msgspec
 
 from natron.config import Paths
-from natron.errors import ConfigError, LinkError
+from natron.data.sealing import OVERHEAD, Sealer
+from natron.errors import CommandError, ConfigError, LinkError
 from natron.node.returns import Heading, Return
 from natron.wire.frames import pack, unpack
 from natron.wire.jobs import Order
@@ -42,6 +44,7 @@ class Spool:
     def __init__(self, paths: Paths) -> None:
         self._folder = os.path.join(paths.state, "spool")
         self._paths = paths
+        self._sealer = Sealer(paths.pki)
 
     def jids(self) -> list[str]:
         with contextlib.suppress(FileNotFoundError):
@@ -81,7 +84,7 @@ class Spool:
     def save(self, returned: Return) -> None:
         name = f"{returned.heading.jid}.return"
         try:
-            with contextlib.ExitStack() as stack, returned.open_body() as body:
+            with contextlib.ExitStack() as stack, self._body_for_disk(returned) as body:
                 stack.callback(os.close, file := self._create(name))
                 chunk, crc = _headed(returned.heading) + body.read(_CHUNK), 0
                 while following := body.read(_CHUNK):
@@ -99,7 +102,8 @@ class Spool:
         if not (found := self._read_heading(f"{jid}.return", Heading)):
             return None
         heading, offset, version = found
-        size = offset + heading.value_size + heading.redacted_size
+        is_sealed = version > 1 and heading.redacted_size > 0
+        size = offset + heading.value_size + heading.redacted_size + is_sealed * OVERHEAD
         try:
             is_whole = os.path.getsize(path) == size if version == 1 else _is_intact(path, size)
         except OSError:
@@ -110,9 +114,19 @@ class Spool:
         def open_body() -> IO[bytes]:
             file = open(path, "rb")  # noqa: SIM115
             file.seek(offset)
-            return file
+            if not is_sealed:
+                return file
+            with file:
+                return _through(self._sealer.unseal, file.read(size - offset))
 
         return Return(heading, open_body)
+
+    def _body_for_disk(self, returned: Return) -> IO[bytes]:
+        """A return that has a redacted copy holds secrets, and is sealed."""
+        if not returned.heading.redacted_size:
+            return returned.open_body()
+        with returned.open_body() as body:
+            return _through(self._sealer.seal, body.read())
 
     def sync(self, jid: str) -> None:
         """Make a return outlast a power cut. One that the master confirms at once is spared the cost."""
@@ -167,6 +181,13 @@ class Spool:
                 return msgspec.convert(unpack(file.read(size)), kind), file.tell(), prefix[0]
         except (OSError, LinkError, msgspec.ValidationError):
             return None
+
+
+def _through(cipher: Callable[[bytes], bytes], data: bytes) -> IO[bytes]:
+    try:
+        return io.BytesIO(cipher(data))
+    except (CommandError, OverflowError) as error:
+        raise OSError(str(error)) from None
 
 
 def _is_intact(path: str, size: int) -> bool:

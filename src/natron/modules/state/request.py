@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
+from natron.data.sealing import Sealer
 from natron.data.stored import StoredJson
 from natron.engine.lock import locked_folder
 from natron.errors import ArgumentError
@@ -34,7 +35,8 @@ def request(ctx: Context, mods: Names | None = None, name: str = "default", **op
     dry_run = ctx.call("state.apply", mods, **options | {"test": True})
     options.pop("test", None)
     with _requests(ctx) as requests:
-        requests[name] = {"test_run": dry_run, "mods": mods, "kwargs": options}
+        sealed = Sealer(ctx.opts.paths.pki).seal_values(options, ctx.secrets.redact(options))
+        requests[name] = {"test_run": dry_run, "mods": mods, "kwargs": sealed}
     return dry_run
 
 
@@ -60,7 +62,8 @@ def run_request(ctx: Context, name: str = "default", **options: Any) -> Any:
     """Carry out a request, and drop it once it has run."""
     if not (wanted := check_request(ctx, name)):
         raise ArgumentError(f"There is no request named '{name}'", hint="state.check_request lists them")
-    results = ctx.call("state.apply", wanted["mods"], **wanted["kwargs"] | options)
+    requested = Sealer(ctx.opts.paths.pki).unseal_values(wanted["kwargs"], ctx.secrets)
+    results = ctx.call("state.apply", wanted["mods"], **requested | options)
     if isinstance(results, dict) and not options.get("test", ctx.test):
         clear_request(ctx, name)
     return results
