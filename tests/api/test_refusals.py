@@ -154,6 +154,7 @@ def test_targets_are_authorised_as_resolved_and_arguments_as_run(api, command, s
     [
         ("glob", "db1", "db9"),
         ("glob", "*1", "[w]*1"),
+        ("pcre", ".*1", "w.*1"),
         ("list", "web1,db1", "web1,db9"),
         ("compound", "web1 or G@id:d*", "web1 or G@id:z*"),
         ("compound", "not G@id:db1", "not G@id:web2 and not db*"),

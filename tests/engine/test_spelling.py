@@ -21,6 +21,8 @@ from natron.errors import ArgumentError
         ("soruce_hahs", None),
         ("makedir", None),
         ("port", None),
+        ("match", None),
+        ("dest", None),
     ],
 )
 def test_what_a_slip_stands_for(slip, meant):

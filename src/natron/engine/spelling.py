@@ -23,7 +23,7 @@ _OF_SOME_STATES = frozenset(
     | {"exclude_pat", "include_pat", "exclude", "matches", "maxdepth", "max_depth", "count", "older_than"}
     | {"cwd", "version", "fromrepo", "batch", "subset", "tgt_type", "options"}
 )
-_WORDS = frozenset({"node", "code", "model", "move", "more", "mod", "use", "uses", "text", "best", "rest", "mask"})
+_WORDS = frozenset({"model", "move", "more", "mod", "uses", "text", "mask", "tests"})
 """A slip away from such an argument, yet likely names for a template's variable."""
 _LONG = 8
 _SHARES_VARIABLES = re.compile(r"\b(?:include|extends|with\s+context)\b")
@@ -47,6 +47,8 @@ def _closest(key: str, own: frozenset[str]) -> str | None:
 
 
 def _is_close(typed: str, name: str) -> bool:
+    if typed[1:] == name[1:]:  # `match` is not `watch`, nor `dest` `test`.
+        return False
     if one_slip_apart(typed, name):
         return True
     if len(name) < _LONG or abs(len(typed) - len(name)) > 2:

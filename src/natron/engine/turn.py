@@ -232,15 +232,16 @@ class Turn:
         from natron.engine import spelling
 
         low, known = self.low, plugin.signature.parameters
+        hands_on = plugin.source_text is None and not ("template" in known or low.get("template"))
         for key in further:
-            if not spelling.meant_by(key, known):
+            if not spelling.meant_by(key, () if hands_on else known):
                 continue
             if plugin.source_text is not None:
                 is_read = spelling.may_read(key, plugin.source_text)
             elif low.get("template"):
                 is_read = spelling.may_read(key, spelling.template_text(self.ctx.fileserver, low, self.ctx.saltenv))
-            else:  # The state hands them on to a function or a tool, and reports those that nothing takes.
-                is_read = spelling.may_read(key, None)
+            else:  # A state that hands them on to a function or a tool reports those that nothing takes.
+                is_read = spelling.may_read(key, None if hands_on else "")
             if not is_read:
                 self.unknown_argument(key, known)
 

@@ -99,6 +99,13 @@ class Grants:
         rules = (rules for granted, rules in self._by_target if _covers(granted, target))
         return any(rule.allows(call.fun, call) for each in (self._anywhere, *rules) for rule in each)
 
+    def is_too_wide(self, glob: str, call: Call) -> bool:
+        """Whether a glob plainly asks for more than the list's own targets, whichever minions there are."""
+        targets = [target for target, rules in self._by_target if any(rule.allows(call.fun, call) for rule in rules)]
+        if not targets or any(set(target) & set(" @") for target in targets):
+            return glob == EVERYWHERE
+        return not any(glob == target or fnmatch.fnmatchcase(glob, target) for target in targets)
+
     def allows_somewhere(self, call: Call) -> bool:
         rules = [*self._anywhere, *(rule for _, rules in self._by_target for rule in rules)]
         return any(rule.allows(call.fun, call) for rule in rules)

@@ -36,7 +36,7 @@ async def resolve(
             return matched
         for part in matcher.alternatives():
             is_within = part.ids <= permitted if part.ids is not None else roster.resolve(part, "", permitted).minions
-            if part.is_everyone or not is_within:
+            if not is_within or (part.glob and any(caller.grants.is_too_wide(part.glob, call) for call in calls)):
                 raise refusal(
                     caller, f"run {', '.join(call.fun for call in calls)} on every minion that the target names"
                 )

@@ -63,7 +63,8 @@ class Matcher:
         self.needs_pillar: bool = reads == "pillar" or any(part.needs_pillar for part in parts)
         self.has_pillar_pattern: bool = any(part.has_pillar_pattern for part in parts)
         """Whether its writer could feel for a pillar value with it, a letter at a time."""
-        self.is_everyone = False
+        self.glob: str | None = None
+        """The pattern, if the target is just a glob of ids."""
         self._label = label
         self._test = test
         self._parts = parts
@@ -99,7 +100,7 @@ def _by_id(pattern: str, tgt_type: str) -> Matcher:
     test = glob_test(pattern) if tgt_type == "glob" else regex_test(pattern)
     ids = frozenset([pattern]) if tgt_type == "glob" and is_literal(pattern) else None
     matcher = Matcher(f"{tgt_type} {pattern}", lambda name, grains, pillar: test(name), ids=ids, evidence=_show_id)
-    matcher.is_everyone = pattern == ("*" if tgt_type == "glob" else ".*")
+    matcher.glob = pattern if tgt_type == "glob" else None
     return matcher
 
 

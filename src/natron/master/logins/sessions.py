@@ -34,6 +34,7 @@ _REREAD_SECONDS = 5
 """How long a session is trusted before its token and its user are looked up again."""
 UNWATCHED_SECONDS = 900
 """The longest life of a session whose user cannot be looked up without the password."""
+_CLOCK_SLACK = 600
 _MAX_REMEMBERED = 10_000
 
 
@@ -121,6 +122,8 @@ class Sessions:
 
     async def _as_of_now(self, token: str, who: Identity) -> Identity:
         """With the user's present groups. The session ends if the user is gone, or has another password."""
+        if who.start > time.time() + _CLOCK_SLACK:
+            raise AuthenticationError("The token was made under a clock that was ahead", hint="Log in again")
         if who.credential is None or who.eauth not in self._systems:
             return who
         standing = await self._standing(who)
