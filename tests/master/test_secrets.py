@@ -62,3 +62,44 @@ def test_files_get_it_and_no_log_event_or_store_does(site):
     assert not leaks(site.minion_daemon.log)
     assert not site.files_holding("pl4nted")
     assert Path(site.paths.state, "master.db").exists()
+
+
+EDITS = {
+    "file.managed": {"contents": "dsn=@"},
+    "file.line": {"match": "^dsn", "mode": "replace", "content": "dsn=@"},
+    "file.replace": {"pattern": "^dsn.*", "repl": "dsn=@"},
+    "file.keyvalue": {"key": "dsn", "value": "@"},
+    "file.blockreplace": {"content": "use @", "append_if_not_found": True},
+    "file.serialize": {"dataset": {"db": {"dsn": "@"}, "all": ["@"]}, "merge_if_exists": True},
+    "ini.options_present": {"sections": {"db": {"dsn": "@"}}},
+    "grains.present": {"value": "@"},
+}
+
+
+@pytest.mark.parametrize("function", EDITS)
+@pytest.mark.parametrize("successor", ["password", "no secret"])
+def test_a_rotated_secret_is_never_shown(sandbox, function, successor):
+    path = sandbox.work / "app.conf"
+    path.write_text("{}" if function == "file.serialize" else "[db]\ndsn=none\n")
+    name = "dsn" if function == "grains.present" else str(path)
+
+    def apply(key, value, **options):
+        arguments = json.loads(json.dumps({"name": name} | EDITS[function]).replace("@", value))
+        sandbox.write("states/edit.sls", json.dumps({"edit": {function: [{k: v} for k, v in arguments.items()]}}))
+        [result] = sandbox.call("state.apply", "edit", pillar={key: value}, **options).values()
+        assert result["result"] is None or (result["result"] and result["changes"]), result
+        return str(result)
+
+    shown = apply("password", "pl4nted-first")
+    new = "pl4nted-second" if successor == "password" else "plain"
+    shown += apply(successor.split()[0], new, test=True) + apply(successor.split()[0], new)
+    shown += str(sandbox.call("journal.undo", "last"))
+    assert "pl4nted" not in shown
+    assert "pl4nted-first" in (sandbox.call("grains.get", "dsn") if function == "grains.present" else path.read_text())
+
+
+def test_a_password_that_is_an_ordinary_name_leaves_the_results_whole(sandbox):
+    sandbox.write("states/deploy.sls", f"deploy: {{file.managed: [name: {sandbox.work}/deploy, contents: a]}}")
+    for password in ("deploy", "file", "managed", "state", "a"):
+        results = sandbox.call("state.apply", "deploy", pillar={"password": password, "token_ttl": 3600})
+        assert list(results) == [f"file_|-deploy_|-{sandbox.work}/deploy_|-managed"] and "*" not in str(results)

@@ -49,8 +49,11 @@ class Sealer:
         if isinstance(real, list | tuple) and isinstance(masked, list):
             return [self.seal_values(*pair) for pair in zip(real, masked, strict=True)]
         import base64
+        import importlib.util
         import json
 
+        if not importlib.util.find_spec("cryptography"):  # A host that is reached over SSH has only its private folder.
+            return real
         return _LEAD + base64.b64encode(self.seal(json.dumps([real, masked], default=str).encode())).decode()
 
     def unseal_values(self, data: Any, found: Secrets | None = None) -> Any:

@@ -10,15 +10,14 @@ import contextlib
 import hashlib
 import os
 import re
-from typing import TYPE_CHECKING
+from typing import Any
 
 from natron.data.replacing import replacing
-
-if TYPE_CHECKING:
-    from natron.data.secret_search import Search, Span
+from natron.data.secret_search import Search, Span, with_masks
 
 FORMAT = b"\x01"
 MOST_DIGESTS = 100_000
+_SHORTEST_ALONE = 6
 _HEAD, _DIGEST = 17, 8
 _WORD = r"""[^\s"'=:,;@<>()]{8,}"""
 
@@ -39,6 +38,15 @@ class History:
         is_whole = not words and self._digest(f"l{line.strip()}") in self._digests
         return [(len(line) - len(line.lstrip()), len(line.rstrip()))] if is_whole else words
 
+    def masked(self, data: Any) -> Any:
+        if isinstance(data, dict):
+            return {key: self.masked(value) for key, value in data.items()}
+        if isinstance(data, list):
+            return [self.masked(item) for item in data]
+        if isinstance(data, str):
+            return "\n".join(with_masks(line, self.spans(line)) for line in data.split("\n"))
+        return data
+
     def note(self, text: str, search: Search) -> None:
         """Remember the secrets in a file's new content."""
         marks = []
@@ -46,6 +54,7 @@ class History:
             if spans := search.spans(line):
                 words = [word for word in re.finditer(_WORD, line) if word.span() in spans]
                 marks += [f"w{word[0]}" for word in words] if len(words) == len(spans) else [f"l{line.strip()}"]
+                marks += [f"l{line[start:end]}" for start, end in spans if end - start >= _SHORTEST_ALONE]
         if any(self._digest(mark) not in self._digests for mark in marks):
             with contextlib.suppress(OSError):  # A full disk must not fail the change, which is made.
                 self._append(marks)

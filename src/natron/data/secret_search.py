@@ -145,4 +145,4 @@ def gather(data: Any) -> tuple[list[str], list[str]]:
                 in_view.append(value)
 
     visit(data, "", "no")
-    return found, in_view
+    return found, [*in_view, *_COMMON.intersection(found)]

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import _thread
 import itertools
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -20,8 +22,10 @@ class Secrets:
     """The secret values that one job or daemon has seen. A copy is `Secrets(other)`, or made from `list(other)`."""
 
     def __init__(self, values: Iterable[str] = (), *, history: str | None = None) -> None:
-        self._values: dict[str, None] = {}
-        self._unsearched: list[str] = []
+        self._values: set[str] = set()
+        self._in_order: list[str] = []
+        self._searched = 0
+        self._lock = _thread.RLock()  # Parallel states share this. `threading` is slow to import.
         self._in_view: set[str] = set()
         self._search: Search | None = None
         self._history_path = history
@@ -36,8 +40,8 @@ class Secrets:
                 self._search = None
             for part in (value, *value.splitlines()) if "\n" in value or "\r" in value else (value,):
                 if (part := part.strip()).strip("*") and part not in self._values:
-                    self._values[part] = None
-                    self._unsearched.append(part)
+                    self._in_order.append(part)
+                    self._values.add(part)
 
     def in_view(self, *names: str) -> None:
         """Note the names of users, states and the like. Masking a password that equals one would give it away."""
@@ -70,7 +74,7 @@ class Secrets:
         return self.learn([args, kwargs, named])
 
     def __iter__(self) -> Iterator[str]:
-        return (ORDINARY + value if value in self._in_view else value for value in list(self._values))
+        return (ORDINARY + value if value in self._in_view else value for value in list(self._in_order))
 
     def __len__(self) -> int:
         return len(self._values)
@@ -81,22 +85,21 @@ class Secrets:
     @property
     def search(self) -> Search:
         """What finds these secrets in a text."""
-        if (search := self._search) is None:
-            from natron.data.secret_search import Search
+        with self._lock:
+            if (search := self._search) is None:
+                from natron.data.secret_search import Search
 
-            self._unsearched = []
-            search = Search()
-            search.extend(list(self._values), self._in_view)
-            self._search = search
-        elif count := len(self._unsearched):
-            search.extend(self._unsearched[:count], self._in_view)
-            del self._unsearched[:count]
+                search = self._search = Search()
+                self._searched = 0
+            if self._searched < (count := len(self._in_order)):
+                search.extend(self._in_order[self._searched : count], self._in_view)
+                self._searched = count
         return search
 
     @property
     def history(self) -> History | None:
         """The secrets that this machine has written to files before."""
-        if self._history is None and self._history_path:
+        if self._history is None and self._history_path and (self._values or os.path.exists(self._history_path)):
             from natron.data.secret_history import History
 
             self._history = History(self._history_path)

@@ -69,19 +69,24 @@ def note_written(ctx: Context, paths: Iterable[str]) -> None:
 def for_people(ctx: Context, results: dict[str, Result], hidden: Collection[str]) -> dict[str, Result]:
     """The results without secrets, and without the details of the `hidden` states."""
     shown = {tag: _hide(result) if tag in hidden else result for tag, result in results.items()} if hidden else results
+    shown = {tag: _with_masked_changes(ctx, result) for tag, result in shown.items()}
     if not ctx.secrets:
-        redact = ctx.secrets.redact
-        return {
-            tag: each | {"changes": redact(each["changes"])} if each["changes"] else each for tag, each in shown.items()
-        }
+        return shown
     masked: dict[str, Result] = {}
-    spoken = ("name", "comment", "changes", "warnings", "__id__", "data")
+    spoken = ("name", "comment", "warnings", "__id__", "data")
     texts = ctx.secrets.redact([[tag, [result.get(key) for key in spoken]] for tag, result in shown.items()])
     for (tag, values), result in zip(texts, shown.values(), strict=True):
         while tag in masked:  # Two names that differ only in their secrets.
             tag = tag.replace(MASK, f"{MASK}*", 1)
         masked[tag] = result | {key: value for key, value in zip(spoken, values, strict=True) if key in result}
     return masked
+
+
+def _with_masked_changes(ctx: Context, result: Result) -> Result:
+    if not result["changes"]:
+        return result
+    changes, history = ctx.secrets.redact(result["changes"]), ctx.secrets.history
+    return result | {"changes": history.masked(changes) if history else changes}
 
 
 def _hide(result: Result) -> Result:
@@ -95,7 +100,7 @@ def state_started(ctx: Context, chunk: Chunk, stamp: Stamp, total: int) -> None:
 
 
 def state_ended(ctx: Context, chunk: Chunk, tag: str, result: Result, why: Why, total: int) -> None:
-    shown = _hide(result) if chunk.low.get("no_log") else result
+    shown = _hide(result) if chunk.low.get("no_log") else _with_masked_changes(ctx, result)
     causes = [cause.tag for cause in why.causes]
     ctx.progress("state_ended", tag=tag, result=shown, ran=why.ran, reason=why.reason, causes=causes)
     if not ctx.master and ctx.opts.role != "master":

@@ -12,8 +12,10 @@ import msgspec
 
 from natron.config import Config
 from natron.config.files import read_text
+from natron.data.sealing import Sealer
+from natron.data.secrets import Secrets
 from natron.data.yamlio import dump_yaml, load_yaml, outline_yaml
-from natron.errors import ConfigError, NatronError, Position
+from natron.errors import CommandError, ConfigError, NatronError, Position
 
 FORMAT = 1
 Origin = Literal["pillar", "config", "run time"]
@@ -69,20 +71,23 @@ class Book:
         self.files = self.path, self._unsaved
         self._opts = opts
         self._key = key
+        self._sealer = Sealer(opts.paths.pki)
+        self.secrets = Secrets()
+        """Values that are sealed when written, beside those under secret names."""
         self._in_pillar = (sources or {}).get(key, {})
 
     def read(self) -> Edits:
-        return _read(self._unsaved) or _read(self.path) or Edits()
+        return self._read(self._unsaved) or self._read(self.path) or Edits()
 
     def edit(self, change: Callable[[Edits], object], *, persist: bool = True) -> None:
         with self._locked():
             unsaved = self.read() if os.path.exists(self._unsaved) or not persist else None
             if persist:
-                change(saved := _read(self.path) or Edits())
-                _write(self.path, saved)
+                change(saved := self._read(self.path) or Edits())
+                self._write(self.path, saved)
             if unsaved:
                 change(unsaved)
-                _write(self._unsaved, unsaved)
+                self._write(self._unsaved, unsaved)
 
     def save(self) -> None:
         with self._locked(), contextlib.suppress(FileNotFoundError):
@@ -106,6 +111,17 @@ class Book:
                 if isinstance(values, dict) and name in named(values.get(self._key)):
                     return str(Position(path, outline_yaml(text).line_of([self._key, name])))
         return "the config"
+
+    def _read(self, path: str) -> Edits | None:
+        return _read(path, lambda stored: self._sealer.unseal_values(stored, self.secrets))
+
+    def _write(self, path: str, edits: Edits) -> None:
+        from natron.system.access import Access
+        from natron.system.files import Files
+
+        real = msgspec.structs.asdict(edits)
+        stored = self._sealer.seal_values(real, self.secrets.learn(real).redact(real))
+        Files().write_atomically(path, dump_yaml(stored).encode(), Access(mode=0o600))
 
     def _config_files(self) -> list[str]:
         import glob
@@ -136,7 +152,7 @@ def awaits_handover(opts: Config) -> bool:
     return opts.get("held_until_handover") is not None
 
 
-def _read(path: str) -> Edits | None:
+def _read(path: str, unseal: Callable[[Any], Any]) -> Edits | None:
     def damaged(reason: object) -> ConfigError:
         return ConfigError(f"{path} is damaged: {reason}", hint="Mend it, or remove it to start afresh")
 
@@ -151,13 +167,6 @@ def _read(path: str) -> Edits | None:
     if isinstance(stored, dict) and isinstance(stored.get("format"), int) and stored["format"] > FORMAT:
         raise ConfigError(f"{path} was written by a later Natron", hint="Upgrade Natron")
     try:
-        return msgspec.convert(stored, Edits)
-    except msgspec.ValidationError as error:
+        return msgspec.convert(unseal(stored), Edits)
+    except (msgspec.ValidationError, CommandError) as error:
         raise damaged(error) from None
-
-
-def _write(path: str, edits: Edits) -> None:
-    from natron.system.access import Access
-    from natron.system.files import Files
-
-    Files().write_atomically(path, dump_yaml(msgspec.structs.asdict(edits)).encode(), Access(mode=0o600))

@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from natron.data.sealing import Sealer
 from natron.data.secrets import MASK
 from natron.engine.journal.clock import moment
 from natron.engine.journal.images import KERNEL_FILES, Folders, Image, alike, can_copy, is_dir, read_xattrs, take_image
@@ -103,6 +104,15 @@ class Recorder:
             line = {"end": begun.number, "new": new, "effective": effective, "reported": bool(report.changes)}
             self._log.add(encode(line))
 
+    def _sealed_arguments(self, reversal: Reversal, chunk: Chunk) -> dict[str, Any]:
+        """What a secret replaces is likely to be one too."""
+        secrets, sealer = self._ctx.secrets, Sealer(self._ctx.opts.paths.pki)
+        real = {"args": list(reversal.args), "kwargs": dict(reversal.kwargs or {})}
+        masked = secrets.redact_call(reversal.function, reversal.args, dict(reversal.kwargs or {}))
+        if masked == tuple(real.values()) and not secrets.found_in(chunk.low):
+            return {}
+        return {key: sealer.seal_values(value, None) for key, value in real.items()}
+
     def _begin(self, chunk: Chunk, footprint: Footprint | None, reversal: Reversal | Irreversible | None) -> None:
         if not self._count:
             self._ctx.opts.paths.ensure(self._shelf.folder)
@@ -118,6 +128,7 @@ class Recorder:
             line["reason"] = reason
         elif isinstance(reversal, Reversal):
             line["reversal"] = reversal._replace(description=redact(reversal.description))._asdict()
+            line["reversal"] |= self._sealed_arguments(reversal, chunk)
         moves = [(_spelt(source), _spelt(path)) for source, path in (footprint.moves if footprint else ())]
         if moves:
             line["moves"] = moves

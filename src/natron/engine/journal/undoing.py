@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from natron.data.sealing import Sealer
 from natron.engine.applying import describe
 from natron.engine.chunk import Chunk
 from natron.engine.journal.clock import likely_age
@@ -175,7 +176,9 @@ class _Undoing:
         with self._attempt(step), ctx.keeping_retcode():
             ctx.host.outside_changes += 1
             with self._journalled(step, None):
-                outcome = ctx.call(reversal.function, *reversal.args, **(reversal.kwargs or {}))
+                args, kwargs = Sealer(ctx.opts.paths.pki).unseal_values([reversal.args, reversal.kwargs or {}])
+                ctx.secrets.learn_call(reversal.function, args, kwargs)
+                outcome = ctx.call(reversal.function, *args, **kwargs)
             if outcome is False or ctx.retcode:
                 raise CommandError(f"{reversal.function} failed")
             step.outcome = "done"

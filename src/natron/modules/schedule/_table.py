@@ -15,7 +15,15 @@ _NOT_OF_THE_JOB = ("test", "persist", "offline")
 
 
 def timetable(ctx: ReadContext) -> Timetable:
-    return Timetable(ctx.opts, ctx.pillar, ctx.grains, ctx.pillar_sources)
+    table = Timetable(ctx.opts, ctx.pillar, ctx.grains, ctx.pillar_sources)
+    ctx.secrets.add(*table.book.secrets)
+    table.book.secrets = ctx.secrets.learn([entry.given for entry in table.entries.values()])
+    return table
+
+
+def listed(ctx: ReadContext, entries: Any) -> Any:
+    """A direct call gets no secrets. Templates and modules do."""
+    return ctx.secrets.redact(entries) if ctx.job.fun.startswith("schedule.") else entries
 
 
 def commit(ctx: Context, table: Timetable, change: Callable[[Edits], object], persist: bool = True) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Literal
 
 from natron.data.yamlio import dump_yaml
-from natron.modules.schedule._table import Answer, timetable
+from natron.modules.schedule._table import Answer, listed, timetable
 from natron.schedule.record import Record
 from natron.schedule.times import ISO_FORMAT, shown
 from natron.sdk import Context, function
@@ -27,7 +27,7 @@ def list_(
     table = timetable(ctx)
     table.book.read()  # A list without the saved jobs must not pass for the whole.
     jobs = {
-        name: table.entries[name].given
+        name: listed(ctx, table.entries[name].given)
         for name, job in table.jobs.items()
         if (show_disabled or job.own.enabled)
         and where in (None, "pillar" if table.entries[name].origin == "pillar" else "opts")
@@ -49,7 +49,7 @@ def is_enabled(ctx: Context, name: str | None = None) -> Any:
     table = timetable(ctx)
     if name is None:
         return table.settings.enabled
-    return table.entries[name].given if name in table.jobs else {}
+    return listed(ctx, table.entries[name].given) if name in table.jobs else {}
 
 
 @function("schedule.show_next_fire_time", read_only=True)
@@ -76,7 +76,7 @@ def job_status(ctx: Context, name: str, time_fmt: str = ISO_FORMAT) -> dict[str,
         status |= {"_last_run": shown(runs[-1].time, time_fmt), "_last_result": runs[-1].result}
     if firings and not firings[-1].jid:
         status |= {"_skip_reason": firings[-1].reason, "_skipped_time": shown(firings[-1].time, time_fmt)}
-    return given | status
+    return listed(ctx, given) | status
 
 
 @function("schedule.history", read_only=True)
