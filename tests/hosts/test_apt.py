@@ -3,13 +3,14 @@
 import pytest
 
 from natron.errors import NatronError
-from tests.support.chroot import DebianRoot
+from tests.support.chroot import RELEASES, DebianRoot
 from tests.support.packages import DEBS, build_deb, index_debs
 
 pytestmark = pytest.mark.system
 
 PLAIN = (
     "one two three four five six seven eight nine ten eleven twelve suggested gone-a gone-b locked altered asked lib"
+    " twice"
 )
 SPY = """
     #!/bin/sh
@@ -18,9 +19,9 @@ SPY = """
 """
 
 
-@pytest.fixture(scope="module")
-def root():
-    with DebianRoot() as root:
+@pytest.fixture(scope="module", params=RELEASES)
+def root(request):
+    with DebianRoot(release=request.param) as root:
         for name in PLAIN.split():
             build_deb(root, name, "1.0")
         for name in ("tool", "pinned", "fresh", "held", "daily"):
@@ -30,6 +31,7 @@ def root():
         build_deb(root, "friendly", "1.0", fields="Recommends: suggested\n")
         build_deb(root, "needy", "1.0", fields="Depends: lib\n")
         build_deb(root, "mailer", "1.0", fields="Provides: some-mailer\n")
+        build_deb(root, "rival", "1.0", fields="Conflicts: mailer\n")
         build_deb(root, "broken", "1.0", postinst="echo the disk is on fire >&2; exit 1")
         build_deb(root, "ported", "1.0")
         build_deb(root, "ported", "0.9", "/srv/other")
@@ -138,6 +140,23 @@ def test_a_virtual_name_settles(root):
     root.check_converges(("pkg.installed", "some-mailer"), holds=has("mailer"))
 
 
+def test_a_dry_run_shows_the_other_packages_that_would_go(root):
+    root.sh("apt-get -y install mailer needy")
+    for function, name, other in (("pkg.installed", "rival", "mailer"), ("pkg.removed", "lib", "needy")):
+        predicted = root.state(function, name, test=True)
+        assert predicted["changes"].keys() == {name, other} and f"removed too: {other}" in predicted["comment"]
+    assert root.state("pkg.removed", "lib")["changes"].keys() == {"lib", "needy"}
+    root.call("journal.undo", "last")
+    root.sh(f"{has('needy')}; dpkg --purge needy lib")
+
+
+def test_a_dry_run_knows_what_earlier_states_do_to_a_package(root):
+    steps = ["installed", "installed", "latest", "removed", "removed"]
+    sls = "\n".join(f"step{number}: {{pkg.{step}: [name: twice]}}" for number, step in enumerate(steps))
+    for results in (root.apply(sls, test=True), root.apply(sls)):
+        assert [bool(each["changes"]) for each in results.values()] == [True, False, False, True, False]
+
+
 def test_pkg_verify_restores_an_altered_file(root):
     root.sh("apt-get -y install altered; echo 6 > /usr/share/altered/version")
     root.check_converges(("pkg.installed", "altered", {"pkg_verify": True}), holds=has("altered", "1.0"))
@@ -166,7 +185,7 @@ def test_consecutive_installs_share_a_transaction_and_report_their_own(root):
         guarded: {pkg.installed: [name: asked, onlyif: 'false']}
         after: {test.succeed_with_changes: [onchanges: [pkg: pair]]}
     """
-    results, installs = commands(root, sls, " install ")
+    results, installs = commands(root, sls, "apt-get -qy")
     assert [line.partition(" -- ")[2] for line in installs] == ["one two three"]
     assert [list(results[key]["changes"]) for key in ("one", "pair", "guarded")] == [["one"], ["two", "three"], []]
     assert results["after"]["changes"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.chroot import DebianRoot
+from tests.support.chroot import RELEASES, DebianRoot
 from tests.support.packages import build_deb, index_debs
 
 pytestmark = pytest.mark.system
@@ -13,9 +13,9 @@ LIST = "/etc/apt/sources.list.d/site.list"
 OFFERED = "apt-cache policy signed | grep 'Candidate: 1.0'"
 
 
-@pytest.fixture(scope="module")
-def served():
-    with DebianRoot() as root:
+@pytest.fixture(scope="module", params=RELEASES)
+def served(request):
+    with DebianRoot(release=request.param) as root:
         build_deb(root, "signed", "1.0")
         index_debs(root)
         root.sh(f"""
@@ -103,6 +103,7 @@ def test_a_repository_that_apt_rejects_is_taken_back_without_showing_its_passwor
         (f"deb {SERVER} stable", {}, "names no component"),
         (LINE, {"key_url": f"{SERVER}/key.asc"}, "plain HTTP"),
         (LINE, {"key_text": "hello"}, "does not give an OpenPGP public key"),
+        (LINE, {"file": "/etc/apt/sources.list.d/site"}, "apt would ignore the file"),
         ("x", {"ppa": "nginx/stable"}, "this is Debian"),
     ],
 )
@@ -122,3 +123,46 @@ def test_a_ppa_and_comps_become_a_source_line(root):
     written = root.read("/etc/apt/sources.list.d/me-ubuntu-tools-noble.list")
     assert written == "deb https://ppa.launchpadcontent.net/me/tools/ubuntu noble main extra\n"
     root.sh("rm /etc/apt/sources.list.d/me-*")
+
+
+SHARED = """
+    # Ours
+    Types: deb
+    URIs: http://a.example/ubuntu
+    Suites: noble noble-updates
+    Components: main restricted universe
+    Signed-By: /etc/apt/keyrings/system.gpg
+"""
+
+
+def test_a_component_of_a_shared_stanza_is_there_already_and_goes_alone(root):
+    root.write("/etc/apt/sources.list.d/system.sources", SHARED)
+    line = "deb http://a.example/ubuntu noble {}".format
+    targets = (
+        "apt-get indextargets --no-release-info --format '$(RELEASE)/$(COMPONENT)' 'Identifier: Packages' | sort -u"
+    )
+    before = set(root.sh(targets).split())
+    with root.unaltered():
+        assert root.state("pkgrepo.managed", line("universe"), refresh=False)["changes"] == {}
+    assert root.state("pkgrepo.managed", line("universe"), refresh=False, disabled=True)["changes"]
+    assert root.state("pkgrepo.managed", line("multiverse"), refresh=False, file=LIST)["changes"]
+    assert set(root.sh(targets).split()) ^ before == {"noble/universe", "noble/multiverse"}
+
+
+def test_a_key_at_a_new_url_is_fetched_and_a_shared_keyring_keeps_its_keys(root):
+    root.sh("""
+        export GNUPGHOME=$(mktemp -d)
+        gpg --batch --passphrase '' --quick-generate-key second@example.org ed25519 sign never
+        gpg --export > /srv/second.gpg
+    """)
+    how = {"signedby": "/etc/apt/keyrings/site.gpg", "allow_insecure_key": True, "refresh": False, "file": LIST}
+    owners = "gpg --show-keys /etc/apt/keyrings/site.gpg | grep -o '[a-z]*@' | xargs"
+    for line, key, expected in [
+        (LINE, "second.gpg", "second@"),
+        (LINE, "key.asc", "tests@"),
+        ("deb http://b.example ./", "second.gpg", "tests@ second@"),
+    ]:
+        assert root.state("pkgrepo.managed", line, key_url=f"{SERVER}/{key}", **how)["changes"]
+        assert root.sh(owners) == expected
+    unreachable = root.state("pkgrepo.managed", LINE, key_url=f"{SERVER}/gone", **how)
+    assert unreachable["result"] is True and "could not be compared" in unreachable["warnings"][0]

@@ -51,14 +51,14 @@ def test_adding_and_removing_a_source_leaves_the_other_bytes(mark, end, others):
     assert sources.render() == data + b"deb http://b.example ./" + end
     sources = SourceList("/a.list", sources.render())
     assert [each.uri for each in sources.sources()] == ["http://a.example/", "http://b.example"]
-    sources.replace(new, None)
+    sources.replace(new, [])
     assert sources.render() == data
 
 
 def test_removing_one_suite_of_a_stanza_keeps_the_rest():
     data = b"# ours\nTypes: deb\nURIs: http://a.example\nSuites: one two\nComponents: main\nSigned-By: /key.gpg\n"
     sources = SourceList("/a.sources", data)
-    sources.replace(sources.sources()[0], None)
+    sources.replace(sources.sources()[0], [])
     assert sources.render() == data.replace(b"one two", b"two")
 
 
@@ -69,3 +69,14 @@ def test_a_repo_setting_changes_only_its_line(mark, end, others, last_newline):
     file = RepoFile("/a.repo", data)
     file.set("a", {"baseurl": "http://one http://two", "enabled": "1"}, [])
     assert file.render() == data.replace(b"enabled=0", b"enabled=1", 1)
+
+
+def test_a_section_or_setting_that_repeats_is_edited_wholly():
+    data = b"[a]\nexclude=x\nenabled=0\n#[old]\n#enabled=1\n[b]\nenabled=0\n[a]\nexclude=y\n# why\n  z\n"
+    file = RepoFile("/a.repo", data)
+    assert file.repos()["a"] == {"exclude": "y z", "enabled": "0"}
+    file.set("a", {"exclude": "", "enabled": "1"})
+    assert file.repos() == {"a": {"enabled": "1"}, "b": {"enabled": "0"}} and b"# why" in file.render()
+    file.remove("b")
+    file.remove("a")
+    assert file.repos() == {} and file.render().startswith(b"#[old]\n#enabled=1\n")

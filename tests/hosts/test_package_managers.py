@@ -1,9 +1,12 @@
 """Debian's builds of dnf, zypper and pacman, each on a local repository."""
 
+import contextlib
+from functools import cache
+
 import pytest
 
 from natron.errors import NatronError
-from tests.support.chroot import DebianRoot
+from tests.support.chroot import DEBIAN_13, TESTING, DebianRoot
 from tests.support.packages import RPMS, build_pacman_package, build_rpms
 
 pytestmark = pytest.mark.system
@@ -16,6 +19,18 @@ VERCMP = """
     import ctypes, glob, os, sys
     print(ctypes.CDLL(glob.glob("/usr/lib/*/libalpm.so.*")[0]).alpm_pkg_vercmp(*map(os.fsencode, sys.argv[1:])))
 """
+HOLD_LOCK = """
+    import fcntl, os, time
+    told, tell = os.pipe()
+    if child := os.fork():
+        os.read(told, 1)
+        print(child)
+    else:
+        fcntl.lockf(file := open("/var/lib/dnf/system-repo.lock", "w"), fcntl.LOCK_EX)
+        os.write(tell, b"x")
+        os.closerange(0, 3)
+        time.sleep(300)
+"""
 PACMAN_CONF = """
     [options]
     SigLevel = Never
@@ -26,24 +41,28 @@ PACMAN_CONF = """
 
 @pytest.fixture(scope="module")
 def stocked():
-    with DebianRoot(*TOOLS) as root:
-        build_rpms(root, BUILDS, requires={"other": "base"})
-        root.sh(f"""
-            mkdir -p /sandbox/states /etc/rpm /etc/dnf/vars /var/lib/pacman
-            mv {RPMS}/noarch/loose-* /sandbox/states/loose.rpm
-            createrepo_c {RPMS}
-            echo 9 > /etc/dnf/vars/releasever
-            echo '%_dbpath /var/lib/rpm' > /etc/rpm/macros
-            rpm -i {RPMS}/noarch/base-*  # zypper cannot read an empty database.
-        """)
-        for name, version in BUILDS:
-            build_pacman_package(root, name, version)
-        root.sh(
-            "cd /srv/pacman; mv loose-* /sandbox/states/loose.pkg; tar -czf site.db -C /tmp/db tool-2.0-1 other-1.0-1"
-        )
-        root.write("/etc/pacman.conf", PACMAN_CONF)
-        root.write("/usr/bin/vercmp", VERCMP.format(python=root.python), 0o755)
-        yield root
+    """Gives the root of a release, which the tests of its several tools share."""
+    with contextlib.ExitStack() as roots:
+        yield cache(lambda release, tools: stock(roots.enter_context(DebianRoot(*tools, release=release))))
+
+
+def stock(root):
+    build_rpms(root, BUILDS, requires={"other": "base"})
+    root.sh(f"""
+        mkdir -p /sandbox/states /etc/rpm /etc/dnf/vars /var/lib/pacman
+        mv {RPMS}/noarch/loose-* /sandbox/states/loose.rpm
+        createrepo_c {RPMS}
+        echo 9 > /etc/dnf/vars/releasever
+        echo '%_dbpath /var/lib/rpm' > /etc/rpm/macros
+        echo '%_pkgverify_level digest' >> /etc/rpm/macros
+        rpm -i {RPMS}/noarch/base-*  # zypper cannot read an empty database.
+    """)
+    for name, version in BUILDS:
+        build_pacman_package(root, name, version)
+    root.sh("cd /srv/pacman; mv loose-* /sandbox/states/loose.pkg; tar -czf site.db -C /tmp/db tool-2.0-1 other-1.0-1")
+    root.write("/etc/pacman.conf", PACMAN_CONF)
+    root.write("/usr/bin/vercmp", VERCMP.format(python=root.python), 0o755)
+    return root
 
 
 def has(name, version):
@@ -51,6 +70,7 @@ def has(name, version):
 
 
 class Contract:
+    release, tools = None, TOOLS
     provider: str
     suffix: str
     downgrade: str
@@ -60,10 +80,11 @@ class Contract:
     @pytest.fixture(scope="class")
     @classmethod
     def root(cls, stocked):
-        stocked.configure(providers={"pkg": cls.provider})
-        cls.prepare(stocked)
-        yield stocked
-        stocked.call("pkg.remove", pkgs=["tool", "other", "loose"])
+        root = stocked(cls.release, cls.tools)
+        root.configure(providers={"pkg": cls.provider})
+        cls.prepare(root)
+        yield root
+        root.call("pkg.remove", pkgs=["tool", "other", "loose"])
 
     @staticmethod
     def prepare(root):
@@ -174,3 +195,108 @@ class TestPacman(Contract):
         result = root.state("pkg.removed", "tool")
         root.sh("rm /var/lib/pacman/db.lck")
         assert result["result"] is False and "still locked after 0.1 seconds" in result["comment"]
+
+
+@pytest.mark.platforms
+class NewerRpm:
+    release = DEBIAN_13
+
+    def test_priority_outranks_a_higher_version(self, root):
+        root.sh(
+            f"rpm -e tool || true; mkdir -p /srv/first; cp {RPMS}/noarch/tool-1.0* /srv/first; createrepo_c /srv/first"
+        )
+        assert root.state("pkgrepo.managed", "first", baseurl="file:///srv/first", gpgcheck=False, priority=5)["result"]
+        root.check_converges(("pkg.latest", "tool"), holds=has("tool", "1.0"))
+        assert root.state("pkg.uptodate", "all", test=True)["result"] is True
+        root.check_converges(("pkg.installed", "tool", {"version": ">1.0"}), holds=has("tool", "2.0"))
+        assert root.state("pkgrepo.absent", "first")["result"]
+
+    def test_a_dry_run_shows_the_dependants_that_go_too(self, root):
+        root.sh(f"rpm -U --replacepkgs {RPMS}/noarch/other-*")
+        assert root.state("pkg.removed", "base", test=True)["changes"].keys() == {"base", "other"}
+
+    def test_changing_one_setting_does_not_enable_a_repository(self, root):
+        root.call("pkg.mod_repo", "spare", baseurl=f"file://{RPMS}", enabled=False)
+        assert root.call("pkg.mod_repo", "spare", priority=7)["spare"]["enabled"] == "0"
+        with pytest.raises(NatronError, match="Did you mean 'gpgcheck'"):
+            root.call("pkg.mod_repo", "spare", gpgchek=1)
+        root.call("pkg.del_repo", "spare")
+
+
+class TestNewerDnf(NewerRpm, TestDnf):
+    def test_excludes_are_lifted(self, root):
+        root.sh("rpm -e tool || true")
+        root.call("pkg.mod_repo", "site", exclude="tool")
+        assert root.state("pkg.installed", "tool")["result"] is False
+        assert root.state("pkg.installed", "tool", disableexcludes="all")["result"] is True
+        root.call("pkg.mod_repo", "site", exclude="")
+
+
+class TestDnf5(TestNewerDnf):
+    release, tools = TESTING, ("dnf5", "rpm", "createrepo-c")
+    unknown = "No match for argument: nonesuch"
+    listed = "dnf5 repolist | grep 'The second'"
+
+    def test_a_disabled_repository_offers_nothing(self, root):
+        root.sh("rpm -e tool || true")
+        result = root.state("pkg.installed", "tool", version="2.0", disablerepo="site", refresh=False)
+        assert result["result"] is False and not root.succeeds("rpm -q tool")
+
+    def test_a_hold_is_a_version_lock(self, root):
+        root.call("pkg.install", "tool")
+        held = "dnf5 versionlock list | grep tool"
+        root.check_life_cycle(("pkg.held", "tool"), holds=held, absent=("pkg.unheld", "tool"))
+
+    @pytest.mark.parametrize("folder", ["/etc/dnf", "/usr/share/dnf5"])
+    @pytest.mark.parametrize("section", ["site", "s*"])
+    def test_an_override_is_what_counts(self, root, folder, section):
+        root.write(f"{folder}/repos.override.d/50-off.repo", f"[{section}]\nenabled=0\n")
+        assert root.call("pkg.get_repo", "site")["enabled"] == "0"
+        root.check_converges(("pkgrepo.managed", "site"), holds="dnf5 repolist | grep site")
+        root.sh("rm -rf /etc/dnf/repos.override.d/* /usr/share/dnf5/repos.override.d/*")
+
+    def test_repositories_are_found_in_every_folder(self, root):
+        for folder, name in (("/etc/distro.repos.d", "distro"), ("/usr/share/dnf5/repos.d", "vendor")):
+            root.write(f"{folder}/a.repo", f"[{name}]\nbaseurl=file://{RPMS}\n")
+        root.check_converges(("pkgrepo.absent", "distro"), holds="dnf5 repolist | grep distro", after=False)
+        assert "belongs to a package" in root.state("pkgrepo.absent", "vendor")["comment"]
+        off = ("pkgrepo.managed", "vendor", {"enabled": False})
+        root.check_converges(off, holds="dnf5 repolist | grep vendor", after=False)
+        assert "enabled" not in root.read("/usr/share/dnf5/repos.d/a.repo")
+
+    def test_a_held_lock_is_waited_for_up_to_the_limit(self, root):
+        root.write("/tmp/hold.py", HOLD_LOCK)
+        holder = root.sh(f"{root.python} /tmp/hold.py")
+        root.configure(pkg_lock_timeout=0.1)
+        result = root.state("pkg.latest", "tool")
+        root.sh(f"kill {holder}")
+        root.configure(pkg_lock_timeout=300)
+        assert result["result"] is False and "still locked after 0.1 seconds" in result["comment"]
+
+
+class TestNewerZypper(NewerRpm, TestZypper):
+    def test_a_broken_repository_does_not_fail_the_others(self, root):
+        root.sh("rpm -e tool || true")
+        root.call("pkg.refresh_db")
+        root.call("pkg.mod_repo", "broken", baseurl="file:///nowhere", gpgcheck=False)
+        assert root.call("pkg.latest_version", "tool", refresh=False) == "2.0-1"
+        assert root.state("pkg.installed", "tool", refresh=False)["result"] is True
+        root.call("pkg.del_repo", "broken")
+
+
+@pytest.mark.platforms
+class TestNewerPacman(TestPacman):
+    release = DEBIAN_13
+
+    def test_there_is_no_partial_upgrade(self, root):
+        root.sh(f"{self.downgrade}; pacman -R --noconfirm other || true")
+        root.sh("cd /srv/pacman; tar -czf site.db -C /tmp/db tool-1.0-1 other-1.0-1; pacman -Syy")
+        root.sh("cd /srv/pacman; tar -czf site.db -C /tmp/db tool-2.0-1 other-1.0-1; touch -d tomorrow site.db")
+        root.check_life_cycle(("pkg.installed", "other"), holds=has("other", "1.0"), absent=("pkg.removed", "other"))
+        assert not root.succeeds("pacman -Qu"), "the lists were refreshed unasked"
+        assert "whole system" in root.state("pkg.installed", "other", refresh=True, test=True)["comment"]
+        assert root.state("pkg.installed", "other", refresh=True)["changes"].keys() == {"other", "tool"}
+        build_pacman_package(root, "other", "0.5")
+        root.sh(f"{self.downgrade} /srv/pacman/other-0.5*")
+        assert "partial upgrade" in root.state("pkg.latest", "tool", refresh=False)["comment"]
+        assert root.state("pkg.latest", "tool", refresh=False, sysupgrade=False)["changes"].keys() == {"tool"}

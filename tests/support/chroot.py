@@ -41,12 +41,16 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import natron
 from tests.support.machine import Machine
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "natron-tests"
 WORKER = Path(__file__).resolve().with_name("chroot_worker.py")
 DEBIAN_13, TESTING = "trixie", "testing"
+RELEASES = [pytest.param(None, id="this"), pytest.param(DEBIAN_13, marks=pytest.mark.platforms)]
+"""Parameters for a fixture whose tests are to run on an older and a newer release."""
 
 _TOOLS = ("apt-utils", "ca-certificates", "gpg", "gpg-agent", "iproute2", "netbase", "procps", "init-system-helpers")
 _PYTHON_LIBRARIES = ("libsqlite3-0", "libexpat1", "libreadline8", "libncursesw6")

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from natron.modules.pkg.targets import fetch
-from natron.sdk import Context, ReadContext, function
+from natron.sdk import ArgumentError, Context, ReadContext, function
 from natron.system.debconf import Debconf, Selection, parse_selections
 
 HIDDEN = "(password hidden)"
@@ -51,7 +51,7 @@ def show(ctx: Context, name: str) -> list[list[str]] | None:
     return get_selections(ctx).get(name)
 
 
-@function("debconf.set")
+@function("debconf.set", exclusive=True)
 def set_answer(ctx: Context, package: str, question: str, type: str, value: Any, *extra: Any) -> bool:
     """Answer one question.
 
@@ -62,13 +62,22 @@ def set_answer(ctx: Context, package: str, question: str, type: str, value: Any,
     return True
 
 
-@function("debconf.set_file")
+@function("debconf.set_selections", exclusive=True)
+def set_selections(ctx: Context, answers: Any) -> bool:
+    """Answer several questions, each given as `[package, question, type, value]`."""
+    if not isinstance(answers, list) or not all(isinstance(row, list) and len(row) == 4 for row in answers):
+        raise ArgumentError("Each answer must be a list of its package, question, type and value")
+    ctx.host.provider(Debconf).set(hide_passwords(ctx, [Selection(*map(as_answer, row)) for row in answers]))
+    return True
+
+
+@function("debconf.set_file", exclusive=True)
 def set_file(ctx: Context, path: str, saltenv: str | None = None) -> bool:
     """Load answers from a file in the format of debconf-set-selections."""
     return set_template(ctx, path, None, None, None, saltenv)
 
 
-@function("debconf.set_template")
+@function("debconf.set_template", exclusive=True)
 def set_template(
     ctx: Context,
     path: str,

@@ -13,6 +13,7 @@ from natron.sdk import Context, function
 _SALT_FILES = {
     "Apt": "aptpkg",
     "Dnf": "yumpkg",
+    "Tdnf": "yumpkg",
     "Zypper": "zypperpkg",
     "Apk": "apkpkg",
     "Pacman": "pacmanpkg",

@@ -70,6 +70,11 @@ class Catalog:
         names.update(self._user.names(self._ctx, kind, family) if self._user else ())
         return sorted(name for name in names if not self._disabled_by(kind, name))
 
+    def own_names(self, kind: str, family: str) -> list[str]:
+        """The names of a family that come from users' modules and extensions."""
+        names = self._user.names(self._ctx, kind, family) if self._user else ()
+        return [name for name in names if not self._disabled_by(kind, name)]
+
     def _is_for_the_host(self, kind: str, name: str) -> bool:
         opts = self._ctx.opts
         return opts.role == "proxy" and kind in ("modules", "states") and is_for_the_host(opts, name.partition(".")[0])

@@ -6,11 +6,24 @@ from collections.abc import Mapping
 from typing import Any
 
 from natron.modules.debconf import HIDDEN, as_answer, hide_passwords, load_selections
-from natron.sdk import Action, ArgumentError, Footprint, Plan, ReadContext, Report, Thing, state
+from natron.sdk import (
+    Action,
+    ArgumentError,
+    CommandError,
+    Context,
+    Footprint,
+    Irreversible,
+    Plan,
+    ReadContext,
+    Report,
+    Reversal,
+    Thing,
+    state,
+)
 from natron.system.debconf import Debconf, Selection
 
 
-@state("debconf.set")
+@state("debconf.set", exclusive=True)
 def set_answers(ctx: ReadContext, name: str, data: Any) -> Plan:
     """Keep the answers of the package `name` as declared.
 
@@ -30,7 +43,7 @@ def set_answers(ctx: ReadContext, name: str, data: Any) -> Plan:
     return _plan(ctx, hide_passwords(ctx, selections))
 
 
-@state("debconf.set_file")
+@state("debconf.set_file", exclusive=True)
 def set_file(
     ctx: ReadContext,
     name: str,
@@ -54,11 +67,27 @@ def _plan(ctx: ReadContext, selections: list[Selection]) -> Plan:
         return Plan(settled="All specified answers are already set")
     shown = sorted(pending, key=lambda selection: selection.type != "seen")
     changes = {each.question: HIDDEN if each.type == "password" else each.value for each in shown}
+
+    def answer(ctx: Context) -> None:
+        debconf.set(pending)
+        if refused := [each.question for each in pending if each.type != "seen" and not debconf.is_set(each)]:
+            raise CommandError(f"debconf reported success, but did not take the answer to {', '.join(refused)}")
+
     return Plan(
         Action(
-            lambda ctx: debconf.set(pending),
+            answer,
             would=Report("Some answers would be set", changes),
             done=Report("Some answers were set", changes),
             footprint=Footprint(writes=[Thing("package", package) for package in {each.package for each in pending}]),
+            reversal=_way_back(debconf, pending),
         )
     )
+
+
+def _way_back(debconf: Debconf, pending: list[Selection]) -> Reversal | Irreversible:
+    if any(each.type == "password" for each in pending):
+        return Irreversible("the old password is not kept")
+    old = [each._replace(value=debconf.answer(each.question) or "") for each in pending if each.type != "seen"]
+    if len(old) < len(pending) or any(debconf.answer(each.question) is None for each in pending):
+        return Irreversible("debconf keeps a question once it is answered")
+    return Reversal("Restore debconf's answers", "debconf.set_selections", [[*map(list, old)]])

@@ -16,7 +16,8 @@ def managed(ctx: ReadContext, name: str, **settings: Any) -> Plan:
     and `clean_file` removes every other source from that. `dist`, `comps`, `architectures`, `signedby`, `trusted`,
     `comments` and `enabled` (or `disabled`) override the line. The key comes from `key_url`, `key_text`, or `keyid`
     with `keyserver`, and goes to the `signed-by` path or else to `/etc/apt/trusted.gpg.d`. A change refreshes the
-    package lists unless `refresh` is False; if apt rejects the repository, the files are put back.
+    package lists unless `refresh` is False; if apt rejects the repository, the files are put back. Components
+    that the line does not name stay as they are, also where they share its entry.
 
     On dnf and zypper, `name` is the id and `humanname` the title. `baseurl`, `mirrorlist`, `gpgcheck`, `gpgkey` and
     every other argument become its settings. On zypper, `gpgautoimport` accepts the repository's key.
@@ -28,14 +29,16 @@ def managed(ctx: ReadContext, name: str, **settings: Any) -> Plan:
             - file: /etc/apt/sources.list.d/nginx.list
             - key_url: https://nginx.org/keys/nginx_signing.key
     """
-    edit = repositories(ctx).configure(name, settings)
-    edit.would, edit.done = f"Package repo '{name}' would be configured", f"Configured package repo '{name}'"
-    return Plan(edit) if edit.files else Plan(settled=f"Package repo '{name}' already configured")
+    if settings.get("disabled") is None and settings.get("enabled") is None:
+        settings["enabled"] = not name.lstrip().startswith("#")
+    if not (edit := repositories(ctx).configure(name, settings)).files:
+        return Plan(settled=f"Package repo '{name}' already configured")
+    return Plan(edit.change(ctx, f"Package repo '{name}' would be configured", f"Configured package repo '{name}'"))
 
 
 @state("pkgrepo.absent")
 def absent(ctx: ReadContext, name: str, **settings: Any) -> Plan:
     """Keep a repository undefined, in whichever file it is. On apt, `ppa` names a PPA and `keyid` a key to remove."""
-    edit = repositories(ctx).remove(name, settings)
-    edit.would, edit.done = f"Package repo '{name}' will be removed", f"Removed repo {name}"
-    return Plan(edit) if edit.files else Plan(settled=f"Package repo {name} is absent")
+    if not (edit := repositories(ctx).remove(name, settings)).files:
+        return Plan(settled=f"Package repo {name} is absent")
+    return Plan(edit.change(ctx, f"Package repo '{name}' will be removed", f"Removed repo {name}"))

@@ -37,7 +37,7 @@ class Selection(NamedTuple):
 
 def parse_selections(text: str, source: str) -> list[Selection]:
     selections, pending = [], ""
-    for number, line in enumerate(text.splitlines(), 1):
+    for number, line in enumerate([*re.split(r"\r?\n", text), ""], 1):
         if line.endswith("\\"):
             pending += line[:-1]
             continue
@@ -80,6 +80,11 @@ class Debconf:
         self._questions.forget()
         text = "".join(f"{' '.join(selection.checked())}\n" for selection in selections)
         self._host.shell.run(["debconf-set-selections"], stdin=text).check("set debconf's answers")
+
+    def answer(self, question: str) -> str | None:
+        """None if the question is unknown."""
+        record = self._questions.get().get(question)
+        return None if record is None else record.get("Value", "")
 
 
 def _records(path: str) -> Iterator[dict[str, str]]:

@@ -7,11 +7,28 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from natron.modules.pkg._repoedit import RepoEdit, Repositories, differing, switch, wants_enabled
-from natron.modules.pkg.targets import fetch, packages
-from natron.sdk import ArgumentError, CommandError
-from natron.system.packages import aptkeys
-from natron.system.packages.aptsources import FOLDER, MAIN_LIST, Source, SourceList, list_files, parse_source
+from natron.modules._keywords import known_only
+from natron.modules.pkg._repoedit import (
+    APT_SETTINGS,
+    RPM_SETTINGS,
+    RepoEdit,
+    Repositories,
+    differing,
+    switch,
+    wants_enabled,
+)
+from natron.modules.pkg.targets import fetch
+from natron.sdk import ArgumentError, CommandError, Missing
+from natron.system.packages import aptedits, aptkeys
+from natron.system.packages.aptsources import (
+    FOLDER,
+    MAIN_LIST,
+    Source,
+    SourceList,
+    is_ignored,
+    list_files,
+    parse_source,
+)
 
 _KEY_SETTINGS = ("key_url", "key_text", "keyid")
 _SAID_TWICE = ("enabled", "suites", "types", "uris")
@@ -26,65 +43,76 @@ class AptRepositories(Repositories):
         return found
 
     def describe(self, name: str) -> dict[str, Any]:
-        found = self._find(self._wanted(name, {}), self._lists())
+        found = aptedits.find(self._lists(), self._wanted(name, {}))
         return found[0][1].describe(found[0][0].path) if found else {}
 
     def configure(self, name: str, settings: Mapping[str, Any]) -> RepoEdit:
         self._hide_passwords(name, *settings.values())
+        known_only(self.ctx, settings, (*APT_SETTINGS, *RPM_SETTINGS))
         wanted, ppa, edit = self._wanted(name, settings), _ppa(name, settings), RepoEdit()
         path = str(settings.get("file") or "")
         if path and not os.path.isabs(path):
             raise ArgumentError(f"'file' must be an absolute path, not '{path}'")
-        found = self._find(wanted, self._lists(path))
+        if is_ignored(path):
+            hint = "End its name in .list or .sources, and use only letters, digits, _, - and ."
+            raise ArgumentError(f"apt would ignore the file {path}", hint=hint)
         default = f"{FOLDER}/{ppa.replace('/', '-ubuntu-')}-{wanted.dist}.list" if ppa else MAIN_LIST
-        sources, current = found[0] if found else (self._lists(path or default)[0], None)
-        if current and (ppa or not path) and "signed-by" in current.options:
-            # Dropping the key of a source that the system came with would break it.
-            wanted = wanted._replace(options={"signed-by": current.options["signed-by"], **wanted.options})
-        if current is None:
-            sources.add(wanted)
-            edit.changes["repo"] = name
-        elif not current.means(wanted) or (wanted.comment not in ("", current.comment) and ".sources" not in path):
-            wanted = wanted._replace(comment=wanted.comment or current.comment)
-            sources.replace(current, wanted)
-            changes = differing(current.describe(sources.path), wanted.describe(sources.path))
-            edit.changes |= {key: change for key, change in changes.items() if key not in _SAID_TWICE}
-        if path and switch(settings, "clean_file", False) and (others := _others(sources, wanted)):
-            sources = SourceList(path, None)
-            sources.add(wanted)
+        lists = self._lists(path)
+        home = next((each for each in lists if each.path == (path or default)), None) or self._lists(default)[0]
+        lists += [home] * (home not in lists)
+        line = wanted if ppa else parse_source(name)
+        named = wanted._replace(comps=line.comps, options=line.options)
+        declared, wanted = wanted, self._with_known_key(wanted, named, lists, home, keep=bool(ppa or not path))
+        old = aptedits.configure(lists, home, named, wanted)
+        if any(each.is_edited for each in lists):
+            edit.changes |= _differences(name, old, lists, wanted)
+        if path and switch(settings, "clean_file", False) and (others := _others(home, wanted)):
+            lists = [SourceList(path, None)]
+            lists[0].add(wanted)
             edit.changes["removed"] = others
-        if edit.changes:
-            edit.files[sources.path] = sources.render()
-        self._add_key(edit, wanted, settings, ppa)
+        edit.files |= {each.path: each.render() for each in lists if each.is_edited}
+        self._add_key(edit, wanted, settings, ppa, is_borrowed=declared != wanted)
         if switch(settings, "refresh", switch(settings, "refresh_db", True)):
-            edit.check, edit.subject = packages(self.ctx).refresh, re.sub(r".*[@]", "", wanted.uri).rstrip("/")
+            edit.check, edit.subject = self.manager.refresh, re.sub(r".*[@]", "", wanted.uri).rstrip("/")
         return edit
 
     def remove(self, name: str, settings: Mapping[str, Any]) -> RepoEdit:
         self._hide_passwords(name)
+        known_only(self.ctx, settings, (*APT_SETTINGS, *RPM_SETTINGS))
         edit, keyid = RepoEdit(), settings.get("keyid")
         # With a key to remove, the name may be no more than the state's id.
         if not keyid or _ppa(name, settings) or name.lstrip("# ").startswith(("deb ", "deb-src ")):
-            wanted = self._wanted(name, settings)
-            for sources, source in self._find(wanted, self._lists()):
-                rest = tuple(comp for comp in source.comps if comp not in wanted.comps)
-                sources.replace(source, source._replace(comps=rest) if rest else None)
+            aptedits.remove(lists := self._lists(), self._wanted(name, settings))
+            for sources in (each for each in lists if each.is_edited):
                 data = sources.render()
                 edit.files[sources.path] = data if data.strip() or sources.path == MAIN_LIST else None
                 edit.changes["repo"] = name
         if keyid:
             self._remove_key(edit, aptkeys.key_id(str(keyid)))
-        if switch(settings, "refresh", True):
-            edit.check = packages(self.ctx).refresh
+        if switch(settings, "refresh", switch(settings, "refresh_db", True)):
+            edit.check = self.manager.refresh
         return edit
 
     def _lists(self, only: str = "") -> list[SourceList]:
-        return [SourceList(path, self.ctx.files.read_bytes(path)) for path in ([only] if only else list_files())]
+        files = self.ctx.files
+        return [SourceList(path, files.read_bytes(path)) for path in ([only] if only else list_files(files))]
 
-    def _find(self, wanted: Source, lists: list[SourceList]) -> list[tuple[SourceList, Source]]:
-        """The sources that `wanted` is about, closest first."""
-        found = [(sources, each) for sources in lists for each in sources.sources() if each.overlaps(wanted)]
-        return sorted(found, key=lambda pair: (pair[1].disabled, not pair[1].means(wanted)))
+    def _with_known_key(
+        self, wanted: Source, named: Source, lists: list[SourceList], home: SourceList, keep: bool
+    ) -> Source:
+        """Take the key that the repository has already: apt wants one for all its sources, and breaks without it."""
+        own = aptedits.find(lists, named)
+        others = [
+            each
+            for sources in self._lists()
+            for each in sources.sources()
+            if each.release == wanted.release and not each.disabled and each not in [source for _, source in own]
+        ]
+        for source in [*(each for sources, each in own if keep or sources.is_deb822), *others]:
+            key = source.options.get("signed-by")
+            if key and ("\n" not in key or (own[0][0] if own else home).is_deb822):
+                return wanted._replace(options={"signed-by": key, **wanted.options})
+        return wanted
 
     def _wanted(self, name: str, settings: Mapping[str, Any]) -> Source:
         if ppa := _ppa(name, settings):
@@ -112,7 +140,9 @@ class AptRepositories(Repositories):
             raise ArgumentError(f"'{source.line}' is not an apt source: {problem}")
         return parse_source(source.line)
 
-    def _add_key(self, edit: RepoEdit, source: Source, settings: Mapping[str, Any], ppa: str) -> None:
+    def _add_key(
+        self, edit: RepoEdit, source: Source, settings: Mapping[str, Any], ppa: str, is_borrowed: bool
+    ) -> None:
         given = [key for key in _KEY_SETTINGS if settings.get(key)]
         if "key_url" in given and "key_text" in given:
             raise ArgumentError("Only one of key_url and key_text is permitted")
@@ -128,24 +158,30 @@ class AptRepositories(Repositories):
         if not (given or ppa) or not os.path.isabs(path):
             return
         have = aptkeys.unarmored(self.ctx.files.read_bytes(path) or b"")
-        if "key_text" in given or (url and not url.startswith(("http:", "https:"))):
-            keys = self._keys(settings, ppa)
-            if keys in have:
-                return
-            edit.files[path] = aptkeys.keyring_content(path, keys)
-        elif not have or edit.files or not self._holds_ids(have, settings):  # A settled run downloads nothing.
-            edit.files[path] = lambda: aptkeys.keyring_content(path, self._keys(settings, ppa))
-        else:
+        if have and not url and "key_text" not in given and self._holds_ids(have, settings):
             return
+        try:
+            keys = self._keys(settings, ppa)
+        except (CommandError, Missing) as error:
+            if not (have and url.startswith(("http:", "https:")) and not edit.files and self.ctx.state):
+                raise
+            self.ctx.state.warn(f"The key in {path} could not be compared with key_url: {error}")
+            return
+        if keys in have:
+            return
+        # A keyring that other repositories rely on only gains the key.
+        is_shared = is_borrowed or any(
+            each.release[0] != source.release[0] and path in each.options.get("signed-by", "").split(",")
+            for sources in self._lists()
+            for each in sources.sources()
+        )
+        edit.files[path] = aptkeys.keyring_content(path, have + keys if is_shared else keys)
         if "repo" not in edit.changes:
             edit.changes["key"] = path
 
     def _holds_ids(self, keys: bytes, settings: Mapping[str, Any]) -> bool:
-        if settings.get("key_url") or not settings.get("keyid"):
-            return True
-        shell = self.ctx.host.shell
         try:
-            return bool(aptkeys.select_keys(shell, keys, _key_ids(settings)))
+            return not settings.get("keyid") or bool(aptkeys.select_keys(self.ctx.host.shell, keys, _key_ids(settings)))
         except CommandError:
             return False
 
@@ -195,11 +231,19 @@ def _key_ids(settings: Mapping[str, Any]) -> list[str]:
     return [aptkeys.key_id(str(each)) for each in (ids if isinstance(ids, list) else [ids])]
 
 
+def _differences(name: str, old: Source | None, lists: list[SourceList], wanted: Source) -> dict[str, Any]:
+    found = [each for _, each in aptedits.find(lists, wanted) if each.disabled == wanted.disabled]
+    changes = differing(old.describe(""), found[0].describe("")) if old and found else {}
+    return {key: change for key, change in changes.items() if key not in _SAID_TWICE} or {"repo": name}
+
+
 def _others(sources: SourceList, wanted: Source) -> list[str]:
     """What the file defines besides one copy of `wanted`."""
     found = sources.sources()
-    found.remove(next(each for each in found if each.means(wanted)))
-    return [each.line for each in found]
+    own = next((each for each in found if each.overlaps(wanted) and each.disabled == wanted.disabled), None)
+    if own:
+        found.remove(own)
+    return [each.line for each in [*(own.without(wanted.comps) if own else ()), *found]]
 
 
 def _ppa(name: str, settings: Mapping[str, Any]) -> str:

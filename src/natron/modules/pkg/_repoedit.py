@@ -8,63 +8,78 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from natron.sdk import ArgumentError, Change, CommandError, Context, Footprint, ReadContext, Report, Thing
+from natron.sdk import ArgumentError, CommandError, Context, ReadContext, Report
 from natron.sdk.arguments import as_bool
-from natron.sdk.edits import Access
+from natron.sdk.edits import Access, FileChange
+from natron.system.filesteps import Remove, Step, Write, make_folders, run_steps
+from natron.system.packages import PackageManager
 
-Content = bytes | Callable[[], bytes] | None
-"""A file's new bytes, or a way to download them. None removes the file."""
+APT_SETTINGS = (
+    *("file", "comments", "disabled", "enabled", "refresh", "refresh_db", "saltenv", "clean_file", "ppa", "comps"),
+    *("dist", "architectures", "signedby", "trusted", "key_url", "key_text", "keyid", "keyserver", "aptkey"),
+    "allow_insecure_key",
+)
+RPM_SETTINGS = (
+    *("humanname", "url", "cache", "gpgautoimport", "baseurl", "mirrorlist", "metalink", "priority", "cost", "type"),
+    *("gpgcheck", "gpgkey", "gpgcakey", "repo_gpgcheck", "pkg_gpgcheck", "exclude", "excludepkgs", "includepkgs"),
+    *("enablegroups", "enabled_metadata", "failovermethod", "fastestmirror", "metadata_expire", "mirrorlist_expire"),
+    *("module_hotfixes", "skip_if_unavailable", "countme", "deltarpm", "deltarpm_percentage", "mediaid", "protect"),
+    *("username", "password", "user_agent", "proxy", "proxy_username", "proxy_password", "proxy_auth_method"),
+    *("sslverify", "sslverifystatus", "sslcacert", "sslclientcert", "sslclientkey", "proxy_sslverify"),
+    *("proxy_sslcacert", "proxy_sslclientcert", "proxy_sslclientkey", "bandwidth", "throttle", "minrate", "retries"),
+    *("timeout", "ip_resolve", "max_parallel_downloads", "keepalive", "keepcache", "http_caching", "s3_enabled"),
+    *("autorefresh", "keeppackages", "path", "service", "protected_packages", "skip_md_filelists", "ui_repoid_vars"),
+)
+"""Trees written for several systems pass both sets everywhere."""
 
 
-class RepoEdit(Change):
+class RepoEdit:
     """Files to write, then a `check` by the package manager. If it rejects `subject`, the files are put back."""
 
     def __init__(self) -> None:
-        self.files: dict[str, Content] = {}
+        self.files: dict[str, bytes | None] = {}
+        """New contents. None removes the file."""
         self.changes: dict[str, Any] = {}
         self.check: Callable[[], object] | None = None
         self.subject = ""
-        self.would = self.done = ""
 
-    def footprint(self) -> Footprint:
-        return Footprint(writes=[Thing("file", path) for path in self.files])
+    def change(self, ctx: ReadContext, would: str = "", done: str = "") -> FileChange:
+        before = {path: ctx.files.read_bytes(path) for path in self.files}
 
-    def preview(self, ctx: ReadContext) -> Report:
-        return Report(self.would, self.changes)
+        def check(ctx: Context) -> Report | None:
+            try:
+                if self.check and self.files:
+                    self.check()
+            except CommandError as error:
+                if self.subject and self.subject in error.message:
+                    run_steps(
+                        ctx.files, _steps(ctx, before)
+                    )  # One bad repository would fail every later package state.
+                    raise
+                return Report(f"{done}, but: {error}", self.changes, False)
+            return None
 
-    def apply(self, ctx: Context) -> Report:
-        after = {path: content() if callable(content) else content for path, content in self.files.items()}
-        before = {path: ctx.files.read_bytes(path) for path in after}
-        _write(ctx, after)
-        try:
-            if self.check and after:
-                self.check()
-        except CommandError as error:
-            if self.subject and self.subject in error.message:
-                _write(ctx, before)  # One bad repository would fail every later package state.
-                raise
-            return Report(f"{self.done}, but: {error}", self.changes, False)
-        return Report(self.done, self.changes)
+        steps = _steps(ctx, self.files)
+        return FileChange(ctx, steps, would=Report(would, self.changes), done=Report(done, self.changes), after=check)
 
 
-def _write(ctx: Context, files: Mapping[str, bytes | None]) -> None:
+def _steps(ctx: ReadContext, files: Mapping[str, bytes | None]) -> list[Step]:
+    steps: list[Step] = []
     for path, data in files.items():
-        exists = os.path.lexists(path)
-        try:
-            if data is not None:
-                for folder in ctx.files.missing_folders(os.path.dirname(path)):
-                    os.mkdir(folder)
-                    os.chmod(folder, 0o755)  # apt reads keys as an unprivileged user.
-                ctx.files.write_atomically(path, data, Access(mode=None if exists else 0o644))
-            elif exists:
-                os.unlink(path)
-        except OSError as error:
-            raise CommandError(f"Cannot change {path}: {error.strerror}") from None
+        if data is None:
+            steps.append(Remove(path))
+            continue
+        path = ctx.files.resolve(path)
+        # apt reads keys as an unprivileged user, whatever the minion's umask.
+        steps += make_folders(ctx.files, os.path.dirname(path), Access(mode=0o755))
+        steps.append(Write(path, data, Access(mode=None if ctx.files.kind(path) else 0o644)))
+    return steps
 
 
 class Repositories(ABC):
-    def __init__(self, ctx: ReadContext) -> None:
+    def __init__(self, ctx: ReadContext, manager: PackageManager) -> None:
         self.ctx = ctx
+        self.manager = manager
 
     @abstractmethod
     def listing(self) -> dict[str, Any]: ...

@@ -4,21 +4,26 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from natron.modules.pkg.targets import packages
 from natron.sdk import ArgumentError, CommandError, Context, ReadContext, function
+from natron.system.packages import package_manager
 
 if TYPE_CHECKING:
-    from natron.modules.pkg._repoedit import Repositories
+    from natron.modules.pkg._repoedit import RepoEdit, Repositories
 
 
 def repositories(ctx: ReadContext) -> Repositories:
     from natron.modules.pkg._aptrepos import AptRepositories
     from natron.modules.pkg._rpmrepos import RpmRepositories
 
-    tool = packages(ctx).tool
-    if tool not in ("apt", "dnf", "zypper"):
+    manager = ctx.host.provider(package_manager)
+    if (tool := manager.tool) not in ("apt", "dnf", "tdnf", "zypper"):
         raise ArgumentError(f"Natron cannot manage the repositories of {tool}", hint="Use file.managed on its config")
-    return AptRepositories(ctx) if tool == "apt" else RpmRepositories(ctx)
+    return AptRepositories(ctx, manager) if tool == "apt" else RpmRepositories(ctx, manager)
+
+
+def _apply(ctx: Context, edit: RepoEdit, done: str) -> None:
+    if (report := edit.change(ctx, done=done).apply(ctx)).result is False:
+        raise CommandError(report.comment)
 
 
 @function("pkg.list_repos", read_only=True)
@@ -33,18 +38,18 @@ def get_repo(ctx: Context, repo: str) -> dict[str, Any]:
     return repositories(ctx).describe(repo)
 
 
-@function("pkg.mod_repo")
+@function("pkg.mod_repo", exclusive=True)
 def mod_repo(ctx: Context, repo: str, **settings: Any) -> dict[str, Any]:
-    """Add or change a repository. The settings are those of the state `pkgrepo.managed`."""
-    repositories(ctx).configure(repo, settings).apply(ctx)
+    """Add or change a repository. The settings are those of the state `pkgrepo.managed`; others stay as they are."""
+    _apply(ctx, repositories(ctx).configure(repo, settings), f"Configured package repo '{repo}'")
     return {repo: get_repo(ctx, repo)}
 
 
-@function("pkg.del_repo")
+@function("pkg.del_repo", exclusive=True)
 def del_repo(ctx: Context, repo: str, **settings: Any) -> str:
     """Remove a repository, and its file if nothing else is in it."""
     edit = repositories(ctx).remove(repo, settings)
     if not edit.files:
         raise CommandError(f"There is no repository {repo}")
-    edit.apply(ctx)
+    _apply(ctx, edit, f"Removed repo {repo}")
     return f"Repo '{repo}' has been removed from {', '.join(edit.files)}."

@@ -6,7 +6,8 @@ import fnmatch
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from natron.errors import did_you_mean
+from natron.modules._keywords import known_only
+from natron.modules._replacing import OwnModule, provider
 from natron.sdk import ArgumentError, CommandError, Missing, ReadContext
 from natron.sdk.arguments import as_bool, as_int, as_names, as_text
 from natron.system.packages import Options, PackageManager, package_manager
@@ -19,11 +20,20 @@ Wanted = dict[str, str | None]
 _ALIASES = {"repo": "fromrepo", "force_yes": "force", "download_only": "downloadonly"}
 _WITHOUT_EFFECT = ("batch", "enable", "saltenv", "skip_suggestions", "resolve_capabilities", "normalize", "split_arch")
 """Arguments that trees pass, for behaviour that is always on or that no package manager has."""
+_KNOWN = (*(key for key in Options._fields if key != "more"), *_ALIASES)
 _ELSEWHERE = ("jail", "chroot", "root")
 """Arguments that aim at another system. Ignoring them would change this one."""
 
 
 def packages(ctx: ReadContext) -> PackageManager:
+    return provider(ctx, _choose)
+
+
+def _choose(ctx: ReadContext) -> PackageManager:
+    if module := OwnModule(ctx, "pkg"):
+        from natron.modules.pkg._replaced import OwnPackages
+
+        return OwnPackages(module)
     return ctx.host.provider(package_manager)
 
 
@@ -32,8 +42,8 @@ def _as_environment(value: Any) -> dict[str, str]:
 
 
 def _converter(key: str) -> Callable[[Any], Any]:
-    by_type: dict[type, Callable[[Any], Any]] = {bool: as_bool, int: as_int, str: as_text, tuple: as_names}
-    return by_type.get(type(Options._field_defaults[key]), _as_environment)
+    by_type: dict[type, Callable[[Any], Any]] = {int: as_int, str: as_text, tuple: as_names}
+    return _as_environment if key == "env" else by_type.get(type(Options._field_defaults[key]), as_bool)
 
 
 def refuse_other_systems(given: Mapping[str, Any]) -> None:
@@ -45,16 +55,16 @@ def refuse_other_systems(given: Mapping[str, Any]) -> None:
 def parse_options(ctx: ReadContext, given: Mapping[str, Any]) -> Options:
     """An unknown option is a warning in a state and an error elsewhere, as with any other argument."""
     refuse_other_systems(given)
-    values = {}
+    values: dict[str, Any] = {}
     for spelling, value in given.items():
         key = _ALIASES.get(spelling, spelling)
         if value in (None, "None") or key in _WITHOUT_EFFECT or key.startswith("__"):
             continue
-        if key not in Options._fields:
-            problem = ArgumentError(f"pkg has no argument '{key}'", hint=did_you_mean(key, Options._fields))
-            if ctx.state is None or ctx.opts.get("state_strict"):
-                raise problem
-            ctx.state.warn(str(problem))
+        if key not in _KNOWN:
+            if packages(ctx).takes_any_option:
+                values.setdefault("more", {})[key] = value
+            else:
+                known_only(ctx, {key: value}, _KNOWN)
             continue
         try:
             convert = _converter(key)

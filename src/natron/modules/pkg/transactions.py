@@ -83,18 +83,26 @@ def take_away(
 def _remove(ctx: Context, name: str | None, pkgs: Any, options: dict[str, Any], purge: bool, alone: bool) -> Any:
     manager = packages(ctx)
     present = manager.installed().keys() | (manager.leftovers() if purge else ())
-    names = [match for pattern in parse_wanted(manager, name, pkgs) for match in matching(present, pattern)]
+    patterns = list(parse_wanted(manager, name, pkgs))
+    if options.get("resolve_capabilities"):
+        patterns = [each if each in present else manager.provider_of(each) or each for each in patterns]
+    names = [match for pattern in patterns for match in matching(present, pattern)]
     if alone and names and (others := manager.dependents(names)):
         raise CommandError(f"Removing {', '.join(names)} would also remove {', '.join(others)}")
     changes, failure = take_away(manager, names, parse_options(ctx, options), purge)
     if failure:
         raise failure
+    if stuck := [each for each in names if each in manager.installed()]:
+        raise CommandError(f"{manager.tool} reported success, but did not remove: {', '.join(stuck)}")
     return changes
 
 
 @function("pkg.remove")
 def remove(ctx: Context, name: str | None = None, pkgs: Any = None, alone: bool = False, **options: Any) -> Any:
-    """Remove packages, and whatever depends on them. With `alone`, fail if anything does. Names may be globs."""
+    """Remove packages, and whatever depends on them. With `alone`, fail if anything does. Names may be globs.
+
+    With `resolve_capabilities`, a name that no installed package has stands for the one that provides it.
+    """
     return _remove(ctx, name, pkgs, options, purge=False, alone=alone)
 
 

@@ -3,15 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Container, Mapping, Sequence
+from functools import cached_property
 
 from natron.modules.pkg.targets import LATEST, Wanted, fetch, resolve
-from natron.sdk import ArgumentError, Change, CommandError, Context, Footprint, ReadContext, Report, Reversal, Thing
+from natron.sdk import (
+    ArgumentError,
+    Change,
+    CommandError,
+    Context,
+    Footprint,
+    Irreversible,
+    Missing,
+    ReadContext,
+    Report,
+    Reversal,
+    Thing,
+)
 from natron.states.pkg._sharing import companions, installed_early
 from natron.system.packages import Options, PackageManager
 from natron.system.packages.manager import Changes
 from natron.system.packages.versions import Constraint
 
 _SHARING_FAILED = "pkg.sharing_failed"
+_MOVING = tuple(f"_|-{function}" for function in ("installed", "latest", "uptodate", "removed", "purged"))
+NO_DOWNGRADE = Irreversible("the old version may be gone from the repositories, and its data may have been migrated")
 
 
 def is_met(manager: PackageManager, name: str, version: str | None, ignore_epoch: bool | None) -> bool:
@@ -22,6 +37,31 @@ def is_met(manager: PackageManager, name: str, version: str | None, ignore_epoch
     if not version or version == LATEST:
         return True
     return any(manager.satisfies(each, Constraint(version), ignore_epoch) for each in have)
+
+
+def with_side_effects(manager: PackageManager, would: Report, effects: Mapping[str, str]) -> Report:
+    """A dry run's report, with the other packages that the transaction would upgrade or remove."""
+    lines, changes = [would.comment], dict(would.changes or {})
+    for verb, removed in (("upgraded", False), ("removed", True)):
+        if names := [name for name, new in effects.items() if (not new) == removed]:
+            lines.append(f"These packages would be {verb} too: {', '.join(names)}")
+    for name, new in effects.items():
+        changes[name] = {"old": ",".join(manager.installed().get(name, ())), "new": new}
+    return Report("\n".join(lines), changes)
+
+
+def foreseen(ctx: ReadContext) -> dict[str, str]:
+    """In a dry run, the version that earlier states would leave of each package; empty where they would remove it."""
+    versions: dict[str, str] = {}
+    for tag, result in ctx.state.results.items() if ctx.state and ctx.files.rehearsing else ():
+        if result["result"] is None and tag.startswith("pkg_|-") and tag.endswith(_MOVING):
+            news = {name: each.get("new") for name, each in result["changes"].items() if isinstance(each, dict)}
+            versions |= {
+                name: "" if new in ("removed", "purged") else new
+                for name, new in news.items()
+                if isinstance(new, str) and new not in ("hold", "install")
+            }
+    return versions
 
 
 class Install(Change):
@@ -44,25 +84,43 @@ class Install(Change):
         self._manager = manager
         self._wanted = wanted
         self._options = options
-        self._refresh = refresh
+        self._refresh = manager.refresh_for_install(refresh)
         self._ignore_epoch = ignore_epoch
         self._files = files or {}
         self._release_holds = release_holds
         self._already = already
         self._upgrading = upgrading
+        self._early = early
         self._before = {name: "" if name in early else ",".join(manager.installed().get(name, ())) for name in wanted}
 
-    def footprint(self) -> Footprint:
-        return Footprint(writes=[Thing("package", name) for name in self._wanted])
+    @cached_property
+    def _side_effects(self) -> dict[str, str]:
+        targets = [name for name in self._wanted if name not in self._files and name not in self._early]
+        return self._foresee(dict.fromkeys(targets)) if targets else {}
 
-    def reversal(self) -> Reversal | None:
-        if any(self._before.values()) or self._options.downloadonly:
-            return None  # The old version may be gone from the repositories, and its data may have been migrated.
+    def _foresee(self, targets: Wanted) -> dict[str, str]:
+        return self._manager.side_effects(targets, self._options, self._manager.would_refresh(self._refresh))
+
+    def _upgrades_all(self) -> bool:
+        return self._manager.upgrades_all(self._options, self._manager.would_refresh(self._refresh))
+
+    def footprint(self) -> Footprint:
+        return Footprint(writes=[Thing("package", name) for name in (*self._wanted, *self._side_effects)])
+
+    def reversal(self) -> Reversal | Irreversible:
+        if self._options.downloadonly:
+            return Irreversible("the downloads stay in the package manager's cache")
+        if any(self._before.values()) or self._upgrades_all():
+            return NO_DOWNGRADE
+        if self._side_effects:
+            return Irreversible(f"it took the place of {', '.join(self._side_effects)}")
         names = list(self._wanted)
-        return Reversal(f"Remove {', '.join(names)}", "pkg.remove", kwargs={"pkgs": names, "alone": True})
+        how = {"pkgs": names, "alone": True, "resolve_capabilities": True}
+        return Reversal(f"Remove {', '.join(names)}", "pkg.remove", kwargs=how)
 
     def preview(self, ctx: ReadContext) -> Report:
         manager, changes = self._manager, {}
+        self._held()
         offers = manager.available([name for name in self._wanted if name not in self._files], self._options)
         for name, want in self._wanted.items():
             fitting = [
@@ -72,7 +130,9 @@ class Install(Change):
             ]
             changes[name] = {"old": self._before[name], "new": fitting[-1] if fitting else want or "installed"}
         verb = "upgraded" if self._upgrading else "updated"
-        return Report(f"The following packages would be installed/{verb}: {', '.join(self._wanted)}", changes)
+        comment = f"The following packages would be installed/{verb}: {', '.join(self._wanted)}"
+        comment += "\nThe whole system would be upgraded with them" * self._upgrades_all()
+        return with_side_effects(manager, Report(comment, changes), self._side_effects)
 
     def apply(self, ctx: Context) -> Report:
         manager, failure, early = self._manager, None, installed_early(ctx)
@@ -111,8 +171,10 @@ class Install(Change):
         if not (others := companions(ctx, self._manager, self._wanted)):
             return {}
         try:
+            if self._foresee(dict.fromkeys([*self._wanted, *others])):
+                return {}  # The state that displaces a package must be the one to say so.
             changes, failure = self._manager.changes_from(lambda: self._install(self._wanted | others))
-        except ArgumentError:
+        except (ArgumentError, CommandError):
             return {}
         ctx.memo[_SHARING_FAILED] = bool(failure)  # Or each state would run into the same bad package again.
         installed_early(ctx).update((name, changes.pop(name)) for name in others if name in changes)
@@ -122,15 +184,18 @@ class Install(Change):
         versions = {name: self._wanted[name] or "" for name in names}
         return ", ".join(name + ("=" if want[:1].isalnum() else "") + want for name, want in versions.items())
 
-    def _install_alone(self, ctx: Context) -> None:
-        manager = self._manager
-        # Without this check, apt would upgrade a held package that is named and quietly drop the hold.
-        held = [name for name in self._wanted if self._before[name] and name in manager.held()]
+    def _held(self) -> list[str]:
+        """Without this check, apt would upgrade a held package that is named and quietly drop the hold."""
+        held = [name for name in self._wanted if self._before[name] and name in self._manager.held()]
         if held and not self._release_holds:
-            raise CommandError(
+            raise Missing(
                 f"Cannot change held packages: {', '.join(held)}", hint="Set update_holds: True, or use pkg.unheld"
             )
-        if held:
+        return held
+
+    def _install_alone(self, ctx: Context) -> None:
+        manager = self._manager
+        if held := self._held():
             manager.set_held(held, False)
         try:
             if self._files:

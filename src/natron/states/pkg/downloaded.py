@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from natron.modules.pkg.targets import LATEST, Wanted, packages, parse_options, parse_wanted, resolve
-from natron.sdk import Action, Context, Footprint, Plan, ReadContext, Report, state
+from natron.sdk import Action, Context, Footprint, Irreversible, Plan, ReadContext, Report, state
 from natron.system.packages import PackageManager
 from natron.system.packages.versions import Constraint
 
@@ -56,7 +56,8 @@ def downloaded(
 
     changes = {each: {"old": "", "new": want or "downloaded"} for each, want in pending.items()}
     would = Report(f"The following packages would be downloaded: {', '.join(pending)}", changes)
-    return Plan(Action(download, would=would, footprint=Footprint()))
+    stays = Irreversible("the downloads stay in the package manager's cache")
+    return Plan(Action(download, would=would, footprint=Footprint(), reversal=stays))
 
 
 def _absent(manager: PackageManager, wanted: Wanted, ignore_epoch: bool | None) -> Wanted:

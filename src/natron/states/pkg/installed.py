@@ -5,7 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from natron.modules.pkg.targets import LATEST, Wanted, fetch, packages, parse_options, parse_sources, parse_wanted
+from natron.modules.pkg.targets import (
+    LATEST,
+    Wanted,
+    fetch,
+    matching,
+    packages,
+    parse_options,
+    parse_sources,
+    parse_wanted,
+)
 from natron.modules.pkg.transactions import hold_changes, set_holds
 from natron.sdk import (
     Action,
@@ -13,6 +22,7 @@ from natron.sdk import (
     Change,
     Context,
     Footprint,
+    Irreversible,
     Missing,
     Plan,
     ReadContext,
@@ -21,7 +31,7 @@ from natron.sdk import (
     Thing,
     state,
 )
-from natron.states.pkg._install import Install, is_met
+from natron.states.pkg._install import NO_DOWNGRADE, Install, foreseen, is_met, with_side_effects
 from natron.states.pkg._sharing import installed_early
 from natron.system.packages import Options, PackageManager
 from natron.system.packages.versions import Constraint
@@ -42,6 +52,7 @@ def installed(
     hold: bool | None = None,
     update_holds: bool = False,
     debconf: str | None = None,
+    batch: bool = True,  # No package manager is ever left to ask questions.
     **options: Any,
 ) -> Plan:
     """Keep packages installed.
@@ -58,6 +69,9 @@ def installed(
 
     Options: `fromrepo`, `skip_verify`, `reinstall`, `install_recommends`, `force`, `env`; on apt `force_conf_new` and
     `cache_valid_time`; on dnf `enablerepo`, `disablerepo`, `disableexcludes` and `setopt`.
+
+    pacman refreshes only when asked to, and then upgrades the whole system, as Arch needs. `sysupgrade` forces or
+    prevents that upgrade.
 
     Example:
         web:
@@ -78,12 +92,14 @@ def installed(
     if floating := [package for package, want in wanted.items() if want == LATEST]:
         wanted |= _newest(manager, floating, how, refresh)
         refresh = False
-    early = installed_early(ctx)
-    pending = {
-        package: want
-        for package, want in wanted.items()
-        if package in early or not is_met(manager, package, want, ignore_epoch)
-    }
+    early, coming = installed_early(ctx), foreseen(ctx)
+
+    def is_pending(package: str, want: str | None) -> bool:
+        if (version := coming.get(package)) is None:
+            return package in early or not is_met(manager, package, want, ignore_epoch)
+        return not version or bool(want and not manager.satisfies(version, Constraint(want), ignore_epoch))
+
+    pending = {package: want for package, want in wanted.items() if is_pending(package, want)}
     met = [package for package in wanted if package not in pending]
     again = (
         met if how.reinstall else [package for package in met if pkg_verify and _altered(manager, package, pkg_verify)]
@@ -93,7 +109,8 @@ def installed(
         how = how._replace(reinstall=True)
     changes: list[Change] = []
     if pending and debconf:
-        changes.append(Action(lambda ctx: ctx.call("debconf.set_file", debconf), would=Report()))
+        stays = Irreversible("debconf keeps the answers")
+        changes.append(Action(lambda ctx: ctx.call("debconf.set_file", debconf), would=Report(), reversal=stays))
     if pending:
         if allow_updates:  # Install the version that was named, not merely any later one.
             asked = {} if files else parse_wanted(manager, name, pkgs, version)
@@ -124,6 +141,7 @@ def latest(
     *,
     pkgs: Any = None,
     update_holds: bool = False,
+    batch: bool = True,  # No package manager is ever left to ask questions.
     **options: Any,
 ) -> Plan:
     """Keep packages installed at the newest version on offer. The options are those of `pkg.installed`.
@@ -136,7 +154,8 @@ def latest(
     names = [manager.check_name(package) for package in parse_wanted(manager, name, pkgs)]
     if how.only_upgrade:
         names = [package for package in names if package in manager.installed()]
-    pending = {package: want for package, want in _newest(manager, names, how, refresh).items() if want}
+    newest, coming = _newest(manager, names, how, refresh), foreseen(ctx)
+    pending = {package: want for package, want in newest.items() if want and coming.get(package) != want}
     current = [package for package in names if package not in pending]
     if pending:
         return Plan(
@@ -157,7 +176,7 @@ def uptodate(ctx: ReadContext, name: str, refresh: bool = False, pkgs: Any = Non
     upgrades, have = manager.upgrades(how), manager.installed()
     if pkgs:
         chosen = parse_wanted(manager, None, pkgs)
-        upgrades = {package: version for package, version in upgrades.items() if package in chosen}
+        upgrades = {package: upgrades[package] for each in chosen for package in matching(upgrades, each)}
     if not upgrades:
         return Plan(settled="System is already up-to-date")
 
@@ -168,8 +187,10 @@ def uptodate(ctx: ReadContext, name: str, refresh: bool = False, pkgs: Any = Non
         return Report(str(failure or "Upgrade ran successfully"), changes, not failure)
 
     expected = {package: {"old": ",".join(have.get(package, ())), "new": new} for package, new in upgrades.items()}
-    footprint = Footprint(writes=[Thing("package", package) for package in upgrades])
-    return Plan(Action(upgrade, would=Report("System update will be performed", expected), footprint=footprint))
+    effects = manager.side_effects(dict.fromkeys(upgrades) if pkgs else {}, how, refreshing=False)
+    would = with_side_effects(manager, Report("System update will be performed", expected), effects)
+    footprint = Footprint(writes=[Thing("package", package) for package in (*upgrades, *effects)])
+    return Plan(Action(upgrade, would=would, footprint=footprint, reversal=NO_DOWNGRADE))
 
 
 def _newest(manager: PackageManager, names: Sequence[str], how: Options, refresh: bool | None) -> Wanted:

@@ -6,7 +6,8 @@ from typing import Any
 
 from natron.modules.pkg.targets import matching, packages, parse_options, parse_wanted
 from natron.modules.pkg.transactions import take_away
-from natron.sdk import Action, Context, Footprint, Plan, ReadContext, Report, Reversal, Thing, state
+from natron.sdk import Action, Context, Footprint, Irreversible, Plan, ReadContext, Report, Reversal, Thing, state
+from natron.states.pkg._install import foreseen, with_side_effects
 from natron.system.packages import PackageManager
 from natron.system.packages.manager import Installed
 from natron.system.packages.versions import Constraint
@@ -22,7 +23,10 @@ def removed(
     ignore_epoch: bool | None = None,
     **options: Any,
 ) -> Plan:
-    """Keep packages uninstalled. Names may be globs. With a `version`, only that version is removed."""
+    """Keep packages uninstalled. Names may be globs. With a `version`, only that version is removed.
+
+    Packages that depend on them go too, and a dry run lists those.
+    """
     return _plan(ctx, name, version, pkgs, ignore_epoch, options, purge=False)
 
 
@@ -48,7 +52,10 @@ def _plan(
     ctx: ReadContext, name: str, version: Any, pkgs: Any, ignore_epoch: bool | None, options: Any, purge: bool
 ) -> Plan:
     manager, how = packages(ctx), parse_options(ctx, options)
-    present = _present(manager, purge)
+    present, coming = _present(manager, purge), foreseen(ctx)
+    if coming:
+        present = {each: versions for each, versions in present.items() if purge or each not in coming}
+        present |= {each: [new] for each, new in coming.items() if new}
     doomed: Installed = {}
     for pattern, want in parse_wanted(manager, name, pkgs, version).items():
         for package in matching(present, pattern):
@@ -77,12 +84,22 @@ def _plan(
 
     listed = ", ".join(doomed)
     expected = {package: {"old": ",".join(versions), "new": verb} for package, versions in doomed.items()}
-    again = [{package: versions[-1]} for package, versions in doomed.items()]
+    real = [word for word in words if word not in coming or word in manager.installed()]
+    others = {
+        package: ""
+        for package in (manager.removals(real, purge) if real else ())
+        if package in present and package not in doomed
+    }
+    gone = doomed | {package: present[package] for package in others}
+    again = {"pkgs": [{package: versions[-1]} for package, versions in gone.items()]}
+    undo = Reversal(f"Install {', '.join(gone)} again", "pkg.install", kwargs=again)
     return Plan(
         Action(
             remove,
-            would=Report(f"The following packages will be {verb}: {listed}.", expected),
-            footprint=Footprint(writes=[Thing("package", package) for package in doomed]),
-            reversal=None if purge else Reversal(f"Install {listed} again", "pkg.install", kwargs={"pkgs": again}),
+            would=with_side_effects(
+                manager, Report(f"The following packages will be {verb}: {listed}.", expected), others
+            ),
+            footprint=Footprint(writes=[Thing("package", package) for package in gone]),
+            reversal=Irreversible("the packages' config files and data are gone") if purge else undo,
         )
     )

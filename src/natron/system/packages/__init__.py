@@ -20,7 +20,7 @@ _BY_FAMILY = {
     "FreeBSD": "freebsd",
 }
 _SALT_NAMES = {"aptpkg": "apt", "yumpkg": "dnf", "zypperpkg": "zypper", "apkpkg": "apk", "pacmanpkg": "pacman"}
-_NAMES = {name: name for name in _BY_FAMILY.values()} | _SALT_NAMES | {"pkgng": "freebsd"}
+_NAMES = {name: name for name in _BY_FAMILY.values()} | _SALT_NAMES | {"pkgng": "freebsd", "tdnf": "tdnf"}
 
 
 def package_manager(host: Host) -> PackageManager:
@@ -34,4 +34,6 @@ def package_manager(host: Host) -> PackageManager:
             f"No package manager is known for the OS family '{family}'",
             hint=f"Name one in the minion's config, as `providers: {{pkg: apt}}`: {', '.join(_BY_FAMILY.values())}",
         )
+    if name == "dnf" and not host.shell.which("dnf") and host.shell.which("tdnf"):
+        name = "tdnf"
     return importlib.import_module(f"{__name__}.{name}").PROVIDER(host)

@@ -14,6 +14,7 @@ class Apk(PackageManager):
     tool = "apk"
     database = ("/lib/apk/db/installed",)
     sources = ("/etc/apk/repositories", "/etc/apk/repositories.d")
+    world = "/etc/apk/world"
     lock_message = r"Unable to lock database: (Resource )?temporar"
     release_is_optional = True
 
@@ -27,21 +28,46 @@ class Apk(PackageManager):
         return "<=>".index(self._lines("compare versions", "apk", "version", "--test", first, second)[0].strip()) - 1
 
     def available(self, names: Sequence[str], options: Options) -> Installed:
-        argv = ["apk", "search", "--exact", "--all", *_flags(options), *names]
-        lines = self._lines("look up packages", *argv) if names else []
-        offers: dict[str, set[str]] = {}
-        for name, version in _packages(lines):
-            offers.setdefault(name, set()).add(version)
-        return {name: sorted(offers[name], key=cmp_to_key(self.compare)) for name in names if name in offers}
+        argv = ["apk", "policy", *_flags(options), *names]
+        text = self._query(*argv).check("look up packages").stdout if names else ""
+        world, offers = self._world(), Installed()
+        for name, block in re.findall(r"^(\S+) policy:\n((?: .*\n)*)", text, re.MULTILINE):
+            # A repository with a tag counts only for a package that was added with that tag.
+            usable = ("", _tag(world.get(name, "")))
+            versions = [
+                version
+                for version, places in re.findall(r"^  (\S+):\n((?:    .*\n)*)", block, re.MULTILINE)
+                if any(_tag(place) in usable for place in places.splitlines())
+            ]
+            if versions:
+                offers[name] = sorted(versions, key=cmp_to_key(self.compare))
+        return offers
+
+    def _world(self) -> dict[str, str]:
+        """What was asked for, by name, as in `nginx@edge>1.2`."""
+        try:
+            with open(self.world, encoding="utf-8", errors="replace") as file:
+                return {re.split(r"[@<>=~]", word)[0]: word for word in file.read().split()}
+        except FileNotFoundError:
+            return {}
 
     def upgrades(self, options: Options) -> dict[str, str]:
         text = self._query("apk", "upgrade", "--simulate", *_flags(options)).check("list upgrades").stdout
-        return dict(re.findall(r"Upgrading (\S+) \(\S+ -> ([^\s)]+)\)", text))
+        return dict(re.findall(r"Upgrading ([^\s@]+)\S* \(\S+ -> ([^\s)]+)\)", text))
+
+    def removals(self, names: Sequence[str], purge: bool) -> list[str]:
+        return re.findall(r"Purging ([^\s@]+)", self._query("apk", "del", "--simulate", *names).stdout)
 
     def describe_file(self, path: str) -> tuple[str, str]:
         import tarfile
 
         try:
+            with open(path, "rb") as file:
+                is_version_3 = file.read(3) == b"ADB"
+            if is_version_3:
+                text = self._query("apk", "adbdump", "--allow-untrusted", path).check("read the package file").stdout
+                fields = dict(reversed(re.findall(r"^  (name|version): (\S+)$", text, re.MULTILINE)))
+                return fields["name"], fields["version"]
             with tarfile.open(path, ignore_zeros=True) as archive:
                 member = archive.extractfile(".PKGINFO")
                 fields = dict(re.findall(r"^(\w+) = (.*)$", member.read().decode() if member else "", re.MULTILINE))
@@ -67,9 +93,14 @@ class Apk(PackageManager):
         if options.downloadonly:
             raise self._cannot("download packages without installing them")
         doing, installed = f"install {', '.join(targets)}", self.installed()
-        words = [f"{name}={version}" if version else name for name, version in targets.items()]
+        world = self._world()
+        plain = {name: name + _tag(world.get(name, "")) for name in targets}
+        words = [f"{plain[name]}={version}" if version else plain[name] for name, version in targets.items()]
         present = [name for name in targets if name in installed]
         self._transact(doing, ["apk", "add", *(["--upgrade"] if present else []), *_flags(options), *words], options)
+        if pinned := [plain[name] for name, version in targets.items() if version]:
+            # A version would stay in the world as a constraint, and keep the package out of every upgrade.
+            self._transact(doing, ["apk", "add", *_flags(options), *pinned], options)
         if options.reinstall and present:
             self._transact(doing, ["apk", "fix", "--reinstall", *present], options)
 
@@ -88,6 +119,11 @@ def _packages(lines: Iterable[str]) -> list[tuple[str, str]]:
     """Split lines such as `py3-yaml-6.0.1-r3`."""
     found = (re.match(r"(\S+)-(\d[^-\s]*-r\d+)(?!\S)", line) for line in lines)
     return [(row[1], row[2]) for row in found if row]
+
+
+def _tag(text: str) -> str:
+    """The `@edge` of a world's `nginx@edge>1.2`, or of a repository's `@edge URL`."""
+    return found[1] if (found := re.match(r"\s*[\w.+-]*(@[\w.-]+)", text)) else ""
 
 
 def _flags(options: Options) -> list[str]:

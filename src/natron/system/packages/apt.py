@@ -126,9 +126,22 @@ class Apt(PackageManager):
         asked_for = set(self._lines("list packages", "apt-mark", "showmanual")) - set(names)
         return [name for name in self._would_remove("remove", "--", *names) if name in asked_for]
 
+    def removals(self, names: Sequence[str], purge: bool) -> list[str]:
+        return self._would_remove("purge" if purge else "remove", "--", *names)
+
+    def side_effects(self, targets: Mapping[str, str | None], options: Options, refreshing: bool) -> dict[str, str]:
+        if options.downloadonly or not (targets or options.dist_upgrade):
+            return {}
+        recommends = [] if options.install_recommends else ["--no-install-recommends"]
+        words = ["install", "--", *_selectors(targets)] if targets else ["dist-upgrade"]
+        try:
+            return dict.fromkeys(self._would_remove(*recommends, *_release(options), *words), "")
+        except CommandError:
+            return {}  # The install itself says what is wrong, or an earlier state puts it right.
+
     def _would_remove(self, *words: str) -> list[str]:
         lines = self._lines("simulate a removal", "apt-get", "--simulate", _LITERAL_NAMES, *words)
-        return [line.split()[1] for line in lines if line.startswith("Remv ")]
+        return [self.normalize(line.split()[1]) for line in lines if line.startswith(("Remv ", "Purg "))]
 
     def describe_file(self, path: str) -> tuple[str, str]:
         argv = ["dpkg-deb", "--show", "--showformat=${Package}:${Architecture} ${Version}", "--", path]
@@ -173,9 +186,8 @@ class Apt(PackageManager):
         return {source: meanings[verb] for verb, source in rows}
 
     def install(self, targets: Mapping[str, str | None], options: Options) -> None:
-        words = [f"{name}={version}" if version else name for name, version in targets.items()]
         options = options._replace(allow_downgrades=options.allow_downgrades or any(targets.values()))
-        self._apt_get(f"install {', '.join(targets)}", options, "install", "--", *words)
+        self._apt_get(f"install {', '.join(targets)}", options, "install", "--", *_selectors(targets))
 
     def install_files(self, paths: Sequence[str], options: Options) -> None:
         with with_suffix(paths, ".deb") as links:
@@ -212,6 +224,10 @@ class Apt(PackageManager):
             raise CommandError(re.sub(r"\n(Reading|Building) .*\.\.\.", "", error.message), hint=error.hint) from None
         finally:
             self._status.forget()
+
+
+def _selectors(targets: Mapping[str, str | None]) -> list[str]:
+    return [f"{name}={version}" if version else name for name, version in targets.items()]
 
 
 def _release(options: Options) -> list[str]:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import cmp_to_key
 
+from natron.errors import ArgumentError
 from natron.system.packages.manager import Installed, Options, PackageManager, with_suffix
 
 
@@ -24,11 +25,21 @@ class FreeBsdPkg(PackageManager):
         return set(self._query("pkg", "query", "-e", "%k = 1", "%n").stdout.split())
 
     def normalize(self, name: str) -> str:
-        """An origin such as `www/nginx` stands for the package built from it."""
+        """An origin such as `www/nginx` stands for the package built from it, unless it has flavors to choose from."""
         if "/" not in name:
             return name
-        found = (self._query("pkg", *verb, "%n", name).stdout.split() for verb in (["query"], ["rquery", "-U"]))
-        return next((names[0] for names in found if names), name)
+        if len(names := self._built_from(name, "query")) > 1:
+            raise _ambiguous(name, names)
+        names = names or self._built_from(name, "rquery", "-U")
+        return names[0] if len(names) == 1 else name
+
+    def check_name(self, name: str) -> str:
+        if "/" in name and len(names := self._built_from(name, "rquery", "-U")) > 1:
+            raise _ambiguous(name, names)
+        return super().check_name(name)
+
+    def _built_from(self, origin: str, *verb: str) -> list[str]:
+        return sorted(set(self._query("pkg", *verb, "%n", origin).stdout.split()))
 
     def compare(self, first: str, second: str) -> int:
         if first == second:
@@ -40,7 +51,26 @@ class FreeBsdPkg(PackageManager):
         text = self._query("pkg", "rquery", "-U", *_repo(options), "%n %v", *names).stdout if names else ""
         for name, version in map(str.split, text.splitlines()):
             offers.setdefault(name, set()).add(version)
-        return {name: sorted(versions, key=cmp_to_key(self.compare)) for name, versions in offers.items()}
+        ordered = {name: sorted(versions, key=cmp_to_key(self.compare)) for name, versions in offers.items()}
+        return self._preferred_last(
+            ordered, lambda doubtful: self._simulate("install", "-U", *_repo(options), *doubtful)
+        )
+
+    def _simulate(self, verb: str, *words: str) -> dict[str, str]:
+        """The version that a transaction would leave of each package that it touches; empty for a removal."""
+        text = self._query("pkg", verb, "-n", *words).stdout
+        return {
+            name: "" if "REMOVED" in heading else new or only
+            for heading, rows in re.findall(r"^(\S.*):\n((?:\t.*\n)+)", text, re.MULTILINE)
+            for name, only, new in re.findall(r"^\t(\S+): (\S+)(?: -> (\S+))?", rows, re.MULTILINE)
+        }
+
+    def removals(self, names: Sequence[str], purge: bool) -> list[str]:
+        return list(self._simulate("delete", *names))
+
+    def side_effects(self, targets: Mapping[str, str | None], options: Options, refreshing: bool) -> dict[str, str]:
+        planned = self._simulate("install" if targets else "upgrade", "-U", *_repo(options), *_selectors(targets))
+        return {name: new for name, new in planned.items() if not new and not options.downloadonly}
 
     def upgrades(self, options: Options) -> dict[str, str]:
         done = self._query("pkg", "upgrade", "-U", "-n", *_repo(options))
@@ -68,9 +98,8 @@ class FreeBsdPkg(PackageManager):
         return self._query("pkg", "update", env=self.environment).check("refresh the package lists").ok
 
     def install(self, targets: Mapping[str, str | None], options: Options) -> None:
-        words = [f"{name}-{version}" if version else name for name, version in targets.items()]
         verb = "upgrade" if options.only_upgrade else "install"
-        self._transact(f"install {', '.join(targets)}", ["pkg", verb, *_flags(options), *words], options)
+        self._transact(f"install {', '.join(targets)}", ["pkg", verb, *_flags(options), *_selectors(targets)], options)
 
     def install_files(self, paths: Sequence[str], options: Options) -> None:
         with with_suffix(paths, ".pkg") as links:
@@ -86,6 +115,14 @@ class FreeBsdPkg(PackageManager):
         verb = "lock" if held else "unlock"
         for name in names:
             self._transact(f"{verb} {name}", ["pkg", verb, "-y", name])
+
+
+def _ambiguous(origin: str, names: Sequence[str]) -> ArgumentError:
+    return ArgumentError(f"{origin} has several flavors", hint=f"Name one of {', '.join(names)}")
+
+
+def _selectors(targets: Mapping[str, str | None]) -> list[str]:
+    return [f"{name}-{version}" if version else name for name, version in targets.items()]
 
 
 def _repo(options: Options) -> list[str]:

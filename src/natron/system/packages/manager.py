@@ -42,7 +42,10 @@ class Options(NamedTuple):
     disablerepo: Sequence[str] = ()
     disableexcludes: str = ""
     setopt: Sequence[str] = ()
+    sysupgrade: bool | None = None
     env: Mapping[str, str] | None = None
+    more: Mapping[str, Any] | None = None
+    """Options that only a user's own module knows."""
 
 
 DEFAULTS = Options()
@@ -63,6 +66,7 @@ class PackageManager(ABC):
     environment: Mapping[str, str] = {}
     release_is_optional = False
     """Whether asking for `1.2` accepts `1.2-3`."""
+    takes_any_option = False
 
     def __init__(self, host: Host) -> None:
         self.host = host
@@ -125,6 +129,21 @@ class PackageManager(ABC):
     def dependents(self, names: Sequence[str]) -> list[str]:
         """Other packages that removing these would take away. Empty where the tool itself would refuse."""
         return []
+
+    def removals(self, names: Sequence[str], purge: bool) -> list[str]:
+        """Every package that removing these would take away, as the tool's own simulation has it."""
+        return list(names)
+
+    def side_effects(self, targets: Mapping[str, str | None], options: Options, refreshing: bool) -> dict[str, str]:
+        """The installed packages that an install would remove, or move although it does not need them to.
+
+        Each has its new version, which is empty for a removal. With no `targets`, those of an upgrade.
+        """
+        return {}
+
+    def upgrades_all(self, options: Options, refreshing: bool) -> bool:
+        """Whether an install also upgrades the whole system."""
+        return False
 
     def altered_files(self, name: str) -> dict[str, bool]:
         """A package's files that differ from what it shipped, and whether each is a config file."""
@@ -189,8 +208,15 @@ class PackageManager(ABC):
 
     def refresh_if(self, wanted: bool | None, options: Options = DEFAULTS) -> None:
         """Refresh as a `refresh` argument asks. None means once per run, and again if the repositories change."""
-        if wanted or (wanted is None and self._refreshed_for != self._sources_stamp()):
+        if self.would_refresh(wanted):
             self.refresh(options)
+
+    def would_refresh(self, wanted: bool | None) -> bool:
+        return self._refreshed_for != self._sources_stamp() if wanted is None else wanted
+
+    def refresh_for_install(self, wanted: bool | None) -> bool | None:
+        """What a `refresh` argument means before an install that does not ask for the newest version."""
+        return wanted
 
     def changes_from(self, transaction: Callable[[], object]) -> tuple[Changes, CommandError | None]:
         """What a transaction changed, as Salt reports it, and its error: one that fails may still change things."""
@@ -200,6 +226,19 @@ class PackageManager(ABC):
         except CommandError as error:
             failure = error
         return differences(before, self.installed()), failure
+
+    def _preferred_last(self, offers: Installed, choose: Callable[[list[str]], Mapping[str, str]]) -> Installed:
+        """Priorities and vendors outrank version numbers, so where there is a choice, `choose` asks the tool.
+
+        An installed package for which it names nothing stays as it is.
+        """
+        installed = self.installed()
+        doubtful = [name for name, offered in offers.items() if len({*offered, *installed.get(name, ())}) > 1]
+        chosen = choose(doubtful) if doubtful else {}
+        for name in doubtful:
+            best = chosen.get(name) or installed.get(name, offers[name])[-1]
+            offers[name] = [*(version for version in offers[name] if version != best), best]
+        return offers
 
     def _stamp(self) -> object:
         return file_stamps(self.database) or self.host.outside_changes
@@ -213,15 +252,21 @@ class PackageManager(ABC):
         patience = self.host.opts.get("pkg_lock_timeout", LOCK_TIMEOUT)
         deadline = time.monotonic() + patience
         while True:
-            done = self.host.shell.run(argv, **how)
-            if done.ok or not re.search(self.lock_message, done.stderr + done.stdout):
-                return done
+            if not (reason := self._would_block(argv)):
+                done = self.host.shell.run(argv, **how)
+                if done.ok or not re.search(self.lock_message, done.stderr + done.stdout):
+                    return done
+                reason = (done.stderr or done.stdout).strip()
             if time.monotonic() >= deadline:
                 raise CommandError(
-                    f"{self.tool} is still locked after {patience} seconds: {(done.stderr or done.stdout).strip()}",
+                    f"{self.tool} is still locked after {patience} seconds: {reason}",
                     hint="Wait for the other process to end, or raise pkg_lock_timeout",
                 )
             time.sleep(_LOCK_POLL)
+
+    def _would_block(self, argv: Sequence[str]) -> str | None:
+        """Why a command would wait for a lock, for a tool that cannot be told to give up."""
+        return None
 
     def _lines(self, doing: str, *argv: str) -> list[str]:
         return self._query(*argv).check(doing).stdout.splitlines()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 
+from natron.errors import CommandError
 from natron.system.packages.manager import Installed, Options, PackageManager
 
 _QUIETLY = ("--noconfirm", "--noprogressbar")
@@ -42,6 +43,10 @@ class Pacman(PackageManager):
     def unneeded(self) -> list[str]:
         return self._query("pacman", "--query", "--deps", "--unrequired", "--quiet").stdout.split()
 
+    def removals(self, names: Sequence[str], purge: bool) -> list[str]:
+        argv = ["pacman", "--remove", *["--recursive"] * purge, "--print", "--print-format=%n", "--", *names]
+        return done.stdout.split() if (done := self._query(*argv)).ok else list(names)
+
     def provider_of(self, name: str) -> str | None:
         return next(iter(self._query("pacman", "--query", "--quiet", "--", name).stdout.split()), None)
 
@@ -61,7 +66,34 @@ class Pacman(PackageManager):
     def install(self, targets: Mapping[str, str | None], options: Options) -> None:
         prefix = f"{options.fromrepo}/" if options.fromrepo else ""
         words = [f"{prefix}{name}={version}" if version else prefix + name for name, version in targets.items()]
-        self._transact(f"install {', '.join(targets)}", ["pacman", "--sync", *_flags(options), "--", *words], options)
+        flags = [*_flags(options), *["--sysupgrade"] * self.upgrades_all(options, refreshing=False)]
+        self.side_effects(targets, options, refreshing=False)
+        self._transact(f"install {', '.join(targets)}", ["pacman", "--sync", *flags, "--", *words], options)
+
+    def refresh_for_install(self, wanted: bool | None) -> bool | None:
+        """Newer lists would force a system upgrade, so they are fetched unasked only if one is missing."""
+        if wanted is not None:
+            return wanted
+        return "does not exist" in self._query("pacman", "--sync", "--list", "--quiet").stderr
+
+    def side_effects(self, targets: Mapping[str, str | None], options: Options, refreshing: bool) -> dict[str, str]:
+        """Arch's packages are built against each other's newest versions, so upgrading only some can break the rest."""
+        if not targets or options.downloadonly or options.sysupgrade is False:
+            return {}
+        if not (others := {name: new for name, new in self.upgrades(options).items() if name not in targets}):
+            return {}
+        if self.upgrades_all(options, refreshing):
+            return others
+        planned = self._query("pacman", "--sync", "--needed", "--print", "--print-format=%n", "--", *targets)
+        if moved := sorted(self.installed().keys() & planned.stdout.split()):
+            raise CommandError(
+                f"Upgrading {', '.join(moved)} without {', '.join(others)} is a partial upgrade, which can break Arch",
+                hint="Set sysupgrade: True to upgrade them all, or sysupgrade: False to go ahead",
+            )
+        return {}
+
+    def upgrades_all(self, options: Options, refreshing: bool) -> bool:
+        return (refreshing or self._refreshed_for is not None) if options.sysupgrade is None else options.sysupgrade
 
     def install_files(self, paths: Sequence[str], options: Options) -> None:
         self._transact("install the package files", ["pacman", "--upgrade", *_flags(options), "--", *paths], options)

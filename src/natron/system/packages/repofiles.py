@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from natron.system.lines import Line, TextFile
 
@@ -20,55 +20,79 @@ class RepoFile:
     def render(self) -> bytes:
         return self._file.render(self._lines)
 
-    def repos(self) -> dict[str, dict[str, str]]:
-        return {
-            repo: {key: self._value(span) for key, span in self._settings(repo).items()} for repo in self._sections()
-        }
+    @property
+    def is_edited(self) -> bool:
+        return self._lines != self._file.lines
 
-    def set(self, repo: str, values: Mapping[str, str], comments: list[str]) -> None:
+    def repos(self) -> dict[str, dict[str, str]]:
+        """As the tools read them: a section that repeats goes on, and the last of a setting counts."""
+        found: dict[str, dict[str, str]] = {}
+        for repo, section in self._sections():
+            found.setdefault(repo, {}).update((key, self._value(span)) for key, span in self._settings(section))
+        return found
+
+    def set(self, repo: str, values: Mapping[str, str], comments: Sequence[str] = ()) -> None:
         """Give settings these values, adding the repository if need be. An empty value removes its setting."""
-        if repo not in self._sections():
+        if not self._sections_of(repo):
             self._lines += ["", f"[{repo}]"] if self._lines and self._lines[-1].strip() else [f"[{repo}]"]
         for key, value in values.items():
-            span, end = self._settings(repo).get(key), self._sections()[repo].stop
-            lines = [f"{key}={value}"] if value else []
-            if span is None:
-                self._lines[end:end] = lines
-            elif self._value(span) != value or not value:
-                old = self._lines[span.start]
-                self._lines[span] = [old.changed(line) if isinstance(old, Line) else line for line in lines]
-        start = self._sections()[repo].start
-        present = {line.lstrip("# ") for line in self._lines}
-        self._lines[start:start] = [f"# {text}" for line in comments if (text := line.lstrip("# ")) not in present]
+            sections = self._sections_of(repo)
+            spans = [span for section in sections for each, span in self._settings(section) if each == key]
+            if not value:
+                for span in reversed(spans):
+                    self._lines[span] = filter(_is_comment, self._lines[span])
+            elif not spans:
+                self._lines.insert(sections[-1].stop, f"{key}={value}")
+            elif self._value(spans[-1]) != value:
+                old, *more = self._lines[spans[-1]]
+                line = old.changed(f"{key}={value}") if isinstance(old, Line) else f"{key}={value}"
+                self._lines[spans[-1]] = [line, *filter(_is_comment, more)]
+        start = self._sections_of(repo)[0].start
+        present = {line.strip("# ") for line in self._lines}
+        self._lines[start:start] = [
+            f"# {text}" for line in comments if (text := line.strip("# ")) and text not in present
+        ]
 
     def remove(self, repo: str) -> None:
-        del self._lines[self._sections()[repo]]
+        """Take a repository out, with the comments that stand directly above it."""
+        for section in reversed(self._sections_of(repo)):
+            start = section.start
+            while start and _is_comment(line := self._lines[start - 1]) and not _looks_like_settings(line):
+                start -= 1
+            del self._lines[start : section.stop]
 
-    def _sections(self) -> dict[str, slice]:
+    def _sections_of(self, repo: str) -> list[slice]:
+        return [section for name, section in self._sections() if name == repo]
+
+    def _sections(self) -> list[tuple[str, slice]]:
         """Each section, up to its last setting: comments after that are about what follows."""
-        sections: dict[str, slice] = {}
-        name = None
+        sections: list[tuple[str, slice]] = []
         for number, line in enumerate(self._lines):
             if header := _SECTION.fullmatch(line):
-                name = header[1]
-                sections[name] = slice(number, number + 1)
-            elif name and line.strip()[:1] not in ("", "#", ";"):
-                sections[name] = slice(sections[name].start, number + 1)
+                sections.append((header[1], slice(number, number + 1)))
+            elif sections and line.strip() and not _is_comment(line):
+                sections[-1] = sections[-1][0], slice(sections[-1][1].start, number + 1)
         return sections
 
-    def _settings(self, repo: str) -> dict[str, slice]:
-        section = self._sections()[repo]
-        spans: dict[str, slice] = {}
-        key = None
+    def _settings(self, section: slice) -> list[tuple[str, slice]]:
+        spans: list[tuple[str, slice]] = []
         for number in range(section.start + 1, section.stop):
             line = self._lines[number]
             if setting := _SETTING.fullmatch(line):
-                key = setting[1]
-                spans[key] = slice(number, number + 1)
-            elif key and line[:1].isspace() and line.strip():
-                spans[key] = slice(spans[key].start, number + 1)
+                spans.append((setting[1], slice(number, number + 1)))
+            elif spans and line[:1].isspace() and line.strip() and not _is_comment(line):
+                spans[-1] = spans[-1][0], slice(spans[-1][1].start, number + 1)
         return spans
 
     def _value(self, span: slice) -> str:
-        lines = (line for line in self._lines[span] if not line.lstrip().startswith(("#", ";")))
+        lines = (line for line in self._lines[span] if not _is_comment(line))
         return " ".join(" ".join(lines).partition("=")[2].split())
+
+
+def _is_comment(line: str) -> bool:
+    return line.lstrip().startswith(("#", ";"))
+
+
+def _looks_like_settings(comment: str) -> bool:
+    """Whether it belongs to a repository, or a setting, that was commented out."""
+    return bool(re.match(r"[\s#;]*(\[|\w+\s*=)", comment))

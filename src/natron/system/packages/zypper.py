@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from xml.etree import ElementTree
 
 from natron.errors import CommandError
-from natron.system.packages.manager import Installed, Options, with_suffix
+from natron.system.packages.manager import DEFAULTS, Installed, Options, with_suffix
 from natron.system.packages.rpm import RpmManager
 
-_ADVICE = (100, 101, 102, 103)
-"""Exit statuses that only announce patches, a reboot or a restart."""
+_ADVICE = (100, 101, 102, 103, 106)
+"""Exit statuses that only announce patches, a reboot, a restart, or a repository that was skipped."""
 _NOTHING_FOUND = 104
 
 
@@ -38,7 +39,19 @@ class Zypper(RpmManager):
         bare = [self._split_architecture(name)[0] for name in names]
         search = ["search", "--details", "--match-exact", "--type=package", *_repo(options), "--", *bare]
         rows = self._elements("solvable", options, *search)
-        return self._by_name(f"{row['name']}.{row['arch']} {row['edition']}" for row in rows)
+        offers = self._by_name(f"{row['name']}.{row['arch']} {row['edition']}" for row in rows)
+        return self._preferred_last(offers, lambda doubtful: self._candidates(doubtful, options))
+
+    def _candidates(self, names: Sequence[str], options: Options) -> dict[str, str]:
+        """`info` describes the version that priorities and the vendor rule choose."""
+        bare = [self._split_architecture(name)[0] for name in names]
+        text = self._query(*self._zypper(options, "info", "--type=package", *_repo(options), "--", *bare)).stdout
+        found = dict(re.findall(r"^Name +: (\S+)\nVersion +: (?:0:)?(\S+)", text, re.MULTILINE))
+        return {name: found[each] for name, each in zip(names, bare, strict=True) if each in found}
+
+    def removals(self, names: Sequence[str], purge: bool) -> list[str]:
+        rows = self._elements("solvable", DEFAULTS, "remove", "--dry-run", *names)
+        return [self.normalize(f"{row['name']}.{row['arch']}") for row in rows if row.get("type") == "package"]
 
     def upgrades(self, options: Options) -> dict[str, str]:
         rows = self._elements("update", options, "list-updates", *_repo(options))
