@@ -60,16 +60,22 @@ def test_apk(sandbox, tools):
     tools.answer(listing, "musl-1.2.4-r2\npy3-yaml-6.0.1-r3\n")
     tools.answer("apk info -e nginx", status=1)
     tools.answer("apk update", "OK: 20077 distinct packages available\n")
-    tools.answer("apk search --exact --all nginx", "nginx-1.24.0-r7\nnginx-1.26.1-r0\n")
+    offers = "  1.24.0-r7:\n    /srv/main\n  1.26.1-r0:\n    /srv/main\n  9.0-r0:\n    @edge /srv/edge\n"
+    tools.answer("apk policy nginx", f"nginx policy:\n{offers}")
+    tools.answer("apk add nginx")
     tools.answer("apk version --test 1.24.0-r7 1.26.1-r0", "<\n")
     tools.answer("apk version --test 1.26.1-r0 1.24.0-r7", ">\n")
     tools.answer("apk add nginx=1.24.0-r7", then={listing: "musl-1.2.4-r2\nnginx-1.24.0-r7\npy3-yaml-6.0.1-r3\n"})
     assert converge(sandbox, "pkg.installed", "nginx", version="1.24.*") == {"nginx": {"old": "", "new": "1.24.0-r7"}}
+    assert [command for command, _ in tools.ran if " add " in command] == ["apk add nginx=1.24.0-r7", "apk add nginx"]
     assert sandbox.call("pkg.latest_version", "nginx") == "1.26.1-r0"
     tools.answer("apk upgrade --simulate", "(1/1) Upgrading nginx (1.24.0-r7 -> 1.26.1-r0)\nOK: 9 MiB in 3 packages\n")
     assert sandbox.call("pkg.list_upgrades") == {"nginx": "1.26.1-r0"}
     tools.answer("apk info --who-owns -- /usr/bin/x", "/usr/bin/x is owned by py3-yaml-6.0.1-r3\n")
     assert sandbox.call("pkg.owner", "/usr/bin/x") == "py3-yaml"
+    tools.answer("apk del --simulate musl")
+    tools.answer("apk del --simulate nginx", "(1/2) Purging nginx (1.24.0-r7)\n(2/2) Purging py3-yaml (6.0.1-r3)\n")
+    assert sandbox.state("pkg.removed", "nginx", test=True)["changes"].keys() == {"nginx", "py3-yaml"}
     tools.answer("apk del musl", "World updated, but the following packages are not removed due to:\n  musl: nginx\n")
     assert "did not remove: musl" in sandbox.state("pkg.removed", "musl")["comment"]
     tools.answer("apk del nginx", then={listing: "musl-1.2.4-r2\npy3-yaml-6.0.1-r3\n"})
@@ -83,6 +89,11 @@ def test_freebsd_pkg(freebsd, tools):
     tools.answer("pkg rquery -U %n www/nginx", "nginx\n")
     tools.answer("pkg rquery -U '%n %v' nginx", "nginx 1.26.2_5,3\n")
     tools.answer("pkg update", "All repositories are up to date.\n")
+    tools.answer("pkg install -n -U nginx", "New packages to be INSTALLED:\n\tnginx: 1.26.2_5,3 [FreeBSD]\n", 1)
+    tools.answer("pkg delete -n nginx", "Installed packages to be REMOVED:\n\tnginx: 1.26.2_5,3\n", 1)
+    tools.answer("pkg query %n devel/py-yaml", status=1)
+    tools.answer("pkg rquery -U %n devel/py-yaml", "py310-yaml\npy311-yaml\n")
+    assert "Name one of py310-yaml, py311-yaml" in freebsd.state("pkg.installed", "devel/py-yaml")["comment"]
     tools.answer("pkg install -y -U nginx", then={listing: "nginx 1.26.2_5,3\npkg 1.21.3\n"})
     assert converge(freebsd, "pkg.installed", "www/nginx") == {"nginx": {"old": "", "new": "1.26.2_5,3"}}
     assert freebsd.state("pkg.installed", "nginx", version="1.26.2_5,3")["changes"] == {}
@@ -158,7 +169,8 @@ def test_sysrc(freebsd, tools):
     assert "between double quotes" in freebsd.state("sysrc.managed", "a", value='say "x"')["comment"]
 
 
-def test_jail(freebsd, tools):
+def test_jail(freebsd, tools, monkeypatch):
+    freebsd.configure(providers={"service": "freebsd"})
     running = "jls -nq jid name host.hostname"
     others = "jid=1 name=www2 host.hostname=www2.example.org\n"
     tools.answer(running, others)
@@ -178,6 +190,19 @@ def test_jail(freebsd, tools):
     tools.answer("service jail enabled")
     tools.answer("sysrc -n -i jail_list", "www www2\n")
     assert freebsd.call("jail.is_enabled") and freebsd.call("jail.get_enabled") == ["www", "www2"]
+    tools.answer("sysrc -n -i jail_list", "\n")
+    tools.answer("sysrc -n -i jail_conf", f"{fstab}\n")
+    tools.answer(f"jail -f {fstab} -e ' '", "name=www\nname=db\n")
+    tools.answer("service jail onestart", "Starting jails:jail: db: no such path\n.\n")
+    tools.answer("service jail onestop", "Stopping jails: www.\n")
+    for function, problem in (("jail.start", "start db"), ("jail.stop", "stop www")):
+        with pytest.raises(NatronError, match=f"Cannot {problem}"):
+            freebsd.call(function)
+    freebsd.write("work/jail", "").chmod(0o755)
+    monkeypatch.setattr(FreeBsdRc, "folders", [str(freebsd.work)])
+    assert freebsd.call("service.status", "jail") is False
+    tools.answer("sysrc -n -i jail_list", "www www2\n")
+    assert freebsd.call("service.status", "jail") is True
     tools.answer("sysctl security.jail", "security.jail.jailed: 0\nsecurity.jail.param.path: 1024\n")
     assert freebsd.call("jail.sysctl")["security.jail.param.path"] == "1024"
 

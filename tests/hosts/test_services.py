@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.support.chroot import DebianRoot
-from tests.support.services import DAEMON, ServiceContract
+from tests.support.chroot import DEBIAN_13, RELEASES, DebianRoot
+from tests.support.services import DAEMON, RUNNING, ServiceContract
 
 pytestmark = pytest.mark.system
 
@@ -58,11 +58,12 @@ class TestSysVInit(ServiceContract):
 class TestOpenRc(ServiceContract):
     enabled = "rc-update show default | grep -w demo"
     drift = "rc-service demo stop; rc-update del demo default"
+    release = None
 
     @pytest.fixture(scope="class")
     @classmethod
     def machine(cls):
-        with DebianRoot("openrc") as root:
+        with DebianRoot("openrc", release=cls.release) as root:
             root.sh(
                 "rm -f /etc/runlevels/*/* /etc/init.d/*; mkdir -p /run/openrc; echo default > /run/openrc/softlevel"
             )
@@ -72,18 +73,53 @@ class TestOpenRc(ServiceContract):
             yield root
 
 
-def test_units_are_enabled_and_masked_while_systemd_is_not_running():
-    with DebianRoot("systemd") as root:
-        root.write(
-            "/lib/systemd/system/demo.service", "[Service]\nExecStart=true\n[Install]\nWantedBy=default.target\n"
-        )
-        root.check_life_cycle(
-            ("service.running", "demo", {"enable": True}),
-            holds="systemctl is-enabled demo",
-            drift="systemctl disable demo",
-            absent=("service.dead", "demo", {"enable": False}),
-        )
-        masked = "systemctl is-enabled demo | grep masked"
-        root.check_life_cycle(("service.masked", "demo"), holds=masked, absent=("service.unmasked", "demo"))
-        assert root.call("service.offline") and "demo" in root.call("service.get_disabled")
-        assert root.state("service.enabled", "nonesuch")["result"] is False
+@pytest.mark.platforms
+class TestNewerOpenRc(TestOpenRc):
+    release = DEBIAN_13
+
+    def test_a_crashed_daemon_is_revived_or_marked_stopped(self, machine):
+        crash = "kill -9 $(cat /run/demo.pid); while pgrep -x demod; do sleep 0.05; done"
+        machine.sh(f"rc-service demo start; {crash}")
+        machine.check_converges(("service.running", "demo"), holds=RUNNING)
+        machine.sh(crash)
+        machine.check_converges(("service.dead", "demo"), holds="rc-service demo status | grep stopped")
+
+
+UNIT = "[Service]\nExecStart=true\n[Install]\nWantedBy=default.target\n"
+
+
+@pytest.fixture(scope="module", params=RELEASES)
+def units(request):
+    with DebianRoot("systemd", release=request.param) as root:
+        yield root
+
+
+def test_units_are_enabled_and_masked_while_systemd_is_not_running(units):
+    units.write("/lib/systemd/system/demo.service", UNIT)
+    units.check_life_cycle(
+        ("service.running", "demo", {"enable": True}),
+        holds="systemctl is-enabled demo",
+        drift="systemctl disable demo",
+        absent=("service.dead", "demo", {"enable": False}),
+    )
+    masked = "systemctl is-enabled demo | grep masked"
+    units.check_life_cycle(("service.masked", "demo"), holds=masked, absent=("service.unmasked", "demo"))
+    assert units.call("service.offline") and "demo" in units.call("service.get_disabled")
+    assert units.state("service.enabled", "nonesuch")["result"] is False
+
+
+@pytest.mark.parametrize(
+    ("name", "setup"),
+    [
+        ("indirect", "sed s/WantedBy=.*/Also=$unit/ $unit > indirect.service"),
+        ("alias", "ln -s $unit alias.service"),
+        ("for-linked", "mv $unit /opt; systemctl link /opt/$unit"),
+    ],
+)
+def test_a_unit_is_switched_however_it_is_reached(units, name, setup):
+    unit = f"for-{name.removeprefix('for-')}.service"
+    units.write(f"/lib/systemd/system/{unit}", UNIT)
+    units.sh(f"cd /lib/systemd/system; unit={unit}; {setup}")
+    holds = f"systemctl is-enabled {unit} | grep -x enabled"
+    units.check_life_cycle(("service.enabled", name), holds=holds, absent=("service.disabled", name))
+    assert units.call("service.available", name)

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import re
-
 from natron.sdk import CommandError, Context, function
 from natron.system.listing import plain_name
+from natron.system.services import jails
 
-_QUOTED = r""""((?:\\.|[^"\\])*)"|'((?:\\.|[^'\\])*)'"""
 _FSTAB_FIELDS = ("device", "mountpoint", "fstype", "options", "dump", "pass")
 
 
 def _control(ctx: Context, verb: str, jail: str) -> bool:
     done = ctx.run(["service", "jail", f"one{verb}", *([plain_name("jail", jail)] if jail else [])])
-    said = done.stdout + done.stderr
-    # rc.d/jail can end with status 0 after a jail has failed.
-    wrong = "cannot start jail" in said or (jail and done.ok and status(ctx, jail) == (verb == "stop"))
-    return done._replace(retcode=1 if wrong else done.retcode, stderr=said).check(f"{verb} {jail or 'the jails'}").ok
+    # rc.d/jail ends with status 0 whatever became of the jails.
+    is_up = {jail: status(ctx, jail)} if jail else jails.status_at_boot(ctx.host.shell)
+    wrong = [name for name, up in is_up.items() if up == (verb == "stop")]
+    outcome = done._replace(retcode=done.retcode or bool(wrong), stderr=done.stdout + done.stderr)
+    return outcome.check(f"{verb} {', '.join(wrong) or jail or 'the jails'}").ok
 
 
 @function("jail.start")
@@ -43,7 +42,7 @@ def restart(ctx: Context, jail: str = "") -> bool:
 @function("jail.status", read_only=True)
 def status(ctx: Context, jail: str) -> bool:
     """Whether the jail with this name, id or host name is running."""
-    return _find(ctx, jail, "jls", "-nq", "jid", "name", "host.hostname") is not None
+    return jails.find(jails.running(ctx.host.shell), jail) is not None
 
 
 @function("jail.is_enabled", read_only=True)
@@ -55,7 +54,7 @@ def is_enabled(ctx: Context) -> bool:
 @function("jail.get_enabled", read_only=True)
 def get_enabled(ctx: Context) -> list[str]:
     """The jails in rc.conf's `jail_list`."""
-    return ctx.query(["sysrc", "-n", "-i", "jail_list"]).stdout.split()
+    return jails.in_jail_list(ctx.host.shell)
 
 
 @function("jail.show_config", read_only=True)
@@ -87,16 +86,5 @@ def _configured(ctx: Context, jail: str) -> dict[str, str | bool] | None:
     return _find(ctx, jail, "jail", *(["-f", own] if ctx.files.kind(own) else []), "-e", " ")
 
 
-def _find(ctx: Context, jail: str, *listing: str) -> dict[str, str | bool] | None:
-    jails = map(_parameters, ctx.query(listing).check("list jails").stdout.splitlines())
-    return next((each for each in jails if jail in map(each.get, ("name", "jid", "host.hostname"))), None)
-
-
-def _parameters(line: str) -> dict[str, str | bool]:
-    """Read `name=www persist path="/a b"`."""
-    found = re.finditer(rf"([^\s=]+)(?:=((?:{_QUOTED}|\S)*))?", line)
-    return {each[1]: True if each[2] is None else re.sub(_QUOTED, _unquote, each[2]) for each in found}
-
-
-def _unquote(match: re.Match[str]) -> str:
-    return re.sub(r"\\(.)", r"\1", match[1] or match[2] or "")
+def _find(ctx: Context, jail: str, *listing: str) -> jails.Jail | None:
+    return jails.find(jails.listed(ctx.host.shell, *listing), jail)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import fnmatch
 
+from natron.modules._replacing import OwnModule, provider
 from natron.sdk import Context, ReadContext, function
 from natron.system.services import ServiceManager, service_manager
 from natron.system.services.manager import Verb
@@ -11,6 +12,14 @@ from natron.system.services.systemd import as_systemd
 
 
 def services(ctx: ReadContext) -> ServiceManager:
+    return provider(ctx, _choose)
+
+
+def _choose(ctx: ReadContext) -> ServiceManager:
+    if module := OwnModule(ctx, "service"):
+        from natron.modules._own_services import OwnServices
+
+        return OwnServices(module)
     return ctx.host.provider(service_manager)
 
 
@@ -189,14 +198,15 @@ def unmask(ctx: Context, name: str, runtime: bool = False) -> bool:
 @function("service.systemctl_reload")
 def systemctl_reload(ctx: Context) -> bool:
     """Have systemd read its unit files again."""
-    as_systemd(services(ctx), "service.systemctl_reload").reload_definitions()
+    as_systemd(ctx.host.provider(service_manager), "service.systemctl_reload").reload_definitions()
+    services(ctx).forget()
     return True
 
 
 @function("service.show", read_only=True)
 def show(ctx: Context, name: str) -> dict[str, str | list[str]]:
     """A unit's properties, as `systemctl show` gives them."""
-    systemd = as_systemd(services(ctx), "service.show")
+    systemd = as_systemd(ctx.host.provider(service_manager), "service.show")
     [properties] = systemd.properties([systemd.check_name(name)])
     return {key: value.split() if key in ("Before", "After", "Wants") else value for key, value in properties.items()}
 

@@ -133,14 +133,15 @@ class _Subject:
         extra: dict[str, Any] | None = None,
         outcome: str = "in the desired state",
     ) -> list[Change]:
-        if enable is None or service.enabled == enable or service.fixed:
+        if enable is None or service.fixed or (service.enabled == enable and not service.partly):
             return []
         name, verb, opposite = self.name, *(("enable", "disable") if enable else ("disable", "enable"))
+        own_name = self.manager.canonical(name)  # Disabling a unit takes its aliases away.
 
         def act(ctx: Context) -> None:
             lift_masks(self.manager, name, *self._unmask)
             self.manager.set_enabled(name, enable)
-            if (after := self.look()).enabled != enable and not after.fixed:
+            if ((after := self.manager.inspect(own_name)).enabled != enable or after.partly) and not after.fixed:
                 raise CommandError(f"{self.manager.tool} reported success, but {name} is not {verb}d")
 
         return [
@@ -149,7 +150,7 @@ class _Subject:
                 would=Report(f"Service {name} set to be {verb}d"),
                 done=Report(f"Service {name} has been {verb}d, and is {outcome}", {name: True}, extra=extra),
                 footprint=self._footprint,
-                reversal=Reversal(f"{opposite.title()} {name}", f"service.{opposite}", [name]),
+                reversal=Reversal(f"{opposite.title()} {name}", f"service.{opposite}", [own_name]),
             )
         ]
 

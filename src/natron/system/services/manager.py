@@ -24,7 +24,9 @@ class Service(NamedTuple):
     outdated: bool = False
     """Its definition has changed on disk since the manager read it."""
     starting: bool = False
-    """It is on its way up, or between two crashes."""
+    """It is neither up nor stopped: on its way up, crashed, or between two crashes."""
+    partly: bool = False
+    """It is enabled only in part, or only until the next boot, so both enabling and disabling have work to do."""
 
 
 class ServiceManager(ABC):
@@ -84,6 +86,10 @@ class ServiceManager(ABC):
     def boot_settings(self) -> dict[str, Service]:
         """As `inspect_all`, where only `enabled` and `fixed` are wanted."""
         return self.inspect_all()
+
+    def canonical(self, name: str) -> str:
+        """The service's own name, where this is another for it."""
+        return name
 
     def check_name(self, name: str) -> str:
         if set("/*?[").intersection(name):

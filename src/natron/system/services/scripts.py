@@ -12,6 +12,9 @@ from natron.errors import CommandError
 from natron.system.services.manager import Service, ServiceManager, Verb
 from natron.system.shell import Done
 
+_STARTING, _INACTIVE, _CRASHED = 8, 16, 32
+"""Exit statuses of OpenRC's `status`."""
+
 
 class ScriptManager(ServiceManager):
     folders: Sequence[str] = ("/etc/init.d",)
@@ -24,9 +27,12 @@ class ScriptManager(ServiceManager):
 
     def _read(self, names: Sequence[str]) -> list[Service]:
         return [
-            Service(True, self._script(name, "status").ok, self._is_enabled(name)) if self._exists(name) else Service()
+            self._status(name)._replace(enabled=self._is_enabled(name)) if self._exists(name) else Service()
             for name in names
         ]
+
+    def _status(self, name: str) -> Service:
+        return Service(True, self._script(name, "status").ok)
 
     def _exists(self, name: str) -> bool:
         paths = (os.path.join(folder, name) for folder in self.folders)
@@ -72,6 +78,19 @@ class OpenRc(ScriptManager):
     def _script(self, name: str, verb: str) -> Done:
         return self.host.shell.run(["rc-service", name, "restart" if verb == "force-reload" else verb], umask=0o022)
 
+    def _status(self, name: str) -> Service:
+        status = self._script(name, "status").retcode
+        return Service(True, status == 0, starting=status in (_STARTING, _INACTIVE, _CRASHED))
+
+    def _control(self, verb: Verb, name: str, wait: bool) -> None:
+        """OpenRC counts a crashed service as started, and may be unable to stop it."""
+        if verb == "reload" or self._script(name, "status").retcode != _CRASHED:
+            return super()._control(verb, name, wait)
+        # Its own way of stopping clears up what is left. The services that need it stay up unless it is to stay down.
+        self.host.shell.run(["rc-service", *["--nodeps"] * (verb != "stop"), name, "stop"], umask=0o022)
+        self._run(f"reset {name}", "rc-service", name, "zap")
+        return None if verb == "stop" else super()._control("start", name, wait)
+
     def _runlevels(self, name: str) -> list[str]:
         return [path.split("/")[3] for path in glob.glob(f"/etc/runlevels/*/{glob.escape(name)}")]
 
@@ -93,6 +112,14 @@ class FreeBsdRc(ScriptManager):
     def _script(self, name: str, verb: str) -> Done:
         # The `one` forms work whether or not the service is enabled.
         return self.host.shell.run(["service", name, f"one{'restart' if verb == 'force-reload' else verb}"])
+
+    def _status(self, name: str) -> Service:
+        if name != "jail":
+            return super()._status(name)
+        from natron.system.services.jails import status_at_boot
+
+        up = status_at_boot(self.host.shell).values()  # The script's own status only lists jails, and never fails.
+        return Service(True, all(up) and bool(up), starting=any(up) and not all(up))
 
     def _is_enabled(self, name: str) -> bool:
         return self.host.shell.run(["service", name, "enabled"]).ok

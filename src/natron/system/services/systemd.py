@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import glob
 import os
+import re
 from collections.abc import Sequence
 
 from natron.errors import ArgumentError, CommandError
@@ -13,8 +15,12 @@ from natron.system.services.manager import Service, ServiceManager, Verb
 BOOTED = "/run/systemd/system"
 _TYPES = ("service", "socket", "device", "mount", "automount", "swap", "target", "path", "timer", "slice", "scope")
 _PROPERTIES = "--property=LoadState,ActiveState,UnitFileState,NeedDaemonReload"
-_ENABLED = ("enabled", "enabled-runtime", "alias")
-_FIXED = ("static", "indirect", "generated", "transient")
+_ENABLED = ("enabled", "enabled-runtime")
+_FIXED = ("static", "generated", "transient")
+_FOLDERS = (
+    *("/etc/systemd/system", BOOTED, "/usr/local/lib/systemd/system"),
+    *("/usr/lib/systemd/system", "/lib/systemd/system"),
+)
 
 
 def unit_name(name: str) -> str:
@@ -23,7 +29,7 @@ def unit_name(name: str) -> str:
 
 class Systemd(ServiceManager):
     tool = "systemd"
-    definitions = ("/etc/systemd/system", BOOTED, "/usr/lib/systemd/system", "/lib/systemd/system", "/etc/init.d")
+    definitions = (*_FOLDERS, "/etc/init.d")
 
     def __init__(self, host: Host) -> None:
         super().__init__(host)
@@ -65,11 +71,28 @@ class Systemd(ServiceManager):
         if outdated or setting in ("", "generated", "bad"):  # is-enabled alone knows about init scripts.
             setting = self._setting(name) or "static"
         starting = properties.get("ActiveState") == "activating"
-        return _service(setting)._replace(running=running, outdated=outdated, starting=starting)
+        return self._service(name, setting)._replace(running=running, outdated=outdated, starting=starting)
 
     def _from_files(self, name: str) -> Service:
         setting = self._setting(name)
-        return _service(setting) if setting else Service()
+        return self._service(name, setting) if setting else Service()
+
+    def _service(self, name: str, setting: str) -> Service:
+        """An alias has the setting of its unit, and an indirect unit those of the units in its `Also=`."""
+        if setting == "alias":
+            setting = self._setting(name := self.canonical(name))
+        if setting == "indirect":
+            others = [each for each in map(self._setting, _also(name)) if each not in ("", "indirect", *_FIXED)]
+            if others or _also(name):
+                on = [each in _ENABLED for each in others]
+                return Service(True, enabled=any(on) or not on, fixed=not on, partly=any(on) and not all(on))
+        fixed = setting in _FIXED
+        return Service(True, enabled=setting in _ENABLED or fixed, fixed=fixed, partly=setting == "enabled-runtime")
+
+    def canonical(self, name: str) -> str:
+        target = os.path.basename(os.path.realpath(_unit_file(name) or os.devnull))
+        is_alias = "@" not in name and target.rpartition(".")[2] in _TYPES and target != unit_name(name)
+        return target.removesuffix(".service") if is_alias and _unit_file(target) else name
 
     def _setting(self, name: str) -> str:
         """What `is-enabled` says; empty if there is no such unit."""
@@ -85,7 +108,7 @@ class Systemd(ServiceManager):
 
     def boot_settings(self) -> dict[str, Service]:
         return {
-            name: _service(self._setting(name) if setting == "generated" and "." not in name else setting)
+            name: self._service(name, self._setting(name) if setting == "generated" and "." not in name else setting)
             for name, setting in self._listed("list-unit-files")
         }
 
@@ -114,7 +137,13 @@ class Systemd(ServiceManager):
 
     def _set_enabled(self, name: str, enabled: bool) -> None:
         self._catch_up(name)
+        name = self.canonical(name)  # systemctl refuses to enable an alias.
+        link = f"{_FOLDERS[0]}/{unit_name(name)}"
+        target = os.readlink(link) if os.path.islink(link) else None
         self._systemctl("enable" if enabled else "disable", name)
+        if target and not os.path.lexists(link):  # For a unit that is kept elsewhere, disabling removes the unit.
+            os.symlink(target, link)
+            self.reload_definitions()
         if not enabled and self._setting(name) == "enabled-runtime":
             self._systemctl("disable", name, "--runtime")
 
@@ -149,9 +178,18 @@ def as_systemd(manager: ServiceManager, what: str) -> Systemd:
     return manager
 
 
-def _service(setting: str) -> Service:
-    return Service(
-        exists=True,
-        enabled=setting in _ENABLED or setting in _FIXED,
-        fixed=setting in _FIXED,
-    )
+def _unit_file(name: str) -> str | None:
+    return next(filter(os.path.lexists, (f"{folder}/{unit_name(name)}" for folder in _FOLDERS)), None)
+
+
+def _also(name: str) -> list[str]:
+    """The units that are enabled and disabled with this one. systemctl has no way to ask."""
+    main = _unit_file(name) or _unit_file(re.sub(r"@.*\.", "@.", unit_name(name)))
+    drop_ins = (path for folder in _FOLDERS for path in glob.glob(f"{folder}/{glob.escape(unit_name(name))}.d/*.conf"))
+    units = []
+    for path in filter(None, (main, *drop_ins)):
+        with contextlib.suppress(OSError), open(path, encoding="utf-8", errors="replace") as file:
+            text = file.read().replace("\\\n", " ")
+            units += " ".join(re.findall(r"^\s*Also\s*=(.*)", text, re.MULTILINE)).split()
+    instance = unit_name(name).partition("@")[2].rpartition(".")[0]
+    return [unit.replace("%i", instance) for unit in units]
