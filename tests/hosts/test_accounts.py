@@ -16,7 +16,7 @@ SPY = """
 
 @pytest.fixture(scope="module")
 def root():
-    with DebianRoot() as root:
+    with DebianRoot("mount") as root:
         root.sh("groupadd -g 3000 crew; groupadd extra; groupadd spare")
         for program in ("/usr/sbin/useradd", "/usr/sbin/usermod", "/usr/sbin/chpasswd"):
             root.sh(f"mv {program} {program}.real")
@@ -169,3 +169,54 @@ def test_functions(root):
     root.call("user.rename", "gus", "hal")
     assert root.call("user.info", "gus") == {} and root.call("user.delete", "hal", remove=True)
     assert not root.succeeds("id hal || ls /home/gus")
+
+
+@pytest.mark.parametrize(
+    ("setup", "reason"),
+    [
+        ("chown root {home}", "belongs to another user"),
+        ("useradd -M -d {home}/inner {name}2", "holds the home of"),
+        ("mkdir {home}/share; mount -t tmpfs tmpfs {home}/share", "is a mount point"),
+    ],
+)
+def test_a_home_that_is_not_only_the_users_is_neither_moved_nor_purged(root, setup, reason):
+    name = f"home-{reason.split()[0]}"
+    root.sh(f"useradd -m {name}; touch /home/{name}/data; {setup.format(home=f'/home/{name}', name=name)}")
+    with root.unaltered():
+        moved = root.state("user.present", name, home=f"/srv/{name}", persist_home=True)
+    assert moved["result"] is False and reason in moved["comment"]
+    for test in (True, False):
+        assert reason in root.state("user.absent", name, purge=True, force=True, test=test)["comment"]
+    root.sh(f"test -e /home/{name}/data; ! id {name}")
+
+
+def test_a_home_is_not_left_behind_when_the_new_one_exists(root):
+    root.sh("useradd -m stayer; mkdir /srv/taken")
+    with root.unaltered():
+        assert (
+            "/srv/taken exists" in root.state("user.present", "stayer", home="/srv/taken", persist_home=True)["comment"]
+        )
+
+
+def test_force_keeps_a_group_that_is_another_users_primary_one(root):
+    root.sh("useradd leaver; useradd -g leaver heir")
+    assert root.state("user.absent", "leaver", force=True)["changes"] == {"leaver": "removed"}
+    assert root.sh("id -gn heir") == "leaver"
+
+
+def test_parallel_states_keep_each_others_members_and_undo_keeps_later_ones(root):
+    users = ["news", "mail", "games", "man"]
+    root.sh("groupadd busy")
+    root.apply(
+        "\n".join(f"{user}: {{group.present: [name: busy, addusers: [{user}], parallel: true]}}" for user in users)
+    )
+    assert sorted(root.call("group.info", "busy")["members"]) == sorted(users)
+    root.sh("gpasswd -a proxy busy")
+    root.call("journal.undo", "last")
+    assert root.call("group.info", "busy")["members"] == ["proxy"]
+
+
+def test_a_dry_run_expects_an_optional_group_that_an_earlier_state_makes(root):
+    root.sh("useradd -m joiner")
+    sls = "coming: group.present\njoiner: {user.present: [optional_groups: [coming]]}"
+    assert root.apply(sls, test=True)["joiner"]["result"] is None and root.apply(sls)["joiner"]["changes"]

@@ -2,23 +2,43 @@
 
 from __future__ import annotations
 
+import os
 import pwd
 from typing import Any
 
-from natron.sdk import Context, Missing, Names, ReadContext, function
-from natron.system.access import group_name
+from natron.modules._replacing import OwnModule, provider
+from natron.sdk import CommandError, Context, Missing, Names, ReadContext, function
 from natron.system.accounts import AccountManager, UserFields, account_manager
-from natron.system.accounts.records import GECOS, describe_user, join_gecos, user_record
+from natron.system.accounts.homes import check_move, why_not_own
+from natron.system.accounts.records import GECOS, describe_user, join_gecos
 
 
 def accounts(ctx: ReadContext) -> AccountManager:
+    return provider(ctx, _choose)
+
+
+def _choose(ctx: ReadContext) -> AccountManager:
+    if any(modules := [OwnModule(ctx, family) for family in ("user", "group", "shadow")]):
+        from natron.modules._own_accounts import OwnAccounts
+
+        return OwnAccounts(*modules)
     return ctx.host.provider(account_manager)
 
 
-def existing_user(name: str) -> dict[str, Any]:
-    if record := user_record(name):
+def existing_user(ctx: ReadContext, name: str) -> dict[str, Any]:
+    if record := accounts(ctx).user(name):
         return record
     raise Missing(f"User '{name}' does not exist")
+
+
+def change_user(ctx: Context, name: str, fields: UserFields, move_home: bool) -> None:
+    have = existing_user(ctx, name)
+    if move_home and fields.home and os.path.lexists(have["home"]):
+        check_move(have, fields.home)
+        for folder in ctx.files.missing_folders(os.path.dirname(fields.home.rstrip("/"))):
+            os.mkdir(folder)
+            os.chmod(folder, 0o755)
+    accounts(ctx).change_user(name, fields, move_home)
 
 
 @function("user.info", read_only=True)
@@ -27,7 +47,7 @@ def info(ctx: Context, name: str = "") -> dict[str, Any]:
 
     Example: natron exec '*' user.info deploy
     """
-    return user_record(name)
+    return accounts(ctx).user(name)
 
 
 @function("user.getent", read_only=True)
@@ -48,13 +68,13 @@ def list_users(ctx: Context) -> list[str]:
 @function("user.list_groups", read_only=True)
 def list_groups(ctx: Context, name: str) -> list[str]:
     """The groups that a user is in."""
-    return user_record(name).get("groups", [])
+    return accounts(ctx).user(name).get("groups", [])
 
 
 @function("user.primary_group", read_only=True)
 def primary_group(ctx: Context, name: str) -> str:
     """The name of a user's primary group."""
-    return str(group_name(existing_user(name)["gid"]))
+    return accounts(ctx).group_name(existing_user(ctx, name)["gid"])
 
 
 @function("user.get_loginclass", read_only=True)
@@ -64,7 +84,7 @@ def get_loginclass(ctx: Context, name: str) -> str | bool:
     return False if found is None else found
 
 
-@function("user.add")
+@function("user.add", exclusive=True)
 def add(
     ctx: Context,
     name: str,
@@ -95,14 +115,26 @@ def add(
     return True
 
 
-@function("user.delete")
-def delete(ctx: Context, name: str, remove: bool = False, force: bool = False) -> bool:
-    """Remove a user. `remove` takes the home too, and `force` goes ahead while the user is logged in."""
-    accounts(ctx).delete_user(name, remove, force)
+@function("user.delete", exclusive=True)
+def delete(ctx: Context, name: str, remove: bool = False, force: bool = False, *, keep_group: bool = False) -> bool:
+    """Remove a user. `remove` takes the home too, and `force` goes ahead while the user is logged in.
+
+    The user's own group goes too, unless `keep_group` is set or it is another user's primary group.
+    """
+    manager = accounts(ctx)
+    if remove and (have := manager.user(name)) and (reason := why_not_own(have)):
+        raise CommandError(f"Cannot remove the home of {name}: {reason}", hint="Remove the user without it")
+    group = manager.group(name)
+    is_used = any(each.pw_gid == group.get("gid") and each.pw_name != name for each in pwd.getpwall())
+    try:
+        manager.delete_user(name, remove, force)
+    finally:
+        if group and (keep_group or is_used) and not manager.group(name):  # userdel has no switch for this.
+            manager.add_group(name, group["gid"], system=False, unique=False)
     return True
 
 
-@function("user.modify")
+@function("user.modify", exclusive=True)
 def modify(
     ctx: Context,
     name: str,
@@ -116,85 +148,85 @@ def modify(
     persist: bool = False,
 ) -> bool:
     """Change several of a user's fields in one step. With `persist`, the files move to the new `home`."""
-    existing_user(name)
+    existing_user(ctx, name)
     if (fields := UserFields(uid, gid, groups, home, shell, gecos, loginclass)) != UserFields():
-        accounts(ctx).change_user(name, fields, persist)
+        change_user(ctx, name, fields, persist)
     return True
 
 
-@function("user.rename")
+@function("user.rename", exclusive=True)
 def rename(ctx: Context, name: str, new_name: str) -> bool:
     """Change a user's name."""
     accounts(ctx).change_user(name, UserFields(name=new_name))
     return True
 
 
-@function("user.chuid")
+@function("user.chuid", exclusive=True)
 def chuid(ctx: Context, name: str, uid: int) -> bool:
     """Change a user's id."""
     return modify(ctx, name, uid=uid)
 
 
-@function("user.chgid")
+@function("user.chgid", exclusive=True)
 def chgid(ctx: Context, name: str, gid: str) -> bool:
     """Change a user's primary group."""
     return modify(ctx, name, gid=gid)
 
 
-@function("user.chshell")
+@function("user.chshell", exclusive=True)
 def chshell(ctx: Context, name: str, shell: str) -> bool:
     """Change a user's shell."""
     return modify(ctx, name, shell=shell)
 
 
-@function("user.chhome")
+@function("user.chhome", exclusive=True)
 def chhome(ctx: Context, name: str, home: str, persist: bool = False) -> bool:
     """Change a user's home. With `persist`, the files move there."""
     return modify(ctx, name, home=home, persist=persist)
 
 
-@function("user.chgroups")
+@function("user.chgroups", exclusive=True)
 def chgroups(ctx: Context, name: str, groups: Names, append: bool = False) -> bool:
     """Set the groups that a user is in or, with `append`, add to them."""
-    kept = set(existing_user(name)["groups"]) - {primary_group(ctx, name)} if append else set()
+    kept = set(existing_user(ctx, name)["groups"]) - {primary_group(ctx, name)} if append else set()
     return modify(ctx, name, groups=sorted(kept.union(groups)))
 
 
-@function("user.chloginclass")
+@function("user.chloginclass", exclusive=True)
 def chloginclass(ctx: Context, name: str, loginclass: str) -> bool:
     """Change a user's login class; False where the system has none."""
     return accounts(ctx).login_class(name) is not None and modify(ctx, name, loginclass=loginclass)
 
 
 def _set_detail(ctx: Context, name: str, **detail: str) -> bool:
-    return modify(ctx, name, gecos=join_gecos(existing_user(name) | detail))
+    return modify(ctx, name, gecos=join_gecos(existing_user(ctx, name) | detail))
 
 
-@function("user.chfullname")
+@function("user.chfullname", exclusive=True)
 def chfullname(ctx: Context, name: str, fullname: str) -> bool:
     """Change a user's full name."""
     return _set_detail(ctx, name, fullname=fullname)
 
 
-@function("user.chroomnumber")
+@function("user.chroomnumber", exclusive=True)
 def chroomnumber(ctx: Context, name: str, roomnumber: str) -> bool:
     """Change a user's room number."""
     return _set_detail(ctx, name, roomnumber=roomnumber)
 
 
-@function("user.chworkphone")
+@function("user.chworkphone", exclusive=True)
 def chworkphone(ctx: Context, name: str, workphone: str) -> bool:
     """Change a user's work phone."""
     return _set_detail(ctx, name, workphone=workphone)
 
 
-@function("user.chhomephone")
+@function("user.chhomephone", exclusive=True)
 def chhomephone(ctx: Context, name: str, homephone: str) -> bool:
     """Change a user's home phone."""
     return _set_detail(ctx, name, homephone=homephone)
 
 
-@function("user.chother")
+@function("user.chother", exclusive=True)
 def chother(ctx: Context, name: str, other: str) -> bool:
     """Change the last, free field of a user's details."""
     return _set_detail(ctx, name, other=other)

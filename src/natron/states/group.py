@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from natron.modules.user import accounts
 from natron.sdk import (
     Action,
     ArgumentError,
     Change,
+    CommandError,
     Context,
     Footprint,
     Names,
@@ -20,10 +19,9 @@ from natron.sdk import (
     state,
 )
 from natron.system.accounts.manager import account_name
-from natron.system.accounts.records import group_record
 
 
-@state("group.present")
+@state("group.present", exclusive=True)
 def present(
     ctx: ReadContext,
     name: str,
@@ -46,18 +44,23 @@ def present(
         raise ArgumentError("'members' cannot be combined with 'addusers' or 'delusers'")
     if both := set(addusers or ()) & set(delusers or ()):
         raise ArgumentError(f"Both 'addusers' and 'delusers' name {', '.join(sorted(both))}")
-    manager, have = accounts(ctx), group_record(account_name("group", name))
+    manager = accounts(ctx)
+    have = manager.group(account_name("group", name))
     before: list[str] = have.get("members", [])
     listed = [*before, *(addusers or ())] if members is None else members
     after = [user for user in dict.fromkeys(listed) if user not in (delusers or ())]
-    footprint = _footprint(name, [user for user in after if user not in before])
+    joining, leaving = [user for user in after if user not in before], [user for user in before if user not in after]
+    footprint = Footprint([Thing("user", user) for user in joining if manager.is_name_service], [Thing("group", name)])
     if not have:
 
         def add(ctx: Context) -> Report:
             manager.add_group(name, gid, system, not non_unique)
-            if after:
-                manager.set_members(name, after)
-            return Report(f"New group {name} created", group_record(name))
+            try:
+                if joining:
+                    manager.change_members(name, joining, ())
+            except CommandError as error:
+                return Report(f"New group {name} created, but: {error}", manager.group(name), False)
+            return Report(f"New group {name} created", manager.group(name))
 
         undo = Reversal(f"Remove the group {name}", "group.delete", [name])
         return Plan(Action(add, would=Report(f"Group {name} set to be added"), footprint=footprint, reversal=undo))
@@ -72,35 +75,31 @@ def present(
                 reversal=Reversal(f"Give {name} its old gid", "group.chgid", [name, have["gid"]]),
             )
         )
-    if set(after) != set(before):
+    if joining or leaving:
         changes.append(
             Action(
-                lambda ctx: manager.set_members(name, after),
+                lambda ctx: manager.change_members(name, joining, leaving),
                 would=Report(f"The members of group {name} are set to be changed", {"members": after}),
                 done=Report(f"Changed the members of group {name}", {"members": after}),
                 footprint=footprint,
-                reversal=Reversal(f"Give {name} its old members", "group.members", [name, before]),
+                reversal=Reversal(f"Give {name} its old members", "group.change_members", [name, leaving, joining]),
             )
         )
     return Plan(*changes, settled=f"Group {name} is present and up to date")
 
 
-@state("group.absent")
+@state("group.absent", exclusive=True)
 def absent(ctx: ReadContext, name: str) -> Plan:
     """Keep a group from existing."""
-    if not (have := group_record(name)):
+    if not (have := accounts(ctx).group(name)):
         return Plan(settled="Group not present")
-    undo = Reversal(f"Add the group {name} again", "group.add", [name, have["gid"]])
+    undo = Reversal(f"Add the group {name} again", "group.add", [name, have["gid"]], {"members": have["members"]})
     return Plan(
         Action(
             lambda ctx: accounts(ctx).delete_group(name),
             would=Report(f"Group {name} is set for removal"),
             done=Report(f"Removed group {name}", {name: ""}),
             footprint=Footprint(writes=[Thing("group", name)]),
-            reversal=None if have["members"] else undo,
+            reversal=undo,
         )
     )
-
-
-def _footprint(name: str, joining: Sequence[str]) -> Footprint:
-    return Footprint(needs=[Thing("user", user) for user in joining], writes=[Thing("group", name)])

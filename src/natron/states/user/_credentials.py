@@ -32,7 +32,7 @@ class Credentials(NamedTuple):
         """What differs, by its field in `shadow.info`, in a form that is safe to show."""
         if self.password is None and not self.empty and self.lock is None and not self.ageing:
             return {}
-        if not (have := manager.passwords().get(name)):
+        if not (have := manager.password(name)):
             raise Missing(f"User {name} has no entry in {manager.password_file}, so its password cannot be managed")
         drift: dict[str, Any] = {field: days for field, days in self.ageing.items() if have[field] != days}
         if self._needs_password(manager, have["passwd"]):
@@ -56,7 +56,7 @@ class Credentials(NamedTuple):
             hashed = hash_password(wanted) if wanted and self.is_plain else wanted
             manager.set_password(name, manager.with_lock(hashed, True) if self.lock else hashed)
         elif "password_lock" in drift:
-            manager.set_locked(name, manager.passwords()[name]["passwd"], bool(self.lock))
+            manager.set_locked(name, manager.password(name)["passwd"], bool(self.lock))
         if drift and self.ageing:  # All of it, since a new password also moves the date.
             manager.set_ageing(name, self.ageing)
         return drift

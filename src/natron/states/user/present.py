@@ -6,13 +6,15 @@ import os
 from typing import Any
 
 from natron.modules.shadow import Day
-from natron.modules.user import accounts
+from natron.modules.user import accounts, change_user
 from natron.sdk import (
+    Action,
     ArgumentError,
     Change,
     CommandError,
     Context,
     Footprint,
+    Irreversible,
     Names,
     Plan,
     ReadContext,
@@ -22,17 +24,17 @@ from natron.sdk import (
     state,
 )
 from natron.states.user._credentials import AGEING_ARGUMENTS, Credentials
-from natron.system.access import find_gid, group_name
-from natron.system.accounts import UserFields
+from natron.system.accounts import AccountManager, UserFields
+from natron.system.accounts.homes import check_move
 from natron.system.accounts.manager import account_name, check_hash
-from natron.system.accounts.records import GECOS, group_record, join_gecos, split_gecos, user_record
+from natron.system.accounts.records import GECOS, join_gecos, split_gecos
 from natron.system.files import Entry
 
 _NO_HOME = "/nonexistent"
 """By convention, the home of accounts that have none."""
 
 
-@state("user.present")
+@state("user.present", exclusive=True)
 def present(
     ctx: ReadContext,
     name: str,
@@ -88,8 +90,9 @@ def present(
             - shell: /bin/bash
             - groups: [www-data]
     """
-    manager, have = accounts(ctx), user_record(account_name("user", name))
-    password = None if password in (None, "", False) else str(password)
+    manager = accounts(ctx)
+    have = manager.user(account_name("user", name))
+    password = None if password is False or password in (None, "") else str(password)
     if password:
         ctx.secrets.add(password)
         if not hash_password:
@@ -106,21 +109,21 @@ def present(
     credentials = Credentials(password, hash_password, enforce_password, empty_password, password_lock, ageing)
     given = zip(GECOS, (fullname, roomnumber, workphone, homephone, other), strict=True)
     details = {key: value for key, value in given if value is not None}
-    if gid_from_name and not gid and group_record(name):
+    if gid_from_name and not gid and manager.group(name):
         gid = name
     if groups is not None or optional_groups:
-        optional = [group for group in optional_groups or () if group_record(group)]
+        optional = [group for group in optional_groups or () if manager.group(group) or _is_coming(ctx, group)]
         groups = sorted({*(groups or ()), *optional}) if groups is not None or optional else None
     fields = UserFields(uid, gid or None, groups, home or None, shell or None, loginclass=loginclass, unique=unique)
     if fields.home and not os.path.isabs(fields.home):
         raise ArgumentError(f"'home' must be an absolute path, not '{home}'")
     if not have:
         creation = {"system": system, "createhome": createhome, "usergroup": usergroup, "log_init": not nologinit}
-        return Plan(_AddUser(name, fields._replace(gecos=join_gecos(details) or None), credentials, creation))
+        return Plan(_AddUser(manager, name, fields._replace(gecos=join_gecos(details) or None), credentials, creation))
 
     if manager.login_class(name) in (None, loginclass):
         fields = fields._replace(loginclass=None)
-    fields = _differing(have, fields, details, remove_groups)
+    fields = _differing(manager, have, fields, details, remove_groups)
     for kind, wanted, allowed in (("uid", fields.uid, allow_uid_change), ("gid", fields.gid, allow_gid_change)):
         if wanted is not None and not allowed:
             raise CommandError(
@@ -131,17 +134,56 @@ def present(
     missing_home = (
         createhome and os.path.isabs(folder) and folder != _NO_HOME and not ctx.files.kind(folder, follow=False)
     )
-    change = _ChangeUser(have, fields, credentials, credentials.drift(manager, name), missing_home, persist_home)
-    return Plan(change) if change.expected else Plan(settled=f"User {name} is present and up to date")
+    if persist_home and fields.home:
+        check_move(have, fields.home)
+    drift = credentials.drift(manager, name)
+    account = _ChangeUser(manager, have, fields, missing_home, persist_home, drift)
+    changes: list[Change] = [account] if account.expected else []
+    if drift:
+        changes.append(_change_credentials(manager, name, credentials, drift, is_alone=not changes))
+    return Plan(*changes, settled=f"User {name} is present and up to date")
 
 
-def _differing(have: dict[str, Any], fields: UserFields, details: dict[str, str], remove_groups: bool) -> UserFields:
+def _is_coming(ctx: ReadContext, group: str) -> bool:
+    """Whether an earlier state of a dry run would make this group."""
+    results = ctx.state.results if ctx.state and ctx.files.rehearsing else {}
+    ending = f"_|-{group}_|-present"
+    return any(
+        tag.startswith("group_|-") and tag.endswith(ending) and each["result"] is None for tag, each in results.items()
+    )
+
+
+def _would_change(expected: dict[str, Any]) -> Report:
+    lines = "".join(f"{AGEING_ARGUMENTS.get(key, key)}: {value}\n" for key, value in expected.items())
+    return Report(f"The following user attributes are set to be changed:\n{lines}")
+
+
+def _change_credentials(
+    manager: AccountManager, name: str, credentials: Credentials, drift: dict[str, Any], is_alone: bool
+) -> Change:
+    """A change of its own, so that undo restores the account's other fields even if it cannot restore this."""
+    undo: Reversal | Irreversible = Irreversible("the old password hash is not kept")
+    if "passwd" not in drift:
+        old = {field: manager.password(name)[field] for field in drift if field in AGEING_ARGUMENTS}
+        old |= {"locked": not drift["password_lock"]} if "password_lock" in drift else {}
+        undo = Reversal(f"Restore the password settings of {name}", "shadow.modify", [name], old)
+    return Action(
+        lambda ctx: Report(f"Updated user {name}" * is_alone, credentials.apply(manager, name)),
+        would=_would_change(drift) if is_alone else Report(),
+        footprint=Footprint(writes=[Thing("user", name)]),
+        reversal=undo,
+    )
+
+
+def _differing(
+    manager: AccountManager, have: dict[str, Any], fields: UserFields, details: dict[str, str], remove_groups: bool
+) -> UserFields:
     """The fields that are not yet as wanted."""
-    gid = have["gid"] if fields.gid is None else find_gid(fields.gid)
-    old_primary = str(group_name(have["gid"]))
-    primary = str(fields.gid if gid is None else group_name(gid))
+    gid = have["gid"] if fields.gid is None else manager.find_gid(fields.gid)
+    old_primary = manager.group_name(have["gid"])
+    primary = str(fields.gid if gid is None else manager.group_name(gid))
     current = set(have["groups"])
-    if have["name"] not in group_record(old_primary).get("members", ()):
+    if have["name"] not in manager.group(old_primary).get("members", ()):
         current.discard(old_primary)
     groups = current if fields.groups is None else set(fields.groups) | (set() if remove_groups else current)
     # A comma in a field spills into the next ones, whose present values then mean nothing.
@@ -159,13 +201,18 @@ def _differing(have: dict[str, Any], fields: UserFields, details: dict[str, str]
     )
 
 
-def _needed_groups(fields: UserFields) -> list[Thing]:
+def _needed_groups(manager: AccountManager, fields: UserFields) -> list[Thing]:
+    if not manager.is_name_service:
+        return []
     primary = [] if fields.gid is None else [str(fields.gid)]
     return [Thing("group", group) for group in (*primary, *(fields.groups or ()))]
 
 
 class _AddUser(Change):
-    def __init__(self, name: str, fields: UserFields, credentials: Credentials, creation: dict[str, Any]) -> None:
+    def __init__(
+        self, manager: AccountManager, name: str, fields: UserFields, credentials: Credentials, creation: dict[str, Any]
+    ) -> None:
+        self._manager = manager
         self._name = name
         self._credentials = credentials
         self._creation = creation
@@ -176,10 +223,11 @@ class _AddUser(Change):
 
     def footprint(self) -> Footprint:
         own_group = [Thing("group", self._name)] if self._gets_own_group else []
-        return Footprint(_needed_groups(self._fields), [Thing("user", self._name), *own_group])
+        return Footprint(_needed_groups(self._manager, self._fields), [Thing("user", self._name), *own_group])
 
     def reversal(self) -> Reversal:
-        return Reversal(f"Remove the user {self._name}, keeping its home", "user.delete", [self._name])
+        how = {"keep_group": True} if self._manager.group(self._name) else {}
+        return Reversal(f"Remove the user {self._name}, keeping its home", "user.delete", [self._name], how)
 
     def preview(self, ctx: ReadContext) -> Report:
         home = self._fields.home or f"/home/{self._name}"
@@ -189,77 +237,95 @@ class _AddUser(Change):
         return Report(f"User {self._name} set to be added")
 
     def apply(self, ctx: Context) -> Report:
-        manager, name = accounts(ctx), self._name
+        manager, name = self._manager, self._name
         fields = self._fields
-        if fields.gid is not None and list(map(find_gid, fields.groups or ())) == [find_gid(fields.gid)]:
+        if fields.gid is not None and list(map(manager.find_gid, fields.groups or ())) == [
+            manager.find_gid(fields.gid)
+        ]:
             fields = fields._replace(groups=None)  # A primary group needs no entry in the group file.
-        manager.add_user(name, fields, **self._creation)
         try:
+            manager.add_user(name, fields, **self._creation)
+            if not manager.user(name):
+                raise CommandError(f"User {name} is not present after it was added")
             drift = self._credentials.apply(manager, name)
         except CommandError as error:
-            return Report(f"New user {name} created, but: {error}", user_record(name), False)
+            if not manager.user(name):  # useradd can fail at the home, when the account is made.
+                raise
+            return Report(f"New user {name} created, but: {error}", manager.user(name), False)
         names = AGEING_ARGUMENTS | {"passwd": "password"}
         shown = {names.get(field, field): value for field, value in drift.items()}
-        return Report(f"New user {name} created", user_record(name) | shown)
+        return Report(f"New user {name} created", manager.user(name) | shown)
 
 
 class _ChangeUser(Change):
+    """`drift` is what the next change does to the password, which a dry run lists with the rest."""
+
     def __init__(
         self,
+        manager: AccountManager,
         have: dict[str, Any],
         fields: UserFields,
-        credentials: Credentials,
-        drift: dict[str, Any],
         missing_home: bool,
         move_home: bool,
+        drift: dict[str, Any],
     ) -> None:
+        self._manager = manager
         self._have = have
         self._name: str = have["name"]
         self._fields = fields
-        self._credentials = credentials
-        self._missing_home = missing_home
-        self._move_home = move_home
+        self._move_home = move_home and bool(fields.home) and os.path.lexists(have["home"])
+        self._new_home: str | None = (fields.home or have["home"]) if missing_home and not self._move_home else None
+        self._drift = drift
         self._changed = {key: value for key, value in fields._asdict().items() if value is not None and key != "unique"}
-        self._reversible = not drift and not missing_home
-        self.expected = self._changed | drift
+        self.expected = dict(self._changed)
         if (gecos := self.expected.pop("gecos", None)) is not None:
             self.expected |= {key: value for key, value in split_gecos(gecos).items() if value != have[key]}
-        if missing_home:
-            self.expected["homeDoesNotExist"] = fields.home or have["home"]
+        if self._move_home:
+            self.expected["moved from"] = have["home"]
+        if self._new_home:
+            self.expected["homeDoesNotExist"] = self._new_home
 
     def footprint(self) -> Footprint:
-        return Footprint(_needed_groups(self._fields), [Thing("user", self._name)])
+        home = [Thing("dir", self._new_home)] if self._new_home else []
+        account = [Thing("user", self._name)] if self._changed else []
+        return Footprint(_needed_groups(self._manager, self._fields), [*account, *home])
 
     def reversal(self) -> Reversal | None:
-        have = self._have
-        groups = [group for group in have["groups"] if self._name in group_record(group).get("members", ())]
-        old = have | {"gecos": join_gecos(have), "groups": groups}
-        if not self._reversible or not self._changed.keys() <= old.keys():
-            return None  # An old password hash is not something to store.
+        have, manager = self._have, self._manager
+        groups = [group for group in have["groups"] if self._name in manager.group(group).get("members", ())]
+        old = have | {"gecos": join_gecos(have), "groups": groups, "loginclass": manager.login_class(self._name)}
         fields = {key: old[key] for key in self._changed} | {"persist": self._move_home}
-        return Reversal(f"Restore the account of {self._name}", "user.modify", [self._name], fields)
+        undo = Reversal(f"Restore the account of {self._name}", "user.modify", [self._name], fields)
+        return undo if self._changed else None
 
     def preview(self, ctx: ReadContext) -> Report:
-        lines = "".join(f"{AGEING_ARGUMENTS.get(key, key)}: {value}\n" for key, value in self.expected.items())
-        return Report(f"The following user attributes are set to be changed:\n{lines}")
+        if home := self._new_home or (self._move_home and self._fields.home):
+            for folder in ctx.files.missing_folders(home):
+                ctx.files.foresee(folder, Entry("dir", 0o755, self._have["uid"], self._have["gid"]))
+        return _would_change(self.expected | self._drift)
 
     def apply(self, ctx: Context) -> Report:
-        manager, name = accounts(ctx), self._name
-        changes: dict[str, Any] = {}
+        manager, name, failure = self._manager, self._name, None
         try:
             if self._changed:
-                manager.change_user(name, self._fields, self._move_home)
-            now = user_record(name)
-            changes = {key: value for key, value in now.items() if value != self._have[key]}
-            if self._fields.loginclass is not None:
-                changes["loginclass"] = self._fields.loginclass
-            if self._missing_home and not os.path.lexists(now["home"]):
-                os.makedirs(now["home"])
-                os.chown(now["home"], now["uid"], now["gid"])
-                changes["home"] = now["home"]
-            changes |= self._credentials.apply(manager, name)
+                change_user(ctx, name, self._fields, self._move_home)
         except (CommandError, OSError) as error:
-            return Report(str(error), changes, False)
-        if stuck := set(now["groups"]) - {*(self._fields.groups or now["groups"]), str(group_name(now["gid"]))}:
+            failure = str(error)
+        now = manager.user(name)
+        changes = {key: value for key, value in now.items() if value != self._have[key]}
+        if failure:
+            return Report(failure, changes, False)
+        if self._fields.loginclass is not None:
+            changes["loginclass"] = self._fields.loginclass
+        if self._new_home and not os.path.lexists(self._new_home):
+            try:
+                os.makedirs(self._new_home)
+                os.chown(self._new_home, now["uid"], now["gid"])
+            except OSError as error:
+                return Report(str(error), changes, False)
+            changes["home"] = now["home"]
+        if stuck := set(now["groups"]) - {*(self._fields.groups or now["groups"]), manager.group_name(now["gid"])}:
             return Report(f"{name} is still in groups that are not local: {', '.join(sorted(stuck))}", changes, False)
+        if not changes:
+            return Report(f"User {name} is as it was, although its change succeeded", result=False)
         return Report(f"Updated user {name}", changes)

@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from natron.errors import ArgumentError, CommandError
+from natron.system.access import find_gid, group_name
+from natron.system.accounts.records import group_record, user_record
 from natron.system.host import Host
 from natron.system.listing import Listing, file_stamps, plain_name
 
@@ -35,6 +37,8 @@ class AccountManager(ABC):
     lock_prefix: str
     """What goes before a hash to lock it."""
     ageing_fields: Sequence[str] = AGEING
+    is_name_service = True
+    """Whether its accounts are those that the system's name service knows."""
 
     def __init__(self, host: Host) -> None:
         self.host = host
@@ -73,6 +77,24 @@ class AccountManager(ABC):
     @abstractmethod
     def delete_group(self, name: str) -> None: ...
 
+    def change_members(self, name: str, joining: Sequence[str], leaving: Sequence[str]) -> None:
+        """Add and remove some members, and leave the others."""
+        members = dict.fromkeys([*self.group(name).get("members", ()), *joining])
+        self.set_members(name, [user for user in members if user not in leaving])
+
+    def user(self, name: str) -> dict[str, Any]:
+        """Empty if there is no such user."""
+        return user_record(name)
+
+    def group(self, name: str) -> dict[str, Any]:
+        return group_record(name)
+
+    def find_gid(self, group: int | str) -> int | None:
+        return find_gid(group)
+
+    def group_name(self, gid: int) -> str:
+        return str(group_name(gid))
+
     def login_class(self, name: str) -> str | None:
         """None where the system has no login classes."""
         return None
@@ -80,6 +102,10 @@ class AccountManager(ABC):
     def passwords(self) -> dict[str, dict[str, Any]]:
         """Each local user's `name`, `passwd` and `AGEING` fields."""
         return self._passwords.get()
+
+    def password(self, name: str) -> dict[str, Any]:
+        """Empty if the user has no entry."""
+        return self.passwords().get(name, {})
 
     def set_password(self, name: str, hashed: str) -> None:
         self._set_password(account_name("user", name), check_hash(hashed))
@@ -97,7 +123,7 @@ class AccountManager(ABC):
         """Lock or unlock the user's present hash. The password is no younger for it."""
         if self.is_locked(hashed) == locked:
             return
-        changed_on = self.passwords()[name]["lstchg"]
+        changed_on = self.password(name)["lstchg"]
         self.set_password(name, self.with_lock(hashed, locked))
         if "lstchg" in self.ageing_fields:
             self.set_ageing(name, {"lstchg": changed_on})

@@ -63,5 +63,13 @@ class ShadowUtils(AccountManager):
     def set_members(self, name: str, members: Sequence[str]) -> None:
         self._run(f"set the members of {name}", ["gpasswd", "-M", ",".join(members), "--", name])
 
+    def change_members(self, name: str, joining: Sequence[str], leaving: Sequence[str]) -> None:
+        # One at a time, under gpasswd's own lock. A whole list is refused if it holds a user who is gone.
+        members = self.group(name).get("members", ())
+        for user in (each for each in joining if each not in members):
+            self._run(f"add {user} to {name}", ["gpasswd", "-a", account_name("user", user), "--", name])
+        for user in (each for each in leaving if each in members):
+            self._run(f"take {user} out of {name}", ["gpasswd", "-d", user, "--", name])
+
     def delete_group(self, name: str) -> None:
         self._run(f"remove the group {name}", ["groupdel", "--", name])
