@@ -1,17 +1,15 @@
 """pip, virtualenv, gem and npm, on packages that the tests build. Nothing is downloaded."""
 
 import base64
-import io
 import json
 import shutil
 import subprocess
 import sys
-import tarfile
-import zipfile
 from functools import partial
 
 import pytest
 
+from tests.support.languages import tarball, wheel
 from tests.support.sources import Repo
 from tests.support.web import running_web
 
@@ -36,19 +34,6 @@ os.fork() or server.serve_forever()
 """
 
 
-def wheel(name, version):
-    info, data = f"{name}-{version}.dist-info", io.BytesIO()
-    files = {
-        f"{name}.py": f"print('{version}')",
-        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n",
-        f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-    }
-    with zipfile.ZipFile(data, "w") as archive:
-        for path, text in (files | {f"{info}/RECORD": "".join(f"{path},,\n" for path in files)}).items():
-            archive.writestr(path, text)
-    return f"{name}-{version}-py3-none-any.whl", data.getvalue()
-
-
 def test_a_virtualenv_and_its_packages(root):
     for file, data in (wheel("my_app", "1.0"), wheel("my_app", "2.0"), wheel("helper", "1.0")):
         root.write(f"/srv/wheels/{file}", data)
@@ -68,8 +53,30 @@ def test_a_virtualenv_and_its_packages(root):
         absent=("pip.removed", "my.app", {"bin_env": venv, "user": "ann"}),
     )
     assert installed["changes"] == {"my_app==1.0": "Installed"}
+    for version in ("1.0", "2.0"):
+        at_url = f"my_app @ file:///srv/wheels/my_app-{version}-py3-none-any.whl"
+        assert root.state("pip.installed", at_url, bin_env=venv, **offline)["changes"] == {
+            f"my_app=={version}": "Installed"
+        }
+    assert root.state("pip.installed", at_url, bin_env=venv, test=True, **offline)["result"] is True
+    assert root.state("pip.installed", "my_app", bin_env=venv, upgrade=True, test=True, **offline)["result"] is True
+    root.write("/srv/limited.txt", "-c limits.txt\nmy_app\n")
+    root.write("/srv/limits.txt", "helper<2\n")
+    removed = root.state("pip.removed", "listed", requirements="/srv/limited.txt", bin_env=venv)
+    assert removed["changes"] == {"my_app": "Removed"}
     failed = root.state("pip.installed", "nothing", bin_env=venv, **offline)
     assert (failed["result"], failed["changes"]) == (False, {}) and "No matching distribution" in failed["comment"]
+
+
+def test_clear_removes_only_an_environment(root):
+    root.write("/srv/maker", '#!/bin/sh\nexec python3 -m venv --without-pip "$@"\n', 0o755)
+    root.sh("mkdir -p /srv/project/lib; touch /srv/project/notes /srv/project/lib/code")
+    remake = partial(root.state, "virtualenv.managed", "/srv/project", clear=True)
+    assert remake(venv_bin="/srv/maker")["result"] and root.succeeds("test -e /srv/project/lib/code")
+    assert remake(venv_bin="/srv/nothing")["result"] is False and root.succeeds("test -e /srv/project/bin/python")
+    assert "/srv/project/lib" in remake(venv_bin="/srv/maker", test=True)["changes"]["removed"]
+    assert remake(venv_bin="/srv/maker")["result"]
+    assert root.sh("find /srv/project -name notes -o -name code") == "/srv/project/notes"
 
 
 def test_an_index_password_is_sent_but_is_on_no_command_line(sandbox, tmp_path, monkeypatch):
@@ -134,14 +141,6 @@ def test_a_password_in_a_gem_source_is_sent_but_is_on_no_command_line(root):
     assert "install private" in root.read("/srv/gem-calls") and "hunter22" not in root.read("/srv/gem-calls")
 
 
-def tarball(about):
-    data = io.BytesIO()
-    with tarfile.open(fileobj=data, mode="w:gz") as archive:
-        (member := tarfile.TarInfo("package/package.json")).size = len(text := json.dumps(about).encode())
-        archive.addfile(member, io.BytesIO(text))
-    return data.getvalue()
-
-
 def test_a_password_in_an_npm_url_is_sent_but_is_on_no_command_line(sandbox, tmp_path, monkeypatch):
     (repo := Repo(tmp_path / "repo")).commit({"package.json": '{"name": "cloned", "version": "1.0.0"}'})
     repo.git("update-server-info")
@@ -187,6 +186,7 @@ def test_npm_against_a_registry_on_loopback(sandbox, tmp_path, monkeypatch):
         assert installed("demo@^1")["changes"] == {"old": [], "new": ["demo@^1"]}
         assert installed("demo@^1", test=True)["result"] is True
         assert installed("demo@2.0.0")["changes"]
+        assert installed("demo@latest", test=True)["result"] is True
         script = "console.log(require('demo/package.json').version)"
         assert subprocess.check_output(["node", "-e", script], cwd=sandbox.work, text=True) == "2.0.0\n"
         assert "404" in installed("nothing")["comment"]

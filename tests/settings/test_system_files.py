@@ -147,9 +147,10 @@ def test_alternatives(root):
 
 
 def test_registering_a_packages_alternative_again_keeps_the_links_that_follow_it(root):
-    with root.unaltered():
-        result = root.state("alternatives.install", "awk", link="/usr/bin/awk", path="/usr/bin/mawk", priority=99)
-    assert result["result"] and "other links follow" in result["warnings"][0]
+    before = root.sh("update-alternatives --query awk")
+    assert root.state("alternatives.install", "awk", link="/usr/bin/awk", path="/usr/bin/mawk", priority=99)["changes"]
+    assert root.sh("update-alternatives --query awk") == before.replace("Priority: 5", "Priority: 99")
+    assert "is not a link" in fails(root, "alternatives.install", "ls", link="/bin/ls", path="/bin/true", priority=1)
 
 
 def test_sysctl_on_the_roots_own_network(root):
@@ -277,5 +278,9 @@ def test_kernel_modules_against_stand_ins(root):
         drift="rmmod nf_nat",
         absent=("kmod.absent", "nf_nat", {"persist": True}),
         exists="lsmod | grep nf_nat || grep -rx nf-nat /etc/modules*",
+    )
+    root.write("/etc/modules-load.d/vendor.conf", "nf_log\n")
+    root.check_converges(
+        ("kmod.absent", "nf_log", {"persist": True}), holds="grep -rx nf_log /etc/modules*", after=False
     )
     assert "Module absent not found" in fails(root, "kmod.present", "absent", persist=True)

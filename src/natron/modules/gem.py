@@ -149,7 +149,7 @@ def sources_list(
     return [line for line in Gem(ctx, ruby, runas, gem_bin).run("sources").splitlines() if "://" in line]
 
 
-@function("gem.sources_add")
+@function("gem.sources_add", exclusive=True)
 def sources_add(
     ctx: Context, source_uri: str, ruby: str | None = None, runas: str | None = None, gem_bin: str | None = None
 ) -> str:
@@ -157,7 +157,7 @@ def sources_add(
     return Gem(ctx, ruby, runas, gem_bin).run("sources", f"--add={source_uri}")
 
 
-@function("gem.sources_remove")
+@function("gem.sources_remove", exclusive=True)
 def sources_remove(
     ctx: Context, source_uri: str, ruby: str | None = None, runas: str | None = None, gem_bin: str | None = None
 ) -> str:

@@ -6,8 +6,10 @@ import os
 import re
 
 from natron.sdk import ArgumentError, Context, ReadContext, Report, function
-from natron.sdk.edits import Access, Rewrite, TextFile
+from natron.sdk.edits import Access, FileChange, Rewrite, TextFile
+from natron.system.filesteps import Write
 
+_LOAD_FOLDER = "/etc/modules-load.d"
 _LINUX_ENTRY = re.compile(r"\s*([\w-]+)(?:\s.*)?")
 _FREEBSD_ENTRY = re.compile(r'\s*([\w-]+)_load="?(?i:yes)"?(?:\s.*)?')
 
@@ -23,37 +25,48 @@ def _is_freebsd(ctx: ReadContext) -> bool:
 
 
 class BootList:
-    """The file that lists the modules to load at boot. It has Salt's name, so that Salt's entries are adopted."""
+    """The files that list the modules to load at boot. New ones go to Salt's file, so that its entries are adopted."""
 
     def __init__(self, ctx: ReadContext) -> None:
         self._ctx = ctx
         if _is_freebsd(ctx):
             self._path, self._entry, self._form = "/boot/loader.conf", _FREEBSD_ENTRY, '{}_load="YES"'
+            others = ["/boot/loader.conf.local"]
         else:
-            self._path = "/etc/modules-load.d/salt_managed.conf" if "systemd" in ctx.grains else "/etc/modules"
+            self._path = f"{_LOAD_FOLDER}/salt_managed.conf" if "systemd" in ctx.grains else "/etc/modules"
             self._entry, self._form = _LINUX_ENTRY, "{}"
-        self._file = TextFile(ctx.files.read_bytes(self._path))
-        self.names = set(filter(None, map(self._name_in, self._file.lines)))
+            others = [path for path, _ in ctx.files.walk(_LOAD_FOLDER, max_depth=0) if path.endswith(".conf")]
+        paths = map(ctx.files.resolve, (self._path, *others))
+        self._files = {path: TextFile(ctx.files.read_bytes(path)) for path in paths}
+        self.names = {name for file in self._files.values() for line in file.lines if (name := self._name_in(line))}
 
     def _name_in(self, line: str) -> str | None:
         return match[1].replace("-", "_") if (match := self._entry.fullmatch(line)) else None
 
-    def adding(self, mods: list[str], would: Report, done: Report) -> Rewrite:
-        return self._rewrite([*self._file.lines, *map(self._form.format, mods)], would, done)
-
-    def removing(self, mods: list[str], comment: bool, would: Report, done: Report) -> Rewrite:
-        lines: list[str] = []
-        unwanted = {*map(canonical, mods)}
-        for line in self._file.lines:
-            if self._name_in(line) not in unwanted:
-                lines.append(line)
-            elif comment:
-                lines.append(line.changed(f"#{line}"))
-        return self._rewrite(lines, would, done)
-
-    def _rewrite(self, lines: list[str], would: Report, done: Report) -> Rewrite:
-        data = self._file.render(lines)
+    def adding(self, mods: list[str], would: Report, done: Report) -> FileChange:
+        file = self._files[self._ctx.files.resolve(self._path)]
+        data = file.render([*file.lines, *map(self._form.format, mods)])
         return Rewrite(self._ctx, self._path, data, would=would, done=done, parents=Access(mode=0o755))
+
+    def removing(self, mods: list[str], comment: bool, would: Report, done: Report) -> FileChange:
+        unwanted, steps = {*map(canonical, mods)}, []
+        for path, file in self._files.items():
+            lines = [
+                line.changed(f"#{line}") if self._name_in(line) in unwanted else line
+                for line in file.lines
+                if comment or self._name_in(line) not in unwanted
+            ]
+            if lines != file.lines:
+                steps.append(Write(path, file.render(lines)))
+        return FileChange(self._ctx, steps, would=would, done=done)
+
+
+def is_present(ctx: ReadContext, mod: str, have: set[str]) -> bool:
+    """Whether a module is among these, also under the name for which its own is an alias."""
+    if canonical(mod) in have or _is_freebsd(ctx) or not ctx.host.shell.which("modprobe"):
+        return canonical(mod) in have
+    names = ctx.query(["modprobe", "--resolve-alias", mod]).stdout.split()
+    return bool(names) and have.issuperset(name.replace("-", "_") for name in names)
 
 
 def built_in(ctx: ReadContext) -> set[str]:
@@ -103,7 +116,7 @@ def check_available(ctx: Context, mod: str) -> bool:
     return canonical(mod) in available(ctx)
 
 
-@function("kmod.load")
+@function("kmod.load", exclusive=True)
 def load(ctx: Context, mod: str, persist: bool = False) -> list[str]:
     """Load a module, and with `persist` at boot too. Gives all that were loaded for it."""
     name, before = canonical(mod), mod_list(ctx)
@@ -113,7 +126,7 @@ def load(ctx: Context, mod: str, persist: bool = False) -> list[str]:
     return [each for each in mod_list(ctx) if each not in before]
 
 
-@function("kmod.remove")
+@function("kmod.remove", exclusive=True)
 def remove(ctx: Context, mod: str, persist: bool = False, comment: bool = True) -> list[str]:
     """Unload a module, and with `persist` comment out or delete its line for boot. Gives all that were unloaded."""
     if (name := canonical(mod)) in (before := mod_list(ctx)):

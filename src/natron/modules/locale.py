@@ -61,7 +61,7 @@ def get_locale(ctx: ReadContext) -> str:
     return read_assignments(ctx.files.read_bytes(_settings_file(ctx))).get("LANG", "")
 
 
-@function("locale.set_locale")
+@function("locale.set_locale", exclusive=True)
 def set_locale(ctx: Context, locale: str) -> bool:
     """Set the default locale, for later logins and services."""
     default_change(ctx, locale).apply(ctx)
@@ -80,7 +80,7 @@ def definition(ctx: ReadContext, locale: str) -> str:
     return f"{name} {re.sub('(?i)^utf-?8$', 'UTF-8', parts['charmap'] or parts['codeset'] or 'UTF-8')}"
 
 
-@function("locale.gen_locale")
+@function("locale.gen_locale", exclusive=True)
 def gen_locale(ctx: Context, locale: str) -> bool:
     """Generate a locale, and list it in /etc/locale.gen, if there is one, so that upgrades keep it."""
     name, charmap = (entry := definition(ctx, locale)).split()

@@ -73,6 +73,10 @@ class Npm:
             done.check("list npm packages")
         return {name: about for name, about in tree.get("dependencies", {}).items() if "version" in about}
 
+    def tagged(self, spec: str) -> str:
+        """The version that the registry gives a tag, as in `typescript@latest`; empty if it does not say."""
+        return self.run("view", spec, "version").stdout.strip()
+
     def versions(self) -> dict[str, str]:
         return {name: about["version"] for name, about in self.listing().items()}
 

@@ -86,7 +86,7 @@ def zone_compare(ctx: Context, timezone: str) -> bool:
     return not zone_steps(ctx, timezone)
 
 
-@function("timezone.set_zone")
+@function("timezone.set_zone", exclusive=True)
 def set_zone(ctx: Context, timezone: str) -> bool:
     """Set the zone. Running services may keep the old one until they restart."""
     FileChange(ctx, zone_steps(ctx, timezone), would=Report(), done=Report()).apply(ctx)
@@ -100,7 +100,7 @@ def get_hwclock(ctx: ReadContext) -> str:
     return "localtime" if is_local else "UTC"
 
 
-@function("timezone.set_hwclock")
+@function("timezone.set_hwclock", exclusive=True)
 def set_hwclock(ctx: Context, clock: Literal["UTC", "localtime"]) -> bool:
     """Say what the hardware clock keeps."""
     if (change := clock_change(ctx, clock == "UTC", Report(), Report())).steps:

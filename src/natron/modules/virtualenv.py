@@ -15,6 +15,17 @@ def interpreter(venv: str) -> str:
     return os.path.join(venv, "bin", "python")
 
 
+def own_parts(venv: str) -> list[str]:
+    """What `clear` removes. The tools' own `--clear` empties the whole folder, even one that is no environment."""
+    if not any(os.path.isfile(os.path.join(venv, mark)) for mark in ("pyvenv.cfg", "bin/activate_this.py")):
+        return []
+    return [
+        path
+        for part in ("bin", "include", "lib", "lib64", "pyvenv.cfg")
+        if os.path.lexists(path := os.path.join(venv, part))
+    ]
+
+
 @function("virtualenv.create")
 def create(
     ctx: Context,
@@ -32,6 +43,8 @@ def create(
 ) -> dict[str, Any]:
     """Make an environment with `venv_bin`, or else `virtualenv`, or else Python's own `venv`.
 
+    `clear` first removes the programs and packages of an environment that is there. Other files in its folder stay.
+
     Example: natron call virtualenv.create /srv/app/venv python=python3.11
     """
     known_only(ctx, unused, _UNUSED)
@@ -41,8 +54,12 @@ def create(
     else:
         argv = [program, *([f"--python={python}"] if python else [])]
         argv += [f"--extra-search-dir={folder}" for folder in extra_search_dir or ()]
-    argv += ["--system-site-packages"] * system_site_packages + ["--clear"] * clear
+    argv += ["--system-site-packages"] * system_site_packages
     argv += [f"--prompt={prompt}"] if prompt else []
+    if clear and (parts := own_parts(path)):
+        if not ctx.host.shell.which(argv[0]):
+            raise Missing(f"Cannot remake {path}: {argv[0]} is not installed")
+        ctx.run(["rm", "-rf", "--", *parts], user=user, cwd="/").check(f"clear the virtualenv {path}")
     had_interpreter = os.path.lexists(interpreter(path))
     done = ctx.run([*argv, path], user=user, cwd="/")
     if not done.ok and not had_interpreter and os.path.lexists(interpreter(path)):

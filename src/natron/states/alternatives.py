@@ -7,7 +7,7 @@ from natron.modules.alternatives import priorities, read_group, show_current
 from natron.sdk import AbsPath, Action, Context, Footprint, Missing, Plan, ReadContext, Report, Reversal, state
 
 
-@state("alternatives.install")
+@state("alternatives.install", exclusive=True)
 def install(ctx: ReadContext, name: str, link: AbsPath, path: AbsPath, priority: int) -> Plan:
     """Keep `path` registered, at this priority, as an alternative behind `link`.
 
@@ -22,13 +22,10 @@ def install(ctx: ReadContext, name: str, link: AbsPath, path: AbsPath, priority:
     if group and old is not None:
         if (group.link, old) == (link, priority):
             return Plan(settled=f"Alternative {path} for {name} is already registered")
-        if group.followers:  # Registering it again would drop the links that follow it, such as its manual page.
-            if ctx.state:
-                ctx.state.warn(f"It keeps the link {group.link} and priority {old}, because other links follow it.")
-            return Plan(settled=f"Alternative {path} for {name} is already registered")
         undo = Reversal(f"Restore the alternative {name}", "alternatives.install", [name, group.link, path, old])
     else:
         undo = Reversal(f"Remove {path} from the alternatives for {name}", "alternatives.remove", [name, path])
+    alternatives.check_link(ctx, link)
     subject, changes = f"for {name} to {path} with priority {priority}", {"name": name, "link": link, "path": path}
     return Plan(
         Action(
@@ -43,11 +40,16 @@ def install(ctx: ReadContext, name: str, link: AbsPath, path: AbsPath, priority:
     )
 
 
-@state("alternatives.remove")
+@state("alternatives.remove", exclusive=True)
 def remove(ctx: ReadContext, name: str, path: AbsPath) -> Plan:
     """Keep `path` out of the alternatives for `name`."""
-    if path not in priorities(ctx, name):
+    group, priority = read_group(ctx, name), priorities(ctx, name).get(path)
+    if not group or priority is None:
         return Plan(settled=f"Alternative {path} for {name} is already absent")
+    how = {"followers": group.followers(path), "chosen": not group.automatic and show_current(ctx, name) == path}
+    undo = Reversal(
+        f"Register {path} for {name} again", "alternatives.install", [name, group.link, path, priority], how
+    )
 
     def take_out(ctx: Context) -> Report:
         alternatives.remove(ctx, name, path)
@@ -55,10 +57,12 @@ def remove(ctx: ReadContext, name: str, path: AbsPath) -> Plan:
             return Report(f"Alternative for {name} removed. Falling back to path {current}", {"path": current})
         return Report(f"Alternative for {name} removed", {"path": None})
 
-    return Plan(Action(take_out, would=Report(f"Alternative for {name} will be removed")))
+    return Plan(
+        Action(take_out, would=Report(f"Alternative for {name} will be removed"), footprint=Footprint(), reversal=undo)
+    )
 
 
-@state("alternatives.auto")
+@state("alternatives.auto", exclusive=True)
 def auto(ctx: ReadContext, name: str) -> Plan:
     """Keep the highest priority choosing."""
     if (group := read_group(ctx, name)) is None:
@@ -75,7 +79,7 @@ def auto(ctx: ReadContext, name: str) -> Plan:
     )
 
 
-@state("alternatives.set")
+@state("alternatives.set", exclusive=True)
 def choose(ctx: ReadContext, name: str, path: AbsPath) -> Plan:
     """Keep `path` chosen. It must be registered."""
     if show_current(ctx, name) == path:

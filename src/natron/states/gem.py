@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from natron.modules import gem
-from natron.sdk import CommandError, Plan, ReadContext, state
+from natron.modules._url_logins import URL_LOGIN
+from natron.sdk import CommandError, Irreversible, Plan, ReadContext, Reversal, state
 from natron.states._onestep import one_step
 
 
@@ -29,6 +30,7 @@ def installed(
         f"The gem {name} would have been installed",
         "Gem was successfully installed",
         {name: "Installed"},
+        Irreversible("the gem and those that it brought stay, as others may have come to need them"),
     )
 
 
@@ -46,25 +48,34 @@ def removed(
         f"The gem {name} would have been removed",
         "Gem was successfully removed.",
         {name: "Removed"},
+        Irreversible("gem keeps no copy of what it removes"),
     )
 
 
-@state("gem.sources_add")
+@state("gem.sources_add", exclusive=True)
 def sources_add(ctx: ReadContext, name: str, ruby: str | None = None, user: str | None = None) -> Plan:
     """Keep a server among those that gems come from."""
     if _listed(ctx, name, ruby, user):
         return Plan(settled="Gem source is already added.")
     would, done = f"The gem source {name} would have been added.", "Gem source was successfully added."
-    return one_step(lambda ctx: gem.sources_add(ctx, name, ruby, user), would, done, {name: "Installed"})
+    undo = _way_back("remove", name, ruby, user)
+    return one_step(lambda ctx: gem.sources_add(ctx, name, ruby, user), would, done, {name: "Installed"}, undo)
 
 
-@state("gem.sources_remove")
+@state("gem.sources_remove", exclusive=True)
 def sources_remove(ctx: ReadContext, name: str, ruby: str | None = None, user: str | None = None) -> Plan:
     """Keep a server out of those that gems come from."""
     if not (source := _listed(ctx, name, ruby, user)):
         return Plan(settled="Gem source is already removed.")
     would, done = f"The gem source {name} would have been removed.", "Gem source was successfully removed."
-    return one_step(lambda ctx: gem.sources_remove(ctx, source, ruby, user), would, done, {name: "Removed"})
+    undo = _way_back("add", source, ruby, user)
+    return one_step(lambda ctx: gem.sources_remove(ctx, source, ruby, user), would, done, {name: "Removed"}, undo)
+
+
+def _way_back(verb: str, url: str, ruby: str | None, user: str | None) -> Reversal | Irreversible:
+    if URL_LOGIN.search(url):
+        return Irreversible("the source's password is not kept")
+    return Reversal(f"{verb.title()} the gem source {url}", f"gem.sources_{verb}", [url, ruby, user])
 
 
 def _listed(ctx: ReadContext, url: str, ruby: str | None, user: str | None) -> str | None:

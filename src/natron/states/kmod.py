@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from natron.modules.kmod import BootList, built_in, canonical, load, mod_list, remove
+from natron.modules.kmod import BootList, built_in, canonical, is_present, load, mod_list, remove
 from natron.sdk import Action, Change, Context, Footprint, Names, Plan, ReadContext, Report, Reversal, state
 
 
@@ -10,7 +10,7 @@ from natron.sdk import Action, Change, Context, Footprint, Names, Plan, ReadCont
 def present(ctx: ReadContext, name: str, persist: bool = False, mods: Names | None = None) -> Plan:
     """Keep the module `name`, or else `mods`, loaded, and with `persist` loaded at boot. A built-in one counts."""
     wanted, have = mods or [name], {*mod_list(ctx), *built_in(ctx)}
-    changes = [_loading(mod) for mod in wanted if canonical(mod) not in have]
+    changes = [_loading(mod) for mod in wanted if not is_present(ctx, mod, have)]
     boot = BootList(ctx)
     if persist and (new := [mod for mod in wanted if canonical(mod) not in boot.names]):
         subject = f"Kernel module {', '.join(new)}"

@@ -7,8 +7,10 @@ from typing import Any
 
 from natron.modules._url_logins import hide_logins
 from natron.modules.npm import Npm, split_spec
-from natron.sdk import AbsPath, Action, Context, Names, Plan, ReadContext, Report, state
+from natron.sdk import AbsPath, Action, Context, Irreversible, Names, Plan, ReadContext, Report, state
 from natron.states._onestep import one_step
+
+_NOT_KEPT = Irreversible("npm keeps no copy of the packages that it replaces or removes")
 
 
 @state("npm.installed")
@@ -30,7 +32,8 @@ def installed(
     """
     npm, specs = Npm(ctx, dir_, user, env, registry), [name] if pkgs is None else pkgs
     hide_logins(ctx, *specs)
-    before = npm.versions()
+    listed = npm.listing()
+    before = {package: about["version"] for package, about in listed.items()}
     settled = f"Package(s) '{', '.join(specs)}' satisfied"
     if not (pending := [spec for spec in specs if force_reinstall or not _is_met(npm, spec, before)]):
         return Plan(settled=settled)
@@ -38,19 +41,27 @@ def installed(
 
     def install(ctx: Context) -> Report:
         npm.run("install", *pending).check(f"install {subject}")
-        if not force_reinstall and npm.versions() == before:
+        if not force_reinstall and npm.listing() == listed:
             return Report(settled)
         return Report(f"Package(s) '{subject}' successfully installed", changes)
 
-    return Plan(Action(install, would=Report(f"NPM package(s) '{subject}' are set to be installed", changes)))
+    return Plan(
+        Action(
+            install, would=Report(f"NPM package(s) '{subject}' are set to be installed", changes), reversal=_NOT_KEPT
+        )
+    )
 
 
 def _is_met(npm: Npm, spec: str, have: dict[str, str]) -> bool:
-    """False also where only the registry can tell, as for the tag `latest`."""
+    """False also for a path or URL, where only an install can tell."""
     name, version = split_spec(spec)
-    if name not in have:
+    if name is None or name not in have:
         return False
-    return version in ("", have[name]) or (bool(re.match(r"[\d^~<>=*]|v\d", version)) and name in npm.listing(spec))
+    if version in ("", have[name]):
+        return True
+    if re.match(r"[\d^~<>=*]|v\d", version):
+        return name in npm.listing(spec)
+    return bool(re.fullmatch(r"[\w.-]+", version)) and npm.tagged(spec) == have[name]
 
 
 @state("npm.removed")
@@ -65,6 +76,7 @@ def removed(ctx: ReadContext, name: str, dir_: AbsPath | None = None, user: str 
         f"Package '{name}' is set to be removed",
         f"Package '{name}' was successfully removed",
         {name: "Removed"},
+        _NOT_KEPT,
     )
 
 
@@ -87,4 +99,4 @@ def bootstrap(
             return Report("Directory is already bootstrapped")
         return Report("Directory was successfully bootstrapped", {name: "Bootstrapped"})
 
-    return Plan(Action(install, would=Report(f"{name} is set to be bootstrapped")))
+    return Plan(Action(install, would=Report(f"{name} is set to be bootstrapped"), reversal=_NOT_KEPT))

@@ -9,9 +9,10 @@ from packaging.utils import canonicalize_name
 from natron.modules.pip._requirements import Specs, is_met, parse
 from natron.modules.pip._tool import Installed, Pip
 from natron.modules.pip.installing import Request, upgrade
-from natron.sdk import Action, CommandError, Context, Names, Plan, ReadContext, Report, state
+from natron.sdk import Action, CommandError, Context, Irreversible, Names, Plan, ReadContext, Report, state
 
 _SETTLED = "All specified packages are already installed"
+NOT_KEPT = Irreversible("pip keeps no copy of the packages that it replaces or removes")
 
 
 @state("pip.installed")
@@ -63,15 +64,33 @@ def installed(
         return Report("All packages were successfully installed" if changes else _SETTLED, changes)
 
     would = "\n".join(f"Python package {spec} is set to be installed" for spec in pending)
-    return Plan(Action(install, would=Report(would)))
+    return Plan(Action(install, would=Report(would), reversal=NOT_KEPT))
 
 
 def unmet(request: Request, have: dict[str, Installed]) -> list[str]:
-    """What pip has to be run for."""
-    always = any(map(request.has, ("upgrade", "force_reinstall", "ignore_installed")))
-    return [
-        spec for spec in [*request.specs, *request.files.specs] if always or not is_met(spec, have)
-    ] + request.editable
+    """What pip has to be run for. Where only pip can tell, a dry run asks it, and a real run just runs it."""
+    forced = request.has("force_reinstall") or request.has("ignore_installed")
+    pending = [
+        spec
+        for spec in [*request.specs, *request.files.specs]
+        if forced or request.has("upgrade") or not is_met(spec, have)
+    ]
+    limited = ((spec, parse(spec)) for spec in request.files.constraints)
+    pending += [
+        spec for spec, each in limited if each and canonicalize_name(each.name) in have and not is_met(spec, have)
+    ]
+    doubtful = pending and not forced and not request.editable and all(_may_be_met(spec, have) for spec in pending)
+    if doubtful and request.pip.ctx.files.rehearsing and request.has_nothing_to_install():
+        return []
+    return pending + request.editable
+
+
+def _may_be_met(spec: str, have: dict[str, Installed]) -> bool:
+    """False for a local folder too, in which pip's dry run would leave files."""
+    if (wanted := parse(spec)) is None:
+        return spec.endswith(".whl") or spec.startswith(("http:", "https:", "git+"))
+    is_folder = " file:" in spec.replace("@", " ") and not spec.endswith(".whl")
+    return not is_folder and (bool(wanted.marker) or canonicalize_name(wanted.name) in have)
 
 
 @state("pip.removed")
@@ -101,7 +120,7 @@ def removed(
             return Report(f"pip left a package in place: {done.stdout}{done.stderr}".strip(), changes, result=False)
         return Report("Package was successfully removed.", changes)
 
-    return Plan(Action(uninstall, would=Report(f"Package {', '.join(found)} is set to be removed")))
+    return Plan(Action(uninstall, would=Report(f"Package {', '.join(found)} is set to be removed"), reversal=NOT_KEPT))
 
 
 @state("pip.uptodate")
@@ -120,5 +139,6 @@ def uptodate(
         Action(
             lambda ctx: Report("Upgrade successful.", upgrade(ctx, bin_env, user, cwd)["changes"]),
             would=Report(f"These packages would be upgraded: {', '.join(outdated)}"),
+            reversal=NOT_KEPT,
         )
     )

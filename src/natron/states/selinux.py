@@ -7,7 +7,19 @@ from typing import Any
 from natron.modules.selinux import labels, policy
 from natron.modules.selinux.labels import FileType
 from natron.modules.selinux.policy import EnforcingMode, Switch
-from natron.sdk import AbsPath, Action, ArgumentError, Change, Missing, Plan, ReadContext, Report, state
+from natron.sdk import (
+    AbsPath,
+    Action,
+    ArgumentError,
+    Change,
+    Irreversible,
+    Missing,
+    Plan,
+    ReadContext,
+    Report,
+    Reversal,
+    state,
+)
 from natron.sdk.edits import Rewrite
 from natron.states._onestep import one_step
 
@@ -22,7 +34,8 @@ def mode(ctx: ReadContext, name: EnforcingMode) -> Plan:
             Report(f"SELinux {verb} set to {reachable} mode", {"old": now, "new": name})
             for verb in ("would be", "has been")
         )
-        changes.append(Action(lambda ctx: policy.switch_mode(ctx, name), would=would, done=done))
+        undo = Reversal(f"Set SELinux to {now}", "selinux.setenforce", [now], {"persist": False})
+        changes.append(Action(lambda ctx: policy.switch_mode(ctx, name), would=would, done=done, reversal=undo))
     if at_boot != name:
         would, done = (
             Report(f"SELinux {verb} boot in {name} mode", {"old": at_boot, "new": name}) for verb in ("would", "will")
@@ -42,7 +55,10 @@ def boolean(ctx: ReadContext, name: str, value: Switch, *, persist: bool = False
     if not (changes := {key: {"old": have[key], "new": value} for key in keys if have[key] != value}):
         return Plan(settled="Boolean is in the correct state")
     would, done = f"Boolean {name} is set to be changed to {value}", f"Boolean {name} has been set to {value}"
-    return one_step(lambda ctx: policy.setsebool(ctx, name, value, persist), would, done, changes)
+    undo: Reversal | Irreversible = Reversal(f"Restore {name}", "selinux.setsebool", [name, have["State"], persist])
+    if persist and have["State"] != have["Default"]:
+        undo = Irreversible("the boolean differed from its setting for boot")
+    return one_step(lambda ctx: policy.setsebool(ctx, name, value, persist), would, done, changes, undo)
 
 
 @state("selinux.module")
@@ -69,11 +85,16 @@ def module(
     have = policy.getsemod(ctx, name)
     if not have and not install:
         raise Missing(f"Module {name} is not available")
-    changes = [] if have else [*module_install(ctx, source or name).changes]
+    changes = (
+        []
+        if have
+        else [*_install(source or name, Reversal(f"Remove the module {name}", "selinux.remove_semod", [name])).changes]
+    )
     if (old := "enabled" if have.get("Enabled", True) else "disabled") != wanted:
         would, done = f"Module {name} is set to be {wanted}", f"Module {name} has been {wanted}"
+        undo = Reversal(f"Make the module {name} {old}", "selinux.setsemod", [name, old])
         changes += one_step(
-            lambda ctx: policy.setsemod(ctx, name, wanted), would, done, {"old": old, "new": wanted}
+            lambda ctx: policy.setsemod(ctx, name, wanted), would, done, {"old": old, "new": wanted}, undo
         ).changes
     return Plan(*changes, settled=f"Module {name} is in the desired state")
 
@@ -81,8 +102,12 @@ def module(
 @state("selinux.module_install")
 def module_install(ctx: ReadContext, name: str) -> Plan:
     """Install the policy module in the file `name`, each time."""
+    return _install(name, Irreversible("a module that it replaced is not kept"))
+
+
+def _install(name: str, undo: Reversal | Irreversible) -> Plan:
     would, done = f"Module {name} is set to be installed", f"Module {name} has been installed"
-    return one_step(lambda ctx: policy.install_semod(ctx, name), would, done, {name: "Installed"})
+    return one_step(lambda ctx: policy.install_semod(ctx, name), would, done, {name: "Installed"}, undo)
 
 
 @state("selinux.module_remove")
@@ -91,7 +116,13 @@ def module_remove(ctx: ReadContext, name: str) -> Plan:
     if not policy.getsemod(ctx, name):
         return Plan(settled=f"Module {name} is not installed")
     would, done = f"Module {name} is set to be removed", f"Module {name} has been removed"
-    return one_step(lambda ctx: policy.remove_semod(ctx, name), would, done, {name: "Removed"})
+    return one_step(
+        lambda ctx: policy.remove_semod(ctx, name),
+        would,
+        done,
+        {name: "Removed"},
+        Irreversible("the module is not kept"),
+    )
 
 
 @state("selinux.fcontext_policy_present")
@@ -121,7 +152,15 @@ def fcontext_policy_present(
             "old": {name: old} if old else {},
             "new": {name: {"filetype": labels.FILE_TYPES[filetype], "sel_type": sel_type}},
         },
+        _file_rule_now(name, filetype, old and labels.file_rule(ctx, name, filetype, local=True)),
     )
+
+
+def _file_rule_now(name: str, filetype: str, local: dict[str, str] | None) -> Reversal:
+    if not local:
+        return Reversal(f"Remove the rule for {name}", "selinux.fcontext_delete_policy", [name, filetype])
+    context = {key: local[key] or None for key in ("sel_type", "sel_user", "sel_level")}
+    return Reversal(f"Restore the rule for {name}", "selinux.fcontext_add_policy", [name, filetype], context)
 
 
 @state("selinux.fcontext_policy_absent")
@@ -139,7 +178,11 @@ def fcontext_policy_absent(
         return Plan(settled=f'SELinux policy for "{name}" already absent')
     would, done = f'SELinux policy for "{name}" would be removed', f'SELinux policy for "{name}" was removed'
     return one_step(
-        lambda ctx: labels.fcontext_delete_policy(ctx, name, filetype), would, done, {"old": {name: old}, "new": {}}
+        lambda ctx: labels.fcontext_delete_policy(ctx, name, filetype),
+        would,
+        done,
+        {"old": {name: old}, "new": {}},
+        _file_rule_now(name, filetype, old),
     )
 
 
@@ -151,7 +194,13 @@ def fcontext_policy_applied(ctx: ReadContext, name: AbsPath, recursive: bool = F
     if not (changes := labels.relabel(ctx, name, recursive, dry=True)[1]):
         return Plan(settled=f'SElinux policies are already applied for filespec "{name}"')
     would, done = f"{name} would be relabelled", f"{name} was relabelled"
-    return one_step(lambda ctx: labels.relabel(ctx, name, recursive, dry=False), would, done, changes)
+    return one_step(
+        lambda ctx: labels.relabel(ctx, name, recursive, dry=False),
+        would,
+        done,
+        changes,
+        Irreversible("the old labels are not kept"),
+    )
 
 
 @state("selinux.port_policy_present")
@@ -174,7 +223,15 @@ def port_policy_present(
         f'SELinux policy for "{name}" would be set',
         f'SELinux policy for "{name}" was set',
         {"old": labels.port_get_policy(ctx, name, None, protocol, port), "new": new},
+        _port_rule_now(ctx, name, *labels.protocol_and_port(name, protocol, port)),
     )
+
+
+def _port_rule_now(ctx: ReadContext, name: str, protocol: str, port: str) -> Reversal:
+    where = {"protocol": protocol, "port": port}
+    if types := labels.port_types(ctx, protocol, port, local=True):
+        return Reversal(f"Restore the rule for {name}", "selinux.port_add_policy", [name, types[0]], where)
+    return Reversal(f"Remove the rule for {name}", "selinux.port_delete_policy", [name], where)
 
 
 @state("selinux.port_policy_absent")
@@ -187,4 +244,10 @@ def port_policy_absent(
         return Plan(settled=f'SELinux policy for "{name}" already absent')
     would, done = f'SELinux policy for "{name}" would be removed', f'SELinux policy for "{name}" was removed'
     changes = {"old": {"sel_type": types[0], "protocol": protocol, "port": port}, "new": None}
-    return one_step(lambda ctx: labels.port_delete_policy(ctx, name, protocol, port), would, done, changes)
+    return one_step(
+        lambda ctx: labels.port_delete_policy(ctx, name, protocol, port),
+        would,
+        done,
+        changes,
+        _port_rule_now(ctx, name, protocol, port),
+    )

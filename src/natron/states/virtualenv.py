@@ -8,9 +8,9 @@ from typing import Any
 from natron.modules.pip._requirements import Specs
 from natron.modules.pip._tool import Pip
 from natron.modules.pip.installing import Request
-from natron.modules.virtualenv import create, interpreter
-from natron.sdk import AbsPath, Action, Change, Context, Names, Plan, ReadContext, Report, state
-from natron.states.pip import unmet
+from natron.modules.virtualenv import create, interpreter, own_parts
+from natron.sdk import AbsPath, Action, Change, Context, Irreversible, Names, Plan, ReadContext, Report, state
+from natron.states.pip import NOT_KEPT, unmet
 
 
 @state("virtualenv.managed", "virtualenv.manage")
@@ -64,9 +64,11 @@ def managed(
 
     changes: list[Change] = []
     if clear or not exists:
-        changes.append(
-            Action(make, would=Report(f"Virtualenv {name} is set to be {'cleared' if exists else 'created'}"))
-        )
+        would = Report(f"Virtualenv {name} is set to be created")
+        if doomed := own_parts(name) if clear else []:
+            would = Report(f"Virtualenv {name} is set to be cleared", {"removed": doomed})
+        stays = Irreversible("the old environment is not kept" if doomed else "the new environment stays")
+        changes.append(Action(make, would=would, reversal=stays))
     if has_packages and (changes or unmet(request, request.installed())):
-        changes.append(Action(fill, would=Report(f"Packages are set to be installed in {name}")))
+        changes.append(Action(fill, would=Report(f"Packages are set to be installed in {name}"), reversal=NOT_KEPT))
     return Plan(*changes, settled="virtualenv exists", settled_in_test=f"Virtualenv {name} is already created")

@@ -50,28 +50,35 @@ def is_met(spec: str, installed: Mapping[str, Installed]) -> bool:
     wanted = parse(spec)
     if not wanted or wanted.extras or not (have := installed.get(canonicalize_name(wanted.name))):
         return False
+    if (url := re.search(r"[\w+]+://[^\s#]+", spec)) and _without_login(url[0]) != _without_login(have.origin or ""):
+        return False
     try:
         return not wanted.specifier or wanted.specifier.contains(have.version, prereleases=True)
     except InvalidVersion:
         return False
 
 
+def _without_login(url: str) -> str:
+    return re.sub(r"(?<=://)[^/]*@", "", url)
+
+
 class RequirementFiles:
-    """Requirements files with all that they include. `specs` are their lines, apart from where to download."""
+    """Requirements files with all that they include. They ask for `specs`, while `constraints` only limit versions."""
 
     def __init__(self, ctx: ReadContext, sources: list[str], cwd: str | None, saltenv: str | None) -> None:
         self._ctx, self._saltenv = ctx, saltenv or ctx.saltenv
         self._sources = [source if "://" in source else os.path.join(cwd or "/", source) for source in sources]
         self._read: dict[str, bytes] = {}
         self.specs: list[str] = []
+        self.constraints: list[str] = []
         for source in self._sources:
-            self._load(source)
+            self._load(source, self.specs)
 
-    def _load(self, source: str) -> None:
+    def _load(self, source: str, into: list[str]) -> None:
         from natron.fileserver.fetch import fetch_source
 
         if "://" in source and not source.startswith("salt://"):
-            self.specs.append(source)  # Left for pip to download.
+            into.append(source)  # Left for pip to download.
             return
         if source in self._read:
             return
@@ -83,9 +90,9 @@ class RequirementFiles:
         for line in re.sub(r"\\\r?\n", " ", TextFile(data).text).splitlines():
             line = re.sub(r"(^|\s)#.*|\s--hash[= ]\S+", "", line).strip()
             if include := _INCLUDE.fullmatch(line):
-                self._load(_beside(source, include[3]))
+                self._load(_beside(source, include[3]), self.constraints if "c" in include.groups() else self.specs)
             elif line and not _SOURCE_OPTION.match(line):
-                self.specs.append(line)
+                into.append(line)
 
     def staged_in(self, folder: str) -> list[str]:
         """The paths to give to pip, once served files are copied to `folder` in their own layout."""

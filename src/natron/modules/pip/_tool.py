@@ -18,8 +18,9 @@ _LIST = """
 import sys
 del sys.path[0]
 import importlib.metadata, json
-found = [each.metadata for each in importlib.metadata.distributions(path=sys.argv[1:] or sys.path)]
-print(json.dumps([{"name": each["Name"], "version": each["Version"]} for each in found[::-1] if each["Name"]]))
+found = [*importlib.metadata.distributions(path=sys.argv[1:] or sys.path)][::-1]
+rows = [(each.metadata, json.loads(each.read_text("direct_url.json") or "{}")) for each in found]
+print(json.dumps([{"name": about["Name"], "version": about["Version"], **url} for about, url in rows if about["Name"]]))
 """
 """Lists packages as pip does, in a fraction of the time. The one that an import would find comes last."""
 
@@ -27,6 +28,8 @@ print(json.dumps([{"name": each["Name"], "version": each["Version"]} for each in
 class Installed(NamedTuple):
     name: str
     version: str
+    origin: str | None = None
+    """The URL that it came from, as `git+URL@REVISION` for a repository. Empty for an index, None if unknown."""
 
     def __str__(self) -> str:
         return f"{self.name}=={self.version}"
@@ -76,12 +79,22 @@ class Pip:
         """By canonical name. `target` is a folder to look in, in place of the environment."""
         found = self._ask_interpreter(target)
         if found is None:
-            found = self.listing(*[f"--path={target}"] if target else [])
-        return {canonicalize_name(each["name"]): Installed(each["name"], each["version"]) for each in found}
+            listed = self.listing(*[f"--path={target}"] if target else [])
+            return {canonicalize_name(each["name"]): Installed(each["name"], each["version"]) for each in listed}
+        return {
+            canonicalize_name(each["name"]): Installed(each["name"], each["version"], _origin(each)) for each in found
+        }
 
-    def _ask_interpreter(self, target: str | None) -> list[dict[str, str]] | None:
+    def _ask_interpreter(self, target: str | None) -> list[dict[str, Any]] | None:
         """None if only a pip is known, or its Python is older than 3.8."""
         program, *as_module = self._command()
         argv = [program, "-Bc", _LIST, *([target] if target else [])]
         done = self.ctx.query(argv, user=self.user, cwd=self._folder, env=self._env) if as_module else None
         return json.loads(done.stdout.splitlines()[-1]) if done and done.ok else None
+
+
+def _origin(record: Mapping[str, Any]) -> str:
+    """Read a package's direct_url.json."""
+    if not (vcs := record.get("vcs_info")):
+        return record.get("url", "")
+    return "@".join(filter(None, [f"{vcs['vcs']}+{record['url']}", vcs.get("requested_revision")]))

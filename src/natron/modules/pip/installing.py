@@ -73,6 +73,13 @@ class Request:
     def installed(self) -> dict[str, Installed]:
         return self.pip.installed(self.options.get("target"))
 
+    def has_nothing_to_install(self) -> bool:
+        """By pip's own dry run. False also if pip is older than 22.2, and has none."""
+        if self.options.get("target") or self.options.get("log"):
+            return False
+        done = self.run("install", "--dry-run", "--no-cache-dir")
+        return done.ok and "Would install" not in done.stdout and bool(done.stdout)
+
     def run(self, *command: str) -> Done:
         arguments = [*command, *(flag for key, flag in _SWITCHES.items() if self.has(key))]
         arguments += [
@@ -99,7 +106,7 @@ class Request:
                 *(f"--requirement={path}" for path in files),
                 *(each for each in named if each not in private),
             ]
-            return self.pip.run(arguments, env)
+            return self.pip.run(arguments, env | ({"PYTHONDONTWRITEBYTECODE": "1"} if "--dry-run" in command else {}))
 
 
 def _outcome(ctx: Context, done: Done) -> dict[str, Any]:

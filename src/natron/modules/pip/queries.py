@@ -38,7 +38,7 @@ def list_packages(
 ) -> dict[str, str]:
     """The version of each installed package whose name begins with `prefix`."""
     installed = Pip(ctx, bin_env, user, cwd, env_vars).installed()
-    return dict(each for key, each in installed.items() if key.startswith(canonicalize_name(prefix)))
+    return {each.name: each.version for key, each in installed.items() if key.startswith(canonicalize_name(prefix))}
 
 
 @function("pip.is_installed")

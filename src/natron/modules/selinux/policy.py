@@ -52,13 +52,14 @@ def switch_mode(ctx: Context, mode: str) -> None:
     ctx.run(["setenforce", "1" if mode == "Enforcing" else "0"]).check(f"set SELinux to {mode}")
 
 
-@function("selinux.setenforce")
-def setenforce(ctx: Context, mode: EnforcingMode) -> str:
-    """Set the mode, now and at boot. Entering or leaving `Disabled` takes a reboot. Gives the mode now."""
+@function("selinux.setenforce", exclusive=True)
+def setenforce(ctx: Context, mode: EnforcingMode, *, persist: bool = True) -> str:
+    """Set the mode, and with `persist` at boot too. Entering or leaving `Disabled` takes a reboot. Gives the mode."""
     data = config_with(ctx, mode)
     if getenforce(ctx) != "Disabled":
         switch_mode(ctx, mode)
-    ctx.files.write_atomically(CONFIG, data)
+    if persist:
+        ctx.files.write_atomically(CONFIG, data)
     return getenforce(ctx)
 
 
