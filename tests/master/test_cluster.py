@@ -53,6 +53,16 @@ def test_a_job_reaches_the_minions_of_another_master(pair):
     assert here.fleet.returns("far", "test.ping")["far"].state == "offline"
 
 
+def test_another_master_delivers_a_jobs_secrets(pair):
+    here, there = pair
+    [minion] = there.online("trusted")
+    until(lambda: here.fleet.targets("trusted").get("trusted"))
+    jid = here.fleet.start("trusted", "shadow.set_password", ["ann", "s3aled"]).jid
+    assert minion.next_job()["args"] == ["ann", "s3aled"]
+    assert "s3aled" not in str(there.fleet.request("jobs.get", jid=jid))
+    minion.finish(jid, True)
+
+
 def test_batches_in_the_background_take_turns_across_masters(pair):
     here, there = pair
     (first, third), [second] = here.online("turn1", "turn3"), there.online("turn2")

@@ -51,7 +51,10 @@ _PRIVATE_KEY = r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----([^-]*(?:-(?!----)[^-]
 def may_name_secrets(text: str) -> bool:
     """A quick test that most texts fail."""
     lowered = text.lower()
-    return any(stem in lowered for stem in _STEMS) or ("@" in text and "://" in text)
+    for stem in _STEMS:
+        if stem in lowered and (stem != "key" or any(kind in lowered for kind in _KINDS_OF_KEY)):
+            return True
+    return "@" in text and "://" in text
 
 
 @functools.lru_cache(4096)

@@ -12,6 +12,7 @@ from natron.data.secrets import MASK, leaves
 
 SHORTEST = 4
 """Masking anything shorter wherever it stands would shred ordinary text."""
+_FEW = 32
 _LONGEST_WORD = 12
 _COMMON = names.word_set(
     "absent added admin administrator already apache applied base been cache change changed changes cisco client "
@@ -54,6 +55,8 @@ class Search:
                         self._lengths[spelling[:SHORTEST]] = (*lengths, len(spelling))
 
     def spans(self, text: str) -> list[Span]:
+        if len(self._all) < _FEW and not self._beside_name and not any(map(text.__contains__, self._all)):
+            return []
         found = [span for span in self._occurrences(text) if text[slice(*span)] in self._anywhere or _alone(text, span)]
         if self._beside_name:
             found += [(start, end) for start, end, _ in names.mentions(text) if text[start:end] in self._beside_name]

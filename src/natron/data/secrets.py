@@ -128,7 +128,7 @@ class Secrets:
 
     def redact_return(self, fun: str, args: Sequence[Any], kwargs: dict[str, Any] | None, value: Any) -> Any:
         """What a call returned, as it may be kept."""
-        if value is None or isinstance(value, bool):
+        if value is None or isinstance(value, bool) or (fun.startswith("state.") and _is_run(value)):
             return value
         from natron.data.secret_calls import looked_up, may_hold_secrets
 
@@ -136,7 +136,7 @@ class Secrets:
         path = looked_up(fun, args, kwargs or {})
         if not (self._values or path or may_hold_secrets(repr(value))):
             return value
-        if not fun.startswith(("state.", "sys.")):  # A run has masked its own, and docs have only examples.
+        if not fun.startswith("sys."):  # Docs have only examples.
             self.learn(value)
         return self.redact(value, path)
 
@@ -205,6 +205,11 @@ class Secrets:
                         masked[key] = self._masked_arguments(fun, data[key])
                 break
         return masked
+
+
+def _is_run(value: Any) -> bool:
+    """Whether these are the results of states, which the engine has masked."""
+    return isinstance(value, dict) and all(isinstance(each, dict) and "__run_num__" in each for each in value.values())
 
 
 def _is_plain_name(text: str) -> bool:

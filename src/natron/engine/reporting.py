@@ -10,7 +10,7 @@ import time
 from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from natron.data.secrets import MASK
+from natron.data.secrets import MASK, Secrets
 from natron.engine.chunk import Chunk
 from natron.engine.requisites import Result, Why
 from natron.errors import NatronError
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from natron.sdk.context import Context
 
 _LARGEST_NOTED = 1 << 20
+_SHAPE = frozenset({"result", "__sls__", "__run_num__", "start_time", "duration"})
+_SHAPE_AND_TEXTS = _SHAPE | {"name", "comment", "__id__"}
 
 
 class Stamp(NamedTuple):
@@ -68,25 +70,21 @@ def note_written(ctx: Context, paths: Iterable[str]) -> None:
 
 def for_people(ctx: Context, results: dict[str, Result], hidden: Collection[str]) -> dict[str, Result]:
     """The results without secrets, and without the details of the `hidden` states."""
-    shown = {tag: _hide(result) if tag in hidden else result for tag, result in results.items()} if hidden else results
-    shown = {tag: _with_masked_changes(ctx, result) for tag, result in shown.items()}
-    if not ctx.secrets:
-        return shown
     masked: dict[str, Result] = {}
-    spoken = ("name", "comment", "warnings", "__id__", "data")
-    texts = ctx.secrets.redact([[tag, [result.get(key) for key in spoken]] for tag, result in shown.items()])
-    for (tag, values), result in zip(texts, shown.values(), strict=True):
-        while tag in masked:  # Two names that differ only in their secrets.
-            tag = tag.replace(MASK, f"{MASK}*", 1)
-        masked[tag] = result | {key: value for key, value in zip(spoken, values, strict=True) if key in result}
+    for tag, result in results.items():
+        shown = ctx.secrets.search.masked(tag) if ctx.secrets else tag
+        while shown in masked and MASK in shown:  # Two names that differ only in their secrets.
+            shown = shown.replace(MASK, f"{MASK}*", 1)
+        masked[shown] = _masked(ctx.secrets, _hide(result) if tag in hidden else result)
     return masked
 
 
-def _with_masked_changes(ctx: Context, result: Result) -> Result:
-    if not result["changes"]:
-        return result
-    changes, history = ctx.secrets.redact(result["changes"]), ctx.secrets.history
-    return result | {"changes": history.masked(changes) if history else changes}
+def _masked(secrets: Secrets, result: Result) -> Result:
+    unspoken = _SHAPE if secrets else _SHAPE_AND_TEXTS
+    masked = {key: secrets.redact(value) for key, value in result.items() if value and key not in unspoken}
+    if "changes" in masked and secrets.history:
+        masked["changes"] = secrets.history.masked(masked["changes"])
+    return result | masked if masked else result
 
 
 def _hide(result: Result) -> Result:
@@ -100,7 +98,7 @@ def state_started(ctx: Context, chunk: Chunk, stamp: Stamp, total: int) -> None:
 
 
 def state_ended(ctx: Context, chunk: Chunk, tag: str, result: Result, why: Why, total: int) -> None:
-    shown = _hide(result) if chunk.low.get("no_log") else _with_masked_changes(ctx, result)
+    shown = _hide(result) if chunk.low.get("no_log") else _masked(ctx.secrets, result)
     causes = [cause.tag for cause in why.causes]
     ctx.progress("state_ended", tag=tag, result=shown, ran=why.ran, reason=why.reason, causes=causes)
     if not ctx.master and ctx.opts.role != "master":

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-import weakref
+from _weakref import ReferenceType, ref  # `weakref` is slow to import.
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +18,7 @@ __all__ = ["mask_in_logs", "mask_in_logs_while_alive", "setup_logging"]
 
 SECRETS = Secrets()
 """What this process keeps out of its logs."""
-_OF_JOBS: set[weakref.ref[Secrets]] = set()
+_OF_JOBS: set[ReferenceType[Secrets]] = set()
 
 
 def mask_in_logs(values: Iterable[str]) -> None:
@@ -27,7 +27,7 @@ def mask_in_logs(values: Iterable[str]) -> None:
 
 def mask_in_logs_while_alive(secrets: Secrets) -> None:
     """Mask a job's secrets, also those that it has yet to learn."""
-    _OF_JOBS.add(weakref.ref(secrets, _OF_JOBS.discard))
+    _OF_JOBS.add(ref(secrets, _OF_JOBS.discard))
 
 
 def _masked(text: str) -> str:

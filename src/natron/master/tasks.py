@@ -23,9 +23,10 @@ def render_pillar(opts: Config, minion_id: str, grains: dict[str, Any], options:
     from natron.node import pillar
 
     compiled, inputs, _ = pillar.trace_pillar(opts, minion_id, grains, **options)
+    kept = without_passwords(compiled.data)
     return [
         pack(compiled._asdict()),
-        None if compiled.errors else pack(Secrets(compiled.secrets).redact(without_passwords(compiled.data))),
+        None if compiled.errors else pack(Secrets(compiled.secrets).redact(kept) if compiled.secrets else kept),
         pack(vars(inputs)) if inputs.cacheable else None,
     ]
 

@@ -127,8 +127,8 @@ class Recorder:
         if reason:
             line["reason"] = reason
         elif isinstance(reversal, Reversal):
-            line["reversal"] = reversal._replace(description=redact(reversal.description))._asdict()
-            line["reversal"] |= self._sealed_arguments(reversal, chunk)
+            fields = reversal._replace(description=redact(reversal.description))._asdict()
+            line["reversal"] = fields | self._sealed_arguments(reversal, chunk)
         moves = [(_spelt(source), _spelt(path)) for source, path in (footprint.moves if footprint else ())]
         if moves:
             line["moves"] = moves
