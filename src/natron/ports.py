@@ -77,6 +77,9 @@ class RenderScope(Protocol):
     def plugin(self, kind: str, name: str) -> Callable[..., Any] | None:
         """A built-in or user's plugin function, bound to this scope: `plugin("renderers", "mako.render")`."""
 
+    def why_missing(self, kind: str, family: str) -> str | None:
+        """Why a user's module of that name did not load."""
+
     def make_renderer(self, scope: RenderScope) -> Renderer:
         """A renderer for this scope or one derived from it. That of `natron check` runs no code."""
 

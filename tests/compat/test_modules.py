@@ -310,3 +310,25 @@ def test_sub_states_are_hidden_by_no_log_and_can_be_planned(sandbox):
 def test_a_malformed_sub_state_fails_its_state(sandbox, parts):
     result = sandbox.state("ext.run", "a", parts=parts)
     assert (result["result"], "sub_state_run" in result["comment"]) == (False, True)
+
+
+def test_a_run_says_why_a_grain_is_missing(sandbox):
+    sandbox.write("states/_grains/site.py", "def role():\n    raise OSError('no inventory')\n")
+    sandbox.call("saltutil.sync_grains")
+    [warning] = sandbox.apply("{{ grains.get('role', 'none') }}: test.nop")["none"]["warnings"]
+    assert "_grains/site.py:2" in warning and "no inventory" in warning
+
+
+def test_a_renderer_that_does_not_load_says_why(sandbox):
+    sandbox.write("states/_renderers/own.py", "import not_installed\n")
+    sandbox.call("saltutil.sync_renderers")
+    sandbox.write("states/main.sls", "#!own\n")
+    assert "No module named 'not_installed'" in sandbox.call("state.apply", "main")[0]
+
+
+def test_a_family_whose_tool_is_not_installed_is_not_in_salt(sandbox, monkeypatch):
+    monkeypatch.setenv("PATH", str(sandbox.work))
+    asked = "{{ ['mysql.query' in salt, salt.get('mysql.query') is not none, 'mysql' in salt.sys.list_modules()] }}"
+    assert sandbox.call("slsutil.renderer", string=asked) == [False] * 3
+    sandbox.write("work/mariadb", "").chmod(0o755)
+    assert sandbox.call("slsutil.renderer", string=asked) == [True] * 3

@@ -189,3 +189,10 @@ def test_parallel_edits_of_one_file_are_all_kept(sandbox):
     path = sandbox.write("work/list", "old\n" * 2000)
     sandbox.apply("".join(f"s{n}: {{file.append: [name: {path}, text: line{n}, parallel: true]}}\n" for n in range(12)))
     assert set(path.read_text().split()) == {"old", *(f"line{n}" for n in range(12))}
+
+
+def test_a_template_that_edits_a_file_is_rendered_once(sandbox):
+    log = sandbox.write("work/log", "")
+    sandbox.write("states/t", "{{ salt['file.append']('@WORK@/log', 'rendered') }}")
+    assert sandbox.state("file.managed", sandbox.write("work/out", ""), source="salt://t", template="jinja")["result"]
+    assert log.read_text() == "rendered\n"

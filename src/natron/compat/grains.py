@@ -17,7 +17,8 @@ log = logging.getLogger(__name__)
 def custom_grains(
     ctx: Context, names: Sequence[str], below: Mapping[str, Any]
 ) -> Iterator[tuple[str, Mapping[str, Any]]]:
-    """Each function's file and grains. One that fails is logged and costs only its own grains."""
+    """Each function's file and grains. One that fails costs only its own grains, and says why in `_errors`."""
+    errors = []
     for name in names:
         plugin = ctx.catalog.get("grains", name)
         assert isinstance(plugin, UserFunction)
@@ -30,9 +31,12 @@ def custom_grains(
             with ctx.keeping_retcode():
                 values = plugin(ctx, **arguments)
         except NatronError as error:
-            log.error("The grains of %s are missing: %s", name, error)
+            errors.append(f"The grains of {name} are missing: {error}")
+            log.error("%s", errors[-1])
             continue
         if isinstance(values, Mapping):
             yield plugin.source.shown_as, values
         elif values is not None:
             log.warning("%s: %s gave no grains, as it returned no dictionary", plugin.source.shown_as, name)
+    if errors:
+        yield "users' grain modules", {"_errors": ctx.secrets.redact(errors)}

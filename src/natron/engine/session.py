@@ -187,6 +187,8 @@ class Session:
         if jid := self.options.get("orchestration_jid"):
             for chunk in chunks:
                 chunk.low["__orchestration_jid__"] = jid
+        if chunks:
+            chunks[0].warnings += self._doubts()
         review = None if self._nested else self.ctx.memo.pop(REVIEW, None)
         verdict = review(chunks) if review else None
         if isinstance(verdict, dict):
@@ -194,8 +196,6 @@ class Session:
         mock = self.options.get("mock", False)
         if self._stage and not (self.ctx.test or mock):
             self._stage.close(keep=True)  # The plan holds, so its modules may stay.
-        if chunks and (unknown := sorted(self.options.keys() - OPTION_NAMES - {*_HARMLESS} - self.ctx.opts.keys())):
-            chunks[0].warnings += tuple(f"A state run has no option '{key}', so it is ignored." for key in unknown)
         recorder = None if mock else self._recorder()
         run = Run(self.ctx, chunks, mock=mock, journal=recorder or self.journal, refresh_pillar=self._reload_pillar)
         if verdict:
@@ -214,6 +214,12 @@ class Session:
         if any(map(failed, results.values())):
             self.retcode = STATE_FAILED
         return results
+
+    def _doubts(self) -> tuple[str, ...]:
+        """What may make the whole run other than was meant."""
+        unknown = sorted(self.options.keys() - OPTION_NAMES - {*_HARMLESS} - self.ctx.opts.keys())
+        lost_grains = () if self._nested else self.ctx.grains.get("_errors") or ()
+        return (*(f"A state run has no option '{key}', so it is ignored." for key in unknown), *map(str, lost_grains))
 
     def _recorder(self) -> Recorder | None:
         """A run inside a state writes to the outer run's journal. A master keeps none."""
@@ -238,7 +244,8 @@ class Session:
         compiled = self.ctx.compile_pillar(
             saltenv=opts.get("saltenv"),
             pillarenv=None if pillarenv is None else str(pillarenv),
-            override=self._override,
+            # With any override, even an empty one, targets do not go by this pillar.
+            override=self._override or ({} if self._stage and self._stage.is_in_use else None),
         )
         if compiled.errors:
             self._refuse_pillar(compiled.errors)

@@ -24,6 +24,10 @@ class Stage:
         self._is_open = True
         ctx.memo[_STAGE] = self
 
+    @property
+    def is_in_use(self) -> bool:
+        return self._is_open and self._copy is not None
+
     def begin(self) -> None:
         """Point the job at the copy."""
         if self._copy is None:

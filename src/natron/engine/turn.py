@@ -16,7 +16,7 @@ from natron.engine.slots import fill_slots, has_slot
 from natron.engine.staging import staged_modules
 from natron.errors import ArgumentError, Missing, UnknownFunctionError, did_you_mean
 from natron.sdk.arguments import as_bool, as_float, as_int, as_mode
-from natron.sdk.plan import Plan
+from natron.sdk.plan import Footprint, Plan
 from natron.sdk.registry import Plugin
 from natron.system.editlock import one_edit
 
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _NOT_ARGUMENTS = INTERNAL | OPTIONS
 _CONDITIONS = GUARDS | {"check_cmd"}
+_COARSEST_TIMESTAMP = 2
 _SURROUNDINGS = frozenset({"runas", "umask", "test"})
 
 
@@ -202,11 +203,14 @@ class Turn:
         if plugin.exclusive:
             with lock.held():
                 return self._converge(self._plan(plugin))
-        stamp, plan = lock.stamp(), self._plan(plugin)
+        stamp, began = lock.stamp(), time.time()
+        plan = self._plan(plugin)
         if not any(change.exclusive for change in plan.changes):
             return self._converge(plan)
         with lock.held():
-            return self._converge(plan if lock.stamp() == stamp else self._plan(plugin))
+            # Planning again renders templates again, which may call functions, so it takes a cause.
+            is_stale = lock.others_edited_since(stamp) and _writes_over_newer(plan, began)
+            return self._converge(self._plan(plugin) if is_stale else plan)
 
     def _plan(self, plugin: Plugin) -> Plan:
         low, signature = self.low, plugin.signature
@@ -278,6 +282,15 @@ class Turn:
             return result
         reaction = applier.carry_out(ctx, self.chunk, [plan.on_watch])
         return reaction | {"changes": result["changes"] | reaction["changes"]}
+
+
+def _writes_over_newer(plan: Plan, began: float) -> bool:
+    for change in plan.changes:
+        for kind, path in (change.footprint() or Footprint()).writes:
+            with contextlib.suppress(OSError):
+                if kind in ("file", "dir") and os.lstat(path).st_ctime > began - _COARSEST_TIMESTAMP:
+                    return True
+    return False
 
 
 @contextlib.contextmanager

@@ -67,10 +67,10 @@ def _offer(kind: str, noun: str, prefix: str, families_name: str) -> None:
         return {name: _argspec(ctx, kind, name) for name in _selected(ctx, kind, [module])}
 
     def members(ctx: Context, *names: Any) -> list[str]:
-        return _selected(ctx, kind, names)
+        return [name for name in _selected(ctx, kind, names) if ctx.catalog.is_usable(kind, name)]
 
     def families(ctx: Context, *names: Any) -> list[str]:
-        found = {name.partition(".")[0] for name in ctx.catalog.names(kind)}
+        found = {name.partition(".")[0] for name in members(ctx)}
         return sorted(name for name in found if any(fnmatchcase(name, str(each)) for each in names or ["*"]))
 
     selection = "Names, families or globs narrow the list."

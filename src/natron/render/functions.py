@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -48,13 +49,14 @@ class Family:
 
     def __getattr__(self, member: str) -> Callable[..., Any]:
         name = f"{self._family}.{member}"
-        if member.startswith("_") or name not in self._functions:
-            raise AttributeError(name)
-        return self._functions[name]
+        if not member.startswith("_"):
+            with contextlib.suppress(KeyError):
+                return self._functions[name]
+        raise AttributeError(name)
 
     def __bool__(self) -> bool:
         """Whether there is such a module. This loads them all, so it is left until a template asks."""
-        return any(name.startswith(f"{self._family}.") for name in self._functions)
+        return any(name.startswith(f"{self._family}.") and name in self._functions for name in self._functions)
 
     def __repr__(self) -> str:
         return self._family

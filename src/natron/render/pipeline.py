@@ -50,8 +50,9 @@ def _find_stage(scope: RenderScope, part: str) -> Stage:
     if name and (render := scope.plugin("renderers", f"{name}.render")):
         return Stage(name, partial(_users_own, name, render), argline.strip())
     hint = None if name in _NOT_BUILT_IN else did_you_mean(name, _BUILT_IN)
+    reason = scope.why_missing("renderers", name) if name else None
     raise RenderError(
-        f"The renderer '{name}' is not available",
+        f"The renderer '{name}' is not available{f': {reason}' if reason else ''}",
         hint=hint or f"Use one of {', '.join(_BUILT_IN)}, or add your own to _renderers",
     )
 

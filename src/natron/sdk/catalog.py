@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from natron.data.caching import cached_property
 from natron.errors import NatronError, RefusedError, UnknownFunctionError, did_you_mean
 from natron.sdk.registry import REGISTRIES, Plugin
-from natron.sdk.unsupported import is_for_the_host, why_unsupported
+from natron.sdk.unsupported import has_its_tool, is_for_the_host, why_unsupported
 
 if TYPE_CHECKING:
     from natron.sdk.context import Context
@@ -75,6 +75,16 @@ class Catalog:
         names = self._user.names(self._ctx, kind, family) if self._user else ()
         return [name for name in names if not self._disabled_by(kind, name)]
 
+    def why_missing(self, kind: str, family: str) -> str | None:
+        """Why a user's module of that name did not load."""
+        return self._user.why_missing(self._ctx, kind, family) if self._user else None
+
+    def is_usable(self, kind: str, name: str) -> bool:
+        """Whether it exists, and this machine has what it drives. Trees ask, in order to skip what cannot work yet."""
+        plugin = self.find(kind, name)
+        is_built_in = kind == "modules" and plugin is not None and plugin is REGISTRIES[kind].find(name)
+        return has_its_tool(self._ctx, name.partition(".")[0]) if is_built_in else plugin is not None
+
     def _is_for_the_host(self, kind: str, name: str) -> bool:
         opts = self._ctx.opts
         return opts.role == "proxy" and kind in ("modules", "states") and is_for_the_host(opts, name.partition(".")[0])
@@ -95,7 +105,7 @@ class Catalog:
         if setting := self._disabled_by(kind, name):
             return RefusedError(f"{subject}: the setting {setting} switches it off")
         family = name.partition(".")[0]
-        if reason := (self._user and self._user.why_missing(self._ctx, kind, family)) or why_unsupported(family):
+        if reason := self.why_missing(kind, family) or why_unsupported(family):
             return UnknownFunctionError(f"{subject}: {reason}")
         if self._is_for_the_host(kind, name):
             return UnknownFunctionError(f"{subject} on a device: it would act on the machine that runs the proxy")
@@ -125,7 +135,10 @@ class BoundFunctions(Mapping[str, Callable[..., Any]]):
         return functools.partial(plugin, self._ctx)
 
     def __contains__(self, name: object) -> bool:
-        return isinstance(name, str) and self._ctx.catalog.find(self._kind, name) is not None
+        return isinstance(name, str) and self._ctx.catalog.is_usable(self._kind, name)
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return super().get(name) if name in self else default
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._ctx.catalog.names(self._kind))

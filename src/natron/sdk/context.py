@@ -226,6 +226,9 @@ class Context(ReadContext):
         found = self.catalog.find(kind, name)
         return partial(found, self) if found else None
 
+    def why_missing(self, kind: str, family: str) -> str | None:
+        return self.catalog.why_missing(kind, family)
+
     def make_renderer(self, scope: RenderScope) -> Renderer:
         from natron.render.renderer import Renderer
 

@@ -3,12 +3,42 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from natron.sdk.context import ReadContext
 
 _PRETENDED = ("pkg", "service")
 _OF_A_SERVER = (*_PRETENDED, "pkgrepo", "debconf", "user", "group", "shadow", "kmod", "sysctl", "system")
 _WINDOWS = ("chocolatey", "dsc", "lgpo", "lgpo_reg", "reg", "wusa", "dism", "task", "appx", "shortcut", "winrepo")
 _MACOS = ("macpackage", "macdefaults", "keychain", "xattr", "softwareupdate", "assistive", "brew")
+_PROGRAMS = {
+    "cron": ("crontab",),
+    "debconf": ("debconf-set-selections",),
+    "dig": ("dig",),
+    "docker": ("docker", "podman"),
+    "firewalld": ("firewall-cmd",),
+    "git": ("git",),
+    "iptables": ("iptables",),
+    "jail": ("jls",),
+    "mysql": ("mariadb", "mysql"),
+    "nftables": ("nft",),
+    "npm": ("npm",),
+    "postgres": ("psql",),
+    "selinux": ("semanage", "getenforce"),
+    "sysrc": ("sysrc",),
+    "ufw": ("ufw",),
+}
+"""Salt loads these families only where one of these programs is installed."""
+_OF_A_DEVICE = ("bgp", "napalm", "net", "ntp", "route", "snmp", "users")
+
+
+def has_its_tool(ctx: ReadContext, family: str) -> bool:
+    if family in _OF_A_DEVICE:
+        return ctx.opts.role == "proxy"
+    if family == "postgres" and ctx.opts.get("postgres.bins_dir"):
+        return True
+    return family not in _PROGRAMS or any(map(ctx.host.shell.which, _PROGRAMS[family]))
 
 
 def why_unsupported(family: str) -> str | None:

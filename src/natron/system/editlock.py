@@ -37,10 +37,16 @@ class EditLock:
 
     def __init__(self, folder: str) -> None:
         self._folder = folder
+        self._own: dict[int, set[int]] = {}
+        """By thread, the folder's stamps since the last edit by anyone else."""
 
     def stamp(self) -> int:
         """A value that differs once someone has held the lock."""
         return os.stat(self._folder).st_mtime_ns
+
+    def others_edited_since(self, stamp: int) -> bool:
+        now, own = self.stamp(), self._own.get(get_ident(), ())
+        return now != stamp and not (stamp in own and now in own)
 
     @contextlib.contextmanager
     def held(self) -> Iterator[None]:
@@ -54,11 +60,18 @@ class EditLock:
         try:
             _wait_for(descriptor)
             _holders.add(holder)
-            yield
+            own = self._own.setdefault(get_ident(), set())
+            if (found := self.stamp()) not in own:
+                own.clear()
+                own.add(found)
+            try:
+                yield
+            finally:
+                with contextlib.suppress(OSError):  # The kernel's own "now" is too coarse to tell two holders apart.
+                    os.utime(descriptor, ns=(time.time_ns(),) * 2)
+                    own.add(self.stamp())
         finally:
             _holders.discard(holder)
-            with contextlib.suppress(OSError):  # The kernel's own "now" is too coarse to tell two holders apart.
-                os.utime(descriptor, ns=(time.time_ns(),) * 2)
             fcntl.flock(descriptor, fcntl.LOCK_UN)  # A forked child may still have it open.
             os.close(descriptor)
 

@@ -49,7 +49,7 @@ async def render_pillar(
     is_own: bool = False,
 ) -> Any:
     """`is_own` marks the pillar that a daemon keeps. Targets never go by one that a single job asked for."""
-    is_for_targets = not override and (is_own or not (saltenv or pillarenv))
+    is_for_targets = override is None and (is_own or not (saltenv or pillarenv))
     options = {"saltenv": saltenv, "pillarenv": pillarenv, "override": override}
     key = (peer.name, saltenv, pillarenv)
     try:
