@@ -1,7 +1,9 @@
 import asyncio
 import os
+import signal
 import time
 
+import psutil
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
@@ -257,5 +259,24 @@ def test_rows_written_while_the_database_is_down_land_once(run, postgres):
             postgres.start()
         await store.committed()
         assert [each.tag for each in await store.read(events.after, 0)] == ["kept"]
+
+    run(scenario)
+
+
+@pytest.mark.parametrize("location", [pytest.param("postgresql", marks=pytest.mark.system)], indirect=True)
+def test_a_frozen_database_is_not_waited_for(run, postgres, monkeypatch):
+    async def scenario(store):
+        await store.read(events.last_id)
+        backends = psutil.Process(postgres.process.pid).children()
+        monkeypatch.setattr("natron.store.database.FROZEN_SECONDS", 0.5)
+        for backend in backends:
+            backend.send_signal(signal.SIGSTOP)
+        try:
+            writing = store.change(events.last_id)
+            assert (await asyncio.wait([writing], timeout=60))[0]
+            writing.exception()
+        finally:
+            for backend in backends:
+                backend.send_signal(signal.SIGCONT)
 
     run(scenario)

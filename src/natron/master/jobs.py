@@ -248,7 +248,7 @@ class Jobs:
                 continue
             elif job.waiting[minion_id]:
                 self._give_up(job, [minion_id], "crashed", _CRASHED)
-            elif not job.batches and time.time() - job.row.created > RESEND_SECONDS:
+            elif not job.batches and abs(time.time() - job.row.created) > RESEND_SECONDS:
                 self._give_up(job, [minion_id], "timed out", _NO_RESPONSE.format(jid=job.jid))
             else:
                 self._presence.links[minion_id].send(job.message)

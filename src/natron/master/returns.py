@@ -89,8 +89,8 @@ async def _receive_slowly(master: Master, minion_id: str, result: Result, kept: 
             row = await master.store.change(_own_job, own, minion_id)
         else:
             row = await master.store.read(_job_awaiting, result.jid, minion_id)
-            if row is None and not await master.store.read(stored.find, result.jid):
-                raise RefusedError(f"The master has no record of job {result.jid}")
+            if row is None:
+                await master.store.read(_refuse_unless_stored, result, minion_id)
         if row is None:
             return await master.store.committed()  # Its first copy may still be waiting for the disk.
         job = TrackedJob(row)
@@ -106,6 +106,15 @@ def _job_awaiting(connection: Connection, jid: str, minion_id: str) -> JobRow | 
     state = stored.states(connection, jid, minion_id).get(minion_id)
     row = None if state in _FINAL else stored.find(connection, jid)
     return row if row and (state or minion_id in unpack(row.minions)) else None
+
+
+def _refuse_unless_stored(connection: Connection, result: Result, minion_id: str) -> None:
+    """A minion that is refused sets its return aside. One that is told that it is stored deletes it."""
+    state = stored.states(connection, result.jid, minion_id).get(minion_id)
+    if state is None and not stored.find(connection, result.jid):
+        raise RefusedError(f"The master has no record of job {result.jid}")
+    if state in ("offline", "crashed") and state != result.ending:
+        raise RefusedError(f"The master has already recorded job {result.jid} as {state} on {minion_id}")
 
 
 def _own_job(connection: Connection, own: JobRow, minion_id: str) -> JobRow | None:

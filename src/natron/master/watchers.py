@@ -26,6 +26,7 @@ class Spool:
 
     def __init__(self, folder: str) -> None:
         self._fd = -1
+        os.makedirs(folder, mode=0o700, exist_ok=True)  # It is a cache, which may be deleted at any time.
         with tempfile.TemporaryFile(dir=folder) as file:
             self._fd = os.dup(file.fileno())
         self.size = 0

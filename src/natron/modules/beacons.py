@@ -53,6 +53,7 @@ def list_(ctx: Context, return_yaml: bool = True, include_pillar: bool = True, i
     Example: natron exec '*' beacons.list
     """
     table = BeaconTable.of(ctx)
+    table.book.read()  # A list without the saved beacons must not pass for the whole.
     listed = {
         name: given
         for name, (given, origin) in table.entries.items()

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from natron.config import Config
 from natron.errors import NatronError
-from natron.node.blackout import obey_blackout, pillar_unless_clear
+from natron.node.blackout import obey_blackout, pillar_unless_clear, with_brakes
 from natron.ports import CompiledPillar, FileClient, Link
 from natron.sdk.context import Context, Job, ProgressListener
 
@@ -93,7 +93,7 @@ class Node:
         if self._pillar is not None or self.master or fun.startswith(("state.", "pillar.")):
             obey_blackout(fun, ctx.pillar)
         elif (pillar := pillar_unless_clear(self.opts, ctx.grains)) is not None:
-            self._pillar = _with_errors(pillar)
+            self._pillar = with_brakes(self.opts, pillar, has_daemon=bool(self.control))
             obey_blackout(fun, ctx.pillar)
         obey_blackout(fun, ctx.grains)
 
@@ -108,7 +108,8 @@ class Node:
 
     def current_pillar(self, ctx: Context) -> CompiledPillar:
         if self._pillar is None:
-            self._pillar = _with_errors(self.compile_pillar(ctx, saltenv=None, pillarenv=None, override=None))
+            pillar = self.compile_pillar(ctx, saltenv=None, pillarenv=None, override=None)
+            self._pillar = with_brakes(self.opts, pillar, has_daemon=bool(self.control))
         return self._pillar
 
     def compile_pillar(
@@ -138,7 +139,7 @@ class Node:
         if self.master and self.opts.get("file_client") != "local":
             from natron.fileserver.remote import RemoteFiles
 
-            return RemoteFiles(self.master, self.opts.paths.cache)
+            return RemoteFiles(self.master, self.opts.paths.cache, spare_dir=os.path.dirname(self.opts.paths.socket))
         from natron.fileserver.backends import open_backends
 
         return open_backends(self.opts)
@@ -172,9 +173,3 @@ def _may_have_user_plugins(opts: Config) -> bool:
 
 def _reports_failure(value: Any) -> bool:
     return isinstance(value, dict) and not (value.get("result", True) and value.get("success", True))
-
-
-def _with_errors(pillar: CompiledPillar) -> CompiledPillar:
-    if pillar.errors:
-        pillar.data["_errors"] = pillar.errors
-    return pillar

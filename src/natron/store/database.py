@@ -22,6 +22,8 @@ Row = dict[str, Any]
 MAX_BACKLOG = 128 << 20
 """Bytes of rows held for a database that is down. Past it the oldest are dropped, and that is logged."""
 _RETRY_SECONDS = 1.0
+FROZEN_SECONDS = 45.0
+"""A shared store that takes longer over one commit is taken to be down."""
 RESTORE = "Stop the master, move that store away, and run natron store restore with a backup"
 
 
@@ -53,6 +55,7 @@ class Store:
         """For messages. It holds no password."""
         self.on_events: Callable[[], None] = lambda: None
         """Called after each commit that added events."""
+        self._sockets = postgres.Sockets(self.engine) if self.is_shared else None
         self._reading = self.engine.execution_options(reads_only=True)
         self._writer = ThreadPoolExecutor(1, "store-writer")
         self._readers = ThreadPoolExecutor(2, "store-reader")
@@ -139,7 +142,7 @@ class Store:
         """Commit a batch. Give the fault if any of its rows is not stored, so that nobody is told that it is."""
         changes = [write for write in batch if isinstance(write, _Change)]
         try:
-            values = await asyncio.get_running_loop().run_in_executor(self._writer, self._commit, batch)
+            values = await self._commit_in_time(batch)
         except StoreError as fault:
             log.error("%s", fault)
             for change in changes:
@@ -163,6 +166,14 @@ class Store:
         if any(map(_is_event, batch)):
             self.on_events()
         return None
+
+    async def _commit_in_time(self, batch: list[_Put | _Change]) -> list[Any]:
+        loop = asyncio.get_running_loop()
+        commit = loop.run_in_executor(self._writer, self._commit, batch)
+        if self._sockets:
+            watchdog = loop.call_later(FROZEN_SECONDS, self._sockets.cut)
+            commit.add_done_callback(lambda _: watchdog.cancel())
+        return await commit
 
     def _commit(self, batch: list[_Put | _Change]) -> list[Any]:
         try:

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import os
+import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
+from typing import Any
 
-from sqlalchemy import Connection, Engine, text
+from sqlalchemy import Connection, Engine, event, text
 from sqlalchemy.exc import DBAPIError
 
 # One lock for all writes gives SQLite's order of events and rules out deadlocks. Batching keeps it cheap.
@@ -47,6 +50,24 @@ def _did_commit(engine: Engine, transaction_id: str) -> bool:
                 return outcome == "committed"
         time.sleep(0.2)
     return False
+
+
+class Sockets:
+    """An engine's connections. A database that is frozen still acknowledges packets, so no TCP timeout ends a wait."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._open: set[Any] = set()
+        event.listen(engine, "connect", lambda link, _: self._open.add(link))
+        for name in ("close", "detach"):
+            event.listen(engine, name, lambda link, _: self._open.discard(link))
+
+    def cut(self) -> None:
+        """End every wait for the database, as if the network had."""
+        import psycopg
+
+        for link in list(self._open):
+            with contextlib.suppress(OSError, psycopg.Error), socket.socket(fileno=os.dup(link.fileno())) as sock:
+                sock.shutdown(socket.SHUT_RDWR)
 
 
 def listen(engine: Engine, wake: Callable[[], object], stop: threading.Event) -> None:
