@@ -1,53 +1,24 @@
 """The docker states and functions on real containers, through Podman's Docker API in a throwaway root."""
 
+import json
+
 import pytest
 
 from natron.errors import ArgumentError
-from natron.system.docker.engine import path_of
+from natron.system.docker.engine import Engine, path_of
 from natron.system.docker.specs import Spec
 from tests.servers import registry
-from tests.support.chroot import DebianRoot
+from tests.support.daemons import IMAGE, engine_root
 from tests.support.master import until
 
 pytestmark = pytest.mark.system
 
-IMAGE = "localhost/box:1"
 IDLE = {"image": IMAGE, "command": "sleep 999", "shutdown_timeout": 0}
-# Control groups are the whole machine's, so the containers go without.
-ENGINE = """
-    [containers]
-    cgroups = "disabled"
-    default_ulimits = []
-    default_sysctls = []
-    [engine]
-    cgroup_manager = "cgroupfs"
-    events_logger = "none"
-    runtime = "crun"
-    no_pivot_root = true
-    [network]
-    network_backend = "netavark"
-"""
 
 
 @pytest.fixture(scope="module")
 def root():
-    with DebianRoot("podman", "crun", "netavark", "iptables", "busybox-static", "mount") as root:
-        root.write("/etc/containers/containers.conf", ENGINE)
-        root.write(
-            "/etc/containers/storage.conf", '[storage]\ndriver="vfs"\nrunroot="/run/c"\ngraphroot="/var/lib/c"\n'
-        )
-        root.write(
-            "/etc/containers/registries.conf", f'[[registry]]\nlocation="127.0.0.1:{registry.PORT}"\ninsecure=true\n'
-        )
-        root.sh(f"""
-            mount -t tmpfs none /sys/fs/cgroup
-            mkdir -p /tmp/box/bin; cp /bin/busybox /tmp/box/bin
-            for name in sh sleep; do ln -s busybox /tmp/box/bin/$name; done
-            tar -C /tmp/box -c . | podman import -c ENV=PATH=/bin - {IMAGE}
-            podman system service -t 0 unix:///run/engine.sock >/tmp/engine.log 2>&1 &
-        """)
-        root.configure(**{"docker.url": "unix:///run/engine.sock"})
-        until(lambda: root.succeeds("test -S /run/engine.sock"))
+    with engine_root() as root:
         yield root
 
 
@@ -151,10 +122,16 @@ def test_a_volume_has_a_full_life(root):
     )
 
 
-def test_an_image_is_pulled_with_the_pillars_login(root):
+@pytest.fixture(scope="module")
+def address(root):
+    """Of a registry that wants a login."""
     address = f"127.0.0.1:{registry.PORT}"
     root.sh(f"podman push -q {IMAGE} dir:/tmp/served; {root.python} {registry.__file__} /tmp/served >/dev/null 2>&1 &")
     until(lambda: root.succeeds(f"ss -ltn | grep {address}"))
+    return address
+
+
+def test_an_image_is_pulled_with_the_pillars_login(root, address):
     assert root.state("docker_image.present", f"{address}/shop", tag=2)["result"] is False
     root.set_pillar({"docker-registries": {address: {"username": registry.USER, "password": registry.PASSWORD}}})
     root.check_life_cycle(
@@ -166,6 +143,44 @@ def test_an_image_is_pulled_with_the_pillars_login(root):
         True,
         False,
     ]
+
+
+def test_a_build_and_a_pull_use_the_login_of_a_credential_helper(root, address):
+    root.set_pillar({})
+    answer = json.dumps({"Username": registry.USER, "Secret": registry.PASSWORD})
+    root.write("/usr/bin/docker-credential-test", f"#!/bin/sh\n[ $(cat) = {address} ] && echo '{answer}'\n", 0o755)
+    root.write("/tmp/derived/Dockerfile", f"FROM {address}/base:1\nLABEL a=b\n")
+    assert root.state("docker_image.present", "localhost/derived", build="/tmp/derived")["result"] is False
+    root.write("/root/.docker/config.json", json.dumps({"credHelpers": {address: "test"}}))
+    assert root.state("docker_image.present", "localhost/derived", build="/tmp/derived")["result"] is True
+    assert root.state("docker_image.present", f"{address}/other")["result"] is True
+    root.sh("rm -r /root/.docker")
+
+
+def test_a_replacement_keeps_the_data_in_unnamed_volumes(root):
+    store = IDLE | {"volumes": ["/data"], "network_mode": "none"}
+    store["command"] = ["sh", "-c", "echo $N >> /data/log; busybox cat /data/log; exec sleep 999"]
+    for number, lines in enumerate(["0", "01", "012"]):
+        state = ("docker_container.running", "store", store | {"environment": {"N": number}})
+        root.check_converges(state, holds=shows("store", "{{.Config.Env}}", f"N={number}"))
+        until(lambda lines=lines: root.call("docker.logs", "store").split() == list(lines))
+    root.call("docker.rm", "store", stop=True, timeout=0, volumes=True)
+
+
+def test_a_volumes_data_outlasts_a_bad_driver_and_an_undo(root):
+    folder = root.state("docker_volume.present", "kept")["changes"]["created"]["Mountpoint"]
+    root.sh(f"touch {folder}/data")
+    assert "may hold data" in root.call("journal.undo", "last")["steps"][0]["reason"]
+    assert root.state("docker_volume.present", "kept", driver="nonesuch", force=True)["result"] is False
+    assert "cannot be changed" in root.state("docker_volume.present", "kept", driver_opts={"type": "nfs"})["comment"]
+    assert root.succeeds(f"test -e {folder}/data")
+
+
+@pytest.mark.parametrize(("version", "place"), [("1.51", "MacAddress"), ("1.52", "NetworkingConfig")])
+def test_a_mac_address_goes_where_the_engines_version_takes_it(monkeypatch, version, place):
+    monkeypatch.setattr(Engine, "ask", lambda self, method, path, body=None, **_: body or {"ApiVersion": version})
+    sent = Engine("unix:///none").create(Spec({"mac_address": "02:00:00:00:00:01"}).body(IMAGE), "web")
+    assert [key for key, value in sent.items() if "02:00:00:00:00:01" in str(value)] == [place]
 
 
 def test_an_image_is_built_and_loaded(root):

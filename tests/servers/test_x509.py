@@ -223,3 +223,25 @@ def test_a_request_cannot_name_the_authoritys_files(sandbox, signer, key):
         answer = sandbox.call("x509.sign_remote_certificate", "open", request)
         assert answer["errors"] and answer["data"] is None
     assert list(sandbox.call("x509.get_signing_policy", "open")) == ["signing_cert"]
+
+
+def test_a_dry_run_sees_that_a_new_key_needs_a_new_certificate(sandbox, key):
+    sls = f"""
+        key: {{x509.private_key_managed: [{{name: {key}}}, {{algo: ALGO}}, {{encoding: der}}]}}
+        crt: {{x509.certificate_managed: [{{name: {key}.crt}}, {{signing_private_key: {key}}}, {{CN: www}}]}}
+    """
+    sandbox.state("x509.certificate_managed", f"{key}.crt", signing_private_key=key, CN="www")
+    for algo, reissued in (("ed25519", False), ("ec", True)):
+        predicted, applied = (sandbox.apply(sls.replace("ALGO", algo), test=test) for test in (True, False))
+        assert (predicted["crt"]["result"] is None, bool(applied["crt"]["changes"])) == (reissued, reissued)
+
+
+def test_a_key_that_shares_a_file_with_its_certificate_is_kept(sandbox, key):
+    public, path = openssl("pkey", "-in", key, "-pubout"), sandbox.work / "www.key"
+    for name in ("first", "second"):
+        converge(sandbox, "x509.certificate_managed", path, signing_private_key=key, CN=name)
+    sandbox.call("x509.create_certificate", signing_private_key=key, CN="third", path=key)
+    assert "would be lost" in sandbox.state("x509.csr_managed", path, private_key=key, encoding="der")["comment"]
+    converge(sandbox, "x509.private_key_managed", path, passphrase="sesame")
+    assert openssl("pkey", "-in", key, "-pubout", "-passin", "pass:sesame") == public
+    assert "third" in openssl("x509", "-in", key, "-noout", "-subject")

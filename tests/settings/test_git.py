@@ -132,6 +132,47 @@ def test_bad_input_leaves_the_target_as_it_was(sandbox, latest, origin, target):
     assert sorted(path.name for path in target.iterdir()) == [".git", "app"]
 
 
+def test_force_clone_removes_nothing_until_the_clone_is_whole(latest, target):
+    target.mkdir()
+    (target / "data").write_text("precious")
+    refused(latest(rev="abcdef12", force_clone=True))
+    assert [path.name for path in target.iterdir()] == ["data"]
+
+
+def test_force_never_removes_a_repository_of_the_other_kind(sandbox, latest, target):
+    latest()
+    assert "working tree" in refused(latest(bare=True, force_clone=True))
+    assert "working tree" in refused(sandbox.state("git.present", target, force=True))
+    assert (target / "app").exists()
+
+
+@pytest.mark.parametrize("how", [{}, {"force_reset": True}])
+@pytest.mark.parametrize(("mine", "theirs"), [("env", "env"), ("env/keys", "env"), ("env", "env/sample")])
+def test_an_update_overwrites_no_ignored_file(latest, origin, target, how, mine, theirs):
+    latest()
+    (target / ".git/info/exclude").write_text("env\n")
+    (target / mine).parent.mkdir(exist_ok=True)
+    (target / mine).write_text("precious")
+    origin.commit({theirs: "sample"})
+    assert f"no copy of: {mine}" in refused(latest(**how))
+    assert (target / mine).read_text() == "precious"
+
+
+def test_a_bare_clone_keeps_what_was_pushed_to_it(latest, origin, target, git):
+    latest(bare=True)
+    git("update-ref", "refs/heads/master", own := git("commit-tree", "-m", "Own", "-p", "master", "master^{tree}"))
+    assert "force_fetch" in refused(latest(bare=True)) and git("rev-parse", "master") == own
+    converges(latest, target, bare=True, force_fetch=True)
+
+
+@pytest.mark.parametrize("work", ["touch new", "git commit --allow-empty -m own", "echo own > app; git stash"])
+def test_undo_leaves_a_clone_that_has_been_worked_in(sandbox, latest, target, work):
+    latest()
+    subprocess.run(["sh", "-c", work], cwd=target, check=True)
+    assert "work of its own" in sandbox.call("journal.undo", "last")["steps"][0]["reason"]
+    assert (target / ".git").exists()
+
+
 def test_a_shallow_clone_stays_shallow(latest, origin, target, git):
     origin.commit({"app": "two"})
     converges(latest, target, depth=1, rev="master")

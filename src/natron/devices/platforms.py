@@ -8,6 +8,7 @@ import os
 import re
 from typing import Any
 
+from natron.devices.driver import library
 from natron.devices.faults import DeviceError
 
 
@@ -45,6 +46,9 @@ class Platform:
     def confirm(self, connection: Any) -> None:
         connection.confirm_commit()
 
+    def ntp_peers(self, connection: Any) -> list[str]:
+        return list(connection.get_ntp_peers())
+
 
 def _whole_minutes(seconds: float) -> int:
     return 60 * math.ceil(seconds / 60)
@@ -62,10 +66,8 @@ class Junos(Platform):
             connection._unlock()
 
     def discard(self, connection: Any, owner: str) -> None:
-        from jnpr.junos.exception import RpcError
-
         if connection.config_private:
-            with contextlib.suppress(RpcError):  # None is open.
+            with contextlib.suppress(library("jnpr.junos.exception").RpcError):  # None is open.
                 connection.device.rpc.close_configuration()
         elif connection.locked or connection.lock_disable:
             connection.discard_config()
@@ -88,6 +90,11 @@ class Ios(Platform):
 
     def timer_for(self, connection: Any, seconds: float) -> int | None:
         return _whole_minutes(seconds) if 60 <= seconds <= 120 * 60 and connection._check_archive_feature() else None
+
+    def ntp_peers(self, connection: Any) -> list[str]:
+        """NAPALM lists every association, so servers would be removed as unwanted peers."""
+        listing = connection._send_command("show run | include ntp peer")
+        return re.findall(r"^ntp peer (?:vrf \S+ )?(\S+)", listing, re.MULTILINE)
 
 
 class Eos(Platform):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from natron.modules.net._session import Answer, ask, enveloped
+from natron.modules.net._session import Answer, ask, enveloped, on_platform
 from natron.modules.net._templates import load_step
 from natron.sdk import Context, function
 
@@ -12,7 +12,7 @@ from natron.sdk import Context, function
 @function("ntp.peers", read_only=True)
 def peers(ctx: Context) -> Answer:
     """The addresses of the peers."""
-    return enveloped(lambda: list(ask(ctx, "get_ntp_peers")))
+    return enveloped(lambda: on_platform(ctx, "ntp_peers"))
 
 
 @function("ntp.servers", read_only=True)

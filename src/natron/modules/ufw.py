@@ -6,9 +6,8 @@ from natron.sdk import Context, Missing, ReadContext, function
 from natron.system.firewalls.iptables import split_rule
 from natron.system.lines import TextFile
 
-_DEFAULTS = "/etc/default/ufw"
-FILES = (_DEFAULTS, "/etc/ufw/user.rules", "/etc/ufw/user6.rules")
-"""Where ufw keeps its defaults and rules."""
+DEFAULTS = "/etc/default/ufw"
+RULE_FILES = ("/etc/ufw/user.rules", "/etc/ufw/user6.rules")
 _POLICIES = {"ACCEPT": "allow", "DROP": "deny", "REJECT": "reject"}
 
 
@@ -31,11 +30,11 @@ def reload(ctx: Context) -> bool:
 
 
 def default_policy(ctx: ReadContext, chain: str) -> str:
-    for line in reversed(TextFile(ctx.files.read_bytes(_DEFAULTS)).lines):
+    for line in reversed(TextFile(ctx.files.read_bytes(DEFAULTS)).lines):
         key, _, value = line.partition("#")[0].partition("=")
         if key.strip() == f"DEFAULT_{chain}_POLICY":
             return _POLICIES.get(value.strip("\"' ").upper(), value)
-    raise Missing(f"{_DEFAULTS} sets no DEFAULT_{chain}_POLICY", hint="Install ufw")
+    raise Missing(f"{DEFAULTS} sets no DEFAULT_{chain}_POLICY", hint="Install ufw")
 
 
 @function("ufw.get_default_incoming", read_only=True)

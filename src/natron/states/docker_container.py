@@ -10,11 +10,32 @@ from typing import Any, Literal
 from natron.modules.docker._engine import engine_of
 from natron.modules.docker.containers import logs, wait
 from natron.modules.docker.images import pull
-from natron.sdk import Action, ArgumentError, Change, CommandError, Context, Names, Plan, ReadContext, Report, state
+from natron.sdk import (
+    Action,
+    ArgumentError,
+    Change,
+    CommandError,
+    Context,
+    Irreversible,
+    Missing,
+    Names,
+    Plan,
+    ReadContext,
+    Report,
+    Reversal,
+    state,
+)
 from natron.states._onestep import one_step
 from natron.system.docker.engine import Engine, path_of, state_of
 from natron.system.docker.networks import Endpoints, attachment_drift, endpoints, reattach
 from natron.system.docker.specs import Spec
+
+_FILES_LOST = Irreversible("no copy of the removed container is kept")
+
+
+def _putting_back(*containers: dict[str, Any]) -> Reversal:
+    names = ", ".join(f"{each['Name'].lstrip('/')} {state_of(each)}" for each in containers)
+    return Reversal(f"Have {names} again", "docker.put_back", [{each["Id"]: state_of(each) for each in containers}])
 
 
 def _tell(engine: Engine, container: str, action: str, **params: Any) -> None:
@@ -34,6 +55,10 @@ class _Create(Change):
     shutdown_timeout: int | None
     old: dict[str, Any] | None
     drift: dict[str, Any]
+    keeps_volumes: bool = False
+
+    def reversal(self) -> Irreversible:
+        return _FILES_LOST if self.old else Irreversible("the container may hold data by now")
 
     def _changes(self, new_id: str | None) -> dict[str, Any]:
         changes: dict[str, Any] = {
@@ -49,16 +74,23 @@ class _Create(Change):
     def apply(self, ctx: Context) -> Report:
         engine, spare = self.engine, f"{self.name}-{os.urandom(4).hex()}"
         pulled = {"image": pull(ctx, self.image)} if engine.inspect("images", self.image) is None else {}
-        made = engine.ask(
-            "POST", "/containers/create", self.spec.body(self.image), name=spare if self.old else self.name
-        )
+        body = self.spec.body(self.image)
+        if self.old and self.keeps_volumes:
+            body["HostConfig"]["Mounts"] = self.spec.inherited_volumes(
+                self.old, engine.inspect("images", self.image) or {}
+            )
+        made = engine.create(body, spare if self.old else self.name)
         with contextlib.ExitStack() as undo:
             if old := self.old:
                 undo.callback(self._restore, old)
             undo.callback(engine.remove, made["Id"])
             if self.networks is not None:
                 created = engine.ask("GET", path_of("containers", made["Id"], "json"))
-                reattach(engine, made["Id"], attachment_drift(created, self.networks))
+                moves = attachment_drift(created, self.networks)
+                first = moves.get(next(iter(self.networks), ""))
+                if first and (address := self.spec.fields.get("MacAddress")):
+                    first["new"] = first["new"] | {"MacAddress": address}
+                reattach(engine, made["Id"], moves)
             if old:
                 _tell(engine, old["Id"], "rename", name=f"{spare}-old")
                 engine.stop(old, self.shutdown_timeout)
@@ -96,6 +128,8 @@ def running(
 ) -> Plan:
     """Keep a container running as declared. One that differs is replaced, as it is with `force` or by a watch.
 
+    The new container takes over the unnamed volumes of the old one, and so the data in them.
+
     The options are those of `docker run` under the Docker SDK's names: `command`, `environment`, `binds`,
     `port_bindings`, `restart_policy`, `mem_limit` and so on. `networks` lists every network that it is on, each
     with any `aliases` and addresses. With `watch_action: SIGHUP`, a watch sends that signal instead.
@@ -112,7 +146,9 @@ def running(
     wanted_networks = None if networks is None else endpoints(networks)
     have, found = engine.named("containers", name), engine.inspect("images", image)
     drift = spec.drift(have, found or {"Id": image}) if have else {}
-    create = _Create(engine, name, image, spec, wanted_networks, start, shutdown_timeout, have, drift)
+    create = _Create(
+        engine, name, image, spec, wanted_networks, start, shutdown_timeout, have, drift, keeps_volumes=True
+    )
     if have is None or drift or force:
         return Plan(create)
     changes: list[Change] = []
@@ -120,16 +156,24 @@ def running(
         would, done = (
             Report(f"Networks {verb} changed", {"container": {"Networks": moves}}) for verb in ("would be", "were")
         )
-        changes.append(Action(lambda ctx: reattach(engine, have["Id"], moves), would=would, done=done))
+        undo = Reversal(f"Put {name} back on its networks", "docker.restore_attachments", [{have["Id"]: moves}])
+        changes.append(Action(lambda ctx: reattach(engine, have["Id"], moves), would=would, done=done, reversal=undo))
     if start and (old := state_of(have)) != "running":
         moved = {"state": {"old": old, "new": "running"}}
         would, done = (Report(f"State {verb} changed from '{old}' to 'running'", moved) for verb in ("would be", "was"))
         action = "unpause" if old == "paused" else "start"
-        changes.append(Action(lambda ctx: _tell(engine, have["Id"], action), would=would, done=done))
+        changes.append(
+            Action(lambda ctx: _tell(engine, have["Id"], action), would=would, done=done, reversal=_putting_back(have))
+        )
     would, done = (
         Report(f"Signal SIGHUP {verb} sent to container", {"signal": "SIGHUP"}) for verb in ("would be", "was")
     )
-    hang_up = Action(lambda ctx: _tell(engine, have["Id"], "kill", signal="SIGHUP"), would=would, done=done)
+    hang_up = Action(
+        lambda ctx: _tell(engine, have["Id"], "kill", signal="SIGHUP"),
+        would=would,
+        done=done,
+        reversal=Irreversible("a signal cannot be called back"),
+    )
     settled = f"Container '{name}' is already configured as specified"
     return Plan(*changes, settled=settled, on_watch=create if watch_action == "force" else hang_up)
 
@@ -173,7 +217,8 @@ def run(
             engine.remove(identity["Id"])
         return Report(f"Container ran and exited with a return code of {status}", outcome, status == 0 or lenient)
 
-    return Plan(Action(execute, would=Report("Container would be run", {"Name": name})))
+    would = Report("Container would be run", {"Name": name} | ({"Replaces": have["Id"]} if have else {}))
+    return Plan(Action(execute, would=would, reversal=Irreversible("what a container does is not known")))
 
 
 @state("docker_container.stopped")
@@ -189,7 +234,7 @@ def stopped(
     engine = engine_of(ctx)
     found = {each: engine.named("containers", each) for each in containers or [name]}
     if error_on_absent and (missing := [each for each, container in found.items() if container is None]):
-        raise CommandError(f"The following container(s) do not exist: {', '.join(missing)}")
+        raise Missing(f"The following container(s) do not exist: {', '.join(missing)}")
     live = {each: container for each, container in found.items() if container and state_of(container) != "stopped"}
     if not unpause and (paused := [each for each, container in live.items() if state_of(container) == "paused"]):
         raise ArgumentError(f"Container '{paused[0]}' is paused", hint="Set unpause: True to stop it")
@@ -203,9 +248,9 @@ def stopped(
             engine.stop(container, shutdown_timeout)
 
     would, done = (f"The following container(s) {verb} stopped: {', '.join(live)}" for verb in ("will be", "were"))
-    return one_step(
-        stop, would, done, {each: {"state": {"old": state_of(one), "new": "stopped"}} for each, one in live.items()}
-    )
+    changes = {each: {"state": {"old": state_of(one), "new": "stopped"}} for each, one in live.items()}
+    removes_itself = any(one["HostConfig"].get("AutoRemove") for one in live.values())
+    return one_step(stop, would, done, changes, _FILES_LOST if removes_itself else _putting_back(*live.values()))
 
 
 @state("docker_container.absent")
@@ -217,4 +262,4 @@ def absent(ctx: ReadContext, name: str, force: bool = False) -> Plan:
     if state_of(have) != "stopped" and not force:
         raise CommandError("Container is running, set force to True to forcibly remove it")
     would, done = f"Container '{name}' will be removed", f"Removed container '{name}'"
-    return one_step(lambda ctx: engine.remove(have["Id"]), would, done, {"removed": [have["Id"]]})
+    return one_step(lambda ctx: engine.remove(have["Id"]), would, done, {"removed": [have["Id"]]}, _FILES_LOST)

@@ -5,7 +5,20 @@ from __future__ import annotations
 from typing import Any
 
 from natron.modules.docker import images as functions
-from natron.sdk import AbsPath, Action, ArgumentError, CommandError, Context, Names, Plan, ReadContext, Report, state
+from natron.sdk import (
+    AbsPath,
+    Action,
+    ArgumentError,
+    CommandError,
+    Context,
+    Irreversible,
+    Names,
+    Plan,
+    ReadContext,
+    Report,
+    Reversal,
+    state,
+)
 from natron.system.docker.engine import with_tag
 
 
@@ -55,14 +68,17 @@ def present(
             return Report(f"Image '{image}' was {verb}, but there were no changes")
         return Report(f"Image '{image}' was {verb}", outcome)
 
-    change = Action(fetch, would=Report(f"Image '{image}' will be {verb}", {verb: image}))
+    reversal = Reversal(f"Remove the image {image}, unless it is in use", "docker.rmi", [image])
+    if before:
+        reversal = Reversal(f"Name the earlier image {image} again", "docker.tag", [before, image])
+    change = Action(fetch, would=Report(f"Image '{image}' will be {verb}", {verb: image}), reversal=reversal)
     return Plan(*[change] * (force or not before), settled=f"Image {image} already present", on_watch=change)
 
 
 @state("docker_image.absent")
 def absent(ctx: ReadContext, name: str, images: Names | None = None, force: bool = False) -> Plan:
     """Keep an image, or several `images`, away. One that a stopped container uses needs `force`."""
-    if not (found := [each for each in images or [name] if functions.resolve_image_id(ctx, each)]):
+    if not (found := {each: id_ for each in images or [name] if (id_ := functions.resolve_image_id(ctx, each))}):
         return Plan(settled="All specified images are not present" if images else f"Image {name} is not present")
 
     def remove(ctx: Context) -> Report:
@@ -70,6 +86,6 @@ def absent(ctx: ReadContext, name: str, images: Names | None = None, force: bool
             f"The following image(s) were removed: {', '.join(found)}", functions.rmi(ctx, *found, force=force)
         )
 
-    return Plan(
-        Action(remove, would=Report(f"The following image(s) will be removed: {', '.join(found)}", {"Tags": found}))
-    )
+    changes = {"Tags": list(found), "Ids": list(found.values())}
+    would = Report(f"The following image(s) will be removed: {', '.join(found)}", changes)
+    return Plan(Action(remove, would=would, reversal=Irreversible("no copy of the image is kept")))

@@ -6,32 +6,15 @@ from typing import Any
 
 from natron.modules._keywords import known_only
 from natron.modules.docker._engine import engine_of
-from natron.sdk import CommandError, Context, Missing, Names, Plan, ReadContext, state
+from natron.sdk import Context, Missing, Names, Plan, ReadContext, Reversal, state
 from natron.states._onestep import one_step
-from natron.system.docker.engine import Engine, path_of
-from natron.system.docker.networks import (
-    NETWORK_KEYWORDS,
-    Endpoints,
-    connect,
-    disconnect,
-    is_within,
-    members,
-    network_body,
-)
-
-_DEFINITION = ("Name", "Driver", "Options", "Labels", "IPAM", "Internal", "Attachable", "EnableIPv6")
+from natron.system.docker import networks
+from natron.system.docker.networks import NETWORK_KEYWORDS, Endpoints, connect, is_within, members, network_body
 
 
-def _remove(engine: Engine, name: str, attached: Endpoints) -> None:
-    for container in attached:
-        disconnect(engine, name, container)
-    engine.send("DELETE", path_of("networks", name))
-
-
-def _create(engine: Engine, body: dict[str, Any], attached: Endpoints) -> None:
-    engine.send("POST", "/networks/create", body)
-    for container, settings in attached.items():
-        connect(engine, body["Name"], container, settings)
+def _restoring(have: dict[str, Any], attached: Endpoints) -> Reversal:
+    arguments = [networks.definition_of(have), attached]
+    return Reversal(f"Put the network {have['Name']} back", "docker.restore_network", arguments)
 
 
 @state("docker_network.present")
@@ -61,32 +44,38 @@ def present(
 
     def change(ctx: Context) -> None:
         if have is None:
-            _create(engine, body, {})
+            networks.create(engine, body, {})
         elif drift:
-            _remove(engine, name, attached)
-            try:
-                _create(engine, body, kept)
-            except CommandError:
-                if engine.named("networks", name):
-                    _remove(engine, name, members(engine, name))
-                _create(engine, {key: have[key] for key in _DEFINITION if key in have}, attached)
-                raise
+            networks.replace(engine, body, kept)
         for container in joining:
             connect(engine, name, container, {})
 
     verb = "created" if have is None else "recreated" if drift else "joined"
     changes: dict[str, Any] = {verb: True} if verb != "joined" else {}
     changes |= {key: value for key, value in ((name, drift), ("connected", list(joining))) if value}
-    return one_step(change, f"Network '{name}' will be {verb}", f"Network '{name}' was {verb}", changes)
+    changes |= {"disconnected": left} if (left := [each for each in attached if each not in kept | joining]) else {}
+    if have is None:
+        reversal = Reversal(
+            f"Remove the network {name}, unless it is in use",
+            "docker.remove_network",
+            [name],
+            {"leaving": list(joining)},
+        )
+    elif drift:
+        reversal = _restoring(have, attached)
+    else:
+        moves: dict[str, Any] = {container: {name: {"old": None, "new": {}}} for container in joining}
+        reversal = Reversal(f"Take {', '.join(joining)} off the network {name}", "docker.restore_attachments", [moves])
+    return one_step(change, f"Network '{name}' will be {verb}", f"Network '{name}' was {verb}", changes, reversal)
 
 
 @state("docker_network.absent")
 def absent(ctx: ReadContext, name: str) -> Plan:
     """Keep a network from existing. Its containers are taken off it."""
     engine = engine_of(ctx)
-    if engine.named("networks", name) is None:
+    if (have := engine.named("networks", name)) is None:
         return Plan(settled=f"Network '{name}' already absent")
     attached = members(engine, name)
     changes = {"removed": True} | ({"disconnected": list(attached)} if attached else {})
     would, done = f"Network '{name}' will be removed", f"Removed network '{name}'"
-    return one_step(lambda ctx: _remove(engine, name, attached), would, done, changes)
+    return one_step(lambda ctx: networks.remove(engine, name), would, done, changes, _restoring(have, attached))

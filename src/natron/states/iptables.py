@@ -128,7 +128,7 @@ def _keep(ctx: ReadContext, verb: str, name: str, given: dict[str, Any]) -> Plan
         if rule["family"] not in ("ipv4", "ipv6"):
             raise ArgumentError(f"'family' must be ipv4 or ipv6, not {rule['family']!r}")
         table, chain = Table(ctx.host.shell, rule["table"], rule["family"]), str(rule["chain"])
-        if (identity := (table.name, table.family, chain, *(words or [position]))) in seen:
+        if (identity := (table.name, table.family, chain, *(words or [str(position)]))) in seen:
             continue
         seen.add(identity)
         steps = _rule_step(ctx, verb, rule.get("name", name), table, chain, position, words, len(listed))

@@ -71,7 +71,8 @@ def _plan(
         return Report(str(outcome), {"query": f"Executed. Output into {grain or output}" if output else "Executed"})
 
     # A saved plan goes stale once the statements differ. A longer digest would help to guess a password in them.
-    would = Report(f"Query {hashlib.sha256(encode(sql)).hexdigest()[:6]} would execute", {"query": "Would execute"})
+    digest = hashlib.sha256(encode(sql)).hexdigest()[:6]
+    would = Report("Query would execute", {"query": "Would execute", "digest": digest})
     footprint = Footprint(writes=[Thing("file", ctx.files.resolve(output))]) if output and output != "grain" else None
     return Plan(Action(execute, would=would, footprint=footprint, reversal=Irreversible("what SQL does is not known")))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from natron.modules._keywords import known_only
 from natron.modules.net._session import Answer, configuration
 from natron.modules.net.timed import waiting
 from natron.sdk import AbsPath, Action, Change, CommandError, Context, Irreversible, Plan, ReadContext, Report, state
@@ -104,7 +105,9 @@ def saved(ctx: ReadContext, name: AbsPath, source: str = "running", **kwargs: An
     if not ctx.files.kind(name):
         arguments["mode"] = "0600"
     arguments |= {key: value for key, value in kwargs.items() if not key.startswith("win_")}
-    return full.catalog.get("states", "file.managed")(ctx, name, contents=configuration(full, source), **arguments)
+    managed = full.catalog.get("states", "file.managed")
+    arguments = known_only(ctx, arguments, managed.signature.parameters)
+    return managed(ctx, name, contents=configuration(full, source), **arguments)
 
 
 def _settle(ctx: ReadContext, function: str, verb: str, jid: str, *kinds: str) -> Plan:

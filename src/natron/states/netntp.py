@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ipaddress
 
-from natron.modules.net._session import ask
+from natron.modules.net._session import ask, on_platform
 from natron.modules.net._templates import Step
 from natron.sdk import Names, Plan, ReadContext, state
 from natron.states._device import plan_steps
@@ -25,7 +25,8 @@ def managed(ctx: ReadContext, name: str, peers: Names | None = None, servers: Na
     for kind, listed in (("peers", peers), ("servers", servers)):
         if listed is None:
             continue
-        have = {_normal(each): each for each in ask(ctx._full, f"get_ntp_{kind}")}
+        present = on_platform(ctx._full, "ntp_peers") if kind == "peers" else ask(ctx._full, "get_ntp_servers")
+        have = {_normal(each): each for each in present}
         want = {_normal(each): each for each in listed}
         for word, verb, these, those in (("added", "set", want, have), ("removed", "delete", have, want)):
             if found := [these[key] for key in these if key not in those]:

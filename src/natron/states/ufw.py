@@ -9,15 +9,17 @@ from typing import Any, Literal
 
 from natron.errors import did_you_mean
 from natron.modules._keywords import known_only
-from natron.modules.ufw import FILES, default_policy, is_enabled, set_enabled
+from natron.modules.ufw import DEFAULTS, RULE_FILES, default_policy, is_enabled, set_enabled
 from natron.sdk import ArgumentError, CommandError, Footprint, Missing, Plan, ReadContext, Reversal, Thing, state
 from natron.states._onestep import one_step
+from natron.system.lines import TextFile
 
 Policy = Literal["allow", "deny", "reject"]
 _KEYWORDS = ("app", "interface", "protocol", "from_addr", "from_port", "to_addr", "to_port", "comment")
-_WOULD_CHANGE = re.compile(r"^Rules? (added|updated|inserted|deleted)", re.MULTILINE)
+_WOULD_CHANGE = re.compile(r"^Rules? (added|updated|inserted)", re.MULTILINE)
+_SAVED_RULE = re.compile(r"^### tuple ###", re.MULTILINE)
 _RELOAD = Reversal("Reload ufw", "ufw.reload", last=True)
-_FOOTPRINT = Footprint(writes=[Thing("file", path) for path in FILES])
+_FOOTPRINT = Footprint(writes=[Thing("file", path) for path in (DEFAULTS, *RULE_FILES)])
 
 
 def _address(host: str) -> str:
@@ -54,12 +56,22 @@ def _words(ctx: ReadContext, action: str, keywords: dict[str, Any]) -> list[str]
     return [action, *(word for keyword, value in parts if value for word in (*keyword.split(), value))]
 
 
+def _drops_a_rule(ctx: ReadContext, printed: str) -> bool:
+    """A dry run claims to delete even a rule that is not there, but it also prints the files that it would write."""
+    for text in printed.split("*filter")[1:]:
+        saved = TextFile(ctx.files.read_bytes(RULE_FILES[":ufw6-" in text])).text
+        if len(_SAVED_RULE.findall(text)) < len(_SAVED_RULE.findall(saved)):
+            return True
+    return False
+
+
 def _keep(ctx: ReadContext, name: str, words: list[str]) -> Plan:
     rule, argv = shlex.join(words), ["ufw", *words]
     rehearsal = ctx.query(["ufw", "--dry-run", *words])
     if "Could not find a profile" in rehearsal.stderr:
         raise Missing(rehearsal.stderr.strip().removeprefix("ERROR: "))
-    if not _WOULD_CHANGE.search(rehearsal.check(f"check the rule {rule}").stdout):
+    printed = rehearsal.check(f"check the rule {rule}").stdout
+    if not (_drops_a_rule(ctx, printed) if words[0] == "delete" else _WOULD_CHANGE.search(printed)):
         return Plan(settled=f"{name} is already configured")
     return one_step(
         lambda ctx: ctx.run(argv).check(f"apply the rule {rule}"),

@@ -87,7 +87,7 @@ def create(
     engine, spec = engine_of(ctx, client_timeout), Spec(options)
     if engine.inspect("images", image) is None:
         pull(ctx, image)
-    created = engine.ask("POST", "/containers/create", spec.body(image), name=name)
+    created = engine.create(spec.body(image), name)
     if start:
         engine.ask("POST", path_of("containers", created["Id"], "start"))
     return created | {"Name": name or inspect_container(ctx, created["Id"])["Name"].lstrip("/")}
@@ -221,3 +221,18 @@ def run_all(
 def retcode(ctx: Context, name: str, cmd: Any, *, python_shell: bool = True, ignore_retcode: bool = False) -> int:
     """As `docker.run`, giving the exit status."""
     return _execute(ctx, name, cmd, python_shell, ignore_retcode)[0]
+
+
+@function("docker.put_back")
+def put_back(ctx: Context, states: Mapping[Any, Any]) -> bool:
+    """Bring containers, by id, back to `running`, `paused` or `stopped`."""
+    for name, wanted in states.items():
+        if (now := state(ctx, name)) == "paused" != wanted:
+            unpause(ctx, name)
+        if wanted == "stopped":
+            stop(ctx, name)
+        elif now == "stopped":
+            start(ctx, name)
+        if wanted == "paused" != now:
+            pause(ctx, name)
+    return all(state(ctx, name) == wanted for name, wanted in states.items())

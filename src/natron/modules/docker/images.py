@@ -9,7 +9,7 @@ import tarfile
 import tempfile
 from typing import Any
 
-from natron.modules.docker._engine import engine_of, registry_header
+from natron.modules.docker._engine import build_header, engine_of, registry_header
 from natron.sdk import AbsPath, ArgumentError, CommandError, Context, ReadContext, function
 from natron.system.docker.engine import path_of, with_tag
 from natron.system.docker.values import pairs
@@ -111,7 +111,7 @@ def build(
                         archive.add(entry, inside, recursive=False)
         context.seek(0)
         params = {"t": name, "nocache": not cache, "rm": rm, "dockerfile": dockerfile, "buildargs": arguments}
-        messages = engine_of(ctx).follow("/build", params=params, content=context, headers=_TAR)
+        messages = engine_of(ctx).follow("/build", params=params, content=context, headers=_TAR | build_header(ctx))
     built = [each["aux"]["ID"] for each in messages if "ID" in each.get("aux", {})]
     return {"Id": built[-1] if built else name and resolve_image_id(ctx, name), "Image": name}
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from natron.modules._keywords import known_only
 from natron.modules.docker._engine import engine_of
-from natron.sdk import ArgumentError, Context, Names, ReadContext, function
+from natron.sdk import ArgumentError, CommandError, Context, Names, ReadContext, function
 from natron.system.docker import networks as attachments
 from natron.system.docker.engine import path_of
 from natron.system.docker.values import as_filters, pairs
@@ -67,9 +69,15 @@ def create_network(ctx: Context, name: str, **options: Any) -> dict[str, Any]:
 
 
 @function("docker.remove_network")
-def remove_network(ctx: Context, network_id: str) -> bool:
-    """Remove a network that has no containers."""
-    engine_of(ctx).send("DELETE", path_of("networks", network_id))
+def remove_network(ctx: Context, network_id: str, *, leaving: Names | None = None) -> bool:
+    """Remove a network that has no containers, or none but those that `leaving` names."""
+    engine = engine_of(ctx)
+    if leaving is None:
+        engine.send("DELETE", path_of("networks", network_id))
+    elif others := attachments.members(engine, network_id).keys() - set(leaving):
+        raise CommandError(f"The network {network_id} is used by {', '.join(sorted(others))}, and is left as it is")
+    else:
+        attachments.remove(engine, network_id)
     return True
 
 
@@ -87,6 +95,26 @@ def disconnect_container_from_network(ctx: Context, container: str, network_id: 
     return True
 
 
+@function("docker.restore_network")
+def restore_network(ctx: Context, definition: Mapping[Any, Any], members: Mapping[Any, Any]) -> bool:
+    """Make a network as the engine once described it, with `members` on it. Others that have joined it since stay."""
+    engine, name = engine_of(ctx), definition["Name"]
+    if engine.named("networks", name):
+        attachments.replace(engine, dict(definition), attachments.members(engine, name) | dict(members))
+    else:
+        attachments.create(engine, dict(definition), dict(members))
+    return True
+
+
+@function("docker.restore_attachments")
+def restore_attachments(ctx: Context, containers: Mapping[Any, Any]) -> bool:
+    """Take back moves between networks, which are given by container and network as `old` and `new` settings."""
+    for container, moves in containers.items():
+        back = {network: {"old": move["new"], "new": move["old"]} for network, move in moves.items()}
+        attachments.reattach(engine_of(ctx), container, back)
+    return True
+
+
 @function("docker.volumes", read_only=True)
 def volumes(ctx: ReadContext, filters: Mapping[Any, Any] | None = None) -> dict[str, Any]:
     """Describe the volumes, or those that `filters` such as `{dangling: true}` pick."""
@@ -99,22 +127,30 @@ def inspect_volume(ctx: ReadContext, name: str) -> dict[str, Any]:
     return engine_of(ctx).ask("GET", path_of("volumes", name))
 
 
-def volume_options(driver_opts: Any) -> dict[str, str]:
+def volume_options(ctx: ReadContext, driver_opts: Any) -> dict[str, str]:
     try:
-        return pairs(driver_opts or {})
+        options = pairs(driver_opts or {})
     except ValueError as error:
         raise ArgumentError(f"'driver_opts' must be {error}") from None
+    ctx.secrets.add(*re.findall(r"\b(?:pass|password|secret)=([^,]+)", options.get("o", "")))  # Those of a mount.
+    return options
 
 
 @function("docker.create_volume")
 def create_volume(ctx: Context, name: str, driver: str | None = None, driver_opts: Any = None) -> dict[str, Any]:
     """Create a volume."""
-    body = {"Name": name, "Driver": driver or "local", "DriverOpts": volume_options(driver_opts)}
+    body = {"Name": name, "Driver": driver or "local", "DriverOpts": volume_options(ctx, driver_opts)}
     return engine_of(ctx).ask("POST", "/volumes/create", body)
 
 
 @function("docker.remove_volume")
-def remove_volume(ctx: Context, name: str) -> bool:
-    """Remove a volume with its data."""
+def remove_volume(ctx: Context, name: str, *, if_empty: bool = False) -> bool:
+    """Remove a volume with its data, or with `if_empty` only one that is seen to hold none."""
+    if if_empty:
+        volume = inspect_volume(ctx, name)
+        folder = volume.get("Mountpoint") or ""
+        is_plain = volume["Driver"] == "local" and not volume.get("Options")
+        if not is_plain or not os.path.isdir(folder) or os.listdir(folder):
+            raise CommandError(f"The volume {name} may hold data, and is left as it is")
     engine_of(ctx).send("DELETE", path_of("volumes", name))
     return True

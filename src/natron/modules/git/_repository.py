@@ -7,11 +7,12 @@ import os
 import re
 import shlex
 from collections.abc import Iterator, Mapping
+from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import unquote
 
 from natron.modules._keywords import known_only
-from natron.sdk import ArgumentError, Missing, ReadContext
+from natron.sdk import ArgumentError, CommandError, Missing, ReadContext
 from natron.sdk.edits import Access
 from natron.system.shell import Done
 
@@ -111,8 +112,32 @@ class Repository:
     def is_ancestor(self, older: str, newer: str) -> bool:
         return self.answer("merge-base", "--is-ancestor", older, newer) is not None
 
-    def has_local_changes(self) -> bool:
-        return bool(self.run("status", "--porcelain", "--untracked-files=no", "--ignore-submodules"))
+    def changed_paths(self) -> list[str]:
+        """The tracked files that have uncommitted changes."""
+        listing = self.run("status", "--porcelain", "-z", "--no-renames", "--untracked-files=no", "--ignore-submodules")
+        return [os.path.join(os.path.realpath(str(self.path)), entry[3:]) for entry in listing.split("\0") if entry]
+
+    def config_file(self) -> str:
+        return os.path.realpath(os.path.join(str(self.path), self.run("rev-parse", "--git-path", "config")))
+
+    def refuse_to_overwrite(self, commit: str) -> None:
+        """Git replaces an ignored file in silence once a commit has its name, and with force any untracked one."""
+        if not self.commit("HEAD"):
+            return
+        options = ("-r", "-z", "--diff-filter=AT", "--name-only", "--ignore-submodules")
+        listing = self.run("diff-tree", *options, "HEAD", *operands(commit), "--")
+        added = set(filter(None, listing.split("\0")))
+        folders = {str(folder) for path in added for folder in PurePosixPath(path).parents}
+        others = filter(None, self.run("ls-files", "--others", "-z").split("\0") if added else ())
+        if lost := [
+            path
+            for path in others
+            if path in added or path in folders or added & set(map(str, PurePosixPath(path).parents))
+        ]:
+            raise CommandError(
+                f"{commit[:7]} would overwrite files in {self.path} that git has no copy of: {', '.join(lost[:10])}",
+                hint="Move or remove them",
+            )
 
     def refs(self) -> dict[str, str]:
         return _by_ref(self.run("for-each-ref", "--format=%(objectname) %(refname)"))

@@ -16,6 +16,7 @@ from natron.system.lines import encode
 
 # As git's editor, these find the file that git would use, and have no more rights than its user.
 _READ = 'cat "$1" 2>/dev/null | cksum; [ ! -e "$1" ] || cat "$1"'
+_GLOBAL_FILES = 'printf "%s\\n" "${GIT_CONFIG_GLOBAL:-$HOME/.gitconfig}" "${XDG_CONFIG_HOME:-$HOME/.config}/git/config"'
 _WRITE = """
     set -C; : >"$1.lock" || exit
     trap 'rm "$1.lock"' EXIT
@@ -37,6 +38,13 @@ class Settings:
         self._ctx = ctx
         self._repository = Repository(ctx, None if self.is_global else cwd, user, shared)
         self._command = ("config", "--global" if self.is_global else "--local")
+
+    def files(self) -> list[str]:
+        """Where a change may land."""
+        if not self.is_global:
+            return [self._repository.config_file()]
+        listing = self._ctx.host.shell.run(["sh", "-c", _GLOBAL_FILES], user=self._repository.user, cwd="/")
+        return [os.path.realpath(path) for path in listing.check("find git's settings").stdout.splitlines()]
 
     def values(self, key: str) -> list[str]:
         hide_logins(self._ctx, key)

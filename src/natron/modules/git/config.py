@@ -36,7 +36,7 @@ def config_get_regexp(
     return Settings(ctx, cwd, user, how).matching(key, value_regex)
 
 
-@function("git.config_set")
+@function("git.config_set", exclusive=True)
 def config_set(
     ctx: Context,
     key: str,
@@ -54,7 +54,7 @@ def config_set(
     return settings.values(key)
 
 
-@function("git.config_unset")
+@function("git.config_unset", exclusive=True)
 def config_unset(
     ctx: Context,
     key: str,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from natron.modules.git._repository import Repository, operands, words
-from natron.sdk import AbsPath, CommandError, Context, function
+from natron.sdk import AbsPath, Context, function
 
 
 @function("git.init")
@@ -164,14 +164,4 @@ def archive(
         f"--{key}={value}" for key, value in {"output": output, "prefix": prefix, "format": format_}.items() if value
     ]
     Repository(ctx, cwd, user, how).run("archive", *flags, *operands(rev))
-    return True
-
-
-@function("git.move_back")
-def move_back(ctx: Context, cwd: AbsPath, rev: str, expected: str, user: str | None = None, **how: Any) -> bool:
-    """Move the current branch to `rev`, unless it has left `expected` or local changes would be lost."""
-    repository = Repository(ctx, cwd, user, how)
-    if repository.commit("HEAD") != expected:
-        raise CommandError(f"{cwd} has moved to another commit in the meantime, and is left as it is")
-    repository.run("reset", "--keep", *operands(rev))
     return True

@@ -58,7 +58,7 @@ class Credentials(NamedTuple):
         """`row` is the account as it is, whose plugin stays if it can."""
         if self.unix_socket:
             return f"IDENTIFIED WITH {'unix_socket' if server.is_mariadb() else 'auth_socket'}"
-        plugin = self._plugin(server, row and row["plugin"])
+        plugin = self._plugin(server, row["plugin"] if row else None)
         if plugin == NATIVE or not self.password:
             stored = native_hash(self.password).encode() or self._hash()
             secret = f"AS {literal(stored.decode(errors='replace'))}"

@@ -10,9 +10,11 @@ from typing import Any
 
 from cryptography import x509
 
-from natron.sdk import ArgumentError, Context, Missing, ReadContext
+from natron.sdk import ArgumentError, CommandError, Context, Missing, ReadContext
 from natron.system.access import UNCHANGED, Access
 from natron.system.pki import material
+
+NOT_MADE_YET = b"What an earlier state of this dry run would make"
 
 
 def source(ctx: ReadContext, value: Any) -> tuple[bytes, str]:
@@ -27,9 +29,24 @@ def source(ctx: ReadContext, value: Any) -> tuple[bytes, str]:
         with contextlib.suppress(binascii.Error, ValueError):
             return base64.b64decode("".join(value.removeprefix("b64:").split()), validate=True), "the given text"
         raise ArgumentError("A key or certificate must be an absolute path, or text in PEM or base64")
-    if (data := ctx.files.read_bytes(value)) is None:
+    if (data := read(ctx, value)) is None:
         raise Missing(f"There is no file {value}")
     return data.removeprefix(b"\xef\xbb\xbf"), value
+
+
+def read(ctx: ReadContext, path: str) -> bytes | None:
+    if (data := ctx.files.read_bytes(path)) == NOT_MADE_YET:
+        raise Missing(f"An earlier state is to make {path}")
+    return data
+
+
+def other_blocks(old: bytes | None, path: str, is_key: bool, is_pem: bool) -> bytes:
+    """What must stay in a file that holds a key with its certificates, when only one of the two is written."""
+    blocks = material.tidy_pem((old or b"").decode("latin-1"))
+    kept = "".join(block for kind, block in blocks if ("PRIVATE KEY" in kind) != is_key).encode()
+    if kept and not is_pem and not is_key:
+        raise CommandError(f"{path} holds a private key, which would be lost", hint="Move the key, or use another path")
+    return kept * is_pem
 
 
 def private_key(ctx: ReadContext, value: Any, passphrase: Any = None) -> Any:
@@ -64,9 +81,11 @@ def serial_number(value: Any) -> int:
 
 
 def deliver(ctx: Context, data: bytes, path: str | None, raw: bool = False, private: bool = False) -> str | bytes:
-    """Write to `path`, or else give the bytes themselves, PEM text or base64."""
+    """Write to `path`, or else give the bytes themselves, PEM text or base64. Only what is `private` replaces a key."""
     is_pem = data.startswith(b"-----BEGIN")
     if path:
+        if not private and ctx.files.kind(path) == "file":
+            data += other_blocks(ctx.files.read_bytes(path), path, False, is_pem)
         ctx.files.write_atomically(path, data, Access(mode=0o600) if private else UNCHANGED)
         return f"{'PEM' if is_pem else 'File'} written to {path}"
     return data if raw else (data if is_pem else base64.b64encode(data)).decode()

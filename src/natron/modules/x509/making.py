@@ -136,7 +136,7 @@ def pem_blocks(text: str, pem_type: str | None) -> list[str]:
     return blocks
 
 
-@function("x509.write_pem")
+@function("x509.write_pem", exclusive=True)
 def write_pem(
     ctx: Context, text: str, path: AbsPath, overwrite: bool = True, pem_type: str | None = None
 ) -> str | bytes:

@@ -8,9 +8,22 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from natron.modules.git._repository import Repository
-from natron.sdk import Action, Change, CommandError, Context, ReadContext, Report
+from natron.sdk import (
+    Action,
+    Change,
+    CommandError,
+    Context,
+    Footprint,
+    Irreversible,
+    Plan,
+    ReadContext,
+    Report,
+    Reversal,
+    Thing,
+)
 from natron.sdk.edits import FileChange
 from natron.system.filesteps import Remove, Step, run_steps
+from natron.system.temporaries import temporary_name
 
 
 class Revision(NamedTuple):
@@ -55,11 +68,27 @@ def is_repository(path: str, bare: bool = False) -> bool:
     return all(os.path.exists(os.path.join(path, part)) for part in (("HEAD", "objects") if bare else (".git",)))
 
 
+def touching(*paths: str) -> Footprint:
+    return Footprint(writes=[Thing("file", path) for path in paths])
+
+
+def removing(repository: Repository, room: Sequence[Change], commit: str | None = None) -> Reversal | Irreversible:
+    """The way back from a new repository."""
+    if room:
+        return Irreversible("the repository stays, since it took the place of other files")
+    target = str(repository.path)
+    arguments = [target, commit, os.path.isdir(target), repository.user]
+    return Reversal(f"Remove {target}, unless it holds work of its own", "git.remove_unused", arguments)
+
+
 def make_room(ctx: ReadContext, target: str, force: bool, flag: str) -> list[Change]:
     """Empty the target, in a change of its own so that the journal saves what was there."""
     kind = ctx.files.kind(target)
     if not (steps := _emptying(target) if kind == "dir" else [Remove(target)] if kind else []):
         return []
+    for kind_of_it, bare in (("with a working tree", False), ("that is bare", True)):
+        if is_repository(target, bare):
+            raise CommandError(f"Target '{target}' is a repository {kind_of_it}, which '{flag}' does not remove")
     if not force or os.path.realpath(target) == "/":
         raise CommandError(
             f"Target '{target}' exists, is non-empty and is not a git repository",
@@ -76,26 +105,52 @@ def cloning(
     options: Sequence[str],
     settle: Callable[[], object] = lambda: None,
     expected: Mapping[str, Any] | None = None,
-) -> Change:
-    """Clone, then `settle` on the right revision. If that fails the clone goes, so that no wrong revision is left."""
+    room: Sequence[Change] = (),
+) -> Plan:
+    """Clone, then `settle` on the right revision. If that fails the clone goes, so that no wrong revision is left.
+
+    What is in the way is removed, by the changes in `room`, only once the clone is whole.
+    """
     target = str(repository.path)
     changes = {"new": f"{url} => {target}"}
+    place = temporary_name(os.path.join(target, "") if os.path.isdir(target) else target) if room else target
+    source = url.removeprefix("file://")
+    if room and source.startswith("/") and os.path.realpath(source).startswith(f"{os.path.realpath(target)}/"):
+        raise CommandError(f"Target '{target}' holds the repository that it is to be a clone of")
 
-    def clone(ctx: Context) -> Report:
-        existed = os.path.isdir(target)
-        repository.reach("clone", *options, "--", url, target, inside=False)
+    def clone(ctx: Context) -> None:
+        existed, repository.path = os.path.isdir(place), place
         try:
+            repository.reach("clone", *options, "--", url, place, inside=False)
             settle()
         except CommandError:
-            run_steps(ctx.files, _emptying(target) if existed else [Remove(target)])
+            if os.path.isdir(place):
+                run_steps(ctx.files, _emptying(place) if existed else [Remove(place)])
             raise
+        finally:
+            repository.path = target
+
+    def finish(ctx: Context) -> Report:
+        if not room:
+            clone(ctx)
+        elif os.path.isdir(target):
+            for name in os.listdir(place):
+                os.rename(os.path.join(place, name), os.path.join(target, name))
+            os.rmdir(place)
+        else:
+            os.rename(place, target)
         commit = repository.commit("HEAD")
         return Report(
             f"{url} cloned to {target}", changes | {key: {"old": None, "new": commit} for key in expected or {}}
         )
 
     foreseen = {key: {"old": None, "new": commit} for key, commit in (expected or {}).items()}
-    return Action(clone, would=Report(f"Repository {url} would be cloned to {target}", changes | foreseen))
+    reversal = removing(repository, room, next(iter((expected or {}).values()), None))
+    if {"--bare", "--mirror"} & set(options):
+        reversal = Irreversible("a bare repository may have been pushed to since")
+    would = Report(f"Repository {url} would be cloned to {target}", changes | foreseen)
+    aside = [Action(clone, would=Report(), footprint=Footprint())] if room else []
+    return Plan(*aside, *room, Action(finish, would=would, reversal=reversal))
 
 
 def update_submodules(repository: Repository) -> None:

@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from natron.modules.git._repository import Repository, without_login
-from natron.sdk import Change, CommandError, Context, Footprint, ReadContext, Report, Reversal
-from natron.states.git._cloning import Revision, obtain, update_submodules
+from natron.sdk import Change, CommandError, Context, Footprint, Irreversible, ReadContext, Report, Reversal
+from natron.states.git._cloning import Revision, obtain, touching, update_submodules
 
 
 class Goal(NamedTuple):
@@ -73,7 +73,8 @@ class Update(Change):
     def __init__(self, repository: Repository, goal: Goal) -> None:
         self._repository, self._goal = repository, goal
         self.changes: dict[str, Any] = {}
-        self.dirty = repository.has_local_changes()
+        self._edited = repository.changed_paths()
+        self.dirty = bool(self._edited)
         self._have = repository.refs()
         self._head, self._branch = repository.commit("HEAD"), repository.branch()
         self._commit = repository.commit(goal.wanted.commit) if goal.wanted.commit else None
@@ -106,6 +107,8 @@ class Update(Change):
                 )
         if (branch := self._switch_to or self._branch) and goal.wanted.kind != "head":
             self._note("upstream", self._upstream_of(branch), goal.upstream)
+        if self._commit and self._commit != self._head:
+            self._repository.refuse_to_overwrite(self._commit)
         if self._must_force(self._commit):
             self.changes["forced update"] = True
         if goal.submodules and "revision" not in self.changes:
@@ -138,20 +141,29 @@ class Update(Change):
         if old != new:
             self.changes[key] = {"old": old, "new": new}
 
-    def footprint(self) -> Footprint | None:
-        return Footprint() if self.reversal() else None
+    def _discarded(self) -> list[str]:
+        return self._edited if self._switch_to or "forced update" in self.changes else []
 
-    def reversal(self) -> Reversal | None:
-        """Only a plain move of the branch, from a clean tree, can be taken back."""
-        commit, path = self._commit or self._goal.wanted.commit, self._repository.path
-        is_plain = self.changes.keys() - {"new_tags", "forced update"} == {"revision"}
-        if not (is_plain and self._head) or self.dirty or self._goal.submodules or len(str(commit)) < len(self._head):
-            return None
+    def footprint(self) -> Footprint:
+        return touching(self._repository.config_file(), *self._discarded())
+
+    def reversal(self) -> Reversal | Irreversible:
+        goal, path = self._goal, self._repository.path
+        if not self._head:
+            return Irreversible("the repository had no commit to go back to")
+        commit = (goal.update_head and (self._commit or goal.wanted.commit)) or self._head
+        tags = [f"refs/tags/{tag}" for key in ("new_tags", "deleted_tags") for tag in self.changes.get(key, ())]
+        refs = {ref: {"old": self._have.get(ref), "new": goal.refs.get(ref)} for ref in tags}
+        more: dict[str, Any] = {"refs": refs, "submodules": goal.submodules}
+        if self._switch_to:
+            refs[f"refs/heads/{self._switch_to}"] = {"old": self._base, "new": commit}
+            more["branch"] = self._branch or ""
         arguments = [path, self._head, commit, self._repository.user]
-        return Reversal(f"Move {path} back to {self._head[:7]}", "git.move_back", arguments)
+        return Reversal(f"Move {path} back to {self._head[:7]}", "git.move_back", arguments, more)
 
     def preview(self, ctx: ReadContext) -> Report:
-        return Report(self._summary("would be"), self.changes)
+        discarded = [f"The uncommitted changes of {path} would be discarded" for path in self._discarded()]
+        return Report("\n".join([self._summary("would be"), *discarded]), self.changes)
 
     def apply(self, ctx: Context) -> Report:
         repository, goal = self._repository, self._goal
@@ -184,6 +196,7 @@ class Update(Change):
     def _move(self, commit: str) -> None:
         repository = self._repository
         forced = self._must_force(commit)
+        repository.refuse_to_overwrite(commit)
         if self._switch_to:
             repository.run("checkout", *["--force"] * self.dirty, "-B", self._switch_to, commit)
         elif forced:

@@ -10,9 +10,17 @@ from natron.modules.git._settings import Settings
 from natron.modules.git.config import wanted_values
 from natron.sdk import AbsPath, CommandError, Context, Names, Plan, ReadContext, state
 from natron.states._onestep import one_step
+from natron.states.git._cloning import touching
+
+_SECRET_KEY = re.compile(r"\.(?:extraheader|\w*(?:pass|password|token|secret))$", re.IGNORECASE)
 
 
-@state("git.config_set", "git.config")
+def _hide(ctx: ReadContext, key: str, values: list[str]) -> None:
+    if _SECRET_KEY.search(key):
+        ctx.secrets.add(*values)
+
+
+@state("git.config_set", "git.config", exclusive=True)
 def config_set(
     ctx: ReadContext,
     name: str,
@@ -35,6 +43,7 @@ def config_set(
     subject, shown = f"{'Global key' if settings.is_global else 'Key'} '{name}'", ",".join(new)
     hide_logins(ctx, *new)
     old = settings.values(name)
+    _hide(ctx, name, [*old, *new])
     if old == new or (isinstance(value, bool) and old == [str(value)]):  # Salt writes `True`.
         return Plan(settled=f"{subject} is already set to '{shown}'")
     verb = "changed to" if old else "added as"
@@ -43,10 +52,11 @@ def config_set(
         f"{subject} would be {verb} '{shown}'",
         f"{subject} was {verb} '{shown}'",
         {name: {"old": old or None, "new": new}},
+        footprint=touching(*settings.files()),
     )
 
 
-@state("git.config_unset")
+@state("git.config_unset", exclusive=True)
 def config_unset(
     ctx: ReadContext,
     name: str,
@@ -65,11 +75,13 @@ def config_unset(
     if not all_ and (several := [key for key, values in found.items() if len(values) > 1]):
         raise CommandError(f"Multiple values are matched for {', '.join(several)}", hint="Set 'all' to True")
 
+    for key, values in found.items():
+        _hide(ctx, key, values)
+
     def unset(ctx: Context) -> None:
         for key in found:
             settings.unset(key, value_regex)
 
     changes = {key: {"unset": values} for key, values in found.items()}
-    return one_step(
-        unset, f"{len(found)} key(s) would have value(s) unset", f"{len(found)} key(s) had value(s) unset", changes
-    )
+    would, done = (f"{len(found)} key(s) {verb} value(s) unset" for verb in ("would have", "had"))
+    return one_step(unset, would, done, changes, footprint=touching(*settings.files()))

@@ -5,10 +5,18 @@ from __future__ import annotations
 from typing import Any
 
 from natron.modules.git._repository import Repository, operands, without_login
-from natron.sdk import AbsPath, ArgumentError, Change, Plan, ReadContext, state
+from natron.sdk import AbsPath, ArgumentError, Change, CommandError, Plan, ReadContext, Reversal, state
 from natron.sdk.arguments import as_bool
 from natron.states._onestep import one_step
-from natron.states.git._cloning import cloning, find_revision, is_repository, make_room, obtain, update_submodules
+from natron.states.git._cloning import (
+    cloning,
+    find_revision,
+    is_repository,
+    make_room,
+    obtain,
+    touching,
+    update_submodules,
+)
 from natron.states.git._updating import Goal, Update
 
 
@@ -42,7 +50,7 @@ def latest(
     `branch` names the local branch. Nothing local is lost without leave: `force_reset` allows an update that is no
     fast-forward and discards uncommitted changes (as `remote-changes`, only when there is an update), `force_checkout`
     discards them to switch branch, `force_fetch` accepts rewritten history, and `force_clone` empties a target that is
-    no repository.
+    no repository. No update overwrites a file that git does not track.
 
     Example:
         https://git.example.com/app.git:
@@ -62,9 +70,9 @@ def latest(
     refs, shallow = repository.remote_refs(url), [f"--depth={depth}"] if depth else []
     if bare or mirror:
         if exists:
-            return _follow_bare(repository, url, remote, refs, mirror)
+            return _follow_bare(repository, url, remote, refs, mirror, force_fetch)
         options = ["--mirror" if mirror else "--bare", *shallow]
-        return Plan(*room, cloning(repository, url, options, lambda: _name_remote(repository, remote)))
+        return cloning(repository, url, options, lambda: _name_remote(repository, remote), room=room)
     wanted = find_revision(refs, rev, url)
     if depth and wanted.kind == "commit":
         raise ArgumentError("With 'depth', 'rev' must be the name of a branch or tag")
@@ -86,7 +94,7 @@ def latest(
         tags=refspec_tag,
     )
     if not exists:
-        return Plan(*room, _clone(repository, goal, shallow))
+        return _clone(repository, goal, shallow, room)
     update = Update(repository, goal)
     if update.changes:
         return Plan(update)
@@ -101,7 +109,7 @@ def _reset_policy(value: Any) -> str:
         raise ArgumentError("'force_reset' must be True, False or remote-changes") from None
 
 
-def _clone(repository: Repository, goal: Goal, shallow: list[str]) -> Change:
+def _clone(repository: Repository, goal: Goal, shallow: list[str], room: list[Change]) -> Plan:
     wanted = goal.wanted
     options = [f"--origin={goal.remote}", *shallow]
     if wanted.kind in ("branch", "tag") and (shallow or "HEAD" not in goal.refs):
@@ -118,7 +126,7 @@ def _clone(repository: Repository, goal: Goal, shallow: list[str]) -> Change:
         if goal.submodules:
             update_submodules(repository)
 
-    return cloning(repository, goal.url, options, settle, {"revision": wanted.commit})
+    return cloning(repository, goal.url, options, settle, {"revision": wanted.commit}, room)
 
 
 def _name_remote(repository: Repository, remote: str) -> None:
@@ -126,7 +134,9 @@ def _name_remote(repository: Repository, remote: str) -> None:
         repository.run("config", "--rename-section", "remote.origin", f"remote.{remote}")
 
 
-def _follow_bare(repository: Repository, url: str, remote: str, refs: dict[str, str], mirror: bool) -> Plan:
+def _follow_bare(
+    repository: Repository, url: str, remote: str, refs: dict[str, str], mirror: bool, force: bool
+) -> Plan:
     scopes = ("refs/",) if mirror else ("refs/heads/", "refs/tags/")
     wanted = {ref: commit for ref, commit in refs.items() if ref.startswith(scopes) and not ref.endswith("^{}")}
     have, stored = repository.refs(), repository.remote_url(remote)
@@ -135,6 +145,9 @@ def _follow_bare(repository: Repository, url: str, remote: str, refs: dict[str, 
         for ref in (wanted | have if mirror else wanted)
         if have.get(ref) != wanted.get(ref)
     }
+    undo = Reversal(
+        f"Put the refs of {repository.path} back", "git.restore_refs", [repository.path, dict(changes), repository.user]
+    )
     if moved := not repository.is_same_address(stored, url):
         changes[f"remotes/{remote}"] = {"old": stored and without_login(stored, "<redacted>@"), "new": url}
     if not changes:
@@ -143,7 +156,21 @@ def _follow_bare(repository: Repository, url: str, remote: str, refs: dict[str, 
     def fetch(ctx: object) -> None:
         if moved:
             repository.set_remote(remote, url)
-        repository.reach("fetch", *["--prune"] * mirror, remote, *(f"+{scope}*:{scope}*" for scope in scopes))
+        # A branch of a bare clone may hold commits that were pushed to it alone.
+        refspecs = [f"{'+' * (force or scope != 'refs/heads/')}{scope}*:{scope}*" for scope in scopes]
+        try:
+            repository.reach("fetch", *["--prune"] * mirror, remote, *refspecs)
+        except CommandError as error:
+            if "non-fast-forward" in error.message:
+                error.hint = "A branch has commits that the remote lacks. Set 'force_fetch' to True to drop them"
+            raise
 
     subject = f"Bare repository at {repository.path}"
-    return one_step(fetch, f"{subject} would be fetched", f"{subject} was fetched", changes)
+    return one_step(
+        fetch,
+        f"{subject} would be fetched",
+        f"{subject} was fetched",
+        changes,
+        undo,
+        touching(repository.config_file()),
+    )

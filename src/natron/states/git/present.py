@@ -6,8 +6,8 @@ from typing import Any
 
 from natron.modules.git._repository import Repository, operands, without_login
 from natron.modules.git.working import init
-from natron.sdk import AbsPath, Action, CommandError, Context, Plan, ReadContext, Report, state
-from natron.states._onestep import one_step
+from natron.sdk import AbsPath, Action, CommandError, Context, Irreversible, Plan, ReadContext, Report, Reversal, state
+from natron.states._onestep import WayBack, one_step
 from natron.states.git._cloning import (
     Revision,
     cloning,
@@ -15,6 +15,8 @@ from natron.states.git._cloning import (
     is_repository,
     make_room,
     obtain,
+    removing,
+    touching,
     update_submodules,
 )
 
@@ -35,12 +37,23 @@ def present(
     if is_repository(name, bare):
         return Plan(settled=f"Repository {name} is already present")
     kind, changes = "bare repository" if bare else "repository", {"new": name}
+    room = make_room(ctx, name, force, "force")
+    reversal = removing(Repository(ctx, name, user, how), room)
     make = Action(
         lambda ctx: init(ctx, name, bare, template, separate_git_dir, shared, user=user, **how),
         would=Report(f"New {kind} would be created in {name}", changes),
         done=Report(f"Initialized {kind} in {name}", changes),
+        reversal=Irreversible(f"its data is in {separate_git_dir}") if separate_git_dir else reversal,
     )
-    return Plan(*make_room(ctx, name, force, "force"), make)
+    return Plan(*room, make)
+
+
+def _going_back(repository: Repository, expected: str, submodules: bool = False) -> WayBack:
+    if not (head := repository.commit("HEAD")):
+        return Irreversible("the repository had no commit to go back to")
+    path, branch = repository.path, repository.branch() or ""
+    arguments, more = [path, head, expected, repository.user], {"branch": branch, "submodules": submodules}
+    return Reversal(f"Move {path} back to {branch or head[:7]}", "git.move_back", arguments, more)
 
 
 @state("git.cloned")
@@ -53,7 +66,7 @@ def cloned(
     if not is_repository(target):
         if ctx.files.kind(target) and (ctx.files.kind(target) != "dir" or any(ctx.files.walk(target, 0))):
             raise CommandError(f"Target '{target}' exists, is non-empty and is not a git repository")
-        return Plan(cloning(repository, url, [f"--branch={branch}"] if branch else []))
+        return cloning(repository, url, [f"--branch={branch}"] if branch else [])
     if not branch or (current := repository.branch()) == branch:
         return Plan(settled=f"Repository already exists at {target}")
     if current is None and repository.commit(f"refs/tags/{branch}") == repository.commit("HEAD"):
@@ -62,10 +75,16 @@ def cloned(
     def switch(ctx: Context) -> None:
         if not any(ref.endswith(f"/{branch}") for ref in repository.refs()):
             repository.reach("fetch", "origin")
-        repository.run("checkout", *operands(branch), "--")
+        repository.run("checkout", "--no-overwrite-ignore", *operands(branch), "--")
 
     changes = {"branch": {"old": current, "new": branch}}
-    return one_step(switch, f"Branch would be changed to '{branch}'", f"Branch changed to '{branch}'", changes)
+    return one_step(
+        switch,
+        f"Branch would be changed to '{branch}'",
+        f"Branch changed to '{branch}'",
+        changes,
+        _going_back(repository, branch),
+    )
 
 
 @state("git.detached")
@@ -99,15 +118,17 @@ def detached(
     else:
         wanted = find_revision(repository.remote_refs(url), rev, url)
 
+    force = force_checkout or hard_reset
+
     def check_out() -> None:
-        force = ["--force"] * (force_checkout or hard_reset)
-        repository.run("checkout", *force, "--detach", obtain(repository, remote, wanted))
+        repository.refuse_to_overwrite(commit := obtain(repository, remote, wanted))
+        repository.run("checkout", *["--force"] * force, "--detach", commit)
         if submodules:
             update_submodules(repository)
 
     if not exists:
         room = make_room(ctx, target, force_clone, "force_clone")
-        return Plan(*room, cloning(repository, url, [f"--origin={remote}"], check_out, {"HEAD": wanted.commit}))
+        return cloning(repository, url, [f"--origin={remote}"], check_out, {"HEAD": wanted.commit}, room)
     head, stored, changes = repository.commit("HEAD"), repository.remote_url(remote), {}
     if head != wanted.commit:
         changes["HEAD"] = {"old": head, "new": wanted.commit}
@@ -121,6 +142,11 @@ def detached(
             repository.set_remote(remote, url)
         if not repository.commit(str(wanted.commit)):
             repository.reach("fetch", "--force", "--tags", remote)
-        check_out()
+        if "HEAD" in changes:
+            check_out()
 
-    return one_step(update, f"{rev} would be checked out at {target}", f"{rev} was checked out at {target}", changes)
+    discarded = repository.changed_paths() if force and "HEAD" in changes else []
+    losses = "".join(f"\nThe uncommitted changes of {path} would be discarded" for path in discarded)
+    would, done = f"{rev} would be checked out at {target}{losses}", f"{rev} was checked out at {target}"
+    reversal = _going_back(repository, str(wanted.commit), submodules)
+    return one_step(update, would, done, changes, reversal, touching(repository.config_file(), *discarded))

@@ -67,4 +67,4 @@ def certificate_managed(
             [kept or issuer.issue(ctx), *chain], encoding, issuer.draft.private_key, packing
         )
 
-    return output.plan("certificate", drift, make)
+    return output.plan("certificate", drift, make, encoding)

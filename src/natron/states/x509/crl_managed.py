@@ -85,5 +85,5 @@ def crl_managed(
         drift = {key: value for key, value in reasons.items() if value} | _revocation_drift(have, wanted)
         drift |= extension_drift(old, new) | digest_drift(have, key.public_key(), digest)
     return output.plan(
-        "certificate revocation list", drift, lambda ctx: wanted.public_bytes(material.ENCODINGS[encoding])
+        "certificate revocation list", drift, lambda ctx: wanted.public_bytes(material.ENCODINGS[encoding]), encoding
     )

@@ -37,5 +37,5 @@ def csr_managed(
         drift = {key: value for key, value in reasons.items() if value}
         drift |= extension_drift(have.extensions, wanted.extensions) | digest_drift(have, wanted.public_key(), digest)
     return output.plan(
-        "certificate signing request", drift, lambda ctx: wanted.public_bytes(material.ENCODINGS[encoding])
+        "certificate signing request", drift, lambda ctx: wanted.public_bytes(material.ENCODINGS[encoding]), encoding
     )

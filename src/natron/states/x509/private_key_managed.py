@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
+from natron.modules.x509._inputs import NOT_MADE_YET
 from natron.modules.x509.making import pem_blocks
-from natron.sdk import AbsPath, CommandError, Context, Plan, ReadContext, state
+from natron.sdk import AbsPath, CommandError, Plan, ReadContext, state
 from natron.states.x509._output import Output
 from natron.system.pki import material
 from natron.system.pki.material import Algorithm, KeyEncoding
 
 
-@state("x509.private_key_managed")
+@state("x509.private_key_managed", exclusive=True)
 def private_key_managed(
     ctx: ReadContext,
     name: AbsPath,
@@ -54,11 +55,11 @@ def private_key_managed(
             drift |= {"encoding": encoding} if have.encoding != encoding else {}
             drift |= {"passphrase": True} if have.encrypted != bool(passphrase) else {}
 
-    def make(ctx: Context) -> bytes:
+    def make(ctx: object) -> bytes:
         kept = key or material.new_key(algo or "rsa", keysize)
         return material.dump_key(kept, encoding, passphrase, pkcs12_encryption_compat)
 
-    return output.plan("private key", drift, make)
+    return output.plan("private key", drift, make, encoding, make(ctx) if key and drift else NOT_MADE_YET)
 
 
 @state("x509.pem_managed")
@@ -66,4 +67,4 @@ def pem_managed(ctx: ReadContext, name: AbsPath, text: str, **file: Any) -> Plan
     """Keep PEM text in a file, with its line breaks mended. A private key gets the mode 0400 by default."""
     data = "".join(pem_blocks(text, None)).encode()
     output = Output(ctx, name, file, private=b"PRIVATE KEY" in data)
-    return output.plan("PEM file", {} if output.data == data else {"replaced": name}, lambda ctx: data)
+    return output.plan("PEM file", {} if output.data == data else {"replaced": name}, lambda ctx: data, None, data)

@@ -110,6 +110,13 @@ class Engine:
         found = self.inspect(kind, name)
         return found if found and (found["Name"].lstrip("/") == name or len(name) >= 12) else None
 
+    def create(self, body: dict[str, Any], name: str | None) -> dict[str, Any]:
+        """Create a container. From API 1.52, a MAC address belongs to its place on a network."""
+        if body.get("MacAddress") and tuple(map(int, self.ask("GET", "/version")["ApiVersion"].split("."))) >= (1, 52):
+            network, body = body["HostConfig"].get("NetworkMode") or "bridge", dict(body)
+            body["NetworkingConfig"] = {"EndpointsConfig": {network: {"MacAddress": body.pop("MacAddress")}}}
+        return self.ask("POST", "/containers/create", body, name=name)
+
     def stop(self, container: dict[str, Any], timeout: int | None) -> None:
         grace = timeout if timeout is not None else container["Config"].get("StopTimeout") or 10
         self.ask("POST", path_of("containers", container["Id"], "stop"), wait=grace if grace >= 0 else None, t=grace)

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Mapping
 from typing import Any
 
-from natron.errors import ArgumentError, did_you_mean
+from natron.errors import ArgumentError, CommandError, did_you_mean
 from natron.system.docker import values as v
 from natron.system.docker.engine import Engine, path_of
 
 Endpoints = dict[str, dict[str, Any]]
 
+_DEFINITION = ("Name", "Driver", "Options", "Labels", "IPAM", "Internal", "Attachable", "EnableIPv6")
 _ADDRESSES = {"ipv4_address": "IPv4Address", "ipv6_address": "IPv6Address"}
 _POOL = {"subnet": "Subnet", "iprange": "IPRange", "gateway": "Gateway", "aux_addresses": "AuxiliaryAddresses"}
 _SWITCHES = {"internal": "Internal", "attachable": "Attachable", "ingress": "Ingress", "enable_ipv6": "EnableIPv6"}
@@ -122,3 +124,38 @@ def members(engine: Engine, network: str) -> Endpoints:
     attached = [each["Id"] for each in listed if network in ((each.get("NetworkSettings") or {}).get("Networks") or {})]
     described = filter(None, (engine.inspect("containers", each) for each in attached))
     return {each["Name"].lstrip("/"): declared_part(each["NetworkSettings"]["Networks"][network]) for each in described}
+
+
+def definition_of(network: Mapping[str, Any]) -> dict[str, Any]:
+    """The request that would create a network again."""
+    return {key: network[key] for key in _DEFINITION if key in network}
+
+
+def create(engine: Engine, body: dict[str, Any], attached: Endpoints) -> None:
+    engine.send("POST", "/networks/create", body)
+    for container, settings in attached.items():
+        connect(engine, body["Name"], container, settings)
+
+
+def remove(engine: Engine, name: str) -> None:
+    """If the engine refuses, the containers are put back on it."""
+    with contextlib.ExitStack() as undo:
+        for container, settings in members(engine, name).items():
+            disconnect(engine, name, container)
+            undo.callback(connect, engine, name, container, settings)
+        engine.send("DELETE", path_of("networks", name))
+        undo.pop_all()
+
+
+def replace(engine: Engine, body: dict[str, Any], attached: Endpoints) -> None:
+    """If the new network cannot be made, the old one comes back."""
+    name = body["Name"]
+    old, old_members = definition_of(engine.ask("GET", path_of("networks", name))), members(engine, name)
+    remove(engine, name)
+    try:
+        create(engine, body, attached)
+    except CommandError:
+        if engine.named("networks", name):
+            remove(engine, name)
+        create(engine, old, old_members)
+        raise

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import json
+import os
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -179,6 +181,17 @@ class Spec:
             [_LABEL_VERSION, *(f"{field}={_digest(field, value)}" for field, value in sorted(self.fields.items()))]
         )
         return config | {"Image": image, "Labels": config.get("Labels", {}) | {_LABEL: label}, "HostConfig": host}
+
+    def inherited_volumes(self, old: Mapping[str, Any], image: Mapping[str, Any]) -> list[dict[str, str]]:
+        """Mounts of an earlier container's unnamed volumes, wherever this one would get an empty one in their place."""
+        wanted = {*self.fields.get("Volumes", ()), *((image.get("Config") or {}).get("Volumes") or ())}
+        taken = {*self.fields.get("Tmpfs", ()), *(bind.split(":")[:2][-1] for bind in self.fields.get("Binds", ()))}
+        free = set(map(os.path.normpath, wanted)) - set(map(os.path.normpath, taken))
+        return [
+            {"Type": "volume", "Source": mount["Name"], "Target": mount["Destination"]}
+            for mount in (() if self.fields.get("VolumesFrom") else old.get("Mounts") or ())
+            if re.fullmatch("[0-9a-f]{64}", mount.get("Name") or "") and mount["Destination"] in free
+        ]
 
     def _expected(self, field: str, image: Mapping[str, Any]) -> Any:
         inherited = _comparable(field, image.get(field)) if _SECTIONS[field] == "Config" else None
