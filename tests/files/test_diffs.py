@@ -39,5 +39,17 @@ def test_only_the_changed_lines_of_a_long_file_are_marked():
     assert marks == [" ", "-", "+"] * 10_000
 
 
+def test_changes_at_both_ends_of_a_long_file_are_two_hunks():
+    middle = "".join(f"{n}\n" for n in range(30_000))
+    lines = diff_bytes(f"a\n{middle}b\n".encode(), f"{middle}c\n".encode()).splitlines()[2:]
+    assert [line for line in lines if line[0] != " "] == [
+        "@@ -1,4 +1,3 @@",
+        "-a",
+        "@@ -29999,4 +29998,4 @@",
+        "-b",
+        "+c",
+    ]
+
+
 def test_latin_1_is_shown_as_its_letters():
     assert diff_bytes(b"", b"caf\xe9 \x81\n").endswith("+café \\x81\n")

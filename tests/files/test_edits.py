@@ -48,6 +48,12 @@ EDITS = [
     ("<\nmine\n<\nold\n>\n", "file.blockreplace", {**MARKS, "content": "1"}, "<\nmine\n<\n1\n>\n"),
     ("  # <\nold\n  # >\n", "file.blockreplace", {**MARKS, "content": "1"}, "  # <\n1\n  # >\n"),
     ("  a  = 1\nab=1\n", "file.keyvalue", {"key": "a", "value": 2}, "  a  = 2\nab=1\n"),
+    (
+        "a = 1\n",
+        "file.keyvalue",
+        {"key_values": {"a ": " 2", "b ": " 3"}, "append_if_not_found": True},
+        "a = 2\nb = 3\n",
+    ),
     ("a\t1\n", "file.keyvalue", {"key": "a", "value": 2, "separator": " "}, "a\t2\n"),
     ("#a=0\na=1\n", "file.keyvalue", {"key": "a", "value": 2, "uncomment": "#"}, "#a=0\na=2\n"),
     ("a 1\nMatch x\n a 3\n", "file.keyvalue", {"key": "a", "value": 2, "separator": " "}, "a 2\nMatch x\n a 3\n"),
@@ -107,6 +113,12 @@ def test_a_patch_applies_whole_or_not_at_all(sandbox, given_files, converge, tre
     given_files({"f/b": b"old\n"})
     converge("file.patch", source="salt://p", strip=1)
     assert tree() == {"f": None, "f/a": b"new\n", "f/b": b"new\n"}
+
+
+def test_a_block_that_has_lost_its_end_does_not_swallow_the_next(sandbox):
+    path = sandbox.write("work/f", old := b"# app\nold\nmine\n# app two\nother\n# end\n")
+    result = sandbox.state("file.blockreplace", path, marker_start="# app", marker_end="# end", content="new")
+    assert "line 4 starts another" in result["comment"] and path.read_bytes() == old
 
 
 def test_a_rejected_patch_names_the_reject_file(sandbox, given_files, tree):

@@ -50,6 +50,16 @@ def test_one_command_may_run_at_two_times(root):
     assert root.sh("crontab -u bin -l | grep -v '^#'") == "5 * * * * sync"
 
 
+def test_jobs_that_are_added_at_the_same_time_are_all_kept(root):
+    root.apply("\n".join(f"job{n}: {{cron.present: [user: sys, parallel: true]}}" for n in range(6)))
+    assert root.sh("crontab -u sys -l | grep -c '[*] job'") == "6"
+
+
+def test_a_misspelt_user_does_not_replace_roots_crontab(root):
+    root.write("/sandbox/states/plain", "@daily mine\n")
+    assert "usr" in fails(root, "cron.file", "salt://plain", usr="ann")
+
+
 def test_a_whole_crontab_from_a_template_with_windows_line_ends(root):
     root.write("/sandbox/states/tab", b"@daily echo {{ word }}\r\n@weekly two")
     state = ("cron.file", "salt://tab", {"user": "daemon", "template": "jinja", "context": {"word": "hi"}})
@@ -116,6 +126,8 @@ def test_authorised_and_known_keys_as_ssh_sees_them(root):
     assert root.sh("stat -c '%U %a' /home/ann/.ssh /home/ann/.ssh/authorized_keys") == "ann 700\nann 600"
     root.write("/etc/ssh/ssh_known_hosts", f"[127.0.0.1]:2222 {key}\n")
     root.check_life_cycle(host, holds=known, absent=("ssh_known_hosts.absent", "127.0.0.1", {"port": 2222}))
+    root.sh("ln -f /etc/issue /home/ann/.ssh/authorized_keys")
+    assert "hard link" in fails(root, "ssh_auth.present", key, user="ann")
     root.sh("su ann -c 'ln -sf /etc/motd ~/.ssh/authorized_keys'")
     assert "does not belong" in fails(root, "ssh_auth.present", key, user="ann")
 
@@ -167,6 +179,9 @@ def test_sysctl_on_the_roots_own_network(root):
     assert root.call("sysctl.show")["net.ipv4.ip_default_ttl"] == "99"
     assert root.call("journal.undo", "last")["status"] == "undone"
     assert root.sh("sysctl -n net.ipv4.ip_default_ttl; find /etc/sysctl.d -name 'ttl*'") == "64"
+    root.write("/etc/sysctl.d/zz.conf", "net/ipv4/ip_default_ttl = 1\n")
+    result = root.state("sysctl.present", "net.ipv4.ip_default_ttl", value=64, config="/etc/sysctl.d/ttl.conf")
+    assert "zz.conf" in result["warnings"][0]
 
 
 def test_timezone(root):

@@ -85,6 +85,18 @@ def with_setting(ctx: ReadContext, config: str, name: str, value: str) -> bytes 
     return with_assignment(data, name, f'"{value}"' if " " in value else value)
 
 
+def overriding_file(ctx: ReadContext, config: str, name: str, value: str) -> str | None:
+    """The file of /etc that Linux reads after `config` at boot, if it gives the setting another value."""
+    if os.path.dirname(config) != "/etc/sysctl.d" or not os.path.isdir("/etc/sysctl.d"):
+        return None
+    later = [each for each in os.listdir("/etc/sysctl.d") if each.endswith(".conf") and each > os.path.basename(config)]
+    for path in (f"/etc/sysctl.d/{each}" for each in sorted(later, reverse=True)):
+        data = ctx.files.read_bytes(path) if ctx.files.kind(path) == "file" else None
+        if sysctlconf.setting_path(name) in map(sysctlconf.setting_path, sysctlconf.read_settings(data)):
+            return path if sysctlconf.with_setting(data, name, value) else None
+    return None
+
+
 @function("sysctl.persist", exclusive=True)
 def persist(ctx: Context, name: str, value: Value, config: AbsPath | None = None) -> str:
     """Change a setting now and at boot. Gives `Updated` or `Already set`."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from natron.modules.sysctl import Value, assign, default_config, get, with_setting
+from natron.modules.sysctl import Value, assign, default_config, get, overriding_file, with_setting
 from natron.sdk import AbsPath, Action, Change, Context, Footprint, Plan, ReadContext, Report, Reversal, state
 from natron.sdk.edits import Access, Rewrite
 from natron.system.settings.sysctlconf import is_shown_as
@@ -19,6 +19,8 @@ def present(ctx: ReadContext, name: str, value: Value, config: AbsPath | None = 
     """
     config, old = config or default_config(ctx), get(ctx, name)
     data, settled = with_setting(ctx, config, name, value), f"Sysctl value {name} = {value} is already set"
+    if ctx.state and (other := overriding_file(ctx, config, name, value)):
+        ctx.state.warn(f"At boot, {other} gives {name} another value. Remove it there, or name that file as 'config'.")
     would = Report(f"Sysctl option {name} set to be changed to {value}")
     done = Report(f"Updated sysctl value {name} = {value}", {name: value})
 

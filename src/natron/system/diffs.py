@@ -11,6 +11,7 @@ CONTEXT = 3
 _SMALL_FILE, _SMALL_GAP = 500, 40
 """Up to this many lines, difflib does the matching, so that an everyday diff is the one that Salt shows."""
 _DEEPEST = 4
+_HUGE = 10_000
 
 _Run = tuple[int, int, int]
 """Where equal lines start in the old and the new text, and how many they are."""
@@ -72,7 +73,11 @@ def _equal_runs(
         tail += 1
     yield i, j, head
     old, new, i, j = old[head : len(old) - tail], new[head : len(new) - tail], i + head, j + head
-    if depth < _DEEPEST:
+    if min(len(old), len(new)) > _HUGE and (middle := _middle(old, new)):
+        a, b = middle
+        yield from _equal_runs(old[:a], new[:b], i, j, depth)
+        yield from _equal_runs(old[a:], new[b:], i + a, j + b, depth)
+    elif depth < _DEEPEST:
         a = b = 0
         for next_a, next_b in _anchors(old, new):
             yield from _equal_runs(old[a:next_a], new[b:next_b], i + a, j + b, depth + 1)
@@ -80,6 +85,16 @@ def _equal_runs(
             a, b = next_a + 1, next_b + 1
         yield from _equal_runs(old[a:], new[b:], i + a, j + b, depth + 1)
     yield i + len(old), j + len(new), tail
+
+
+def _middle(old: Sequence[str], new: Sequence[str]) -> tuple[int, int] | None:
+    """A place to halve both texts, which spares an index of every line when the changes are few and far apart."""
+    line = old[a := len(old) // 2]
+    if old.count(line) == 1 == new.count(line):
+        b = new.index(line)
+        if abs(a - b) < a // 2 and old[a : a + _SMALL_GAP] == new[b : b + _SMALL_GAP]:
+            return a, b
+    return None
 
 
 def _anchors(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:

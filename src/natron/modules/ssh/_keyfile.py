@@ -35,6 +35,13 @@ class KeyFile:
             raise ArgumentError("Without a 'user', 'config' must be an absolute path")
         self.path = config
         _refuse_foreign_links(config)
+        if (
+            self._home
+            and os.path.isfile(config)
+            and (found := os.stat(config)).st_nlink > 1
+            and found.st_uid != account.pw_uid
+        ):
+            raise CommandError(f"{config} is a hard link to a file that does not belong to {user}")
         self.data = ctx.files.read_bytes(config)
 
     @classmethod

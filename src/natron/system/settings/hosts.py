@@ -17,7 +17,7 @@ _ENTRY = re.compile(r"(\s*([^\s#]+)\s+)([^\s#](?:[^#]*[^\s#])?)(\s*(?:#.*)?)", r
 
 def _canonical(address: str) -> str:
     try:
-        return str(ipaddress.ip_address(address))
+        return str(ipaddress.ip_address(address)) if ":" in address else address
     except ValueError:
         return address
 

@@ -40,11 +40,11 @@ class _Markers:
     def blocks(self, lines: Sequence[str]) -> list[tuple[int, int]]:
         """The numbers of each block's two marker lines. Of two starts with no end between them, the later counts."""
         starts, ends = self._holding(self.start, lines), self._holding(self.end, lines)
-        if exact := [at for at in starts if lines[at].strip() == self.start.strip()]:
-            starts, ends = exact, [at for at in ends if lines[at].rstrip().endswith(self.end.strip())] or ends
-        found, opened, opening, closing = [], None, set(starts), set(ends)
+        opening, closing = {at for at in starts if lines[at].strip() == self.start.strip()} or set(starts), set(ends)
+        found, opened = [], None
         for at in sorted(opening | closing):
             if opened is not None and at in closing:
+                self._refuse_other_blocks(lines, opened, at)
                 found.append((opened, at))
                 opened = None
             elif at in opening:
@@ -52,6 +52,15 @@ class _Markers:
         if opened is not None:
             raise CommandError(f"Unterminated marked block: no '{self.end}' follows line {opened + 1}")
         return found
+
+    def _refuse_other_blocks(self, lines: Sequence[str], first: int, last: int) -> None:
+        """If a block has lost its last line, the next block's must not be taken for it."""
+        for at in range(first + 1, last):
+            text = lines[at].strip()
+            if (text in self._all or text.startswith(self.start.strip())) and re.search(r"\w", text):
+                raise CommandError(
+                    f"Unterminated marked block: line {at + 1} starts another, inside that of line {first + 1}"
+                )
 
     def closing(self, first: str, last: str, lead: str) -> str:
         """A block's last line. Text before its marker is content, unless it is indentation or the start line's too."""

@@ -106,7 +106,7 @@ class Syntax:
             key, *value = text.split(None, 1)
             return key, "", "".join(value)
         key, found, rest = text.partition(self._separator)
-        if match := _BARE.fullmatch(text):
+        if (not found or "#" in key or ";" in key) and (match := _BARE.fullmatch(text)):
             return match[1], None, ""
         return (key.strip(), found, rest.strip()) if found else ("", None, "")
 
@@ -118,7 +118,7 @@ class Syntax:
 
     def parse(self, lines: Sequence[str]) -> list[Section]:
         """A file indents its options if the first under some header is indented."""
-        meant = [line for line in lines if line.strip() and not _is_comment(line)]
+        meant = [line for line in lines if line.lstrip()[:1] not in ("", "#", ";")]
         self._indents_options = any(
             above[0] == "[" and line[0].isspace() and _HEADER.fullmatch(above)
             for above, line in itertools.pairwise(meant)
@@ -126,14 +126,15 @@ class Syntax:
         sections, at = [Section(None, [])], 0
         while at < len(lines):
             line, end = lines[at], at + 1
-            if header := _HEADER.fullmatch(line):
+            if "[" in line and (header := _HEADER.fullmatch(line)):
                 sections.append(Section(header[1].strip(), [line]))
             elif (parts := self.split(line))[0]:
                 key, joint, value = parts
-                if joint is not None:
+                if joint is not None and end < len(lines) and (value[-1:] == "\\" or not lines[end][:1].isalnum()):
                     end = self._end(lines, at, value)
-                more = [each.strip() for each in lines[at + 1 : end] if not _is_comment(each)]
-                sections[-1].append(Option(key, "\n".join([value, *more]), joint, list(lines[at:end])))
+                for each in lines[at + 1 : end]:
+                    value += "" if _is_comment(each) else f"\n{each.strip()}"
+                sections[-1].append(Option(key, value, joint, list(lines[at:end])))
             else:
                 sections[-1].tail.append(line)
             at = end

@@ -98,6 +98,7 @@ def set_values(
             text, given = wanted[key]
             if commented or fold_value(value) != fold_value(text.strip()):
                 note = "" if isinstance(given, str) else f" (from {type(given).__name__} type)"
+                text = text.lstrip(" \t") if lead[-1] in " \t" else text
                 *above, last = (lead + text).split("\n")
                 lines += [*above, old[-1].changed(last)]
                 diff += [*(f"- {line}" for line in old), f"+ {lead}{text}{note}"]
@@ -105,7 +106,8 @@ def set_values(
             else:
                 lines += old
 
-    new = [f"{key}{separator}{text}" for key, text in texts.items() if count and not kept[fold_key(key)]]
+    missing = [key for key in values if count and not kept[fold_key(str(key).strip())]]
+    new = [f"{key}{separator}{texts[str(key).strip()]}" for key in missing]
     if new and append:
         lines += [""] * bool(lines and lines[-1].endswith("\\")) + new  # Or it would continue the last line.
         diff += ["- <EOF>", *(f"+ {line}" for line in new), "+ <EOF>"]
