@@ -114,6 +114,9 @@ def file(
     from natron.states.file._sources import Trust, choose_source, template_variables
     from natron.system.files import read_content
 
+    for key in () if template else variables:
+        if ctx.state:
+            ctx.state.unknown_argument(key, ["user", "template", "context", "defaults", "replace", "source_hash"])
     old = read_crontab(ctx.host.shell, user)
     if old and not replace:
         return Plan(settled=f"User {user} already has a crontab. No changes made")
