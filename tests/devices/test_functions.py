@@ -32,7 +32,7 @@ def converges(proxy, router, function, **arguments):
     assert (dry["result"], router.running) == (None, before), dry
     real = proxy.state(function, "x", **arguments)
     assert real["result"] is True, real
-    assert dry["changes"] == real["changes"] or real["changes"]["diff"] in dry["comment"]
+    assert dry["changes"] == real["changes"]
     for test in (True, False):
         again = proxy.state(function, "x", test=test, **arguments)
         assert (again["result"], again["changes"]) == (True, {})
@@ -160,7 +160,7 @@ def test_a_draft_is_neither_discarded_by_a_dry_run_nor_committed_by_a_timer(prox
 
 def test_a_state_that_only_tests_claims_no_change(proxy, router):
     sls = f"x: {{netconfig.managed: [{{template_source: {LINE}}}, {{test: true}}]}}"
-    assert (proxy.apply(sls)["x"]["changes"], router.commands) == ({}, [])
+    assert ("changed!" in proxy.apply(sls)["x"]["comment"], router.commands) == (False, [])
 
 
 def test_neither_side_of_a_diff_shows_a_secret(proxy, router):
@@ -283,3 +283,10 @@ def test_searching_and_comparing_trees(proxy):
         "new": {"interface Ethernet0": {"shutdown": {}}}
     }
     assert "\n+ shutdown\n" in proxy.call("napalm.config_diff_text", candidate_path=path)
+
+
+def test_the_record_of_a_configuration_holds_no_secret(proxy, router):
+    router.configure(None, "snmp-server community Xk29-phrase RO")
+    ctx = proxy.context()
+    found = ctx.call("net.config")
+    assert "Xk29" in str(found) and "Xk29" not in str(ctx.secrets.redact_return("net.config", (), {}, found))

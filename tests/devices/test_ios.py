@@ -1,7 +1,12 @@
 """NAPALM's real IOS driver, over SSH."""
 
-import asyncssh
+import os
+import re
 
+import asyncssh
+import pytest
+
+from natron.devices.faults import DeviceError
 from tests.support.routers import PASSWORD
 
 LINE = "ntp server 192.0.2.9"
@@ -81,3 +86,21 @@ def test_a_device_that_offers_only_sha1_can_be_logged_in_to(lab, new_proxy):
     key = asyncssh.generate_private_key("ssh-rsa")
     router = lab.add("r1", server_host_keys=[key], kex_algs=["diffie-hellman-group14-sha1"])
     assert new_proxy(router.netmiko()).call("netmiko.send_command", "echo hi") == "r1 says hi"
+
+
+@pytest.mark.parametrize("kind", ["netmiko", "napalm"])
+def test_a_changed_host_key_is_refused_before_the_password_is_sent(router, new_proxy, kind):
+    proxy = new_proxy(getattr(router, kind)())
+    assert proxy.call("test.ping") is True
+    router.server.update(server_host_keys=[asyncssh.generate_private_key("ssh-ed25519")])
+    with pytest.raises(DeviceError, match="another host key") as refusal:
+        proxy.call("device.retry")
+    assert (proxy.device.state, router.logins) == ("refused", [True])
+    os.unlink(re.search(r"delete (\S+)", str(refusal.value))[1])
+    assert proxy.call("device.retry") is True
+
+
+def test_a_rejected_line_fails_the_call_and_a_typed_password_is_kept_out_of_records(router, new_proxy):
+    ctx = new_proxy(router.netmiko()).context()
+    transcript = ctx.call("netmiko.send_config", config_commands=["username a secret 0 Xk29-phrase", "nonsense"])
+    assert (ctx.retcode, "Xk29" in ctx.secrets.redact(transcript)) == (1, False)

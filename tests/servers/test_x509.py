@@ -245,3 +245,8 @@ def test_a_key_that_shares_a_file_with_its_certificate_is_kept(sandbox, key):
     converge(sandbox, "x509.private_key_managed", path, passphrase="sesame")
     assert openssl("pkey", "-in", key, "-pubout", "-passin", "pass:sesame") == public
     assert "third" in openssl("x509", "-in", key, "-noout", "-subject")
+
+
+def test_a_forgotten_signing_cert_does_not_give_a_certificate_for_the_signers_key(sandbox, signer, key):
+    given = {"private_key": key, "signing_private_key": signer["signing_private_key"], "CN": "www"}
+    assert "signing_cert" in sandbox.state("x509.certificate_managed", f"{key}.crt", **given)["comment"]

@@ -274,7 +274,7 @@ class Lab:
             return await asyncssh.create_server(lambda: _Door(router), "127.0.0.1", 0, process_factory=serve, **options)
 
         server = asyncio.run_coroutine_threadsafe(listen(), self._loop).result()
-        router.port = server.get_port()
+        router.port, router.server = server.get_port(), server
         self._served.append((router, server))
         return router
 

@@ -34,6 +34,10 @@ def is_refusal(error: BaseException) -> bool:
     return any(_REFUSING_CLASS.search(type(each).__name__) or _REFUSING_TEXT.search(str(each)) for each in chain)
 
 
+def has_other_key(error: BaseException) -> bool:
+    return any("BadHostKey" in type(each).__name__ for each in _chain(error))
+
+
 def describe(error: BaseException, hide: Callable[[str], str] = str) -> str:
     """One line. netmiko wraps the cause of a failed login in a page of guesses, so that is unwrapped.
 

@@ -23,3 +23,8 @@ def masked(text: str) -> str:
     """Both sides of a diff hold secrets that no pillar names, so they are known by the words before them."""
     lines = text.splitlines(keepends=True)
     return "".join(line if _PROSE.match(line) else _HASH.sub(MASK, _LINE.sub(rf"\1{MASK}", line)) for line in lines)
+
+
+def secrets_in(text: str) -> list[str]:
+    lines = (line for line in text.splitlines() if not _PROSE.match(line))
+    return [each.strip('"') for line in lines for each in (*_HASH.findall(line), *(m[2] for m in _LINE.finditer(line)))]

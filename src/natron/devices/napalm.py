@@ -11,6 +11,7 @@ from typing import Any
 
 from natron.devices import terminal
 from natron.devices.driver import Driver, library, method_of, suggest
+from natron.devices.hostkeys import remembering_key
 from natron.devices.platforms import platform_of
 from natron.devices.settings import Settings, checked, credentials_as_text, is_secret
 from natron.errors import CommandError, ConfigError
@@ -67,13 +68,14 @@ class NapalmDriver(Driver):
         self.platform = platform_of(self._class)
 
     def open(self, scope: RenderScope) -> Any:
-        options = dict(self._options)
-        connection = self._class(self.host, self.username, self._password, timeout=self._timeout, optional_args=options)
-        try:
-            connection.open()
-        except BaseException:
-            self.sever(connection)
-            raise
+        login = (self.host, self.username, self._password)
+        with remembering_key(scope.opts, self.host, self._options) as options:
+            connection = self._class(*login, timeout=self._timeout, optional_args=options)
+            try:
+                connection.open()
+            except BaseException:
+                self.sever(connection)
+                raise
         if line := terminal_of(connection):
             terminal.watch(line)
         return connection

@@ -10,6 +10,7 @@ from typing import Any
 
 from natron.devices import terminal
 from natron.devices.driver import Driver, library, method_of, suggest
+from natron.devices.hostkeys import remembering_key
 from natron.devices.settings import Settings, credentials_as_text
 from natron.errors import ConfigError
 from natron.ports import RenderScope
@@ -40,7 +41,9 @@ class NetmikoDriver(Driver):
         self.arguments = {key: value for key, value in given.items() if key in connection_keys()}
 
     def open(self, scope: RenderScope) -> Any:
-        connection = library("netmiko").ConnectHandler(**self.arguments)
+        host = self.arguments.get("host") or self.arguments.get("ip") or ""
+        with remembering_key(scope.opts, str(host), self.arguments) as arguments:
+            connection = library("netmiko").ConnectHandler(**arguments)
         terminal.watch(connection)
         return connection
 

@@ -7,18 +7,22 @@ any of netmiko's connection arguments may be added as keywords.
 from __future__ import annotations
 
 import contextlib
+import re
 from collections.abc import Callable
 from typing import Any, cast
 
 from natron.devices import terminal
 from natron.devices.device import Device
 from natron.devices.driver import method_of
+from natron.devices.masking import secrets_in
 from natron.devices.napalm import NapalmDriver, terminal_of
 from natron.devices.netmiko import connection_keys
 from natron.modules._device_text import command_lines, variables_of
 from natron.modules._keywords import setting
 from natron.modules.device import only_from_code, other_device, own_proxytype
 from natron.sdk import ArgumentError, Context, function
+
+_REJECTION = re.compile(r"^\s*(?:% ?(?:Invalid|Incomplete|Ambiguous|Unrecognized)|syntax error|unknown command)", re.M)
 
 
 def napalm_login(ctx: Context, device: Device) -> dict[str, Any]:
@@ -122,7 +126,8 @@ def send_config(
 ) -> str:
     """Type configuration, from a template file or a list of commands, and give the transcript.
 
-    It takes effect line by line, with no dry run. `error_pattern='% Invalid'` stops at a line that the device rejects.
+    It takes effect line by line, with no dry run. The call fails if the device rejects a line, and with
+    `error_pattern='% Invalid'` it also stops there.
 
     Example: natron exec edge1 netmiko.send_config config_commands='["ntp server 192.0.2.1"]'
     """
@@ -138,7 +143,11 @@ def send_config(
         transcript = line.send_config_set(lines, exit_config_mode=False, **kwargs) + line.commit()
         return transcript + (line.exit_config_mode() if leave else "")
 
-    return on_terminal(ctx, "send_config", kwargs, configure)
+    ctx.secrets.add(*secrets_in("\n".join(lines)))
+    transcript = on_terminal(ctx, "send_config", kwargs, configure)
+    if _REJECTION.search(transcript):
+        ctx.retcode = 1
+    return transcript
 
 
 @function("netmiko.commit")

@@ -26,7 +26,9 @@ def as_communities(given: Any) -> dict[str, dict[str, Any]]:
 @function("snmp.config", read_only=True)
 def config(ctx: Context) -> Answer:
     """The chassis id, contact, location and communities."""
-    return answer(ctx, "get_snmp_information")
+    found = answer(ctx, "get_snmp_information")
+    ctx.secrets.add(*found["out"].get("community") or ())
+    return found
 
 
 @function("snmp.update_config")

@@ -29,11 +29,13 @@ class Load(Change):
         comment = loaded["comment"]
         for heading, key in (("Configuration diff", "diff"), ("Loaded config", "loaded_config")):
             comment += f"\n\n{heading}:\n\n{loaded[key]}" if loaded[key] else ""
-        return Report(ctx.secrets.redact(comment), result=loaded["result"] and (None if loaded["diff"] else True))
+        # With the diff among the changes, a saved plan goes stale once it differs.
+        changes = {"diff": loaded["diff"]} if loaded["result"] and loaded["diff"] else {}
+        return Report(*ctx.secrets.redact([comment, changes]), result=loaded["result"] and (None if changes else True))
 
     def apply(self, ctx: Context) -> Report:
         if self._test:
-            return self.preview(ctx)
+            return self.preview(ctx)._replace(changes=None)
         loaded = ctx.secrets.redact(self._load(ctx, False))
         if not loaded["result"] or not loaded["diff"]:
             return Report(loaded["comment"], result=loaded["result"])

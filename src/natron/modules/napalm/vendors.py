@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 from natron.devices.driver import method_of
+from natron.devices.masking import masked
 from natron.devices.napalm import terminal_of
 from natron.modules._device_text import command_lines, variables_of
 from natron.modules.device import only_from_code
@@ -31,7 +32,7 @@ def _diff_of(ctx: Context, change: Callable[[], object]) -> str:
         before = configuration(ctx, "running")
         change()
         after = configuration(ctx, "running")
-    return "".join(difflib.unified_diff(before.splitlines(keepends=True), after.splitlines(keepends=True)))
+    return masked("".join(difflib.unified_diff(before.splitlines(keepends=True), after.splitlines(keepends=True))))
 
 
 @function("napalm.pyeapi_call")

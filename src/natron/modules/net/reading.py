@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from natron.devices.addresses import same_mac
 from natron.devices.faults import DeviceError
+from natron.devices.masking import secrets_in
 from natron.modules._device_text import single_lines
 from natron.modules.net._session import Answer, answer, ask, enveloped, napalm_device
 from natron.sdk import Context, function
@@ -87,7 +88,9 @@ def config(
     sanitized: bool | None = None,
 ) -> Answer:
     """The running, candidate and startup configurations as text, or only that named by `source`."""
-    return answer(ctx, "get_config", retrieve=source, full=full, sanitized=sanitized)
+    found = answer(ctx, "get_config", retrieve=source, full=full, sanitized=sanitized)
+    ctx.secrets.add(*(secret for text in found["out"].values() for secret in secrets_in(str(text))))
+    return found
 
 
 @function("net.ping")

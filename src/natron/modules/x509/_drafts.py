@@ -111,11 +111,18 @@ class Draft:
         return key
 
     def _private_key(self, ctx: ReadContext) -> Any:
-        if self.issuer is None:
-            return self.signing_key
+        key = None
         if self.given.get("private_key"):
-            return _inputs.private_key(ctx, self.given["private_key"], self.given.get("private_key_passphrase"))
-        return None
+            passphrase = self.given.get("private_key_passphrase")
+            if self.given["private_key"] == self.given.get("signing_private_key"):
+                passphrase = passphrase or self.given.get("signing_private_key_passphrase")
+            key = _inputs.private_key(ctx, self.given["private_key"], passphrase)
+        if self.issuer is not None:
+            return key
+        if key and self.signing_key and key.public_key() != self.signing_key.public_key():
+            hint = "To have an authority sign it, name that one's certificate in 'signing_cert'"
+            raise ArgumentError("A self-signed certificate cannot be for another 'private_key'", hint=hint)
+        return self.signing_key
 
     def sign(self) -> x509.Certificate:
         assert self.signing_key
