@@ -157,6 +157,12 @@ def test_a_dry_run_knows_what_earlier_states_do_to_a_package(root):
         assert [bool(each["changes"]) for each in results.values()] == [True, False, False, True, False]
 
 
+def test_a_package_whose_installation_failed_is_not_taken_for_absent(root):
+    root.sh(f"dpkg --unpack {DEBS}/broken_1.0.deb")
+    root.check_converges(("pkg.removed", "broken"), holds="test -e /usr/share/broken/version", after=False)
+    root.sh("dpkg --purge broken")
+
+
 def test_pkg_verify_restores_an_altered_file(root):
     root.sh("apt-get -y install altered; echo 6 > /usr/share/altered/version")
     root.check_converges(("pkg.installed", "altered", {"pkg_verify": True}), holds=has("altered", "1.0"))

@@ -22,6 +22,9 @@ MODULES = {
 def list_pkgs(**kwargs): return _read()
 def latest_version(name, **kwargs): return "" if _read().get(name) == "2.0" else "2.0"
 def install(name=None, version="2.0", flavour="", **kwargs): return _set(name, version + flavour)
+def get_repo(repo): return _read().get(repo, {})
+def mod_repo(repo, url=None): return _set(repo, {"url": url})
+def del_repo(repo): return _set(repo, None)
 def remove(name=None, **kwargs): return _set(name, None)
 """,
     "service": """
@@ -60,6 +63,9 @@ def site(sandbox):
             ("pkg.installed", {"version": "1.0"}, "1.0"),
             ("pkg.latest", {}, "2.0"),
             ("pkg.removed", {}, None),
+            ("pkgrepo.managed", {"url": "a"}, {"url": "a"}),
+            ("pkgrepo.managed", {"url": "b"}, {"url": "b"}),
+            ("pkgrepo.absent", {}, None),
             ("pkg.installed", {"flavour": "+x"}, "2.0+x"),
         ],
         [("service.running", {}, "up"), ("service.dead", {}, None)],
@@ -76,7 +82,7 @@ def test_states_act_through_it(site, steps):
     for function, arguments, expected in steps:
         results = [site.state(function, "natron-test", test=test, **arguments) for test in (True, False, True)]
         assert [each["result"] for each in results] == [None, True, True] and results[1]["changes"], results
-        assert json.loads((site.work / function.partition(".")[0]).read_text()).get("natron-test") == expected
+        assert json.loads((site.work / steps[0][0].partition(".")[0]).read_text()).get("natron-test") == expected
 
 
 def test_the_system_does_not_stand_in_for_what_it_lacks_or_fails_at(site):

@@ -237,6 +237,11 @@ class TestDnf5(TestNewerDnf):
     unknown = "No match for argument: nonesuch"
     listed = "dnf5 repolist | grep 'The second'"
 
+    @staticmethod
+    def prepare(root):
+        root.sh("echo plugins=False >> /etc/dnf/dnf.conf")  # One of Debian's offers whatever was once installed.
+        RpmContract.prepare(root)
+
     def test_a_disabled_repository_offers_nothing(self, root):
         root.sh("rpm -e tool || true")
         result = root.state("pkg.installed", "tool", version="2.0", disablerepo="site", refresh=False)

@@ -4,8 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from natron.modules._replacing import OwnModule
 from natron.modules.pkg.repos import repositories
-from natron.sdk import Plan, ReadContext, state
+from natron.sdk import Irreversible, Plan, ReadContext, state
+from natron.states._onestep import one_step
+
+_UNKNOWN = Irreversible("the module that replaces pkg does not say what it changes")
 
 
 @state("pkgrepo.managed")
@@ -31,14 +35,34 @@ def managed(ctx: ReadContext, name: str, **settings: Any) -> Plan:
     """
     if settings.get("disabled") is None and settings.get("enabled") is None:
         settings["enabled"] = not name.lstrip().startswith("#")
-    if not (edit := repositories(ctx).configure(name, settings)).files:
-        return Plan(settled=f"Package repo '{name}' already configured")
-    return Plan(edit.change(ctx, f"Package repo '{name}' would be configured", f"Configured package repo '{name}'"))
+    would, done = f"Package repo '{name}' would be configured", f"Configured package repo '{name}'"
+    if "mod_repo" in (module := OwnModule(ctx, "pkg")):
+        have = _known_to(ctx, module, name)
+        differs = {key: {"old": have[key], "new": new} for key, new in settings.items() if not _fits(have, key, new)}
+        if changes := differs if have else {"repo": name}:
+            return one_step(lambda ctx: module.do("mod_repo", name, **settings), would, done, changes, _UNKNOWN)
+    elif (edit := repositories(ctx).configure(name, settings)).files:
+        return Plan(edit.change(ctx, would, done))
+    return Plan(settled=f"Package repo '{name}' already configured")
 
 
 @state("pkgrepo.absent")
 def absent(ctx: ReadContext, name: str, **settings: Any) -> Plan:
     """Keep a repository undefined, in whichever file it is. On apt, `ppa` names a PPA and `keyid` a key to remove."""
-    if not (edit := repositories(ctx).remove(name, settings)).files:
-        return Plan(settled=f"Package repo {name} is absent")
-    return Plan(edit.change(ctx, f"Package repo '{name}' will be removed", f"Removed repo {name}"))
+    would, done = f"Package repo '{name}' will be removed", f"Removed repo {name}"
+    if "del_repo" in (module := OwnModule(ctx, "pkg")):
+        if _known_to(ctx, module, name):
+            return one_step(lambda ctx: module.do("del_repo", name, **settings), would, done, {"repo": name}, _UNKNOWN)
+    elif (edit := repositories(ctx).remove(name, settings)).files:
+        return Plan(edit.change(ctx, would, done))
+    return Plan(settled=f"Package repo {name} is absent")
+
+
+def _known_to(ctx: ReadContext, module: OwnModule, name: str) -> dict[str, Any]:
+    return (module.ask("get_repo", name) if "get_repo" in module else repositories(ctx).describe(name)) or {}
+
+
+def _fits(have: dict[str, Any], key: str, wanted: Any) -> bool:
+    """A setting that the module does not report cannot be compared."""
+    spellings = {str(wanted), str(int(wanted))} if isinstance(wanted, bool) else {str(wanted)}
+    return key not in have or str(have[key]) in spellings

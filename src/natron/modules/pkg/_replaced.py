@@ -91,6 +91,12 @@ class OwnPackages(PackageManager):
     def leftovers(self) -> Installed:
         return self._system.leftovers() if self._system else {}
 
+    def unfinished(self) -> Installed:
+        return self._system.unfinished() if self._system else {}
+
+    def upgrades_all(self, options: Options, refreshing: bool) -> bool:
+        return bool(self._system and self._system.upgrades_all(options, refreshing))
+
     def provider_of(self, name: str) -> str | None:
         return self._system.provider_of(name) if self._system else None
 

@@ -8,7 +8,7 @@ from typing import Any
 from natron.modules.pkg.targets import fetch, matching, packages, parse_options, parse_sources, parse_wanted, resolve
 from natron.sdk import ArgumentError, CommandError, Context, function
 from natron.system.packages import Options, PackageManager
-from natron.system.packages.manager import Changes, differences
+from natron.system.packages.manager import Changes, Installed, differences
 
 
 def _changes(manager: PackageManager, transaction: Callable[[], object]) -> Changes:
@@ -70,19 +70,24 @@ def take_away(
     manager: PackageManager, names: Sequence[str], how: Options, purge: bool
 ) -> tuple[Any, CommandError | None]:
     """Remove packages; give Salt's account of it, which for a purge on apt has two parts, and any error."""
-    leftovers = manager.leftovers()
+    leftovers, unfinished = manager.leftovers(), manager.unfinished()
     changes, failure = manager.changes_from(lambda: names and manager.remove(names, how, purge))
     if purge and manager.tool == "apt":
         cleared = {
             name: change for name, change in differences(leftovers, manager.leftovers()).items() if change["old"]
         }
         return {"removed": cleared, "installed": changes} if cleared or changes else {}, failure
-    return changes, failure
+    gone = {name: change for name, change in differences(unfinished, manager.unfinished()).items() if not change["new"]}
+    return gone | changes, failure
+
+
+def removable(manager: PackageManager, purge: bool) -> Installed:
+    return (manager.leftovers() if purge else manager.unfinished()) | manager.installed()
 
 
 def _remove(ctx: Context, name: str | None, pkgs: Any, options: dict[str, Any], purge: bool, alone: bool) -> Any:
     manager = packages(ctx)
-    present = manager.installed().keys() | (manager.leftovers() if purge else ())
+    present = removable(manager, purge)
     patterns = list(parse_wanted(manager, name, pkgs))
     if options.get("resolve_capabilities"):
         patterns = [each if each in present else manager.provider_of(each) or each for each in patterns]

@@ -5,10 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from natron.modules.pkg.targets import matching, packages, parse_options, parse_wanted
-from natron.modules.pkg.transactions import take_away
+from natron.modules.pkg.transactions import removable, take_away
 from natron.sdk import Action, Context, Footprint, Irreversible, Plan, ReadContext, Report, Reversal, Thing, state
 from natron.states.pkg._install import foreseen, with_side_effects
-from natron.system.packages import PackageManager
 from natron.system.packages.manager import Installed
 from natron.system.packages.versions import Constraint
 
@@ -44,15 +43,11 @@ def purged(
     return _plan(ctx, name, version, pkgs, ignore_epoch, options, purge=True)
 
 
-def _present(manager: PackageManager, purge: bool) -> Installed:
-    return manager.leftovers() | manager.installed() if purge else manager.installed()
-
-
 def _plan(
     ctx: ReadContext, name: str, version: Any, pkgs: Any, ignore_epoch: bool | None, options: Any, purge: bool
 ) -> Plan:
     manager, how = packages(ctx), parse_options(ctx, options)
-    present, coming = _present(manager, purge), foreseen(ctx)
+    present, coming = removable(manager, purge), foreseen(ctx)
     if coming:
         present = {each: versions for each, versions in present.items() if purge or each not in coming}
         present |= {each: [new] for each, new in coming.items() if new}
@@ -77,7 +72,7 @@ def _plan(
         changes, failure = take_away(manager, words, how, purge)
         if failure:
             return Report(str(failure), changes, False)
-        left = _present(manager, purge)
+        left = removable(manager, purge)
         if stuck := [package for package, versions in doomed.items() if set(versions) & set(left.get(package, ()))]:
             return Report(f"{manager.tool} reported success, but did not remove: {', '.join(stuck)}", changes, False)
         return Report(f"All targeted packages were {verb}.", changes)

@@ -36,6 +36,7 @@ class _Status(NamedTuple):
     native: str
     installed: Installed
     leftovers: Installed
+    unfinished: Installed
     held: set[str]
     provided: dict[str, str]
 
@@ -59,7 +60,7 @@ class Apt(PackageManager):
 
     def _read_status(self) -> _Status:
         rows = [line.split("\t") for line in self._lines("list packages", "dpkg-query", "-W", "-f", _ROW)]
-        status = _Status(next((row[2] for row in rows if row[1] == "dpkg"), ""), {}, {}, set(), {})
+        status = _Status(next((row[2] for row in rows if row[1] == "dpkg"), ""), {}, {}, {}, set(), {})
         for letters, name, architecture, version, provides in rows:
             desired, state = letters[0], letters[1]
             if architecture not in ("all", "", status.native):
@@ -72,6 +73,8 @@ class Apt(PackageManager):
                     status.provided.update((each.split()[0], name) for each in provides.split(","))
             elif state != "n":
                 status.leftovers[name] = [version]
+                if state != "c":
+                    status.unfinished[name] = [version]
         return status
 
     def _read_installed(self) -> Installed:
@@ -82,6 +85,9 @@ class Apt(PackageManager):
 
     def leftovers(self) -> Installed:
         return self._status.get().leftovers
+
+    def unfinished(self) -> Installed:
+        return self._status.get().unfinished
 
     def provider_of(self, name: str) -> str | None:
         return self._status.get().provided.get(name)
@@ -177,7 +183,7 @@ class Apt(PackageManager):
 
     def _refresh(self, options: Options) -> dict[str, bool | None]:
         lists = "/var/lib/apt/lists"
-        if os.path.isdir(lists) and time.time() - os.stat(lists).st_mtime < options.cache_valid_time:
+        if os.path.isdir(lists) and 0 <= time.time() - os.stat(lists).st_mtime < options.cache_valid_time:
             return {}
         done = self._query("apt-get", "-q", "update", env=options.env).check("refresh the package lists")
         meanings = {"Get": True, "Hit": None, "Ign": False, "Err": False}

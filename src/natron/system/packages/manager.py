@@ -156,6 +156,10 @@ class PackageManager(ABC):
         """Removed packages whose config files remain."""
         return {}
 
+    def unfinished(self) -> Installed:
+        """Packages whose files are in place, but whose installation failed or was cut off."""
+        return {}
+
     def provider_of(self, name: str) -> str | None:
         """The installed package that provides this capability."""
         return None
