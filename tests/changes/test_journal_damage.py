@@ -80,6 +80,19 @@ def test_the_old_content_and_its_line_are_synced_before_the_change(sandbox, monk
     assert synced == [("data", "old\n"), ("log", "old\n"), ("log", "new\n")]
 
 
+def test_new_files_share_one_sync_and_are_undone_after_a_power_cut(sandbox, monkeypatch):
+    on_disk = []
+    with monkeypatch.context() as patched:
+        patched.setattr(log, "_sync", lambda descriptor: on_disk.append(latest(sandbox, "log").read_bytes()))
+        sandbox.apply(TWO)
+    assert len(on_disk) == 2  # Before the first file, and at the end.
+    latest(sandbox, "run").rename(latest(sandbox, "run").with_suffix(".open"))
+    latest(sandbox, "log").write_bytes(on_disk[0])
+    monkeypatch.setattr(clock, "_boot", lambda: "another")
+    assert sandbox.call("journal.undo", "last")["status"] == "undone"
+    assert picture(sandbox.work) == {}
+
+
 @pytest.mark.parametrize("days", [40, -40])
 def test_runs_under_a_wrong_clock_keep_their_place_and_erase_nothing(applied, monkeypatch, days):
     applied.write("states/site.sls", TWO)

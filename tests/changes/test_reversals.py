@@ -77,3 +77,29 @@ def test_an_account_that_a_later_run_changed_is_not_removed(root):
     [step] = root.call("journal.undo", made)["steps"]
     assert (step["outcome"], step["reason"]) == ("edited", f"job {changed} has changed the user cy since")
     assert root.sh("id cy")
+
+
+def apply_as_planned(root, sls, meanwhile="true"):
+    root.write("/sandbox/states/planned.sls", sls)
+    plan = root.call("state.plan", "planned", save=True)["plan"]
+    root.sh(meanwhile)
+    return root.call("state.apply_plan", plan)
+
+
+def test_a_plan_may_change_what_its_own_account_brings(root):
+    results = apply_as_planned(root, """
+        dee: user.present
+        /home/dee/.bashrc: {file.managed: [contents: mine, user: dee]}
+        /home/dee/.profile: {file.append: [text: more]}
+        /home/dee/.bash_logout: file.absent
+    """)  # fmt: skip
+    assert all(each["result"] and each["changes"] for each in results.values()), results
+    assert root.sh("ls -A /home/dee").split() == [".bashrc", ".profile"]
+
+
+@pytest.mark.parametrize("is_during", [False, True])
+def test_a_crontab_that_differs_makes_a_plan_stale(root, is_during):
+    edit = f"echo @daily {is_during} | crontab -"
+    sls = f"'{edit if is_during else ':'}': cmd.run\nplanned: {{cron.present: [minute: 1]}}"
+    assert "no longer holds" in str(apply_as_planned(root, sls, ":" if is_during else edit))
+    assert "planned" not in root.sh("crontab -l")

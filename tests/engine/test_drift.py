@@ -1,9 +1,11 @@
 import os
+import subprocess
 
 import pytest
 
 from tests.support.fleet import RunningFleet
 from tests.support.master import PATIENCE, until
+from tests.support.trees import picture
 
 SITE = """
 @WORK@/motd: {file.managed: [contents: hello, mode: '0640']}
@@ -100,3 +102,33 @@ def test_the_daemon_reports_and_repairs_even_with_no_master(tmp_path):
         events = fleet.fleet.events(["natron/minion/*/drift"], after=0, timeout=PATIENCE)
         told = {event.data["id"]: event.data["data"]["repaired"] for event in (next(events), next(events))}
         assert told == {"fixer": True, "teller": False}
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "mkdir old; echo data > old/upload",
+        "rm link; mkdir link; echo data > link/upload",
+        "head -c 90000 /dev/zero > motd",
+        "mv tree/a tree/b; echo other > tree/b/leaf; ln -s b tree/a",
+    ],
+)
+def test_a_repair_destroys_nothing_that_cannot_be_had_again(watched, edit):
+    watched.configure(journal_max_mb=0.1)
+    subprocess.run(edit, shell=True, check=True, cwd=watched.work)
+    before, outcome = picture(watched.work), watched.run("drift.repair")
+    assert outcome.retcode and all(each["reason"] for each in outcome.value)
+    assert picture(watched.work) == before
+
+
+def test_an_edit_during_a_dry_run_is_still_drift(watched):
+    watched.apply("a: {test.nop: [unless: 'echo edited > @WORK@/motd']}", test=True)
+    assert drifted(watched) == {"motd": ["content"]}
+
+
+def test_a_damaged_baseline_is_named_and_stops_no_run(watched):
+    path = watched.context().state_path("drift", "baseline.json")
+    with open(path, "w") as file:
+        file.write('{"version": 1, "watches": [{}]}')
+    assert watched.run("state.apply").retcode == 0
+    assert f"{path} is damaged" in watched.run("drift.status").value

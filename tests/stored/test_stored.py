@@ -43,5 +43,8 @@ def test_a_releases_store_keys_and_journal_still_work(archive):
         root.sh("natron undo $(cat /srv/site/applied.jid) --yes")
         assert root.read("/srv/site/motd") == "old\n"
 
+        root.sh("natron plan --apply /srv/site/later.plan")
+        assert root.read("/srv/site/later") == "planned\n"
+
         root.write("/tmp/other/master", "root_dir: /tmp/other")
         assert natron("store -c /tmp/other restore /srv/site/backup.db")["rows"]["keys"] == 1

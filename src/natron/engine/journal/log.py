@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from natron.engine.journal.clock import moment
 from natron.engine.journal.images import Image
 from natron.engine.journal.shelf import Entry, discard, encode, open_private, read_lines, write_all
 from natron.sdk.plan import Footprint, Irreversible, Reversal
@@ -16,6 +17,8 @@ from natron.sdk.plan import Footprint, Irreversible, Reversal
 UNDECLARED = "the journal cannot take back what it did"
 """The reason for a change that gave neither a way back nor a reason, which no built-in state may do."""
 UNENDED = "It had begun, and had not ended"
+_AHEAD = 32 << 10
+"""Zeros written past the log's end. A sync that need not record a new size does not wait for the whole file system."""
 _sync = getattr(os, "fdatasync", os.fsync)
 
 
@@ -33,7 +36,7 @@ class LogWriter:
         self._entry = entry
         self._head = head | {"sealed": True}
         self._open: dict[str, int] = {}
-        self._checksum = self._synced_data = 0
+        self._checksum = self._synced_data = self._reserved = 0
         self._named: set[str] = set()
         self.log_size = self.data_size = 0
 
@@ -44,7 +47,7 @@ class LogWriter:
             self._open["open"] = open_private(self._entry.path("open"))
             fcntl.flock(self._open["open"], fcntl.LOCK_EX)
         if part not in self._open:
-            self._open[part] = open_private(self._entry.path(part))
+            self._open[part] = open_private(self._entry.path(part), os.O_EXCL)
         return self._open[part]
 
     def copy(self, chunk: bytes) -> None:
@@ -53,7 +56,12 @@ class LogWriter:
 
     def add(self, line: str) -> None:
         text = (f"{line}\n" if self.log_size else f"{encode(self._head)}\n{line}\n").encode()
-        write_all(self._descriptor("log"), text)
+        descriptor = self._descriptor("log")
+        os.lseek(descriptor, self.log_size, os.SEEK_SET)
+        write_all(descriptor, text)
+        if self.log_size + len(text) > self._reserved and self._named:
+            with contextlib.suppress(OSError):
+                self._reserved = self.log_size + len(text) + os.write(descriptor, bytes(_AHEAD))
         self.log_size += len(text)
         self._checksum = zlib.crc32(text, self._checksum)
 
@@ -85,6 +93,7 @@ class LogWriter:
     def seal(self, stopped: str | None) -> None:
         """End the log, so that a reader can tell a whole one from one that has been cut."""
         self.add(encode({"checksum": self._checksum, "stopped": stopped}))
+        os.ftruncate(self._open["log"], self.log_size)
         _sync(self._open["log"])
 
     def close(self, *, keep: bool, is_sealed: bool) -> None:
@@ -157,6 +166,7 @@ def read_log(entry: Entry) -> Log:
         is_unbegun = not texts and "open" in entry.parts
         return Log([], damage=None if is_unbegun else f"{path} is {'damaged' if entry.size('log') else 'empty'}")
     changes: dict[int, Logged] = {}
+    absent: list[str] = []
     stopped, checksum, taken = None, zlib.crc32(texts[0] + b"\n"), 1
     with contextlib.suppress(LookupError, TypeError, ValueError, AttributeError):
         for line in read_lines(path, len(texts))[1:]:
@@ -165,6 +175,7 @@ def read_log(entry: Entry) -> Log:
                 if line["checksum"] != checksum:
                     return Log([], damage=f"{path} is damaged")
                 return Log(list(changes.values()), stopped)
+            absent += line.get("absent", ())
             _take(entry, line, changes)
             checksum, taken = zlib.crc32(texts[taken] + b"\n", checksum), taken + 1
     damage = None
@@ -172,7 +183,13 @@ def read_log(entry: Entry) -> Log:
         damage = f"{path} is damaged from line {taken + 1}"
     elif head.get("sealed") and "open" not in entry.parts:
         damage = f"{path} is cut short"
-    return Log(list(changes.values()), stopped, damage)
+    logged = list(changes.values())
+    if absent and logged and head.get("boot") != moment()["boot"]:  # A power cut may have taken the last lines.
+        known = {path for change in logged for path in change.old}
+        if made := [path for path in absent if path not in known and os.path.lexists(path)]:
+            about = len(logged) + 1, logged[-1].at, "a later state", None, "file.managed"
+            logged.append(Logged(entry, *about, dict.fromkeys(made), [], opaque=False))
+    return Log(logged, stopped, damage)
 
 
 def _take(entry: Entry, line: dict[str, Any], changes: dict[int, Logged]) -> None:
@@ -189,7 +206,7 @@ def _take(entry: Entry, line: dict[str, Any], changes: dict[int, Logged]) -> Non
         if not new.keys() <= change.old.keys():
             raise ValueError
         change.new, change.effective, change.reported = new, line["effective"], line["reported"]
-    elif "stopped" not in line:
+    elif "stopped" not in line and "absent" not in line:
         raise ValueError
 
 

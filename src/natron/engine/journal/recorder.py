@@ -8,7 +8,7 @@ import os
 import stat
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from natron.data.sealing import Sealer
@@ -59,6 +59,8 @@ class Recorder:
         self._log = LogWriter(self.entry, self._head)
         self._count = 0
         self._is_needed = False
+        self._ahead: Sequence[Chunk] = ()
+        self._absent: set[str] = set()
         self._begun: dict[int, _Begun] = {}
         self._paths: dict[Chunk, list[str]] = {}
         self._irreversible: dict[Chunk, str] = {}
@@ -141,9 +143,21 @@ class Recorder:
         if "reversal" in line:
             self._reversible.add(chunk)
         if old or "reversal" in line:
-            self._log.sync()
+            self._sync(old if not reversal and not any(old.values()) else ())
             self._is_needed = True
         self._begun[id(chunk)] = _Begun(self._count, old, reason, _unsaved(old, moves))
+
+    def _sync(self, new_paths: Collection[str]) -> None:
+        """Put the line on disk. One sync serves all the states that only create the path that they name."""
+        if new_paths and self._absent.issuperset(new_paths):
+            self._absent.difference_update(new_paths)
+            return
+        if new_paths and self._ahead:
+            names = (str(chunk.low["name"]) for chunk in self._ahead if chunk.low["state"] == "file")
+            self._absent = {name for name in names if os.path.isabs(name) and not os.path.lexists(name)}
+            self._ahead = ()
+            self._log.add(encode({"absent": sorted(self._absent)}))
+        self._log.sync()
 
     def _save(self, footprint: Footprint) -> dict[str, Image | None]:
         folders, old = self._folders, {}
@@ -181,6 +195,7 @@ class Recorder:
 
     def follow(self, run: Run) -> dict[str, Result]:
         """Execute a run and record it. Each state whose change the journal does not hold gets a warning."""
+        self._ahead = run.chunks
         with self._showing_position(run):
             try:
                 results = run.execute()

@@ -59,7 +59,7 @@ def undo(ctx: Context, jid: str, *, test: bool, force: bool, keep_edits: bool) -
     elif test and outcomes["pending"]:
         status, comment = "pending", _tally(outcomes)
     else:
-        if not test:
+        if not test and not any(step.original and step.outcome == "irreversible" for step in steps):
             sweep(path for each in reckoning.changes if each.new is None or reckoning.was_cut_off for path in each.old)
         if outcomes["pending"]:
             _Undoing(ctx, entries, steps).carry_out()

@@ -8,6 +8,7 @@ import os
 import time
 from typing import TYPE_CHECKING, Any
 
+from natron.data.sealing import Sealer
 from natron.engine.journal.clock import certain_age, moment
 from natron.engine.journal.shelf import discard, encode, read_lines
 from natron.errors import CommandError, RefusedError
@@ -27,15 +28,16 @@ _FIELDS: dict[int, dict[str, Any]] = {
 
 
 class KeptPlans:
-    """Options are packed, since JSON would alter a `pillar`."""
+    """A plan's options may hold a `pillar`, so they are sealed."""
 
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
         self._folder = os.path.join(ctx.opts.paths.state, "plans")
+        self._sealer = Sealer(ctx.opts.paths.pki)
         self._lifetime = float(ctx.opts["journal_keep_days"]) * 86400
 
     def save(self, plan_id: str, plan: dict[str, Any]) -> None:
-        options = base64.b64encode(pack(plan["options"])).decode() if plan["options"] else ""
+        options = base64.b64encode(self._sealer.seal(pack(plan["options"]))).decode() if plan["options"] else ""
         others = [os.path.join(self._folder, name) for name in os.listdir(self._ctx.opts.paths.ensure(self._folder))]
         stamps = {}
         for other in others:
@@ -74,7 +76,7 @@ class KeptPlans:
             raise damaged
         if isinstance(sealed := plan["options"], str):
             try:
-                plan["options"] = unpack(base64.b64decode(sealed)) if sealed else {}
+                plan["options"] = unpack(self._sealer.unseal(base64.b64decode(sealed))) if sealed else {}
             except ValueError:
                 raise damaged from None
         return plan

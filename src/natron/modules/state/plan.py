@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from natron.data.sealing import Sealer
 from natron.engine.applying import Applier, Journal
 from natron.engine.chunk import Chunk
 from natron.engine.session import REVIEW, STATE_FAILED, Refusal
@@ -38,8 +37,7 @@ def plan(ctx: Context, mods: Names | None = None, save: bool = False, **options:
         return [result["comment"] for result in outcome.values()] if isinstance(outcome, dict) else outcome
     [rehearsal] = made
     if save:
-        sealed = Sealer(ctx.opts.paths.pki).seal_values(options, ctx.secrets.redact(options))
-        kept = {"mods": mods, "options": sealed, "states": rehearsal.fingerprints, "modules": rehearsal.modules}
+        kept = {"mods": mods, "options": options, "states": rehearsal.fingerprints, "modules": rehearsal.modules}
         KeptPlans(ctx).save(ctx.job.jid, kept | {"declarations": list(rehearsal.declarations.values())})
     if any(state["result"] is False for state in rehearsal.states):
         ctx.retcode = STATE_FAILED
@@ -61,7 +59,7 @@ def apply_plan(ctx: Context, plan: str, queue: Any = None) -> Any:
 
     plans = KeptPlans(ctx)
     saved = plans.load(plan)
-    options = Sealer(ctx.opts.paths.pki).unseal_values(saved["options"], ctx.secrets)
+    ctx.secrets.learn_call("state.apply", [saved["mods"]], saved["options"])
 
     def compare(chunks: Sequence[Chunk]) -> Callable[[Journal | None], Applier]:
         plans.load(plan)  # Another job may have applied it while this one was queued.
@@ -75,7 +73,7 @@ def apply_plan(ctx: Context, plan: str, queue: Any = None) -> Any:
             plans.mark_applied(plan)
         return partial(Gate, rehearsal, set(saved.get("declarations", ())))
 
-    return _reviewed(ctx, compare, saved["mods"], options | ({} if queue is None else {"queue": queue}))
+    return _reviewed(ctx, compare, saved["mods"], saved["options"] | ({} if queue is None else {"queue": queue}))
 
 
 def _reviewed(ctx: Context, review: Callable[[Sequence[Chunk]], Any], mods: Any, options: dict[str, Any]) -> Any:
