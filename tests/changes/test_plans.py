@@ -1,3 +1,4 @@
+import base64
 import subprocess
 from pathlib import Path
 
@@ -221,3 +222,15 @@ def test_a_damaged_plan_is_named(sandbox, text):
         sandbox.call("state.apply_plan", plan)
     with pytest.raises(UsageError, match="damaged"):
         load_plan(str(path))
+
+
+def test_a_patch_and_a_hashed_host_name_come_out_the_same_when_applied(sandbox):
+    sandbox.write("work/f", "a\n")
+    sandbox.write("states/p", "--- f\n+++ f\n@@ -1 +1 @@\n-a\n+b\n")
+    key = base64.b64encode(b"\0\0\0\x0bssh-ed25519\0\0\0 " + bytes(32)).decode()
+    plan = plan_of(sandbox, f"""
+        @WORK@/f: {{file.patch: [source: salt://p]}}
+        gw: {{ssh_known_hosts.present: [config: @WORK@/known, enc: ssh-ed25519, key: {key}]}}
+    """)  # fmt: skip
+    assert sandbox.run("state.apply_plan", plan["plan"]).retcode == 0
+    assert (sandbox.work / "f").read_text() == "b\n" and (sandbox.work / "known").read_text().startswith("|1|")

@@ -112,7 +112,7 @@ class Rehearsal(Applier):
                 foreseen.diffs[step.path] = shown
         footprint, reversal = change.footprint(), change.reversal()
         if isinstance(reversal, Reversal):
-            foreseen.reversals.append(reversal)
+            foreseen.reversals.append(old_values(reversal))
         if reason := why_irreversible(footprint, reversal):
             foreseen.irreversible.append(reason)
         elif effects or reversal:
@@ -127,7 +127,7 @@ class Rehearsal(Applier):
         return state | {"files": dict(added[0]), "paths": added[1], "irreversible": added[2]}
 
     def _fingerprint(self, chunk: Chunk, result: Result, foreseen: Foreseen) -> str:
-        outcome = result["result"], repr(result["changes"])
+        outcome = result["result"], repr({key: value for key, value in result["changes"].items() if key != "pid"})
         if not self._is_first_format:
             return _digest(self.declarations[chunk], *outcome, foreseen.effects, repr(foreseen.reversals))
         written = {facts[1] for facts in foreseen.first_format if facts[0] == "Write"}
@@ -139,6 +139,11 @@ class Rehearsal(Applier):
 
 def turn_key(ctx: Context, chunk: Chunk) -> tuple[Chunk, bool]:
     return chunk, isinstance(ctx.state, Turn) and ctx.state.why.reason == "listen"
+
+
+def old_values(reversal: Reversal) -> Reversal:
+    """Without `expected`, which names the new value. That may be drawn at random, as a crontab's times are."""
+    return reversal._replace(kwargs={key: value for key, value in (reversal.kwargs or {}).items() if key != "expected"})
 
 
 def _arguments(chunk: Chunk) -> list[tuple[str, str]]:

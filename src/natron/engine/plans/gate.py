@@ -13,7 +13,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 from natron.engine.applying import Applier, Journal, describe
 from natron.engine.chunk import Chunk
-from natron.engine.planning import Foreseen, Rehearsal, turn_key
+from natron.engine.planning import Foreseen, Rehearsal, old_values, turn_key
 from natron.engine.plans.effects import Effect, effects_of, same_content
 from natron.engine.plans.sources import sources_of
 from natron.engine.turn import Turn
@@ -132,7 +132,7 @@ class Gate(Applier):
         """A dry run cannot foresee what earlier states do to a thing that is not a file, so only the first is held."""
         if isinstance(reversal, Reversal) and self._changed.isdisjoint((chunk.low["state"], *_SUPPLIERS)):
             alike = [each for each in foreseen.reversals if each.function == reversal.function]
-            if alike and reversal not in alike:
+            if alike and old_values(reversal) not in alike:
                 raise _stale("what it would replace is not as it was when the plan was made")
 
     def _is_ours(self, path: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from typing import Any
 
 from natron.modules.ssh._keyfile import KeyFile
@@ -53,7 +54,9 @@ def keys_to_add(
         if not found:
             shown = ", ".join(f"{each.enc} {sshkeys.fingerprint_of(each.key, hash_type)}" for each in offered)
             raise CommandError(f"No key of {host} has the fingerprint {fingerprint}. It offers: {shown}")
-    return [each._replace(hostname=sshkeys.hashed(host) if hash_name else host) for each in found]
+    # Each key gives its own salt, so that a saved plan writes the very line that it showed.
+    salts = {each.key: hashlib.sha256(each.key.encode()).digest()[:20] for each in found}
+    return [each._replace(hostname=sshkeys.hashed(host, salts[each.key]) if hash_name else host) for each in found]
 
 
 def records(keys: list[HostKey], hash_type: str | None = None) -> list[dict[str, str]] | None:
