@@ -62,6 +62,7 @@ def test_what_is_only_about_a_secret_is_left_alone(data):
         {"source": f"https://example.org/?access_token={TOKEN}&page=2"},
         {"name": f"mysql --password={TOKEN} db"},
         {"pillar": f'{{"password": "{TOKEN}"}}'},
+        {"listing": "db:\n  password: abc\n"},
         {"header_list": [f"Authorization: Bearer {TOKEN}"]},
         {"key": f"-----BEGIN PRIVATE KEY-----\n{TOKEN}\n-----END PRIVATE KEY-----"},
         {"function": "shadow.set_password", "args": ["ann", TOKEN]},
@@ -133,6 +134,11 @@ def test_a_diff_hides_settings_with_secret_names_on_every_side():
     hidden = [f" password = {MASK}", f" requirepass {MASK}", f" <token>{MASK}</token>"]
     assert body(shown) == [*hidden, " password requisite pam_unix.so", "-port=1", "+port=2"]
     assert Secrets().redact(shown) == shown
+
+
+def test_a_line_that_only_looks_secret_does_not_hide_the_rest_of_a_diff():
+    shown = Secrets().redact(diff("return 1\nold()\n", "token = request.token\n"))
+    assert body(shown) == ["-return 1", "-old()", f"+token = {MASK}"]
 
 
 def test_a_diff_hides_what_was_secret_when_it_was_written(tmp_path):

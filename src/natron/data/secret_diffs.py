@@ -27,7 +27,7 @@ def masked_diff(diff: str, secrets: Secrets) -> str:
         shown.append(sign + (MASK if is_key else _masked_line(text, secrets)))
     added = [(line[1:], masked[1:]) for line, masked in zip(lines, shown, strict=True) if line.startswith("+")]
     secret_settings = {_setting(masked) for line, masked in added if line != masked}
-    if secret_settings:
+    if any(line != masked and (has_private_key or _is_known(line, secrets)) for line, masked in added):
         plain_lines = {line.strip() for line, masked in added if line == masked}
         plain_settings = {_setting(line) for line, masked in added if line == masked} - secret_settings - {""}
         for index, line in enumerate(shown):
@@ -36,6 +36,13 @@ def masked_diff(diff: str, secrets: Secrets) -> str:
                 if setting not in plain_settings and line[1:].strip() not in plain_lines:
                     shown[index] = f"-{setting if setting in secret_settings else ''}{MASK}"
     return "\n".join(shown)
+
+
+def _is_known(text: str, secrets: Secrets) -> bool:
+    """A line that is masked for its name alone replaces one of the same name, which is masked too."""
+    is_remembered = secrets.history and secrets.history.spans(text)
+    named = (text[start:end] for start, end, _ in mentions(text))
+    return bool(is_remembered or secrets.search.spans(text) or any(each in secrets for each in (text.strip(), *named)))
 
 
 def _masked_line(text: str, secrets: Secrets) -> str:

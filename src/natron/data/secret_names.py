@@ -38,7 +38,7 @@ _OF_A_CALL = word_set("__sls__ __id__ function fun retcode")
 _NAME = r"[\w.: -]{1,80}"
 _PLACE = r"(~?/|\./)[a-z_.][a-z0-9_.-]*(/\S*)?|(salt|sdb|file|https?)://[^\s@?]*"
 _VERSION = r"(\d+:)?\d+(\.\d+)+([-+~]\S*)?"
-_CODE = r"\$[({]|\$[A-Z_0-9]+$|\$[a-z_]+$|\{[{%]|%\(|<.*>$|`|\.[*+]|\\[wSsd]|\(.*\)$|\[|[\w.]+\(.*\)$"
+_CODE = r"\$[({]|\$[A-Z_0-9]+$|\$_?[a-zA-Z_]+($|\[|->)|\{[{%]|%\(|<.*>$|`|\.[*+]|\\[wSsd]|\(.*\)$|\[|[\w.]+\(.*\)$"
 _ASSIGNMENT = rf"(?i)(?:{'|'.join(_STEMS)})[\w.-]{{0,40}}+(?=[\"'\]]{{0,2}}[ \t]*(?:[=:>]|(?<=[ \t])\S))"
 _VALUE = (
     r"""(?P<close>["'\]]{0,2})(?P<sign>[ \t]*(?:=>|:=|[=:])[ \t]*|>|[ \t]+(?:\d[ \t]+)?)(?:(?:Bearer|Basic) )?"""
@@ -153,7 +153,14 @@ def _mention(name: str, lead: str, found: re.Match[str], level: Secrecy) -> Ment
         return None
     is_certain = sign in ("=", "=>", ":=", ">") or (sign == ":" and (kind != "bare" or looks_like_credential(value)))
     is_option = name.startswith("--") and not value.startswith("-") and looks_like_credential(value)
-    return Mention(found.start(kind), found.start(kind) + len(value), is_certain or is_option)
+    is_yaml = sign == ":" and name != "passwd" and _fills_line(found, len(name))  # nsswitch.conf has `passwd: files`.
+    return Mention(found.start(kind), found.start(kind) + len(value), is_certain or is_option or is_yaml)
+
+
+def _fills_line(found: re.Match[str], name_length: int) -> bool:
+    text, start = found.string, found.start() - name_length
+    before = text[max(start - 80, 0) : start]
+    return "\n" in text and not before.rpartition("\n")[2].strip(" -") and text[found.end() : found.end() + 1] in "\r\n"
 
 
 def levels(mapping: dict[Any, Any], name: str, inherited: Secrecy) -> Iterator[tuple[Any, Any, str, Secrecy]]:

@@ -67,7 +67,8 @@ class Search:
 
     def masked_key(self, key: str) -> str:
         """A key that is one plain word is part of a result's shape, whatever password equals it."""
-        return key if key in self._words else self.masked(key)
+        is_a_name = key in self._anywhere and key.isidentifier() and names.secrecy(key) == "yes"  # secrets: [db_token]
+        return key if is_a_name or key in self._words else self.masked(key)
 
     def _occurrences(self, text: str) -> Iterator[Span]:
         if len(self._all) * (80 + len(text)) < 200 * len(text):  # Then `find` is faster than one pass in Python.

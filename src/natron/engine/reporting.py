@@ -54,6 +54,8 @@ def note_secrets(ctx: Context, chunks: Sequence[Chunk]) -> None:
         secrets.learn(chunk.low)
     for low in (chunk.low for chunk in chunks) if secrets else ():
         names = [low.get(key) for key in ("__id__", "state", "fun", "user", "group", "runas", "owner")]
+        if str(low["state"]).endswith(("user", "group", "database", "pkg", "service")):
+            names.append(low["name"])
         secrets.in_view(*(name for name in names if isinstance(name, str)), *str(low.get("__sls__")).split("."))
 
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from natron.sdk.context import Context
 
 _NOUNS = {"modules": "Function", "states": "State", "runners": "Runner"}
+_LOOKUPS = ("config.get", "config.option", "grains.get", "environ.get")
 _WHITELISTS = {"modules": "whitelist_modules", "states": "whitelist_state_modules"}
 
 
@@ -120,6 +121,14 @@ class UnknownName(UnknownFunctionError, KeyError):
     """A failed lookup in `salt[...]`, which callers may catch as a KeyError."""
 
 
+def _noting_secrets(plugin: Plugin, ctx: Context, /, *args: Any, **kwargs: Any) -> Any:
+    """What `config.get db_password` or `vault.read_secret` gives is secret, wherever it is then written."""
+    value = plugin(ctx, *args, **kwargs)
+    key = (args[0] if args else kwargs.get("key")) if plugin.name in _LOOKUPS else "secrets"
+    ctx.secrets.learn({str(key).rpartition(":")[2]: value})
+    return value
+
+
 class BoundFunctions(Mapping[str, Callable[..., Any]]):
     """One kind of plugin as plain callables by name: `salt` in a template, `__salt__` in a user's module."""
 
@@ -132,6 +141,8 @@ class BoundFunctions(Mapping[str, Callable[..., Any]]):
             plugin = self._ctx.catalog.get(self._kind, str(name))
         except NatronError as error:
             raise UnknownName(error.message, hint=error.hint) from None
+        if plugin.name in _LOOKUPS or plugin.name.endswith(("secret", "password", "token")):
+            return functools.partial(_noting_secrets, plugin, self._ctx)
         return functools.partial(plugin, self._ctx)
 
     def __contains__(self, name: object) -> bool:
