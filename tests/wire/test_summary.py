@@ -64,6 +64,7 @@ def test_who_asked_and_the_whole_that_a_job_is_part_of():
     record = {"fun": "state.sls", "arg": salt_arguments(["a"], {"orchestration_jid": "7"}), "user": "ann"}
     assert Asked.of(JID, record) == Asked("state.sls", "states", "ann", "7", ("a",))
     assert Asked.of(JID, record | {"metadata": {"rollout": "8"}}).run == "8"
+    assert Asked.of(JID, {"fun": "cmd.run", "metadata": {"orchestration": "9"}}).run == "9"
 
 
 def test_compound_commands_and_orchestrations():

@@ -46,7 +46,10 @@ class Asked(NamedTuple):
         names, each_ones = ([fun], [arguments]) if isinstance(fun, str) else (fun, arguments)
         calls = itertools.zip_longest(names, each_ones)
         kinds = [kind for name, given in calls if (kind := _kind(name, _keywords(given)))]
-        whole = record.get("metadata", {}).get("rollout") or _keywords(arguments).get("orchestration_jid")
+        metadata = record.get("metadata", {})
+        whole = (
+            metadata.get("rollout") or _keywords(arguments).get("orchestration_jid") or metadata.get("orchestration")
+        )
         kind = "states" if "states" in kinds else next(iter(kinds), None)
         sls = _named_sls(arguments) if kind and fun in ("state.apply", "state.sls", "state.test", "state.plan") else ()
         return cls(

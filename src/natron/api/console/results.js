@@ -61,8 +61,8 @@ function touched({ name, changes: made, files, paths }) {
   if (isOwnShown) texts.set(name, own);
   const names = [...new Set([...(texts.has(name) || rows.has(name) ? [name] : []), ...rows.keys(), ...texts.keys()])];
   const one = (path) => {
-    const [{ action, kind, detail } = {}, text] = [rows.get(path), texts.get(path)];
-    const what = action && h(`span.${["delete", "replace"].includes(action) ? "bad" : "change"}`, `${action} ${kind === "file" ? "" : `${kind} `}`);
+    const [{ action, detail } = {}, text] = [rows.get(path), texts.get(path)];
+    const what = action && h(`span.${["delete", "replace"].includes(action) ? "bad" : "change"}`, `${action} `);
     const isBelow = isDiff(text) || (text !== undefined && text === own);
     const note = detail || (!isBelow && text);
     return h(".touched", h("p.path", what, h("code", String(path ?? "")), Boolean(note) && h("span.quiet", ` ${asText(note)}`)), isBelow && diff(text));
@@ -137,7 +137,8 @@ export function returned(value, kind) {
   }
   if (kind === "plan" && Array.isArray(value?.states) && value.states.every(isMapping)) {
     const row = (each) => stateRow(String(each.function).replace(".", "_|-_|-_|-"), { ...each, __id__: each.id }, true);
-    return value.states.length ? h(".card.rows", value.states.map(row)) : h("p.quiet", "Nothing would change.");
+    const warnings = listed(value.warnings).map((each) => h("p.change", `Warning: ${asText(each)}`));
+    return [warnings, value.states.length ? h(".card.rows", value.states.map(row)) : h("p.quiet", "Nothing would change.")];
   }
   const orchestrated = kind && value?.outputter === "highstate" && isMapping(value.data) && Object.values(value.data);
   return orchestrated ? orchestrated.map((each) => returned(each, kind)) : block(value);

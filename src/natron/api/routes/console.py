@@ -250,7 +250,9 @@ def _as_news(update: Update, is_small: bool) -> dict[str, Any]:
     assert isinstance(update, Return)
     summary = update.summary
     news = {"minion": update.minion, "state": update.state, "retcode": update.retcode, "summary": summary.as_data()}
-    preview = {"preview": _one_line(update.value)} if summary.states is None else {}
+    is_refusal = summary.kind and isinstance(update.value, list)  # How a state run gives the faults that stopped it.
+    said = " ".join(map(str, update.value[:3])) if is_refusal else update.value
+    preview = {"preview": _one_line(said)} if summary.states is None else {}
     return news | {"standing": standing(update.state, summary.outcome)} | preview
 
 

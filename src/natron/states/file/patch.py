@@ -81,7 +81,7 @@ def patch(
     stdout = done.stdout.strip()
     stdout = stdout.replace(f"patching file {only[0]}", f"patching file {name}", 1) if only else stdout
     changes = {"pid": done.pid, "retcode": 0, "stdout": stdout, "stderr": done.stderr.strip()}
-    would = Report("The patch would be applied", changes)
+    would = Report("The patch would be applied", changes | {"pid": 0})  # A real one would make every plan stale.
     return Plan(FileChange(ctx, steps, would=would, done=Report("Patch successfully applied", changes)))
 
 

@@ -41,6 +41,7 @@ def run_step(
         return _run_here(ctx, fun, args, kwargs)
     begin_step(ctx)
     jid, returns = "", {}
+    options = options | {"metadata": options.get("metadata", {}) | {"orchestration": ctx.job.jid}}
     for update in Fleet(ctx.fleet).run(tgt, fun, args, kwargs=kwargs, **options):
         if isinstance(update, Started):
             trail(ctx).jids.add(jid := update.jid)

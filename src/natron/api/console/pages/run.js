@@ -11,7 +11,7 @@ function planned(state) {
     const count = group.minions.length;
     const who = index ? `${count} ${count === 1 ? "differs" : "differ"}` : counted(count, "minion");
     const summary = [status(fails ? "failed" : isDue ? "would change" : "unchanged", fails ? `${who}: would fail` : who), h("span.rest.quiet", named(group.minions))];
-    const name = (result) => result.name !== state.id && !result.paths?.some((each) => each.path === result.name) && h("p.quiet.mono", `name: ${result.name}`);
+    const name = (result) => result.name !== state.id && !result.paths.length && h("p.quiet.mono", `name: ${result.name}`);
     const elsewhere = [...new Set(group.other_paths)];
     const inside = () => [
       count > 5 && h("p.quiet", group.minions.join(", ")),
@@ -25,15 +25,17 @@ function planned(state) {
 }
 
 async function plan(body) {
-  const { id, states, changing, failing, unchanged, errors } = await request("ui/plan", { body });
+  const { id, states, changing, failing, unchanged, errors, warnings } = await request("ui/plan", { body });
   const unplanned = errors.flatMap((each) => each.minions);
   const leftOut = (names, why) => names.length > 0 && [h("p.bad", `Left out, since ${why}:`), everyOne(names)];
+  const isLasting = states.some((state) => state.groups.some((group) => group.results.some((each) => each.irreversible.length)));
   const apply = async () => {
     const content = [
       h("p", "The plan of ", h("code", body.line || "the highstate"), " for ", h("code", body.target), " is applied to:"),
       everyOne(changing),
       leftOut(failing, "a state would fail there"),
       leftOut(unplanned, "they gave no plan"),
+      isLasting && h("p.change", "A part of it cannot be undone. The plan says which."),
       h("p.quiet", "A minion whose plan has changed since refuses, and says why."),
     ];
     if (await ask(`Apply to ${counted(changing.length, "minion")}?`, content, "Apply")) await showJob(await start(changing, "state.apply_plan", [id]));
@@ -43,6 +45,7 @@ async function plan(body) {
     tiles(["To change", changing.length, "change"], ["Unchanged", unchanged.length, "good"], ["Would fail", failing.length, "bad"], ["No plan", unplanned.length, "bad"]),
     changing.length > 0 && h(".bar", action("Apply this plan", apply, "primary")),
     faults.length > 0 && h(".card.rows", faults),
+    warnings.length > 0 && h(".card.rows", warnings.map((each) => h(".line", status("skipped", "warning"), h("span", each.warning), h("span.quiet", named(each.minions))))),
     states.map(planned),
     !states.length && !errors.length && empty("Nothing would change."),
   ];
