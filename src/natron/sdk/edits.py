@@ -15,7 +15,7 @@ from natron.errors import CommandError, Missing
 from natron.sdk.plan import Change, Footprint, Report, Thing
 from natron.system.access import UNCHANGED, Access
 from natron.system.files import Content
-from natron.system.filesteps import Link, MakeDir, Move, SetAccess, Step, Write, make_folders, run_steps
+from natron.system.filesteps import Link, MakeDir, MakeNode, Move, SetAccess, Step, Write, make_folders, run_steps
 from natron.system.lines import Line, TextFile, diff_bytes
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ class FileChange(Change):
             altered: set[str] = set()
             for step in self.steps:
                 parent = Thing("dir", os.path.dirname(step.path))
-                if isinstance(step, Write | Link | MakeDir) and parent not in writes:
+                if isinstance(step, Write | Link | MakeDir | MakeNode | Move) and parent not in writes:
                     needs[parent] = None
                 user, group, _ = step.access
                 if isinstance(user, str) and user and not user.isdecimal():

@@ -340,10 +340,12 @@ class Files:
         missing = []
         folder = os.path.abspath(folder)
         while (kind := self.kind(folder)) is None:
+            if self.kind(folder, follow=False):
+                raise Missing(f"{folder} is a link that leads nowhere, so no directory can be made there")
             missing.append(folder)
             folder = os.path.dirname(folder)
         if kind != "dir":
-            raise Missing(f"{folder} is not a directory")
+            raise CommandError(f"{folder} is not a directory")
         return missing[::-1]
 
     def write_atomically(
