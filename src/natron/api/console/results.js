@@ -41,7 +41,8 @@ function visible(character) {
 
 export function diff(text) {
   if (!isDiff(text)) return block(text);
-  const lines = text.replace(/\n$/, "").split("\n").slice(2);
+  // Some states put empty lines in their diffs, as Salt's do. An empty line of the file is never empty here.
+  const lines = text.split("\n").filter(Boolean).slice(2);
   const draw = (shown) => {
     const element = h("pre.diff", { tabIndex: 0 });
     for (const line of shown) element.append(h(`span.${LINE_TONES[line[0]] ?? ""}`, line.replace(UNSEEN, visible) || " "));
