@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from natron.modules._keywords import known_only
 from natron.modules.debconf import HIDDEN, as_answer, hide_passwords, load_selections
 from natron.sdk import (
     Action,
@@ -54,6 +55,8 @@ def set_file(
     **variables: Any,
 ) -> Plan:
     """Keep the answers in a file, which has the format of debconf-set-selections and may be a template."""
+    if not template:
+        known_only(ctx, variables, ())
     return _plan(ctx, load_selections(ctx, source, template, {**variables, **(defaults or {}), **(context or {})}))
 
 
