@@ -4,9 +4,11 @@ from pathlib import Path
 
 import pytest
 
+from natron.config.load import load_config
 from natron.minion.spool import Spool
-from natron.node.node import Outcome
+from natron.node.node import Node, Outcome
 from natron.node.returns import as_return
+from natron.sdk.context import Job
 from natron.wire.jobs import Order
 from tests.support.master import RunningMaster, until
 
@@ -76,3 +78,14 @@ def test_an_emptied_store_does_not_become_a_new_authority(tmp_path, capfd):
         with pytest.raises(AssertionError, match="the master exited"):
             master.start()
     assert "master.db is empty" in capfd.readouterr().err
+
+
+def test_a_masterless_blackout_holds_through_a_typo_until_a_good_pillar_lifts_it(sandbox):
+    sandbox.write("pillar/top.sls", "base: {'*': [stop]}")
+
+    def is_held(pillar):
+        sandbox.write("pillar/stop.sls", pillar)
+        return Node(load_config("minion", str(sandbox.config_dir))).run(Job("test.ping")).error
+
+    pillars = ["a: 1", "minion_blackout: true", "a: {{ typo }}", "a: 1", "a: {{ typo }}"]
+    assert list(map(is_held, pillars)) == [False, True, True, False, False]

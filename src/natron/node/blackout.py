@@ -36,13 +36,17 @@ def with_brakes(opts: Config, pillar: CompiledPillar, *, has_daemon: bool) -> Co
         pillar.data["_errors"] = pillar.errors
     elif has_daemon:
         return pillar
-    if os.path.lexists(os.path.join(opts.paths.state, BRAKES_FILE)) or any(map(pillar.data.get, BRAKES)):
+    if _has_brakes(opts) or any(map(pillar.data.get, BRAKES)):
         from natron.node import brakes
 
         if pillar.errors:
             return brakes.reapplied(opts, pillar)
         brakes.remember(opts, pillar.data)
     return pillar
+
+
+def _has_brakes(opts: Config) -> bool:
+    return os.path.lexists(os.path.join(opts.paths.state, BRAKES_FILE))
 
 
 def pillar_unless_clear(opts: Config, grains: Mapping[str, Any]) -> CompiledPillar | None:
@@ -56,7 +60,8 @@ def pillar_unless_clear(opts: Config, grains: Mapping[str, Any]) -> CompiledPill
     settings = digest([_FORMAT, natron.__version__, dict(opts)])
     with contextlib.suppress(OSError, EOFError, ValueError, TypeError), open(path, "rb") as file:
         seal, inputs = file.read(len(settings)), file.read()
-        if seal == digest([settings, inputs]).encode() and Inputs(**marshal.loads(inputs)).unchanged(opts, grains):
+        is_sound = seal == digest([settings, inputs]).encode() and not _has_brakes(opts)  # Only a render lifts them.
+        if is_sound and Inputs(**marshal.loads(inputs)).unchanged(opts, grains):
             return None
 
     from natron.node.pillar import trace_pillar

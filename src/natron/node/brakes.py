@@ -27,7 +27,10 @@ def remember(opts: Config, pillar: Mapping[str, Any]) -> None:
             brakes[section] = kept
     path = os.path.join(opts.paths.state, BRAKES_FILE)
     try:
-        if brakes != _read(path):
+        if not brakes:
+            if os.path.lexists(path):
+                os.unlink(path)
+        elif brakes != _read(path):
             from natron.system.files import Files
 
             opts.paths.ensure(opts.paths.state)

@@ -12,7 +12,6 @@ from natron.data.yamlio import Ordered, load_yaml
 from natron.errors import NatronError, RenderError, did_you_mean
 from natron.ports import RenderScope
 from natron.render.document import Document
-from natron.render.impurity import note_impurity
 
 _Run = Callable[[Any, Document, str], Any]
 _JINJA_STARTS = ("{{", "{%", "{#")
@@ -130,6 +129,7 @@ def _load_toml(text: str) -> Any:
 
 
 def _py(data: Any, document: Document, argline: str) -> Any:
+    from natron.render.impurity import note_impurity
     from natron.render.python import run_python
 
     note_impurity(document.scope, "the renderer py")

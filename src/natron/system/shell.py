@@ -9,10 +9,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from natron.errors import CommandError, Missing
-from natron.system.output import Output
 
 if TYPE_CHECKING:
     import subprocess
+
+    from natron.system.output import Output
 
 SYSTEM_PATH = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
 PLAIN_LOCALE = {"LC_ALL": "C", "LANGUAGE": "C"}
@@ -121,6 +122,8 @@ class Shell:
         """Run a program to its end. `how` is as for `start`. At `timeout` its whole process group is killed."""
         import signal
         import subprocess
+
+        from natron.system.output import Output
 
         feed = stdin.encode(errors="surrogateescape") if isinstance(stdin, str) else stdin
         with (
