@@ -156,6 +156,16 @@ def test_a_rollout_over_its_budget_stops_and_undoes_what_it_reached(fleet):
     assert confs(fleet) == ["old"] * 3
 
 
+def test_an_undo_that_leaves_a_command_fails_by_every_route(fleet):
+    fleet.write("states/mixed.sls", f"{SITE}\n    'true': cmd.run")
+    done = natron("rollout", fleet, "*", "state.apply", "mixed", "--check", "grains.get no-such-grain", "--undo")
+    assert (done.returncode, confs(fleet)) == (1, ["old"] * 3) and "Not wholly undone on m1" in done.stdout
+    for route in (["undo", "last", "--yes"], ["exec", "m1", "journal.undo", "last"]):
+        fleet.call("m1", "state.apply", "mixed")
+        done = natron(route[0], fleet, *route[1:])
+        assert (done.returncode, confs(fleet)[0]) == (1, "old") and "Only partly undone" in done.stdout
+
+
 def test_a_rollout_applies_a_plan_and_waits_for_health(fleet, tmp_path):
     natron("plan", fleet, "*", "site", "--save", tmp_path / "plan")
     warming = f"cmd.run 'test -e {tmp_path}/warm || ! touch {tmp_path}/warm'"

@@ -112,7 +112,8 @@ class Rollout:
         self.undone = {}
         for batch in reversed(self.done):
             if reached := [minion for minion, each in batch.returns.items() if each.state != "offline"]:
-                answers = read_answers(self._run(Target.of(reached), Call("journal.undo", [self.id], {"queue": True})))
+                returns = self._run(Target.of(reached), Call("journal.undo", [self.id], {"queue": True}))
+                answers = read_answers(returns, reached)
                 for minion, answer in answers.items():
                     if answer["status"] == "unknown" and changed_nothing(batch.returns[minion]):
                         answer |= {"status": "nothing", "result": True, "comment": "There is nothing to take back"}

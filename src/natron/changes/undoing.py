@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from natron.changes.wording import indented, why_failed
@@ -22,14 +22,16 @@ _TROUBLES = {
 }
 
 
-def read_answers(returns: Mapping[str, Return]) -> Answers:
-    """A minion that gave no proper answer gets one with the status `error`."""
-    return {
-        minion: _with_true_result(returned.value)
-        if _is_answer(returned.value)
-        else {"jid": None, "status": "error", "result": False, "comment": why_failed(returned), "steps": []}
+def read_answers(returns: Mapping[str, Return], asked: Iterable[str] = ()) -> Answers:
+    """A minion that gave no proper answer, or was `asked` and is not among the returns, gets the status `error`."""
+    return {minion: _error("The master no longer knows the minion") for minion in asked} | {
+        minion: _with_true_result(returned.value) if _is_answer(returned.value) else _error(why_failed(returned))
         for minion, returned in returns.items()
     }
+
+
+def _error(comment: str) -> dict[str, Any]:
+    return {"jid": None, "status": "error", "result": False, "comment": comment, "steps": []}
 
 
 def _with_true_result(answer: dict[str, Any]) -> dict[str, Any]:

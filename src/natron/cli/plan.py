@@ -9,6 +9,7 @@ from natron.cli import flags, scope
 from natron.cli.returns import no_minions
 from natron.errors import UsageError
 from natron.output import display
+from natron.output.phrases import some_of
 from natron.wire.summary import is_state_run
 
 _ABOUT = """
@@ -60,7 +61,9 @@ def _apply(plan: SavedPlan, where: scope.Scope) -> int:
     returns = where.run(narrowed(where.reach, plan.target, plan.minions), plan.call)
     if not returns:
         raise UsageError("The master knows none of the plan's minions", hint="A plan made with --local needs it again")
-    failed = any(each.retcode for each in returns.values())
+    if lost := [minion for minion in plan.minions if where.fleet and minion not in returns]:
+        where.say(lambda style: style.safe(f"Not applied, since the master no longer knows them: {some_of(lost)}"))
+    failed = bool(lost) or any(each.summary.outcome == "failed" for each in returns.values())
     if where.opts.get("output"):
         display({minion: each.value for minion, each in returns.items()}, where.opts, "highstate", retcode=failed)
         return int(failed)

@@ -59,9 +59,8 @@ def main(argv: list[str]) -> int:
         for minion, answer in due.items():
             runs.setdefault(run_id(answer), []).append(minion)
         for run, minions in runs.items():
-            answers |= read_answers(
-                where.run(narrowed(where.reach, target, minions), Call("journal.undo", [run], options))
-            )
+            returns = where.run(narrowed(where.reach, target, minions), Call("journal.undo", [run], options))
+            answers |= read_answers(returns, minions)
     where.show(answers, lambda style: undo_as_text(answers, style))
     if any(answer["status"] == "refused" for answer in answers.values()):
         print("Hint: --force overwrites the later changes, and --keep-edits undoes only the rest", file=sys.stderr)

@@ -63,10 +63,10 @@ class Effect(NamedTuple):
         parts = [f"from {self.moved_from}"] if self.moved_from else [f"a copy of {copy_of}"] if copy_of else []
         if not self.is_exact:
             parts.append("may be written")
-        elif new and old and old.kind == new.kind and not parts:
+        elif new and old and old.kind == new.kind and not self.moved_from:
             parts += self._differences(old, new)
         elif new:
-            parts += [_described(new)] + [f"mode {octal(new.mode)}"] * (new.kind != "link")
+            parts += [_described(new)] * (not copy_of) + [f"mode {octal(new.mode)}"] * (new.kind != "link")
             parts.append(f"owner {_owner(new, self.access)}")
             parts += [f"in place of {_described(old)}"] if old and not self.moved_to else []
         elif old:
@@ -79,7 +79,7 @@ class Effect(NamedTuple):
         parts = []
         if old.identity != new.identity:
             is_link = new.kind == "link"
-            parts.append(f"target {old.identity} -> {new.identity}" if is_link else f"{old.size} -> {new.size} bytes")
+            parts.append(f"target {old.identity} -> {new.identity}" if is_link else "content")
         if old.mode != new.mode:
             parts.append(f"mode {octal(old.mode)} -> {octal(new.mode)}")
         if (old.uid, old.gid) != (new.uid, new.gid):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import hashlib
 import io
 import os
@@ -58,7 +59,7 @@ class Gate(Applier):
 
     def _apply(self, ctx: Context, chunk: Chunk, change: Change) -> Report:
         try:
-            effects = effects_of(ctx.files, change)
+            effects = effects_of(copy.copy(ctx.files), change)  # Parallel states must not see its look ahead.
             self._check(ctx, chunk, change, effects)
             if isinstance(change, FileChange):
                 _pin(change, effects)
