@@ -103,3 +103,10 @@ def test_a_password_that_is_an_ordinary_name_leaves_the_results_whole(sandbox):
     for password in ("deploy", "file", "managed", "state", "a"):
         results = sandbox.call("state.apply", "deploy", pillar={"password": password, "token_ttl": 3600})
         assert list(results) == [f"file_|-deploy_|-{sandbox.work}/deploy_|-managed"] and "*" not in str(results)
+
+
+def test_a_password_that_a_template_looks_up_is_secret(sandbox):
+    sandbox.configure(grains={"db_password": "pl4nted-grain", "rack": "r12-b"})
+    text = "{{ salt['grains.get']('db_password') }} in {{ salt['grains.get']('rack') }}"
+    [result] = sandbox.apply(f"echo: {{test.nop: [name: {text}]}}").values()
+    assert result["name"] == "********** in r12-b"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from natron.data.caching import cached_property
 from natron.errors import NatronError, RefusedError, UnknownFunctionError, did_you_mean
@@ -121,12 +121,14 @@ class UnknownName(UnknownFunctionError, KeyError):
     """A failed lookup in `salt[...]`, which callers may catch as a KeyError."""
 
 
-def _noting_secrets(plugin: Plugin, ctx: Context, /, *args: Any, **kwargs: Any) -> Any:
+class _NotingSecrets(functools.partial[Any]):
     """What `config.get db_password` or `vault.read_secret` gives is secret, wherever it is then written."""
-    value = plugin(ctx, *args, **kwargs)
-    key = (args[0] if args else kwargs.get("key")) if plugin.name in _LOOKUPS else "secrets"
-    ctx.secrets.learn({str(key).rpartition(":")[2]: value})
-    return value
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        value, [ctx] = super().__call__(*args, **kwargs), self.args
+        key = (args[0] if args else kwargs.get("key")) if cast(Plugin, self.func).name in _LOOKUPS else "secrets"
+        ctx.secrets.learn({str(key).rpartition(":")[2]: value})
+        return value
 
 
 class BoundFunctions(Mapping[str, Callable[..., Any]]):
@@ -142,7 +144,7 @@ class BoundFunctions(Mapping[str, Callable[..., Any]]):
         except NatronError as error:
             raise UnknownName(error.message, hint=error.hint) from None
         if plugin.name in _LOOKUPS or plugin.name.endswith(("secret", "password", "token")):
-            return functools.partial(_noting_secrets, plugin, self._ctx)
+            return _NotingSecrets(plugin, self._ctx)
         return functools.partial(plugin, self._ctx)
 
     def __contains__(self, name: object) -> bool:
