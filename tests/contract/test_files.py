@@ -44,6 +44,8 @@ EXAMPLES = [
     on_tree("file.rename", "g", {"source": "/srv/t/d", "force": True}),
     on_tree("file.absent", "d"),
     on_tree("file.touch", "n", {"mtime": 5}),
+    on_tree("file.touch", "f", {}, "touch -d 2001-01-01 f", "refresh", "stat -c %Y /srv/t/f", repeats=True),
+    on_tree("file.symlink", "f", {"target": "g", "backupname": "f.bak"}, label="unforced"),
     on_tree("file.mknod", "n", {"ntype": "p"}),
     on_tree("file.tidied", "d", {"matches": ["a", "empty"], "rmdirs": True}),
     on_tree("file.pruned", "d", {"ignore_errors": True}),

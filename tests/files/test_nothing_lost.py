@@ -32,6 +32,7 @@ START = {
         ("file.copy", "real", {"source": "@/second"}),
         ("file.copy", "d", {"source": "@/alias/sub"}),
         ("file.symlink", "real", {"target": "real"}),
+        ("file.symlink", "d", {"target": "real"}),
         ("file.symlink", "real", {"target": "@/second"}),
         ("file.symlink", "alias/kept", {"target": "@/d/kept"}),
         ("file.symlink", "real", {"target": "x", "backupname": "real"}),
@@ -165,6 +166,7 @@ def test_a_dry_run_follows_planned_links_and_other_spellings(sandbox, given_file
         new: {file.managed: [name: @WORK@/v2/new, contents: x]}
         again: {file.managed: [name: @WORK@/current/new, contents: x]}
         gone: {file.absent: [name: @WORK@/alias]}
+        there: {file.exists: [name: @WORK@/current/new]}
         check: {file.missing: [name: @WORK@/alias/conf]}
         """,
     )

@@ -40,12 +40,9 @@ def absent(ctx: ReadContext, name: AbsPath) -> Plan:
 
 @state("file.exists")
 def exists(ctx: ReadContext, name: str) -> Plan:
-    """Fail unless a path exists. It tests the disk as it is, in a dry run too."""
-    path = os.path.expanduser(name)
-    if os.path.exists(path):
+    """Fail unless a path exists."""
+    if ctx.files.kind(os.path.expanduser(name)):
         return Plan(settled=f"Path {name} exists")
-    if ctx.files.kind(path):
-        raise CommandError(f"Specified path {name} does not exist yet; an earlier state would create it")
     raise not_there(ctx, f"Specified path {name} does not exist")
 
 
@@ -74,8 +71,6 @@ def touch(
     if found and not untimed and atime in (None, found.st_atime) and mtime in (None, found.st_mtime):
         return Plan(settled=f"File {name} exists and has the correct times")
     would = Report(f"Times set to be updated on file {name}", {"touched": name})
-    if untimed:  # As in Salt, a mere refresh does not count as a pending change.
-        would = Report(f"File {name} exists; its times would be set to now", {"new": name}, result=True)
     return Plan(FileChange(ctx, [stamp], would=would, done=Report(f"Updated times on file {name}", {"touched": name})))
 
 

@@ -6,7 +6,7 @@ import os
 
 from natron.sdk import AbsPath, ArgumentError, CommandError, Mode, Plan, ReadContext, Report, state
 from natron.sdk.edits import FileChange
-from natron.states.file._outcomes import not_there, only_reports
+from natron.states.file._outcomes import not_there
 from natron.states.file._replacing import backup_steps
 from natron.system.access import Access, group_name, user_name
 from natron.system.files import normal
@@ -79,15 +79,14 @@ def symlink(
         steps += backup_steps(ctx, name, backupname, may_copy=not disallow_copy_and_unlink)
         comment = f"{name} is in the way of the symlink and would be moved to {backupname}"
         comment += f". The existing backup {backupname} would be removed" if replaced else ""
-        # Without force, Salt's dry run fails here to flag what is in the way.
-        would = Report(comment, result=None if force else False)
+        would = Report(comment)
     elif not force:
         raise CommandError(
             f"File or directory exists where the symlink {name} should be", hint="Set force or backupname"
         )
     elif have.kind == "dir":
-        reason = f"{name} is a directory, which force does not remove: set backupname, or use file.absent first"
-        return only_reports(Report(f"This will fail unless it is gone by then. {reason}"), Report(reason, result=False))
+        hint = "Set backupname, or use file.absent first"
+        raise CommandError(f"{name} is a directory, which force does not remove", hint=hint)
     else:
         would = Report(f"The file {name} is set for removal to make way for a new symlink targeting {target}")
     done = Report(f"Created new symlink {name} -> {target}", {"new": name})
