@@ -1,17 +1,14 @@
-"""The console's main flows, in a real Chromium. `NATRON_SCREENSHOTS=FOLDER` keeps a picture of each page."""
-
-import os
-import shutil
+"""The console's main flows, in a real Chromium."""
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.support.api import EVERYTHING, SECRET, RunningApi, api_settings
+from tests.support.api import EVERYTHING, RunningApi, api_settings
+from tests.support.browser import click, log_in, shows
 from tests.support.fleet import RunningFleet
 from tests.support.master import PATIENCE, until
 
 pytestmark = pytest.mark.system
-expect.set_options(timeout=PATIENCE * 1000)
 MARKUP = "<img src=x onerror=window.hit=1><b id=injected>"
 SITE = """
 {% set home = 'ROOT/srv/' ~ grains.id %}
@@ -50,47 +47,6 @@ def site(tmp_path_factory):
         fleet.fleet.returns("web*", "state.apply", timeout=PATIENCE)
         fleet.url = f"{api.url}/console/"
         yield fleet
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        yield browser
-        browser.close()
-
-
-@pytest.fixture
-def page(site, browser):
-    """A page that must break no rule of its CSP, raise nothing, and ask nothing of another host."""
-    context = browser.new_context(viewport={"width": 1200, "height": 760})
-    context.set_default_timeout(PATIENCE * 1000)
-    page, faults = context.new_page(), []
-    page.on("pageerror", faults.append)
-    page.on("console", lambda said: "Content Security" in said.text and faults.append(said.text))
-    page.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or faults.append(sent.url))
-    yield page
-    assert page.evaluate("() => [window.hit, document.getElementById('injected')]") == [None, None]
-    context.close()
-    assert faults == []
-
-
-def log_in(page, site, user="admin", where=""):
-    page.goto(site.url + where)
-    page.get_by_label("User").fill(user)
-    page.get_by_label("Password").fill(SECRET)
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("navigation", name="Main")).to_be_visible()
-
-
-def shows(page, text, picture=None):
-    expect(page.locator("body")).to_contain_text(text)
-    if picture and (folder := os.environ.get("NATRON_SCREENSHOTS")):
-        page.screenshot(path=f"{folder}/{picture}.png")
-
-
-def click(page, name):
-    page.get_by_role("button", name=name, exact=True).last.click()
 
 
 def test_logging_in_and_out_and_an_invitation_that_works_once(page, site):
