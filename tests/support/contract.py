@@ -14,7 +14,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pytest
 
@@ -80,8 +80,10 @@ def check_contract(machine, example):
 
 def _check_slips(machine, example):
     def preview(argument):
-        arguments = [{key: value} for key, value in {"name": example.name, **example.arguments, argument: 1}.items()]
-        return machine.apply(f"#!json\n{json.dumps({'subject': {example.function: arguments}})}", test=True)["subject"]
+        slipped = replace(example, arguments={**example.arguments, argument: 1})
+        return machine.apply(_with_reactions(slipped, only=example.arguments.get("require_in", ())), test=True)[
+            "subject"
+        ]
 
     result = preview("unles")
     assert result["result"] is False and "'unless'" in result["comment"], f"a misspelt guard did not stop it: {result}"
@@ -103,7 +105,7 @@ def _check_undo(machine, example, jid, before):
 _ALL = {"subject", "prereq", "onchanges", "watch", "listener_listen"}
 
 
-def _with_reactions(example):
+def _with_reactions(example, only=None):
     arguments = [{key: value} for key, value in {"name": example.name, **example.arguments}.items()]
     states = {
         "prereq": {"test.succeed_with_changes": [{"prereq": ["subject"]}]},
@@ -112,7 +114,8 @@ def _with_reactions(example):
         "watch": {"test.nop": [{"watch": ["subject"]}]},
         "listen": {"test.nop": [{"listen": ["subject"]}]},
     }
-    return f"#!json\n{json.dumps(states)}"
+    kept = {key: state for key, state in states.items() if only is None or key in ("subject", *only)}
+    return f"#!json\n{json.dumps(kept)}"
 
 
 def _changing(results):

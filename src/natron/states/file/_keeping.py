@@ -6,8 +6,9 @@ import os
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from natron.sdk import CommandError, Context, ReadContext, Report
+from natron.sdk import CommandError, Context, Irreversible, ReadContext, Report, Reversal
 from natron.sdk.edits import FileChange
+from natron.states.file._outcomes import Adjustment
 from natron.system.access import UNCHANGED, Access, octal
 from natron.system.files import Content, Entry, open_content, read_content, size_of
 from natron.system.filesteps import Adjust, SetAccess, Step, Write, make_folders
@@ -148,11 +149,15 @@ def label_change(ctx: ReadContext, path: str, attrs: str | None, selinux: Any) -
     shell, exists = ctx.host.shell, os.path.exists(path)
     steps: list[Step] = []
     changes: dict[str, Any] = {}
+    back: list[Reversal] = []
     wanted = {part: str(value) for part in filelabels.CONTEXT_PARTS if (value := (selinux or {}).get(f"se{part}"))}
     context = filelabels.read_context(shell, path) if wanted and exists else {}
     if drift := {part: value for part, value in wanted.items() if context.get(part) != value}:
         steps.append(Adjust(path, lambda: filelabels.set_context(shell, path, drift)))
         changes["selinux"] = {"Old": {part: context.get(part) for part in drift}, "New": drift}
+        if context:
+            parts = [context.get(part) for part in filelabels.CONTEXT_PARTS]
+            back.append(Reversal(f"Set the SELinux context of {path} back", "file.set_selinux_context", [path, *parts]))
     if attrs is not None:
         flags = filelabels.read_flags(shell, path) if exists else ""
         add = "".join(flag for flag in attrs if flag not in flags)
@@ -160,4 +165,11 @@ def label_change(ctx: ReadContext, path: str, attrs: str | None, selinux: Any) -
         if add or remove:
             steps.append(Adjust(path, lambda: filelabels.change_flags(shell, path, add, remove)))
             changes["attrs"] = {"old": flags, "new": attrs}
-    return FileChange(ctx, steps, would=Report("", changes), done=Report("", changes)) if steps else None
+        for operator, letters in (("remove", add), ("add", remove)):
+            if letters:
+                how = {"operator": operator, "attributes": letters}
+                back.append(Reversal(f"Set the attributes of {path} back", "file.chattr", [path], how))
+    if not steps:
+        return None
+    reversal = Irreversible("it changed several of the file's labels at once") if back[1:] else next(iter(back), None)
+    return Adjustment(ctx, steps, reversal, Report("", changes), Report("", changes))

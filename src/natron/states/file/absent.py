@@ -7,9 +7,9 @@ import stat
 import time
 from typing import Literal
 
-from natron.sdk import AbsPath, ArgumentError, CommandError, Mode, Plan, ReadContext, Report, state
+from natron.sdk import AbsPath, ArgumentError, CommandError, Mode, Plan, ReadContext, Report, Reversal, state
 from natron.sdk.edits import FileChange
-from natron.states.file._outcomes import not_there
+from natron.states.file._outcomes import Adjustment, not_there
 from natron.system.access import Access
 from natron.system.files import normal
 from natron.system.filesteps import Adjust, MakeNode, Remove, SetAccess, Write, make_folders
@@ -71,7 +71,9 @@ def touch(
     if found and not untimed and atime in (None, found.st_atime) and mtime in (None, found.st_mtime):
         return Plan(settled=f"File {name} exists and has the correct times")
     would = Report(f"Times set to be updated on file {name}", {"touched": name})
-    return Plan(FileChange(ctx, [stamp], would=would, done=Report(f"Updated times on file {name}", {"touched": name})))
+    done = Report(f"Updated times on file {name}", {"touched": name})
+    back = found and Reversal(f"Set the times of {name} back", "file.touch", [path, found.st_atime, found.st_mtime])
+    return Plan(Adjustment(ctx, [stamp], back or None, would, done))
 
 
 @state("file.mknod")
