@@ -234,3 +234,8 @@ def test_a_patch_and_a_hashed_host_name_come_out_the_same_when_applied(sandbox):
     """)  # fmt: skip
     assert sandbox.run("state.apply_plan", plan["plan"]).retcode == 0
     assert (sandbox.work / "f").read_text() == "b\n" and (sandbox.work / "known").read_text().startswith("|1|")
+
+
+def test_a_state_that_only_checks_runs_under_a_plan(sandbox):
+    plan = plan_of(sandbox, "a: {test.check_pillar: [present: []]}\nb: test.nop")
+    assert (plan["states"], sandbox.run("state.apply_plan", plan["plan"]).retcode) == ([], 0)

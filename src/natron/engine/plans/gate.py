@@ -17,7 +17,7 @@ from natron.engine.chunk import Chunk
 from natron.engine.planning import Foreseen, Rehearsal, old_values, turn_key
 from natron.engine.plans.effects import Effect, effects_of, same_content
 from natron.engine.plans.sources import sources_of
-from natron.engine.turn import Turn
+from natron.engine.turn import Turn, pretending
 from natron.errors import RefusedError
 from natron.fileserver.urls import without_password
 from natron.sdk.edits import FileChange
@@ -84,6 +84,8 @@ class Gate(Applier):
         if not is_due:
             if chunk in self._known and reason == "onfail":
                 return  # No plan lists a rescue, since none foresees the failure.
+            if chunk in self._known and foreseen.turn and not effects and self._still_only_checks(ctx, change):
+                return
             is_supplied = change.footprint() is not None and not self._changed.isdisjoint(_SUPPLIERS)
             if chunk not in self._known or not (effects or is_supplied or reason in _REACTIONS):
                 raise _stale("this state was not in it")
@@ -96,6 +98,12 @@ class Gate(Applier):
             else:
                 self._check_unreviewed(chunk, effect, is_due, is_foreseen=bool(reviewed))
         self._check_old_values(chunk, change.reversal(), foreseen)
+
+    def _still_only_checks(self, ctx: Context, change: Change) -> bool:
+        """A state such as `http.query`, or a user's own, acts on every run though its preview found nothing to do."""
+        with pretending(ctx):
+            report = self._preview(ctx, change)
+        return report.result is not None or not report.changes
 
     def _check_sources(self, ctx: Context, chunk: Chunk) -> None:
         then, now = self._reviewed.sources[chunk], sources_of(ctx, chunk.low, download=True)
