@@ -56,7 +56,7 @@ def test_a_moved_file_comes_back_itself_and_the_undo_can_be_undone(small):
     inodes = {path: path.stat().st_ino for path in (small.work / "data").iterdir()}
     assert "warnings" not in apply(small, "move: {file.rename: [name: @WORK@/new, source: @WORK@/data]}")["move"]
     after = picture(small.work)
-    undo(small)
+    assert sorted(step["action"] for step in undo(small)["steps"]) == ["move", "move", "remove", "restore"]
     assert {path: path.stat().st_ino for path in inodes} == inodes
     assert undo(small, small.call("journal.runs")[0]["jid"])["status"] == "undone"
     assert picture(small.work) == after

@@ -57,7 +57,7 @@ def undo(ctx: Context, jid: str, *, test: bool, force: bool, keep_edits: bool) -
     if outcomes["edited"] and not keep_edits:
         status, comment = "refused", "Nothing is undone, since that would overwrite later changes"
     elif test and outcomes["pending"]:
-        status, comment = "pending", _tally(outcomes)
+        status, comment = "pending", _tally(Counter(step.outcome for step in _told(steps)))
     else:
         if not test and not any(step.original and step.outcome == "irreversible" for step in steps):
             sweep(path for each in reckoning.changes if each.new is None or reckoning.was_cut_off for path in each.old)
@@ -66,11 +66,17 @@ def undo(ctx: Context, jid: str, *, test: bool, force: bool, keep_edits: bool) -
             for entry in find_run(shelf, head["undoes"]) if head["undoes"] else ():
                 with contextlib.suppress(OSError):  # The run that this one took back is in force again.
                     discard(entry.path("undone"))
-        outcomes = Counter(step.outcome for step in steps)
+        outcomes = Counter(step.outcome for step in _told(steps))
         status, comment = _status(outcomes), _tally(outcomes)
-    shown = ctx.secrets.redact([step.as_data() for step in steps])
+    shown = ctx.secrets.redact([step.as_data() for step in _told(steps)])
     result = status in ("pending", "undone", "nothing")
     return answer | {"status": status, "result": result, "comment": comment, "steps": shown}
+
+
+def _told(steps: list[Step]) -> list[Step]:
+    """A move empties the place that it comes from, which is not a removal."""
+    emptied = {step.holder for step in steps if step.outcome in ("pending", "done")}
+    return [step for step in steps if step.action != "remove" or step.name not in emptied]
 
 
 def _status(outcomes: Counter[Outcome]) -> str:
