@@ -42,7 +42,7 @@ def site(tmp_path_factory):
     root, out = tmp_path_factory.mktemp("routes"), tmp_path_factory.mktemp("out")
     (out / "vault.yaml").write_text("plain: m4rked-sdb")
     records = {"log_level_logfile": "trace", "rawfile_json.filename": str(root / "returned.json")}
-    settings = api_settings({"ann": EVERYTHING}) | records | {"event_return": "rawfile_json"}
+    settings = api_settings({"ann": [*EVERYTHING, "@hook"]}) | records | {"event_return": "rawfile_json"}
     settings |= {"vault": {"driver": "yaml", "files": [str(out / "vault.yaml")]}, "peer": {"web": ["file.write"]}}
     with RunningFleet(root, reactor=[{"app/deploy": ["salt://reaction.sls"]}], **settings) as fleet:
         fleet.write("pillar/top.sls", "base: {web: [db]}")
@@ -123,7 +123,7 @@ def test_every_route(site):
     client = site.api.as_user("ann")
     raw = client.post("/", json={"client": "local", "tgt": "role:db", "tgt_type": "pillar", "fun": "pillar.raw"})
     assert raw.json()["return"][0]["web"]["db_password"] == f"{MARK}-second"
-    assert client.post("/hook/ci", json={"secret": f"{MARK}-hook"}, headers={"X-Gitlab-Token": MARK}).status_code < 500
+    assert client.post("/hook/ci", json={"secret": f"{MARK}-hook"}, headers={"X-Gitlab-Token": MARK}).is_success
     jids = list(client.get("/jobs").json()["return"][0])
     shown += [client.get(path).raise_for_status().text for path in ("/jobs", *(f"/jobs/{jid}" for jid in jids))]
     shown += [site.cli("run", "cache.pillar", "web").stdout, *site.fleet.events(after=0, follow=False)]
