@@ -118,6 +118,19 @@ def test_rewritten_history_needs_leave_to_fetch_and_to_reset(latest, origin, tar
     assert git("log", "--format=%s") == "Reworded"
 
 
+def test_a_dry_run_foresees_what_an_unfetched_commit_runs_into(latest, origin, target, git):
+    latest()
+    git("commit", "--allow-empty", "-m", "Own")
+    new = origin.commit({"app": "two"})
+    before = snapshot(target)
+    assert "not a fast-forward" in refused(latest(test=True))
+    assert latest(test=True, force_reset=True)["changes"]["forced update"]
+    assert snapshot(target) == before and new not in git("cat-file", "--batch-all-objects", "--batch-check")
+    latest(force_reset=True)
+    origin.git("commit", "--amend", "-m", "Reworded")
+    assert "force_fetch" in refused(latest(test=True, force_reset=True))
+
+
 def test_bad_input_leaves_the_target_as_it_was(sandbox, latest, origin, target):
     for rev in ("nowhere", "abcdef12"):
         assert f"No revision matching '{rev}'" in refused(latest(rev=rev))

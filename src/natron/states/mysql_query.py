@@ -36,7 +36,7 @@ def _record(ctx: Context, outcome: dict[str, Any], output: str | None, grain: st
     rows = [dict(zip(outcome["columns"], row, strict=True)) for row in outcome.get("results", ())]
     if output == "grain":
         value = rows if "results" in outcome else outcome
-        ctx.call("grains.setval", grain, {**(ctx.grains.get(grain or "") or {}), key: value} if key else value)
+        ctx.call("grains.set", f"{grain}\0{key}" if key else grain, value, force=True, delimiter="\0")
     elif output:
         lines = (
             f"{name}:{value}\n" for row in (rows if "results" in outcome else [outcome]) for name, value in row.items()

@@ -31,7 +31,8 @@ class Load(Change):
             comment += f"\n\n{heading}:\n\n{loaded[key]}" if loaded[key] else ""
         # With the diff among the changes, a saved plan goes stale once it differs.
         changes = {"diff": loaded["diff"]} if loaded["result"] and loaded["diff"] else {}
-        return Report(*ctx.secrets.redact([comment, changes]), result=loaded["result"] and (None if changes else True))
+        comment, changes = ctx.secrets.redact([comment, changes])
+        return Report(comment, changes, loaded["result"] and (None if changes else True))
 
     def apply(self, ctx: Context) -> Report:
         if self._test:

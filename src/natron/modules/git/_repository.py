@@ -152,6 +152,29 @@ class Repository:
         self.run("remote", "set-url" if self.remote_url(remote) else "add", *operands(remote, url))
 
     @contextlib.contextmanager
+    def peeking(self, url: str, ref: str) -> Iterator[None]:
+        """Inside, a remote's commits can be looked at. They are fetched into a temporary folder, not the repository."""
+        import tempfile
+
+        own, env = os.path.join(str(self.path), self.run("rev-parse", "--git-path", "objects")), self._env
+        with tempfile.TemporaryDirectory(prefix="natron-") as folder:
+            os.makedirs(os.path.join(folder, "info"))
+            with open(os.path.join(folder, "info", "alternates"), "w") as alternates:
+                print(own, file=alternates)
+            for path in (folder, os.path.dirname(alternates.name), alternates.name):
+                os.chown(path, *Access(self.user or self._ctx.host.shell.user).ids())
+            self._env = env | {"GIT_OBJECT_DIRECTORY": folder}
+            try:
+                options = ("--no-write-fetch-head", "--no-tags", "--no-auto-gc", "--no-recurse-submodules")
+                with contextlib.suppress(
+                    CommandError
+                ):  # A git older than 2.29, or a short id: the commit stays unknown.
+                    self.reach("fetch", *options, *operands(url, ref))
+                yield
+            finally:
+                self._env = env
+
+    @contextlib.contextmanager
     def _ssh(self) -> Iterator[dict[str, str]]:
         if not (given := self._how.get("identity")):
             yield {}

@@ -10,6 +10,8 @@ from natron.modules.git._repository import Repository, without_login
 from natron.sdk import Change, CommandError, Context, Footprint, Irreversible, ReadContext, Report, Reversal
 from natron.states.git._cloning import Revision, obtain, touching, update_submodules
 
+_REWRITTEN = "The remote's history was rewritten. Set 'force_fetch' to True to accept that"
+
 
 class Goal(NamedTuple):
     """The state's arguments, with the remote's `refs`. `reset` is `never`, `always` or `remote-changes`."""
@@ -51,7 +53,7 @@ class Goal(NamedTuple):
             repository.reach("fetch", *["--force"] * self.force_fetch, self.remote, *refspecs)
         except CommandError as error:
             if "non-fast-forward" in error.message:
-                error.hint = "The remote's history was rewritten. Set 'force_fetch' to True to accept that"
+                error.hint = _REWRITTEN
             raise
 
     def track(self, repository: Repository) -> None:
@@ -108,6 +110,8 @@ class Update(Change):
         if (branch := self._switch_to or self._branch) and goal.wanted.kind != "head":
             self._note("upstream", self._upstream_of(branch), goal.upstream)
         if self._commit and self._commit != self._head:
+            if not goal.force_fetch:
+                self._refuse_rewritten(self._commit)
             self._repository.refuse_to_overwrite(self._commit)
         if self._must_force(self._commit):
             self.changes["forced update"] = True
@@ -115,6 +119,14 @@ class Update(Change):
             listing = self._repository.run("submodule", "status", "--recursive").splitlines()
             if stale := [line[1:].split()[1] for line in listing if line[0] in "+-"]:
                 self.changes["submodules"] = stale
+
+    def _refuse_rewritten(self, commit: str) -> None:
+        goal = self._goal
+        leading = [ref[11:] for ref, at in goal.refs.items() if at == commit and ref.startswith("refs/heads/")]
+        for branch in {"branch": [goal.wanted.name], "head": leading}.get(goal.wanted.kind, ()):
+            tracked = self._have.get(f"refs/remotes/{goal.remote}/{branch}")
+            if tracked and not self._repository.is_ancestor(tracked, commit):
+                raise CommandError(f"{goal.remote}/{branch} cannot be fast-forwarded", hint=_REWRITTEN)
 
     def _upstream_of(self, branch: str) -> str | None:
         remote, ref = (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any
 
 from natron.modules.git._repository import Repository, operands, without_login
@@ -95,7 +96,9 @@ def latest(
     )
     if not exists:
         return _clone(repository, goal, shallow, room)
-    update = Update(repository, goal)
+    is_unseen = ctx.files.rehearsing and update_head and wanted.commit and not repository.commit(wanted.commit)
+    with repository.peeking(url, wanted.ref) if is_unseen else contextlib.nullcontext():
+        update = Update(repository, goal)
     if update.changes:
         return Plan(update)
     note = ", but with uncommitted changes. Set 'force_reset' to True to discard them" if update.dirty else ""
