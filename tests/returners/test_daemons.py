@@ -40,7 +40,8 @@ def test_a_hanging_returner_delays_no_job_and_a_killed_minion_loses_no_return(tm
         released.set()
         minion.start()
         until(lambda: len(taken) == 4)
-        assert [each["return"] for each in taken] == ["a", "b", "c", "test.sleep was killed by signal 9"]
+        returns = [each["return"].partition(", at the request of ")[0] for each in taken]
+        assert returns == ["a", "b", "c", "test.sleep was killed by signal 9"]
 
         called = minion.call("test.echo", "d", "--return", "nowhere")
         assert called.returncode and "nowhere.returner" in called.stderr

@@ -39,8 +39,8 @@ def group_plans(returns: Mapping[str, Return]) -> dict[str, Any]:
         states = returned.value["states"]
         for warning in returned.value.get("warnings", ()):
             warnings.setdefault(str(warning), []).append(minion)
-        fails = any(state.get("result") is False for state in states)
-        standing["failing" if fails else "changing" if states else "unchanged"].append(minion)
+        outcome = returned.summary.outcome
+        standing["failing" if outcome == "failed" else "changing" if states else "unchanged"].append(minion)
         own: dict[tuple[str, str, str], list[dict[str, Any]]] = {}
         for state in states:
             shown = {key: state.get(key) for key in ("name", "result", "comment", "changes", "files")}

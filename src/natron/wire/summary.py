@@ -98,11 +98,15 @@ def summarise(asked: Asked, state: str, retcode: int, value: Any) -> Summary:
             runs = [each for fun, each in value.items() if KINDS.get(fun) in ("states", "dry run")]
     if asked.kind:
         summary = _READERS[asked.fun](summary, value) if asked.fun in _READERS else _of_runs(summary, runs)
-    if state != "done" or retcode:
-        return summary._replace(outcome="failed")
-    if summary.states is None:
+    has_failed = state != "done" or bool(retcode)
+    if summary.states is None and not has_failed:
         return summary
-    return summary._replace(outcome="changed" if summary.changed else "pending" if summary.pending else "unchanged")
+    return summary._replace(outcome=outcome_of(has_failed, summary.changed, summary.pending))
+
+
+def outcome_of(failed: int, changed: int, pending: int = 0) -> OutcomeName:
+    """For counts of states, such as a journal's."""
+    return "failed" if failed else "changed" if changed else "pending" if pending else "unchanged"
 
 
 def standing(state: str, outcome: str | None) -> str:

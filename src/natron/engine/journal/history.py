@@ -8,6 +8,7 @@ from typing import Any
 
 from natron.engine.journal.log import UNENDED, Logged, read_log
 from natron.engine.journal.shelf import Entry, Shelf, is_running
+from natron.wire.summary import outcome_of
 
 _USUAL = {"result": True, "changed": False, "ran": True, "reason": "order", "comment": ""}
 
@@ -49,7 +50,7 @@ def summary(*entries: Entry) -> dict[str, Any] | None:
     shown = {key: head.get(key) for key in ("jid", "rollout", "fun", "user", "started", "undoes")}
     states = [state for entry in entries for state in read_states(entry)]
     changed, failed = sum(each["changed"] for each in states), sum(each["result"] is False for each in states)
-    usual = "failed" if failed else "changed" if changed or head["undoes"] else "unchanged"
+    usual = outcome_of(failed, changed or bool(head["undoes"]))
     endings = [entry.ending() for entry in entries if "log" in entry.parts]
     is_over, is_partial = bool(endings) and all(endings), any(each and each.get("left") for each in endings)
     return shown | {
