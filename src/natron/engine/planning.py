@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from natron.sdk.context import Context
     from natron.sdk.plan import Change
 
+_LINE_EDITS = ("file.append", "file.comment", "file.prepend", "file.uncomment")
 _LARGEST_SHOWN = 16 << 10
 _PLACING = {*INTERNAL, *REQUISITES, "order"} - {"name"}
 
@@ -178,20 +179,24 @@ def _beyond_the_journal(ctx: Context, effects: list[Effect], backed_up: set[str 
 
 
 def _show_write(ctx: Context, chunk: Chunk, step: Write) -> str | None:
-    """Salt's dry run has no diff for a new file, or outside `file.*`. A plan has, if anyone could read the file."""
+    """The diff that Salt's dry run lacks, if anyone could read the file or the real run will show it anyway."""
     low, old, size = chunk.low, ctx.files.inspect(step.path), size_of(step.content)
-    if old and (old.kind != "file" or low["state"] == "file"):
+    is_line_edit = bool(old) and chunk.function in _LINE_EDITS
+    has_own_diff = low["state"] == "file" and not is_line_edit and low["fun"] not in ("keyvalue", "patch", "serialize")
+    if old and (old.kind != "file" or has_own_diff):
         return None
     mode = step.access.mode if step.access.mode is not None else old.mode if old else ~ctx.files.umask
     is_public = mode & (old.mode if old else mode) & 0o004 and max(size, old.size if old else 0) <= _LARGEST_SHOWN
     is_shown = low.get("show_changes", low.get("show_diff", True)) and not (
-        low.get("no_log") or low.get("contents_pillar")
+        low.get("no_log") or low.get("contents_pillar") or low.get("dataset_pillar")
     )
-    if is_public and is_shown and low["state"] not in ("x509", "archive") and low["fun"] != "copy":
+    if (is_public or is_line_edit) and is_shown and low["state"] not in ("x509", "archive") and low["fun"] != "copy":
         with contextlib.suppress(OSError):
             diff = diff_bytes(ctx.files.read_bytes(step.path) or b"", read_content(step.content))
             if diff.startswith("--- "):
                 return printable(diff)
+    if old and low["state"] == "file":
+        return None  # What the state itself tells of the change stands.
     return f"{size} bytes" if old else f"new, {size} bytes"
 
 
