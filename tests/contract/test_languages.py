@@ -1,5 +1,7 @@
 """pip, virtualenv, gem and npm. Their tools start slowly, so these run with the platform tests."""
 
+import json
+
 import pytest
 
 from tests.support.chroot import DebianRoot
@@ -34,7 +36,7 @@ EXAMPLES = [
     Example("gem.removed", "demo", setup="/srv/gem install demo", shown_by=GEMS, irreversible="no copy"),
     Example("gem.sources_add", SOURCE, shown_by="gem sources"),
     Example("gem.sources_remove", SOURCE, setup=f"gem sources --add {SOURCE}", shown_by="gem sources"),
-    npm("npm.installed", "demo@file:/srv/demo.tgz", PROJECT),
+    npm("npm.installed", "demo@latest", PROJECT),
     npm("npm.bootstrap", "/srv/project", {}, setup="rm -r /srv/project/node_modules"),
     npm("npm.removed", "demo", PROJECT),
 ]
@@ -47,10 +49,15 @@ def root():
             root.write(f"/srv/wheels/{file}", data)
         root.write("/etc/pip.conf", "[global]\nno-index = true\nfind-links = /srv/wheels\n")
         root.write("/etc/gemrc", "---\n:sources: [http://127.0.0.1:8808/first/]\ninstall: --local\n")
+        root.write("/root/.npmrc", f"cache=/var/cache/npm\nregistry={SOURCE}\n")
         root.write("/srv/gem", '#!/bin/sh\ncd /srv/gems; exec gem "$@"\n', 0o755)
-        root.write("/srv/demo.tgz", tarball({"name": "demo", "version": "1.0.0"}))
+        root.write("/srv/gems/demo.tgz", tarball(about := {"name": "demo", "version": "1.0.0"}))
+        versions = {"1.0.0": about | {"dist": {"tarball": f"{SOURCE}demo.tgz"}}}
+        root.write(
+            "/srv/gems/demo", json.dumps({"name": "demo", "versions": versions, "dist-tags": {"latest": "1.0.0"}})
+        )
         root.sh("""
-            mkdir /srv/gems /srv/project; cd /srv/gems
+            mkdir /srv/project; cd /srv/gems
             python3 -m venv /srv/venv
             ruby -rrubygems/package -e 'Gem::Package.build(Gem::Specification.new("demo", "1.0"), true)'
             ruby -e 'print Marshal.dump([])' | gzip > specs.4.8.gz
