@@ -147,7 +147,7 @@ def test_backups_are_listed_newest_first_and_restored_with_their_mode(sandbox, t
         (
             b"\xef\xbb\xbfa: {x: 1}\r\n",
             {"dataset": {"a": {"z": 2}}, "merge_if_exists": True},
-            b"a:\n  x: 1\n  z: 2\n\n",
+            b"a:\r\n  x: 1\r\n  z: 2\r\n",
         ),
     ],
 )
