@@ -37,9 +37,10 @@ def test_any_dropped_or_doubled_letter_is_caught(name, data):
 
 
 @pytest.mark.parametrize("template", [{}, {"template": "jinja"}])
-@pytest.mark.parametrize("slip", ["mdoe", "unles", "groups", "wach_in"])
+@pytest.mark.parametrize("slip", ["mdoe", "unles", "groups", "wach_in", "requiers", "chmod", "tempalte"])
 def test_a_misspelt_restriction_stops_the_state_before_it_acts(sandbox, slip, template):
     path = sandbox.work / "token"
+    template = {} if slip == "tempalte" else template
     result = sandbox.state("file.managed", path, contents="x", **{slip: "0600"}, **template)
     assert result["result"] is False and f"no argument '{slip}'" in result["comment"]
     assert not path.exists()
@@ -74,3 +75,17 @@ def test_another_tools_word_for_a_dry_run_starts_no_real_one(sandbox, option):
 
 def test_an_unknown_option_of_a_run_is_reported(sandbox):
     assert "no option 'colour'" in sandbox.apply("a: test.nop", colour="red")["a"]["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments"), [("file.tidied", {"max_age": 30}), ("file.directory", {"clean": True, "keep": "a"})]
+)
+def test_a_state_that_deletes_takes_no_unknown_argument(sandbox, function, arguments):
+    kept = sandbox.write("work/a", "")
+    assert sandbox.state(function, sandbox.work, **arguments)["result"] is False and kept.exists()
+
+
+@pytest.mark.parametrize("slip", ["run_as", "runsa", "cdw"])
+def test_a_command_does_not_run_with_a_misspelt_restriction(sandbox, slip):
+    with pytest.raises(ArgumentError, match="Did you mean"):
+        sandbox.call("cmd.run", "true", **{slip: "nobody"})

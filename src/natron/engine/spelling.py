@@ -22,10 +22,17 @@ _OF_SOME_STATES = frozenset(
     | {"fingerprint", "show_changes", "show_diff", "replace", "create", "backup", "follow_symlinks", "if_missing"}
     | {"exclude_pat", "include_pat", "exclude", "matches", "maxdepth", "max_depth", "count", "older_than"}
     | {"cwd", "version", "fromrepo", "batch", "subset", "tgt_type", "options"}
+    | {"source", "contents", "contents_pillar", "template", "merge_if_exists", "match", "age", "size"}
 )
-_WORDS = frozenset({"model", "move", "more", "mod", "uses", "text", "mask", "tests"})
+_WORDS = frozenset({"model", "move", "more", "mod", "uses", "text", "mask", "tests", "content", "site"})
 """A slip away from such an argument, yet likely names for a template's variable."""
-_LONG = 8
+_OTHER_WORDS = {
+    "mode": ("filemode", "chmod", "perms", "permissions"),
+    "source_hash": ("hash", "checksum", "sha256", "sha256sum"),
+    "exclude_pat": ("exclude", "excludes", "excludepattern"),
+}
+"""What people and other tools call them."""
+_LONG = 7
 _SHARES_VARIABLES = re.compile(r"\b(?:include|extends|with\s+context)\b")
 
 
@@ -42,11 +49,15 @@ def _closest(key: str, own: frozenset[str]) -> str | None:
     names = {name.replace("_", ""): name for name in sorted(OF_EVERY_STATE | own)}
     if typed in names:
         return names[typed]
-    close = [name for name in names if len(name) > len("use") and _is_close(typed, name)]
+    if other := [name for name in own if typed in _OTHER_WORDS.get(name, ())]:
+        return other[0]
+    close = [name for name in names if _is_close(typed, name)]
     return names[min(close, key=lambda name: abs(len(name) - len(typed)))] if close else None
 
 
 def _is_close(typed: str, name: str) -> bool:
+    if len(name) <= len("cwd"):  # Too many words are one letter from these.
+        return sorted(typed) == sorted(name)
     if typed[1:] == name[1:]:  # `match` is not `watch`, nor `dest` `test`.
         return False
     if one_slip_apart(typed, name):

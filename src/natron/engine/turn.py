@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _NOT_ARGUMENTS = INTERNAL | OPTIONS
 _CONDITIONS = GUARDS | {"check_cmd"}
+_DELETING = ("tidied", "pruned", "retention_schedule")
 _COARSEST_TIMESTAMP = 2
 _SURROUNDINGS = frozenset({"runas", "umask", "test"})
 
@@ -258,7 +259,9 @@ class Turn:
         meant = meant_by(key, known)
         hint = did_you_mean(meant or key, [*known, *OPTIONS, *REQUISITES, "order", "names"])
         position = self.chunk.position(key)
-        if self.run.strict or (meant and (meant in OF_EVERY_STATE or meant not in self.low)):
+        # What a state deletes is bounded by its other arguments, so any that is lost may widen it.
+        deletes = self.low["state"] == "file" and (self.low.get("clean") or self.low["fun"] in _DELETING)
+        if self.run.strict or deletes or (meant and (meant in OF_EVERY_STATE or meant not in self.low)):
             raise ArgumentError(f"{self.chunk.function} has no argument '{key}'", hint=hint, position=position)
         where = f"{position}: " if position else ""
         self.warn(f"{where}{self.chunk.function} has no argument '{key}', so it is ignored. {hint or ''}".rstrip())

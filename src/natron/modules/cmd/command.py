@@ -25,6 +25,13 @@ TIMED_OUT = "Timed out after"
 
 def run_command(ctx: Context, cmd: Any, options: dict[str, Any]) -> Finished:
     """Run `cmd`. As in Salt, options that mean nothing here are accepted, since callers pass their own through."""
+    if others := options.keys() - {*OPTIONS.parameters}:
+        from natron.engine.spelling import meant_by
+
+        for key in others:
+            meant = meant_by(str(key), OPTIONS.parameters)
+            if meant in ("runas", "cwd", "umask", "group") and not options.get(meant):
+                raise ArgumentError(f"A command has no option '{key}'", hint=f"Did you mean '{meant}'?")
     known = {key: value for key, value in options.items() if key in OPTIONS.parameters}
     return _run(ctx, **OPTIONS.bind((), known | {"cmd": cmd})[1])
 
