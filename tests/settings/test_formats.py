@@ -137,11 +137,12 @@ def test_a_new_mount_point_goes_before_those_inside_it():
         ("my_app==1.1", False),
         ("my_app[extra]", False),
         ("git+https://example.org/app.git@v1#egg=my_app", True),
+        ("git+https://example.org/app.git@v2#egg=my_app", False),
         ("my_app-2.0-py3-none-any.whl", False),
     ],
 )
 def test_requirements(spec, met):
-    assert is_met(spec, {"my-app": Installed("my_app", "1.10")}) is met
+    assert is_met(spec, {"my-app": Installed("my_app", "1.10", "git+https://example.org/app.git@v1")}) is met
 
 
 def test_relabelling_against_a_stand_in(sandbox, monkeypatch):
