@@ -16,7 +16,7 @@ from tests.support.postgres import running_postgres
 
 @pytest.fixture(scope="module")
 def shared(tmp_path_factory):
-    with RunningFleet(tmp_path_factory.mktemp("fleet"), peer={".*": ["schedule.add"]}) as fleet:
+    with RunningFleet(tmp_path_factory.mktemp("fleet"), peer={".*": ["schedule.add", "cmd.shell"]}) as fleet:
         yield fleet
 
 
@@ -160,7 +160,7 @@ def test_of_claims_that_race_exactly_one_wins(postgres, gap, dues):
 
     def claim(due):
         with engine.begin() as connection:
-            return _claim(connection, "schedule/due/job", due, gap, float("inf"))
+            return _claim(connection, "schedule/due/job", due, gap, 10**12)
 
     with ThreadPoolExecutor(len(dues)) as pool:
         assert list(pool.map(claim, dues)).count(None) == 1
