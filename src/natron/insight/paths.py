@@ -163,7 +163,7 @@ def _check_cleans(review: Review, everything: list[Claim]) -> None:
             cleaners.setdefault(claim.path, []).append(chunk)
     if not cleaners:
         return
-    from natron.states.file._cleaning import matches
+    from natron.states.file._served import matches
 
     own: dict[Chunk, list[str]] = {}
     for claim in everything:

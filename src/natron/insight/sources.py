@@ -57,7 +57,7 @@ def source_urls(source: Any) -> list[str]:
 
 def served_files(review: Review, chunk: Chunk) -> dict[str, tuple[str, str]]:
     """The path and environment of each file that a `file.recurse` copies, by its path below the target."""
-    from natron.states.file._cleaning import matches
+    from natron.states.file._served import matches
 
     low, served = chunk.low, dict[str, tuple[str, str]]()
     for path, saltenv in _in_tree(chunk, source_urls(low.get("source"))):
