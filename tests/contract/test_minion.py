@@ -68,10 +68,10 @@ CANNOT_RUN = {
         "Its outcome is pretended, so nothing on the system shows it",
     ),
     **dict.fromkeys(("cmd.call", "cmd.wait_call"), "It takes a Python function, which only a Python SLS can give"),
-    "environ.setenv": "Its change ends with the run; tests/settings/test_environ.py has it",
+    "environ.setenv": "Its change ends with the run; tests/builtin/environ/test_environ.py has it",
     **dict.fromkeys(
         ("salt.function", "salt.parallel_runners", "salt.runner", "salt.state", "salt.wait_for_event", "salt.wheel"),
-        "It runs on a master, which keeps no journal; tests/reactor/test_orchestration.py has it",
+        "It runs on a master, which keeps no journal; tests/master/reactor/test_orchestration.py has it",
     ),
 }
 

@@ -2,9 +2,9 @@ import time
 
 import pytest
 
+from natron.builtin.net.functions.net import timed
 from natron.config.load import load_config
 from natron.devices.device import Device
-from natron.modules.net import timed
 from natron.node.node import Node
 from natron.sdk.context import Job
 from natron.testing import Sandbox

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from natron.builtin.net.timing import moment, seconds_in
 from natron.devices import configtree
 from natron.devices.addresses import as_mac
 from natron.errors import ArgumentError, LimitError
-from natron.modules.net._timing import moment, seconds_in
 
 TREES = st.recursive(st.just({}), lambda below: st.dictionaries(st.sampled_from(["a", "b c", "d"]), below, max_size=3))
 

@@ -3,8 +3,8 @@
 import pytest
 
 from natron.errors import LimitError
-from natron.system import output
-from natron.system.shell import Shell
+from natron.host import output
+from natron.host.shell import Shell
 
 
 @pytest.fixture(autouse=True)

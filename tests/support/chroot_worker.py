@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from natron.errors import NatronError
-from natron.system.shell import Shell
+from natron.host.shell import Shell
 
 
 def sh(script, stdin):

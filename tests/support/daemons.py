@@ -2,7 +2,7 @@
 
 import contextlib
 
-from tests.servers import registry
+from tests.builtin.docker import registry
 from tests.support.chroot import DebianRoot
 from tests.support.master import until
 

@@ -10,8 +10,8 @@ from natron.changes.reach import Call, Target
 from natron.config.files import read_text
 from natron.data.arguments import parse_arguments
 from natron.errors import Position, UsageError
-from natron.system.access import Access
-from natron.system.files import Files
+from natron.host.access import Access
+from natron.host.files import Files
 
 FORMAT, VERSION = "natron-plan", 1
 

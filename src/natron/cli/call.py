@@ -128,7 +128,7 @@ def _deliver(line: flags.CommandLine, node: Node, job: Job, outcome: Outcome) ->
     if not line["no_return_event"]:
         report_return(node, job, outcome)
     if job.returner or node.opts.get("return"):
-        from natron.returners.deliver import deliver
+        from natron.builtin.returners.deliver import deliver
 
         try:
             deliver(node, job, outcome, wait=True)

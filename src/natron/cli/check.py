@@ -7,10 +7,10 @@ import os
 
 from natron.cli import flags, subjects
 from natron.config import Config
-from natron.insight.check import check
-from natron.insight.findings import Finding, Report
-from natron.insight.formats import as_sarif, as_text
-from natron.insight.subject import varied
+from natron.review.check import check
+from natron.review.findings import Finding, Report
+from natron.review.formats import as_sarif, as_text
+from natron.review.subject import varied
 
 _ABOUT = """
     Render and inspect SLS files without running anything. With no SLS it checks what the top file assigns,
@@ -52,7 +52,7 @@ def main(argv: list[str]) -> int:
 
 
 def _migrate(line: flags.CommandLine) -> tuple[Config, Report]:
-    from natron.insight.migration.report import migration_report
+    from natron.review.migration.report import migration_report
 
     if line.words or line["target"]:
         raise line.misuse("--migrate takes only the folder of Salt's config files")

@@ -10,9 +10,9 @@ from natron.cli import flags, subjects
 from natron.cli.subjects import Audience
 from natron.data.lookup import traverse
 from natron.errors import CommandError, NatronError, UsageError, did_you_mean
-from natron.insight.explain import wording
 from natron.node.node import Node
 from natron.output.phrases import some_of
+from natron.review.explain import wording
 from natron.sdk.context import Job
 
 _ABOUT = """
@@ -70,13 +70,13 @@ def main(argv: list[str]) -> int:
 
 
 def _pillar(line: flags.CommandLine, audience: Audience, key: str) -> Answers:
-    from natron.insight.explain.pillar import explain_pillar
+    from natron.review.explain.pillar import explain_pillar
 
     return {subject.id: explain_pillar(subject, key) for subject in audience.subjects}
 
 
 def _path(line: flags.CommandLine, audience: Audience, path: str) -> Answers:
-    from natron.insight.explain.path import managing_states
+    from natron.review.explain.path import managing_states
 
     replies, answers = _ask(line, audience, "journal.changes", path), {}
     names = [name for word in line.words[2:] for name in word.split(",") if name]
@@ -105,7 +105,7 @@ def _grain(line: flags.CommandLine, audience: Audience, key: str) -> Answers:
 
 
 def _target(line: flags.CommandLine, audience: Audience, tgt: str) -> Answers:
-    from natron.insight.explain.target import explain_target
+    from natron.review.explain.target import explain_target
 
     return explain_target(audience.opts, audience.subjects, audience.fleet, tgt, line["tgt_type"] or "glob")
 
@@ -121,7 +121,7 @@ _QUESTIONS = {
 
 
 def _graph(line: flags.CommandLine) -> int:
-    from natron.insight.graph import critical_path, run_svg
+    from natron.review.graph import critical_path, run_svg
 
     if len(line.words) + bool(line["jid"]) > 1:
         raise line.misuse("--graph takes one job id, or none for the latest run")

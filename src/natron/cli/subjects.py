@@ -13,10 +13,10 @@ from natron.config import Config
 from natron.config.files import read_text
 from natron.data.yamlio import load_yaml
 from natron.errors import LinkError, UsageError
-from natron.insight.subject import Subject, masters_subject, stored_subjects
 from natron.logs import setup_logging
 from natron.output import check_outputter, display, uses_colour
 from natron.output.text import Style
+from natron.review.subject import Subject, masters_subject, stored_subjects
 from natron.wire.masters import is_masterless
 
 if TYPE_CHECKING:

@@ -23,7 +23,7 @@ from natron.compat.kinds import KINDS
 from natron.compat.sources import sources_in
 from natron.config import Paths
 from natron.errors import CommandError, UsageError, did_you_mean
-from natron.system.shell import Shell
+from natron.host.shell import Shell
 
 _STOOD_IN_FOR = {"salt": natron.SALT_VERSION, "natron": natron.__version__}
 _COME_WITH_SALT = ("requests", "msgpack", "distro", "looseversion", "tornado", "aiohttp", "xmltodict")

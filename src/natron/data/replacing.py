@@ -1,4 +1,4 @@
-"""Writing Natron's own files. Users' files go through `natron.system.files`, which keeps their owner and mode."""
+"""Writing Natron's own files. Users' files go through `natron.host.files`, which keeps their owner and mode."""
 
 from __future__ import annotations
 

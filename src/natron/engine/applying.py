@@ -113,7 +113,7 @@ def _exists(ctx: ReadContext, thing: Thing) -> bool:
         found = ctx.files.kind(name)
         return found == "dir" if kind == "dir" else found is not None
     if kind in ("user", "group"):
-        from natron.system.access import find_gid, find_uid
+        from natron.host.access import find_gid, find_uid
 
         return (find_uid if kind == "user" else find_gid)(name) is not None
     # A package or a service is left to its provider, which gives the better reason.

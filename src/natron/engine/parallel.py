@@ -80,7 +80,7 @@ class Background:
 
 def _branch(ctx: Context) -> Context:
     """A context with the same grains, pillar and plugins, but its own current state, shell and providers."""
-    from natron.system.host import Host
+    from natron.host.host import Host
 
     branch = copy.copy(ctx)
     vars(branch).pop("renderer", None)

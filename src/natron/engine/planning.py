@@ -24,11 +24,11 @@ from natron.engine.plans.sources import Sources, sources_of, users_modules
 from natron.engine.requisites import Result
 from natron.engine.run import Run
 from natron.engine.turn import Turn, plain_result, pretending
+from natron.host.files import hash_content, read_content, size_of
+from natron.host.filesteps import Step, Write
+from natron.host.lines import diff_bytes, printable
 from natron.sdk.edits import FileChange
 from natron.sdk.plan import Reversal
-from natron.system.files import hash_content, read_content, size_of
-from natron.system.filesteps import Step, Write
-from natron.system.lines import diff_bytes, printable
 
 if TYPE_CHECKING:
     from natron.sdk.context import Context

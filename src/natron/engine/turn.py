@@ -15,10 +15,10 @@ from natron.engine.requisites import Result, Why, is_change
 from natron.engine.slots import fill_slots, has_slot
 from natron.engine.staging import staged_modules
 from natron.errors import ArgumentError, Missing, UnknownFunctionError, did_you_mean
+from natron.host.editlock import one_edit
 from natron.sdk.arguments import as_bool, as_float, as_int, as_mode
 from natron.sdk.plan import Footprint, Plan
 from natron.sdk.registry import Plugin
-from natron.system.editlock import one_edit
 
 if TYPE_CHECKING:
     from natron.engine.run import Run

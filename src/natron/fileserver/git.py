@@ -19,7 +19,7 @@ from natron.data.replacing import replacing
 from natron.errors import CommandError, NatronError
 from natron.fileserver.gitaccess import access
 from natron.fileserver.urls import without_password
-from natron.system.shell import Done, Shell
+from natron.host.shell import Done, Shell
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from natron.data.lookup import traverse
 from natron.data.merge import deep_copy
 from natron.data.yamlio import dump_yaml, load_yaml, outline_yaml
 from natron.errors import CommandError, NatronError
-from natron.system.lines import TextFile
+from natron.host.lines import TextFile
 
 ABSENT: Any = object()
 """As a new value, removes the key."""

@@ -36,7 +36,7 @@ def pairs(text: str, separator: str) -> dict[str, str]:
 
 def output(*argv: str) -> str:
     from natron.errors import CommandError
-    from natron.system.shell import Shell
+    from natron.host.shell import Shell
 
     try:
         done = Shell().run(argv, timeout=PROGRAM_TIMEOUT)

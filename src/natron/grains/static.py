@@ -10,7 +10,7 @@ from natron.config import Config
 from natron.errors import ConfigError, Position
 
 if TYPE_CHECKING:
-    from natron.system.files import Files
+    from natron.host.files import Files
 
 _EDITED = "__not_inherited__"
 """In Natron's own file, the grains of the inherited one that have since been set or deleted."""

@@ -139,7 +139,7 @@ def _mine_entry(name: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Ne
 
 
 def _mine_update(given: _Given) -> Iterator[Need]:
-    from natron.modules.mine import given_sources
+    from natron.builtin.mine.functions import given_sources
 
     for source in given_sources(given.named.get("mine_functions") or {}).values():
         yield Need("module", Call(source.fun, source.args, source.kwargs))

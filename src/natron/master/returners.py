@@ -12,11 +12,11 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from natron.builtin.returners.outbox import Parcel, Queue, returner_names
 from natron.errors import ArgumentError, ConfigError
 from natron.master.core import Master
 from natron.master.workers import WorkerPool
 from natron.node.forwarder import FLUSH_DEADLINE, Forwarder
-from natron.returners.outbox import Parcel, Queue, returner_names
 from natron.store import cursors
 from natron.store.database import StoreError
 from natron.store.events import StoredEvent

@@ -38,13 +38,13 @@ def pillar_top(opts: Config, minion_id: str, grains: dict[str, Any], saltenv: st
 
 
 def check_pillar(opts: Config, minion_id: str, grains: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
-    from natron.insight.subject import check_pillar
+    from natron.review.subject import check_pillar
 
     return check_pillar(opts, minion_id, grains, **options)
 
 
 def explain_pillar(opts: Config, minion_id: str, grains: dict[str, Any], key: str, options: dict[str, Any]) -> Any:
-    from natron.insight.explain.pillar import pillar_answer
+    from natron.review.explain.pillar import pillar_answer
 
     return pillar_answer(opts, minion_id, grains, key, options, shows_overridden=False)
 
@@ -89,7 +89,7 @@ def run_scheduled(
     """Run a runner of the master's schedule. Say why it failed, if it did."""
     outcome = run_runner(opts, fun, args, kwargs, jid=jid, keep_secrets=True)
     if returner:
-        from natron.returners.deliver import deliver
+        from natron.builtin.returners.deliver import deliver
 
         deliver(Node(opts), Job(fun, args, kwargs, jid, "schedule", returner=returner, metadata=metadata), outcome)
     if summarise(Asked(f"runner.{fun}"), "done", outcome.retcode, outcome.value).outcome != "failed":
@@ -98,6 +98,6 @@ def run_scheduled(
 
 
 def flush_outbox(opts: Config, queue: str) -> Any:
-    from natron.returners.sending import flush
+    from natron.builtin.returners.sending import flush
 
     return flush(Node(opts, fleet=local_link(opts.paths.socket, "master")).context(Job("event_return")), queue)

@@ -8,7 +8,7 @@ import logging
 import signal
 from typing import Any
 
-from natron.beacons.settings import Beacon, BeaconTable
+from natron.builtin.beacons.settings import Beacon, BeaconTable
 from natron.errors import NatronError
 from natron.minion.agent import Agent
 from natron.minion.events import EventQueue
@@ -103,7 +103,7 @@ class _Beacons:
         for gate in self._agent.snapshot.gates:
             await gate.wait()
         while self._wanted:
-            work = workers.new_work(task="natron.beacons.watching:watch")
+            work = workers.new_work(task="natron.builtin.beacons.watching:watch")
             self._session, work.arguments = work.token, [work.token]
             try:
                 _, reason = await workers.run(work)

@@ -15,7 +15,7 @@ import sys
 from collections.abc import Callable
 from typing import NoReturn
 
-from natron.system.shell import group_listeners
+from natron.host.shell import group_listeners
 
 log = logging.getLogger(__name__)
 

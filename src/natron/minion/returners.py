@@ -6,13 +6,13 @@ import logging
 from collections.abc import Awaitable
 from typing import Any
 
+from natron.builtin.returners.deliver import as_record, queue_for
+from natron.builtin.returners.outbox import Parcel, returner_names
 from natron.errors import NatronError
 from natron.minion.agent import Agent
 from natron.node.forwarder import FLUSH_DEADLINE, Forwarder
 from natron.node.node import Outcome
 from natron.node.returns import as_job
-from natron.returners.deliver import as_record, queue_for
-from natron.returners.outbox import Parcel, returner_names
 from natron.wire.jobs import Order
 
 log = logging.getLogger(__name__)
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 def attach(agent: Agent) -> None:
     def flush(queue: str) -> Awaitable[Any]:
-        return agent.workers.call("natron.returners.sending:flush", queue, deadline=FLUSH_DEADLINE)
+        return agent.workers.call("natron.builtin.returners.sending:flush", queue, deadline=FLUSH_DEADLINE)
 
     forwarder = Forwarder(agent.opts.paths, flush, agent.spawn)
 

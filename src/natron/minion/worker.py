@@ -137,7 +137,7 @@ def do_task(node: Node, work: Work) -> None:
 
 
 def _hand_to_returners(node: Node, order: Order, outcome: Outcome) -> None:
-    from natron.returners.deliver import deliver
+    from natron.builtin.returners.deliver import deliver
 
     try:
         deliver(node, as_job(order), outcome)

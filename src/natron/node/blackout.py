@@ -69,7 +69,7 @@ def pillar_unless_clear(opts: Config, grains: Mapping[str, Any]) -> CompiledPill
     trace = trace_pillar(opts, opts["id"], grains, saltenv=opts.get("saltenv"))
     if trace.inputs.cacheable and not trace.pillar.data.get("minion_blackout"):
         with contextlib.suppress(OSError, ValueError):  # A record that cannot be written only costs time.
-            from natron.system.files import Files
+            from natron.host.files import Files
 
             opts.paths.ensure(opts.paths.cache)
             inputs = marshal.dumps(vars(trace.inputs))

@@ -31,7 +31,7 @@ def remember(opts: Config, pillar: Mapping[str, Any]) -> None:
             if os.path.lexists(path):
                 os.unlink(path)
         elif brakes != _read(path):
-            from natron.system.files import Files
+            from natron.host.files import Files
 
             opts.paths.ensure(opts.paths.state)
             Files().write_atomically(path, pack(brakes))

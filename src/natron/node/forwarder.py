@@ -7,9 +7,9 @@ import logging
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
 
+from natron.builtin.returners.outbox import Queue, queues
 from natron.config import Paths
 from natron.errors import NatronError
-from natron.returners.outbox import Queue, queues
 
 log = logging.getLogger(__name__)
 
@@ -18,7 +18,7 @@ _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.25, 60.0
 
 
 class Forwarder:
-    """`flush` runs `natron.returners.sending.flush` in a worker."""
+    """`flush` runs `natron.builtin.returners.sending.flush` in a worker."""
 
     def __init__(
         self,

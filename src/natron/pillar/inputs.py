@@ -123,7 +123,7 @@ class _WatchedFunctions(Mapping[str, Callable[..., Any]]):
 
     def __getitem__(self, name: str) -> Callable[..., Any]:
         bound: Any = self._functions[name]
-        built_in = bound.func.implementation.__module__.startswith("natron.modules.")
+        built_in = bound.func.implementation.__module__.startswith("natron.builtin.")
         if not (built_in and re.fullmatch(_PURE_FUNCTIONS, name)):
             self._inputs.depends_on(f"the function {name}")
         return bound

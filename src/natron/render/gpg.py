@@ -9,8 +9,8 @@ from typing import Any
 
 from natron.config.places import in_config_folder
 from natron.errors import NatronError, RenderError
+from natron.host.shell import Shell
 from natron.render.document import Document
-from natron.system.shell import Shell
 
 _BEGIN, _END = "-----BEGIN PGP MESSAGE-----", "-----END PGP MESSAGE-----"
 _TIMEOUT_SECONDS = 30

@@ -116,8 +116,8 @@ class Book:
         return _read(path, lambda stored: self._sealer.unseal_values(stored, self.secrets))
 
     def _write(self, path: str, edits: Edits) -> None:
-        from natron.system.access import Access
-        from natron.system.files import Files
+        from natron.host.access import Access
+        from natron.host.files import Files
 
         real = msgspec.structs.asdict(edits)
         stored = self._sealer.seal_values(real, self.secrets.learn(real).redact(real))

@@ -11,17 +11,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 from natron.data.caching import cached_property
 from natron.data.secrets import Secrets
 from natron.errors import LinkError
+from natron.host.host import Host
+from natron.host.shell import Done, Shell
 from natron.logs import mask_in_logs_while_alive
 from natron.sdk.catalog import BoundFunctions, Catalog, UserPlugins
-from natron.system.host import Host
-from natron.system.shell import Done, Shell
 
 if TYPE_CHECKING:
     from natron.config import Config
+    from natron.host.editlock import EditLock
+    from natron.host.files import Files
     from natron.ports import CompiledPillar, FileClient, Functions, Link, RenderScope
     from natron.render.renderer import Renderer
-    from natron.system.editlock import EditLock
-    from natron.system.files import Files
 
 ProgressListener = Callable[[str, dict[str, Any]], None]
 
@@ -145,7 +145,7 @@ class ReadContext:
 
     @cached_property
     def files(self) -> Files:
-        from natron.system.files import Files
+        from natron.host.files import Files
 
         return Files()
 
@@ -187,7 +187,7 @@ class Context(ReadContext):
     @cached_property
     def edit_lock(self) -> EditLock:
         """Held while reading, changing and writing back something that another job may be changing too."""
-        from natron.system.editlock import EditLock
+        from natron.host.editlock import EditLock
 
         return EditLock(self.opts.paths.ensure(self.opts.paths.state))
 

@@ -12,11 +12,11 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from natron.errors import CommandError, Missing
+from natron.host.access import UNCHANGED, Access
+from natron.host.files import Content
+from natron.host.filesteps import Link, MakeDir, MakeNode, Move, SetAccess, Step, Write, make_folders, run_steps
+from natron.host.lines import Line, TextFile, diff_bytes
 from natron.sdk.plan import Change, Footprint, Report, Thing
-from natron.system.access import UNCHANGED, Access
-from natron.system.files import Content
-from natron.system.filesteps import Link, MakeDir, MakeNode, Move, SetAccess, Step, Write, make_folders, run_steps
-from natron.system.lines import Line, TextFile, diff_bytes
 
 if TYPE_CHECKING:
     from natron.sdk.context import Context, ReadContext

@@ -5,13 +5,14 @@ from __future__ import annotations
 import importlib
 import os
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, TypeVar
 
 from natron.sdk.arguments import Signature
 
 F = TypeVar("F", bound=Callable[..., Any])
-_PACKAGE_ROOT = os.path.dirname(os.path.dirname(__file__))
+_BUILTIN = "natron.builtin"
+_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "builtin")
 
 
 class Plugin:
@@ -55,7 +56,7 @@ class Plugin:
 
 class _ExclusiveFunction(Plugin):
     def __call__(self, ctx: Any, /, *args: Any, **kwargs: Any) -> Any:
-        from natron.system.editlock import one_edit
+        from natron.host.editlock import one_edit
 
         with ctx.edit_lock.held(), one_edit():
             return super().__call__(ctx, *args, **kwargs)
@@ -64,13 +65,13 @@ class _ExclusiveFunction(Plugin):
 class Registry:
     """The plugins of one kind.
 
-    `pkg.install` lives in `natron/KIND/pkg.py` or, for a large family, in any file of `natron/KIND/pkg/`;
-    there, a file named after the function is tried first.
+    `builtin/index.tsv` gives each family's subject. The subject is one file, or a package with `functions`, `states` or
+    `runners` in it. If those are packages too, the file named after the family or the function goes first.
+    A subject in one file that is named after its family needs no row.
     """
 
     def __init__(self, kind: str) -> None:
         self.kind = kind
-        self._folder = os.path.join(_PACKAGE_ROOT, *kind.split("."))
         self._plugins: dict[str, Plugin] = {}
 
     def register(
@@ -104,8 +105,10 @@ class Registry:
         return self._plugins.get(name)
 
     def families(self) -> list[str]:
+        for subject in _unlisted_subjects():
+            importlib.import_module(f"{_BUILTIN}.{subject}")
         registered = (name.partition(".")[0] for name in self._plugins)
-        return sorted({*_module_names(self._folder), *_advertised(self.kind), *registered})
+        return sorted({*_index(self.kind), *_advertised(self.kind), *registered})
 
     def names(self, family: str | None = None) -> list[str]:
         """Every name in one family, or in all of them."""
@@ -117,14 +120,37 @@ class Registry:
     def _modules(self, family: str, first: str = "") -> Iterator[str]:
         if not family.isidentifier() or family.startswith("_"):
             return
-        path, module = os.path.join(self._folder, family), f"natron.{self.kind}.{family}"
-        if os.path.isfile(f"{path}.py"):
-            yield module
-        elif os.path.isdir(path):
-            yield module
-            for part in sorted(_module_names(path), key=lambda part: (part != first, part)):
-                yield f"{module}.{part}"
+        if subject := _index(self.kind).get(family):
+            part = os.path.join(subject, "functions" if self.kind == "modules" else self.kind)
+            place = next(filter(_exists, (f"{part}/{family.removeprefix(f'{subject}_')}", part, subject)))
+            yield (module := f"{_BUILTIN}.{place.replace('/', '.')}")
+            for name in sorted(_module_names(place), key=lambda name: (name != first, name)):
+                yield f"{module}.{name}"
+        elif family in _unlisted_subjects():
+            yield f"{_BUILTIN}.{family}"
         yield from _advertised(self.kind).get(family, ())
+
+
+@cache
+def _rows() -> list[list[str]]:
+    with open(os.path.join(_FOLDER, "index.tsv"), encoding="utf-8") as file:
+        return [line.rstrip("\n").split("\t") for line in file]
+
+
+@cache
+def _index(kind: str) -> dict[str, str]:
+    """The subject of each family."""
+    kinds, *rows = _rows()
+    column = kinds.index(kind)
+    return {family: row[0] for row in rows if len(row) > column for family in row[column].split()}
+
+
+def _unlisted_subjects() -> set[str]:
+    return set(_module_names("")) - {row[0] for row in _rows()}
+
+
+def _exists(place: str) -> bool:
+    return any(os.path.isfile(os.path.join(_FOLDER, place + ending)) for ending in (".py", "/__init__.py"))
 
 
 def _advertised(kind: str) -> dict[str, list[str]]:
@@ -133,8 +159,10 @@ def _advertised(kind: str) -> dict[str, list[str]]:
     return advertised(kind)
 
 
-def _module_names(folder: str) -> list[str]:
-    return [name.removesuffix(".py") for name in os.listdir(folder) if name[0] not in "_."]
+def _module_names(place: str) -> list[str]:
+    folder = os.path.join(_FOLDER, place)
+    names = os.listdir(folder) if os.path.isdir(folder) else ()
+    return [name.removesuffix(".py") for name in names if name[0] != "_" and "." not in name.removesuffix(".py")]
 
 
 REGISTRIES = {kind: Registry(kind) for kind in ("modules", "states", "runners", "beacons", "returners")}

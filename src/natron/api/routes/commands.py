@@ -17,8 +17,8 @@ from natron.api.formats import FORM, answer, checked, described, media_type, rea
 from natron.api.lowstate import CLIENTS, Command, Lowstate, check_enabled, commands_in, perform
 from natron.api.routes.sessions import new_session
 from natron.api.service import service_of
+from natron.builtin.jobs import job_with_results
 from natron.errors import NatronError
-from natron.runners.jobs import job_with_results
 
 open_routes, routes = APIRouter(), APIRouter()
 

@@ -20,7 +20,7 @@ from natron.changes.saved import plan_call
 from natron.changes.wording import why_failed
 from natron.data.arguments import parse_arguments
 from natron.errors import CommandError, RefusedError
-from natron.insight.graph import run_svg
+from natron.review.graph import run_svg
 from natron.wire.fleet import Progress, Return, Started, Update, UpdateReader, split_arguments
 from natron.wire.frames import unpack
 from natron.wire.summary import Asked, Summary, standing

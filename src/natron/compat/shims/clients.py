@@ -11,7 +11,7 @@ from natron.compat.scope import current
 from natron.compat.shims.exceptions import SaltClientError
 from natron.compat.shims.runtime import matchers, minion_mods
 from natron.data.arguments import split_keywords
-from natron.runners._nested import master_fleet, run_nested
+from natron.sdk.fleet import master_fleet, run_nested
 from natron.wire.fleet import Return, only_returns
 
 OPEN_CALLER = "natron.compat.open_caller"

@@ -14,7 +14,7 @@ from natron.compat.dunders import exposed
 from natron.compat.faults import as_salt_errors
 from natron.compat.shims.clients import Client
 from natron.compat.shims.exceptions import SaltClientError
-from natron.runners._nested import master_fleet
+from natron.sdk.fleet import master_fleet
 from natron.wire.frames import unpack
 
 _MATCHERS: dict[str, Callable[[str, str], object]] = {

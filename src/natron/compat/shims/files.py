@@ -12,9 +12,9 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 from natron.compat.scope import current
-from natron.system.access import Access
-from natron.system.backups import Backups
-from natron.system.files import Files
+from natron.host.access import Access
+from natron.host.backups import Backups
+from natron.host.files import Files
 
 TEMPFILE_PREFIX = "__salt.tmp."
 rename = os.replace

@@ -15,7 +15,7 @@ from natron.compat.dunders import exposed
 from natron.compat.scope import current
 from natron.compat.shims.exceptions import SaltInvocationError
 from natron.compat.shims.text import to_bytes
-from natron.runners._nested import master_fleet
+from natron.sdk.fleet import master_fleet
 
 _PURPOSE = b"natron salt.crypt 1\0"
 """Precedes every message, so that no signature made here is worth anything in a handshake."""

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from natron.system.lines import split_keeping_ends, unified_diff
+from natron.host.lines import split_keeping_ends, unified_diff
 from natron.target.terms import matches_any_way
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from natron.data.stored import StoredJson
 from natron.errors import CommandError, NatronError
-from natron.system.files import Access, Blob, hash_content
+from natron.host.files import Access, Blob, hash_content
 
 if TYPE_CHECKING:
     from natron.sdk.context import Context

@@ -8,7 +8,7 @@ import stat
 from collections.abc import Callable
 from typing import NamedTuple
 
-from natron.system.files import CHUNK
+from natron.host.files import CHUNK
 
 LARGEST_HASHED = 256 << 20
 """A larger file is known by its size and time of change."""

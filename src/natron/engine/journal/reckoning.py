@@ -17,8 +17,8 @@ from natron.engine.journal.log import Log, Logged, read_log
 from natron.engine.journal.moves import Moves
 from natron.engine.journal.restoring import Original
 from natron.engine.journal.shelf import Entry, Shelf
-from natron.system.access import group_name, octal, user_name
-from natron.system.temporaries import is_temporary
+from natron.host.access import group_name, octal, user_name
+from natron.host.temporaries import is_temporary
 
 CUT_OFF_GRACE = 60
 """What a killed change left is unknown, so a path altered within this many seconds of its start counts as its work."""

@@ -16,9 +16,9 @@ from natron.engine.journal.images import Folders, Image, is_dir, take_image
 from natron.engine.journal.log import sync_folder
 from natron.engine.journal.shelf import open_private
 from natron.errors import CommandError
-from natron.system.access import Access
-from natron.system.files import CHUNK, Blob, Files
-from natron.system.temporaries import discard, is_temporary, temporary_name
+from natron.host.access import Access
+from natron.host.files import CHUNK, Blob, Files
+from natron.host.temporaries import discard, is_temporary, temporary_name
 
 
 class Original(NamedTuple):

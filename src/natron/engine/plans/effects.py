@@ -7,9 +7,9 @@ import os
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from natron.engine.journal.images import KERNEL_FILES
+from natron.host.access import UNCHANGED, Access, group_name, octal, user_name
+from natron.host.files import Entry, Files, Kind, hash_content
 from natron.sdk.edits import FileChange
-from natron.system.access import UNCHANGED, Access, group_name, octal, user_name
-from natron.system.files import Entry, Files, Kind, hash_content
 
 if TYPE_CHECKING:
     from natron.sdk.plan import Change

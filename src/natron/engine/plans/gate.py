@@ -20,10 +20,10 @@ from natron.engine.plans.sources import sources_of
 from natron.engine.turn import Turn, pretending
 from natron.errors import RefusedError
 from natron.fileserver.urls import without_password
+from natron.host.files import CHUNK, Blob
+from natron.host.filesteps import Write
 from natron.sdk.edits import FileChange
 from natron.sdk.plan import Change, Report, Reversal
-from natron.system.files import CHUNK, Blob
-from natron.system.filesteps import Write
 
 if TYPE_CHECKING:
     from natron.sdk.context import Context

@@ -12,7 +12,7 @@ from natron.data.sealing import Sealer
 from natron.engine.journal.clock import certain_age, moment
 from natron.engine.journal.shelf import discard, encode, read_lines
 from natron.errors import CommandError, RefusedError
-from natron.system.access import Access
+from natron.host.access import Access
 from natron.wire.frames import pack, unpack
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from natron.engine.plans.effects import look_at
 from natron.errors import NatronError
 from natron.fileserver.fetch import fetch_source, is_remote
 from natron.fileserver.urls import SCHEME, parse_salt_url
-from natron.system.files import Blob, hash_content
+from natron.host.files import Blob, hash_content
 
 if TYPE_CHECKING:
     from natron.engine.chunk import Low

@@ -7,9 +7,9 @@ from typing import Any
 
 from natron.data.yamlio import load_yaml
 from natron.errors import RefusedError
+from natron.host.shell import Shell
 from natron.pillar.scope import PillarScope
 from natron.pillar.sources.web import load_json
-from natron.system.shell import Shell
 
 _SECONDS = 300
 

@@ -20,7 +20,7 @@ def path_join(*parts: Any, use_posixpath: bool = True) -> str:
 @jinja_filter("which")
 def which(exe: str) -> str | None:
     """Where a program is, or None."""
-    from natron.system.shell import Shell
+    from natron.host.shell import Shell
 
     return Shell().which(exe)
 

@@ -1,0 +1,143 @@
+"""Passwords and their ageing. A hash reaches the system's tools on standard input, never on a command line."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any
+
+from natron.builtin.accounts.functions.user import accounts
+from natron.builtin.accounts.providers.manager import AGEING
+from natron.builtin.accounts.providers.passwords import hash_password
+from natron.sdk import Context, Missing, function
+from natron.sdk.arguments import as_int
+from natron.sdk.keywords import known_only
+
+
+def _as_day(value: Any) -> int:
+    import datetime
+
+    try:
+        return (
+            (datetime.date.fromisoformat(str(value)) - datetime.date(1970, 1, 1)).days
+            if "-" in str(value)[1:]
+            else as_int(value)
+        )
+    except ValueError:
+        raise ValueError("a date such as 2030-12-31, or a number of days since 1970") from None
+
+
+Day = Annotated[int, _as_day]
+
+
+def _hash_of(ctx: Context, name: str) -> str:
+    if record := accounts(ctx).password(name):
+        return record["passwd"]
+    raise Missing(f"User '{name}' does not exist")
+
+
+@function("shadow.info", read_only=True)
+def info(ctx: Context, name: str) -> dict[str, Any]:
+    """A user's password hash and ageing. Every value is '' if there is no such user."""
+    return dict(accounts(ctx).password(name) or dict.fromkeys(("name", "passwd", *AGEING), ""))
+
+
+@function("shadow.list_users", read_only=True)
+def list_users(ctx: Context) -> list[str]:
+    """The users that have a password entry."""
+    return sorted(accounts(ctx).passwords())
+
+
+@function("shadow.default_hash", read_only=True)
+def default_hash(ctx: Context) -> str:
+    """What a new account has in place of a password hash."""
+    return "*" if ctx.grains.get("kernel") == "FreeBSD" else "!"
+
+
+@function("shadow.gen_password", read_only=True)
+def gen_password(ctx: Context, password: str, crypt_salt: str | None = None, algorithm: str = "sha512") -> str:
+    """Hash a password with sha512, sha256, blowfish, md5 or crypt. The salt is random unless one is given."""
+    ctx.secrets.add(password)
+    return hash_password(password, crypt_salt, algorithm)
+
+
+@function("shadow.set_password", exclusive=True)
+def set_password(
+    ctx: Context,
+    name: str,
+    password: str,
+    use_usermod: bool = False,  # That would put the hash on a command line.
+) -> bool:
+    """Set a user's password hash, as made by `shadow.gen_password`."""
+    ctx.secrets.add(password)
+    _hash_of(ctx, name)
+    accounts(ctx).set_password(name, password)
+    return True
+
+
+@function("shadow.del_password", exclusive=True)
+def del_password(ctx: Context, name: str) -> bool:
+    """Let a user log in with no password."""
+    return set_password(ctx, name, "")
+
+
+@function("shadow.lock_password", exclusive=True)
+def lock_password(ctx: Context, name: str) -> bool:
+    """Keep a user from logging in by password. Keys still work."""
+    accounts(ctx).set_locked(name, _hash_of(ctx, name), True)
+    return True
+
+
+@function("shadow.unlock_password", exclusive=True)
+def unlock_password(ctx: Context, name: str) -> bool:
+    """Make a locked password usable again."""
+    accounts(ctx).set_locked(name, _hash_of(ctx, name), False)
+    return True
+
+
+@function("shadow.modify", exclusive=True)
+def modify(ctx: Context, name: str, locked: bool | None = None, **days: int) -> bool:
+    """Lock or unlock a password, and set fields of its ageing by their names in `shadow.info`, in one step."""
+    days = known_only(ctx, days, AGEING)
+    if locked is not None:
+        accounts(ctx).set_locked(name, _hash_of(ctx, name), locked)
+    return not days or _age(ctx, name, **days)
+
+
+def _age(ctx: Context, name: str, **days: int) -> bool:
+    accounts(ctx).set_ageing(name, days)
+    return True
+
+
+@function("shadow.set_date", exclusive=True)
+def set_date(ctx: Context, name: str, date: Day) -> bool:
+    """Set the day on which a password was last changed. 0 forces a change at the next login."""
+    return _age(ctx, name, lstchg=date)
+
+
+@function("shadow.set_expire", exclusive=True)
+def set_expire(ctx: Context, name: str, expire: Day) -> bool:
+    """Set the day on which an account expires; -1 means never."""
+    return _age(ctx, name, expire=expire)
+
+
+@function("shadow.set_mindays", exclusive=True)
+def set_mindays(ctx: Context, name: str, mindays: int) -> bool:
+    """Set the fewest days between changes of a password."""
+    return _age(ctx, name, min=mindays)
+
+
+@function("shadow.set_maxdays", exclusive=True)
+def set_maxdays(ctx: Context, name: str, maxdays: int) -> bool:
+    """Set how many days a password lasts."""
+    return _age(ctx, name, max=maxdays)
+
+
+@function("shadow.set_warndays", exclusive=True)
+def set_warndays(ctx: Context, name: str, warndays: int) -> bool:
+    """Set how many days ahead a user is warned that a password expires."""
+    return _age(ctx, name, warn=warndays)
+
+
+@function("shadow.set_inactdays", exclusive=True)
+def set_inactdays(ctx: Context, name: str, inactdays: int) -> bool:
+    """Set for how many days an expired password can still be changed at login."""
+    return _age(ctx, name, inact=inactdays)

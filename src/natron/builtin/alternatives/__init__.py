@@ -1,0 +1,1 @@
+"""The links that choose among several programs of one name."""

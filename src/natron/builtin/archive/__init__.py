@@ -1,0 +1,1 @@
+"""Tar, zip and rar archives."""

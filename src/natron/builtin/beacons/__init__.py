@@ -1,0 +1,1 @@
+"""Beacons: what watches a minion and sends events."""

@@ -1,0 +1,1 @@
+"""Block devices and their file systems."""

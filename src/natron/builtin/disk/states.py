@@ -1,0 +1,41 @@
+"""Block devices."""
+
+from __future__ import annotations
+
+import os
+
+from natron.builtin.disk import functions as disk
+from natron.builtin.disk.signatures import same_type
+from natron.sdk import AbsPath, Action, Irreversible, Missing, Plan, ReadContext, Report, state
+
+
+@state("blockdev.formatted", exclusive=True)
+def formatted(
+    ctx: ReadContext,
+    name: AbsPath,
+    fs_type: str = "ext4",
+    force: bool = False,
+    inode_size: int | None = None,
+    lazy_itable_init: int | None = None,
+    fat: int | None = None,
+) -> Plan:
+    """Keep a file system of some type on a device, made by `disk.format`.
+
+    Erasing anything else, such as another file system or a partition table, needs `force`.
+    """
+    if not os.path.exists(name):
+        raise Missing(f"{name} does not exist")
+    have, held = disk.contents(ctx, name)
+    if same_type(have, fs_type):
+        return Plan(settled=f"{name} already formatted with {fs_type}")
+    if not force:
+        disk.refuse_to_erase(name, held)
+    changes = {"old": have, "new": fs_type}
+    return Plan(
+        Action(
+            lambda ctx: disk.format_(ctx, name, fs_type, inode_size, lazy_itable_init, fat, force),
+            would=Report(f"Changes to {name} will be applied" + (f", which erases {held}" if held else ""), changes),
+            done=Report(f"{name} has been formatted with {fs_type}", changes),
+            reversal=Irreversible(f"Formatting overwrites what {name} held"),
+        )
+    )

@@ -1,0 +1,1 @@
+"""The environment of the programs that a job starts."""

@@ -1,0 +1,165 @@
+"""Ruby gems. `gem_bin` is the program to use; `ruby` is a version that rvm or rbenv manages."""
+
+from __future__ import annotations
+
+import os
+import re
+import tempfile
+from typing import NamedTuple
+
+from natron.host.listing import plain_name
+from natron.host.shell import Done
+from natron.sdk import Context, Missing, Names, ReadContext, function
+from natron.sdk.url_logins import URL_LOGIN, hide_logins
+
+_TAKE_ARGUMENTS = b'ARGV.concat(ENV.delete("NATRON_GEM_ARGUMENTS").to_s.split("\\n"))'
+"""Ruby runs this first, so that an argument with a password reaches gem but not its command line."""
+
+
+class Gem(NamedTuple):
+    """The `gem` program of one Ruby."""
+
+    ctx: ReadContext
+    ruby: str | None
+    user: str | None
+    program: str | None
+
+    def _command(self) -> list[str]:
+        if self.program:
+            return [self.program]
+        home = os.path.expanduser(f"~{self.user or ''}")
+        for rvm in filter(os.path.exists, (f"{home}/.rvm/bin/rvm", "/usr/local/rvm/bin/rvm")):
+            return [rvm, self.ruby or "default", "do", "gem"]
+        for root in (f"{home}/.rbenv", "/usr/local/rbenv"):
+            if os.path.exists(rbenv := f"{root}/bin/rbenv"):
+                return ["env", f"RBENV_ROOT={root}", f"RBENV_VERSION={self.ruby or ''}", rbenv, "exec", "gem"]
+        if self.ruby:
+            raise Missing(f"Ruby {self.ruby} needs rvm or rbenv, and neither is installed", hint="Or give 'gem_bin'")
+        return ["gem"]
+
+    def attempt(self, *arguments: str, proxy: str | None = None) -> Done:
+        hide_logins(self.ctx, proxy, *arguments)
+        env = {"http_proxy": proxy, "https_proxy": proxy} if proxy else {}
+        private = [each for each in arguments if URL_LOGIN.search(each)]
+        argv = [*self._command(), *(each for each in arguments if each not in private)]
+        if not private:
+            return self.ctx.query(argv, user=self.user, env=env)
+        with tempfile.NamedTemporaryFile(suffix=".rb", buffering=0) as script:
+            script.write(_TAKE_ARGUMENTS)
+            os.fchmod(script.fileno(), 0o644)
+            env["RUBYOPT"] = f"{self.ctx.host.shell.env.get('RUBYOPT', '')} -r{script.name}"
+            return self.ctx.query(argv, user=self.user, env=env | {"NATRON_GEM_ARGUMENTS": "\n".join(private)})
+
+    def run(self, *arguments: str, proxy: str | None = None) -> str:
+        return self.attempt(*arguments, proxy=proxy).check(f"run gem {arguments[0]}").stdout.strip()
+
+    def versions(self) -> dict[str, list[str]]:
+        """Those that came with Ruby are marked `default: `."""
+        lines = re.findall(r"^(\S+) \((.+)\)$", self.run("list", "--local"), re.MULTILINE)
+        return {name: versions.split(", ") for name, versions in lines}
+
+    def has(self, name: str, version: str | None) -> bool:
+        done = self.attempt("list", "--installed", "--exact", *_names([name]), f"--version={version or '>= 0.a'}")
+        return done.stdout.strip() != "false" and done.check(f"look for the gem {name}").ok
+
+
+def _names(gems: list[str]) -> list[str]:
+    return [plain_name("gem", name) for each in gems for name in each.split()]
+
+
+@function("gem.install")
+def install(
+    ctx: Context,
+    gems: Names,
+    ruby: str | None = None,
+    gem_bin: str | None = None,
+    runas: str | None = None,
+    version: str | None = None,
+    rdoc: bool = False,
+    ri: bool = False,
+    pre_releases: bool = False,
+    proxy: str | None = None,
+    source: str | None = None,
+) -> str:
+    """Install gems.
+
+    Example: natron call gem.install rake version='~> 13.0'
+    """
+    formats = ",".join(["rdoc"] * rdoc + ["ri"] * ri)
+    options = [f"--document={formats}" if formats else "--no-document", *["--pre"] * pre_releases]
+    options += [f"--{key}={value}" for key, value in {"version": version, "source": source}.items() if value]
+    return Gem(ctx, ruby, runas, gem_bin).run("install", *_names(gems), *options, proxy=proxy)
+
+
+@function("gem.uninstall")
+def uninstall(
+    ctx: Context, gems: Names, ruby: str | None = None, runas: str | None = None, gem_bin: str | None = None
+) -> str:
+    """Remove every version of gems, with their programs."""
+    return Gem(ctx, ruby, runas, gem_bin).run("uninstall", *_names(gems), "--all", "--executables")
+
+
+@function("gem.update")
+def update(
+    ctx: Context, gems: Names, ruby: str | None = None, runas: str | None = None, gem_bin: str | None = None
+) -> str:
+    """Update gems."""
+    return Gem(ctx, ruby, runas, gem_bin).run("update", *_names(gems))
+
+
+@function("gem.update_system")
+def update_system(
+    ctx: Context, version: str = "", ruby: str | None = None, runas: str | None = None, gem_bin: str | None = None
+) -> str:
+    """Update RubyGems itself."""
+    return Gem(ctx, ruby, runas, gem_bin).run("update", "--system", *_names([version]))
+
+
+@function("gem.version")
+def gem_version(ctx: Context, ruby: str | None = None, runas: str | None = None, gem_bin: str | None = None) -> str:
+    """The version of RubyGems."""
+    return Gem(ctx, ruby, runas, gem_bin).run("--version")
+
+
+@function("gem.list")
+def list_gems(
+    ctx: Context, prefix: str = "", ruby: str | None = None, runas: str | None = None, gem_bin: str | None = None
+) -> dict[str, list[str]]:
+    """The versions of each installed gem whose name begins with `prefix`."""
+    return {
+        name: versions
+        for name, versions in Gem(ctx, ruby, runas, gem_bin).versions().items()
+        if name.startswith(prefix)
+    }
+
+
+@function("gem.list_upgrades")
+def list_upgrades(
+    ctx: Context, ruby: str | None = None, runas: str | None = None, gem_bin: str | None = None
+) -> dict[str, str]:
+    """The latest version of each outdated gem."""
+    return dict(re.findall(r"^(\S+) \(\S+ < (\S+)\)$", Gem(ctx, ruby, runas, gem_bin).run("outdated"), re.MULTILINE))
+
+
+@function("gem.sources_list")
+def sources_list(
+    ctx: ReadContext, ruby: str | None = None, runas: str | None = None, gem_bin: str | None = None
+) -> list[str]:
+    """The servers that gems come from."""
+    return [line for line in Gem(ctx, ruby, runas, gem_bin).run("sources").splitlines() if "://" in line]
+
+
+@function("gem.sources_add", exclusive=True)
+def sources_add(
+    ctx: Context, source_uri: str, ruby: str | None = None, runas: str | None = None, gem_bin: str | None = None
+) -> str:
+    """Add a server."""
+    return Gem(ctx, ruby, runas, gem_bin).run("sources", f"--add={source_uri}")
+
+
+@function("gem.sources_remove", exclusive=True)
+def sources_remove(
+    ctx: Context, source_uri: str, ruby: str | None = None, runas: str | None = None, gem_bin: str | None = None
+) -> str:
+    """Remove a server."""
+    return Gem(ctx, ruby, runas, gem_bin).run("sources", f"--remove={source_uri}")

@@ -1,0 +1,1 @@
+"""A minion's grains."""

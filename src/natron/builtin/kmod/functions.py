@@ -1,0 +1,136 @@
+"""Kernel modules, now and at boot. `-` and `_` in a name are the same."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from natron.host.filesteps import Write
+from natron.sdk import ArgumentError, Context, ReadContext, Report, function
+from natron.sdk.edits import Access, FileChange, Rewrite, TextFile
+
+_LOAD_FOLDER = "/etc/modules-load.d"
+_LINUX_ENTRY = re.compile(r"\s*([\w-]+)(?:\s.*)?")
+_FREEBSD_ENTRY = re.compile(r'\s*([\w-]+)_load="?(?i:yes)"?(?:\s.*)?')
+
+
+def canonical(mod: str) -> str:
+    if not re.fullmatch(r"\w[\w-]*", mod):
+        raise ArgumentError(f"{mod!r} is not the name of a kernel module")
+    return mod.replace("-", "_")
+
+
+def _is_freebsd(ctx: ReadContext) -> bool:
+    return bool(ctx.grains["kernel"] == "FreeBSD")
+
+
+class BootList:
+    """The files that list the modules to load at boot. New ones go to Salt's file, so that its entries are adopted."""
+
+    def __init__(self, ctx: ReadContext) -> None:
+        self._ctx = ctx
+        if _is_freebsd(ctx):
+            self._path, self._entry, self._form = "/boot/loader.conf", _FREEBSD_ENTRY, '{}_load="YES"'
+            others = ["/boot/loader.conf.local"]
+        else:
+            self._path = f"{_LOAD_FOLDER}/salt_managed.conf" if "systemd" in ctx.grains else "/etc/modules"
+            self._entry, self._form = _LINUX_ENTRY, "{}"
+            others = [path for path, _ in ctx.files.walk(_LOAD_FOLDER, max_depth=0) if path.endswith(".conf")]
+        paths = map(ctx.files.resolve, (self._path, *others))
+        self._files = {path: TextFile(ctx.files.read_bytes(path)) for path in paths}
+        self.names = {name for file in self._files.values() for line in file.lines if (name := self._name_in(line))}
+
+    def _name_in(self, line: str) -> str | None:
+        return match[1].replace("-", "_") if (match := self._entry.fullmatch(line)) else None
+
+    def adding(self, mods: list[str], would: Report, done: Report) -> FileChange:
+        file = self._files[self._ctx.files.resolve(self._path)]
+        data = file.render([*file.lines, *map(self._form.format, mods)])
+        return Rewrite(self._ctx, self._path, data, would=would, done=done, parents=Access(mode=0o755))
+
+    def removing(self, mods: list[str], comment: bool, would: Report, done: Report) -> FileChange:
+        unwanted, steps = {*map(canonical, mods)}, []
+        for path, file in self._files.items():
+            lines = [
+                line.changed(f"#{line}") if self._name_in(line) in unwanted else line
+                for line in file.lines
+                if comment or self._name_in(line) not in unwanted
+            ]
+            if lines != file.lines:
+                steps.append(Write(path, file.render(lines)))
+        return FileChange(self._ctx, steps, would=would, done=done)
+
+
+def is_present(ctx: ReadContext, mod: str, have: set[str]) -> bool:
+    """Whether a module is among these, also under the name for which its own is an alias."""
+    if canonical(mod) in have or _is_freebsd(ctx) or not ctx.host.shell.which("modprobe"):
+        return canonical(mod) in have
+    names = ctx.query(["modprobe", "--resolve-alias", mod]).stdout.split()
+    return bool(names) and have.issuperset(name.replace("-", "_") for name in names)
+
+
+def built_in(ctx: ReadContext) -> set[str]:
+    listing = ctx.files.read_bytes(f"/lib/modules/{ctx.grains['kernelrelease']}/modules.builtin")
+    return {_name_of(line) for line in TextFile(listing).lines}
+
+
+def _name_of(path: str) -> str:
+    return os.path.basename(path).partition(".ko")[0].replace("-", "_")
+
+
+@function("kmod.lsmod", read_only=True)
+def lsmod(ctx: ReadContext) -> list[dict[str, object]]:
+    """The loaded modules, each with its size and users."""
+    listing = ctx.query(["kldstat" if _is_freebsd(ctx) else "lsmod"]).check("list kernel modules").stdout
+    rows = [line.split() for line in listing.splitlines()[1:]]
+    if _is_freebsd(ctx):
+        return [{"module": _name_of(row[4]), "size": row[3], "depcount": row[1]} for row in rows]
+    return [
+        {"module": name, "size": size, "depcount": count, "deps": users[0].split(",") if users else []}
+        for name, size, count, *users in rows
+    ]
+
+
+@function("kmod.mod_list", read_only=True)
+def mod_list(ctx: ReadContext, only_persist: bool = False) -> list[str]:
+    """The names of the loaded modules, or of those that are loaded at boot."""
+    return sorted(BootList(ctx).names if only_persist else (str(row["module"]) for row in lsmod(ctx)))
+
+
+@function("kmod.is_loaded", read_only=True)
+def is_loaded(ctx: Context, mod: str) -> bool:
+    """Whether a module is loaded."""
+    return canonical(mod) in mod_list(ctx)
+
+
+@function("kmod.available", read_only=True)
+def available(ctx: Context) -> list[str]:
+    """The modules that this kernel has, whether loadable or built in."""
+    top = "/boot" if _is_freebsd(ctx) else f"/lib/modules/{ctx.grains['kernelrelease']}"
+    return sorted({_name_of(name) for _, _, names in os.walk(top) for name in names if ".ko" in name} | built_in(ctx))
+
+
+@function("kmod.check_available", read_only=True)
+def check_available(ctx: Context, mod: str) -> bool:
+    """Whether this kernel has a module."""
+    return canonical(mod) in available(ctx)
+
+
+@function("kmod.load", exclusive=True)
+def load(ctx: Context, mod: str, persist: bool = False) -> list[str]:
+    """Load a module, and with `persist` at boot too. Gives all that were loaded for it."""
+    name, before = canonical(mod), mod_list(ctx)
+    ctx.run(["kldload", "-n", mod] if _is_freebsd(ctx) else ["modprobe", mod]).check(f"load the kernel module {mod}")
+    if persist and name not in (boot := BootList(ctx)).names:
+        boot.adding([mod], Report(), Report()).apply(ctx)
+    return [each for each in mod_list(ctx) if each not in before]
+
+
+@function("kmod.remove", exclusive=True)
+def remove(ctx: Context, mod: str, persist: bool = False, comment: bool = True) -> list[str]:
+    """Unload a module, and with `persist` comment out or delete its line for boot. Gives all that were unloaded."""
+    if (name := canonical(mod)) in (before := mod_list(ctx)):
+        ctx.run(["kldunload" if _is_freebsd(ctx) else "rmmod", mod]).check(f"unload the kernel module {mod}")
+    if persist and name in (boot := BootList(ctx)).names:
+        boot.removing([mod], comment, Report(), Report()).apply(ctx)
+    return sorted(set(before) - set(mod_list(ctx)))

@@ -1,0 +1,1 @@
+"""The mine: values that minions offer one another."""

@@ -1,0 +1,1 @@
+"""Mounts, swap and fstab."""

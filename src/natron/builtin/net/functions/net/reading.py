@@ -1,0 +1,123 @@
+"""What a device knows about itself and its neighbours."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from natron.builtin.net.session import Answer, answer, ask, enveloped, napalm_device
+from natron.builtin.net.text import single_lines
+from natron.devices.addresses import same_mac
+from natron.devices.faults import DeviceError
+from natron.devices.masking import secrets_in
+from natron.sdk import Context, function
+
+
+@function("net.connected", read_only=True)
+def connected(ctx: Context) -> Answer:
+    """Whether the device answers."""
+    try:
+        return {"out": napalm_device(ctx).ping(ctx)}
+    except DeviceError:
+        return {"out": False}
+
+
+@function("net.facts", read_only=True)
+def facts(ctx: Context) -> Answer:
+    """Vendor, model, serial number, version, uptime and interface names.
+
+    Example: natron exec 'core*' net.facts
+    """
+    return answer(ctx, "get_facts")
+
+
+@function("net.environment", read_only=True)
+def environment(ctx: Context) -> Answer:
+    """Fans, temperatures, power supplies, processors and memory."""
+    return answer(ctx, "get_environment")
+
+
+@function("net.interfaces", read_only=True)
+def interfaces(ctx: Context) -> Answer:
+    """Each interface's state, description, speed and MAC address."""
+    return answer(ctx, "get_interfaces")
+
+
+@function("net.ipaddrs", read_only=True)
+def ipaddrs(ctx: Context) -> Answer:
+    """Each interface's IPv4 and IPv6 addresses."""
+    return answer(ctx, "get_interfaces_ip")
+
+
+@function("net.optics", read_only=True)
+def optics(ctx: Context) -> Answer:
+    """The power levels of each transceiver."""
+    return answer(ctx, "get_optics")
+
+
+@function("net.arp", read_only=True)
+def arp(ctx: Context, interface: str = "", ipaddr: str = "", macaddr: str = "") -> Answer:
+    """The ARP table, or the entries that match. A MAC address may be in any notation."""
+    return enveloped(lambda: _matching(ask(ctx, "get_arp_table"), macaddr, interface=interface, ip=ipaddr))
+
+
+@function("net.mac", read_only=True)
+def mac(ctx: Context, address: str = "", interface: str = "", vlan: int = 0) -> Answer:
+    """The MAC address table, or the entries that match."""
+    return enveloped(lambda: _matching(ask(ctx, "get_mac_address_table"), address, interface=interface, vlan=vlan))
+
+
+def _matching(rows: list[dict[str, Any]], address: str, **wanted: Any) -> list[dict[str, Any]]:
+    rows = [row for row in rows if all(not value or row.get(key) == value for key, value in wanted.items())]
+    return [row for row in rows if not address or same_mac(row.get("mac"), address)]
+
+
+@function("net.lldp", read_only=True)
+def lldp(ctx: Context, interface: str = "") -> Answer:
+    """The LLDP neighbours of each interface, or of one."""
+    found = answer(ctx, "get_lldp_neighbors_detail")
+    if interface and found["result"]:
+        found["out"] = {interface: found["out"].get(interface)}
+    return found
+
+
+@function("net.config", read_only=True)
+def config(
+    ctx: Context,
+    source: Literal["running", "candidate", "startup", "all"] | None = None,
+    full: bool | None = None,
+    sanitized: bool | None = None,
+) -> Answer:
+    """The running, candidate and startup configurations as text, or only that named by `source`."""
+    found = answer(ctx, "get_config", retrieve=source, full=full, sanitized=sanitized)
+    ctx.secrets.add(*(secret for text in found["out"].values() for secret in secrets_in(str(text))))
+    return found
+
+
+@function("net.ping")
+def ping(
+    ctx: Context,
+    destination: str,
+    source: str | None = None,
+    ttl: int | None = None,
+    timeout: int | None = None,
+    size: int | None = None,
+    count: int | None = None,
+    vrf: str | None = None,
+) -> Answer:
+    """Have the device ping an address."""
+    single_lines(destination, source, vrf)
+    return answer(ctx, "ping", destination, source=source, ttl=ttl, timeout=timeout, size=size, count=count, vrf=vrf)
+
+
+@function("net.traceroute")
+def traceroute(
+    ctx: Context,
+    destination: str,
+    source: str | None = None,
+    ttl: int | None = None,
+    timeout: int | None = None,
+    vrf: str | None = None,
+) -> Answer:
+    """Have the device trace the route to an address."""
+    single_lines(destination, source, vrf)
+    return answer(ctx, "traceroute", destination, source=source, ttl=ttl, timeout=timeout, vrf=vrf)

@@ -1,0 +1,1 @@
+"""A server's interfaces, routes and sockets."""

@@ -1,0 +1,1 @@
+"""Steps that run jobs on other minions."""

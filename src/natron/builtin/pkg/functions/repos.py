@@ -1,0 +1,55 @@
+"""Repositories of apt, dnf and zypper."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from natron.builtin.pkg.providers import package_manager
+from natron.sdk import ArgumentError, CommandError, Context, ReadContext, function
+
+if TYPE_CHECKING:
+    from natron.builtin.pkg.repositories.editing import RepoEdit, Repositories
+
+
+def repositories(ctx: ReadContext) -> Repositories:
+    from natron.builtin.pkg.repositories.apt import AptRepositories
+    from natron.builtin.pkg.repositories.rpm import RpmRepositories
+
+    manager = ctx.host.provider(package_manager)
+    if (tool := manager.tool) not in ("apt", "dnf", "tdnf", "zypper"):
+        raise ArgumentError(f"Natron cannot manage the repositories of {tool}", hint="Use file.managed on its config")
+    return AptRepositories(ctx, manager) if tool == "apt" else RpmRepositories(ctx, manager)
+
+
+def _apply(ctx: Context, edit: RepoEdit, done: str) -> None:
+    if (report := edit.change(ctx, done=done).apply(ctx)).result is False:
+        raise CommandError(report.comment)
+
+
+@function("pkg.list_repos", read_only=True)
+def list_repos(ctx: Context) -> dict[str, Any]:
+    """Every repository: on apt a list of sources by URI, elsewhere the settings by id."""
+    return repositories(ctx).listing()
+
+
+@function("pkg.get_repo", read_only=True)
+def get_repo(ctx: Context, repo: str) -> dict[str, Any]:
+    """One repository, by its source line on apt and by its id elsewhere. Empty if there is none."""
+    return repositories(ctx).describe(repo)
+
+
+@function("pkg.mod_repo", exclusive=True)
+def mod_repo(ctx: Context, repo: str, **settings: Any) -> dict[str, Any]:
+    """Add or change a repository. The settings are those of the state `pkgrepo.managed`; others stay as they are."""
+    _apply(ctx, repositories(ctx).configure(repo, settings), f"Configured package repo '{repo}'")
+    return {repo: get_repo(ctx, repo)}
+
+
+@function("pkg.del_repo", exclusive=True)
+def del_repo(ctx: Context, repo: str, **settings: Any) -> str:
+    """Remove a repository, and its file if nothing else is in it."""
+    edit = repositories(ctx).remove(repo, settings)
+    if not edit.files:
+        raise CommandError(f"There is no repository {repo}")
+    _apply(ctx, edit, f"Removed repo {repo}")
+    return f"Repo '{repo}' has been removed from {', '.join(edit.files)}."

@@ -1,0 +1,190 @@
+"""Installing, upgrading, holding and removing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from natron.builtin.pkg.functions.targets import (
+    fetch,
+    matching,
+    packages,
+    parse_options,
+    parse_sources,
+    parse_wanted,
+    resolve,
+)
+from natron.builtin.pkg.providers import Options, PackageManager
+from natron.builtin.pkg.providers.manager import Changes, Installed, differences
+from natron.sdk import ArgumentError, CommandError, Context, function
+
+
+def _changes(manager: PackageManager, transaction: Callable[[], object]) -> Changes:
+    changes, failure = manager.changes_from(transaction)
+    if failure:
+        done = f"\nChanged before the failure: {', '.join(changes)}" if changes else ""
+        raise CommandError(failure.message + done, hint=failure.hint)
+    return changes
+
+
+@function("pkg.refresh_db")
+def refresh_db(ctx: Context, cache_valid_time: int = 0, failhard: bool = False, **options: Any) -> Any:
+    """Fetch the repositories' indexes. On apt, `failhard` makes an unreachable repository an error."""
+    manager = packages(ctx)
+    outcome = manager.refresh(parse_options(ctx, options)._replace(cache_valid_time=cache_valid_time))
+    if failhard and manager.fetch_problems:
+        raise CommandError("\n".join(["Cannot refresh the package lists:", *manager.fetch_problems]))
+    return outcome
+
+
+@function("pkg.install")
+def install(
+    ctx: Context,
+    name: str | None = None,
+    refresh: bool = False,
+    *,
+    pkgs: Any = None,
+    sources: Any = None,
+    version: str | None = None,
+    ignore_epoch: bool | None = None,
+    debconf: str | None = None,
+    **options: Any,
+) -> Changes:
+    """Install or upgrade packages, and give each one's old and new version.
+
+    `pkgs`, `sources`, `version` and the options are those of the state `pkg.installed`.
+
+    Example: natron exec 'web*' pkg.install nginx refresh=True
+    """
+    manager, how = packages(ctx), parse_options(ctx, options)
+    if pkgs and sources:
+        raise ArgumentError("Only one of pkgs and sources is permitted")
+    wanted = {} if sources else parse_wanted(manager, name, pkgs, version)
+    paths = [fetch(ctx, url) for url in parse_sources(sources or []).values()]
+    manager.refresh_if(refresh, how)
+    if debconf:
+        ctx.call("debconf.set_file", debconf)
+    if paths:
+        return _changes(manager, lambda: manager.install_files(paths, how))
+    targets = resolve(manager, wanted, how, ignore_epoch)
+    changes = _changes(manager, lambda: manager.install(targets, how)) if targets else {}
+    if how.reinstall:
+        again = {each: ",".join(manager.installed().get(each, ())) for each in targets}
+        changes = {each: {"old": have, "new": have} for each, have in again.items() if have} | changes
+    return changes
+
+
+def take_away(
+    manager: PackageManager, names: Sequence[str], how: Options, purge: bool
+) -> tuple[Any, CommandError | None]:
+    """Remove packages; give Salt's account of it, which for a purge on apt has two parts, and any error."""
+    leftovers, unfinished = manager.leftovers(), manager.unfinished()
+    changes, failure = manager.changes_from(lambda: names and manager.remove(names, how, purge))
+    if purge and manager.tool == "apt":
+        cleared = {
+            name: change for name, change in differences(leftovers, manager.leftovers()).items() if change["old"]
+        }
+        return {"removed": cleared, "installed": changes} if cleared or changes else {}, failure
+    gone = {name: change for name, change in differences(unfinished, manager.unfinished()).items() if not change["new"]}
+    return gone | changes, failure
+
+
+def removable(manager: PackageManager, purge: bool) -> Installed:
+    return (manager.leftovers() if purge else manager.unfinished()) | manager.installed()
+
+
+def _remove(ctx: Context, name: str | None, pkgs: Any, options: dict[str, Any], purge: bool, alone: bool) -> Any:
+    manager = packages(ctx)
+    present = removable(manager, purge)
+    patterns = list(parse_wanted(manager, name, pkgs))
+    if options.get("resolve_capabilities"):
+        patterns = [each if each in present else manager.provider_of(each) or each for each in patterns]
+    names = [match for pattern in patterns for match in matching(present, pattern)]
+    if alone and names and (others := manager.dependents(names)):
+        raise CommandError(f"Removing {', '.join(names)} would also remove {', '.join(others)}")
+    changes, failure = take_away(manager, names, parse_options(ctx, options), purge)
+    if failure:
+        raise failure
+    if stuck := [each for each in names if each in manager.installed()]:
+        raise CommandError(f"{manager.tool} reported success, but did not remove: {', '.join(stuck)}")
+    return changes
+
+
+@function("pkg.remove")
+def remove(ctx: Context, name: str | None = None, pkgs: Any = None, alone: bool = False, **options: Any) -> Any:
+    """Remove packages, and whatever depends on them. With `alone`, fail if anything does. Names may be globs.
+
+    With `resolve_capabilities`, a name that no installed package has stands for the one that provides it.
+    """
+    return _remove(ctx, name, pkgs, options, purge=False, alone=alone)
+
+
+@function("pkg.purge")
+def purge(ctx: Context, name: str | None = None, pkgs: Any = None, alone: bool = False, **options: Any) -> Any:
+    """As `pkg.remove`, and their config files go too."""
+    return _remove(ctx, name, pkgs, options, purge=True, alone=alone)
+
+
+@function("pkg.autoremove")
+def autoremove(ctx: Context, list_only: bool = False, purge: bool = False) -> list[str] | Changes:
+    """Remove the packages that came as dependencies and that nothing needs now."""
+    manager = packages(ctx)
+    names = sorted(manager.unneeded())
+    return names if list_only else _changes(manager, lambda: names and manager.remove(names, Options(), purge))
+
+
+@function("pkg.upgrade")
+def upgrade(
+    ctx: Context,
+    refresh: bool = True,
+    dist_upgrade: bool = False,
+    *,
+    name: str | None = None,
+    pkgs: Any = None,
+    **options: Any,
+) -> Changes:
+    """Upgrade every package, or only those named. With `dist_upgrade`, apt may also add and remove packages.
+
+    Example: natron exec '*' pkg.upgrade dist_upgrade=True
+    """
+    manager, how = packages(ctx), parse_options(ctx, options)._replace(dist_upgrade=dist_upgrade)
+    manager.refresh_if(refresh, how)
+    if not name and pkgs is None:
+        return _changes(manager, lambda: manager.upgrade(how))
+    names = [match for each in parse_wanted(manager, name, pkgs) for match in matching(manager.installed(), each)]
+    return _changes(manager, lambda: names and manager.install(dict.fromkeys(names), how._replace(only_upgrade=True)))
+
+
+def hold_changes(held: bool) -> dict[str, str]:
+    return {"old": "install", "new": "hold"} if held else {"old": "hold", "new": "install"}
+
+
+def set_holds(manager: PackageManager, names: Sequence[str], held: bool) -> dict[str, dict[str, Any]]:
+    pending = [manager.check_name(name) for name in names if (name in manager.held()) != held]
+    if pending:
+        manager.set_held(pending, held)
+    if stuck := [name for name in pending if (name in manager.held()) != held]:
+        raise CommandError(f"{manager.tool} did not {'hold' if held else 'release'} {', '.join(stuck)}")
+    changed = "is now being held" if held else "is no longer being held"
+    unchanged = "is already set to be held" if held else "is already set not to be held"
+    return {
+        name: {
+            "name": name,
+            "changes": hold_changes(held) if name in pending else {},
+            "result": True,
+            "comment": f"Package {name} {changed if name in pending else unchanged}.",
+        }
+        for name in names
+    }
+
+
+@function("pkg.hold")
+def hold(ctx: Context, name: str | None = None, pkgs: Any = None, sources: Any = None) -> dict[str, dict[str, Any]]:
+    """Keep packages at their version. dnf needs its versionlock plugin for this."""
+    return set_holds(packages(ctx), list(parse_wanted(packages(ctx), name, sources or pkgs)), True)
+
+
+@function("pkg.unhold")
+def unhold(ctx: Context, name: str | None = None, pkgs: Any = None, sources: Any = None) -> dict[str, dict[str, Any]]:
+    """Let held packages change again."""
+    return set_holds(packages(ctx), list(parse_wanted(packages(ctx), name, sources or pkgs)), False)

@@ -1,0 +1,39 @@
+"""Package managers behind one interface: `host.provider(package_manager)`."""
+
+from __future__ import annotations
+
+import importlib
+
+from natron.builtin.pkg.providers.manager import Options, PackageManager
+from natron.errors import CommandError
+from natron.host.host import Host
+from natron.host.listing import chosen_provider
+
+__all__ = ["Options", "PackageManager", "package_manager"]
+
+_BY_FAMILY = {
+    "Debian": "apt",
+    "RedHat": "dnf",
+    "Suse": "zypper",
+    "Alpine": "apk",
+    "Arch": "pacman",
+    "FreeBSD": "freebsd",
+}
+_SALT_NAMES = {"aptpkg": "apt", "yumpkg": "dnf", "zypperpkg": "zypper", "apkpkg": "apk", "pacmanpkg": "pacman"}
+_NAMES = {name: name for name in _BY_FAMILY.values()} | _SALT_NAMES | {"pkgng": "freebsd", "tdnf": "tdnf"}
+
+
+def package_manager(host: Host) -> PackageManager:
+    if host.opts.role == "proxy":
+        from natron.host.pretend import PretendPackages
+
+        return PretendPackages(host)
+    name = chosen_provider(host, "pkg", _NAMES) or _BY_FAMILY.get(family := host.grains.get("os_family", ""))
+    if name is None:
+        raise CommandError(
+            f"No package manager is known for the OS family '{family}'",
+            hint=f"Name one in the minion's config, as `providers: {{pkg: apt}}`: {', '.join(_BY_FAMILY.values())}",
+        )
+    if name == "dnf" and not host.shell.which("dnf") and host.shell.which("tdnf"):
+        name = "tdnf"
+    return importlib.import_module(f"{__name__}.{name}").PROVIDER(host)

@@ -1,0 +1,1 @@
+"""Returners: where copies of returns and events go."""

@@ -1,0 +1,28 @@
+"""Events and scheduled runners' returns that have not reached this master's returners yet."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from natron.builtin.returners import backlog as outbox
+from natron.sdk import Context, runner
+
+
+@runner("returner.backlog")
+def backlog(ctx: Context) -> dict[str, dict[str, Any]]:
+    """How many parcels of events wait for each returner and why, and how many it has rejected."""
+    return outbox.describe(ctx.opts.paths, ctx.fleet.request("returners.faults"))
+
+
+@runner("returner.retry")
+def retry(ctx: Context, name: str | None = None) -> int:
+    """Try a returner, or all, again now, with the parcels that it rejected too. Gives the number of those."""
+    moved = outbox.requeue(ctx.opts.paths, name)
+    ctx.fleet.request("returners.retry")
+    return moved
+
+
+@runner("returner.discard")
+def discard(ctx: Context, name: str, rejected_only: bool = False) -> int:
+    """Delete the parcels that are kept for a returner, and give their number."""
+    return outbox.discard(ctx.opts.paths, name, rejected_only)

@@ -1,0 +1,1 @@
+"""Values looked up by URL."""

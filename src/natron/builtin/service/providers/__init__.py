@@ -1,0 +1,50 @@
+"""Service managers behind one interface: `host.provider(service_manager)`."""
+
+from __future__ import annotations
+
+import os
+
+from natron.builtin.service.providers.manager import Service, ServiceManager
+from natron.builtin.service.providers.scripts import FreeBsdRc, OpenRc, SysVInit
+from natron.builtin.service.providers.systemd import BOOTED, Systemd
+from natron.host.host import Host
+from natron.host.listing import chosen_provider
+
+__all__ = ["Service", "ServiceManager", "service_manager"]
+
+_PROVIDERS: dict[str, type[ServiceManager]] = {
+    "systemd": Systemd,
+    "sysvinit": SysVInit,
+    "openrc": OpenRc,
+    "freebsd": FreeBsdRc,
+}
+_SALT_NAMES = {
+    "systemd_service": "systemd",
+    "debian_service": "sysvinit",
+    "rh_service": "sysvinit",
+    "linux_service": "sysvinit",
+    "gentoo_service": "openrc",
+    "freebsdservice": "freebsd",
+}
+_NAMES = {name: name for name in _PROVIDERS} | _SALT_NAMES
+
+
+def service_manager(host: Host) -> ServiceManager:
+    if host.opts.role == "proxy":
+        from natron.host.pretend import PretendServices
+
+        return PretendServices(host)
+    return _PROVIDERS[chosen_provider(host, "service", _NAMES) or _detect(host)](host)
+
+
+def _detect(host: Host) -> str:
+    if os.path.isdir(BOOTED):
+        return "systemd"
+    if host.grains.get("kernel") == "FreeBSD":
+        return "freebsd"
+    if host.shell.which("rc-service"):
+        return "openrc"
+    # An image that is being built, or a container, has units but no systemd to ask.
+    if host.shell.which("systemctl") and host.grains.get("init") != "sysvinit":
+        return "systemd"
+    return "sysvinit"

@@ -1,0 +1,1 @@
+"""SSH keys and known hosts."""

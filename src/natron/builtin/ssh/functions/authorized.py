@@ -1,0 +1,159 @@
+"""The keys that may log in as a user."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from natron.builtin.ssh.keyfile import AUTHORIZED_KEYS, KeyFile
+from natron.builtin.ssh.keys import AuthorizedKey, authorized_keys, fingerprint_of, with_authorized
+from natron.host.access import find_uid
+from natron.host.lines import TextFile
+from natron.sdk import ArgumentError, Context, Missing, ReadContext, function
+
+
+def keys_in(ctx: ReadContext, source: str, options: Any = None, saltenv: str | None = None) -> list[AuthorizedKey]:
+    """The keys of a source file. `options` replace their own."""
+    from natron.fileserver.fetch import fetch_source
+
+    if not (path := fetch_source(ctx._full, source, saltenv or ctx.saltenv, skip_verify=True)):
+        raise Missing(f"Source file {source} is missing")
+    keys = []
+    for number, line in enumerate(TextFile(ctx.files.read_bytes(path)).lines, 1):
+        if line.strip()[:1] not in ("", "#"):
+            if not (key := AuthorizedKey.parse(line)):
+                raise ArgumentError(f"{source}:{number}: this line is not a public key in OpenSSH's format")
+            keys.append(AuthorizedKey.given(key.key, key.enc, key.comment, options) if options else key)
+    if not keys:
+        raise ArgumentError(f"{source} holds no public key")
+    return keys
+
+
+def standing(file: KeyFile, keys: Sequence[AuthorizedKey]) -> dict[str, str]:
+    """For each key, `add`, `update` or `exists`."""
+    have: dict[str, list[AuthorizedKey]] = {}
+    for key in authorized_keys(file.data):
+        have.setdefault(key.key, []).append(key)
+    return {key.key: "add" if key.key not in have else "exists" if have[key.key] == [key] else "update" for key in keys}
+
+
+def _set(ctx: Context, file: KeyFile, keys: Sequence[AuthorizedKey]) -> str:
+    if (found := set(standing(file, keys).values())) == {"exists"}:
+        return "no change"
+    file.change(with_authorized(file.data, keys)).apply(ctx)
+    return "replace" if "update" in found else "new"
+
+
+def _remove(ctx: Context, file: KeyFile, keys: Sequence[AuthorizedKey]) -> str:
+    if set((found := standing(file, keys)).values()) == {"add"}:
+        return "Key not present"
+    file.change(with_authorized(file.data, [], found.__contains__)).apply(ctx)
+    return "Key removed"
+
+
+@function("ssh.auth_keys", read_only=True)
+def auth_keys(
+    ctx: Context, user: Any = None, config: str = AUTHORIZED_KEYS, fingerprint_hash_type: str | None = None
+) -> dict[str, Any]:
+    """A user's authorised keys. For a list of users, or none for all, they are grouped by user."""
+    if isinstance(user, str) and find_uid(user) is None:  # A template may ask before a state adds the user.
+        return {}
+    if user is None or isinstance(user, list | tuple):
+        import pwd
+
+        names = user or [account.pw_name for account in pwd.getpwall()]
+        return {name: keys for name in names if (keys := auth_keys(ctx, str(name), config, fingerprint_hash_type))}
+    return {
+        key: {
+            "enc": enc,
+            "comment": comment,
+            "options": list(options),
+            "fingerprint": fingerprint_of(key, fingerprint_hash_type),
+        }
+        for key, enc, comment, options in authorized_keys(KeyFile(ctx, str(user), config).data)
+    }
+
+
+@function("ssh.check_key", read_only=True)
+def check_key(
+    ctx: Context,
+    user: str,
+    key: str,
+    enc: str = "ssh-rsa",
+    comment: str = "",
+    options: Any = None,
+    config: str = AUTHORIZED_KEYS,
+    *,
+    fingerprint_hash_type: str | None = None,  # Whole keys are compared.
+) -> str:
+    """What setting a key would take: `add`, `update` or `exists`."""
+    wanted = AuthorizedKey.given(key, enc, comment, options)
+    return standing(KeyFile(ctx, user, config), [wanted])[wanted.key]
+
+
+@function("ssh.check_key_file", read_only=True)
+def check_key_file(
+    ctx: Context,
+    user: str,
+    source: str,
+    config: str = AUTHORIZED_KEYS,
+    saltenv: str | None = None,
+    fingerprint_hash_type: str | None = None,  # Whole keys are compared.
+) -> dict[str, str]:
+    """As `ssh.check_key`, for each key of a source file."""
+    return standing(KeyFile(ctx, user, config), keys_in(ctx, source, saltenv=saltenv))
+
+
+@function("ssh.set_auth_key", exclusive=True)
+def set_auth_key(
+    ctx: Context,
+    user: str,
+    key: str,
+    enc: str = "ssh-rsa",
+    comment: str = "",
+    options: Any = None,
+    config: str = AUTHORIZED_KEYS,
+    *,
+    fingerprint_hash_type: str | None = None,  # Whole keys are compared.
+) -> str:
+    """Authorise a key. Gives `new`, `replace` or `no change`."""
+    return _set(ctx, KeyFile(ctx, user, config), [AuthorizedKey.given(key, enc, comment, options)])
+
+
+@function("ssh.set_auth_key_from_file", exclusive=True)
+def set_auth_key_from_file(
+    ctx: Context,
+    user: str,
+    source: str,
+    config: str = AUTHORIZED_KEYS,
+    saltenv: str | None = None,
+    fingerprint_hash_type: str | None = None,  # Whole keys are compared.
+    options: Any = None,
+) -> str:
+    """Authorise each key of a source file."""
+    return _set(ctx, KeyFile(ctx, user, config), keys_in(ctx, source, options, saltenv))
+
+
+@function("ssh.rm_auth_key", exclusive=True)
+def rm_auth_key(
+    ctx: Context,
+    user: str,
+    key: str,
+    config: str = AUTHORIZED_KEYS,
+    fingerprint_hash_type: str | None = None,  # Whole keys are compared.
+) -> str:
+    """Withdraw a key."""
+    return _remove(ctx, KeyFile(ctx, user, config), [AuthorizedKey.given(key)])
+
+
+@function("ssh.rm_auth_key_from_file", exclusive=True)
+def rm_auth_key_from_file(
+    ctx: Context,
+    user: str,
+    source: str,
+    config: str = AUTHORIZED_KEYS,
+    saltenv: str | None = None,
+    fingerprint_hash_type: str | None = None,  # Whole keys are compared.
+) -> str:
+    """Withdraw each key of a source file."""
+    return _remove(ctx, KeyFile(ctx, user, config), keys_in(ctx, source, saltenv=saltenv))

@@ -1,0 +1,62 @@
+"""The host keys that a user, or with no user the whole machine, trusts."""
+
+from __future__ import annotations
+
+from natron.builtin.ssh.functions.known_hosts import keys_to_add, records
+from natron.builtin.ssh.keyfile import KeyFile
+from natron.builtin.ssh.keys import host_keys, host_label, with_host_keys
+from natron.host.access import find_uid
+from natron.sdk import Plan, ReadContext, state
+
+
+@state("ssh_known_hosts.present")
+def present(
+    ctx: ReadContext,
+    name: str,
+    user: str | None = None,
+    fingerprint: str | None = None,
+    key: str | None = None,
+    port: int | None = None,
+    enc: str | None = None,
+    config: str | None = None,
+    hash_known_hosts: bool = True,
+    timeout: int = 5,
+    fingerprint_hash_type: str | None = None,
+) -> Plan:
+    """Keep a host's `key` trusted, or the key that has `fingerprint`, or else the keys that it first offered.
+
+    A fingerprint is hex digits or ssh-keygen's `SHA256:...`.
+    """
+    file, host, hash_type = KeyFile.known_hosts(ctx, user, config), host_label(name, port), fingerprint_hash_type
+    new = keys_to_add(
+        ctx,
+        file,
+        name,
+        port,
+        key=key,
+        fingerprint=fingerprint,
+        enc=enc,
+        hash_type=hash_type,
+        hash_name=hash_known_hosts,
+        timeout=timeout,
+    )
+    if not new:
+        return Plan(settled=f"{name} already exists in {file.path}")
+    old = records(host_keys(file.data, host), hash_type)
+    would = f"Key for {name} is set to be {'updated in' if old else 'added to'} {file.path}"
+    changes: dict[str, object] = {"old": old, "new": records(new, hash_type)}
+    return Plan(file.change(with_host_keys(file.data, host, new), would, f"{name}'s key saved to {file.path}", changes))
+
+
+@state("ssh_known_hosts.absent")
+def absent(
+    ctx: ReadContext, name: str, user: str | None = None, config: str | None = None, port: int | None = None
+) -> Plan:
+    """Keep a host's keys out. Other names on the same line stay."""
+    if user and find_uid(user) is None:
+        return Plan(settled="Host is already absent")
+    file, host = KeyFile.known_hosts(ctx, user, config), host_label(name, port)
+    if not (old := records(host_keys(file.data, host))):
+        return Plan(settled="Host is already absent")
+    would, done = f"Key for {name} is set to be removed from {file.path}", f"Removed {name} from {file.path}"
+    return Plan(file.change(with_host_keys(file.data, host, []), would, done, {"old": old, "new": None}))

@@ -1,0 +1,61 @@
+"""Linux's sysctl.conf, and the ways in which the kernel respells a value."""
+
+from __future__ import annotations
+
+import re
+
+from natron.host.lines import TextFile
+
+_SETTING = re.compile(r"(?P<lead>\s*-?(?P<key>[^\s#;=]+)\s*=\s*)(?P<value>.*?)\s*")
+_NUMBER = r"-?(?:0[xX][0-9a-fA-F]+|0[0-7]*|[1-9][0-9]*)"
+_NUMBERS = re.compile(rf"({_NUMBER}(?:\s+{_NUMBER})*)(\s+[#;].*)?")
+"""The file has no comments after a value. The kernel only overlooks one that follows numbers."""
+_RANGES = re.compile(r"[0-9]{1,5}(?:[,-][0-9]{1,5})*")
+
+
+def setting_path(name: str) -> str:
+    """A setting's path under /proc/sys. In a dotted name, a slash stands for a dot, as in `conf.eth0/10.forwarding`."""
+    return name if re.match(r"[^./]*/", name) else name.translate(str.maketrans("./", "/."))
+
+
+def _value(text: str) -> str:
+    return " ".join((match[1] if (match := _NUMBERS.fullmatch(text)) else text).split())
+
+
+def read_settings(data: bytes | None) -> dict[str, str]:
+    matches = filter(None, map(_SETTING.fullmatch, TextFile.for_unix(data).lines))
+    return {match["key"]: _value(match["value"]) for match in matches}
+
+
+def with_setting(data: bytes | None, name: str, value: str) -> bytes | None:
+    """The file with the setting at `value` wherever it is set, or else at the end. None if it says so already."""
+    file, path = TextFile.for_unix(data), setting_path(name)
+    old = file.lines
+    matches = enumerate(map(_SETTING.fullmatch, old))
+    found = {at: match for at, match in matches if match and setting_path(match["key"]) == path}
+    if found and _value(found[max(found)]["value"]) == _value(value):
+        return None
+    lines: list[str] = [*old]
+    for at, match in found.items():
+        numbers = _NUMBERS.fullmatch(value) and _NUMBERS.fullmatch(match["value"])
+        lines[at] = old[at].changed(match["lead"] + value + ((numbers and numbers[2]) or ""))
+    return file.render(lines if found else [*lines, f"{name} = {value}"])
+
+
+def is_shown_as(value: str, shown: str) -> bool:
+    """Whether writing `value` would leave what the kernel shows: 0x10 is 16, and `3` sets only the first of a row."""
+    if value.split() == shown.split():
+        return True
+    if _NUMBERS.fullmatch(value) and _NUMBERS.fullmatch(shown):
+        wanted, have = ([_number(word) for word in _value(text).split()] for text in (value, shown))
+        return wanted == have[: len(wanted)]
+    return bool(_RANGES.fullmatch(value) and _RANGES.fullmatch(shown)) and _members(value) == _members(shown)
+
+
+def _number(word: str) -> int:
+    return int(word, 8 if re.fullmatch(r"-?0[0-7]+", word) else 0)
+
+
+def _members(ranges: str) -> set[int]:
+    bounds = (part.split("-") for part in ranges.split(","))
+    return {number for each in bounds for number in range(int(each[0]), int(each[-1]) + 1)}

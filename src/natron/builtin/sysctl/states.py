@@ -1,0 +1,38 @@
+"""Kernel settings."""
+
+from __future__ import annotations
+
+from natron.builtin.sysctl.conf import is_shown_as
+from natron.builtin.sysctl.functions import Value, assign, default_config, get, overriding_file, with_setting
+from natron.sdk import AbsPath, Action, Change, Context, Footprint, Plan, ReadContext, Report, Reversal, state
+from natron.sdk.edits import Access, Rewrite
+
+
+@state("sysctl.present")
+def present(ctx: ReadContext, name: str, value: Value, config: AbsPath | None = None) -> Plan:
+    """Keep a setting at `value`, now and at boot. A value that the kernel refuses is not written to `config`.
+
+    Example:
+        vm.swappiness:
+          sysctl.present:
+            - value: 10
+    """
+    config, old = config or default_config(ctx), get(ctx, name)
+    data, settled = with_setting(ctx, config, name, value), f"Sysctl value {name} = {value} is already set"
+    if ctx.state and (other := overriding_file(ctx, config, name, value)):
+        ctx.state.warn(f"At boot, {other} gives {name} another value. Remove it there, or name that file as 'config'.")
+    would = Report(f"Sysctl option {name} set to be changed to {value}")
+    done = Report(f"Updated sysctl value {name} = {value}", {name: value})
+
+    def change(ctx: Context) -> Report:
+        assign(ctx, name, value)
+        # The kernel may also round a value.
+        return Report() if data else Report(settled) if get(ctx, name) == old else done
+
+    changes: list[Change] = []
+    if not is_shown_as(value, old):
+        undo = Reversal(f"Set {name} back to {old}", "sysctl.assign", [name, old])
+        changes.append(Action(change, would=Report() if data else would, footprint=Footprint(), reversal=undo))
+    if data:
+        changes.append(Rewrite(ctx, config, data, would=would, done=done, parents=Access(mode=0o755)))
+    return Plan(*changes, settled=settled)

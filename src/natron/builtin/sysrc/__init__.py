@@ -1,0 +1,1 @@
+"""FreeBSD's rc.conf."""

@@ -1,0 +1,1 @@
+"""Functions and states with a chosen outcome."""

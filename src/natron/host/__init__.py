@@ -1,0 +1,1 @@
+"""What many subjects share of the machine: files, processes and the ids of accounts."""

@@ -1,1 +1,0 @@
-"""Execution functions. The file or package `NAME` holds the family `NAME.*`."""

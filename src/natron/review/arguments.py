@@ -1,0 +1,152 @@
+"""Checks each state's function and arguments against the signature that a run would use."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from natron.engine.chunk import Chunk
+from natron.engine.keywords import GUARD_SETTINGS, GUARDS, INTERNAL, OPTIONS, REQUISITES
+from natron.engine.slots import has_slot, slot_functions
+from natron.engine.spelling import meant_by
+from natron.engine.turn import Retry
+from natron.errors import ArgumentError, NatronError, did_you_mean
+from natron.review.guard import CustomPlugin
+from natron.review.review import Review, is_conditional, is_known
+from natron.review.sources import as_list, template_text
+from natron.sdk.arguments import as_mode
+from natron.sdk.registry import Plugin
+
+_ENGINES_OWN = INTERNAL | OPTIONS | {"names", "show_diff"}
+_SUGGESTED = sorted({*OPTIONS, *REQUISITES, "order", "names"})
+_EVERYDAY = frozenset({"user", "users", "group", "groups", "mode", "source", "sources", "context", "content_type"})
+"""Arguments of many states. On one that lacks them they are out of place, not misspelt."""
+_CONTENTS = ("source", "contents", "contents_pillar", "contents_grains")
+_CLOSE = 0.8
+
+
+def check_arguments(review: Review, chunk: Chunk) -> None:
+    for warning in chunk.warnings:
+        rule = "dangling-requisite" if "matches no state" in warning else "invalid-argument"
+        review.flag(rule, chunk, warning, level="warning")
+    if (retry := chunk.low.get("retry")) and is_known(retry):
+        Retry.parse(retry, lambda message: review.flag("invalid-argument", chunk, message, "retry", level="warning"))
+    _check_named_functions(review, chunk)
+    if not (plugin := _resolve(review, chunk, "states", chunk.function)):
+        return
+    given = {key: value for key, value in chunk.low.items() if key not in _ENGINES_OWN and str(key)[:2] != "__"}
+    if isinstance(plugin, CustomPlugin):
+        _check_names(review, chunk, given, *plugin.parameters)
+        return
+    signature = plugin.signature
+    known, takes_more = signature.parameters, signature.takes_more_kwargs
+    if chunk.low["state"] == "module":
+        _check_calls(review, chunk, given)
+        return
+    if chunk.low["state"] == "cmd":
+        from natron.builtin.cmd.functions.command import OPTIONS as COMMAND_OPTIONS
+
+        known = [*known, *COMMAND_OPTIONS.parameters, "ignore_timeout", "args", "stateful"]
+        if chunk.function == "cmd.wait_script":
+            known += review.ctx.catalog.get("states", "cmd.script").signature.parameters
+    elif takes_more:
+        # Such a state names the keywords that it hands on in its docstring.
+        known = [*known, *re.findall(r"`(\w+)`", plugin.doc)]
+    misspelt = _check_names(review, chunk, given, known, takes_more)
+    for key in signature.required:
+        if key not in chunk.low and key not in misspelt:
+            review.flag("invalid-argument", chunk, f"{chunk.function} needs the argument '{key}'", by_value=True)
+    for key, value in chunk.low.items():
+        try:
+            if is_known(value) and (key in given or key in OPTIONS):
+                signature.convert(key, value)
+                _check_value(chunk, key, value)
+        except ArgumentError as error:
+            # Formulas leave a name empty in a state whose guard then skips it.
+            level: Any = "warning" if key == "name" and is_conditional(chunk) else "error"
+            review.flag(
+                "invalid-argument", chunk, error.message, key, hint=error.hint, level=level, by_value=True, is_own=True
+            )
+
+
+def _resolve(review: Review, chunk: Chunk, kind: str, name: str, *keys: Any) -> Plugin | None:
+    try:
+        return review.ctx.catalog.get(kind, name) if is_known(name) else None
+    except NatronError as error:
+        hint = error.hint or did_you_mean(name, review.ctx.custom.names(kind))
+        review.flag("unknown-function", chunk, error.message, *keys, hint=hint)
+        return None
+
+
+def _check_named_functions(review: Review, chunk: Chunk) -> None:
+    """Those that slots and guards call."""
+    for key, value in chunk.low.items():
+        names = slot_functions(value) if has_slot(value) else []
+        if key in ("onlyif", "unless"):
+            names += [str(each["fun"]) for each in as_list(value) if isinstance(each, Mapping) and "fun" in each]
+        for name in names:
+            _resolve(review, chunk, "modules", name, key)
+
+
+def _check_names(
+    review: Review, chunk: Chunk, given: Mapping[str, Any], known: Collection[str], takes_more: bool
+) -> set[str]:
+    """Report arguments that the state has no use for, and give the names that they were probably meant to be."""
+    low, meant = chunk.low, set()
+    has_commands = not {*GUARDS, "check_cmd"}.isdisjoint(low)
+    # Other states hand further keywords to a provider or a tool, which may know them.
+    is_complete = not takes_more or low["state"] in ("file", "cmd")
+    for key in given:
+        if key in known or key == "name" or (has_commands and key in GUARD_SETTINGS):
+            continue
+        unused = [name for name in (*known, *_SUGGESTED) if name not in given]
+        close = [] if key in _EVERYDAY else difflib.get_close_matches(str(key), unused, 1, _CLOSE)
+        if restriction := meant_by(str(key), known):
+            close = [] if key in _EVERYDAY and restriction in given else [restriction]
+        is_variable = takes_more and low.get("template")
+        if is_variable and (not close or str(key) in template_text(review, chunk)):
+            continue
+        message = f"{chunk.function} has no argument '{key}'"
+        if close:
+            meant.add(close[0])
+            level: Any = "error" if is_complete or restriction else "warning"
+            review.flag("unknown-argument", chunk, message, key, hint=f"Did you mean '{close[0]}'?", level=level)
+        elif is_complete:
+            hint = None if key in _EVERYDAY else did_you_mean(str(key), unused)
+            review.flag("unknown-argument", chunk, f"{message}, so it is ignored", key, hint=hint, level="warning")
+    return meant
+
+
+def _check_value(chunk: Chunk, key: str, value: Any) -> None:
+    """What states check in their bodies, since a signature cannot say it."""
+    if chunk.low["state"] != "file" or value in (None, ""):
+        return
+    if key in ("mode", "file_mode") and chunk.low["fun"] in ("managed", "recurse", "serialize"):
+        try:
+            if str(value).lower() != "keep":
+                as_mode(value)
+        except ValueError as error:
+            raise ArgumentError(f"{chunk.function}: '{key}' must be {error}, or keep, not {value!r}") from None
+    if key in ("context", "defaults") and value and not isinstance(value, Mapping):
+        hint = f"Indent its keys deeper than '- {key}:'"
+        raise ArgumentError(f"{chunk.function}: '{key}' must be a mapping", hint=hint)
+    if key in _CONTENTS and chunk.low["fun"] == "managed":
+        for other in _CONTENTS[: _CONTENTS.index(key)]:
+            if chunk.low.get(other):
+                raise ArgumentError(f"file.managed takes only one of '{other}' and '{key}'")
+
+
+def _check_calls(review: Review, chunk: Chunk, given: Mapping[str, Any]) -> None:
+    """The functions that `module.run` names, in either style."""
+    labels = [str(key) for key in given if "." in str(key)]
+    for label in labels:
+        plugin = _resolve(review, chunk, "modules", label.partition(":")[0], label)
+        if plugin and not isinstance(plugin, CustomPlugin):
+            keywords = {key: None for each in as_list(given[label]) if isinstance(each, Mapping) for key in each}
+            for key in filter(is_known, plugin.signature.unknown(keywords)):
+                hint = did_you_mean(str(key), plugin.signature.parameters)
+                review.flag("unknown-argument", chunk, f"{plugin.name} has no argument '{key}'", label, hint=hint)
+    if not labels:
+        _resolve(review, chunk, "modules", str(chunk.low["name"]), "name")

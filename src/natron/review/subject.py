@@ -1,0 +1,209 @@
+"""The minion that a question is about: this machine, or one that a master has stored grains for."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterator, Mapping, MutableMapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from natron.config import Config, table
+from natron.data.lookup import traverse
+from natron.data.merge import deep_copy
+from natron.errors import NatronError, did_you_mean
+from natron.fileserver.backends import open_backends
+from natron.node.node import Node
+from natron.pillar.compiler import compile_pillar, pillar_tree
+from natron.pillar.scope import PillarScope
+from natron.ports import CompiledPillar, FileClient, Link
+from natron.review.findings import Finding, shown_file
+from natron.review.guard import Guard, GuardedContext
+from natron.sdk.context import Context, Job
+
+if TYPE_CHECKING:
+    from natron.wire.fleet import Fleet
+
+_POSITIONED = re.compile(r"([^:\n]+?\.\w+)(?::(\d+))?: (.*)", re.S)
+_HANDLES_ABSENCE = re.compile(r"\b(?:if|elif|or|set|for|default|d)\b")
+_ABSENT = object()
+
+
+class Subject(NamedTuple):
+    """`stored` grains replace this machine's, and `given` ones are laid over either. `pillar` is an override."""
+
+    opts: Config
+    master: Link | None = None
+    stored: Mapping[str, Any] | None = None
+    updated: float | None = None
+    given: Mapping[str, Any] = {}
+    pillar: Mapping[str, Any] = {}
+    files: FileClient | None = None
+
+    @property
+    def id(self) -> str:
+        return self.opts["id"]
+
+    @property
+    def is_local(self) -> bool:
+        """Whether the trees are on this machine."""
+        return not self.master or self.opts.get("file_client") == "local"
+
+    @property
+    def pillar_choices(self) -> dict[str, Any]:
+        return {key: self.opts.get(key) for key in ("saltenv", "pillarenv")} | {"override": dict(self.pillar)}
+
+    def real_grains(self) -> MutableMapping[str, Any]:
+        """Its grains as a job sees them, with those of `_grains` modules."""
+        grains = Node(self.opts).context(Job("explain")).grains if self.stored is None else dict(self.stored)
+        grains.update(self.given)
+        return grains
+
+
+def stored_subjects(opts: Config, fleet: Fleet, tgt: str, tgt_type: str) -> Iterator[Subject]:
+    """Each accepted minion that a target names, with the master's trees and the grains that it last reported."""
+    settings, files = table.defaults("minion") | opts, open_backends(opts)
+    for minion, grains, updated in list(fleet.stream("minions.data", kind="grains", tgt=tgt, tgt_type=tgt_type)):
+        own = opts.copy(**settings | {"id": minion})
+        yield Subject(own, stored=grains | {"id": minion}, updated=updated, files=files)
+
+
+def masters_subject(opts: Config, **settings: Any) -> Subject:
+    """This machine as a minion of a master's trees, while that master is not there to keep its git remotes fresh."""
+    return Subject(opts.copy(**table.defaults("minion") | opts | settings), files=open_backends(opts, fetch=True))
+
+
+def varied(subjects: list[Subject], most: int) -> list[Subject]:
+    """At most `most`, taken in turn from each group that shares a system and, digits aside, a name."""
+    groups: dict[tuple[str, str], list[Subject]] = {}
+    for each in subjects:
+        groups.setdefault((re.sub(r"\d+", "", each.id), str((each.stored or {}).get("osfinger"))), []).append(each)
+    in_turn = (each for row in itertools.zip_longest(*groups.values()) for each in row if each)
+    return sorted(itertools.islice(in_turn, most), key=lambda each: each.id)
+
+
+def guarded_context(subject: Subject, guard: Guard) -> GuardedContext:
+    """A context with the subject's grains, pillar and tree, in which nothing acts."""
+    files = subject.files or Node(subject.opts, master=subject.master).context(Job("check")).fileserver
+    stored = None if subject.stored is None else deep_copy(dict(subject.stored))
+    ctx = GuardedContext(_Settled(subject.opts, grains=stored, fileserver=files), guard)
+    ctx.grains.update(subject.given)
+    if stored is None and not subject.given:
+        for module in ctx.custom.of_kind("grains"):
+            guard.lacks_data = True
+            message = "These custom grains were not computed, so what depends on them is not checked"
+            file = shown_file(ctx, module.source, ctx.saltenv)
+            guard.findings.append(Finding("not-run", "note", message, file, 1, "Give them with --grains FILE"))
+    if stored is not None and subject.updated is None and not subject.given:
+        guard.lacks_data = True
+        guard.findings.append(Finding("not-run", "note", f"The master has no grains of {subject.id} yet"))
+    choices = subject.pillar_choices
+    if subject.master and not subject.is_local:
+        answer = subject.master.request("pillar.check", grains=dict(ctx.grains), **choices)
+    else:
+        answer = check_pillar(subject.opts, subject.id, ctx.grains, files=files, **choices)
+    guard.findings += [Finding(*fields) for fields in answer["findings"]]
+    guard.files.update(answer["files"])
+    guard.lacks_data |= not answer["complete"]
+    ctx.secrets.add(*answer["secrets"])
+    ctx.pillar = _WatchedPillar(answer["data"], guard)
+    guard.on_missing_pillar = ctx.pillar.report_if_missing
+    return ctx
+
+
+def check_pillar(
+    opts: Config,
+    minion_id: str,
+    grains: MutableMapping[str, Any],
+    saltenv: str | None = None,
+    pillarenv: str | None = None,
+    override: dict[str, Any] | None = None,
+    files: FileClient | None = None,
+) -> dict[str, Any]:
+    """A pillar rendered under guard, with its findings, as plain data. A master does this for a minion that checks."""
+    from natron.review.faults import classify
+
+    pillarenv = pillarenv or (saltenv if opts.get("pillarenv_from_saltenv") else None) or opts.get("pillarenv")
+    opts = opts.copy(id=minion_id, minion_id=minion_id, saltenv=saltenv, pillarenv=pillarenv, file_client="local")
+    guard = Guard()
+    ctx = GuardedContext(_Settled(opts, grains=grains, fileserver=files), guard)
+    ctx.grains["id"] = minion_id
+    scope = PillarScope(ctx, pillar_tree(opts), None, lambda kind, family: None)
+    try:
+        compiled = compile_pillar(scope, override or {})[0]
+    except NatronError as error:
+        compiled = CompiledPillar({}, [str(error)], [])
+    for text in compiled.errors:
+        text, _, hint = text.partition("\nHint: ")
+        message = text.partition("\n  included from ")[0]
+        parts = _POSITIONED.fullmatch(message)
+        file, line = (shown_file(scope, parts[1], pillarenv or "base"), parts[2]) if parts else (None, None)
+        is_unsure = guard.lacks_data or any(source in text for source in guard.unsure)
+        rule, level = classify(message, is_unsure=is_unsure, default="render-error")
+        guard.findings.append(
+            Finding(rule, level, parts[3] if parts else message, file, int(line or 0) or None, hint or None)
+        )
+    if files is None and opts.get("master_tops"):
+        guard.findings.append(Finding("not-run", "note", "master_tops was not run, so its states are not checked"))
+    return {
+        "data": compiled.data,
+        "secrets": compiled.secrets,
+        "findings": ctx.secrets.redact([list(finding) for finding in guard.findings]),
+        "files": sorted(guard.files),
+        "has_stand_ins": bool(guard.unsure or guard.lacks_data),
+        "complete": not (compiled.errors or guard.unsure or guard.lacks_data),
+    }
+
+
+class _Settled(Node):
+    """Its pillar is the context's own: rendering another, at a template's request, would escape the guard."""
+
+    def current_pillar(self, ctx: Context) -> CompiledPillar:
+        return CompiledPillar({}, [], [])
+
+    def compile_pillar(
+        self, ctx: Context, *, saltenv: str | None, pillarenv: str | None, override: dict[str, Any] | None
+    ) -> CompiledPillar:
+        if isinstance(ctx, GuardedContext) and (override or pillarenv not in (None, self.opts.get("pillarenv"))):
+            ctx.guard.withhold("The render of another pillar")
+        return CompiledPillar(dict(ctx.pillar), [], [])
+
+
+class _WatchedPillar(dict[str, Any]):
+    """Reports a template that reads an absent key with no default, which would silently give None or ''."""
+
+    def __init__(self, data: Mapping[str, Any], guard: Guard) -> None:
+        super().__init__(data)
+        self._guard = guard
+
+    def get(self, key: Any, *default: Any) -> Any:
+        if (
+            not default
+            and key not in self
+            and f"{key}" in (self._guard.running_text() if self._guard.open_documents else "")
+        ):
+            self.report_if_missing(key)
+        return super().get(key, *default)
+
+    def report_if_missing(self, key: Any) -> None:
+        if not self._guard.open_documents or traverse(self, key, _ABSENT) is not _ABSENT:
+            return
+        hint, text = closest_key(self, str(key)), self._guard.running_text()
+        if (hint and str(key) in text) or not _HANDLES_ABSENCE.search(text):
+            message = f"The pillar key '{key}' is not set, and this lookup has no default"
+            self._guard.note_here("undefined-pillar", "warning", message, hint or "Set the key, or give a default")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+
+def closest_key(data: Any, key: str, delimiter: str = ":") -> str | None:
+    """A hint that respells the first step of `key` that is not there."""
+    steps = key.split(delimiter)
+    for depth, step in enumerate(steps):
+        if not isinstance(data, Mapping):
+            break
+        if (inner := traverse(data, [step], _ABSENT)) is _ABSENT:
+            close = (did_you_mean(step, map(str, data)) or "").removeprefix("Did you mean '").removesuffix("'?")
+            return f"Did you mean '{delimiter.join([*steps[:depth], close, *steps[depth + 1 :]])}'?" if close else None
+        data = inner
+    return None

@@ -1,1 +1,0 @@
-"""Functions that run on the master. The file or package `NAME` holds the family `NAME.*`."""

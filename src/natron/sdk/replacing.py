@@ -1,0 +1,64 @@
+"""A user's module that takes the name of a built-in family, and so becomes its provider for the built-in states."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from natron.host.host import Host
+from natron.sdk import CommandError, ReadContext
+
+T = TypeVar("T")
+
+
+class OwnModule:
+    """The functions of one family that users have written. It is false if there are none."""
+
+    def __init__(self, ctx: ReadContext, family: str) -> None:
+        self._ctx = ctx._full
+        self.host = ctx.host
+        self.family = family
+        self._members = {name.partition(".")[2] for name in self._ctx.catalog.own_names("modules", family)}
+
+    def __bool__(self) -> bool:
+        return bool(self._members)
+
+    def __contains__(self, member: str) -> bool:
+        return member in self._members
+
+    def ask(self, member: str, *args: Any, **offered: Any) -> Any:
+        """Call a function with those of the keywords that it takes."""
+        if member not in self:
+            raise CommandError(f"The module that replaces {self.family} has no function {member}")
+        plugin = self._ctx.catalog.get("modules", f"{self.family}.{member}")
+        signature = plugin.signature
+        taken = {
+            key: value for key, value in offered.items() if signature.takes_more_kwargs or key in signature.parameters
+        }
+        with self._ctx.keeping_retcode():
+            try:
+                return plugin(self._ctx, *args, **taken)
+            except CommandError:
+                raise
+            except Exception as error:  # States report what changed before a CommandError.
+                raise CommandError(str(error)) from error
+
+    def do(self, member: str, *args: Any, **offered: Any) -> None:
+        """Call a function that changes something. By Salt's custom, False means that it failed."""
+        try:
+            if self.ask(member, *args, **offered) is False:
+                raise CommandError(f"{self.family}.{member} failed")
+        finally:
+            self.host.outside_changes += 1
+
+
+def provider(ctx: ReadContext, choose: Callable[[ReadContext], T]) -> T:
+    """The job's one answer of `choose`, until modules are reloaded."""
+    chosen = ctx.host.provider(_chosen)
+    if choose not in chosen:
+        chosen[choose] = choose(ctx)
+    return chosen[choose]
+
+
+def _chosen(host: Host) -> dict[object, Any]:
+    return {}

@@ -1,1 +1,0 @@
-"""State functions. The file or package `NAME` holds the family `NAME.*`."""

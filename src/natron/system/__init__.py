@@ -1,1 +1,0 @@
-"""The host itself: processes, files and one provider per operating-system tool."""

@@ -1,1 +1,0 @@
-"""Database servers, reached through their own command-line clients so that no driver is needed."""

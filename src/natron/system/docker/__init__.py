@@ -1,1 +1,0 @@
-"""The Docker Engine, through its HTTP API."""

@@ -1,1 +1,0 @@
-"""X.509 keys, certificates, requests and revocation lists, on `cryptography`."""
