@@ -8,7 +8,7 @@ import socket
 from datetime import UTC, datetime, timedelta, timezone
 from typing import Annotated, Any
 
-from natron.builtin.network.functions.probes import HostName
+from natron.builtin.network import HostName
 from natron.grains.probe import is_linux
 from natron.host.lines import TextFile
 from natron.host.listing import plain_name

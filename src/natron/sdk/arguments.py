@@ -76,6 +76,8 @@ def as_names(value: Any) -> list[str]:
 
 AbsPath = Annotated[str, as_abs_path]
 """An absolute path; `~` is expanded."""
+Path = Annotated[str, lambda value: os.path.expanduser(as_text(value))]
+"""Any path; `~` is expanded."""
 Mode = Annotated[int, as_mode]
 """Permission bits. `644`, `"644"` and `"0644"` all arrive as `0o644`."""
 Names = Annotated[list[str], as_names]

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from typing import Any, cast
+from typing import Any
 
-from natron.builtin.config.functions import option
 from natron.errors import did_you_mean
-from natron.sdk import ArgumentError, Context, ReadContext
+from natron.sdk import ArgumentError, ReadContext
+from natron.sdk.registry import REGISTRIES
 
 
 def known_only(ctx: ReadContext, given: Mapping[str, Any], known: Collection[str]) -> dict[str, Any]:
@@ -23,5 +23,5 @@ def known_only(ctx: ReadContext, given: Mapping[str, Any], known: Collection[str
 
 def setting(ctx: ReadContext, key: str) -> Any:
     """A value from the config, grains or pillar, or None."""
-    value = option(cast(Context, ctx), key)
+    value = REGISTRIES["modules"].find("config.option")(ctx, key)  # type: ignore[misc]
     return None if value == "" else value

@@ -9,9 +9,7 @@ from natron.builtin.archive.layout import Layout
 from natron.builtin.archive.reading import Archive, Member, explaining_damage
 from natron.builtin.archive.reading import archive_format as find_format
 from natron.builtin.archive.records import Record, describe
-from natron.builtin.file.cleaning import note_unpacked
-from natron.builtin.file.outcomes import not_there
-from natron.builtin.file.sources import Trust, choose_source
+from natron.builtin.file import Trust, choose_source, not_there, note_unpacked
 from natron.fileserver.digests import hash_file
 from natron.fileserver.urls import without_password
 from natron.host.access import Access

@@ -111,7 +111,7 @@ def file(
     **variables: Any,
 ) -> Plan:
     """Keep a user's whole crontab equal to the source `name`, which may be a template."""
-    from natron.builtin.file.sources import Trust, choose_source, template_variables
+    from natron.builtin.file import Trust, choose_source, template_variables
     from natron.host.files import read_content
 
     for key in () if template else variables:

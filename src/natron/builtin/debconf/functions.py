@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from natron.builtin.debconf.answers import Debconf, Selection, parse_selections
-from natron.builtin.pkg.functions.targets import fetch
+from natron.builtin.pkg import fetch
 from natron.sdk import ArgumentError, Context, ReadContext, function
 
 HIDDEN = "(password hidden)"

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from natron.builtin.file.keyvalues import set_values
-from natron.builtin.ini.document import IniFile
+from natron.builtin.ini import IniFile
 from natron.errors import ArgumentError
 from natron.host.lines import TextFile
 

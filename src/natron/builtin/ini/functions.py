@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from natron.builtin.file.functions import Path
 from natron.builtin.ini.document import IniFile
 from natron.sdk import ArgumentError, CommandError, Context, function
+from natron.sdk.arguments import Path
 
 
 def _open(ctx: Context, path: str, separator: str, encoding: str | None) -> IniFile:

@@ -1,1 +1,11 @@
 """System packages and their repositories."""
+
+from typing import TYPE_CHECKING
+
+from natron.sdk.exports import lazily
+
+if TYPE_CHECKING:
+    from natron.builtin.pkg.functions.targets import fetch as fetch
+    from natron.builtin.pkg.providers import package_manager as package_manager
+else:
+    __getattr__ = lazily(__name__, fetch="functions.targets", package_manager="providers")

@@ -205,8 +205,8 @@ def provider(ctx: Context, module: str) -> str:
 
 def _salt_file(ctx: Context, family: str) -> str:
     """Trees branch on which of Salt's files supplies `pkg` or `service`."""
-    from natron.builtin.pkg.providers import package_manager
-    from natron.builtin.service.providers import service_manager
+    from natron.builtin.pkg import package_manager
+    from natron.builtin.service import service_manager
 
     if (make := {"pkg": package_manager, "service": service_manager}.get(family)) is None:
         return family

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from natron.builtin.file.keeping import Keeping, locate
+from natron.builtin.file import Keeping, locate
 from natron.builtin.x509.inputs import NOT_MADE_YET, other_blocks, read
 from natron.host.access import Access
 from natron.sdk import ArgumentError, Change, Context, Footprint, Plan, ReadContext, Report

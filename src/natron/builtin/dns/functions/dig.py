@@ -10,8 +10,7 @@ import ipaddress
 import re
 from typing import Annotated, Any
 
-from natron.builtin.network.functions.addresses import as_address
-from natron.builtin.network.functions.probes import HostName, as_host
+from natron.builtin.network import HostName, as_address, as_host
 from natron.sdk import CommandError, Context, function
 
 MAX_SPF_LOOKUPS = 10

@@ -8,8 +8,7 @@ import time
 from typing import Any
 
 from natron.builtin.dns.functions.dig import Server, records
-from natron.builtin.network.functions.addresses import as_address
-from natron.builtin.network.functions.probes import HostName
+from natron.builtin.network import HostName, as_address
 from natron.errors import Position
 from natron.host.lines import TextFile
 from natron.sdk import ArgumentError, CommandError, Context, Names, function

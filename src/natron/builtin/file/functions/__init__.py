@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import os
-from typing import Annotated, Any
+from typing import Any
 
 from natron.sdk import Context, function
-from natron.sdk.arguments import as_text
-
-Path = Annotated[str, lambda value: os.path.expanduser(as_text(value))]
+from natron.sdk.arguments import Path
 
 
 @function("file.file_exists", read_only=True)

@@ -6,9 +6,9 @@ import os
 from datetime import datetime
 from typing import Any
 
-from natron.builtin.file.functions import Path
 from natron.host.backups import Backup, Backups
 from natron.sdk import Context, function
+from natron.sdk.arguments import Path
 
 
 def _described(backups: list[Backup]) -> dict[int, dict[str, Any]]:

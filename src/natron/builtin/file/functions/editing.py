@@ -9,13 +9,13 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from natron.builtin.file.functions import Path
 from natron.builtin.file.single_lines import edit_line
 from natron.host.filesteps import Adjust, Write, backup_steps, run_steps
 from natron.host.lines import TextFile, diff_files, encode, split_keeping_ends, unified_diff
 from natron.host.shell import Done
 from natron.host.textedits import blocks, patterns
 from natron.sdk import CommandError, Context, function
+from natron.sdk.arguments import Path
 
 _SAMPLE = 1 << 16
 

@@ -6,11 +6,11 @@ import os
 import stat
 from typing import Any, Literal
 
-from natron.builtin.file.functions import Path
 from natron.host.access import group_name, octal, user_name
 from natron.host.files import Blob, hash_content, open_finite
 from natron.host.lines import decode
 from natron.sdk import AbsPath, ArgumentError, CommandError, Context, function
+from natron.sdk.arguments import Path
 
 _TYPES = {
     stat.S_IFREG: "file",

@@ -12,13 +12,12 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from natron.builtin.file.functions import Path
 from natron.host.access import find_gid, find_uid, group_name, user_name
 from natron.host.files import Blob, hash_content
 from natron.host.lines import decode
 from natron.host.textedits.patterns import compile_pattern
 from natron.sdk import ArgumentError, Context, function
-from natron.sdk.arguments import as_names
+from natron.sdk.arguments import Path, as_names
 
 Test = Callable[[str, os.stat_result], object]
 

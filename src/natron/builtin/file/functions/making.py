@@ -6,11 +6,11 @@ import os
 import time
 from typing import Any, Literal
 
-from natron.builtin.file.functions import Path
 from natron.host.access import Access, Account
 from natron.host.files import is_within, normal
 from natron.host.filesteps import Link, Move, Remove, Step, copy_steps, make_folders, run_steps
 from natron.sdk import AbsPath, ArgumentError, CommandError, Context, Mode, function
+from natron.sdk.arguments import Path
 
 
 @function("file.mkdir")

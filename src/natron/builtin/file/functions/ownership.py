@@ -7,10 +7,10 @@ import stat
 from typing import Any, Literal
 
 from natron.builtin.file import labels as filelabels
-from natron.builtin.file.functions import Path
 from natron.builtin.file.functions.facts import status_of
 from natron.host.access import Access, Account, find_gid, find_uid, group_name, octal, user_name
 from natron.sdk import ArgumentError, CommandError, Context, Mode, function
+from natron.sdk.arguments import Path
 
 
 @function("file.user_to_uid", read_only=True)

@@ -8,10 +8,10 @@ import re
 import shlex
 from typing import Any
 
-from natron.builtin.file.functions import Path
 from natron.builtin.file.functions.editing import as_result, read_text, sed_script
 from natron.host.textedits.patterns import compile_pattern
 from natron.sdk import ArgumentError, Context, function
+from natron.sdk.arguments import Path
 
 
 @function("file.search", read_only=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal
 
-from natron.builtin.disk.signatures import parse_blkid
+from natron.builtin.disk import parse_blkid
 from natron.builtin.mount import functions as mounting
 from natron.builtin.mount.fstab import Entry, Fstab
 from natron.builtin.mount.functions import FSTAB, Options

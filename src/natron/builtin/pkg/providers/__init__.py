@@ -25,7 +25,7 @@ _NAMES = {name: name for name in _BY_FAMILY.values()} | _SALT_NAMES | {"pkgng": 
 
 def package_manager(host: Host) -> PackageManager:
     if host.opts.role == "proxy":
-        from natron.host.pretend import PretendPackages
+        from natron.builtin.pkg.providers.pretend import PretendPackages
 
         return PretendPackages(host)
     name = chosen_provider(host, "pkg", _NAMES) or _BY_FAMILY.get(family := host.grains.get("os_family", ""))

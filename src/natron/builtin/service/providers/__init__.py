@@ -31,7 +31,7 @@ _NAMES = {name: name for name in _PROVIDERS} | _SALT_NAMES
 
 def service_manager(host: Host) -> ServiceManager:
     if host.opts.role == "proxy":
-        from natron.host.pretend import PretendServices
+        from natron.builtin.service.providers.pretend import PretendServices
 
         return PretendServices(host)
     return _PROVIDERS[chosen_provider(host, "service", _NAMES) or _detect(host)](host)
