@@ -7,8 +7,8 @@ import pwd
 
 import pytest
 
-from natron.builtin.pkg.functions.targets import parse_options
 from natron.builtin.pkg.providers import Options
+from natron.builtin.pkg.targets import parse_options
 from natron.errors import NatronError
 from natron.sdk.registry import REGISTRIES
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Container, Mapping, Sequence
 from functools import cached_property
 
-from natron.builtin.pkg.functions.targets import LATEST, Wanted, fetch, resolve
 from natron.builtin.pkg.providers import Options, PackageManager
 from natron.builtin.pkg.providers.manager import Changes
 from natron.builtin.pkg.sharing import companions, installed_early
+from natron.builtin.pkg.targets import LATEST, Wanted, fetch, resolve
 from natron.builtin.pkg.versions import Constraint
 from natron.sdk import (
     ArgumentError,

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from natron.builtin.pkg.functions.targets import LATEST, Wanted, parse_wanted
 from natron.builtin.pkg.providers import PackageManager
 from natron.builtin.pkg.providers.manager import Changes
+from natron.builtin.pkg.targets import LATEST, Wanted, parse_wanted
 from natron.engine.brakes import Brakes, read_orders
 from natron.engine.keywords import IDENTITY, INVERSE, WAITING
 from natron.sdk import ArgumentError, Context, ReadContext

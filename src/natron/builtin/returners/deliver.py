@@ -6,7 +6,7 @@ import contextlib
 import datetime
 from typing import TYPE_CHECKING, Any
 
-from natron.builtin.returners.outbox import Parcel, Queue, returner_names
+from natron.builtin.returners.outbox import Parcel, Queue, returner_names, unsealed
 from natron.config import Config
 from natron.data.sealing import Sealer
 from natron.data.secrets import Secrets
@@ -57,13 +57,6 @@ def as_record(opts: Config, job: Job, outcome: Outcome) -> dict[str, Any]:
         **{key: value for key, value in optional.items() if value},
         **lifted,
     }
-
-
-def unsealed(opts: Config, record: dict[str, Any]) -> dict[str, Any]:
-    """A record with the real `ret_kwargs`, which may hold the returner's password."""
-    if "ret_kwargs" not in record:
-        return record
-    return record | {"ret_kwargs": Sealer(opts.paths.pki).unseal_values(record["ret_kwargs"])}
 
 
 def queue_for(opts: Config, returner: str, record: dict[str, Any]) -> Queue:

@@ -17,7 +17,8 @@ from typing import Any, Literal
 
 import msgspec
 
-from natron.config import Paths
+from natron.config import Config, Paths
+from natron.data.sealing import Sealer
 from natron.errors import ArgumentError, ConfigError, LinkError
 from natron.wire.frames import pack, unpack
 
@@ -139,3 +140,10 @@ def returner_names(*settings: Any) -> list[str]:
 
 def _root(paths: Paths) -> str:
     return os.path.join(paths.state, "outbox")
+
+
+def unsealed(opts: Config, record: dict[str, Any]) -> dict[str, Any]:
+    """A record with the real `ret_kwargs`, which may hold the returner's password."""
+    if "ret_kwargs" not in record:
+        return record
+    return record | {"ret_kwargs": Sealer(opts.paths.pki).unseal_values(record["ret_kwargs"])}

@@ -10,9 +10,8 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from natron.builtin.returners.deliver import unsealed
 from natron.builtin.returners.offering import BULK, Send
-from natron.builtin.returners.outbox import Parcel, Queue, read_parcel
+from natron.builtin.returners.outbox import Parcel, Queue, read_parcel, unsealed
 from natron.errors import NatronError, RefusedError, UnknownFunctionError
 from natron.sdk.context import Context
 

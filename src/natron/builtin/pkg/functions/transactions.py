@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from natron.builtin.pkg.functions.targets import (
+from natron.builtin.pkg.providers import Options, PackageManager
+from natron.builtin.pkg.providers.manager import Changes, Installed, differences
+from natron.builtin.pkg.targets import (
     fetch,
     matching,
     packages,
@@ -14,8 +16,6 @@ from natron.builtin.pkg.functions.targets import (
     parse_wanted,
     resolve,
 )
-from natron.builtin.pkg.providers import Options, PackageManager
-from natron.builtin.pkg.providers.manager import Changes, Installed, differences
 from natron.sdk import ArgumentError, CommandError, Context, function
 
 

@@ -7,7 +7,6 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from natron.builtin.pkg.functions.targets import fetch
 from natron.builtin.pkg.repositories import aptedits, aptkeys
 from natron.builtin.pkg.repositories.aptsources import (
     FOLDER,
@@ -27,6 +26,7 @@ from natron.builtin.pkg.repositories.editing import (
     switch,
     wants_enabled,
 )
+from natron.builtin.pkg.targets import fetch
 from natron.sdk import ArgumentError, CommandError, Missing
 from natron.sdk.keywords import known_only
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from natron.builtin.pkg.functions.targets import packages, parse_wanted
 from natron.builtin.pkg.functions.transactions import hold_changes, set_holds
 from natron.builtin.pkg.install import is_met
 from natron.builtin.pkg.providers import PackageManager
+from natron.builtin.pkg.targets import packages, parse_wanted
 from natron.sdk import Action, Change, Context, Footprint, Missing, Plan, ReadContext, Report, Reversal, Thing, state
 
 

@@ -5,7 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from natron.builtin.pkg.functions.targets import (
+from natron.builtin.pkg.functions.transactions import hold_changes, set_holds
+from natron.builtin.pkg.install import NO_DOWNGRADE, Install, foreseen, is_met, with_side_effects
+from natron.builtin.pkg.providers import Options, PackageManager
+from natron.builtin.pkg.sharing import installed_early
+from natron.builtin.pkg.targets import (
     LATEST,
     Wanted,
     fetch,
@@ -15,10 +19,6 @@ from natron.builtin.pkg.functions.targets import (
     parse_sources,
     parse_wanted,
 )
-from natron.builtin.pkg.functions.transactions import hold_changes, set_holds
-from natron.builtin.pkg.install import NO_DOWNGRADE, Install, foreseen, is_met, with_side_effects
-from natron.builtin.pkg.providers import Options, PackageManager
-from natron.builtin.pkg.sharing import installed_early
 from natron.builtin.pkg.versions import Constraint
 from natron.sdk import (
     Action,

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from natron.builtin.pkg.functions.targets import matching, packages, parse_options, parse_wanted
 from natron.builtin.pkg.functions.transactions import removable, take_away
 from natron.builtin.pkg.install import foreseen, with_side_effects
 from natron.builtin.pkg.providers.manager import Installed
+from natron.builtin.pkg.targets import matching, packages, parse_options, parse_wanted
 from natron.builtin.pkg.versions import Constraint
 from natron.sdk import Action, Context, Footprint, Irreversible, Plan, ReadContext, Report, Reversal, Thing, state
 
