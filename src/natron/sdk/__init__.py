@@ -3,7 +3,7 @@
 from natron.errors import ArgumentError, CommandError, Missing, NatronError
 from natron.sdk.arguments import AbsPath, Mode, Names
 from natron.sdk.context import Context, ReadContext
-from natron.sdk.plan import Action, Change, Footprint, Irreversible, Plan, Report, Reversal, Thing
+from natron.sdk.plan import Action, Change, Footprint, Irreversible, Plan, Report, Resource, Reversal, Thing
 from natron.sdk.registry import function, runner, state
 
 __all__ = [
@@ -22,6 +22,7 @@ __all__ = [
     "Plan",
     "ReadContext",
     "Report",
+    "Resource",
     "Reversal",
     "Thing",
     "function",

@@ -1,13 +1,38 @@
-"""What a state function returns: the changes that would bring the system into line."""
+"""What a state says: the resources that it manages, and the changes that would bring them into line."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from natron.sdk.context import Context, ReadContext
+
+
+class Resource(NamedTuple):
+    """Something that a state manages. Drift, `check`, `clean` and `explain path` know a state by these alone."""
+
+    kind: str
+    """`file`, `dir`, `link` or, for any of those, `path`. Otherwise a noun, such as `user` or `firewall rule`."""
+    name: str = "{name}"
+    """Where the resource is given straight to `manages`, the state's arguments fill the braces."""
+    role: Literal["keeps", "edits", "shares", "fills", "removes", "needs", "visits"] = "keeps"
+    """What the state does with a path. It `edits` a part of a file, has an entry in one that it `shares`, or `fills` a
+    folder with things that it does not name. `clean` spares what a state `needs`, and what a required one `visits`."""
+    content: Any = None
+    """The arguments that set a file's whole content, or True if they cannot be compared. For a link, its target."""
+    members: Callable[[], Iterable[Resource] | None] | None = None
+    """Lists what the state puts in a folder, or gives None if that is not known yet."""
+    cleans: bool = False
+    """Whether the state deletes whatever else is in the folder."""
+    drift: Literal["plan", "snapshot"] | tuple[str, ...] = "plan"
+    """How drift is found: by planning the state again, by comparing a path or a service with how the run left it, or by
+    comparing what these execution functions answer for its name. With no functions, it is not watched."""
+
+    @property
+    def is_path(self) -> bool:
+        return self.kind in ("file", "dir", "link", "path")
 
 
 class Thing(NamedTuple):

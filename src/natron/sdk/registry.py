@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, cached_property
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from natron.sdk.arguments import Signature
+from natron.sdk.plan import Resource
+
+if TYPE_CHECKING:
+    from natron.sdk.context import ReadContext
+
+    Manages = str | Resource | list[Resource] | Callable[[ReadContext, Mapping[str, Any]], Iterable[Resource]]
 
 F = TypeVar("F", bound=Callable[..., Any])
 _BUILTIN = "natron.builtin"
@@ -20,6 +27,7 @@ class Plugin:
 
     exclusive = False
     """Whether it runs under the edit lock. For a state the engine takes that, from its plan to its last change."""
+    manages: Manages | None = None
 
     def __init__(
         self, name: str, implementation: Callable[..., Any], out: str | None = None, read_only: bool = False
@@ -75,13 +83,21 @@ class Registry:
         self._plugins: dict[str, Plugin] = {}
 
     def register(
-        self, *names: str, out: str | None = None, read_only: bool = False, exclusive: bool = False
+        self,
+        *names: str,
+        out: str | None = None,
+        read_only: bool = False,
+        exclusive: bool = False,
+        manages: Manages | None = None,
     ) -> Callable[[F], F]:
         """Offer the decorated function under each of `names`.
 
         `out` is its default outputter. `read_only` promises that it changes nothing and runs no command of the
         caller's choosing, which lets `natron check` call it from a template. `exclusive` is for one that reads
         something, changes it and writes it back: no other such function or state runs meanwhile.
+
+        `manages` is what a state manages, whether or not it has anything to change: the kind of the thing that its
+        `name` names, a `Resource` or a list of them, or a function from the context and the arguments to its resources.
         """
         kind = _ExclusiveFunction if exclusive and self.kind != "states" else Plugin
 
@@ -90,7 +106,7 @@ class Registry:
                 if name in self._plugins:
                     raise ValueError(f"{name} is already one of the {self.kind}")
                 plugin = self._plugins[name] = kind(name, implementation, out, read_only)
-                plugin.exclusive = exclusive
+                plugin.exclusive, plugin.manages = exclusive, manages
             return implementation
 
         return decorate
@@ -172,3 +188,27 @@ state = REGISTRIES["states"].register
 runner = REGISTRIES["runners"].register
 beacon = REGISTRIES["beacons"].register
 returner = REGISTRIES["returners"].register
+
+
+def resources_of(ctx: ReadContext, low: Mapping[str, Any]) -> list[Resource]:
+    """What a state manages, from its low data alone. Paths are absolute and normal."""
+    plugin = REGISTRIES["states"].find(f"{low['state']}.{low['fun']}")
+    if plugin is None or (declared := plugin.manages) is None:
+        found = [Resource("path", str(low["name"]), "needs")]  # Nothing is known of it, so `clean` takes no risk.
+    else:
+        given = {
+            key: value for part in (plugin.signature.defaults, low) for key, value in part.items() if value is not None
+        }
+        found = list(declared(ctx, given) if callable(declared) else _filled(declared, given))
+    named = (
+        each._replace(name=os.path.normpath(os.path.expanduser(each.name))) if each.is_path else each for each in found
+    )
+    return [each for each in named if not each.is_path or os.path.isabs(each.name)]
+
+
+def _filled(declared: str | Resource | list[Resource], given: Mapping[str, Any]) -> Iterator[Resource]:
+    """A resource that is named by an argument which is not given is left out."""
+    for each in declared if isinstance(declared, list) else [declared]:
+        resource = Resource(each) if isinstance(each, str) else each
+        with contextlib.suppress(KeyError):
+            yield resource._replace(name=resource.name.format_map(given))
