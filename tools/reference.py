@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from natron.config import table
+from natron.review.migration.differences import sections
 from natron.sdk.registry import REGISTRIES, Plugin
 
 FOLDER = Path(__file__).parents[1] / "docs/reference"
@@ -40,7 +41,7 @@ def _plugins_page(title: str, kind: str, command: str) -> Iterator[str]:
 
 
 def _settings_page() -> Iterator[str]:
-    yield f"# Config keys\n\n{_GENERATED} [Configuration](../configuration.md) explains the three statuses."
+    yield f"# Config keys\n\n{_GENERATED} [Configuration](configuration.md) explains the three statuses."
     for subject, rows in table.subjects().items():
         keys = [table.Key(*row) for row in rows]
         yield f"\n## {subject}\n\n| Key | Read by | Type | Default | Note |\n|---|---|---|---|---|"
@@ -52,8 +53,22 @@ def _settings_page() -> Iterator[str]:
             yield f"\n{status.capitalize()} ({note}): {', '.join(dict.fromkeys(f'`{key.name}`' for key in alike))}"
 
 
+def _differences_page() -> Iterator[str]:
+    yield (
+        "# Differences from Salt\n\n"
+        "Natron keeps Salt's names, arguments and result shapes. It behaves differently where Salt loses data, hides\n"
+        "a cause or reports a false success. The comparison is with Salt 3008.4, and 3006.29 for network devices.\n\n"
+        "`natron check --migrate /etc/salt` shows the rows that apply to your own trees.\n"
+        "`make reference` writes this page from `src/natron/review/migration/differences.toml`."
+    )
+    for section in sections():
+        yield f"\n## {section.title}\n\n| Case | What Salt does | What Natron does |\n|---|---|---|"
+        yield from (f"| {_cell(row.topic)} | {_cell(row.salt)} | {_cell(row.natron)} |" for row in section.rows)
+
+
 def pages() -> dict[Path, str]:
-    lines = {title: _plugins_page(title, *how) for title, how in _KINDS.items()} | {"config": _settings_page()}
+    lines = {title: _plugins_page(title, *how) for title, how in _KINDS.items()}
+    lines |= {"config": _settings_page(), "differences": _differences_page()}
     return {FOLDER / f"{name}.md": "\n".join(page) + "\n" for name, page in lines.items()}
 
 

@@ -64,7 +64,7 @@ def test_answers(salt, expression, answer):
 
 
 def test_every_provided_name_exists_and_is_documented(salt):
-    manual = (Path(__file__).parents[2] / "docs/plugins.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/how-to/plugins.md").read_text()
     documented = {module: names.split(", ") for module, names in re.findall(r"\| `(salt\.\S+)` \| (.*) \|", manual)}
     assert documented == {name: importlib.import_module(name).__all__ for name in PROVIDED}
     for module, names in documented.items():
@@ -84,7 +84,7 @@ def test_files_and_the_cache(salt, tmp_path):
 
 
 def test_a_context_has_the_members_that_the_manual_calls_public(sandbox):
-    manual = (Path(__file__).parents[2] / "docs/plugins.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/how-to/plugins.md").read_text()
     rows = re.findall(r"^\| `(?:Read)?Context` \|(.*)", manual, re.MULTILINE)
     members = set(re.findall(r"`(\w+)`", "".join(rows)))
     assert {"query", "run"} <= members <= set(dir(sandbox.context()))

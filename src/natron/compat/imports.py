@@ -21,7 +21,7 @@ LOADED = "salt.loaded.ext"
 _FAMILIES = ("salt.modules", "salt.states")
 _FILE_NAMES = {"cmdmod": "cmd", "aptpkg": "pkg", "yumpkg": "pkg", "sysmod": "sys", "logmod": "log", "useradd": "user"}
 _PACKAGES = {name.rsplit(".", cut)[0] for name in (*PROVIDED, *ALIASES, LOADED) for cut in range(4)} | {*_FAMILIES}
-_SEE = "docs/plugins.md lists what is"
+_SEE = "docs/how-to/plugins.md lists what is"
 
 
 def install() -> None:

@@ -1,4 +1,4 @@
-"""Everything a plugin may use, handed to it as its first argument. docs/plugins.md lists the public members."""
+"""Everything a plugin may use, handed to it as its first argument. docs/how-to/plugins.md lists the public members."""
 
 from __future__ import annotations
 

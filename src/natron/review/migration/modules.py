@@ -45,7 +45,7 @@ def _faults(ctx: GuardedContext, module: CustomModule, own: set[str]) -> Iterato
         package = name.partition(".")[0]
         if package == "salt" and (lacking := _lacking(name)) and lacking not in told:
             told.add(lacking)
-            yield level, f"{lacking} is not provided by Natron", node.lineno, "docs/plugins.md lists what is"
+            yield level, f"{lacking} is not provided by Natron", node.lineno, "docs/how-to/plugins.md lists what is"
         elif package not in ("salt", *told, *own, *sys.modules) and not importlib.util.find_spec(package):
             told.add(package)
             message = f"The library {package} is not installed for Natron's Python"

@@ -82,7 +82,7 @@ class SaltConfig:
                 yield "note", f"'{name}' stays off until the handover, so that two agents never act on it", None
             if name in places.PLACE_KEYS and name != "extension_modules":
                 yield "note", f"'{name}' is not inherited: Natron never writes Salt's files", None
-            yield from (("note", each.message, None) for each in differences() if each.words == [[name]])
+            yield from (("note", each.message, None) for each in differences() if name in each.settings)
             yield from (("error", message, hint) for message, hint in self._missing(ctx, name, value))
 
     def _missing(self, ctx: GuardedContext, name: str, value: Any) -> Iterator[tuple[str, str | None]]:
