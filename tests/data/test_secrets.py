@@ -180,3 +180,40 @@ def test_sealed_values_come_back_only_with_their_key(tmp_path):
     assert (tmp_path / "sealing.key").stat().st_mode & 0o077 == 0
     with pytest.raises(CommandError, match=r"sealing\.key"):
         Sealer(str(tmp_path / "elsewhere")).unseal_values(stored)
+
+
+@pytest.mark.parametrize(
+    "old",
+    [
+        "define('DB_PASSWORD', 'Zq9xKp2Lm7');",
+        "password: |\n  Zq9xKp2Lm7",
+        "password:\n  Zq9xKp2Lm7",
+        "passwords:\n  - Zq9xKp2Lm7",
+        "passwords:\n- Zq9xKp2Lm7",
+        "passwords:\n  ann: Zq9xKp2Lm7",
+        '"password":\n "Zq9xKp2Lm7"',
+        'password = """\nZq9xKp2Lm7\n"""',
+        "password: &db Zq9xKp2Lm7",
+        "- name: DB_PASSWORD\n  value: Zq9xKp2Lm7",
+        'proxy_set_header Authorization "Bearer Zq9xKp2Lm7";',
+        "masterauth Zq9xKp2Lm7",
+        "CREATE USER ann IDENTIFIED BY 'Zq9xKp2Lm7';",
+        "client-key-data: Zq9xKp2Lm7",
+    ],
+)
+def test_an_unknown_secret_on_the_old_side_is_masked_in_any_layout(old):
+    diff = (
+        "--- \n+++ \n@@ -1 +1 @@\n" + "".join(f"-{line}\n" for line in (*old.split("\n"), "port: 80")) + "+other: 1\n"
+    )
+    shown = Secrets().redact(diff)
+    assert "Zq9xKp2Lm7" not in shown and "-port: 80\n+other: 1\n" in shown
+
+
+def test_a_secret_is_masked_when_escaped_for_xml():
+    assert Secrets(["a&Zq9x'Kp2"]).redact("<p>a&amp;Zq9x&#39;Kp2</p>") == f"<p>{MASK}</p>"
+
+
+@pytest.mark.parametrize("line", ["ServerTokens Prod", "libsecret: nginx-full", "secrets:\n+  path: /etc/app"])
+def test_a_setting_that_only_sounds_secret_is_shown(line):
+    diff = f"--- \n+++ \n@@ -1 +1 @@\n+{line}\n"
+    assert Secrets().redact(diff) == diff

@@ -3,12 +3,21 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from natron.data.secret_names import looks_like_credential, mentions
+from natron.data.masks import MASK
+from natron.data.secret_names import is_secret_value, levels, looks_like_credential, mentions, secrecy
 from natron.data.secret_search import Span, with_masks
-from natron.data.secrets import MASK, Secrets
+
+if TYPE_CHECKING:
+    from natron.data.secrets import Secrets
 
 _SETTING = r"""\s*(?:export |- )?["']?[A-Za-z_][\w.-]{0,60}["']?(?:\s*[=:]\s*|\s+)(?=[^\s=])"""
+_QUOTES, _NAMED = ('"""', "'''"), "name"
+_OPENING = r"""\s*(?:- )?["']?(?P<name>[\w.-]{1,60})["']?\s*[=:]\s*(?:(?P<fence>[|>]|"{3}|'{3})[-+]?|\[)?"""
+_NAME_ENTRY = r"""\s*- (?P<fence>name):\s*["']?(?P<name>[\w.-]{1,60})["']?"""
+_NESTED = r"""\s*(?:- )?(?:["']?(?P<key>[\w.-]{1,60})["']?:(?:\s+|$))?"""
 _KEY_MATERIAL = r"\s*[A-Za-z0-9+/]{60,76}={0,2}\s*"
 _OTHER_ARMOUR = r"-----(BEGIN|END) (?![A-Z ]*PRIVATE KEY)"
 
@@ -25,6 +34,8 @@ def masked_diff(diff: str, secrets: Secrets) -> str:
         sign, text = (line[0], line[1:]) if line[:1] in ("+", "-", " ") else ("", line)
         is_key = has_private_key and not in_other_armour and _is_key_material(text, shown[-1] if shown else "")
         shown.append(sign + (MASK if is_key else _masked_line(text, secrets)))
+    for index, start in _continued_values(lines):
+        shown[index] = lines[index][:start] + MASK
     added = [(line[1:], masked[1:]) for line, masked in zip(lines, shown, strict=True) if line.startswith("+")]
     secret_settings = {_setting(masked) for line, masked in added if line != masked}
     if any(line != masked and (has_private_key or _is_known(line, secrets)) for line, masked in added):
@@ -36,6 +47,36 @@ def masked_diff(diff: str, secrets: Secrets) -> str:
                 if setting not in plain_settings and line[1:].strip() not in plain_lines:
                     shown[index] = f"-{setting if setting in secret_settings else ''}{MASK}"
     return "\n".join(shown)
+
+
+def _continued_values(lines: list[str]) -> Iterator[tuple[int, int]]:
+    """The lines, and the places in them, of values whose secret name stands on an earlier line."""
+    name, depth, fence = "", 0, ""
+    for index, line in enumerate(lines):
+        text = line[1:].rstrip()
+        if line.startswith("@@"):
+            name = ""
+        if not text.strip() or line.startswith(("@@", "\\")) or _is_heading(lines, index):
+            continue
+        indent = len(text) - len(text.lstrip())
+        if name and fence in _QUOTES:
+            name = "" if fence in text else name
+            yield from [(index, 1)] if text.strip() != fence else ()
+        elif name and (indent > depth or (indent == depth and text[indent] == "-" and not fence)):
+            inner = None if fence else re.match(_NESTED, text)
+            start, key = (inner.end(), inner["key"]) if inner else (indent, None)
+            [(_, _, label, level)] = levels({key or "value": None}, name, "yes")
+            if fence == _NAMED:
+                value = re.match(r"\s*value:\s*(?=\S)", text)
+                yield from [(index, 1 + value.end())] if value else ()
+            elif is_secret_value(label, text[start:].strip("\"',[]{} "), level):
+                yield index, 1 + start
+        elif (opening := re.fullmatch(_OPENING, text) or re.fullmatch(_NAME_ENTRY, text)) and (
+            secrecy(opening["name"]) == "yes"
+        ):
+            name, depth, fence = opening["name"], indent, opening["fence"] or ""
+        else:
+            name = ""
 
 
 def _is_known(text: str, secrets: Secrets) -> bool:

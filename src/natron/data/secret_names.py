@@ -15,11 +15,11 @@ def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-_STEMS = ("pass", "pw", "token", "secret", "key", "psk", "credential", "authoriz")
+_STEMS = ("pass", "pw", "token", "secret", "key", "psk", "credential", "authoriz", "masterauth")
 _ENDINGS = ("password", "passwd", "passphrase", "secret", "token", "apikey", "privatekey", "privkey", "secretkey")
-_WORDS = word_set("pass pw pwd psk bindpw rootpw requirepass dbpass storepass keypass authorization")
+_WORDS = word_set("pass pw pwd psk bindpw rootpw requirepass dbpass storepass keypass authorization masterauth")
 _PLURALS = word_set("passwords passphrases secrets tokens credentials")
-_KINDS_OF_KEY = word_set("private priv api secret access auth encryption signing preshared shared license")
+_KINDS_OF_KEY = word_set("private priv api secret access auth encryption signing preshared shared license client")
 _STILL_SECRET = word_set("hash hashed value plain plaintext text string data contents base old new")
 _NOT_BEFORE = word_set("proxy fastcgi uwsgi grpc scgi max min num no public pub csrf page next")
 _IDENTITIES = word_set(
@@ -41,9 +41,11 @@ _VERSION = r"(\d+:)?\d+(\.\d+)+([-+~]\S*)?"
 _CODE = r"\$[({]|\$[A-Z_0-9]+$|\$_?[a-zA-Z_]+($|\[|->)|\{[{%]|%\(|<.*>$|`|\.[*+]|\\[wSsd]|\(.*\)$|\[|[\w.]+\(.*\)$"
 _ASSIGNMENT = rf"(?i)(?:{'|'.join(_STEMS)})[\w.-]{{0,40}}+(?=[\"'\]]{{0,2}}[ \t]*(?:[=:>]|(?<=[ \t])\S))"
 _VALUE = (
-    r"""(?P<close>["'\]]{0,2})(?P<sign>[ \t]*(?:=>|:=|[=:])[ \t]*|>|[ \t]+(?:\d[ \t]+)?)(?:(?:Bearer|Basic) )?"""
+    r"""(?P<close>["'\]]{0,2})(?P<sign>[ \t]*(?:=>|:=|[=:])[ \t]*|>|[ \t]+(?:\d[ \t]+)?)"""
+    r"""(?:&\w+[ \t]+)?(?:"?(?:Bearer|Basic) )?"""
     r"""(?:"(?P<double>(?:[^"\\\n]|\\.){0,4096}+)"|'(?P<single>[^'\n]{0,4096}+)'|(?P<bare>[^\s"']\S{0,4096}))"""
 )
+_IN_A_CALL = r"""(?i)(?:\bdefine\(\s*["'](?P<name>\w{1,60})["'],|\bidentified by)\s*(["'])(?P<value>.{1,500}?)\2"""
 _URL_PASSWORD = r"://[^\s/:@]{0,200}+:([^\s/]{1,500})@"
 _PRIVATE_KEY = r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----([^-]*(?:-(?!----)[^-]*)*)"
 
@@ -54,7 +56,7 @@ def may_name_secrets(text: str) -> bool:
     for stem in _STEMS:
         if stem in lowered and (stem != "key" or any(kind in lowered for kind in _KINDS_OF_KEY)):
             return True
-    return "@" in text and "://" in text
+    return ("@" in text and "://" in text) or "identified by" in lowered
 
 
 @functools.lru_cache(4096)
@@ -72,7 +74,8 @@ def secrecy(name: str) -> Secrecy:
         word, before, after = words[index], words[index - 1] if index else "", words[index + 1 :]
         is_key = word == "key" and before in _KINDS_OF_KEY
         if is_key or word in _WORDS or word in _PLURALS or word.endswith(_ENDINGS):
-            if before in _NOT_BEFORE and not word.endswith(("password", "passwd")):
+            is_setting = before in _NOT_BEFORE or (before, word) == ("server", "tokens")
+            if word == "libsecret" or (is_setting and not word.endswith(("password", "passwd"))):
                 return "no"
             if _STILL_SECRET.issuperset(after):
                 return "yes"
@@ -135,6 +138,9 @@ def mentions(text: str) -> Iterator[Mention]:
         if lead != "/" and (level := secrecy(name)) != "no" and (mention := _mention(name, lead, found, level)):
             done = mention.end
             yield mention
+    for found in re.finditer(_IN_A_CALL, text):
+        if is_secret_value(name := found["name"] or "password", found["value"], secrecy(name)):
+            yield Mention(*found.span("value"), True)
     if "://" in text:
         passwords = (found for found in re.finditer(_URL_PASSWORD, text) if found[1].strip("*"))
         yield from (Mention(*found.span(1), True) for found in passwords if not re.match(_CODE, found[1]))

@@ -7,12 +7,13 @@ from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
 from natron.data import secret_names as names
+from natron.data.masks import MASK, leaves
 from natron.data.secret_calls import POSITIONS, described_call, named_arguments
-from natron.data.secrets import MASK, leaves
 
 SHORTEST = 4
 """Masking anything shorter wherever it stands would shred ordinary text."""
 _FEW = 32
+_QUOTES_IN_MARKUP = (('"', "'"), ("&#34;", "&#39;"), ("&quot;", "&apos;"), ("&quot;", "&#x27;"))
 _LONGEST_WORD = 12
 _COMMON = names.word_set(
     "absent added admin administrator already apache applied base been cache change changed changes cisco client "
@@ -108,7 +109,7 @@ def _alone(text: str, span: Span) -> bool:
 
 
 def _spellings(secret: str) -> Iterator[str]:
-    """A secret as it is, and as templates commonly write it into JSON, YAML, Python, a shell, a URL or base64."""
+    """A secret as it is, and as templates commonly write it into JSON, YAML, XML, a shell, a URL or base64."""
     import binascii
 
     raw = secret.encode(errors="replace")
@@ -119,6 +120,8 @@ def _spellings(secret: str) -> Iterator[str]:
 
         yield from (text[1:-1] for text in (json.dumps(secret), json.dumps(secret, ensure_ascii=False), repr(secret)))
         yield from (secret.replace("'", "'\"'\"'"), secret.replace("'", "''"))
+        marked_up = secret.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+        yield from (marked_up.replace('"', double).replace("'", single) for double, single in _QUOTES_IN_MARKUP)
         yield from (quote(raw, safe=""), quote(raw), quote_plus(raw))
 
 

@@ -8,12 +8,14 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+from natron.data.masks import MASK as MASK
+from natron.data.masks import leaves as leaves
+
 if TYPE_CHECKING:
     from natron.data.secret_history import History
     from natron.data.secret_names import Secrecy
     from natron.data.secret_search import Search
 
-MASK = "**********"
 ORDINARY = "\0"
 """In a list of secrets, this begins one that is also a name in plain view, such as that of a user."""
 
@@ -225,19 +227,6 @@ def _withheld(old: Any, new: Any, shown: Any) -> Any:
     if isinstance(old, list) and isinstance(shown, list):
         return [value if value in shown else MASK for value in old]
     return MASK if any(MASK in text for text in leaves(shown)) else old
-
-
-def leaves(data: Any, *, keys: bool = False) -> Iterator[str]:
-    """The text and numbers in a value, and with `keys` those in its keys too."""
-    if isinstance(data, dict):
-        data = [*data, *data.values()] if keys else list(data.values())
-    if isinstance(data, list | tuple):
-        for item in data:
-            yield from leaves(item, keys=keys)
-    elif isinstance(data, bytes):
-        yield data.decode(errors="surrogateescape")
-    elif isinstance(data, str | int | float) and not isinstance(data, bool):
-        yield str(data)
 
 
 def secrets_between(real: Any, masked: Any) -> Iterator[str]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from natron.data.yamlio import Ordered
+from natron.data.ordered import Ordered
 
 _SafeDumper: Any = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 

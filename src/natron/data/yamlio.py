@@ -10,6 +10,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from natron.data.ordered import Ordered as Ordered
 from natron.errors import Position, RenderError
 
 MAX_DEPTH = 100
@@ -43,15 +44,6 @@ _HINTS = {
     "end of stream": "Close the quote",
     "expected ','": "Close the bracket, or quote the value",
 }
-
-
-class Ordered(dict[Any, Any]):
-    """A mapping from an SLS or pillar file. As in Salt, `dump_yaml` keeps its order where it sorts a plain dict."""
-
-    __slots__ = ()
-
-    def copy(self) -> Ordered:
-        return type(self)(self)
 
 
 Tags = Mapping[str, Callable[[Any], Any]]
