@@ -14,3 +14,8 @@ def test_update_minion_reaches_later_jobs(tmp_path):
         assert fleet.call("web", "cmd.run", "printenv COLOUR") == "red"
         fleet.call("web", "environ.setenv", {"COLOUR": False}, false_unsets=True, update_minion=True)
         assert fleet.call("web", "environ.has_value", "COLOUR") is False
+
+
+def test_several_variables_at_once(sandbox, monkeypatch):
+    monkeypatch.setenv("ONE", "1")
+    assert sandbox.call("environ.item", "ONE,UNSET", "none") == {"ONE": "1", "UNSET": "none"}

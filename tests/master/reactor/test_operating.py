@@ -136,3 +136,69 @@ def test_old_jobs_and_events_are_deleted(tmp_path):
         assert len(list(master.fleet.stream("jobs.list"))) == 1
         until(lambda: not list(master.fleet.stream("jobs.list")))
         until(lambda: not list(master.fleet.events(["old"], after=0, follow=False)))
+
+
+@pytest.mark.parametrize(
+    "stop",
+    [("saltutil.term_job",), ("saltutil.signal_job", 15), ("saltutil.term_all_jobs",), ("saltutil.kill_all_jobs",)],
+)
+def test_each_way_to_stop_a_job(fleet, stop):
+    function, *args = stop
+    jid = fleet.begin("web2", "test.sleep", 600)
+    until(lambda: fleet.call("web2", "saltutil.find_job", jid).get("pid"))
+    assert fleet.call("web2", function, *([] if "all" in function else [jid]), *args)
+    assert fleet.stored(jid, "web2").state == "killed"
+
+
+def test_a_minions_events_and_peers(fleet):
+    after = fleet.fleet.request("events.cursor")
+    assert all(fleet.call("web1", function, {"n": 1}, function) for function in ("event.fire", "event.fire_master"))
+    events = list(fleet.fleet.events(["event.fire*"], after=after, timeout=0.2))
+    assert [(event.tag, event.data["data"]["n"]) for event in events] == [("event.fire", 1), ("event.fire_master", 1)]
+    assert fleet.call("web1", "publish.full_data", "web2", "test.echo", "hi") == {"web2": {"ret": "hi"}}
+    assert fleet.call("web1", "saltutil.refresh_beacons") is fleet.call("web1", "saltutil.refresh_matchers") is True
+
+
+def test_clearing_what_the_master_keeps(fleet):
+    assert fleet.call("web2", "mine.valid").keys() == MINE.keys()
+    for clear in (
+        lambda: fleet.call("web2", "mine.flush"),
+        lambda: run(fleet, "cache.clear_mine_func", "web2", clear_mine_func_flag="site"),
+    ):
+        fleet.call("web2", "mine.update")
+        clear()
+        assert run(fleet, "mine.get", "web2", "site") == {}
+    fleet.call("web2", "mine.update")
+    for clear, show in (("cache.clear_grains", "cache.grains"), ("cache.clear_pillar", "cache.pillar")):
+        assert run(fleet, clear, "web2") and not run(fleet, show, "web2").get("web2")
+    fleet.call("web2", "saltutil.refresh_grains")
+
+
+def test_the_masters_own_answers(fleet):
+    (fleet.root / "states/shown/empty").mkdir(parents=True)
+    (fleet.root / "states/shown/link").symlink_to(fleet.write("states/shown/step.sls", "step: test.nop").name)
+    assert {"shown", "shown/empty"} <= set(run(fleet, "fileserver.dir_list"))
+    assert run(fleet, "fileserver.empty_dir_list") == ["shown/empty"]
+    assert run(fleet, "fileserver.symlink_list") == {"shown/link": "step.sls"}
+    assert not run(fleet, "fileserver.clear_file_list_cache") and "No locks" in run(fleet, "fileserver.clear_lock")
+    assert run(fleet, "reactor.is_leader") is True and run(fleet, "test.stdout_print") == "bar"
+    assert run(fleet, "manage.versions")["Up to date"].keys() == {"web1", "web2"}
+    [shown] = run(fleet, "state.orch_show_sls", "shown.step").values()
+    assert list(shown) == ["step"]
+    for call in (("state.orchestrate_high", shown), ("state.orchestrate_single", "test.nop", "step")):
+        [results] = run(fleet, *call)["data"].values()
+        assert [result["result"] for result in results.values()] == [True]
+    jid = fleet.run("web1", "test.echo", "last").jid
+    assert run(fleet, "jobs.print_job", jid)[jid]["Result"]["web1"]["return"] == "last"
+    assert [job["JID"] for job in run(fleet, "jobs.list_jobs_filter", 1)] == [jid]
+
+
+def test_an_orchestration_waits_until_it_is_resumed(fleet):
+    gate, made = fleet.root / "gate", fleet.root / "made"
+    fleet.write("states/held.sls", f"'until [ -e {gate} ]; do sleep 0.05; done': cmd.run\n{made}: file.touch")
+    jid = fleet.fleet.request("runner.start", fun="state.orchestrate", args=["held"], kwargs={})["jid"]
+    run(fleet, "state.pause", jid, str(made))
+    gate.touch()
+    assert jid in run(fleet, "salt.cmd", "state.get_pauses") and not made.exists()
+    run(fleet, "state.resume", jid)
+    until(made.exists)

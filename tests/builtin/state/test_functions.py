@@ -1,0 +1,49 @@
+import pytest
+
+from tests.support.calls import answer, answers
+
+
+@pytest.fixture
+def tree(sandbox):
+    sandbox.write("states/top.sls", "base: {'*': [web]}")
+    sandbox.write("states/web.sls", "dir: {file.directory: [name: @WORK@/d]}\nafter: {test.nop: [require: [dir]]}")
+    sandbox.write("states/spare.sls", "spare: test.nop")
+    return sandbox
+
+
+GRAPH = 'digraph states {\n  0 [label="dir\\nfile.directory"];\n  1 [label="after\\ntest.nop"];\n'
+GRAPH += '  0 -> 1 [label="require"];\n}'
+USAGE = {"used": ["web"], "unused": ["spare", "top"], "count_all": 3, "count_used": 1, "count_unused": 2}
+
+
+@answers(
+    {
+        "state.show_states": ["web"],
+        "state.show_sls spare": {"spare": {"test": ["nop", {"order": 10000}], "__sls__": "spare", "__env__": "base"}},
+        "state.show_state_usage": {"base": USAGE},
+        "state.sls_exists web": True,
+        "state.sls_exists other": False,
+        "state.id_exists dir,after web": True,
+        "state.id_exists spare web": False,
+        "state.graph web": GRAPH,
+        "state.graph_highstate": GRAPH,
+        "state.clear_cache": [],
+    }
+)
+def test_looking(tree, line, expected):
+    assert answer(tree, line) == expected and not (tree.work / "d").exists()
+
+
+@answers({"state.test": None, "state.highstate": True, "state.template @STATES@/web.sls": True})
+def test_running(tree, line, expected):
+    first, _ = answer(tree, line.replace("@STATES@", str(tree.root / "states"))).values()
+    assert first["result"] is expected and (tree.work / "d").exists() is bool(expected)
+
+
+def test_requests_and_pauses(tree):
+    tree.call("state.request", "web")
+    assert [tree.call("state.clear_request", "default") for _ in range(2)] == [True, False]
+    tree.call("state.pause", jid := "2" * 20, "dir", 5)
+    assert tree.call("state.get_pauses") == {jid: {"dir": {"duration": 5}}}
+    tree.call("state.resume", jid, "dir")
+    assert not tree.call("state.get_pauses").get(jid)
