@@ -14,8 +14,8 @@ from natron.config import Config
 from natron.data.sealing import Sealer
 from natron.errors import CommandError, LimitError
 from natron.master.batches import METADATA_KEY, NOT_STARTED, Batches
-from natron.master.cluster.presence import Presence
 from natron.master.events import EventBus
+from natron.master.presence import Presence
 from natron.master.requests import SEALED, JobRequest, job_record, open_record, recorded_order, sealed_record
 from natron.master.watchers import Value, Watcher
 from natron.node.node import new_jid

@@ -14,8 +14,8 @@ from natron.config import Config
 from natron.errors import ArgumentError, LimitError
 from natron.master.authority import Authority
 from natron.master.autosign import first_status
-from natron.master.cluster.feed import Feed
 from natron.master.events import EventBus
+from natron.master.feed import Feed
 from natron.store import minions as stored
 from natron.store.database import Store
 from natron.store.minions import KeyRow

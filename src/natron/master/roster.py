@@ -14,10 +14,10 @@ from typing import Any, Literal, NamedTuple
 
 from natron.config import Config
 from natron.errors import LimitError, LinkError
-from natron.master.cluster.feed import Feed
-from natron.master.cluster.presence import Presence
 from natron.master.expected import Expected
+from natron.master.feed import Feed
 from natron.master.keys import KeyRing
+from natron.master.presence import Presence
 from natron.store import minions as stored
 from natron.store.database import Store
 from natron.store.schema import minion_data

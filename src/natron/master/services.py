@@ -14,9 +14,9 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 
 from natron.errors import NatronError
-from natron.master.cluster.following import cluster
 from natron.master.core import Master
 from natron.master.engines import engines
+from natron.master.following import cluster
 from natron.master.reactor.follower import reactor
 from natron.master.returners import returners
 from natron.master.schedule import schedule

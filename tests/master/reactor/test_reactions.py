@@ -7,7 +7,7 @@ import pytest
 
 from natron.errors import ConfigError
 from natron.master.reactor.loops import BURST
-from natron.master.reactor.rules import Rules
+from natron.master.reactor_rules import Rules
 from tests.support.fleet import RunningFleet
 from tests.support.master import PATIENCE, RunningMaster, until
 

@@ -9,10 +9,10 @@ from sqlalchemy import Connection
 
 from natron.config import Config
 from natron.master.cluster import sealing
-from natron.master.cluster.feed import Feed
-from natron.master.cluster.presence import Presence
 from natron.master.events import EventBus
+from natron.master.feed import Feed
 from natron.master.jobs import Jobs, Launch, TrackedJob
+from natron.master.presence import Presence
 from natron.master.watchers import Spool, Value, Watcher
 from natron.store import jobs as stored
 from natron.store import news, schema

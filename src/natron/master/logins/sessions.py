@@ -13,7 +13,7 @@ import msgspec
 from natron.config import Config
 from natron.errors import AuthenticationError, NatronError, RefusedError
 from natron.master.audit import Audit
-from natron.master.cluster.feed import Feed
+from natron.master.feed import Feed
 from natron.master.logins.systems import CHECKERS, SHARED_SECRET, Standing, Systems
 from natron.master.logins.throttle import Throttle
 from natron.master.permissions import Caller, Policy

@@ -10,8 +10,8 @@ import time
 from collections import deque
 from collections.abc import AsyncIterator
 
-from natron.master.cluster.feed import KEEP_NEWS_SECONDS
 from natron.master.core import Master
+from natron.master.feed import KEEP_NEWS_SECONDS
 from natron.store import news, postgres
 from natron.store.database import StoreError
 

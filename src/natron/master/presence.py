@@ -8,8 +8,8 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from natron.errors import LinkError
-from natron.master.cluster.feed import Feed
 from natron.master.expected import Expected
+from natron.master.feed import Feed
 from natron.store import presence as stored
 from natron.store import schema
 from natron.store.database import Store
