@@ -11,7 +11,7 @@ import re
 from collections.abc import Callable
 from typing import Any, cast
 
-from natron.builtin.net.functions.device import only_from_code, other_device, own_proxytype
+from natron.builtin.net.session import only_from_code, other_device, own_proxytype
 from natron.builtin.net.text import command_lines, variables_of
 from natron.devices import terminal
 from natron.devices.device import Device

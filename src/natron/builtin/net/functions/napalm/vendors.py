@@ -6,8 +6,7 @@ import difflib
 from collections.abc import Callable
 from typing import Any, Literal
 
-from natron.builtin.net.functions.device import only_from_code
-from natron.builtin.net.session import configuration, napalm_device, napalm_driver
+from natron.builtin.net.session import configuration, napalm_device, napalm_driver, only_from_code
 from natron.builtin.net.text import command_lines, variables_of
 from natron.devices.driver import method_of
 from natron.devices.masking import masked

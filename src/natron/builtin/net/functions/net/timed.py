@@ -8,9 +8,8 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from natron.builtin.net.functions.device import device_of
 from natron.builtin.net.loading import load, running_digest
-from natron.builtin.net.session import Answer, on_platform
+from natron.builtin.net.session import Answer, device_of, on_platform
 from natron.builtin.net.timing import Timing, shown
 from natron.devices import timed
 from natron.devices.faults import DeviceError
