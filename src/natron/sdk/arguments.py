@@ -33,6 +33,14 @@ def as_bool(value: Any) -> bool:
     raise ValueError("True or False")
 
 
+def is_on(value: Any) -> bool:
+    """For an argument that has not been checked yet: what is neither true nor false counts as off."""
+    try:
+        return as_bool(value)
+    except ValueError:
+        return False
+
+
 def as_int(value: Any) -> int:
     try:
         return value if isinstance(value, int) else int(str(value).removesuffix(".0"))

@@ -26,9 +26,9 @@ class Resource(NamedTuple):
     """Lists what the state puts in a folder, or gives None if that is not known yet."""
     cleans: bool = False
     """Whether the state deletes whatever else is in the folder."""
-    drift: Literal["plan", "snapshot"] | tuple[str, ...] = "plan"
-    """How drift is found: by planning the state again, by comparing a path or a service with how the run left it, or by
-    comparing what these execution functions answer for its name. With no functions, it is not watched."""
+    drift: Literal["plan", "snapshot", "never"] | Mapping[str, Mapping[str, Any]] = "plan"
+    """How drift is found: by planning the state again, or by comparing a path or a service with how the run left it.
+    A mapping gives execution functions, with their keywords, whose answers for the name are compared in that way."""
 
     @property
     def is_path(self) -> bool:

@@ -200,10 +200,14 @@ def resources_of(ctx: ReadContext, low: Mapping[str, Any]) -> list[Resource]:
             key: value for part in (plugin.signature.defaults, low) for key, value in part.items() if value is not None
         }
         found = list(declared(ctx, given) if callable(declared) else _filled(declared, given))
-    named = (
-        each._replace(name=os.path.normpath(os.path.expanduser(each.name))) if each.is_path else each for each in found
-    )
-    return [each for each in named if not each.is_path or os.path.isabs(each.name)]
+    named = [each._replace(name=_normal(each.name)) if each.is_path else each for each in found]
+    return [each for each in named if each.name]
+
+
+def _normal(path: str) -> str:
+    from natron.host.files import normal
+
+    return normal(path) if os.path.isabs(path := os.path.expanduser(path)) else ""
 
 
 def _filled(declared: str | Resource | list[Resource], given: Mapping[str, Any]) -> Iterator[Resource]:

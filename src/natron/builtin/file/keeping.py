@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from natron.builtin.file.outcomes import Adjustment
@@ -12,12 +12,24 @@ from natron.host.files import Content, Entry, open_content, read_content, size_o
 from natron.host.filesteps import Adjust, SetAccess, Step, Write, make_folders
 from natron.host.lines import diff_bytes
 from natron.host.temporaries import temporary_name
-from natron.sdk import CommandError, Context, Irreversible, ReadContext, Report, Reversal
+from natron.sdk import CommandError, Context, Irreversible, ReadContext, Report, Resource, Reversal
+from natron.sdk.arguments import is_on
 from natron.sdk.edits import FileChange
 
 LARGEST_DIFFED = 4 << 20
 HIDDEN = "<show_changes=False>"
 _BACKED_UP = ("minion", "both", True)
+_CONTENT = ("source", "contents", "contents_pillar", "contents_grains", "dataset", "dataset_pillar", "encoded_data")
+
+
+def whole_file(ctx: ReadContext, given: Mapping[str, Any]) -> Iterator[Resource]:
+    """What a state manages that may set a file's whole content."""
+    name, merges = str(given["name"]), is_on(given.get("merge_if_exists"))
+    content = {key: given[key] for key in _CONTENT if key in given and is_on(given.get("replace", True)) and not merges}
+    variables = {key: given[key] for key in ("context", "defaults") if given.get(key)}
+    yield Resource("file", name, content=content | variables if content else None, drift="snapshot")
+    if merges:
+        yield Resource("file", name, "edits")
 
 
 class Check(NamedTuple):

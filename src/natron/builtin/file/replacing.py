@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any
+
 from natron.host.files import normal
 from natron.host.filesteps import Move, Remove, Step
-from natron.sdk import CommandError, ReadContext
+from natron.sdk import CommandError, ReadContext, Resource
 
 
 def check_replaceable(ctx: ReadContext, name: str, kind: str | None, hint: str) -> None:
@@ -26,3 +30,10 @@ def backup_steps(ctx: ReadContext, name: str, backup: str, may_copy: bool = True
         raise CommandError(f"The backupname {backup} exists, and names a directory to hold the backup", hint=hint)
     check_replaceable(ctx, path, moving, hint)
     return [Remove(path), move] if "dir" in (old, moving) else [move]
+
+
+def backup_of(given: Mapping[str, Any]) -> Iterator[Resource]:
+    """Where a state moves what is in its way."""
+    if backup := given.get("backupname"):
+        folder = os.path.dirname(str(given["name"]).rstrip("/"))
+        yield Resource("path", os.path.join(folder, str(backup)), "needs", drift="never")

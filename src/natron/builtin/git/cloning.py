@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from natron.builtin.git.repository import Repository
@@ -20,6 +20,7 @@ from natron.sdk import (
     Plan,
     ReadContext,
     Report,
+    Resource,
     Reversal,
     Thing,
 )
@@ -161,3 +162,12 @@ def update_submodules(repository: Repository) -> None:
 def _emptying(folder: str) -> list[Step]:
     names = os.listdir(folder) if os.path.isdir(folder) else []
     return [Remove(os.path.join(folder, name)) for name in sorted(names)]
+
+
+def checkout(ctx: ReadContext, given: Mapping[str, Any]) -> Iterator[Resource]:
+    """A new commit upstream is no drift, so a checkout is held to the commit and the tracked files that the run left."""
+    user = {"user": given.get("user")}
+    asked = {"git.revision": user} | (
+        {} if given.get("bare") or given.get("mirror") else {"git.diff": {"item1": "HEAD", **user}}
+    )
+    yield Resource("path", str(given.get("target")), "fills", drift=asked)
