@@ -8,7 +8,7 @@ from natron.sdk import Plan, ReadContext, Report, Reversal, state
 from natron.sdk.edits import Rewrite
 
 
-@state("alias.present")
+@state("alias.present", manages="mail alias")
 def present(ctx: ReadContext, name: str, target: Target) -> Plan:
     """Keep mail for `name` going to `target`, which may be a list."""
     if has_target(ctx, name, target):
@@ -18,7 +18,7 @@ def present(ctx: ReadContext, name: str, target: Target) -> Plan:
     )
 
 
-@state("alias.absent")
+@state("alias.absent", manages="mail alias")
 def absent(ctx: ReadContext, name: str) -> Plan:
     """Keep an alias out."""
     if not targets(ctx, name):

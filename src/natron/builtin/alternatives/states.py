@@ -7,7 +7,7 @@ from natron.builtin.alternatives.functions import priorities, read_group, show_c
 from natron.sdk import AbsPath, Action, Context, Footprint, Missing, Plan, ReadContext, Report, Reversal, state
 
 
-@state("alternatives.install", exclusive=True)
+@state("alternatives.install", exclusive=True, manages="alternative")
 def install(ctx: ReadContext, name: str, link: AbsPath, path: AbsPath, priority: int) -> Plan:
     """Keep `path` registered, at this priority, as an alternative behind `link`.
 
@@ -40,7 +40,7 @@ def install(ctx: ReadContext, name: str, link: AbsPath, path: AbsPath, priority:
     )
 
 
-@state("alternatives.remove", exclusive=True)
+@state("alternatives.remove", exclusive=True, manages="alternative")
 def remove(ctx: ReadContext, name: str, path: AbsPath) -> Plan:
     """Keep `path` out of the alternatives for `name`."""
     group, priority = read_group(ctx, name), priorities(ctx, name).get(path)
@@ -62,7 +62,7 @@ def remove(ctx: ReadContext, name: str, path: AbsPath) -> Plan:
     )
 
 
-@state("alternatives.auto", exclusive=True)
+@state("alternatives.auto", exclusive=True, manages="alternative")
 def auto(ctx: ReadContext, name: str) -> Plan:
     """Keep the highest priority choosing."""
     if (group := read_group(ctx, name)) is None:
@@ -79,7 +79,7 @@ def auto(ctx: ReadContext, name: str) -> Plan:
     )
 
 
-@state("alternatives.set", exclusive=True)
+@state("alternatives.set", exclusive=True, manages="alternative")
 def choose(ctx: ReadContext, name: str, path: AbsPath) -> Plan:
     """Keep `path` chosen. It must be registered."""
     if show_current(ctx, name) == path:

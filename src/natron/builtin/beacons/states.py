@@ -12,7 +12,7 @@ from natron.sdk import CommandError, Context, Footprint, Missing, Plan, ReadCont
 from natron.sdk.onestep import one_step
 
 
-@state("beacon.present")
+@state("beacon.present", manages="beacon")
 def present(
     ctx: ReadContext,
     name: str,
@@ -40,7 +40,7 @@ def present(
     )
 
 
-@state("beacon.absent")
+@state("beacon.absent", manages="beacon")
 def absent(
     ctx: ReadContext,
     name: str,
@@ -55,13 +55,13 @@ def absent(
     return _edit(table, lambda edits: edits.delete(name, table.configured), would, done, {name: "removed"})
 
 
-@state("beacon.enabled")
+@state("beacon.enabled", manages="beacon")
 def enabled(ctx: ReadContext, name: str) -> Plan:
     """Keep a beacon switched on."""
     return _switch(ctx, name, True, f"Enabled {name} from beacons")
 
 
-@state("beacon.disabled")
+@state("beacon.disabled", manages="beacon")
 def disabled(ctx: ReadContext, name: str) -> Plan:
     """Keep a beacon switched off."""
     return _switch(ctx, name, False, f"Disabled beacon {name}.")

@@ -9,7 +9,7 @@ from natron.builtin.cron.crontab import FIELDS, Crontab, Job, read_crontab
 from natron.builtin.cron.functions import as_crontab, replace_tab
 from natron.host.access import find_uid
 from natron.host.lines import diff_bytes, encode
-from natron.sdk import Action, Footprint, Plan, ReadContext, Report, Reversal, state
+from natron.sdk import Action, Footprint, Plan, ReadContext, Report, Resource, Reversal, state
 from natron.sdk.siblings import siblings
 
 _WORDS = {
@@ -19,7 +19,7 @@ _WORDS = {
 }
 
 
-@state("cron.present", exclusive=True)
+@state("cron.present", exclusive=True, manages="cron job")
 def present(
     ctx: ReadContext,
     name: str,
@@ -55,7 +55,7 @@ def present(
     return _edit(ctx, user, "Cron", name.strip(), lambda tab: tab.set_job(job, taken))
 
 
-@state("cron.absent", exclusive=True)
+@state("cron.absent", exclusive=True, manages="cron job")
 def absent(
     ctx: ReadContext,
     name: str,
@@ -82,13 +82,13 @@ def absent(
     return _edit(ctx, user, "Cron", name.strip(), remove)
 
 
-@state("cron.env_present", exclusive=True)
+@state("cron.env_present", exclusive=True, manages="cron variable")
 def env_present(ctx: ReadContext, name: str, value: str = "", user: str = "root") -> Plan:
     """Keep a variable set for a user's managed jobs."""
     return _edit(ctx, user, "Cron env", name, lambda tab: tab.set_variable(name, value))
 
 
-@state("cron.env_absent", exclusive=True)
+@state("cron.env_absent", exclusive=True, manages="cron variable")
 def env_absent(ctx: ReadContext, name: str, user: str = "root") -> Plan:
     """Keep a variable out of a user's crontab."""
     if _has_no_crontab(ctx, user):
@@ -96,7 +96,7 @@ def env_absent(ctx: ReadContext, name: str, user: str = "root") -> Plan:
     return _edit(ctx, user, "Cron env", name, lambda tab: tab.remove_variable(name))
 
 
-@state("cron.file", exclusive=True)
+@state("cron.file", exclusive=True, manages=Resource("crontab", "{user}"))
 def file(
     ctx: ReadContext,
     name: str,

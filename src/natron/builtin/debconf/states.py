@@ -24,7 +24,7 @@ from natron.sdk import (
 from natron.sdk.keywords import known_only
 
 
-@state("debconf.set", exclusive=True)
+@state("debconf.set", exclusive=True, manages="debconf answer")
 def set_answers(ctx: ReadContext, name: str, data: Any) -> Plan:
     """Keep the answers of the package `name` as declared.
 
@@ -44,7 +44,7 @@ def set_answers(ctx: ReadContext, name: str, data: Any) -> Plan:
     return _plan(ctx, hide_passwords(ctx, selections))
 
 
-@state("debconf.set_file", exclusive=True)
+@state("debconf.set_file", exclusive=True, manages="debconf answer")
 def set_file(
     ctx: ReadContext,
     name: str,

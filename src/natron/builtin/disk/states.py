@@ -9,7 +9,7 @@ from natron.builtin.disk.signatures import same_type
 from natron.sdk import AbsPath, Action, Irreversible, Missing, Plan, ReadContext, Report, state
 
 
-@state("blockdev.formatted", exclusive=True)
+@state("blockdev.formatted", exclusive=True, manages="file system")
 def formatted(
     ctx: ReadContext,
     name: AbsPath,

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from natron.builtin.environ.functions import assign, wanted_values
-from natron.sdk import Action, Footprint, Irreversible, Plan, ReadContext, Report, state
+from natron.sdk import Action, Footprint, Irreversible, Plan, ReadContext, Report, Resource, state
 
 
-@state("environ.setenv")
+@state("environ.setenv", manages=Resource("variable", drift="never"))
 def setenv(
     ctx: ReadContext,
     name: str,

@@ -8,7 +8,7 @@ from natron.sdk.onestep import one_step
 from natron.sdk.url_logins import URL_LOGIN
 
 
-@state("gem.installed")
+@state("gem.installed", manages="gem")
 def installed(
     ctx: ReadContext,
     name: str,
@@ -34,7 +34,7 @@ def installed(
     )
 
 
-@state("gem.removed")
+@state("gem.removed", manages="gem")
 def removed(
     ctx: ReadContext, name: str, ruby: str | None = None, user: str | None = None, gem_bin: str | None = None
 ) -> Plan:
@@ -52,7 +52,7 @@ def removed(
     )
 
 
-@state("gem.sources_add", exclusive=True)
+@state("gem.sources_add", exclusive=True, manages="gem source")
 def sources_add(ctx: ReadContext, name: str, ruby: str | None = None, user: str | None = None) -> Plan:
     """Keep a server among those that gems come from."""
     if _listed(ctx, name, ruby, user):
@@ -62,7 +62,7 @@ def sources_add(ctx: ReadContext, name: str, ruby: str | None = None, user: str 
     return one_step(lambda ctx: gem.sources_add(ctx, name, ruby, user), would, done, {name: "Installed"}, undo)
 
 
-@state("gem.sources_remove", exclusive=True)
+@state("gem.sources_remove", exclusive=True, manages="gem source")
 def sources_remove(ctx: ReadContext, name: str, ruby: str | None = None, user: str | None = None) -> Plan:
     """Keep a server out of those that gems come from."""
     if not (source := _listed(ctx, name, ruby, user)):

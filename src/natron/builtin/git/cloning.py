@@ -165,7 +165,7 @@ def _emptying(folder: str) -> list[Step]:
 
 
 def checkout(ctx: ReadContext, given: Mapping[str, Any]) -> Iterator[Resource]:
-    """A new commit upstream is no drift, so a checkout is held to the commit and the tracked files that the run left."""
+    """A new commit upstream is no drift, so a checkout is held to the commit and tracked files that the run left."""
     user = {"user": given.get("user")}
     asked = {"git.revision": user} | (
         {} if given.get("bare") or given.get("mirror") else {"git.diff": {"item1": "HEAD", **user}}

@@ -30,7 +30,7 @@ def _list_at(ctx: ReadContext, name: str, delimiter: str) -> list[Any]:
     return values
 
 
-@state("grains.exists")
+@state("grains.exists", manages="grain")
 def exists(ctx: ReadContext, name: str, delimiter: str = ":") -> Plan:
     """Fail unless a grain is set."""
     if current(latest(ctx), name, delimiter) is ABSENT:
@@ -38,7 +38,7 @@ def exists(ctx: ReadContext, name: str, delimiter: str = ":") -> Plan:
     return Plan(settled="Grain exists")
 
 
-@state("grains.present")
+@state("grains.present", manages="grain")
 def present(ctx: ReadContext, name: str, value: Any, delimiter: str = ":", force: bool = False) -> Plan:
     """Keep a grain at a value. Replacing a list or mapping, or replacing a value with one, takes `force`.
 
@@ -58,7 +58,7 @@ def present(ctx: ReadContext, name: str, value: Any, delimiter: str = ":", force
     return _storing(ctx, edits, would, Report(f"Set grain {name} to {value}", shown(edits)))
 
 
-@state("grains.absent")
+@state("grains.absent", manages="grain")
 def absent(ctx: ReadContext, name: str, destructive: bool = False, delimiter: str = ":", force: bool = False) -> Plan:
     """Set a grain to None, or with `destructive` remove it. A list or mapping takes `force`."""
     old = current(latest(ctx), name, delimiter)
@@ -75,7 +75,7 @@ def absent(ctx: ReadContext, name: str, destructive: bool = False, delimiter: st
     return _storing(ctx, edits, Report(would, changes), Report(done, changes))
 
 
-@state("grains.list_present")
+@state("grains.list_present", manages="grain")
 def list_present(ctx: ReadContext, name: str, value: Any, delimiter: str = ":") -> Plan:
     """Keep a value, or each of a list of them, in a list grain, which is made if need be."""
     values = _list_at(ctx, name, delimiter)
@@ -91,7 +91,7 @@ def list_present(ctx: ReadContext, name: str, value: Any, delimiter: str = ":") 
     return _storing(ctx, edits, would, Report(f"Append value {added} to grain {name}", {"new": shown(edits)}))
 
 
-@state("grains.list_absent")
+@state("grains.list_absent", manages="grain")
 def list_absent(ctx: ReadContext, name: str, value: Any, delimiter: str = ":") -> Plan:
     """Keep a value, or each of a list of them, out of a list grain."""
     if not (values := _list_at(ctx, name, delimiter)):
@@ -104,7 +104,7 @@ def list_absent(ctx: ReadContext, name: str, value: Any, delimiter: str = ":") -
     return _storing(ctx, edits, Report(would, {"deleted": found}), Report(done, {"deleted": found}))
 
 
-@state("grains.append")
+@state("grains.append", manages="grain")
 def append(ctx: ReadContext, name: str, value: Any, convert: bool = False, delimiter: str = ":") -> Plan:
     """Keep a value in a list grain that already exists. `convert` first makes a list of any other value."""
     old = current(latest(ctx), name, delimiter)

@@ -15,7 +15,7 @@ def _split(name: str) -> list[str]:
     return name.split()
 
 
-@state("host.present")
+@state("host.present", manages="host name")
 def present(ctx: ReadContext, name: str, ip: Names, comment: str = "", clean: bool = False) -> Plan:
     """Keep a name on one or more addresses. `clean` takes it off all others.
 
@@ -58,7 +58,7 @@ def present(ctx: ReadContext, name: str, ip: Names, comment: str = "", clean: bo
     )
 
 
-@state("host.absent")
+@state("host.absent", manages="host name")
 def absent(ctx: ReadContext, name: str, ip: Names) -> Plan:
     """Keep a name off one or more addresses."""
     path, hosts = open_hosts(ctx)
@@ -73,7 +73,7 @@ def absent(ctx: ReadContext, name: str, ip: Names) -> Plan:
     return Plan(Rewrite(ctx, path, hosts.render(), would=would, done=done))
 
 
-@state("host.only")
+@state("host.only", manages="host name")
 def only(ctx: ReadContext, name: str, hostnames: Names) -> Plan:
     """Keep exactly these names on the address `name`. With none, the address is removed."""
     path, hosts = open_hosts(ctx)

@@ -36,7 +36,7 @@ class _Expected(NamedTuple):
         return [(met, f"{subject} {'found' if met else 'not found'}.") for met, subject in checks]
 
 
-@state("http.query")
+@state("http.query", manages=[])
 def query(
     ctx: ReadContext,
     name: str,
@@ -105,7 +105,7 @@ def _request_arguments() -> list[str]:
     return [*Signature("http.query", query).parameters, *WITHOUT_EFFECT]
 
 
-@state("http.wait_for_successful_query")
+@state("http.wait_for_successful_query", manages=[])
 def wait_for_successful_query(ctx: ReadContext, name: str, wait_for: float = 300, **options: Any) -> Plan:
     """As http.query, trying every `request_interval` seconds until it succeeds or `wait_for` seconds have passed."""
     return query(ctx, name, wait_for=wait_for, **options)

@@ -6,7 +6,7 @@ from natron.builtin.kmod.functions import BootList, built_in, canonical, is_pres
 from natron.sdk import Action, Change, Context, Footprint, Names, Plan, ReadContext, Report, Reversal, state
 
 
-@state("kmod.present")
+@state("kmod.present", manages="kernel module")
 def present(ctx: ReadContext, name: str, persist: bool = False, mods: Names | None = None) -> Plan:
     """Keep the module `name`, or else `mods`, loaded, and with `persist` loaded at boot. A built-in one counts."""
     wanted, have = mods or [name], {*mod_list(ctx), *built_in(ctx)}
@@ -19,7 +19,7 @@ def present(ctx: ReadContext, name: str, persist: bool = False, mods: Names | No
     return Plan(*changes, settled=f"Kernel module {', '.join(wanted)} is already present")
 
 
-@state("kmod.absent")
+@state("kmod.absent", manages="kernel module")
 def absent(ctx: ReadContext, name: str, persist: bool = False, comment: bool = True, mods: Names | None = None) -> Plan:
     """Keep modules unloaded. `persist` also comments out their lines for boot, or without `comment` deletes them."""
     unwanted, have = mods or [name], mod_list(ctx)

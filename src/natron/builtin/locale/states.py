@@ -6,7 +6,7 @@ from natron.builtin.locale.functions import avail, default_change, definition, g
 from natron.sdk import Action, Irreversible, Plan, ReadContext, Report, state
 
 
-@state("locale.present", exclusive=True)
+@state("locale.present", exclusive=True, manages="locale")
 def present(ctx: ReadContext, name: str) -> Plan:
     """Keep a locale, such as `de_DE.UTF-8`, generated."""
     if avail(ctx, name):
@@ -17,7 +17,7 @@ def present(ctx: ReadContext, name: str) -> Plan:
     return Plan(Action(lambda ctx: gen_locale(ctx, name), would=would, done=done, reversal=stays))
 
 
-@state("locale.system")
+@state("locale.system", manages="locale")
 def system(ctx: ReadContext, name: str) -> Plan:
     """Keep a locale the default. It must be present."""
     if is_default(ctx, name):

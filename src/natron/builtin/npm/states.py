@@ -6,14 +6,14 @@ import re
 from typing import Any
 
 from natron.builtin.npm.functions import Npm, split_spec
-from natron.sdk import AbsPath, Action, Context, Irreversible, Names, Plan, ReadContext, Report, state
+from natron.sdk import AbsPath, Action, Context, Irreversible, Names, Plan, ReadContext, Report, Resource, state
 from natron.sdk.onestep import one_step
 from natron.sdk.url_logins import hide_logins
 
 _NOT_KEPT = Irreversible("npm keeps no copy of the packages that it replaces or removes")
 
 
-@state("npm.installed")
+@state("npm.installed", manages="npm package")
 def installed(
     ctx: ReadContext,
     name: str,
@@ -64,7 +64,7 @@ def _is_met(npm: Npm, spec: str, have: dict[str, str]) -> bool:
     return bool(re.fullmatch(r"[\w.-]+", version)) and npm.tagged(spec) == have[name]
 
 
-@state("npm.removed")
+@state("npm.removed", manages="npm package")
 def removed(ctx: ReadContext, name: str, dir_: AbsPath | None = None, user: str | None = None) -> Plan:
     """Keep a package out."""
     package = split_spec(name)[0] or name
@@ -80,7 +80,7 @@ def removed(ctx: ReadContext, name: str, dir_: AbsPath | None = None, user: str 
     )
 
 
-@state("npm.bootstrap")
+@state("npm.bootstrap", manages=Resource("path", role="needs", drift="never"))
 def bootstrap(
     ctx: ReadContext,
     name: AbsPath,

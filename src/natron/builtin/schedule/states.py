@@ -15,7 +15,7 @@ from natron.sdk.onestep import one_step
 _REREAD = Reversal("have the minion read its schedule again", "saltutil.refresh_pillar", last=True)
 
 
-@state("schedule.present")
+@state("schedule.present", manages="scheduled job")
 def present(
     ctx: ReadContext,
     name: str,
@@ -43,7 +43,7 @@ def present(
     return _edit(table, lambda edits: edits.put(name, new), persist, would, done, {name: {"old": old, "new": new}})
 
 
-@state("schedule.absent")
+@state("schedule.absent", manages="scheduled job")
 def absent(
     ctx: ReadContext,
     name: str,
@@ -59,7 +59,7 @@ def absent(
     return _edit(table, lambda edits: edits.delete(name, table.configured), persist, would, done, {name: "removed"})
 
 
-@state("schedule.enabled")
+@state("schedule.enabled", manages="scheduled job")
 def enabled(
     ctx: ReadContext,
     name: str,
@@ -70,7 +70,7 @@ def enabled(
     return _switch(ctx, name, True, persist)
 
 
-@state("schedule.disabled")
+@state("schedule.disabled", manages="scheduled job")
 def disabled(
     ctx: ReadContext,
     name: str,

@@ -17,6 +17,7 @@ from natron.sdk import (
     Plan,
     ReadContext,
     Report,
+    Resource,
     Reversal,
     state,
 )
@@ -24,7 +25,7 @@ from natron.sdk.edits import Rewrite
 from natron.sdk.onestep import one_step
 
 
-@state("selinux.mode")
+@state("selinux.mode", manages="SELinux policy")
 def mode(ctx: ReadContext, name: EnforcingMode) -> Plan:
     """Keep SELinux `enforcing`, `permissive` or `disabled`. Entering or leaving `disabled` takes a reboot."""
     now, at_boot = policy.getenforce(ctx), policy.getconfig(ctx)
@@ -46,7 +47,7 @@ def mode(ctx: ReadContext, name: EnforcingMode) -> Plan:
     return Plan(*changes, settled=f"SELinux is already set to {name} mode")
 
 
-@state("selinux.boolean")
+@state("selinux.boolean", manages="SELinux policy")
 def boolean(ctx: ReadContext, name: str, value: Switch, *, persist: bool = False) -> Plan:
     """Keep a boolean on or off, with `persist` at boot too."""
     if not (have := policy.getsebool(ctx, name)):
@@ -61,7 +62,7 @@ def boolean(ctx: ReadContext, name: str, value: Switch, *, persist: bool = False
     return one_step(lambda ctx: policy.setsebool(ctx, name, value, persist), would, done, changes, undo)
 
 
-@state("selinux.module")
+@state("selinux.module", manages="SELinux policy")
 def module(
     ctx: ReadContext,
     name: str,
@@ -99,7 +100,7 @@ def module(
     return Plan(*changes, settled=f"Module {name} is in the desired state")
 
 
-@state("selinux.module_install")
+@state("selinux.module_install", manages="SELinux policy")
 def module_install(ctx: ReadContext, name: str) -> Plan:
     """Install the policy module in the file `name`, each time."""
     return _install(name, Irreversible("a module that it replaced is not kept"))
@@ -110,7 +111,7 @@ def _install(name: str, undo: Reversal | Irreversible) -> Plan:
     return one_step(lambda ctx: policy.install_semod(ctx, name), would, done, {name: "Installed"}, undo)
 
 
-@state("selinux.module_remove")
+@state("selinux.module_remove", manages="SELinux policy")
 def module_remove(ctx: ReadContext, name: str) -> Plan:
     """Keep a policy module out."""
     if not policy.getsemod(ctx, name):
@@ -125,7 +126,7 @@ def module_remove(ctx: ReadContext, name: str) -> Plan:
     )
 
 
-@state("selinux.fcontext_policy_present")
+@state("selinux.fcontext_policy_present", manages="SELinux policy")
 def fcontext_policy_present(
     ctx: ReadContext,
     name: str,
@@ -163,7 +164,7 @@ def _file_rule_now(name: str, filetype: str, local: dict[str, str] | None) -> Re
     return Reversal(f"Restore the rule for {name}", "selinux.fcontext_add_policy", [name, filetype], context)
 
 
-@state("selinux.fcontext_policy_absent")
+@state("selinux.fcontext_policy_absent", manages="SELinux policy")
 def fcontext_policy_absent(
     ctx: ReadContext,
     name: str,
@@ -186,7 +187,7 @@ def fcontext_policy_absent(
     )
 
 
-@state("selinux.fcontext_policy_applied")
+@state("selinux.fcontext_policy_applied", manages=Resource("SELinux label", drift="never"))
 def fcontext_policy_applied(ctx: ReadContext, name: AbsPath, recursive: bool = False) -> Plan:
     """Keep a path labelled as the policy says."""
     if not ctx.files.kind(name):
@@ -203,7 +204,7 @@ def fcontext_policy_applied(ctx: ReadContext, name: AbsPath, recursive: bool = F
     )
 
 
-@state("selinux.port_policy_present")
+@state("selinux.port_policy_present", manages="SELinux policy")
 def port_policy_present(
     ctx: ReadContext,
     name: str,
@@ -234,7 +235,7 @@ def _port_rule_now(ctx: ReadContext, name: str, protocol: str, port: str) -> Rev
     return Reversal(f"Remove the rule for {name}", "selinux.port_delete_policy", [name], where)
 
 
-@state("selinux.port_policy_absent")
+@state("selinux.port_policy_absent", manages="SELinux policy")
 def port_policy_absent(
     ctx: ReadContext, name: str, sel_type: str | None = None, protocol: str | None = None, port: str | None = None
 ) -> Plan:

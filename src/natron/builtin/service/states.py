@@ -20,6 +20,7 @@ from natron.sdk import (
     Plan,
     ReadContext,
     Report,
+    Resource,
     Reversal,
     Thing,
     state,
@@ -175,7 +176,7 @@ def _reaction(reload: bool, force: bool, full_restart: bool) -> Verb:
     return "restart"
 
 
-@state("service.running")
+@state("service.running", manages=Resource("service", drift="snapshot"))
 def running(
     ctx: ReadContext,
     name: str,
@@ -223,7 +224,7 @@ def running(
     )
 
 
-@state("service.dead")
+@state("service.dead", manages=Resource("service", drift="snapshot"))
 def dead(
     ctx: ReadContext,
     name: str,
@@ -244,7 +245,7 @@ def dead(
     return Plan(*subject.at_boot(service, enable), settled=f"The service {name} is already dead")
 
 
-@state("service.mod_watch")
+@state("service.mod_watch", manages=[])
 def mod_watch(
     ctx: ReadContext,
     name: str,
@@ -263,7 +264,7 @@ def mod_watch(
     return Plan(plan.on_watch) if plan.on_watch else plan
 
 
-@state("service.enabled")
+@state("service.enabled", manages="service")
 def enabled(
     ctx: ReadContext, name: str, enable: Any = None, unmask: bool = False, unmask_runtime: bool = False
 ) -> Plan:
@@ -276,7 +277,7 @@ def enabled(
     )
 
 
-@state("service.disabled")
+@state("service.disabled", manages="service")
 def disabled(ctx: ReadContext, name: str, enable: Any = None) -> Plan:
     """Keep a service from starting at boot, whether or not it runs now. `enable` has no effect."""
     subject = _Subject(ctx, name)
@@ -289,13 +290,13 @@ def disabled(ctx: ReadContext, name: str, enable: Any = None) -> Plan:
     )
 
 
-@state("service.masked")
+@state("service.masked", manages="service")
 def masked(ctx: ReadContext, name: str, runtime: bool = False) -> Plan:
     """Keep a systemd unit impossible to start; with `runtime`, until the next boot."""
     return _mask(ctx, name, True, runtime)
 
 
-@state("service.unmasked")
+@state("service.unmasked", manages="service")
 def unmasked(ctx: ReadContext, name: str, runtime: bool = False) -> Plan:
     """Keep a systemd unit free of a lasting mask or, with `runtime`, of a temporary one."""
     return _mask(ctx, name, False, runtime)

@@ -8,7 +8,7 @@ from natron.sdk import AbsPath, Action, Change, Context, Footprint, Plan, ReadCo
 from natron.sdk.edits import Access, Rewrite
 
 
-@state("sysctl.present")
+@state("sysctl.present", manages="kernel setting")
 def present(ctx: ReadContext, name: str, value: Value, config: AbsPath | None = None) -> Plan:
     """Keep a setting at `value`, now and at boot. A value that the kernel refuses is not written to `config`.
 

@@ -9,7 +9,7 @@ from natron.builtin.sysrc.functions import DEFAULTS, Variables, rc_name, rc_valu
 from natron.sdk import Action, Context, Footprint, Plan, ReadContext, Report, Reversal, Thing, state
 
 
-@state("sysrc.managed", exclusive=True)
+@state("sysrc.managed", exclusive=True, manages="rc variable")
 def managed(ctx: ReadContext, name: str, value: Any, file: str | None = None, jail: str | None = None) -> Plan:
     """Keep a variable set, in `file` if one is named and inside `jail` if one is named. True means YES.
 
@@ -35,7 +35,7 @@ def managed(ctx: ReadContext, name: str, value: Any, file: str | None = None, ja
     )
 
 
-@state("sysrc.absent", exclusive=True)
+@state("sysrc.absent", exclusive=True, manages="rc variable")
 def absent(ctx: ReadContext, name: str, file: str | None = None, jail: str | None = None) -> Plan:
     """Keep a variable unset. One that only has a default counts as unset."""
     old = read_variables(ctx, file, jail, rc_name(name))

@@ -7,7 +7,7 @@ from natron.sdk import Plan, ReadContext, Report, state
 from natron.sdk.edits import FileChange
 
 
-@state("timezone.system")
+@state("timezone.system", manages="time zone")
 def system(ctx: ReadContext, name: str, utc: bool = True) -> Plan:
     """Keep the machine in the zone `name`, with a hardware clock that keeps UTC or else local time.
 

@@ -21,7 +21,7 @@ from natron.sdk import (
 )
 
 
-@state("group.present", exclusive=True)
+@state("group.present", exclusive=True, manages="group")
 def present(
     ctx: ReadContext,
     name: str,
@@ -88,7 +88,7 @@ def present(
     return Plan(*changes, settled=f"Group {name} is present and up to date")
 
 
-@state("group.absent", exclusive=True)
+@state("group.absent", exclusive=True, manages="group")
 def absent(ctx: ReadContext, name: str) -> Plan:
     """Keep a group from existing."""
     if not (have := accounts(ctx).group(name)):

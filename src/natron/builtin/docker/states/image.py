@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from natron.builtin.docker.api import with_tag
@@ -17,12 +18,18 @@ from natron.sdk import (
     Plan,
     ReadContext,
     Report,
+    Resource,
     Reversal,
     state,
 )
 
 
-@state("docker_image.present")
+def _image(ctx: ReadContext, given: Mapping[str, Any]) -> Iterator[Resource]:
+    """With `force` it follows a registry or a build, whose moving on is no drift."""
+    yield Resource("image", str(given["name"]), drift="never" if given.get("force") else "plan")
+
+
+@state("docker_image.present", manages=_image)
 def present(
     ctx: ReadContext,
     name: str,
@@ -75,7 +82,7 @@ def present(
     return Plan(*[change] * (force or not before), settled=f"Image {image} already present", on_watch=change)
 
 
-@state("docker_image.absent")
+@state("docker_image.absent", manages="image")
 def absent(ctx: ReadContext, name: str, images: Names | None = None, force: bool = False) -> Plan:
     """Keep an image, or several `images`, away. One that a stopped container uses needs `force`."""
     if not (found := {each: id_ for each in images or [name] if (id_ := functions.resolve_image_id(ctx, each))}):

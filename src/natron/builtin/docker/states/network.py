@@ -17,7 +17,7 @@ def _restoring(have: dict[str, Any], attached: Endpoints) -> Reversal:
     return Reversal(f"Put the network {have['Name']} back", "docker.restore_network", arguments)
 
 
-@state("docker_network.present")
+@state("docker_network.present", manages="container network")
 def present(
     ctx: ReadContext, name: str, *, containers: Names | None = None, reconnect: bool = True, **options: Any
 ) -> Plan:
@@ -69,7 +69,7 @@ def present(
     return one_step(change, f"Network '{name}' will be {verb}", f"Network '{name}' was {verb}", changes, reversal)
 
 
-@state("docker_network.absent")
+@state("docker_network.absent", manages="container network")
 def absent(ctx: ReadContext, name: str) -> Plan:
     """Keep a network from existing. Its containers are taken off it."""
     engine = engine_of(ctx)

@@ -13,7 +13,7 @@ from natron.sdk.onestep import one_step
 _DATA_LOST = Irreversible("no copy of the volume's data is kept")
 
 
-@state("docker_volume.present")
+@state("docker_volume.present", manages="volume")
 def present(
     ctx: ReadContext, name: str, driver: str | None = None, driver_opts: Any = None, force: bool = False
 ) -> Plan:
@@ -45,7 +45,7 @@ def present(
     return Plan(Action(create, would=would, reversal=_DATA_LOST if have else undo))
 
 
-@state("docker_volume.absent")
+@state("docker_volume.absent", manages="volume")
 def absent(
     ctx: ReadContext,
     name: str,

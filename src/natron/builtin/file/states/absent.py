@@ -11,7 +11,7 @@ from natron.builtin.file.outcomes import Adjustment, not_there
 from natron.host.access import Access
 from natron.host.files import normal
 from natron.host.filesteps import Adjust, MakeNode, Remove, SetAccess, Write, make_folders
-from natron.sdk import AbsPath, ArgumentError, CommandError, Mode, Plan, ReadContext, Report, Reversal, state
+from natron.sdk import AbsPath, ArgumentError, CommandError, Mode, Plan, ReadContext, Report, Resource, Reversal, state
 from natron.sdk.edits import FileChange
 
 NODE_TYPES = {
@@ -21,7 +21,7 @@ NODE_TYPES = {
 }
 
 
-@state("file.absent")
+@state("file.absent", manages=Resource("path", role="removes", drift="snapshot"))
 def absent(ctx: ReadContext, name: AbsPath) -> Plan:
     """Remove a file, a link or a whole directory. A link's target is left alone."""
     path = normal(name)
@@ -38,7 +38,7 @@ def absent(ctx: ReadContext, name: AbsPath) -> Plan:
     return Plan(FileChange(ctx, [Remove(path)], would=would, done=done))
 
 
-@state("file.exists")
+@state("file.exists", manages=Resource("path", role="needs", drift="never"))
 def exists(ctx: ReadContext, name: str) -> Plan:
     """Fail unless a path exists."""
     if ctx.files.kind(os.path.expanduser(name)):
@@ -46,7 +46,7 @@ def exists(ctx: ReadContext, name: str) -> Plan:
     raise not_there(ctx, f"Specified path {name} does not exist")
 
 
-@state("file.missing")
+@state("file.missing", manages=[])
 def missing(ctx: ReadContext, name: str) -> Plan:
     """Fail if a path exists."""
     if ctx.files.kind(os.path.expanduser(name)):
@@ -54,7 +54,7 @@ def missing(ctx: ReadContext, name: str) -> Plan:
     return Plan(settled=f"Path {name} is missing")
 
 
-@state("file.touch")
+@state("file.touch", manages=Resource("path", drift="never"))
 def touch(
     ctx: ReadContext, name: AbsPath, atime: float | None = None, mtime: float | None = None, makedirs: bool = False
 ) -> Plan:
@@ -76,7 +76,7 @@ def touch(
     return Plan(Adjustment(ctx, [stamp], back or None, would, done))
 
 
-@state("file.mknod")
+@state("file.mknod", manages="path")
 def mknod(
     ctx: ReadContext,
     name: AbsPath,

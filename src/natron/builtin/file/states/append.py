@@ -14,11 +14,11 @@ from natron.builtin.file.states.managed import accumulated_for
 from natron.host.filesteps import make_folders
 from natron.host.lines import TextFile, diff_files, printable, split_keeping_ends
 from natron.host.textedits import blocks
-from natron.sdk import AbsPath, ArgumentError, Plan, ReadContext, Report, state
+from natron.sdk import AbsPath, ArgumentError, Plan, ReadContext, Report, Resource, state
 from natron.sdk.siblings import siblings
 
 
-@state("file.append")
+@state("file.append", manages=Resource("file", role="edits"))
 def append(
     ctx: ReadContext,
     name: AbsPath,
@@ -50,7 +50,7 @@ def append(
     )
 
 
-@state("file.prepend")
+@state("file.prepend", manages=Resource("file", role="edits"))
 def prepend(
     ctx: ReadContext,
     name: AbsPath,
@@ -79,7 +79,7 @@ def prepend(
     return _add(ctx, name, lacking, False, makedirs, show_changes)
 
 
-@state("file.blockreplace")
+@state("file.blockreplace", manages=Resource("file", role="edits"))
 def blockreplace(
     ctx: ReadContext,
     name: AbsPath,

@@ -10,10 +10,10 @@ from natron.fileserver.digests import hash_file
 from natron.fileserver.downloads import download_path
 from natron.fileserver.fetch import is_remote
 from natron.fileserver.urls import SCHEME, without_password
-from natron.sdk import Action, Context, Footprint, Plan, ReadContext, Report, Thing, state
+from natron.sdk import Action, Context, Footprint, Plan, ReadContext, Report, Resource, Thing, state
 
 
-@state("file.cached")
+@state("file.cached", manages=Resource("path", role="visits", drift="never"))
 def cached(
     ctx: ReadContext,
     name: str,
@@ -57,7 +57,7 @@ def cached(
     return Plan(Action(download, would=would, footprint=_footprint(path)))
 
 
-@state("file.not_cached")
+@state("file.not_cached", manages=Resource("path", role="visits", drift="never"))
 def not_cached(
     ctx: ReadContext,
     name: str,

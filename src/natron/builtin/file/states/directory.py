@@ -3,20 +3,27 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from natron.builtin.file.outcomes import only_reports
-from natron.builtin.file.replacing import backup_steps
+from natron.builtin.file.replacing import backup_of, backup_steps
 from natron.host.access import Access
 from natron.host.files import normal
 from natron.host.filesteps import MakeDir, Remove, SetAccess, Step, make_folders
-from natron.sdk import AbsPath, ArgumentError, CommandError, Mode, Names, Plan, ReadContext, Report, state
+from natron.sdk import AbsPath, ArgumentError, CommandError, Mode, Names, Plan, ReadContext, Report, Resource, state
+from natron.sdk.arguments import is_on
 from natron.sdk.edits import FileChange
 
 _RECURSE = ("user", "group", "mode", "ignore_files", "ignore_dirs", "silent")
 
 
-@state("file.directory")
+def _folder(ctx: ReadContext, given: Mapping[str, Any]) -> Iterator[Resource]:
+    yield Resource("dir", str(given["name"]), cleans=is_on(given.get("clean")), drift="snapshot")
+    yield from backup_of(given)
+
+
+@state("file.directory", manages=_folder)
 def directory(
     ctx: ReadContext,
     name: AbsPath,

@@ -16,13 +16,13 @@ from natron.host.files import Files, read_content
 from natron.host.filesteps import Remove, Step, Write, make_folders
 from natron.host.lines import encode
 from natron.host.shell import Done
-from natron.sdk import AbsPath, ArgumentError, CommandError, Plan, ReadContext, Report, state
+from natron.sdk import AbsPath, ArgumentError, CommandError, Plan, ReadContext, Report, Resource, state
 from natron.sdk.edits import FileChange
 
 _OWN_OPTIONS = ("-N", "--forward", "-r", "--reject-file", "-o", "--output", "-d", "--directory", "-i", "--input")
 
 
-@state("file.patch")
+@state("file.patch", manages=Resource("file", role="edits"))
 def patch(
     ctx: ReadContext,
     name: AbsPath,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from natron.builtin.file.cleaning import outermost, strays
@@ -15,11 +15,42 @@ from natron.fileserver.urls import SCHEME
 from natron.host.access import Access, octal
 from natron.host.files import Content, Entry, normal
 from natron.host.filesteps import Link, MakeDir, Remove, SetAccess, Step, make_folders
-from natron.sdk import AbsPath, ArgumentError, CommandError, Mode, Plan, ReadContext, Report, state
+from natron.sdk import (
+    AbsPath,
+    ArgumentError,
+    CommandError,
+    Mode,
+    NatronError,
+    Plan,
+    ReadContext,
+    Report,
+    Resource,
+    state,
+)
+from natron.sdk.arguments import is_on
 from natron.sdk.edits import FileChange
 
 
-@state("file.recurse")
+def _tree(ctx: ReadContext, given: Mapping[str, Any]) -> Iterator[Resource]:
+    name, replaces = os.path.expanduser(str(given["name"])), is_on(given["replace"])
+
+    def members() -> list[Resource] | None:
+        try:
+            served = listing(ctx, given, str(given.get("saltenv") or given.get("__env__") or ctx.saltenv))
+        except (NatronError, TypeError):  # The state reports it at its turn.
+            return None
+        sources = {path: {"source": f"salt://{each.path}"} for path, each in served.items() if each.kind == "file"}
+        return [
+            Resource(
+                each.kind, os.path.join(name, path), content=sources.get(path) if replaces else None, drift="snapshot"
+            )
+            for path, each in served.items()
+        ]
+
+    yield Resource("dir", name, members=members, cleans=is_on(given.get("clean")), drift="never")
+
+
+@state("file.recurse", manages=_tree)
 def recurse(
     ctx: ReadContext,
     name: AbsPath,

@@ -15,14 +15,14 @@ from natron.host.access import Access
 from natron.host.filesteps import SetAccess, Write
 from natron.host.lines import TextFile, printable
 from natron.host.textedits import patterns
-from natron.sdk import AbsPath, ArgumentError, CommandError, Mode, Plan, ReadContext, Report, state
+from natron.sdk import AbsPath, ArgumentError, CommandError, Mode, Plan, ReadContext, Report, Resource, state
 from natron.sdk.edits import FileChange
 from natron.sdk.siblings import siblings
 
 NO_CHANGES = "No changes needed to be made"
 
 
-@state("file.replace")
+@state("file.replace", manages=Resource("file", role="edits"))
 def replace(
     ctx: ReadContext,
     name: AbsPath,
@@ -73,7 +73,7 @@ def replace(
     return Plan(change) if change else Plan(settled=NO_CHANGES)
 
 
-@state("file.line")
+@state("file.line", manages=Resource("file", role="edits"))
 def line(
     ctx: ReadContext,
     name: AbsPath,
@@ -134,7 +134,7 @@ def line(
     return Plan(change) if change else Plan(settled=NO_CHANGES)
 
 
-@state("file.comment")
+@state("file.comment", manages=Resource("file", role="edits"))
 def comment(
     ctx: ReadContext, name: AbsPath, regex: str, char: str = "#", backup: Any = ".bak", ignore_missing: bool = False
 ) -> Plan:
@@ -150,7 +150,7 @@ def comment(
     raise CommandError(f"{regex}: Pattern not found")
 
 
-@state("file.uncomment")
+@state("file.uncomment", manages=Resource("file", role="edits"))
 def uncomment(ctx: ReadContext, name: AbsPath, regex: str, char: str = "#", backup: Any = ".bak") -> Plan:
     """Take `char` from each line where `regex` follows it. It fails if no line matches, with or without it."""
     editing, commenter = Editing(ctx, name), patterns.Commenter(regex, char)
@@ -162,7 +162,7 @@ def uncomment(ctx: ReadContext, name: AbsPath, regex: str, char: str = "#", back
     raise CommandError(f"{regex}: Pattern not found")
 
 
-@state("file.keyvalue")
+@state("file.keyvalue", manages=Resource("file", role="edits"))
 def keyvalue(
     ctx: ReadContext,
     name: AbsPath,

@@ -3,17 +3,24 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from natron.builtin.file.outcomes import not_there
-from natron.builtin.file.replacing import backup_steps
+from natron.builtin.file.replacing import backup_of, backup_steps
 from natron.host.access import Access, group_name, user_name
 from natron.host.files import normal
 from natron.host.filesteps import Link, SetAccess, Step, make_folders
-from natron.sdk import AbsPath, ArgumentError, CommandError, Mode, Plan, ReadContext, Report, state
+from natron.sdk import AbsPath, ArgumentError, CommandError, Mode, Plan, ReadContext, Report, Resource, state
 from natron.sdk.edits import FileChange
 
 
-@state("file.symlink")
+def _link(ctx: ReadContext, given: Mapping[str, Any]) -> Iterator[Resource]:
+    yield Resource("link", str(given["name"]), content=given.get("target"), drift="snapshot")
+    yield from backup_of(given)
+
+
+@state("file.symlink", manages=_link)
 def symlink(
     ctx: ReadContext,
     name: AbsPath,
@@ -97,7 +104,7 @@ def _parts(target: str) -> tuple[bool, list[str]]:
     return os.path.isabs(target), [part for part in target.split("/") if part not in ("", ".")]
 
 
-@state("file.hardlink")
+@state("file.hardlink", manages="file")
 def hardlink(
     ctx: ReadContext,
     name: AbsPath,

@@ -15,7 +15,7 @@ from natron.host.files import normal
 from natron.host.filesteps import Remove, RemoveEmpty, Step, mounts_in
 from natron.host.temporaries import is_temporary
 from natron.host.textedits.patterns import compile_pattern
-from natron.sdk import AbsPath, ArgumentError, Plan, ReadContext, Report, state
+from natron.sdk import AbsPath, ArgumentError, Plan, ReadContext, Report, Resource, state
 from natron.sdk.edits import FileChange
 
 _DAY = 86400
@@ -28,7 +28,7 @@ _PERIODS: dict[str, Callable[[datetime], object]] = {
 }
 
 
-@state("file.tidied")
+@state("file.tidied", manages=Resource("path", role="visits", drift="never"))
 def tidied(
     ctx: ReadContext,
     name: AbsPath,
@@ -92,7 +92,7 @@ def tidied(
     return Plan(FileChange(ctx, steps, would=Report(f"{name} is set for tidy", changes), done=done))
 
 
-@state("file.pruned")
+@state("file.pruned", manages=[])
 def pruned(
     ctx: ReadContext, name: AbsPath, recurse: bool = False, ignore_errors: bool = False, older_than: int | None = None
 ) -> Plan:
@@ -122,7 +122,7 @@ def pruned(
     return Plan(FileChange(ctx, steps, would=would, done=done))
 
 
-@state("file.retention_schedule")
+@state("file.retention_schedule", manages=Resource("path", role="visits", drift="never"))
 def retention_schedule(
     ctx: ReadContext, name: AbsPath, retain: Any, strptime_format: str | None = None, timezone: str | None = None
 ) -> Plan:

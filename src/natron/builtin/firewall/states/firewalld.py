@@ -98,7 +98,7 @@ def _forward(text: str) -> str:
     return forward(*parts)
 
 
-@state("firewalld.present", exclusive=True)
+@state("firewalld.present", exclusive=True, manages="firewall zone")
 def present(
     ctx: ReadContext,
     name: str,
@@ -165,7 +165,7 @@ def present(
     return _plan(name, "zones", calls, changes)
 
 
-@state("firewalld.service", exclusive=True)
+@state("firewalld.service", exclusive=True, manages="firewall service")
 def service(ctx: ReadContext, name: str, ports: Names | None = None, protocols: Names | None = None) -> Plan:
     """Keep a service that zones can allow, with exactly these ports and protocols."""
     kinds = [_Kind("ports", "ports", "port", ports, True), _Kind("protocols", "protocols", "protocol", protocols, True)]

@@ -11,7 +11,7 @@ from natron.builtin.firewall.functions import iptables
 from natron.builtin.firewall.saving import saving, saving_to
 from natron.builtin.firewall.tools.iptables import Family, Table, parse_saved, rule_words
 from natron.host.lines import TextFile
-from natron.sdk import Action, ArgumentError, Change, Context, Plan, ReadContext, Report, Reversal, state
+from natron.sdk import Action, ArgumentError, Change, Context, Plan, ReadContext, Report, Resource, Reversal, state
 from natron.sdk.arguments import as_int
 
 _PLACE = ("name", "table", "family", "chain", "position", "save")
@@ -46,7 +46,7 @@ def _plan(ctx: ReadContext, steps: list[Change], settled: str, table: Table, cha
     return Plan(*steps, settled=settled)
 
 
-@state("iptables.chain_present", exclusive=True)
+@state("iptables.chain_present", exclusive=True, manages="firewall chain")
 def chain_present(
     ctx: ReadContext, name: str, table: str = "filter", family: Family = "ipv4", save: Any = False
 ) -> Plan:
@@ -58,7 +58,7 @@ def chain_present(
     return _plan(ctx, steps, f"iptables {name} chain already exists {where}", rules, name, save)
 
 
-@state("iptables.chain_absent", exclusive=True)
+@state("iptables.chain_absent", exclusive=True, manages="firewall chain")
 def chain_absent(
     ctx: ReadContext, name: str, table: str = "filter", family: Family = "ipv4", save: Any = False
 ) -> Plan:
@@ -137,7 +137,7 @@ def _keep(ctx: ReadContext, verb: str, name: str, given: dict[str, Any]) -> Plan
     return Plan(*changes, settled=f"iptables rule for {name} already {outcome} for {given['family']}")
 
 
-@state("iptables.append", exclusive=True)
+@state("iptables.append", exclusive=True, manages="firewall rule")
 def append(ctx: ReadContext, name: str, table: str = "filter", family: Family = "ipv4", **rule: Any) -> Plan:
     """Keep a rule in a `chain`, adding it at the end. `rules` lists several.
 
@@ -156,19 +156,19 @@ def append(ctx: ReadContext, name: str, table: str = "filter", family: Family = 
     return _keep(ctx, "append", name, rule | {"table": table, "family": family})
 
 
-@state("iptables.insert", exclusive=True)
+@state("iptables.insert", exclusive=True, manages="firewall rule")
 def insert(ctx: ReadContext, name: str, table: str = "filter", family: Family = "ipv4", **rule: Any) -> Plan:
     """As `iptables.append`, adding the rule at `position`. A rule that is elsewhere in the chain is not moved."""
     return _keep(ctx, "insert", name, rule | {"table": table, "family": family})
 
 
-@state("iptables.delete", exclusive=True)
+@state("iptables.delete", exclusive=True, manages="firewall rule")
 def delete(ctx: ReadContext, name: str, table: str = "filter", family: Family = "ipv4", **rule: Any) -> Plan:
     """Keep a rule out of a chain. Given only a `position`, delete whatever is there, on every run."""
     return _keep(ctx, "delete", name, rule | {"table": table, "family": family})
 
 
-@state("iptables.set_policy", exclusive=True)
+@state("iptables.set_policy", exclusive=True, manages=Resource("firewall chain", "{chain}"))
 def set_policy(
     ctx: ReadContext,
     name: str,
@@ -192,7 +192,7 @@ def set_policy(
     return _plan(ctx, steps, f"iptables {subject} already set to {policy}", rules, chain, save)
 
 
-@state("iptables.flush", exclusive=True)
+@state("iptables.flush", exclusive=True, manages=Resource("firewall table", "{table}", drift="never"))
 def flush(
     ctx: ReadContext, name: str, table: str = "filter", family: Family = "ipv4", chain: str = "", save: Any = False
 ) -> Plan:

@@ -20,6 +20,7 @@ from natron.sdk import (
     Plan,
     ReadContext,
     Report,
+    Resource,
     Reversal,
     state,
 )
@@ -61,7 +62,7 @@ def _without_elements(rules: bytes | None) -> list[bytes]:
     return b"".join([first, *(part.partition(b"}")[2] for part in rest)]).split()
 
 
-@state("nftables.table_present", exclusive=True)
+@state("nftables.table_present", exclusive=True, manages="firewall table")
 def table_present(ctx: ReadContext, name: str, family: Family = "ip", save: Any = False) -> Plan:
     """Keep a table."""
     undo = Reversal(f"Delete the table {name}, if it is empty", "nftables.delete_table", [name, family], _IF_EMPTY)
@@ -71,7 +72,7 @@ def table_present(ctx: ReadContext, name: str, family: Family = "ip", save: Any 
     )
 
 
-@state("nftables.table_absent", exclusive=True)
+@state("nftables.table_absent", exclusive=True, manages="firewall table")
 def table_absent(ctx: ReadContext, name: str, family: Family = "ip", save: Any = False) -> Plan:
     """Keep a table from existing."""
     rules, step = Table(ctx.host.shell, name, family), None
@@ -81,7 +82,7 @@ def table_absent(ctx: ReadContext, name: str, family: Family = "ip", save: Any =
     return _plan(ctx, name, f"table {name}", "absent", step, save)
 
 
-@state("nftables.chain_present", exclusive=True)
+@state("nftables.chain_present", exclusive=True, manages="firewall chain")
 def chain_present(
     ctx: ReadContext,
     name: str,
@@ -108,7 +109,7 @@ def chain_present(
     return _plan(ctx, name, f"chain {name} in table {table}", "present", None if have else _Step(create, undo), save)
 
 
-@state("nftables.chain_absent", exclusive=True)
+@state("nftables.chain_absent", exclusive=True, manages="firewall chain")
 def chain_absent(ctx: ReadContext, name: str, table: str = "filter", family: Family = "ip", save: Any = False) -> Plan:
     """Keep a chain from existing. One that another chain jumps to is left whole, and the state fails."""
     rules, step = Table(ctx.host.shell, table, family), None
@@ -131,7 +132,7 @@ def _keep_rule(
     return _plan(ctx, name, f"rule ({rule})", "set", step if needed else None, save)
 
 
-@state("nftables.append", exclusive=True)
+@state("nftables.append", exclusive=True, manages="firewall rule")
 def append(
     ctx: ReadContext,
     name: str,
@@ -160,7 +161,7 @@ def append(
     return _keep_rule(ctx, name, Table(ctx.host.shell, table, family), chain, None, save, rule)
 
 
-@state("nftables.insert", exclusive=True)
+@state("nftables.insert", exclusive=True, manages="firewall rule")
 def insert(
     ctx: ReadContext,
     name: str,
@@ -176,7 +177,7 @@ def insert(
     return _keep_rule(ctx, name, Table(ctx.host.shell, table, family), chain, position, save, rule)
 
 
-@state("nftables.delete", exclusive=True)
+@state("nftables.delete", exclusive=True, manages="firewall rule")
 def delete(
     ctx: ReadContext,
     name: str,
@@ -202,7 +203,7 @@ def delete(
     return _plan(ctx, name, f"rule ({text or position})", "absent", step, save)
 
 
-@state("nftables.flush", exclusive=True)
+@state("nftables.flush", exclusive=True, manages=Resource("firewall table", "{table}", drift="never"))
 def flush(
     ctx: ReadContext,
     name: str,
@@ -223,7 +224,7 @@ def flush(
     return _plan(ctx, name, subject, "empty", step if any(texts.values()) else None, save)
 
 
-@state("nftables.set_policy", exclusive=True)
+@state("nftables.set_policy", exclusive=True, manages=Resource("firewall chain", "{chain}"))
 def set_policy(
     ctx: ReadContext,
     name: str,

@@ -83,7 +83,7 @@ def _keep(ctx: ReadContext, name: str, words: list[str]) -> Plan:
     )
 
 
-@state("ufw.allow", "ufw.allowed", exclusive=True)
+@state("ufw.allow", "ufw.allowed", exclusive=True, manages="firewall rule")
 def allow(ctx: ReadContext, name: str, **rule: Any) -> Plan:
     """Keep a rule that lets traffic in.
 
@@ -99,19 +99,19 @@ def allow(ctx: ReadContext, name: str, **rule: Any) -> Plan:
     return _keep(ctx, name, _words(ctx, "allow", rule))
 
 
-@state("ufw.deny", exclusive=True)
+@state("ufw.deny", exclusive=True, manages="firewall rule")
 def deny(ctx: ReadContext, name: str, **rule: Any) -> Plan:
     """As `ufw.allow`, dropping the traffic."""
     return _keep(ctx, name, _words(ctx, "deny", rule))
 
 
-@state("ufw.limit", exclusive=True)
+@state("ufw.limit", exclusive=True, manages="firewall rule")
 def limit(ctx: ReadContext, name: str, **rule: Any) -> Plan:
     """As `ufw.allow`, but refusing an address that connects six times in thirty seconds."""
     return _keep(ctx, name, _words(ctx, "limit", rule))
 
 
-@state("ufw.absent", exclusive=True)
+@state("ufw.absent", exclusive=True, manages="firewall rule")
 def absent(
     ctx: ReadContext, name: str, action: Literal["allow", "deny", "limit", "reject"] = "allow", **rule: Any
 ) -> Plan:
@@ -127,13 +127,13 @@ def _switch(ctx: ReadContext, name: str, on: bool) -> Plan:
     return one_step(lambda ctx: set_enabled(ctx, on), f"UFW will be {word}", f"UFW is {word}", {"enabled": on}, undo)
 
 
-@state("ufw.enabled", exclusive=True)
+@state("ufw.enabled", exclusive=True, manages="firewall")
 def enabled(ctx: ReadContext, name: str) -> Plan:
     """Keep the firewall on."""
     return _switch(ctx, name, True)
 
 
-@state("ufw.disabled", exclusive=True)
+@state("ufw.disabled", exclusive=True, manages="firewall")
 def disabled(ctx: ReadContext, name: str) -> Plan:
     """Keep the firewall off."""
     return _switch(ctx, name, False)
@@ -153,13 +153,13 @@ def _default(ctx: ReadContext, name: str, policy: str, direction: str, chain: st
     )
 
 
-@state("ufw.default_incoming", exclusive=True)
+@state("ufw.default_incoming", exclusive=True, manages="firewall policy")
 def default_incoming(ctx: ReadContext, name: str, default: Policy) -> Plan:
     """Keep what happens to incoming traffic that no rule matches."""
     return _default(ctx, name, default, "incoming", "INPUT")
 
 
-@state("ufw.default_outgoing", exclusive=True)
+@state("ufw.default_outgoing", exclusive=True, manages="firewall policy")
 def default_outgoing(ctx: ReadContext, name: str, default: Policy) -> Plan:
     """Keep what happens to outgoing traffic that no rule matches."""
     return _default(ctx, name, default, "outgoing", "OUTPUT")

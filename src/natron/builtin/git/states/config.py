@@ -20,7 +20,7 @@ def _hide(ctx: ReadContext, key: str, values: list[str]) -> None:
         ctx.secrets.add(*values)
 
 
-@state("git.config_set", "git.config", exclusive=True)
+@state("git.config_set", "git.config", exclusive=True, manages="git setting")
 def config_set(
     ctx: ReadContext,
     name: str,
@@ -56,7 +56,7 @@ def config_set(
     )
 
 
-@state("git.config_unset", exclusive=True)
+@state("git.config_unset", exclusive=True, manages="git setting")
 def config_unset(
     ctx: ReadContext,
     name: str,

@@ -6,6 +6,7 @@ import contextlib
 from typing import Any
 
 from natron.builtin.git.cloning import (
+    checkout,
     cloning,
     find_revision,
     is_repository,
@@ -21,7 +22,7 @@ from natron.sdk.arguments import as_bool
 from natron.sdk.onestep import one_step
 
 
-@state("git.latest")
+@state("git.latest", manages=checkout)
 def latest(
     ctx: ReadContext,
     name: str,

@@ -6,6 +6,7 @@ from typing import Any
 
 from natron.builtin.git.cloning import (
     Revision,
+    checkout,
     cloning,
     find_revision,
     is_repository,
@@ -17,11 +18,23 @@ from natron.builtin.git.cloning import (
 )
 from natron.builtin.git.functions.working import init
 from natron.builtin.git.repository import Repository, operands, without_login
-from natron.sdk import AbsPath, Action, CommandError, Context, Irreversible, Plan, ReadContext, Report, Reversal, state
+from natron.sdk import (
+    AbsPath,
+    Action,
+    CommandError,
+    Context,
+    Irreversible,
+    Plan,
+    ReadContext,
+    Report,
+    Resource,
+    Reversal,
+    state,
+)
 from natron.sdk.onestep import WayBack, one_step
 
 
-@state("git.present")
+@state("git.present", manages=Resource("path", role="fills"))
 def present(
     ctx: ReadContext,
     name: AbsPath,
@@ -56,7 +69,7 @@ def _going_back(repository: Repository, expected: str, submodules: bool = False)
     return Reversal(f"Move {path} back to {branch or head[:7]}", "git.move_back", arguments, more)
 
 
-@state("git.cloned")
+@state("git.cloned", manages=Resource("path", "{target}", role="fills"))
 def cloned(
     ctx: ReadContext, name: str, target: AbsPath, branch: str | None = None, user: str | None = None, **how: Any
 ) -> Plan:
@@ -87,7 +100,7 @@ def cloned(
     )
 
 
-@state("git.detached")
+@state("git.detached", manages=checkout)
 def detached(
     ctx: ReadContext,
     name: str,

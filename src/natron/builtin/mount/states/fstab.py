@@ -64,7 +64,7 @@ def _spelled(ctx: ReadContext, device: str, mount_by: str | None) -> str:
     return f"{tag}={value}"
 
 
-@state("mount.fstab_present")
+@state("mount.fstab_present", manages="fstab entry")
 def fstab_present(
     ctx: ReadContext,
     name: str,
@@ -93,7 +93,7 @@ def fstab_present(
     return Plan(*changes, settled=f"{fs_file} entry was already in {config}.")
 
 
-@state("mount.fstab_absent")
+@state("mount.fstab_absent", manages="fstab entry")
 def fstab_absent(
     ctx: ReadContext, name: str, fs_file: str, mount_by: MountBy | None = None, config: AbsPath = FSTAB
 ) -> Plan:

@@ -32,7 +32,7 @@ _NO_REMOUNT = ("nfs", "cifs", "smb", "glusterfs", "fuse")
 _FOR_BOOT = ("x-", "comment=", "nofail", "noauto", "auto", "_netdev", "defaults")
 
 
-@state("mount.mounted")
+@state("mount.mounted", manages="mount")
 def mounted(
     ctx: ReadContext,
     name: AbsPath,
@@ -140,7 +140,7 @@ def _detaching(name: str, have: Mount, user: str | None, reason: str | bool) -> 
     )
 
 
-@state("mount.unmounted")
+@state("mount.unmounted", manages="mount")
 def unmounted(
     ctx: ReadContext,
     name: AbsPath,
@@ -167,7 +167,7 @@ def _is_from(ctx: ReadContext, have: Mount, entry: Entry) -> bool:
         return False
 
 
-@state("mount.swap")
+@state("mount.swap", manages="swap")
 def swap(ctx: ReadContext, name: str, persist: bool = True, config: AbsPath = FSTAB) -> Plan:
     """Keep swapping to a device or file and, with `persist`, keep it in fstab. An existing entry stays as it is."""
     changes: list[Change] = []

@@ -14,7 +14,7 @@ def _spelling(name: str | None) -> str:
     return (name or "").lower().replace("utf8mb3", "utf8")
 
 
-@state("mysql_database.present")
+@state("mysql_database.present", manages="database")
 def present(
     ctx: ReadContext, name: str, character_set: str | None = None, collate: str | None = None, **login: Any
 ) -> Plan:
@@ -51,7 +51,7 @@ def present(
     )
 
 
-@state("mysql_database.absent")
+@state("mysql_database.absent", manages="database")
 def absent(ctx: ReadContext, name: str, **login: Any) -> Plan:
     """Keep a database from existing."""
     server, sql = connect(ctx, login), removal_sql(name)

@@ -10,7 +10,7 @@ from natron.sdk import Names, Plan, ReadContext, state
 from natron.sdk.onestep import one_step
 
 
-@state("mysql_grants.present")
+@state("mysql_grants.present", manages="database grant")
 def present(
     ctx: ReadContext,
     name: str,
@@ -50,7 +50,7 @@ def present(
     )
 
 
-@state("mysql_grants.absent")
+@state("mysql_grants.absent", manages="database grant")
 def absent(
     ctx: ReadContext,
     name: str,

@@ -11,7 +11,7 @@ from natron.sdk import Irreversible, Plan, ReadContext, state
 from natron.sdk.onestep import one_step
 
 
-@state("mysql_user.present")
+@state("mysql_user.present", manages="database role")
 def present(
     ctx: ReadContext,
     name: str,
@@ -58,7 +58,7 @@ def present(
     )
 
 
-@state("mysql_user.absent")
+@state("mysql_user.absent", manages="database role")
 def absent(ctx: ReadContext, name: str, host: str = "localhost", **login: Any) -> Plan:
     """Keep an account from existing."""
     server, who = connect(ctx, login), f"{name}@{host}"

@@ -10,7 +10,7 @@ from natron.sdk import Action, ArgumentError, Context, Names, Plan, ReadContext,
 from natron.wire.fleet import Return
 
 
-@state("salt.function")
+@state("salt.function", manages=[])
 def function(
     ctx: ReadContext,
     name: str,

@@ -10,7 +10,7 @@ from natron.sdk import Action, ArgumentError, Context, Plan, ReadContext, Report
 from natron.sdk.fleet import master_fleet, run_nested
 
 
-@state("salt.runner")
+@state("salt.runner", manages=[])
 def runner(
     ctx: ReadContext, name: str, arg: Any = None, kwarg: Any = None, saltenv: str | None = None, **kwargs: Any
 ) -> Plan:
@@ -28,7 +28,7 @@ def runner(
     return Plan(Action(call, would=Report(f"Runner function '{name}' would be executed.")))
 
 
-@state("salt.parallel_runners")
+@state("salt.parallel_runners", manages=[])
 def parallel_runners(ctx: ReadContext, name: str, runners: Any) -> Plan:
     """Call several runners at once. `runners` maps a label to the `name`, `arg` and `kwarg` of each."""
     if not isinstance(runners, dict) or not runners:
@@ -54,7 +54,7 @@ def parallel_runners(ctx: ReadContext, name: str, runners: Any) -> Plan:
     return Plan(Action(call, would=Report(f"Runners {', '.join(map(str, calls))} would be executed.")))
 
 
-@state("salt.wheel")
+@state("salt.wheel", manages=[])
 def wheel(ctx: ReadContext, name: str, arg: Any = None, kwarg: Any = None, **kwargs: Any) -> Plan:
     """Call the wheel function `name`, such as `key.delete`. Other arguments are the function's."""
     args, kwargs = _arguments(arg, kwarg, kwargs)

@@ -9,7 +9,7 @@ from natron.sdk import Action, Context, Names, Plan, ReadContext, Report, state
 from natron.wire.fleet import Fleet
 
 
-@state("salt.wait_for_event")
+@state("salt.wait_for_event", manages=[])
 def wait_for_event(
     ctx: ReadContext,
     name: str,

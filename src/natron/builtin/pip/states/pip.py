@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from packaging.utils import canonicalize_name
@@ -9,13 +10,18 @@ from packaging.utils import canonicalize_name
 from natron.builtin.pip.functions.pip.installing import Request, upgrade
 from natron.builtin.pip.requirements import Specs, is_met, parse
 from natron.builtin.pip.tool import Installed, Pip
-from natron.sdk import Action, CommandError, Context, Irreversible, Names, Plan, ReadContext, Report, state
+from natron.sdk import Action, CommandError, Context, Irreversible, Names, Plan, ReadContext, Report, Resource, state
 
 _SETTLED = "All specified packages are already installed"
 NOT_KEPT = Irreversible("pip keeps no copy of the packages that it replaces or removes")
 
 
-@state("pip.installed")
+def _packages(ctx: ReadContext, given: Mapping[str, Any]) -> Iterator[Resource]:
+    """With `upgrade` it follows an index, and a new release is no drift."""
+    yield Resource("Python package", str(given["name"]), drift="never" if given.get("upgrade") else "plan")
+
+
+@state("pip.installed", manages=_packages)
 def installed(
     ctx: ReadContext,
     name: str,
@@ -93,7 +99,7 @@ def _may_be_met(spec: str, have: dict[str, Installed]) -> bool:
     return not is_folder and (bool(wanted.marker) or canonicalize_name(wanted.name) in have)
 
 
-@state("pip.removed")
+@state("pip.removed", manages="Python package")
 def removed(
     ctx: ReadContext,
     name: str,
@@ -123,7 +129,7 @@ def removed(
     return Plan(Action(uninstall, would=Report(f"Package {', '.join(found)} is set to be removed"), reversal=NOT_KEPT))
 
 
-@state("pip.uptodate")
+@state("pip.uptodate", manages=[])
 def uptodate(
     ctx: ReadContext,
     name: str,

@@ -10,10 +10,10 @@ from natron.builtin.pip.functions.virtualenv import create, interpreter, own_par
 from natron.builtin.pip.requirements import Specs
 from natron.builtin.pip.states.pip import NOT_KEPT, unmet
 from natron.builtin.pip.tool import Pip
-from natron.sdk import AbsPath, Action, Change, Context, Irreversible, Names, Plan, ReadContext, Report, state
+from natron.sdk import AbsPath, Action, Change, Context, Irreversible, Names, Plan, ReadContext, Report, Resource, state
 
 
-@state("virtualenv.managed", "virtualenv.manage")
+@state("virtualenv.managed", "virtualenv.manage", manages=Resource("path", role="fills", drift="never"))
 def managed(
     ctx: ReadContext,
     name: AbsPath,

@@ -7,10 +7,10 @@ from typing import Any
 from natron.builtin.pkg.providers import PackageManager
 from natron.builtin.pkg.targets import LATEST, Wanted, packages, parse_options, parse_wanted, resolve
 from natron.builtin.pkg.versions import Constraint
-from natron.sdk import Action, Context, Footprint, Irreversible, Plan, ReadContext, Report, state
+from natron.sdk import Action, Context, Footprint, Irreversible, Plan, ReadContext, Report, Resource, state
 
 
-@state("pkg.downloaded")
+@state("pkg.downloaded", manages=Resource("package file", drift="never"))
 def downloaded(
     ctx: ReadContext,
     name: str,

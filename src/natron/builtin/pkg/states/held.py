@@ -12,7 +12,7 @@ from natron.builtin.pkg.targets import packages, parse_wanted
 from natron.sdk import Action, Change, Context, Footprint, Missing, Plan, ReadContext, Report, Reversal, Thing, state
 
 
-@state("pkg.held")
+@state("pkg.held", manages="package hold")
 def held(ctx: ReadContext, name: str, version: str | None = None, pkgs: Any = None, replace: bool = False) -> Plan:
     """Keep installed packages at their version. With `replace`, every other hold is released."""
     manager = packages(ctx)
@@ -25,7 +25,7 @@ def held(ctx: ReadContext, name: str, version: str | None = None, pkgs: Any = No
     return Plan(*_change(manager, holding, True), *_change(manager, releasing, False), settled="No changes made")
 
 
-@state("pkg.unheld")
+@state("pkg.unheld", manages="package hold")
 def unheld(
     ctx: ReadContext,
     name: str,

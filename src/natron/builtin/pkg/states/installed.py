@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from natron.builtin.pkg.functions.transactions import hold_changes, set_holds
@@ -31,13 +31,24 @@ from natron.sdk import (
     Plan,
     ReadContext,
     Report,
+    Resource,
     Reversal,
     Thing,
     state,
 )
 
 
-@state("pkg.installed")
+def _packages(ctx: ReadContext, given: Mapping[str, Any]) -> Iterator[Resource]:
+    """A new release is no drift, so a state that wants the latest is held to the versions that it left."""
+    listed = given["pkgs"] if isinstance(given.get("pkgs"), list) else [{given["name"]: given.get("version")}]
+    wanted = dict(pair for each in listed for pair in (each.items() if isinstance(each, dict) else [(each, None)]))
+    if given["fun"] == "latest" or "latest" in wanted.values():
+        yield from (Resource("package", str(name), drift={"pkg.version": {}}) for name in wanted)
+    else:
+        yield Resource("package", str(given["name"]))
+
+
+@state("pkg.installed", manages=_packages)
 def installed(
     ctx: ReadContext,
     name: str,
@@ -133,7 +144,7 @@ def installed(
     return Plan(*changes, settled=f"All specified packages are already installed{at_version}")
 
 
-@state("pkg.latest")
+@state("pkg.latest", manages=_packages)
 def latest(
     ctx: ReadContext,
     name: str,
@@ -168,7 +179,7 @@ def latest(
     return Plan(settled=f"All packages are up-to-date ({', '.join(sorted(names))}).")
 
 
-@state("pkg.uptodate")
+@state("pkg.uptodate", manages=[])
 def uptodate(ctx: ReadContext, name: str, refresh: bool = False, pkgs: Any = None, **options: Any) -> Plan:
     """Keep every package, or those in `pkgs`, at the newest version. `dist_upgrade` lets apt add and remove some."""
     manager, how = packages(ctx), parse_options(ctx, options)

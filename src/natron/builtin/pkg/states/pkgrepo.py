@@ -5,14 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 from natron.builtin.pkg.functions.repos import repositories
-from natron.sdk import Irreversible, Plan, ReadContext, state
+from natron.sdk import Irreversible, Plan, ReadContext, Resource, state
 from natron.sdk.onestep import one_step
 from natron.sdk.replacing import OwnModule
 
 _UNKNOWN = Irreversible("the module that replaces pkg does not say what it changes")
 
 
-@state("pkgrepo.managed")
+@state("pkgrepo.managed", manages=["repository", Resource("file", "{file}", role="shares")])
 def managed(ctx: ReadContext, name: str, **settings: Any) -> Plan:
     """Keep a repository defined. Other lines of its file stay as they are.
 
@@ -46,7 +46,7 @@ def managed(ctx: ReadContext, name: str, **settings: Any) -> Plan:
     return Plan(settled=f"Package repo '{name}' already configured")
 
 
-@state("pkgrepo.absent")
+@state("pkgrepo.absent", manages="repository")
 def absent(ctx: ReadContext, name: str, **settings: Any) -> Plan:
     """Keep a repository undefined, in whichever file it is. On apt, `ppa` names a PPA and `keyid` a key to remove."""
     would, done = f"Package repo '{name}' will be removed", f"Removed repo {name}"

@@ -12,7 +12,7 @@ from natron.builtin.pkg.versions import Constraint
 from natron.sdk import Action, Context, Footprint, Irreversible, Plan, ReadContext, Report, Reversal, Thing, state
 
 
-@state("pkg.removed")
+@state("pkg.removed", manages="package")
 def removed(
     ctx: ReadContext,
     name: str,
@@ -29,7 +29,7 @@ def removed(
     return _plan(ctx, name, version, pkgs, ignore_epoch, options, purge=False)
 
 
-@state("pkg.purged")
+@state("pkg.purged", manages="package")
 def purged(
     ctx: ReadContext,
     name: str,

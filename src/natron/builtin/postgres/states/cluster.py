@@ -7,7 +7,7 @@ from natron.sdk import CommandError, Irreversible, Plan, ReadContext, state
 from natron.sdk.onestep import one_step
 
 
-@state("postgres_cluster.present")
+@state("postgres_cluster.present", manages="database cluster")
 def present(
     ctx: ReadContext,
     version: str,
@@ -37,7 +37,7 @@ def present(
     )
 
 
-@state("postgres_cluster.absent")
+@state("postgres_cluster.absent", manages="database cluster")
 def absent(ctx: ReadContext, version: str, name: str) -> Plan:
     """Keep a cluster from existing. It is stopped, and its data is deleted."""
     cluster = f"{version}/{name}"

@@ -19,7 +19,7 @@ def _spelling(locale: str) -> str:
     return locale.lower().replace("-", "")
 
 
-@state("postgres_database.present")
+@state("postgres_database.present", manages="database")
 def present(
     ctx: ReadContext,
     name: str,
@@ -73,7 +73,7 @@ def present(
     )
 
 
-@state("postgres_database.absent")
+@state("postgres_database.absent", manages="database")
 def absent(ctx: ReadContext, name: str, **login: Any) -> Plan:
     """Keep a database from existing."""
     login = state_login(ctx, login)

@@ -15,7 +15,7 @@ from natron.sdk import Irreversible, Plan, ReadContext, state
 from natron.sdk.onestep import one_step, removal
 
 
-@state("postgres_extension.present")
+@state("postgres_extension.present", manages="database extension")
 def present(
     ctx: ReadContext,
     name: str,
@@ -47,7 +47,7 @@ def present(
     )
 
 
-@state("postgres_extension.absent")
+@state("postgres_extension.absent", manages="database extension")
 def absent(
     ctx: ReadContext, name: str, if_exists: bool = True, restrict: bool = False, cascade: bool = False, **login: Any
 ) -> Plan:

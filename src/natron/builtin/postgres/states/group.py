@@ -8,7 +8,7 @@ from natron.builtin.postgres.states.user import drop_role, keep_role
 from natron.sdk import Names, Plan, ReadContext, state
 
 
-@state("postgres_group.present")
+@state("postgres_group.present", manages="database role")
 def present(
     ctx: ReadContext,
     name: str,
@@ -24,7 +24,7 @@ def present(
     return keep_role(ctx, "group", name, wanted, {}, encrypted, refresh_password, others)
 
 
-@state("postgres_group.absent")
+@state("postgres_group.absent", manages="database role")
 def absent(ctx: ReadContext, name: str, **login: Any) -> Plan:
     """Keep a role from existing."""
     return drop_role(ctx, "Group", name, login)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from natron.builtin.postgres.functions.server import datadir_exists, datadir_init
-from natron.sdk import AbsPath, Irreversible, Plan, ReadContext, state
+from natron.sdk import AbsPath, Irreversible, Plan, ReadContext, Resource, state
 from natron.sdk.onestep import one_step
 
 
-@state("postgres_initdb.present")
+@state("postgres_initdb.present", manages=Resource("path", role="fills"))
 def present(
     ctx: ReadContext,
     name: AbsPath,

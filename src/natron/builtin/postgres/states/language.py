@@ -10,7 +10,7 @@ from natron.sdk import Plan, ReadContext, state
 from natron.sdk.onestep import one_step, removal
 
 
-@state("postgres_language.present")
+@state("postgres_language.present", manages="database language")
 def present(ctx: ReadContext, name: str, maintenance_db: str, **login: Any) -> Plan:
     """Keep a language in a database."""
     login = state_login(ctx, login)
@@ -25,7 +25,7 @@ def present(ctx: ReadContext, name: str, maintenance_db: str, **login: Any) -> P
     )
 
 
-@state("postgres_language.absent")
+@state("postgres_language.absent", manages="database language")
 def absent(ctx: ReadContext, name: str, maintenance_db: str, **login: Any) -> Plan:
     """Keep a language out of a database."""
     login = state_login(ctx, login)

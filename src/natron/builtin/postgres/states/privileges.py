@@ -8,7 +8,7 @@ from typing import Any
 from natron.builtin.postgres.client import Postgres, Script
 from natron.builtin.postgres.functions.privileges import ObjectType, granting, revoking
 from natron.builtin.postgres.login import connect, sql_back, state_login
-from natron.sdk import CommandError, Context, Irreversible, Names, Plan, ReadContext, state
+from natron.sdk import CommandError, Context, Irreversible, Names, Plan, ReadContext, Resource, state
 from natron.sdk.onestep import one_step
 
 
@@ -37,7 +37,7 @@ def _keep(
     return one_step(change, would, f"{subject} have been {done}", {role: mark}, reversal)
 
 
-@state("postgres_privileges.present")
+@state("postgres_privileges.present", manages=Resource("database grant", "{name} on {object_name}"))
 def present(
     ctx: ReadContext,
     name: str,
@@ -62,7 +62,7 @@ def present(
     return _keep(ctx, login, name, lambda server: granting(server, *what), "grant", "Present")
 
 
-@state("postgres_privileges.absent")
+@state("postgres_privileges.absent", manages=Resource("database grant", "{name} on {object_name}"))
 def absent(
     ctx: ReadContext,
     name: str,

@@ -12,7 +12,7 @@ from natron.sdk import Irreversible, Plan, ReadContext, state
 from natron.sdk.onestep import one_step
 
 
-@state("postgres_schema.present")
+@state("postgres_schema.present", manages="database schema")
 def present(ctx: ReadContext, dbname: str, name: str, owner: str | None = None, **login: Any) -> Plan:
     """Keep a schema in a database, with its owner."""
     login = state_login(ctx, login)
@@ -39,7 +39,7 @@ def present(ctx: ReadContext, dbname: str, name: str, owner: str | None = None, 
     )
 
 
-@state("postgres_schema.absent")
+@state("postgres_schema.absent", manages="database schema")
 def absent(ctx: ReadContext, dbname: str, name: str, **login: Any) -> Plan:
     """Keep a schema from existing. One that holds anything is not dropped."""
     login = state_login(ctx, login)

@@ -22,7 +22,7 @@ def _options_of(described: Mapping[str, Any]) -> dict[str, str]:
     return dict(each.split("=", 1) for each in described["Opts"].strip("{}").split(",") if each)
 
 
-@state("postgres_tablespace.present")
+@state("postgres_tablespace.present", manages="tablespace")
 def present(
     ctx: ReadContext, name: str, directory: AbsPath, options: Any = None, owner: str | None = None, **login: Any
 ) -> Plan:
@@ -59,7 +59,7 @@ def present(
     )
 
 
-@state("postgres_tablespace.absent")
+@state("postgres_tablespace.absent", manages="tablespace")
 def absent(ctx: ReadContext, name: str, **login: Any) -> Plan:
     """Keep a tablespace from existing."""
     login = state_login(ctx, login)

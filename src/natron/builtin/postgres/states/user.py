@@ -22,7 +22,7 @@ from natron.sdk.arguments import as_bool
 from natron.sdk.onestep import WayBack, one_step, removal
 
 
-@state("postgres_user.present")
+@state("postgres_user.present", manages="database role")
 def present(
     ctx: ReadContext,
     name: str,
@@ -122,7 +122,7 @@ def drop_role(ctx: ReadContext, kind: str, name: str, given: dict[str, Any]) -> 
     return removal(kind, name, exists, lambda ctx: user_remove(ctx, name, **login), reversal)
 
 
-@state("postgres_user.absent")
+@state("postgres_user.absent", manages="database role")
 def absent(ctx: ReadContext, name: str, **login: Any) -> Plan:
     """Keep a role from existing."""
     return drop_role(ctx, "User", name, login)

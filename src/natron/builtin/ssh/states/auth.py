@@ -8,12 +8,12 @@ from natron.builtin.ssh.functions.authorized import keys_in, standing
 from natron.builtin.ssh.keyfile import AUTHORIZED_KEYS, KeyFile
 from natron.builtin.ssh.keys import AuthorizedKey, authorized_keys, stated_type, with_authorized
 from natron.host.access import find_uid
-from natron.sdk import ArgumentError, Plan, ReadContext, state
+from natron.sdk import ArgumentError, Plan, ReadContext, Resource, state
 
 _OUTCOMES = {"add": "New", "update": "Updated"}
 
 
-@state("ssh_auth.present")
+@state("ssh_auth.present", manages=Resource("authorized key", "{name} of {user}"))
 def present(
     ctx: ReadContext,
     name: str,
@@ -49,7 +49,7 @@ def present(
     return Plan(file.change(with_authorized(file.data, keys), would, done, {name: outcome}))
 
 
-@state("ssh_auth.absent")
+@state("ssh_auth.absent", manages=Resource("authorized key", "{name} of {user}"))
 def absent(
     ctx: ReadContext,
     name: str,
@@ -73,7 +73,7 @@ def absent(
     return Plan(file.change(data, f"Key {name} for user {user} is set for removal", "Key removed", {name: "Removed"}))
 
 
-@state("ssh_auth.manage")
+@state("ssh_auth.manage", manages=Resource("authorized key", "{name} of {user}"))
 def manage(
     ctx: ReadContext,
     name: str,

@@ -9,7 +9,7 @@ from natron.host.access import find_uid
 from natron.sdk import Plan, ReadContext, state
 
 
-@state("ssh_known_hosts.present")
+@state("ssh_known_hosts.present", manages="known host")
 def present(
     ctx: ReadContext,
     name: str,
@@ -48,7 +48,7 @@ def present(
     return Plan(file.change(with_host_keys(file.data, host, new), would, f"{name}'s key saved to {file.path}", changes))
 
 
-@state("ssh_known_hosts.absent")
+@state("ssh_known_hosts.absent", manages="known host")
 def absent(
     ctx: ReadContext, name: str, user: str | None = None, config: str | None = None, port: int | None = None
 ) -> Plan:

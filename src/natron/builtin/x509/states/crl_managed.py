@@ -15,7 +15,7 @@ from natron.builtin.x509.drafts import digest_drift, extension_drift, is_due
 from natron.builtin.x509.functions.making import PlainEncoding
 from natron.builtin.x509.functions.revoking import signed_crl
 from natron.builtin.x509.output import Output
-from natron.sdk import AbsPath, CommandError, Plan, ReadContext, state
+from natron.sdk import AbsPath, CommandError, Plan, ReadContext, Resource, state
 
 
 def _revocation_drift(have: x509.CertificateRevocationList, wanted: x509.CertificateRevocationList) -> dict[str, Any]:
@@ -31,7 +31,7 @@ def _revocation_drift(have: x509.CertificateRevocationList, wanted: x509.Certifi
     return {"revocations": drift} if any(drift.values()) else {}
 
 
-@state("x509.crl_managed")
+@state("x509.crl_managed", manages=Resource("file", content=True, drift="snapshot"))
 def crl_managed(
     ctx: ReadContext,
     name: AbsPath,

@@ -10,10 +10,10 @@ from natron.builtin.x509 import material
 from natron.builtin.x509.drafts import CONTENT_KEYWORDS, digest_drift, extension_drift
 from natron.builtin.x509.functions.making import PlainEncoding, signed_request
 from natron.builtin.x509.output import Output
-from natron.sdk import AbsPath, CommandError, Plan, ReadContext, state
+from natron.sdk import AbsPath, CommandError, Plan, ReadContext, Resource, state
 
 
-@state("x509.csr_managed")
+@state("x509.csr_managed", manages=Resource("file", content=True, drift="snapshot"))
 def csr_managed(
     ctx: ReadContext,
     name: AbsPath,

@@ -9,10 +9,10 @@ from natron.builtin.x509.functions.making import pem_blocks
 from natron.builtin.x509.inputs import NOT_MADE_YET
 from natron.builtin.x509.material import Algorithm, KeyEncoding
 from natron.builtin.x509.output import Output
-from natron.sdk import AbsPath, CommandError, Plan, ReadContext, state
+from natron.sdk import AbsPath, CommandError, Plan, ReadContext, Resource, state
 
 
-@state("x509.private_key_managed", exclusive=True)
+@state("x509.private_key_managed", exclusive=True, manages=Resource("file", content=True, drift="snapshot"))
 def private_key_managed(
     ctx: ReadContext,
     name: AbsPath,
@@ -62,7 +62,7 @@ def private_key_managed(
     return output.plan("private key", drift, make, encoding, make(ctx) if key and drift else NOT_MADE_YET)
 
 
-@state("x509.pem_managed")
+@state("x509.pem_managed", manages=Resource("file", content=True, drift="snapshot"))
 def pem_managed(ctx: ReadContext, name: AbsPath, text: str, **file: Any) -> Plan:
     """Keep PEM text in a file, with its line breaks mended. A private key gets the mode 0400 by default."""
     data = "".join(pem_blocks(text, None)).encode()

@@ -7,7 +7,7 @@ from natron.builtin.accounts.providers.homes import why_not_own
 from natron.sdk import Action, CommandError, Context, Footprint, Irreversible, Plan, ReadContext, Report, Thing, state
 
 
-@state("user.absent", exclusive=True)
+@state("user.absent", exclusive=True, manages="user")
 def absent(ctx: ReadContext, name: str, purge: bool = False, force: bool = False) -> Plan:
     """Keep a user from existing. `force` goes ahead while the user is logged in.
 

@@ -34,7 +34,7 @@ _NO_HOME = "/nonexistent"
 """By convention, the home of accounts that have none."""
 
 
-@state("user.present", exclusive=True)
+@state("user.present", exclusive=True, manages="user")
 def present(
     ctx: ReadContext,
     name: str,
