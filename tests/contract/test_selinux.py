@@ -2,13 +2,16 @@
 
 import pytest
 
-from tests.support.chroot import DebianRoot
 from tests.support.contract import Example, check_contract, examples
+from tests.support.selinux import selinux_root
 
 pytestmark = [pytest.mark.system, pytest.mark.platforms]
 
 MODULES = "semodule --list-modules=full | grep ours || true"
-FILES, PORTS = "semanage fcontext -lC", "semanage port -lC"
+# These are read from the store, as semanage is slow to start.
+FILES, PORTS = (
+    f"grep -s '^[^#]' /var/lib/selinux/default/active/{name}.local || true" for name in ("file_contexts", "ports")
+)
 
 EXAMPLES = [
     Example("selinux.mode", "enforcing", shown_by="cat /etc/selinux/config"),
@@ -29,8 +32,7 @@ CANNOT_RUN = dict.fromkeys(
 
 @pytest.fixture(scope="module")
 def root():
-    with DebianRoot("policycoreutils-python-utils", "selinux-policy-default", "selinux-utils") as root:
-        assert root.sh("getenforce") == "Disabled"
+    with selinux_root() as root:
         root.write("/srv/ours.cil", "(type ours_t)")
         yield root
 

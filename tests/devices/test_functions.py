@@ -47,6 +47,10 @@ def test_getters_pass_on_their_filters(proxy):
     assert [row["vlan"] for row in proxy.call("net.mac", vlan="7")["out"]] == [7]
     assert proxy.call("net.lldp", "Ethernet1")["out"] == {"Ethernet1": []}
     assert proxy.call("net.interfaces")["out"]["Ethernet0"]["description"] == "to the core"
+    assert proxy.call("net.environment")["out"] == {"fans": {"rear": {"status": True}}}
+    assert list(proxy.call("net.optics")["out"]) == ["Ethernet0"]
+    hops = proxy.call("net.traceroute", "192.0.2.7", ttl=3)["out"]["success"]
+    assert hops == {3: {"probes": {1: {"ip_address": "192.0.2.7"}}}}
     assert proxy.call("napalm.call", "get_firewall_policies")["comment"].endswith("the driver does not support it")
     assert "no method '_send_command'" in proxy.call("napalm.call", "_send_command", "show version")["comment"]
     report = proxy.call("napalm.compliance_report", string="- get_facts: {vendor: {{ maker }}}", maker="Juniper")
@@ -241,6 +245,26 @@ def test_ntp(proxy, router):
     assert proxy.call("ntp.servers")["out"] == ["2001:DB8::1", "192.0.2.2"]
 
 
+def test_ntp_peers(proxy, router):
+    proxy.call("ntp.set_peers", "192.0.2.1", "192.0.2.2")
+    proxy.call("ntp.delete_peers", "192.0.2.2")
+    assert proxy.call("ntp.peers")["out"] == ["192.0.2.1"] and "ntp peer 192.0.2.1" in router.running
+    [association] = proxy.call("ntp.stats", "192.0.2.1")["out"]
+    assert (association["synchronized"], association["stratum"]) == (True, 1)
+
+
+def test_small_changes(proxy, router):
+    assert proxy.call("net.commit_commands", LINE) == f"+{LINE}"
+    assert proxy.call("net.config_changed") == (False, "Configuration was not changed on the device.")
+    proxy.call("net.replace_pattern", "192.0.2.9", "192.0.2.10", commit=False)
+    assert proxy.call("net.config_changed") == (True, "")
+    proxy.call("net.commit")
+    assert "ntp server 192.0.2.10" in router.running and LINE not in router.running
+    jid = proxy.call("net.load_config", text=LINE, commit_in="1h")["commit_id"]
+    assert [proxy.call("net.cancel_commit", jid)["result"] for _ in range(2)] == [True, False]
+    assert proxy.call("net.pending_commits") == []
+
+
 def test_snmp(proxy, router):
     proxy.call("snmp.update_config", contact="noc", location="Hall 1", community=["old", {"kept": {"mode": "rw"}}])
     config = {"location": "Hall 2", "community": {"kept": {"acl": 10}, "new": None}}
@@ -276,7 +300,14 @@ def test_searching_and_comparing_trees(proxy):
     assert proxy.call("napalm.config_find_lines", "descr") == [" description to the core"]
     assert proxy.call("napalm.config_lines_w_child", "^interface", "shutdown") == ["interface Ethernet1"]
     assert proxy.call("napalm.config_lines_wo_child", "^interface", "shutdown") == ["interface Ethernet0"]
+    assert proxy.call("napalm.config_tree")["interface Ethernet1"] == {"shutdown": {}}
+    assert proxy.call("napalm.config_filter_lines", "^interface", "shutdown") == [
+        {"match": False, "parent": "interface Ethernet0", "child": None},
+        {"match": True, "parent": "interface Ethernet1", "child": " shutdown"},
+    ]
     more = "interface Ethernet0\n   shutdown"
+    merged = proxy.call("napalm.config_merge_tree", merge_config=more)
+    assert merged["interface Ethernet0"] == {"description to the core": {}, "shutdown": {}}
     assert "\n+ shutdown\n" in proxy.call("napalm.config_merge_diff", merge_config=more)
     path = str(proxy.write("work/new", proxy.call("napalm.config_merge_text", merge_config=more)))
     assert proxy.call("napalm.config_diff_tree", candidate_path=path) == {

@@ -32,6 +32,22 @@ def test_reading(router, new_proxy):
     assert (proxy.work / "back").read_text() == "firmware"
 
 
+def test_the_terminal_under_the_driver(router, new_proxy):
+    proxy = new_proxy(router.napalm())
+    assert proxy.call("napalm.alive")["out"] == {"is_alive": True}
+    assert proxy.call("napalm.netmiko_commands", "echo a", "echo b") == ["r1 says a", "r1 says b"]
+    assert proxy.call("napalm.netmiko_call", "find_prompt") == "r1#"
+    assert proxy.call("napalm.netmiko_fun", "send_command", "echo c") == "r1 says c"
+    assert proxy.call("napalm.netmiko_multi_call", {"name": "check_config_mode"}) == [False]
+    assert proxy.call("netmiko.send_command_timing", "echo d", last_read=0.2) == "r1 says d"
+    proxy.call("napalm.netmiko_config", LINE)
+    assert LINE in router.running
+    assert proxy.context().call("napalm.netmiko_conn").send_command("echo e") == "r1 says e"
+    assert router.logins == [True]
+    with pytest.raises(DeviceError, match="does not support 'commit"):
+        proxy.call("netmiko.commit")
+
+
 def test_dry_run_commit_rejection_and_rollback(router, new_proxy):
     proxy = new_proxy(router.napalm())
     assert proxy.call("net.load_config", text=LINE, test=True)["diff"] == f"+{LINE}"

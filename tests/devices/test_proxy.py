@@ -139,6 +139,8 @@ def test_a_napalm_device_has_grains_a_mine_and_timers(network):
         "SPINE": ["lldp_descr"],
     }
     assert "198.51.100.1/24" in network.cli("run", "net.find", "core").stdout
+    assert [row["ip"] for row in network.runner("net.findarp", "mac=02-00-00-00-00-08")] == ["198.51.100.8"]
+    assert [row["mac"] for row in network.runner("net.findmac", "core", "vlan=7")] == ["02:00:00:00:00:07"]
 
     assert network.call("core", "net.load_config", text="ntp server 192.0.2.9", revert_in="1s")["diff"]
     until(lambda: network.events_of("core") == ["natron/device/core/revert"])

@@ -73,6 +73,8 @@ def test_eapi(switch, new_proxy):
     assert proxy.call("napalm.pyeapi_run_commands", "show clock", encoding="text") == ["ran show clock"]
     assert proxy.call("napalm.rpc", "show version")[0]["version"] == "4.30.1F"
     assert "\n+ntp server a\n" in proxy.call("napalm.pyeapi_config", ["ntp server {{ at }}"], context={"at": "a"})
+    assert proxy.call("napalm.pyeapi_call", "run_commands", ["show clock"])[0]["output"] == "ran show clock"
+    assert proxy.context().call("napalm.pyeapi_conn").run_commands(["show clock"])[0]["output"] == "ran show clock"
 
 
 def test_nxapi(switch, new_proxy):
@@ -81,6 +83,7 @@ def test_nxapi(switch, new_proxy):
     assert proxy.call("napalm.nxos_api_show", "show clock") == ["ran show clock"]
     assert proxy.call("napalm.rpc", "show version")[0]["result"]["body"]["version"] == "4.30.1F"
     assert "+ntp server a" in proxy.call("napalm.nxos_api_config", "ntp server a")
+    assert proxy.call("napalm.nxos_api_rpc", "show clock", "cli_ascii")[0]["result"] == {"msg": "ran show clock"}
 
 
 @pytest.mark.parametrize("driver", ["eos", "nxos"])

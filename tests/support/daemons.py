@@ -31,7 +31,7 @@ def firewalld_root():
         # Every reload reads all the stock definitions, of which the tests use few.
         root.sh("""
             cd /usr/lib/firewalld
-            ls */*.xml | grep -vE '/(public|block|drop|trusted|ssh|dhcpv6-client).xml' | xargs rm
+            ls */*.xml | grep -vE '/(public|block|drop|trusted|ssh|dhcpv6-client|echo-reply).xml' | xargs rm
         """)
         root.sh("mkdir -p /run/dbus; dbus-daemon --system --fork")
         root.sh("firewalld --nofork >/tmp/firewalld.log 2>&1 &")

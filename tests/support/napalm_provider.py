@@ -66,6 +66,15 @@ class DirectDriver(IOSDriver):
     def get_route_to(self, destination="", protocol=""):
         return {destination: [{"protocol": protocol}]}
 
+    def get_environment(self):
+        return {"fans": {"rear": {"status": True}}}
+
+    def get_optics(self):
+        return {"Ethernet0": {"physical_channels": {"channel": []}}}
+
+    def traceroute(self, destination, ttl=255):
+        return {"success": {ttl: {"probes": {1: {"ip_address": destination}}}}}
+
     def get_mac_address_table(self):
         return [{"mac": f"02:00:00:00:00:0{vlan}", "interface": "Ethernet0", "vlan": vlan} for vlan in (7, 8)]
 

@@ -30,6 +30,8 @@ _CANNED = {
     "show arp": "Protocol Address Age Hardware Type Interface\n"
     "Internet  198.51.100.7   4   0200.0000.0007  ARPA   Ethernet0\n"
     "Internet  198.51.100.8   -   0200.0000.0008  ARPA   Ethernet1",
+    "show ntp associations": "  address ref clock st when poll reach delay offset disp\n"
+    "*~192.0.2.1 .GPS. 1 7 64 377 1.5 0.25 0.5\n ~192.0.2.2 .INIT. 16 - 64 0 0.0 0.0 16000.",
     "show snmp chassis": "LAB42",
     "dir": "Directory of flash:/\n\n9000000 bytes total (8000000 bytes free)",
     "dir flash:": "Directory of flash:/\n\n9000000 bytes total (8000000 bytes free)",

@@ -253,3 +253,75 @@ def test_a_bad_option_is_refused(options):
 def test_a_name_cannot_reach_another_address(name):
     with pytest.raises(ArgumentError):
         path_of("containers", name)
+
+
+def test_functions_for_containers(root):
+    def status():
+        return root.sh("podman container inspect -f '{{.State.Status}} {{.State.Pid}}' worker").split()
+
+    command = ["sh", "-c", "trap 'exit 7' USR1; echo ready; while sleep 0.05; do :; done"]
+    made = root.call(
+        "docker.create", IMAGE, "draft", command=command, labels=["shift"], port_bindings="127.0.0.1:81:80"
+    )
+    assert root.call("docker.rename", "draft", "worker")
+    assert [root.call("docker.exists", name) for name in ("draft", "worker")] == [False, True]
+    assert root.call("docker.start", "worker") == {"result": True, "state": {"old": "stopped", "new": "running"}}
+    assert [root.call("docker.state", "worker"), str(root.call("docker.pid", "worker"))] == status()
+    assert list(root.call("docker.ps", {"label": "shift"})) == [made["Id"]]
+    assert root.call("docker.inspect_container", "worker")["Config"]["Cmd"] == command
+    assert root.call("docker.port", "worker", 80) == {"80/tcp": [{"HostIp": "127.0.0.1", "HostPort": "81"}]}
+    assert root.call("docker.run", "worker", "echo hello") == "hello"
+    assert root.call("docker.retcode", "worker", "exit 5") == 5
+    until(lambda: "ready" in root.call("docker.logs", "worker"))
+    root.call("docker.signal", "worker", "USR1")
+    assert root.call("docker.wait", "worker", ignore_already_stopped=True)["exit_status"] == 7
+    assert root.call("docker.put_back", {"worker": "running"})
+    before = status()
+    assert root.call("docker.restart", "worker", 0)["restarted"] and status()[0] == "running" and status() != before
+    assert root.call("docker.kill", "worker")["result"] and status()[0] != "running"
+    assert made["Id"] in root.call("docker.prune", containers=True)["containers"]["ContainersDeleted"]
+
+
+def test_functions_for_images(root, address):
+    root.set_pillar({"docker-registries": {address: {"username": registry.USER, "password": registry.PASSWORD}}})
+    assert root.call("docker.version")["Version"] == root.sh("podman version -f '{{.Client.Version}}'")
+    assert root.call("docker.info")["Driver"] == "vfs"
+    root.call("docker.pull", f"{address}/tool")
+    assert root.succeeds(f"podman image exists {address}/tool:latest")
+    root.write("/tmp/tiny/Dockerfile", "FROM scratch\nARG WORD\nLABEL word=$WORD\nCOPY Dockerfile /\n")
+    root.call("docker.build", "/tmp/tiny", "localhost/tiny", "1", buildargs={"WORD": "hi"})
+    identity = "sha256:" + root.sh("podman image inspect -f '{{.Id}}' localhost/tiny:1")
+    assert root.call("docker.inspect_image", "localhost/tiny:1")["Config"]["Labels"]["word"] == "hi"
+    root.sh("podman save -qo /tmp/tiny.tar localhost/tiny:1")
+    root.call("docker.tag", "localhost/tiny:1", "localhost/tiny", "2")
+    names = ["localhost/tiny:1", "localhost/tiny:2"]
+    assert sorted(root.call("docker.images")[identity]["RepoTags"]) == names
+    assert root.call("docker.rmi", *names)["Tags"] == names
+    assert root.call("docker.resolve_image_id", names[0]) is False
+    root.call("docker.load", "/tmp/tiny.tar")
+    assert root.call("docker.resolve_image_id", names[0]) == identity
+    assert [name for name in root.call("docker.list_tags") if "tiny" in name] == names[:1]
+
+
+def test_functions_for_networks_and_volumes(root):
+    def is_member():
+        return root.succeeds(shows("guest", "{{.NetworkSettings.Networks.back.Aliases}}", "cache"))
+
+    root.call("docker.create", IMAGE, "guest", command="sleep 999")
+    root.call("docker.create_network", "back", subnet="10.92.0.0/24")
+    described = root.call("docker.inspect_network", "back")
+    assert described["IPAM"]["Config"][0]["Subnet"] == "10.92.0.0/24"
+    assert [each["Id"] for each in root.call("docker.networks", names="back")] == [described["Id"]]
+    assert root.call("docker.connect_container_to_network", "guest", "back", aliases="cache") and is_member()
+    assert root.call("docker.disconnect_container_from_network", "guest", "back") and not is_member()
+    place = {"Aliases": ["cache"]}
+    assert root.call("docker.restore_attachments", {"guest": {"back": {"old": place, "new": None}}}) and is_member()
+    root.call("docker.remove_network", "back", leaving="guest")
+    assert not root.succeeds("podman network exists back")
+    assert root.call("docker.restore_network", {"Name": "back"}, {"guest": place}) and is_member()
+    root.call("docker.rm", "guest")
+
+    folder = root.call("docker.create_volume", "spare")["Mountpoint"]
+    assert root.call("docker.inspect_volume", "spare")["Mountpoint"] == folder and root.succeeds(f"test -d {folder}")
+    assert [each["Name"] for each in root.call("docker.volumes", {"name": "spare"})["Volumes"]] == ["spare"]
+    assert root.call("docker.remove_volume", "spare") and not root.succeeds("podman volume exists spare")

@@ -253,3 +253,61 @@ def test_a_rule_that_is_listed_twice_is_added_once(root):
 @pytest.mark.parametrize("nothing", [None, ""])
 def test_a_ufw_address_with_no_value_does_not_admit_everyone(root, nothing):
     assert "'from_addr' has no value" in root.state("ufw.allow", "db", to_port=5432, from_addr=nothing)["comment"]
+
+
+def test_iptables_functions_for_chains(root):
+    web = ("filter", "web")
+    assert root.call("iptables.version") in root.sh("iptables --version").split()
+    assert [root.call(each, *web) for each in ("iptables.check_chain", "iptables.new_chain")] == [False, True]
+    root.sh("iptables -A web -j DROP; iptables -P FORWARD DROP")
+    listing = root.sh("iptables -S web").splitlines()
+    root.call("iptables.save")
+    root.sh("iptables -F; iptables -P FORWARD ACCEPT")
+    assert root.call("iptables.get_saved_policy", "filter", "FORWARD") == "DROP"
+    calls = ("iptables.check_chain", "iptables.delete_chain", "iptables.check_chain")
+    assert [root.call(each, *web) for each in calls] == [True, True, False]
+    root.call("iptables.put_back", "filter", listing)
+    assert root.sh("iptables -S web").splitlines() == listing
+
+
+def test_nftables_functions(root):
+    assert root.call("nftables.version") in root.sh("nft --version").split()
+    root.call("nftables.new_table", "t")
+    root.call("nftables.new_chain", "t", "c", "filter", "forward", 0)
+    assert root.call("nftables.get_policy", "t", "c") == "accept"
+    assert [table["name"] for table in root.call("nftables.list_tables")] == ["t"]
+    built = root.call("nftables.build_rule", "t", "c", full=True, proto="tcp", dport=22, jump="drop")["rule"]
+    root.sh(built)
+    ruleset = root.sh("nft list ruleset")
+    assert "tcp dport 22 drop" in ruleset
+    assert root.call("nftables.get_rules") == [root.sh("nft --numeric list table ip t")]
+    assert [next(iter(each)) for each in root.call("nftables.get_rules_json")] == ["metainfo", "table", "chain", "rule"]
+    root.call("nftables.save")
+    assert root.call("nftables.get_saved_rules") == ["flush ruleset", *map(str.strip, ruleset.splitlines())]
+    root.sh("nft flush table ip t")
+    root.call("nftables.put_back", "t", {"c": ["tcp dport 22 drop"]})
+    assert root.sh("nft list ruleset") == ruleset
+    for check, delete, place in (
+        ("nftables.check_chain", "nftables.delete_chain", ("t", "c")),
+        ("nftables.check_table", "nftables.delete_table", ("t",)),
+    ):
+        with pytest.raises(CommandError, match="not empty"):
+            root.call(delete, *place, if_empty=True)
+        assert [root.call(each, *place)["result"] for each in (check, delete, check)] == [True, True, False]
+        root.sh("nft delete table ip t || true")
+        root.call("nftables.recreate", "t", ruleset)
+        assert root.sh("nft list ruleset") == ruleset
+
+
+@pytest.mark.platforms
+def test_ufw_functions(root):
+    assert root.state("ufw.default_outgoing", "out", default="deny")["changes"] == {"rule": "default deny outgoing"}
+    root.sh("ufw default deny incoming; ufw default allow outgoing")
+    assert [root.call(each) for each in ("ufw.get_default_incoming", "ufw.get_default_outgoing")] == ["deny", "allow"]
+    root.call("ufw.add_rule", "allow 8025/tcp")
+    root.call("ufw.set_enabled", True)
+    root.sh("iptables -F ufw-user-input")
+    assert root.call("ufw.is_enabled") and root.call("ufw.reload")
+    assert "--dport 8025" in root.sh("iptables -S ufw-user-input")
+    root.call("ufw.set_enabled", False)
+    assert not root.call("ufw.is_enabled")

@@ -216,3 +216,47 @@ def test_any_name_survives_a_grant(database, table, column):
 def test_only_privileges_are_taken_as_privileges(text):
     with pytest.raises(ArgumentError):
         parse_privileges(text)
+
+
+def test_functions_for_databases(root):
+    assert [root.call("mysql.db_create", "attic", "latin1") for _ in range(2)] == [True, False]
+    root.call("mysql.alter_db", "attic", "utf8mb4", "utf8mb4_bin")
+    assert root.call("mysql.db_get", "attic") == {"character_set": "utf8mb4", "collate": "utf8mb4_bin"}
+    root.write("/tmp/fill.sql", "CREATE TABLE t (id int) ENGINE MyISAM;\nINSERT INTO t VALUES (1), (2);\n")
+    assert root.call("mysql.file_query", "attic", "/tmp/fill.sql")["rows affected"] == 2
+    for function, operation in (("mysql.db_repair", "repair"), ("mysql.db_optimize", "optimize")):
+        [[row]] = root.call(function, "attic")
+        assert (row["Table"], row["Op"], row["Msg_type"]) == ("attic.t", operation, "status")
+    calls = ("mysql.db_exists", "mysql.db_remove") * 2
+    assert [root.call(function, "attic") for function in calls] == [True, True, False, False]
+    assert not root.succeeds(sql("SHOW DATABASES", "attic"))
+
+
+def test_functions_for_accounts(root):
+    root.call("mysql.user_create", "temp", password="first-phrase")
+    assert {"User": "temp", "Host": "localhost"} in root.call("mysql.user_list")
+    root.call("mysql.user_chpass", "temp", password="second-phrase")
+    for password, is_right in (("first-phrase", False), ("second-phrase", True)):
+        assert root.call("mysql.verify_login", "temp", password) is is_right
+        assert root.call("mysql.user_exists", "temp", password=password) is is_right
+    root.call("mysql.grant_add", "select,insert", "a.*", "temp")
+    root.call("mysql.grant_revoke", "insert", "a.*", "temp")
+    assert root.succeeds(sql("SHOW GRANTS FOR temp@localhost", "GRANT SELECT ON `a`.*"))
+    assert [root.call("mysql.grant_exists", each, "a.*", "temp") for each in ("select", "insert")] == [True, False]
+    root.call("mysql.user_remove", "temp")
+    assert not root.call("mysql.user_exists", "temp")
+
+
+def test_variables_and_quoting(root):
+    for function in ("mysql.showvariables", "mysql.showglobal"):
+        assert {"Variable_name": "general_log_file", "Value": "/tmp/sql.log"} in root.call(function)
+    assert root.call("mysql.quote_identifier", "a`b_c", for_grants=True) == r"`a``b\_c`"
+
+
+@on("mariadb")
+def test_functions_for_plugins(root):
+    root.call("mysql.plugin_add", "blackhole", "ha_blackhole")
+    assert {"name": "BLACKHOLE", "status": "ACTIVE"} in root.call("mysql.plugins_list")
+    assert root.call("mysql.plugin_status", "blackhole") == "ACTIVE"
+    assert [root.call("mysql.plugin_remove", "blackhole") for _ in range(2)] == [True, False]
+    assert not root.succeeds(sql("SHOW PLUGINS", "BLACKHOLE"))

@@ -136,6 +136,21 @@ def test_clusters_are_made_and_removed(root):
     root.check_converges(("postgres_initdb.present", folder, {"password": PASSWORD}), holds=f"ls {folder}/PG_VERSION")
 
 
+@pytest.mark.platforms
+@pytest.mark.parametrize("root", ["debian"], indirect=True)
+def test_functions_for_clusters(root):
+    version, folder = root.sh("ls /usr/lib/postgresql"), "/var/lib/postgresql/bare"
+    root.call("postgres.cluster_create", version, "spare", port=5441, locale="C")
+    listed = root.call("postgres.cluster_list", verbose=True)
+    assert [(each["port"], each["status"]) for each in listed.values()] == [(5432, "online"), (5441, "down")]
+    calls = ("postgres.cluster_exists", "postgres.cluster_remove", "postgres.cluster_exists")
+    assert [root.call(function, version, "spare") for function in calls] == [True, True, False]
+    assert not root.call("postgres.datadir_exists", folder)
+    root.call("postgres.datadir_init", folder, auth="peer", checksums=True)
+    assert root.call("postgres.datadir_exists", folder)
+    assert root.succeeds(f"/usr/lib/postgresql/*/bin/pg_controldata {folder} | grep 'checksum version: *1'")
+
+
 def test_a_role_that_comes_to_inherit_gets_the_rights_of_its_groups(root):
     root.sh(sql("CREATE ROLE aloof NOINHERIT IN ROLE owner"))
     has_rights = sql("SELECT pg_has_role('aloof', 'owner', 'usage')", "t")
@@ -180,3 +195,75 @@ def test_the_journal_keeps_no_login_password(root):
     assert root.state("postgres_group.present", "staff", **login)["changes"]
     assert "postgres.pass" in root.call("journal.undo", "last")["steps"][0]["reason"]
     assert not root.succeeds("grep -r boss-phrase /sandbox --include='*.log'")
+
+
+def test_functions_for_roles(root):
+    def flags():
+        return root.sh(sql("SELECT rolcanlogin, rolcreatedb, rolconnlimit FROM pg_roles WHERE rolname = 'crew'"))
+
+    assert root.call("postgres.version") == root.sh(sql("SHOW server_version"))
+    assert root.call("postgres.group_create", "crew") and flags() == "f|f|-1"
+    assert root.call("postgres.group_update", "crew", createdb=True) and flags() == "f|t|-1"
+    assert root.call("postgres.user_update", "crew", login=True, connlimit=3, groups="owner") and flags() == "t|t|3"
+    listed = root.call("postgres.user_list")["crew"]
+    assert (listed["connections"], listed["groups"], "password" in listed) == (3, ["owner"], False)
+    assert root.call("postgres.user_exists", "crew")
+    assert root.call("postgres.group_remove", "crew") and flags() == ""
+    assert not root.call("postgres.user_exists", "crew")
+    with pytest.raises(CommandError, match="does not exist"):
+        root.call("postgres.user_remove", "crew")
+
+
+def test_functions_for_databases_and_tablespaces(root):
+    root.sh("install -d -o postgres /var/lib/slow")
+    root.call("postgres.tablespace_create", "slow", "/var/lib/slow", {"seq_page_cost": 2, "random_page_cost": 3})
+    root.call("postgres.tablespace_alter", "slow", new_name="cold", new_owner="owner", reset_option="seq_page_cost")
+    space = {"Owner": "owner", "ACL": "", "Opts": "{random_page_cost=3}", "Location": "/var/lib/slow"}
+    assert root.call("postgres.tablespace_list")["cold"] == space
+    root.call("postgres.db_create", "attic")
+    root.sh(sql("CREATE TABLE t ()", database="attic"))
+    root.call("postgres.owner_to", "attic", "owner")
+    assert root.sh(sql("SELECT relowner::regrole FROM pg_class WHERE relname = 't'", database="attic")) == "owner"
+    root.call("postgres.db_alter", "attic", owner="other", tablespace="cold")
+    listed = root.call("postgres.db_list")["attic"]
+    assert (listed["Owner"], listed["Tablespace"]) == ("other", "cold")
+    for exists, remove, name in (
+        ("postgres.db_exists", "postgres.db_remove", "attic"),
+        ("postgres.tablespace_exists", "postgres.tablespace_remove", "cold"),
+    ):
+        assert [root.call(function, name) for function in (exists, remove, exists)] == [True, True, False]
+
+
+def test_functions_for_what_a_database_holds(root):
+    root.call("postgres.db_create", "lab")
+    lab = {"maintenance_db": "lab"}
+    root.call("postgres.schema_create", "lab", "tools", "owner")
+    assert root.call("postgres.schema_get", "lab", "tools") == {"owner": "owner", "acl": ""}
+    assert {"public", "tools"} < root.call("postgres.schema_list", "lab").keys()
+    version = root.call("postgres.available_extensions")["hstore"]["default_version"]
+    assert root.call("postgres.get_available_extension", "hstore")["default_version"] == version
+    assert [root.call("postgres.is_available_extension", name) for name in ("hstore", "nonesuch")] == [True, False]
+    root.call("postgres.create_extension", "hstore", schema="tools", **lab)
+    assert root.sh(sql("SELECT tools.hstore('a', 'b')", database="lab")) == '"a"=>"b"'
+    installed = root.call("postgres.get_installed_extension", "hstore", **lab)
+    assert (installed["extversion"], installed["schema_name"]) == (version, "tools")
+    assert sorted(root.call("postgres.installed_extensions", **lab)) == ["hstore", "plpgsql"]
+    for exists, remove, args, kwargs in (
+        ("postgres.is_installed_extension", "postgres.drop_extension", ["hstore"], lab),
+        ("postgres.schema_exists", "postgres.schema_remove", ["lab", "tools"], {}),
+        ("postgres.language_exists", "postgres.language_remove", ["plpgsql", "lab"], {}),
+    ):
+        assert [root.call(function, *args, **kwargs) for function in (exists, remove, exists)] == [True, True, False]
+    root.call("postgres.language_create", "plpgsql", "lab")
+    assert root.call("postgres.language_list", "lab") == {name: name for name in ("internal", "c", "sql", "plpgsql")}
+
+
+def test_functions_for_privileges(root):
+    root.sh(sql("CREATE TABLE ledger ()"))
+    on_ledger = ("other", "ledger", "table")
+    assert root.call("postgres.privileges_grant", *on_ledger, "select,insert", grant_option=True)
+    assert root.call("postgres.privileges_revoke", *on_ledger, "insert")
+    assert root.call("postgres.privileges_list", "ledger", "table")["other"] == {"SELECT": True}
+    for privilege, held in (("select", True), ("insert", False)):
+        assert root.call("postgres.has_privileges", *on_ledger, privilege) is held
+        assert root.succeeds(sql(f"SELECT has_table_privilege('other', 'ledger', '{privilege}')", "t")) is held

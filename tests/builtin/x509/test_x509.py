@@ -250,3 +250,41 @@ def test_a_key_that_shares_a_file_with_its_certificate_is_kept(sandbox, key):
 def test_a_forgotten_signing_cert_does_not_give_a_certificate_for_the_signers_key(sandbox, signer, key):
     given = {"private_key": key, "signing_private_key": signer["signing_private_key"], "CN": "www"}
     assert "signing_cert" in sandbox.state("x509.certificate_managed", f"{key}.crt", **given)["comment"]
+
+
+def test_functions_for_keys_and_requests(sandbox, signer, key):
+    public = openssl("pkey", "-in", key, "-pubout")
+    locked = sandbox.write("work/locked.key", sandbox.call("x509.encode_private_key", key, passphrase="sesame"))
+    assert openssl("pkey", "-in", locked, "-pubout", "-passin", "pass:sesame") == public
+    assert sandbox.call("x509.get_public_key", str(locked), "sesame") == public
+    request = str(sandbox.work / "www.csr")
+    sandbox.call("x509.create_csr", key, path=request, CN="www", subjectAltName="DNS:www")
+    assert openssl("req", "-in", request, "-noout", "-pubkey") == public
+    described = sandbox.call("x509.read_csr", request)
+    assert (described["subject"], described["extensions"]["subjectAltName"]["value"]) == ({"CN": "www"}, ["DNS:www"])
+    owners = [sandbox.call("x509.verify_private_key", key, each) for each in (request, signer["signing_cert"])]
+    assert owners == [True, False]
+
+
+def test_functions_for_certificates_and_revocation_lists(sandbox, signer, key):
+    authority, old, crl = signer["signing_cert"], str(sandbox.work / "old.crt"), str(sandbox.work / "ca.crl")
+    dates = {"not_before": "2001-01-01", "not_after": "2002-01-01"}
+    sandbox.call("x509.create_certificate", private_key=key, CN="old", path=old, **dates, **signer)
+    assert sandbox.call("x509.expired", old) == {"path": old, "cn": "old", "expired": True}
+    assert [sandbox.call("x509.will_expire", authority, days)["will_expire"] for days in (998, 1000)] == [False, True]
+    found = sandbox.call("x509.read_certificates", f"{sandbox.work}/*")
+    assert {path: each["subject"]["CN"] for path, each in found.items()} == {authority: "Test  CA", old: "old"}
+    sandbox.call("x509.create_crl", revoked=[{"serial_number": "0A:0B"}], path=crl, **signer)
+    text = openssl("crl", "-in", crl, "-CAfile", authority, "-noout", "-text")
+    assert "verify OK" in text and "Serial Number: 0A0B" in text
+    assert [sandbox.call("x509.verify_crl", crl, each) for each in (authority, old)] == [True, False]
+
+
+def test_functions_for_pem_text(sandbox, signer, key):
+    private, certificate = ((sandbox.work / name).read_text() for name in ("www.key", "ca.crt"))
+    path = sandbox.work / "both.pem"
+    sandbox.call("x509.write_pem", private.replace("\n", " "), str(path))
+    sandbox.call("x509.write_pem", certificate, str(path), overwrite=False)
+    assert (path.read_text(), path.stat().st_mode & 0o777) == (private + certificate, 0o600)
+    assert sandbox.call("x509.get_pem_entry", str(path), "CERTIFICATE") == certificate.encode()
+    assert sandbox.call("x509.get_pem_entries", f"{sandbox.work}/*.pem") == {str(path): private.encode()}

@@ -139,7 +139,7 @@ def plugins_list(ctx: ReadContext, **login: Any) -> list[Row]:
 @function("mysql.plugin_status", read_only=True)
 def plugin_status(ctx: ReadContext, name: str, **login: Any) -> str:
     """Give a plugin's status, or an empty string if it is not installed."""
-    return next((row["status"] or "" for row in plugins_list(ctx, **login) if row["name"] == name), "")
+    return {str(row["name"]).lower(): row["status"] for row in plugins_list(ctx, **login)}.get(name.lower()) or ""
 
 
 @function("mysql.plugin_add")
