@@ -53,11 +53,18 @@ class FileClient(Protocol):
     def list_symlinks(self, saltenv: str, prefix: str = "") -> dict[str, str]: ...
 
 
-class RenderScope(Protocol):
-    """What a template can see. A `Context` is one."""
+class FileScope(Protocol):
+    """What it takes to fetch a source. A `ReadContext` is one."""
 
     @property
     def opts(self) -> Config: ...
+
+    @property
+    def fileserver(self) -> FileClient: ...
+
+
+class RenderScope(FileScope, Protocol):
+    """What a template can see. A `Context` is one."""
 
     @property
     def grains(self) -> MutableMapping[str, Any]: ...
@@ -67,9 +74,6 @@ class RenderScope(Protocol):
 
     @property
     def functions(self) -> Functions: ...
-
-    @property
-    def fileserver(self) -> FileClient: ...
 
     @property
     def secrets(self) -> Secrets: ...

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, cast
+from typing import Any
 
-from natron.engine.turn import Turn
 from natron.errors import NatronError
 from natron.sdk import ArgumentError, Change, Context, Irreversible, Plan, ReadContext, Report, state
 
@@ -26,8 +25,9 @@ def run(ctx: ReadContext, name: str, returner: str | None = None, runas: Any = N
           module.run: [{name: file.touch}, {m_name: /run/ready}]
     """
     calls = {key: value for key, value in arguments.items() if "." in key}
-    for key in arguments.keys() - calls.keys() if calls and ctx.state else ():
-        cast(Turn, ctx.state).unknown_argument(str(key), ["returner"])
+    if calls and ctx.state:
+        for key in arguments.keys() - calls.keys():
+            ctx.state.unknown_argument(str(key), ["returner"])
     change = _Calls(calls, returner, runas) if calls else _NamedCall(name, arguments, returner, runas)
     return Plan(change, on_watch=change)
 
@@ -87,7 +87,7 @@ class _NamedCall(_Call):
     def preview(self, ctx: ReadContext) -> Report:
         if refusal := _unavailable(ctx, [self._name]):
             return refusal
-        self._bind(cast(Context, ctx))
+        self._bind(ctx)
         return Report(f"Module function {self._name} is set to execute")
 
     def apply(self, ctx: Context) -> Report:
@@ -96,15 +96,15 @@ class _NamedCall(_Call):
         value = _call(ctx, self._name, *self._bind(ctx), self._returner, self._runas)
         return Report(f"Module function {self._name} executed", {"ret": value}, _succeeded(value))
 
-    def _bind(self, ctx: Context) -> tuple[list[Any], dict[str, Any]]:
-        signature, kwargs = ctx.catalog.get("modules", self._name).signature, dict(self._arguments)
+    def _bind(self, ctx: ReadContext) -> tuple[list[Any], dict[str, Any]]:
+        signature, kwargs = ctx.find("modules", self._name).signature, dict(self._arguments)
         args, more = (None if key in signature.parameters else kwargs.pop(key, None) for key in ("args", "kwargs"))
         if not isinstance(args or [], list) or not isinstance(more or {}, dict):
             raise ArgumentError("'args' must be a list, and 'kwargs' a dictionary")
         kwargs |= more or {}
         for key in signature.unknown(kwargs):
             del kwargs[key]
-            if isinstance(ctx.state, Turn):
+            if ctx.state:
                 ctx.state.unknown_argument(key, signature.parameters)
         leading = [kwargs.pop(key) for key in signature.positional if key in kwargs] if args else []
         return [*leading, *(args or ())], kwargs
@@ -113,7 +113,7 @@ class _NamedCall(_Call):
 def _unavailable(ctx: ReadContext, labels: Iterable[str]) -> Report | None:
     for label in labels:
         try:
-            cast(Context, ctx).catalog.get("modules", label.partition(":")[0])
+            ctx.find("modules", label.partition(":")[0])
         except NatronError as error:
             return Report(f"Unavailable function: {label}. {error}", result=False)
     return None

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any, cast
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from natron.compat.dunders import STATE_KEYWORDS
 from natron.compat.plugins import UserFunction
 from natron.engine.keywords import SUB_STATES, TAG_KEYS
 from natron.engine.turn import Turn
 from natron.errors import CommandError, Position
-from natron.sdk.context import Context, ReadContext
+from natron.sdk.context import Context, ReadContext, with_full_context
 from natron.sdk.plan import Change, Plan, Report
 
 HOOKS = ("mod_watch", "mod_init", "mod_aggregate", "mod_beacon")
@@ -19,6 +19,9 @@ _RESULT_KEYS = ("name", "result", "changes", "comment")
 
 class UserState(UserFunction):
     def __call__(self, ctx: Any, /, *args: Any, **kwargs: Any) -> Plan:
+        return with_full_context(self._plan)(ctx, args, kwargs)
+
+    def _plan(self, ctx: Context, args: Sequence[Any], kwargs: dict[str, Any]) -> Plan:
         low = dict(ctx.state.low) if ctx.state else {}
         kwargs |= zip(self.signature.positional, args, strict=False)
         self._initialise(ctx, low)
@@ -68,9 +71,12 @@ class _Call(Change):
         self._arguments = arguments
 
     def preview(self, ctx: ReadContext) -> Report:
+        return with_full_context(self._apply_as_test)(ctx)
+
+    def _apply_as_test(self, ctx: Context) -> Report:
         before, ctx.opts["test"] = ctx.opts.get("test"), True
         try:
-            return self.apply(cast(Context, ctx))
+            return self.apply(ctx)
         finally:
             ctx.opts["test"] = before
 

@@ -73,7 +73,7 @@ class Applier:
         try:
             footprint = change.footprint() or Footprint()
             absent = [need for need in footprint.needs if need not in self._promised and not _exists(ctx, need)]
-            report = change.preview(ctx)
+            report = ctx.look(change.preview)
         except Missing as error:
             return Report(str(error))
         except Exception as error:

@@ -84,8 +84,7 @@ def _branch(ctx: Context) -> Context:
 
     branch = copy.copy(ctx)
     vars(branch).pop("renderer", None)
-    branch._full = branch
     branch.opts = ctx.opts.copy()
     branch.functions = BoundFunctions(branch)
-    branch.host = Host(branch.opts, ctx.grains, copy.copy(ctx.host.shell))
+    branch.host = Host(ctx.host.opts, ctx.grains, copy.copy(ctx.host.shell))
     return branch

@@ -114,7 +114,7 @@ class Session:
         if not self._nested:
             if exclusive:
                 self._take_turn(stack)
-            ctx.memo[_IN_SESSION] = self
+            ctx.memo[_IN_SESSION] = True
             stack.callback(ctx.memo.pop, _IN_SESSION, None)
             if ctx.master and ctx.opts.get("file_client") != "local":
                 ctx.opts.update(ctx.master.request("settings.get"))

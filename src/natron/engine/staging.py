@@ -10,19 +10,17 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from natron.sdk.context import Context
 
-_STAGE = "engine.staging"
-
 
 class Stage:
     """The copy is made only once a sync has something to change."""
 
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
-        self._outer: Stage | None = ctx.memo.get(_STAGE)
+        self._outer: Stage | None = ctx.stage
         self._live = ctx.opts.paths.extmods
         self._copy: str | None = None
         self._is_open = True
-        ctx.memo[_STAGE] = self
+        ctx.stage = self
 
     @property
     def is_in_use(self) -> bool:
@@ -44,7 +42,7 @@ class Stage:
         if not self._is_open:
             return
         ctx, self._is_open = self._ctx, False
-        ctx.memo[_STAGE] = self._outer
+        ctx.stage = self._outer
         if self._copy is None:
             return
         import shutil
@@ -76,7 +74,7 @@ def staged_modules(ctx: Context) -> Iterator[Stage]:
 
 
 def current_stage(ctx: Context) -> Stage | None:
-    return ctx.memo.get(_STAGE)
+    return ctx.stage
 
 
 def _mirror(ctx: Context, source: str, target: str) -> None:

@@ -79,6 +79,11 @@ class Turn:
     def required(self) -> Sequence[Low]:
         return [chunk.low for chunk in dict.fromkeys(self.chunk.waits_for())]
 
+    def triggers(self) -> list[str] | None:
+        if self.why.reason == "watch":
+            return [str(cause) for cause in self.chunk.needs.get("watch", ()) if cause in self.why.causes]
+        return [] if self.why.reason == "listen" else None
+
     def warn(self, message: str) -> None:
         if message not in self.warnings:
             self.warnings.append(message)
@@ -225,7 +230,7 @@ class Turn:
         if signature.takes_more_kwargs:
             self._refuse_near_misses(plugin, [str(key) for key in arguments if key not in signature.parameters])
         try:
-            return plugin(self.ctx, **arguments)
+            return self.ctx.look(plugin, **arguments)
         except ArgumentError as error:
             error.position = error.position or self.chunk.position()
             raise

@@ -9,7 +9,7 @@ from natron.errors import ArgumentError, CommandError, Missing
 from natron.fileserver.checksums import Checksum, find_checksum, parse_checksum
 from natron.fileserver.digests import hash_file
 from natron.fileserver.urls import SCHEME, parse_salt_url, without_password
-from natron.ports import RenderScope
+from natron.ports import FileScope
 
 _LARGEST_HASH_FILE = 16 << 20
 
@@ -19,7 +19,7 @@ def is_remote(url: str) -> bool:
 
 
 def fetch_source(
-    scope: RenderScope,
+    scope: FileScope,
     url: str,
     saltenv: str,
     *,
@@ -55,7 +55,7 @@ def fetch_source(
 
 
 def resolve_source_hash(
-    scope: RenderScope,
+    scope: FileScope,
     url: str,
     saltenv: str,
     source_hash: str,
@@ -86,7 +86,7 @@ def resolve_source_hash(
     )
 
 
-def _local_path(scope: RenderScope, url: str, saltenv: str) -> str | None:
+def _local_path(scope: FileScope, url: str, saltenv: str) -> str | None:
     if url.startswith(SCHEME):
         return scope.fileserver.local_path(*parse_salt_url(url, saltenv))
     path = os.path.expanduser(url)

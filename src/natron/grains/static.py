@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from natron.config import Config
 from natron.errors import ConfigError, Position
+from natron.host.files import FileReader
 
 if TYPE_CHECKING:
-    from natron.host.files import Files
+    pass
 
 _EDITED = "__not_inherited__"
 """In Natron's own file, the grains of the inherited one that have since been set or deleted."""
@@ -46,7 +47,7 @@ def hiding_inherited(opts: Config, stored: dict[str, Any], edits: dict[str, Any]
     return edits | {_EDITED: sorted({*touched, *(stored.get(_EDITED) or ())}, key=str)} if touched else edits
 
 
-def own_grains(opts: Config, files: Files) -> tuple[bytes | None, dict[str, Any]]:
+def own_grains(opts: Config, files: FileReader) -> tuple[bytes | None, dict[str, Any]]:
     """The bytes and the grains that an edit starts from."""
     path = grains_file(opts)
     data = files.read_bytes(path)

@@ -121,8 +121,8 @@ class Entry(NamedTuple):
         return access.drift(self.uid, self.gid, self.mode)
 
 
-class Files:
-    """Looks at the file system, as a dry run would have left it, and writes to it."""
+class FileReader:
+    """Looks at the file system, as a dry run would have left it."""
 
     def __init__(self) -> None:
         self._planned: dict[str, Entry | None] | None = None
@@ -130,7 +130,6 @@ class Files:
         self._leads: dict[str, set[str]] = {}
         """By folder, the names in it that are, or lead to, a path that was ever planned."""
         self._real_folders: dict[str, str] = {}
-        self._swept: set[str] = set()
 
     @contextlib.contextmanager
     def rehearsal(self) -> Iterator[None]:
@@ -347,6 +346,21 @@ class Files:
         if kind != "dir":
             raise CommandError(f"{folder} is not a directory")
         return missing[::-1]
+
+
+class Files(FileReader):
+    """Also writes to the file system."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._swept: set[str] = set()
+
+    @cached_property
+    def reader(self) -> FileReader:
+        """The same view with no way to write. The two share their attributes, and so what a dry run has foreseen."""
+        reader = FileReader()
+        reader.__dict__ = self.__dict__
+        return reader
 
     def write_atomically(
         self, path: str, data: Content, access: Access = UNCHANGED, *, follow: bool = True, keep_links: bool = False

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from natron.errors import CommandError, Missing
 from natron.host.access import UNCHANGED, Access, find_gid, find_uid
-from natron.host.files import Content, Entry, Files, Kind, is_within, size_of
+from natron.host.files import Content, Entry, FileReader, Files, Kind, is_within, size_of
 from natron.host.temporaries import holding_place, temporary_name
 
 Touched = tuple[str, bool]
@@ -24,16 +24,16 @@ class Step:
         self.path = path
         self.access = access
 
-    def touches(self, files: Files) -> Iterable[Touched]:
+    def touches(self, files: FileReader) -> Iterable[Touched]:
         return [(self.path, False)]
 
-    def check(self, files: Files) -> None:
+    def check(self, files: FileReader) -> None:
         """Raise if it would destroy more than it names. Every step of a change is checked before the first runs."""
 
     def run(self, files: Files) -> None:
         raise NotImplementedError
 
-    def foresee(self, files: Files) -> None:
+    def foresee(self, files: FileReader) -> None:
         """Tell a dry run what `run` would leave."""
 
     def _dressed(self, entry: Entry) -> Entry:
@@ -44,7 +44,7 @@ class Step:
             uid=-1 if uid is None else uid, gid=-1 if gid is None else gid, mode=entry.mode if mode is None else mode
         )
 
-    def _fresh(self, files: Files, kind: Kind, mode: int) -> Entry:
+    def _fresh(self, files: FileReader, kind: Kind, mode: int) -> Entry:
         gid, folder = os.getegid(), files.inspect(os.path.dirname(self.path))
         if folder and folder.mode & stat.S_ISGID:  # Such a folder hands down its group, and to folders the bit too.
             gid, mode = folder.gid, mode | (stat.S_ISGID if kind == "dir" else 0)
@@ -65,14 +65,14 @@ class Write(Step):
     def run(self, files: Files) -> None:
         files.write_atomically(self.path, self.content, self.access, follow=False, keep_links=self._keep_links)
 
-    def foresee(self, files: Files) -> None:
+    def foresee(self, files: FileReader) -> None:
         old = files.inspect(self.path, follow=False)
         entry = self._dressed(old) if old and old.kind == "file" else self._fresh(files, "file", 0o666 & ~files.umask)
         files.foresee(self.path, entry._replace(size=size_of(self.content), content=self.content))
 
 
 class MakeDir(Step):
-    def touches(self, files: Files) -> Iterable[Touched]:
+    def touches(self, files: FileReader) -> Iterable[Touched]:
         return [(self.path, True)]
 
     def run(self, files: Files) -> None:
@@ -86,7 +86,7 @@ class MakeDir(Step):
         if self.access != UNCHANGED:
             files.set_access(self.path, self.access)
 
-    def foresee(self, files: Files) -> None:
+    def foresee(self, files: FileReader) -> None:
         files.foresee(self.path, self._fresh(files, "dir", 0o777 & ~files.umask))
 
 
@@ -111,7 +111,7 @@ class Link(Step):
             if os.path.lexists(temporary):
                 os.unlink(temporary)
 
-    def foresee(self, files: Files) -> None:
+    def foresee(self, files: FileReader) -> None:
         if self._hard:
             _foresee_copy(files, self._target, self.path)
         else:
@@ -121,13 +121,13 @@ class Link(Step):
 class SetAccess(Step):
     """Change the owner and mode of exactly `path`, even if it is a link."""
 
-    def touches(self, files: Files) -> Iterable[Touched]:
+    def touches(self, files: FileReader) -> Iterable[Touched]:
         return [(self.path, files.kind(self.path, follow=False) == "dir")]
 
     def run(self, files: Files) -> None:
         files.set_access(self.path, self.access, follow=False)
 
-    def foresee(self, files: Files) -> None:
+    def foresee(self, files: FileReader) -> None:
         if entry := files.inspect(self.path, follow=False):
             files.foresee(self.path, self._dressed(entry))
 
@@ -135,10 +135,10 @@ class SetAccess(Step):
 class Remove(Step):
     """Remove a file, a link or a whole folder."""
 
-    def touches(self, files: Files) -> Iterable[Touched]:
+    def touches(self, files: FileReader) -> Iterable[Touched]:
         return _tree(files, self.path)
 
-    def check(self, files: Files) -> None:
+    def check(self, files: FileReader) -> None:
         if files.kind(self.path, follow=False) == "dir" and (mounted := mounts_in(files.real(self.path))):
             raise Missing(f"Cannot remove {self.path}: a file system is mounted at {mounted[0]}", hint="Unmount it")
 
@@ -150,7 +150,7 @@ class Remove(Step):
         elif os.path.lexists(self.path):
             os.unlink(self.path)
 
-    def foresee(self, files: Files) -> None:
+    def foresee(self, files: FileReader) -> None:
         files.foresee(self.path, None)
 
 
@@ -162,12 +162,12 @@ class Move(Step):
         self.source = source
         self._may_copy = may_copy
 
-    def touches(self, files: Files) -> Iterable[Touched]:
+    def touches(self, files: FileReader) -> Iterable[Touched]:
         for path, is_dir in _tree(files, self.source):
             yield path, is_dir
             yield self.path + path.removeprefix(self.source), is_dir
 
-    def check(self, files: Files) -> None:
+    def check(self, files: FileReader) -> None:
         source, path = self.source, self.path
         if files.relies_on(source, path, follow=False) or files.relies_on(path, source, follow=False):
             raise CommandError(f"Cannot put {source} at {path}: one is inside the other, or they are the same")
@@ -197,7 +197,7 @@ class Move(Step):
             os.path.lexists(self.path) and os.path.samestat(moving, os.lstat(self.path)) and name in os.listdir(folder)
         )
 
-    def foresee(self, files: Files) -> None:
+    def foresee(self, files: FileReader) -> None:
         for path, _ in list(_tree(files, self.source)):
             _foresee_copy(files, path, self.path + path.removeprefix(self.source))
         files.foresee(self.source, None)
@@ -215,17 +215,17 @@ class MakeNode(Step):
         os.mknod(self.path, self._file_type | 0o600, self._device)
         files.set_access(self.path, self.access)
 
-    def foresee(self, files: Files) -> None:
+    def foresee(self, files: FileReader) -> None:
         files.foresee(self.path, self._fresh(files, "other", 0o600))
 
 
 class RemoveEmpty(Remove):
     """Remove a folder, failing if anything has appeared in it."""
 
-    def touches(self, files: Files) -> Iterable[Touched]:
+    def touches(self, files: FileReader) -> Iterable[Touched]:
         return [(self.path, True)]
 
-    def check(self, files: Files) -> None:
+    def check(self, files: FileReader) -> None:
         """It can destroy nothing."""
 
     def run(self, files: Files) -> None:
@@ -239,19 +239,21 @@ class Adjust(Step):
         super().__init__(path)
         self._operation = operation
 
-    def touches(self, files: Files) -> Iterable[Touched]:
+    def touches(self, files: FileReader) -> Iterable[Touched]:
         return [(self.path, files.kind(self.path) == "dir")]
 
     def run(self, files: Files) -> None:
         self._operation()
 
 
-def make_folders(files: Files, folder: str, access: Access = UNCHANGED) -> list[Step]:
+def make_folders(files: FileReader, folder: str, access: Access = UNCHANGED) -> list[Step]:
     """The steps for a folder and its parents to exist."""
     return [MakeDir(path, access) for path in files.missing_folders(folder)]
 
 
-def copy_steps(files: Files, source: str, path: str, access: Access = UNCHANGED, preserve: bool = False) -> list[Step]:
+def copy_steps(
+    files: FileReader, source: str, path: str, access: Access = UNCHANGED, preserve: bool = False
+) -> list[Step]:
     """The steps that copy a file, link or tree. Modes are kept, and with `preserve` owners; `access` overrides them."""
     steps: list[Step] = []
     for origin, _ in _tree(files, source):
@@ -271,7 +273,7 @@ def copy_steps(files: Files, source: str, path: str, access: Access = UNCHANGED,
     return steps
 
 
-def backup_steps(files: Files, path: str, suffix: object) -> list[Step]:
+def backup_steps(files: FileReader, path: str, suffix: object) -> list[Step]:
     """The step that copies a file to its name plus `suffix`, as private as it is. None for a false `suffix`."""
     entry = files.inspect(path)
     if not suffix or entry is None:
@@ -368,13 +370,13 @@ def _replicate(files: Files, source: str, path: str) -> None:
         os.utime(target, ns=(found.st_atime_ns, found.st_mtime_ns), follow_symlinks=False)
 
 
-def _tree(files: Files, path: str) -> Iterator[Touched]:
+def _tree(files: FileReader, path: str) -> Iterator[Touched]:
     is_dir = files.kind(path, follow=False) == "dir"
     yield path, is_dir
     if is_dir:
         yield from ((inner, entry.kind == "dir") for inner, entry in files.walk(path))
 
 
-def _foresee_copy(files: Files, source: str, path: str) -> None:
+def _foresee_copy(files: FileReader, source: str, path: str) -> None:
     entry = files.inspect(source, follow=False)
     files.foresee(path, entry._replace(content=files.content(source)) if entry and entry.kind == "file" else entry)

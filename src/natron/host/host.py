@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+from abc import ABC
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from contextvars import ContextVar
+from functools import wraps
+from typing import Any, ClassVar, TypeVar
 
 from natron.config import Config
+from natron.errors import RefusedError
 from natron.host.shell import Shell
 
 T = TypeVar("T")
+looking = ContextVar("looking", default=False)
+"""Set while a state plans or a change is previewed."""
 
 
 class Host:
@@ -31,3 +37,30 @@ class Host:
     def forget_providers(self) -> None:
         """Choose providers afresh, after `reload_modules`."""
         self._providers.clear()
+
+
+class Provider(ABC):  # noqa: B024
+    """Drives one tool for a job. The methods named in `changing` are refused while a state only looks.
+
+    The check is made at the call, since a state picks its provider as it plans and its changes use that same one.
+    """
+
+    changing: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, host: Host) -> None:
+        self.host = host
+
+    def __init_subclass__(cls) -> None:
+        for name in vars(cls).keys() & cls.changing:
+            setattr(cls, name, _not_while_looking(vars(cls)[name]))
+
+
+def _not_while_looking(method: Callable[..., T]) -> Callable[..., T]:
+    @wraps(method)
+    def checked(*args: Any, **kwargs: Any) -> T:
+        if looking.get():
+            hint = "Return a Plan with a change that makes the call"
+            raise RefusedError(f"A state that only looks cannot call {method.__qualname__}", hint=hint)
+        return method(*args, **kwargs)
+
+    return checked

@@ -5,13 +5,15 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Callable, Iterator, MutableMapping, Sequence
-from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from functools import partial, wraps
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec, Protocol, TypeVar, cast
+from weakref import WeakKeyDictionary, ref
 
 from natron.data.caching import cached_property
 from natron.data.secrets import Secrets
 from natron.errors import LinkError
-from natron.host.host import Host
+from natron.host.host import Host, looking
 from natron.host.shell import Done, Shell
 from natron.logs import mask_in_logs_while_alive
 from natron.sdk.catalog import BoundFunctions, Catalog, UserPlugins
@@ -19,10 +21,13 @@ from natron.sdk.catalog import BoundFunctions, Catalog, UserPlugins
 if TYPE_CHECKING:
     from natron.config import Config
     from natron.host.editlock import EditLock
-    from natron.host.files import Files
+    from natron.host.files import FileReader, Files
     from natron.ports import CompiledPillar, FileClient, Functions, Link, RenderScope
     from natron.render.renderer import Renderer
+    from natron.sdk.registry import Plugin
 
+P = ParamSpec("P")
+T = TypeVar("T")
 ProgressListener = Callable[[str, dict[str, Any]], None]
 
 
@@ -61,6 +66,9 @@ class StateScope(Protocol):
     def required(self) -> Sequence[dict[str, Any]]:
         """The states that the current one directly depends on, by any requisite and in any spelling."""
 
+    def triggers(self) -> list[str] | None:
+        """None unless it is reacting to `watch` or `listen`. Then, the watched states that changed."""
+
     def warn(self, message: str) -> None:
         """Add a warning to the current state's result."""
 
@@ -96,67 +104,100 @@ class Site(Protocol):
     def salt_library(self, ctx: Context) -> contextlib.AbstractContextManager[None]: ...
 
 
+_SEEN_BY_STATES = [name for name in vars(StateScope) if not name.startswith("_")]
+_full_contexts: WeakKeyDictionary[ReadContext, ref[Context]] = WeakKeyDictionary()
+"""Kept apart, so that no attribute of a `ReadContext` leads to the context that it was made from."""
+
+
+def _full(ctx: ReadContext) -> Context:
+    return ctx if isinstance(ctx, Context) else cast(Context, _full_contexts[ctx]())
+
+
+def with_full_context(do: Callable[Concatenate[Context, P], T]) -> Callable[Concatenate[ReadContext, P], T]:
+    """Let a state or a preview call `do`, which gets the full context for as long as it runs.
+
+    This is the only way from looking to acting. It is for what users vouch for, such as a template, a probe or their
+    own module, and for questions that only a device or another machine can answer. A test lists every use.
+    """
+
+    @wraps(do)
+    def call(ctx: ReadContext, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        token = looking.set(False)
+        try:
+            return do(_full(ctx), *args, **kwargs)
+        finally:
+            looking.reset(token)
+
+    return call
+
+
 class ReadContext:
-    """What a state gets: ways to look at the system, with no test flag and no way to change it."""
+    """What a state and a preview get: ways to look at the system, with no test flag and no way to change it.
 
-    opts: Config
-    job: Job
-    saltenv: str
-    """The environment that a bare `salt://` URL refers to."""
-    state: StateScope | None
-    """Set while a state is being planned or applied."""
-    secrets: Secrets
-    memo: dict[Any, Any]
-    """Scratch space that lasts for the job: Salt's `__context__`."""
+    A `Context` serves wherever this is asked for, so that states and functions can share the code that looks.
+    """
 
-    _site: Site
-    _full: Context
+    def __init__(self, full: Context) -> None:
+        _full_contexts[self] = ref(full)
+        self.job: Job = full.job
+        self.saltenv: str = full.saltenv
+        """The environment that a bare `salt://` URL refers to."""
+        self.secrets: Secrets = full.secrets
+        self.memo: dict[Any, Any] = full.memo
+        """Scratch space that lasts for the job: Salt's `__context__`."""
+
+    @cached_property
+    def opts(self) -> Config:
+        """A copy of the settings, without `test`."""
+        opts = _full(self).opts.copy()
+        opts.pop("test", None)
+        return opts
+
+    @cached_property
+    def state(self) -> StateScope | None:
+        """Set while a state is being planned or applied."""
+        state = _full(self).state
+        return state and cast(StateScope, SimpleNamespace(**{name: getattr(state, name) for name in _SEEN_BY_STATES}))
 
     @cached_property
     def grains(self) -> MutableMapping[str, Any]:
         """Computed by group on first use. Take `dict(grains)` before serialising it."""
-        return self._site.load_grains(self._full)
+        return _full(self).grains
 
     @cached_property
     def pillar(self) -> dict[str, Any]:
-        compiled = self._site.current_pillar(self._full)
-        self.secrets.add(*compiled.secrets)
-        return compiled.data
+        return _full(self).pillar
 
     @property
     def pillar_sources(self) -> dict[str, dict[str, str]]:
         """Where the pillar's scheduled jobs and beacons are written."""
-        return self._site.current_pillar(self._full).sources
+        full = _full(self)
+        return full._site.current_pillar(full).sources
 
     @cached_property
     def fileserver(self) -> FileClient:
-        return self._site.open_fileserver(self._full)
-
-    @cached_property
-    def renderer(self) -> Renderer:
-        return self._full.make_renderer(self._full)
+        return _full(self).fileserver
 
     @cached_property
     def host(self) -> Host:
-        """What providers are made from: `ctx.host.provider(package_manager)`."""
-        shell = Shell()
-        shell.update_env(self._site.environ)
-        return Host(self.opts, self.grains, shell)
+        """What providers are made from: `ctx.host.provider(package_manager)`. They refuse changes while it looks."""
+        return _full(self).host
 
     @cached_property
-    def files(self) -> Files:
-        from natron.host.files import Files
+    def files(self) -> FileReader:
+        return _full(self).files.reader
 
-        return Files()
-
-    @property
-    def device(self) -> Any:
-        """The session of a proxy minion's device; None on a server."""
-        return self._site.device
+    def find(self, kind: str, name: str) -> Plugin:
+        """A state to build on, or a function's signature. It is an error if there is none."""
+        return _full(self).catalog.get(kind, name)
 
     def query(self, argv: Sequence[str], **how: Any) -> Done:
         """Run a program that only reads. Options are those of `Shell.run`."""
         return self.host.shell.run(argv, **how)
+
+    def render_template(self, text: str | bytes, engine: str = "jinja", **how: Any) -> str:
+        """Render a user's template, which may call any function. Options are those of `Renderer.render_template`."""
+        return with_full_context(lambda full: full.renderer.render_template(text, engine, **how))(self)
 
 
 class Context(ReadContext):
@@ -164,7 +205,6 @@ class Context(ReadContext):
 
     def __init__(self, site: Site, job: Job, on_progress: ProgressListener | None = None) -> None:
         self._site = site
-        self._full = self
         self.opts = site.opts.copy()
         self.job = job
         self.saltenv = self.opts.get("saltenv") or "base"
@@ -178,6 +218,51 @@ class Context(ReadContext):
         self.on_progress = on_progress
         self.catalog = Catalog(self, partial(site.user_plugins, self))
         self.functions: Functions = BoundFunctions(self)
+        self.stage: Any = None
+        """The engine's own copy of users' modules, while a run only looks."""
+
+    def look(self, do: Callable[Concatenate[ReadContext, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """Call a state function or a preview with a `ReadContext`."""
+        token = looking.set(True)
+        try:
+            return do(ReadContext(self), *args, **kwargs)
+        finally:
+            looking.reset(token)
+
+    @cached_property
+    def grains(self) -> MutableMapping[str, Any]:
+        return self._site.load_grains(self)
+
+    @cached_property
+    def pillar(self) -> dict[str, Any]:
+        compiled = self._site.current_pillar(self)
+        self.secrets.add(*compiled.secrets)
+        return compiled.data
+
+    @cached_property
+    def fileserver(self) -> FileClient:
+        return self._site.open_fileserver(self)
+
+    @cached_property
+    def renderer(self) -> Renderer:
+        return self.make_renderer(self)
+
+    @cached_property
+    def host(self) -> Host:
+        shell = Shell()
+        shell.update_env(self._site.environ)
+        return Host(ReadContext(self).opts, self.grains, shell)
+
+    @cached_property
+    def files(self) -> Files:
+        from natron.host.files import Files
+
+        return Files()
+
+    @property
+    def device(self) -> Any:
+        """The session of a proxy minion's device; None on a server."""
+        return self._site.device
 
     @property
     def test(self) -> bool:

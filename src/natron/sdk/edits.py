@@ -97,7 +97,7 @@ class FileChange(Change):
         if self.before:
             self.before(ctx)
         try:
-            run_steps(self._files, self.steps)
+            run_steps(ctx.files, self.steps)
         except OSError as error:
             raise CommandError(f"Cannot change {error.filename2 or error.filename}: {error.strerror}") from None
         outcome = self.after(ctx) if self.after else None

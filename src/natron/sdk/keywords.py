@@ -7,6 +7,7 @@ from typing import Any
 
 from natron.errors import did_you_mean
 from natron.sdk import ArgumentError, ReadContext
+from natron.sdk.context import Context, with_full_context
 from natron.sdk.registry import REGISTRIES
 
 
@@ -21,7 +22,8 @@ def known_only(ctx: ReadContext, given: Mapping[str, Any], known: Collection[str
     return {key: value for key, value in given.items() if key in known and value is not None}
 
 
-def setting(ctx: ReadContext, key: str) -> Any:
-    """A value from the config, grains or pillar, or None."""
+@with_full_context
+def setting(ctx: Context, key: str) -> Any:
+    """A value from the config, grains or pillar, or None. An `sdb://` one may come from a user's module."""
     value = REGISTRIES["modules"].find("config.option")(ctx, key)  # type: ignore[misc]
     return None if value == "" else value

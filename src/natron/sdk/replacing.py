@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
+from natron.errors import CommandError
 from natron.host.host import Host
-from natron.sdk import CommandError, ReadContext
+from natron.sdk.context import Context, ReadContext, with_full_context
+from natron.sdk.registry import Plugin
 
 T = TypeVar("T")
 
@@ -15,10 +17,10 @@ class OwnModule:
     """The functions of one family that users have written. It is false if there are none."""
 
     def __init__(self, ctx: ReadContext, family: str) -> None:
-        self._ctx = ctx._full
+        self._ctx = ctx
         self.host = ctx.host
         self.family = family
-        self._members = {name.partition(".")[2] for name in self._ctx.catalog.own_names("modules", family)}
+        self._members = _own_members(ctx, family)
 
     def __bool__(self) -> bool:
         return bool(self._members)
@@ -30,18 +32,12 @@ class OwnModule:
         """Call a function with those of the keywords that it takes."""
         if member not in self:
             raise CommandError(f"The module that replaces {self.family} has no function {member}")
-        plugin = self._ctx.catalog.get("modules", f"{self.family}.{member}")
+        plugin = self._ctx.find("modules", f"{self.family}.{member}")
         signature = plugin.signature
         taken = {
             key: value for key, value in offered.items() if signature.takes_more_kwargs or key in signature.parameters
         }
-        with self._ctx.keeping_retcode():
-            try:
-                return plugin(self._ctx, *args, **taken)
-            except CommandError:
-                raise
-            except Exception as error:  # States report what changed before a CommandError.
-                raise CommandError(str(error)) from error
+        return _call(self._ctx, plugin, args, taken)
 
     def do(self, member: str, *args: Any, **offered: Any) -> None:
         """Call a function that changes something. By Salt's custom, False means that it failed."""
@@ -50,6 +46,22 @@ class OwnModule:
                 raise CommandError(f"{self.family}.{member} failed")
         finally:
             self.host.outside_changes += 1
+
+
+@with_full_context
+def _own_members(ctx: Context, family: str) -> set[str]:
+    return {name.partition(".")[2] for name in ctx.catalog.own_names("modules", family)}
+
+
+@with_full_context
+def _call(ctx: Context, plugin: Plugin, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+    with ctx.keeping_retcode():
+        try:
+            return plugin(ctx, *args, **kwargs)
+        except CommandError:
+            raise
+        except Exception as error:  # States report what changed before a CommandError.
+            raise CommandError(str(error)) from error
 
 
 def provider(ctx: ReadContext, choose: Callable[[ReadContext], T]) -> T:

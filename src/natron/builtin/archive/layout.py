@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from natron.builtin.archive.limits import check_count, check_room
 from natron.builtin.archive.reading import Member
 from natron.errors import CommandError, LimitError
-from natron.host.files import CHUNK, Access, Files, is_within, open_content, size_of
+from natron.host.files import CHUNK, Access, FileReader, is_within, open_content, size_of
 from natron.host.filesteps import Adjust, Link, MakeDir, SetAccess, Step, Write
 
 _LONGEST_PATH, _LONGEST_NAME = 4095, 255
@@ -63,7 +63,7 @@ class Layout:
     def top_level(self) -> list[Member]:
         return [member for path, member in self.members.items() if "/" not in path]
 
-    def survey(self, files: Files) -> tuple[set[str], list[Member]]:
+    def survey(self, files: FileReader) -> tuple[set[str], list[Member]]:
         """The paths that are in place, and the members in whose way something of another kind is."""
         present, blocked = {""}, []
         for path, member in self.members.items():
@@ -75,7 +75,7 @@ class Layout:
                 blocked.append(member)
         return present - {""}, blocked
 
-    def _leads_within(self, files: Files, member: Member) -> bool:
+    def _leads_within(self, files: FileReader, member: Member) -> bool:
         """Whether a link stands for a folder without leaving the root, as /lib does for /usr/lib."""
         place = self.place(member.path)
         return (

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from natron.errors import CommandError
-from natron.host.files import Access, Files, hash_content
+from natron.host.files import Access, FileReader, Files, hash_content
 from natron.host.filesteps import Write
 
 VERSION = 1
@@ -26,7 +26,7 @@ class Unpacked(NamedTuple):
 class Record:
     """The archives whose files are in one folder."""
 
-    def __init__(self, files: Files, state_folder: str, root: str) -> None:
+    def __init__(self, files: FileReader, state_folder: str, root: str) -> None:
         self._files, self._state_folder, self._root = files, state_folder, root
         self._path = os.path.join(state_folder, f"archives-{_short(files.real(root))}.json")
         self._known: list[Unpacked] = []
@@ -74,7 +74,7 @@ class Record:
         """Note an archive that was found in place. If that fails, as on a full disk, the next run does."""
         if not self.holds(new.digest) and not self._sharing(new) and not self._files.rehearsing:
             with contextlib.suppress(CommandError):
-                self.after_unpacking(new, ()).run(self._files)
+                self.after_unpacking(new, ()).run(Files())  # The minion's own note, not a change to the system.
 
     def _sharing(self, new: Unpacked) -> list[Unpacked]:
         files = set(new.files)

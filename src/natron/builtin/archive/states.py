@@ -13,7 +13,7 @@ from natron.builtin.file import Trust, choose_source, not_there, note_unpacked
 from natron.fileserver.digests import hash_file
 from natron.fileserver.urls import without_password
 from natron.host.access import Access
-from natron.host.files import Blob, Files, is_within, normal
+from natron.host.files import Blob, FileReader, is_within, normal
 from natron.host.filesteps import Remove, SetAccess, Step, make_folders
 from natron.host.lines import printable
 from natron.sdk import AbsPath, ArgumentError, CommandError, Context, Plan, ReadContext, Report, state
@@ -194,7 +194,7 @@ def extracted(
     return Plan(FileChange(ctx, steps, would=would, done=done, before=verify if unpack else None, after=finish))
 
 
-def _misowned(files: Files, tops: list[str], owner: Access, gone: list[str], rewritten: set[str]) -> list[Step]:
+def _misowned(files: FileReader, tops: list[str], owner: Access, gone: list[str], rewritten: set[str]) -> list[Step]:
     """The steps that give `owner` whatever stays in place under `tops`."""
     removed = tuple(f"{path}/" for path in gone)
     steps: list[Step] = []

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 from natron.builtin.cmd.functions.command import OPTIONS, TIMED_OUT, Finished, split_words
 from natron.builtin.cmd.functions.script import NoScript
 from natron.sdk import Action, ArgumentError, Change, Context, Irreversible, Plan, ReadContext, Report, state
+from natron.sdk.context import with_full_context
 
 _WITHOUT_EFFECT = ("use_vt", "password", "log_callback", "user", "ignore_timeout", "args")
 _UNKNOWN = Irreversible("what a command did is not known")
@@ -36,7 +37,7 @@ class _Command(Change):
         probe = next((part["test_name"] for part in parts if isinstance(part, dict) and "test_name" in part), None)
         if probe is None:
             return Report(self._would.comment)
-        report = self._report(cast(Context, ctx), str(probe))  # The user vouches that it changes nothing.
+        report = with_full_context(self._report)(ctx, str(probe))  # The user vouches that it changes nothing.
         return report._replace(result=None) if report.result and report.changes else report
 
     def apply(self, ctx: Context) -> Report:
@@ -95,9 +96,7 @@ def _command(ctx: ReadContext, name: str, stateful: Any, options: dict[str, Any]
 
 
 def _check_options(ctx: ReadContext, options: dict[str, Any]) -> None:
-    from natron.engine.turn import Turn
-
-    if isinstance(ctx.state, Turn):
+    if ctx.state:
         for key in options.keys() - {*OPTIONS.parameters, *_WITHOUT_EFFECT}:
             ctx.state.unknown_argument(key, [*OPTIONS.parameters, "stateful", "ignore_timeout"])
         if options.get("user") and not options.get("runas"):

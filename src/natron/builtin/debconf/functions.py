@@ -27,7 +27,7 @@ def load_selections(ctx: ReadContext, url: str, template: str | None, variables:
     with open(fetch(ctx, url), encoding="utf-8-sig", errors="surrogateescape") as file:
         text = file.read()
     if template:
-        text = ctx.renderer.render_template(text, template, source=url, saltenv=ctx.saltenv, variables=variables)
+        text = ctx.render_template(text, template, source=url, saltenv=ctx.saltenv, variables=variables)
     return hide_passwords(ctx, parse_selections(text, url))
 
 

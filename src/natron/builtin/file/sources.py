@@ -49,7 +49,7 @@ class Source(NamedTuple):
             return None
         if not trust.source_hash_sig:
             return resolve_source_hash(
-                ctx._full, self.url, ctx.saltenv, trust.source_hash, trust.source_hash_name, verify_ssl=trust.verify_ssl
+                ctx, self.url, ctx.saltenv, trust.source_hash, trust.source_hash_name, verify_ssl=trust.verify_ssl
             )
         from natron.builtin.file.signatures import signed_checksum
 
@@ -59,7 +59,7 @@ class Source(NamedTuple):
         """A local path that holds it."""
         checksum = self.checksum(ctx)
         path = fetch_source(
-            ctx._full,
+            ctx,
             self.url,
             ctx.saltenv,
             source_hash="=".join(checksum) if checksum else None,
@@ -88,7 +88,7 @@ class Source(NamedTuple):
         self, ctx: ReadContext, engine: str, variables: Mapping[str, Any], content: Content | None = None
     ) -> str:
         content = self.content(ctx) if content is None else content
-        return ctx.renderer.render_template(
+        return ctx.render_template(
             read_content(content),
             engine,
             source=self.url if self.url.startswith(SCHEME) else without_password(self.url),

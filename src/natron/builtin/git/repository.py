@@ -194,7 +194,7 @@ class Repository:
             if not os.path.isfile(path := os.path.expanduser(re.sub("^~(?=/)", f"~{self.user or ''}", identity))):
                 raise Missing(f"The identity {identity} does not exist")
             return path
-        if not (cached := fetch_source(self._ctx._full, identity, self._how.get("saltenv") or self._ctx.saltenv)):
+        if not (cached := fetch_source(self._ctx, identity, self._how.get("saltenv") or self._ctx.saltenv)):
             raise Missing(f"The identity {identity} does not exist")
         copy = copies.enter_context(tempfile.NamedTemporaryFile(buffering=0))  # noqa: SIM115
         copy.write((self._ctx.files.read_bytes(cached) or b"").replace(b"\r\n", b"\n").rstrip() + b"\n")

@@ -19,11 +19,11 @@ def plan_steps(
     """All the steps go into one commit, so the device is never left between two."""
     if not steps:
         return Plan(settled=SETTLED)
-    text, changes = commands_for(ctx._full, *steps), ctx.secrets.redact(changes)
-    refuse_while_unconfirmed(ctx._full)
+    text, changes = commands_for(ctx, *steps), ctx.secrets.redact(changes)
+    refuse_while_unconfirmed(ctx)
     reversal: Reversal | Irreversible = NO_COPY
     if way_back:
-        commands = commands_for(ctx._full, *way_back)
+        commands = commands_for(ctx, *way_back)
         reversal = Reversal("Put the device's settings back", "net.commit_commands", [commands])
 
     def commit(ctx: Context) -> Report:

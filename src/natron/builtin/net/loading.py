@@ -15,6 +15,7 @@ from natron.devices.faults import DeviceError
 from natron.devices.masking import masked
 from natron.devices.timed import Timed
 from natron.sdk import ArgumentError, Context
+from natron.sdk.context import with_full_context
 
 _NOW = Timing()
 _FORESEEN = "net.unconfirmed"
@@ -102,6 +103,7 @@ def unconfirmed(ctx: Context) -> Timed | None:
     return next((entry for entry in entries if entry.kind == "confirm" and entry.at > time.time()), None)
 
 
+@with_full_context
 def refuse_while_unconfirmed(ctx: Context) -> None:
     """A device has one timer, and on Junos any commit ends it."""
     if entry := unconfirmed(ctx):

@@ -12,12 +12,13 @@ from natron.devices.napalm import NapalmDriver
 from natron.devices.settings import passwords_in
 from natron.logs import mask_in_logs
 from natron.sdk import CommandError, Context, ReadContext
+from natron.sdk.context import with_full_context
 from natron.sdk.keywords import setting
 
 Answer = dict[str, Any]
 
 
-def device_of(ctx: ReadContext) -> Device:
+def device_of(ctx: Context) -> Device:
     if ctx.device is None:
         raise CommandError(f"{ctx.opts['id']} is not a proxy minion, so it has no device")
     return ctx.device
@@ -52,6 +53,7 @@ def napalm_device(ctx: Context) -> Device:
     raise CommandError(f"{ctx.opts['id']} is not a NAPALM proxy, and has no 'napalm' mapping in its pillar or config")
 
 
+@with_full_context
 def napalm_driver(ctx: Context) -> NapalmDriver:
     driver = napalm_device(ctx).driver(ctx)
     if not isinstance(driver, NapalmDriver):
@@ -59,12 +61,14 @@ def napalm_driver(ctx: Context) -> NapalmDriver:
     return driver
 
 
+@with_full_context
 def ask(ctx: Context, method: str, /, *args: Any, **kwargs: Any) -> Any:
     """Call a method of the NAPALM driver. Keywords that are None are left to their defaults."""
     given = {key: value for key, value in kwargs.items() if value is not None}
     return napalm_device(ctx).call(ctx, method, lambda connection: method_of(connection, method)(*args, **given))
 
 
+@with_full_context
 def on_platform(ctx: Context, step: str, /, *args: Any) -> Any:
     """Call a method of the driver's `Platform`."""
     method = getattr(napalm_driver(ctx).platform, step)
@@ -82,5 +86,5 @@ def answer(ctx: Context, method: str, /, *args: Any, **kwargs: Any) -> Answer:
     return enveloped(lambda: ask(ctx, method, *args, **kwargs))
 
 
-def configuration(ctx: Context, source: str) -> str:
+def configuration(ctx: ReadContext, source: str) -> str:
     return ask(ctx, "get_config", retrieve=source)[source]

@@ -8,11 +8,13 @@ from natron.builtin.net.loading import load
 from natron.builtin.net.session import Answer, napalm_driver
 from natron.builtin.net.text import single_lines
 from natron.sdk import ArgumentError, CommandError, Context
+from natron.sdk.context import with_full_context
 
 Step = tuple[str, dict[str, Any]]
 """The name of a driver's template, and its variables."""
 
 
+@with_full_context
 def commands_for(ctx: Context, *steps: Step) -> str:
     single_lines(*steps)
     driver, text = napalm_driver(ctx), ""

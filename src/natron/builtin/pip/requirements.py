@@ -13,6 +13,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion
 
 from natron.builtin.pip.tool import Installed
+from natron.host.files import Files
 from natron.host.lines import TextFile
 from natron.sdk import Missing, ReadContext
 from natron.sdk.arguments import as_names
@@ -82,7 +83,7 @@ class RequirementFiles:
             return
         if source in self._read:
             return
-        path = fetch_source(self._ctx._full, source, self._saltenv) if "://" in source else source
+        path = fetch_source(self._ctx, source, self._saltenv) if "://" in source else source
         if not path or (data := self._ctx.files.read_bytes(path)) is None:
             raise Missing(f"The requirements file {source} does not exist")
         self._read[source] = data
@@ -104,7 +105,7 @@ class RequirementFiles:
         for source, data in self._read.items():
             if (path := local(source)) != source:
                 os.makedirs(os.path.dirname(path), exist_ok=True)
-                self._ctx.files.write_atomically(path, data)
+                Files().write_atomically(path, data)
         return [*map(local, self._sources)]
 
 

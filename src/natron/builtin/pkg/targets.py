@@ -121,7 +121,7 @@ def fetch(ctx: ReadContext, url: str) -> str:
     from natron.fileserver.fetch import fetch_source
     from natron.fileserver.urls import without_password
 
-    if path := fetch_source(ctx._full, url, ctx.saltenv, skip_verify=True):
+    if path := fetch_source(ctx, url, ctx.saltenv, skip_verify=True):
         return path
     raise Missing(f"Source file {without_password(url)} not found")
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any, cast
+from typing import Any
 
 from natron.builtin.saltutil.functions.sync import SYNCED
 from natron.sdk import Change, Context, Footprint, Irreversible, Plan, ReadContext, Report, state
+from natron.sdk.context import with_full_context
 
 
 class _Sync(Change):
@@ -19,7 +20,7 @@ class _Sync(Change):
         return Footprint()
 
     def preview(self, ctx: ReadContext) -> Report:
-        report = self.apply(cast(Context, ctx))
+        report = with_full_context(self.apply)(ctx)
         return Report(f"saltutil.sync_{self._kind} would have been run", report.changes) if report.changes else report
 
     def apply(self, ctx: Context) -> Report:

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from typing import Any
 
 from natron.data.lookup import traverse
-from natron.engine.turn import Turn
 from natron.sdk import Action, ArgumentError, Footprint, Plan, ReadContext, Report, state
 
 _ABSENT = object()
@@ -25,10 +24,8 @@ def _plan(ctx: ReadContext, *changes: Action, settled: str = "", ignored: Iterab
     for key in ignored:
         if turn:
             turn.unknown_argument(key, ["comment"])
-    if not isinstance(turn, Turn) or turn.why.reason not in ("watch", "listen"):
+    if not turn or (causes := turn.triggers()) is None:
         return Plan(*changes, settled=settled)
-    causes = [str(cause) for cause in turn.chunk.needs.get("watch", ()) if cause in turn.why.causes]
-    causes = causes if turn.why.reason == "watch" else []
     fired = Report("Watch statement fired.", {"Requisites with changes": causes}, True)
     return Plan(*changes, settled=settled, on_watch=_says(fired, fired))
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from natron.builtin.accounts.providers.records import group_record, user_record
 from natron.errors import ArgumentError, CommandError
 from natron.host.access import find_gid, group_name
-from natron.host.host import Host
+from natron.host.host import Host, Provider
 from natron.host.listing import Listing, file_stamps, plain_name
 
 AGEING = ("lstchg", "min", "max", "warn", "inact", "expire")
@@ -30,9 +30,13 @@ class UserFields(NamedTuple):
     unique: bool = True
 
 
-class AccountManager(ABC):
+class AccountManager(Provider):
     """Methods that change accounts raise `CommandError` with the tool's own reason."""
 
+    changing = (
+        *("add_user", "change_user", "delete_user", "set_password", "set_ageing", "set_locked"),
+        *("add_group", "set_gid", "set_members", "change_members", "delete_group"),
+    )
     password_file: str
     lock_prefix: str
     """What goes before a hash to lock it."""
@@ -41,7 +45,7 @@ class AccountManager(ABC):
     """Whether its accounts are those that the system's name service knows."""
 
     def __init__(self, host: Host) -> None:
-        self.host = host
+        super().__init__(host)
         self._passwords = Listing(self._read_passwords, lambda: file_stamps([self.password_file]))
 
     @abstractmethod

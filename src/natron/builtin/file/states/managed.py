@@ -116,7 +116,7 @@ def managed(
         else:
             text = _as_text(value, contents_newline)
             if template:
-                text = ctx.renderer.render_template(
+                text = ctx.render_template(
                     text, template, source=f"contents of {name}", saltenv=ctx.saltenv, variables=variables
                 )
             content = as_bytes(text, encoding, encoding_errors)

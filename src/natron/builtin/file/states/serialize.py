@@ -17,7 +17,19 @@ from natron.data.merge import deep_copy, merge_into
 from natron.host.access import Access
 from natron.host.files import hash_content
 from natron.host.lines import TextFile
-from natron.sdk import AbsPath, ArgumentError, CommandError, Mode, NatronError, Plan, ReadContext, Report, state
+from natron.sdk import (
+    AbsPath,
+    ArgumentError,
+    CommandError,
+    Context,
+    Mode,
+    NatronError,
+    Plan,
+    ReadContext,
+    Report,
+    state,
+)
+from natron.sdk.context import with_full_context
 from natron.sdk.edits import Rewrite
 
 _NULL = "<_null_>"
@@ -174,7 +186,7 @@ class _Codec(NamedTuple):
         return text, _differences(old, merged)
 
     def _own(self, function: str) -> Any:
-        return self.ctx._full.plugin("serializers", f"{self.form}.{function}")
+        return with_full_context(Context.plugin)(self.ctx, "serializers", f"{self.form}.{function}")
 
     def _text(self, dataset: Any) -> Any:
         options = _USUAL_OPTIONS.get(self.form, {}) | self.writing

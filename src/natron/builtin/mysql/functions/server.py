@@ -8,6 +8,7 @@ from typing import Any
 
 from natron.builtin.mysql.client import MySQL, Row, identifier, literal
 from natron.builtin.mysql.login import connect
+from natron.fileserver.fetch import fetch_source
 from natron.host.lines import TextFile
 from natron.sdk import CommandError, Context, Missing, ReadContext, function
 
@@ -34,8 +35,8 @@ def run_sql(server: MySQL, database: str | None, sql: str) -> dict[str, Any]:
     }
 
 
-def read_sql(ctx: Context, source: str, saltenv: str | None = None) -> str:
-    path = ctx.call("cp.cache_file", source, saltenv=saltenv) if "://" in source else source
+def read_sql(ctx: ReadContext, source: str, saltenv: str | None = None) -> str:
+    path = fetch_source(ctx, source, saltenv or ctx.saltenv, skip_verify=True) if "://" in source else source
     if not path or (data := ctx.files.read_bytes(path)) is None:
         raise (CommandError if "://" in source else Missing)(f"There is no file {source}")
     return TextFile(data).text.replace("\r\n", "\n")

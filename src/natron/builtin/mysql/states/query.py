@@ -116,6 +116,6 @@ def run_file(
     """As `mysql_query.run`, for the statements in a file or `salt://` URL."""
 
     def sql() -> str:
-        return read_sql(ctx._full, query_file, saltenv)
+        return read_sql(ctx, query_file, saltenv)
 
     return _plan(ctx, connect(ctx, login), database, sql, (output, grain, key), overwrite, check_db_exists)

@@ -24,7 +24,7 @@ def as_accounts(ctx: ReadContext, given: Any) -> dict[str, dict[str, Any]]:
     return accounts
 
 
-def removal_steps(ctx: Context, accounts: dict[str, dict[str, Any]]) -> list[Step]:
+def removal_steps(ctx: ReadContext, accounts: dict[str, dict[str, Any]]) -> list[Step]:
     """One for each account, as the NX-OS template would run several together on one line."""
     driver = napalm_driver(ctx).name
     for name, details in accounts.items():

@@ -9,6 +9,7 @@ from natron.builtin.net.comparing import NO_COPY
 from natron.builtin.net.functions.net.timed import waiting
 from natron.builtin.net.session import Answer, configuration
 from natron.sdk import AbsPath, Action, Change, CommandError, Context, Irreversible, Plan, ReadContext, Report, state
+from natron.sdk.context import with_full_context
 from natron.sdk.keywords import known_only
 
 
@@ -25,7 +26,7 @@ class Load(Change):
         return NO_COPY
 
     def preview(self, ctx: ReadContext) -> Report:
-        loaded = self._load(ctx._full, True)
+        loaded = with_full_context(self._load)(ctx, True)
         comment = loaded["comment"]
         for heading, key in (("Configuration diff", "diff"), ("Loaded config", "loaded_config")):
             comment += f"\n\n{heading}:\n\n{loaded[key]}" if loaded[key] else ""
@@ -103,18 +104,17 @@ def saved(ctx: ReadContext, name: AbsPath, source: str = "running", **kwargs: An
     Other arguments are those of `file.managed`. An empty configuration fails, unless `allow_empty` is set. It holds
     passwords, so a new file is private, and no diff is shown without `show_changes`.
     """
-    full = ctx._full
     arguments: dict[str, Any] = {"allow_empty": False, "show_changes": False}
     if not ctx.files.kind(name):
         arguments["mode"] = "0600"
     arguments |= {key: value for key, value in kwargs.items() if not key.startswith("win_")}
-    managed = full.catalog.get("states", "file.managed")
+    managed = ctx.find("states", "file.managed")
     arguments = known_only(ctx, arguments, managed.signature.parameters)
-    return managed(ctx, name, contents=configuration(full, source), **arguments)
+    return managed(ctx, name, contents=configuration(ctx, source), **arguments)
 
 
 def _settle(ctx: ReadContext, function: str, verb: str, jid: str, *kinds: str) -> Plan:
-    if not waiting(ctx._full, jid, *kinds):
+    if not waiting(ctx, jid, *kinds):
         raise CommandError(f"Unable to find commit #{jid}.")
 
     def do(ctx: Context) -> Report:

@@ -25,7 +25,7 @@ def managed(ctx: ReadContext, name: str, peers: Names | None = None, servers: Na
     for kind, listed in (("peers", peers), ("servers", servers)):
         if listed is None:
             continue
-        present = on_platform(ctx._full, "ntp_peers") if kind == "peers" else ask(ctx._full, "get_ntp_servers")
+        present = on_platform(ctx, "ntp_peers") if kind == "peers" else ask(ctx, "get_ntp_servers")
         have = {_normal(each): each for each in present}
         want = {_normal(each): each for each in listed}
         for word, verb, these, those in (("added", "set", want, have), ("removed", "delete", have, want)):

@@ -33,7 +33,7 @@ def managed(ctx: ReadContext, name: str, config: Any = None, defaults: Any = Non
         raise ArgumentError("netsnmp.managed needs a config or defaults")
     for key in want.keys() - _KEYS:
         raise ArgumentError(f"SNMP has no setting '{key}'", hint=did_you_mean(str(key), _KEYS))
-    have = ask(ctx._full, "get_snmp_information")
+    have = ask(ctx, "get_snmp_information")
     changes: dict[str, dict[str, Any]] = {"added": {}, "updated": {}, "removed": {}}
     for key in _KEYS[0 if want.get("chassis_id") else 1 : -1]:
         old, new = (None if each.get(key) in _UNSET else str(each[key]).strip('"') for each in (have, want))

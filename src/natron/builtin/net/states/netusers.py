@@ -26,7 +26,7 @@ def managed(ctx: ReadContext, name: str, users: Any = None, defaults: Any = None
     base, given = as_accounts(ctx, defaults or {}), as_accounts(ctx, users or {})
     if not (want := {user: base.get(user, {}) | given.get(user, {}) for user in base | given}):
         raise ArgumentError("netusers.managed needs users or defaults")
-    have, own = as_accounts(ctx, ask(ctx._full, "get_users")), napalm_driver(ctx._full).username
+    have, own = as_accounts(ctx, ask(ctx, "get_users")), napalm_driver(ctx).username
     if own in have and own not in want:
         raise ArgumentError(f"This would remove {own}, the account that the proxy logs in with", hint="Add it to users")
     added = {user: details for user, details in want.items() if user not in have}
@@ -46,10 +46,10 @@ def managed(ctx: ReadContext, name: str, users: Any = None, defaults: Any = None
             removed[user] = leaving[user] = {"sshkeys": keys}
     # Some drivers' templates reset the level of an account that comes without one.
     setting = added | {user: {"level": have[user].get("level")} | want[user] | updated[user] for user in updated}
-    if napalm_driver(ctx._full).name == "eos":  # Its template also clears a password that is not repeated.
+    if napalm_driver(ctx).name == "eos":  # Its template also clears a password that is not repeated.
         for user in updated:
             if not setting[user].get("password") and have[user].get("password"):
                 raise ArgumentError(f"Give the password of {user} too, or the eos driver would remove it")
-    steps = [*removal_steps(ctx._full, leaving), *([("set_users", {"users": setting})] if setting else [])]
+    steps = [*removal_steps(ctx, leaving), *([("set_users", {"users": setting})] if setting else [])]
     changes = {"added": added, "updated": updated, "removed": removed}
     return plan_steps(ctx, steps, changes, "Testing mode: configuration was not changed!")

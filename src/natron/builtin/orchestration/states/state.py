@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 from natron.builtin.orchestration.jobs import job_options, listed, run_step
 from natron.sdk import ArgumentError, Change, Context, Names, Plan, ReadContext, Report, state
+from natron.sdk.context import with_full_context
 
 
 @state("salt.state")
@@ -76,7 +77,7 @@ class _ApplyStates(Change):
     allow_fail: int
 
     def preview(self, ctx: ReadContext) -> Report:
-        return self._run(cast(Context, ctx), self.kwargs | {"test": True})
+        return with_full_context(self._run)(ctx, self.kwargs | {"test": True})
 
     def apply(self, ctx: Context) -> Report:
         return self._run(ctx, self.kwargs)

@@ -6,13 +6,13 @@ import contextlib
 import os
 import re
 import time
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from natron.builtin.pkg.versions import Constraint
 from natron.errors import ArgumentError, CommandError
-from natron.host.host import Host
+from natron.host.host import Host, Provider
 from natron.host.listing import Listing, file_stamps, plain_name
 from natron.host.shell import Done
 
@@ -51,9 +51,10 @@ class Options(NamedTuple):
 DEFAULTS = Options()
 
 
-class PackageManager(ABC):
+class PackageManager(Provider):
     """One system's packages. Methods that change them raise `CommandError` with the tool's own reason."""
 
+    changing = ("install", "install_files", "remove", "upgrade", "set_held")
     tool: str
     database: Sequence[str] = ()
     """Files that every transaction touches. Without them, the listing is read again after any unknown command."""
@@ -69,7 +70,7 @@ class PackageManager(ABC):
     takes_any_option = False
 
     def __init__(self, host: Host) -> None:
-        self.host = host
+        super().__init__(host)
         self._installed = Listing(self._read_installed, self._stamp)
         self._held = Listing(self._read_held, lambda: (self._stamp(), host.outside_changes))
         self._refreshed_for: object = None

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from natron.errors import ArgumentError
-from natron.host.files import Files
+from natron.host.files import FileReader
 from natron.host.lines import Line, TextFile
 
 MAIN_LIST = "/etc/apt/sources.list"
@@ -100,7 +100,7 @@ def is_ignored(path: str) -> bool:
     return folder == FOLDER and not _FILE_NAME.fullmatch(name)
 
 
-def list_files(files: Files) -> list[str]:
+def list_files(files: FileReader) -> list[str]:
     found = files.walk(FOLDER, max_depth=0, follow=True)
     return [MAIN_LIST, *(path for path, entry in found if entry.kind == "file" and not is_ignored(path))]
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from natron.errors import ArgumentError
-from natron.host.host import Host
+from natron.host.host import Host, Provider
 from natron.host.listing import Listing, file_stamps, plain_name
 
 Verb = Literal["start", "stop", "restart", "reload", "force-reload"]
@@ -29,9 +29,10 @@ class Service(NamedTuple):
     """It is enabled only in part, or only until the next boot, so both enabling and disabling have work to do."""
 
 
-class ServiceManager(ABC):
+class ServiceManager(Provider):
     """One system's services. Methods that change them raise `CommandError` with the tool's own reason."""
 
+    changing = ("control", "set_enabled", "set_masked", "reload_definitions")
     tool: str
     definitions: Sequence[str] = ()
     """Files and folders whose change makes what is known of services stale."""
@@ -40,7 +41,7 @@ class ServiceManager(ABC):
     """No manager is running, so services can be enabled but not started."""
 
     def __init__(self, host: Host) -> None:
-        self.host = host
+        super().__init__(host)
         self._known: Listing[dict[str, Service]] = Listing(
             dict, lambda: (host.outside_changes, file_stamps(self.definitions))
         )

@@ -16,7 +16,7 @@ def keys_in(ctx: ReadContext, source: str, options: Any = None, saltenv: str | N
     """The keys of a source file. `options` replace their own."""
     from natron.fileserver.fetch import fetch_source
 
-    if not (path := fetch_source(ctx._full, source, saltenv or ctx.saltenv, skip_verify=True)):
+    if not (path := fetch_source(ctx, source, saltenv or ctx.saltenv, skip_verify=True)):
         raise Missing(f"Source file {source} is missing")
     keys = []
     for number, line in enumerate(TextFile(ctx.files.read_bytes(path)).lines, 1):

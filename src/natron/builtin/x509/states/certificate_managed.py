@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Any, cast
+from typing import Any
 
 from natron.builtin.x509 import inputs as _inputs
 from natron.builtin.x509 import material
@@ -12,6 +12,7 @@ from natron.builtin.x509.functions.authority import Issuer
 from natron.builtin.x509.material import CertificateEncoding, Pkcs12
 from natron.builtin.x509.output import Output
 from natron.sdk import AbsPath, CommandError, Context, Plan, ReadContext, state
+from natron.sdk.context import with_full_context
 
 
 @state("x509.certificate_managed")
@@ -48,7 +49,7 @@ def certificate_managed(
     ctx.secrets.add(pkcs12_passphrase or "")
     output = Output(ctx, name, details, CERTIFICATE_KEYWORDS, private=encoding == "pkcs12")
     # Asking the authority for its policy changes nothing.
-    issuer = Issuer(cast(Context, ctx), ca_server, signing_policy, output.details)
+    issuer = with_full_context(Issuer)(ctx, ca_server, signing_policy, output.details)
     chain = _inputs.chain(ctx, append_certs)
     kept = None
     drift: dict[str, Any] = {"replaced": name}

@@ -14,7 +14,7 @@ from natron.builtin.net.timing import Timing, shown
 from natron.devices import timed
 from natron.devices.faults import DeviceError
 from natron.devices.timed import Timed
-from natron.sdk import Context, NatronError, function
+from natron.sdk import Context, NatronError, ReadContext, function
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ _DEVICE_LATENESS = 120.0
 """Seconds that a device may take over its own revert."""
 
 
-def waiting(ctx: Context, jid: str, *kinds: str) -> list[Timed]:
+def waiting(ctx: ReadContext, jid: str, *kinds: str) -> list[Timed]:
     found = (entry for entry in timed.pending(ctx.opts) if entry.jid == jid and entry.kind in kinds)
     return [entry for entry in found if entry.kind != "confirm" or entry.at > time.time()]
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from natron.builtin.pip.requirements import RequirementFiles, Specs
 from natron.builtin.pip.tool import Installed, Pip
+from natron.host.files import Files
 from natron.host.shell import Done
 from natron.sdk import ArgumentError, Context, Names, ReadContext, function
 from natron.sdk.arguments import as_bool, as_names
@@ -97,7 +98,7 @@ class Request:
             files = self.files.staged_in(f"{folder}/served")
             if private := [each for each in named if URL_LOGIN.search(each)]:
                 files.append(f"{folder}/private.txt")
-                self.pip.ctx.files.write_atomically(files[-1], "\n".join(private).encode())
+                Files().write_atomically(files[-1], "\n".join(private).encode())
             owner = Access(self.pip.user or self.pip.ctx.host.shell.user).ids()
             for parent, _, names in os.walk(folder, topdown=False):
                 for path in [*(os.path.join(parent, name) for name in names), parent]:
