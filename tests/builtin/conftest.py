@@ -77,3 +77,43 @@ def root():
     with DebianRoot(*PACKAGES) as root:
         root.sh("useradd -m ann")
         yield root
+
+
+ZONE = """
+    no-resolv
+    no-hosts
+    listen-address=127.0.0.1
+    bind-interfaces
+    local=/example.test/
+    host-record=www.example.test,192.0.2.10,2001:db8::10
+    cname=shop.example.test,www.example.test
+    mx-host=example.test,www.example.test,10
+    dns-rr=example.test,2,03777777076578616d706c65047465737400
+    txt-record=example.test,"v=spf1 ip4:192.0.2.0/24 include:spf.example.test -all"
+    txt-record=spf.example.test,"v=spf1 ip6:2001:db8::/32"," include:example.test"
+"""
+
+
+@pytest.fixture(scope="session")
+def lan():
+    """A root with its own processes, two linked interfaces, a name server and a small disk."""
+    with DebianRoot("iputils-ping", "traceroute", "bind9-dnsutils", "dnsmasq-base", "mount", "e2fsprogs") as root:
+        # The clock and the power are the whole machine's, so these programs only record their arguments.
+        root.sh("cd /usr; rm -f bin/date sbin/hwclock")
+        for program in ("date", "hwclock", "shutdown", "poweroff", "halt", "init", "reboot"):
+            root.write(f"/usr/sbin/{program}", f'#!/bin/sh\necho {program} "$@" >> /tmp/ran\n', 0o755)
+        root.write("/etc/dnsmasq.conf", ZONE)
+        root.write("/etc/resolv.conf", "nameserver 127.0.0.1\n")
+        root.sh("""
+            dnsmasq
+            ip link add lan0 address 02:00:00:00:00:01 type veth peer name lan1
+            ip addr add 192.0.2.10/24 dev lan0; ip addr add 10.1.0.1/16 dev lan0 label lan0:1
+            ip addr add 2001:db8::10/64 dev lan0 nodad
+            ip link set lan0 up; ip link set lan1 up
+            ip route add default via 192.0.2.1
+            ip neigh add 192.0.2.1 lladdr 02:00:00:00:00:99 dev lan0
+            ip neigh add 2001:db8::1 lladdr 02:00:00:00:00:98 dev lan0
+            mkdir '/mnt/my disk'; mount -t tmpfs -o size=1m,nr_inodes=100 small '/mnt/my disk'
+            head -c 512K /dev/zero > '/mnt/my disk/half'
+        """)
+        yield root

@@ -187,6 +187,8 @@ def test_jail(freebsd, tools, monkeypatch):
         freebsd.call("jail.start", "www")
     tools.answer("service jail onestart www", then={running: f'{others}jid=2 name=www host.hostname=""\n'})
     assert freebsd.call("jail.start", "www") and freebsd.call("jail.status", 2)
+    tools.answer("service jail onerestart www")
+    assert freebsd.call("jail.restart", "www") is True
     tools.answer("service jail enabled")
     tools.answer("sysrc -n -i jail_list", "www www2\n")
     assert freebsd.call("jail.is_enabled") and freebsd.call("jail.get_enabled") == ["www", "www2"]

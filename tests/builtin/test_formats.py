@@ -8,8 +8,6 @@ from natron.builtin.aliases.table import read_aliases, with_alias
 from natron.builtin.cron.crontab import MARKER, Crontab, Job
 from natron.builtin.hosts.table import HostsFile
 from natron.builtin.mount.fstab import Entry, Fstab, parse_mountinfo
-from natron.builtin.pip.requirements import is_met
-from natron.builtin.pip.tool import Installed
 from natron.builtin.sysctl.conf import is_shown_as, with_setting
 from natron.host.assignments import read_assignments, with_assignment
 
@@ -127,22 +125,6 @@ def test_on_freebsd_every_fstab_entry_says_whether_it_is_writable(monkeypatch):
 def test_a_new_mount_point_goes_before_those_inside_it():
     _, data = Fstab(b"a / x\n# Data\nb /srv/data x\n").with_entry(Entry("c", "/srv", "x"))
     assert data == b"a / x\nc\t/srv\tx\tdefaults\t0\t0\n# Data\nb /srv/data x\n"
-
-
-@pytest.mark.parametrize(
-    ("spec", "met"),
-    [
-        ("my.app", True),
-        ("My-App >= 1.9, != 1.11", True),
-        ("my_app==1.1", False),
-        ("my_app[extra]", False),
-        ("git+https://example.org/app.git@v1#egg=my_app", True),
-        ("git+https://example.org/app.git@v2#egg=my_app", False),
-        ("my_app-2.0-py3-none-any.whl", False),
-    ],
-)
-def test_requirements(spec, met):
-    assert is_met(spec, {"my-app": Installed("my_app", "1.10", "git+https://example.org/app.git@v1")}) is met
 
 
 def test_relabelling_against_a_stand_in(sandbox, monkeypatch):

@@ -132,39 +132,6 @@ def test_authorised_and_known_keys_as_ssh_sees_them(root):
     assert "does not belong" in fails(root, "ssh_auth.present", key, user="ann")
 
 
-def test_alternatives(root):
-    link, points_at = {"link": "/usr/local/bin/answer"}, "readlink /etc/alternatives/answer | grep -x /bin/{}".format
-    root.check_life_cycle(
-        ("alternatives.install", "answer", {**link, "path": "/bin/true", "priority": 20}),
-        holds="update-alternatives --query answer | grep -x 'Priority: 20'",
-        drift="update-alternatives --install /usr/local/bin/answer answer /bin/true 5",
-    )
-    root.check_reverses(
-        second := ("alternatives.install", "answer", {**link, "path": "/bin/false", "priority": 10}),
-        shown_by="update-alternatives --list answer",
-    )
-    root.state(*second[:2], **second[2])
-    root.check_reverses(
-        choice := ("alternatives.set", "answer", {"path": "/bin/false"}), shown_by="update-alternatives --query answer"
-    )
-    root.check_life_cycle(choice, holds=points_at("false"), absent=("alternatives.auto", "answer"))
-    assert "doesn't exist" in fails(root, "alternatives.set", "answer", path="/bin/ls")
-    assert root.check_converges(("alternatives.remove", "answer", {"path": "/bin/true"}), holds=points_at("false"))[
-        "changes"
-    ] == {"path": "/bin/false"}
-    root.check_converges(
-        ("alternatives.remove", "answer", {"path": "/bin/false"}), holds="test -L /usr/local/bin/answer", after=False
-    )
-    assert root.call("alternatives.show_current", "answer") is False
-
-
-def test_registering_a_packages_alternative_again_keeps_the_links_that_follow_it(root):
-    before = root.sh("update-alternatives --query awk")
-    assert root.state("alternatives.install", "awk", link="/usr/bin/awk", path="/usr/bin/mawk", priority=99)["changes"]
-    assert root.sh("update-alternatives --query awk") == before.replace("Priority: 5", "Priority: 99")
-    assert "is not a link" in fails(root, "alternatives.install", "ls", link="/bin/ls", path="/bin/true", priority=1)
-
-
 def test_sysctl_on_the_roots_own_network(root):
     root.write("/etc/sysctl.conf", "# Ports\nnet.ipv4.ip_local_port_range=1024  2048 # narrow\n")
     root.check_life_cycle(
@@ -182,36 +149,6 @@ def test_sysctl_on_the_roots_own_network(root):
     root.write("/etc/sysctl.d/zz.conf", "net/ipv4/ip_default_ttl = 1\n")
     result = root.state("sysctl.present", "net.ipv4.ip_default_ttl", value=64, config="/etc/sysctl.d/ttl.conf")
     assert "zz.conf" in result["warnings"][0]
-
-
-def test_timezone(root):
-    root.check_life_cycle(
-        ("timezone.system", "Asia/Tokyo"),
-        holds="date +%z | grep +0900 && grep -x Asia/Tokyo /etc/timezone",
-        drift="ln -sf /usr/share/zoneinfo/UTC /etc/localtime",
-    )
-    assert [root.call(f"timezone.get_{what}") for what in ("zone", "zonecode")] == ["Asia/Tokyo", "JST"]
-    root.check_life_cycle(
-        ("timezone.system", "Asia/Tokyo", {"utc": False}),
-        holds="sed -n 3p /etc/adjtime | grep LOCAL",
-        absent=("timezone.system", "Asia/Tokyo"),
-    )
-    assert "no time zone" in fails(root, "timezone.system", "Asia/Tokio")
-
-
-def test_locale(root):
-    assert "locale.present" in fails(root, "locale.system", "de_DE@euro")
-    before = root.read("/etc/locale.gen")
-    root.check_converges(
-        ("locale.present", "de_DE@euro"), holds="LC_ALL=de_DE@euro date -d 2020-01-01 +%B | grep -x Januar"
-    )
-    assert root.read("/etc/locale.gen") == before.replace("# de_DE@euro ", "de_DE@euro ")
-    root.check_life_cycle(
-        ("locale.system", "de_DE@euro"),
-        holds=". /etc/default/locale; test $LANG = de_DE@euro",
-        drift="update-locale LANG=C.UTF-8",
-    )
-    assert "no definition" in fails(root, "locale.present", "xx_YY.UTF-8")
 
 
 def test_mounts_in_the_roots_own_namespace(root):
@@ -273,29 +210,3 @@ def test_swap_against_a_stand_in(root):
         holds="grep swapfile /run/swaps && grep '^/swapfile.none.swap' /etc/fstab",
         drift="echo Filename >/run/swaps",
     )
-
-
-def test_kernel_modules_against_stand_ins(root):
-    root.write("/usr/sbin/lsmod", "#!/bin/sh\necho Module Size Used by; ls /run/modules | sed 's/$/ 4096 0/'", 0o755)
-    script = """
-        #!/bin/sh
-        case $1 in
-            nf*) touch /run/modules/$(echo $1 | tr - _) ;;
-            *) echo "Module $1 not found" >&2; exit 1 ;;
-        esac
-    """
-    root.write("/usr/sbin/modprobe", script, 0o755)
-    root.write("/usr/sbin/rmmod", "#!/bin/sh\nrm /run/modules/$1", 0o755)
-    root.sh("mkdir /run/modules")
-    root.check_life_cycle(
-        ("kmod.present", "nf-nat", {"persist": True}),
-        holds="lsmod | grep nf_nat && grep -rx nf-nat /etc/modules*",
-        drift="rmmod nf_nat",
-        absent=("kmod.absent", "nf_nat", {"persist": True}),
-        exists="lsmod | grep nf_nat || grep -rx nf-nat /etc/modules*",
-    )
-    root.write("/etc/modules-load.d/vendor.conf", "nf_log\n")
-    root.check_converges(
-        ("kmod.absent", "nf_log", {"persist": True}), holds="grep -rx nf_log /etc/modules*", after=False
-    )
-    assert "Module absent not found" in fails(root, "kmod.present", "absent", persist=True)

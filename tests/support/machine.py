@@ -79,6 +79,13 @@ class Machine:
         altered = {path for path, _ in before.items() ^ self._ask("changed_files", self.watched).items()}
         assert not altered, f"altered: {sorted(altered)}"
 
+    def failure(self, function, name, /, **arguments):
+        """The comment of a state that must fail and alter nothing."""
+        with self.unaltered():
+            result = self.state(function, name, **arguments)
+        assert result["result"] is False, result
+        return result["comment"]
+
     def check_converges(self, state, *, holds, after=True):
         """Take one state through a dry run, a real run and a second run. Give the real run's result.
 
