@@ -173,7 +173,7 @@ def get_computer_desc(ctx: ReadContext) -> str | bool:
     return False
 
 
-@function("system.set_computer_desc")
+@function("system.set_computer_desc", exclusive=True)
 def set_computer_desc(ctx: Context, desc: str) -> bool:
     """Set the machine's description."""
     if not desc.isprintable():

@@ -59,7 +59,7 @@ def parse_hosts(ctx: Context, hostsfile: str = "/etc/hosts", hosts: str | None =
     return found
 
 
-@function("dnsutil.hosts_append")
+@function("dnsutil.hosts_append", exclusive=True)
 def hosts_append(ctx: Context, hostsfile: str = "/etc/hosts", ip_addr: str = "", entries: Names | None = None) -> str:
     """Add a line to a hosts file with those of `entries` that the address lacks.
 
@@ -76,7 +76,7 @@ def hosts_append(ctx: Context, hostsfile: str = "/etc/hosts", ip_addr: str = "",
     return f"The following line was added to {hostsfile}:\n{line}"
 
 
-@function("dnsutil.hosts_remove")
+@function("dnsutil.hosts_remove", exclusive=True)
 def hosts_remove(ctx: Context, hostsfile: str = "/etc/hosts", entries: Names | None = None) -> None:
     """Remove names from a hosts file, and any line that they leave with only its address."""
     file, unwanted, kept = _opened(ctx, hostsfile), set(entries or ()), []
@@ -148,7 +148,7 @@ def _add_record(zone: dict[str, Any], name: str, kind: str, data: list[str]) -> 
         zone.setdefault(kind, {})[name] = " ".join([data[0], *data[1:]])
 
 
-@function("dnsutil.serial")
+@function("dnsutil.serial", exclusive=True)
 def serial(ctx: Context, zone: str = "", update: bool = False) -> str:
     """Give a zone's serial, in the form YYYYMMDDnn. `update` moves it on and keeps it in the grain `dnsserial_ZONE`."""
     grain = f"dnsserial_{zone}" if zone else "dnsserial"

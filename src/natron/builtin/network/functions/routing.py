@@ -80,7 +80,7 @@ def get_route(ctx: Context, ip: str) -> dict[str, Any]:
     address = as_address(ip)
     if is_linux():
         words = ctx.query(["ip", "route", "get", str(address)]).check(f"find a route to {ip}").stdout.split()
-        after = dict(itertools.pairwise(words))
+        after = dict(itertools.pairwise(word for word in words if word != "inet6"))
         return {
             "destination": ip,
             "gateway": after.get("via"),

@@ -16,19 +16,28 @@ _RINGS = ("rx", "rx-mini", "rx-jumbo", "tx")
 
 
 def renamed_hosts(data: bytes | None, old: str, new: str) -> bytes:
-    """A hosts file in which the host's long and short names are the new ones."""
-    names = {old.partition(".")[0]: new.partition(".")[0], old: new}
-    names.pop("localhost", None)
+    """A hosts file in which the host's long and short names are the new ones. A namesake in another domain stays."""
+    old = old.lower()
+    short, new_short = old.partition(".")[0], new.partition(".")[0]
 
     def rename(line: Line) -> Line:
         entry, mark, comment = line.partition("#")
-        return line.changed(re.sub(r"(?<=\s)\S+", lambda name: names.get(name[0], name[0]), entry) + mark + comment)
+        address, *known = entry.lower().split() or [""]
+        if short == "localhost" or not (old in known or address.startswith(("127.", "::1"))):
+            return line
+        names = {
+            each: new if "." in new else new + each[len(short) :] for each in known if each.startswith(f"{short}.")
+        }
+        names[short] = new_short if names or short != old else new
+        return line.changed(
+            re.sub(r"(?<=\s)\S+", lambda name: names.get(name[0].lower(), name[0]), entry) + mark + comment
+        )
 
     file = TextFile(data)
     return file.render(map(rename, file.lines))
 
 
-@function("network.mod_hostname")
+@function("network.mod_hostname", exclusive=True)
 def mod_hostname(ctx: Context, hostname: HostName) -> bool:
     """Set the host name, now and for later boots, and rename its entries in /etc/hosts."""
     old, doing = socket.gethostname(), "set the host name"
