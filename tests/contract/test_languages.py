@@ -6,12 +6,12 @@ import pytest
 
 from tests.support.chroot import DebianRoot
 from tests.support.contract import Example, check_contract, examples
-from tests.support.languages import tarball, wheel
+from tests.support.languages import MAKER, tarball, wheel
 
 pytestmark = [pytest.mark.system, pytest.mark.platforms]
 
 VENV = {"bin_env": "/srv/venv"}
-PIP = "/srv/venv/bin/pip -q install"
+PIP = "/srv/venv/bin/python -m pip -q install"
 GEMS = "ls /var/lib/gems/*/specifications 2>/dev/null || true"
 SOURCE = "http://127.0.0.1:8808/"
 PROJECT = {"dir": "/srv/project"}
@@ -28,7 +28,13 @@ def npm(function, name, arguments, setup=""):
 
 
 EXAMPLES = [
-    Example("virtualenv.managed", "/srv/new", shown_by="ls /srv", irreversible="environment stays"),
+    Example(
+        "virtualenv.managed",
+        "/srv/new",
+        {"venv_bin": "/srv/maker"},
+        shown_by="ls /srv",
+        irreversible="environment stays",
+    ),
     pip("pip.installed", "demo", {"upgrade": True}, setup=f"{PIP} demo==1.0"),
     pip("pip.uptodate", "all", {}, setup=f"{PIP} demo==1.0"),
     pip("pip.removed", "demo", {}, setup=f"{PIP} demo"),
@@ -50,6 +56,7 @@ def root():
         root.write("/etc/pip.conf", "[global]\nno-index = true\nfind-links = /srv/wheels\n")
         root.write("/etc/gemrc", "---\n:sources: [http://127.0.0.1:8808/first/]\ninstall: --local\n")
         root.write("/root/.npmrc", f"cache=/var/cache/npm\nregistry={SOURCE}\n")
+        root.write("/srv/maker", MAKER, 0o755)
         root.write("/srv/gem", '#!/bin/sh\ncd /srv/gems; exec gem "$@"\n', 0o755)
         root.write("/srv/gems/demo.tgz", tarball(about := {"name": "demo", "version": "1.0.0"}))
         versions = {"1.0.0": about | {"dist": {"tarball": f"{SOURCE}demo.tgz"}}}
@@ -58,7 +65,7 @@ def root():
         )
         root.sh("""
             mkdir /srv/project; cd /srv/gems
-            python3 -m venv /srv/venv
+            /srv/maker /srv/venv; python3 -m zipfile -e /usr/share/python-wheels/pip-*.whl /srv/venv/lib/*/site-packages
             ruby -rrubygems/package -e 'Gem::Package.build(Gem::Specification.new("demo", "1.0"), true)'
             ruby -e 'print Marshal.dump([])' | gzip > specs.4.8.gz
             python3 -m http.server -b 127.0.0.1 8808 >/dev/null 2>&1 &

@@ -91,6 +91,8 @@ def test_maxrunning_counts_a_job_that_an_earlier_daemon_started(fleet, tmp_path)
     assert fleet.call("db1", "schedule.show_next_fire_time", "slow")["next_fire_time"]
 
     fleet.add("db2")
+    assert fleet.call("db1", "schedule.copy", "slow", "db2")["minions"] == ["db2"]
+    assert fleet.call("db2", "schedule.delete", "slow")["changes"] == {"slow": "removed"}
     assert fleet.call("db1", "schedule.move", "slow", "db2")["minions"] == ["db2"]
     assert fleet.call("db1", "schedule.list", return_yaml=False) == {}
     assert fleet.call("db2", "schedule.list", return_yaml=False)["slow"]["args"] == [wait]

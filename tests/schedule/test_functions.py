@@ -51,6 +51,13 @@ def test_a_bad_job_is_refused_and_not_stored(sandbox, name, options, message):
     assert refused.retcode and message in refused.value["comment"] and listed(sandbox) == {}
 
 
+def test_a_job_is_built_without_being_added_and_is_switched_on(sandbox):
+    assert sandbox.call("schedule.build_schedule_item", "a", **HOURLY) == {**HOURLY, **DEFAULTS, "name": "a"}
+    assert listed(sandbox) == {}
+    sandbox.call("schedule.add", "a", enabled=False, **HOURLY)
+    assert sandbox.call("schedule.enable_job", "a")["changes"] == {"a": "enabled"} and listed(sandbox)["a"]["enabled"]
+
+
 def test_the_switch_is_never_a_job(sandbox):
     sandbox.configure(schedule={"enabled": True, "a": HOURLY})
     sandbox.call("schedule.disable")

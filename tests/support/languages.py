@@ -5,6 +5,9 @@ import json
 import tarfile
 import zipfile
 
+MAKER = '#!/bin/sh\nexec python3 -m venv --without-pip "$@"\n'
+"""A `venv_bin` for tests that need no pip, which takes seconds to install."""
+
 
 def wheel(name, version):
     info, data = f"{name}-{version}.dist-info", io.BytesIO()

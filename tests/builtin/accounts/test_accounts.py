@@ -220,3 +220,35 @@ def test_a_dry_run_expects_an_optional_group_that_an_earlier_state_makes(root):
     root.sh("useradd -m joiner")
     sls = "coming: group.present\njoiner: {user.present: [optional_groups: [coming]]}"
     assert root.apply(sls, test=True)["joiner"]["result"] is None and root.apply(sls)["joiner"]["changes"]
+
+
+def test_each_field_of_a_user_has_its_function(root):
+    root.sh("useradd -m jo; groupadd -g 3600 choir")
+    steps = [("user.chuid", 3601), ("user.chgid", "choir"), ("user.chhome", "/srv/jo", True), ("user.chroomnumber", 12)]
+    steps += [("user.chworkphone", "555"), ("user.chhomephone", "556"), ("user.chother", "a, b")]
+    assert [root.call(function, "jo", *values) for function, *values in steps] == [True] * len(steps)
+    assert root.call("user.modify", "jo", shell="/bin/bash", groups="extra") is True
+    assert root.sh("getent passwd jo") == "jo:x:3601:3600:,12,555,556,a, b:/srv/jo:/bin/bash"
+    assert root.sh("id -Gn jo; stat -c %U /srv/jo/.profile").split() == ["choir", "extra", "jo"]
+    assert root.call("user.primary_group", "jo") == "choir" and root.call("user.info", "jo") in root.call("user.getent")
+    names = sorted(root.sh("cut -d: -f1 /etc/passwd").split())
+    assert root.call("user.list_users") == root.call("shadow.list_users") == names
+    assert root.call("user.get_loginclass", "jo") is root.call("user.chloginclass", "jo", "staff") is False
+
+
+def test_each_field_of_a_password_has_its_function(root):
+    root.sh("useradd kim")
+    assert root.call("shadow.default_hash") == root.sh(shadow("kim", 2))
+    steps = [("shadow.del_password",), ("shadow.set_date", "1970-02-01"), ("shadow.set_mindays", 1)]
+    steps += [("shadow.set_warndays", 3), ("shadow.set_inactdays", 4)]
+    assert [root.call(function, "kim", *values) for function, *values in steps] == [True] * len(steps)
+    assert root.sh(shadow("kim", "2-")) == ":31:1:99999:3:4::"
+    assert root.call("shadow.modify", "kim", locked=True, max=2) and root.sh(shadow("kim", "2-")) == "!:31:1:2:3:4::"
+
+
+def test_a_groups_functions(root):
+    root.sh("groupadd -U bin,mail club")
+    assert root.call("group.chgid", "club", 3700) and root.call("group.change_members", "club", "news", "bin")
+    assert root.sh("getent group club") == "club:x:3700:mail,news"
+    assert {"name": "club", "passwd": "x", "gid": 3700, "members": ["mail", "news"]} in root.call("group.getent")
+    assert root.call("group.delete", "club") is True and not root.succeeds("getent group club")

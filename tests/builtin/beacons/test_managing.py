@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from tests.support.fleet import RunningFleet
@@ -35,6 +37,10 @@ def test_functions_edit_beacons_with_salts_answers(sandbox):
         "memusage": [{"percent": "98%"}, {"enabled": False}],
         "enabled": False,
     }
+    assert sandbox.call("beacons.enable_beacon", "memusage")["comment"] == "Enabled beacon memusage on minion."
+    assert sandbox.call("beacons.enable")["comment"] == "Enabled beacons on minion."
+    assert listed(sandbox, include_pillar=False) == {"memusage": [{"percent": "98%"}, {"enabled": True}]}
+    assert "98%" in Path(sandbox.call("beacons.save")["comment"].split()[-1][:-1]).read_text()
     assert "set in the pillar" in sandbox.call("beacons.delete", "ps")["comment"]
     sandbox.call("beacons.reset")
     assert set(listed(sandbox)) == {"status", "ps"}

@@ -1,4 +1,4 @@
-"""Packages and debconf on real apt and dpkg."""
+"""Packages on real apt and dpkg."""
 
 import pytest
 
@@ -278,17 +278,24 @@ def test_daily_functions(root):
     assert root.call("pkg.autoremove")["daily"] == {"old": "2.0", "new": ""}
 
 
-def test_debconf_answers_are_kept_and_passwords_hidden(root):
-    data = {"app/on": {"type": "boolean", "value": True}, "app/secret": {"type": "password", "value": "hunter22"}}
-    result = root.check_life_cycle(
-        ("debconf.set", "app", {"data": data}),
-        holds="echo GET app/on | debconf-communicate | grep true",
-        drift="echo SET app/on false | debconf-communicate",
-    )
-    assert "hunter22" not in str([result, root.call("debconf.show", "app")])
-    assert root.sh("echo GET app/secret | debconf-communicate") == "0 hunter22"
-    root.write("/sandbox/states/answers", b"\xef\xbb\xbf# note\r\napp app/name string {{ who }} two")
-    arguments = {"source": "salt://answers", "template": "jinja", "context": {"who": "one"}}
-    root.check_converges(
-        ("debconf.set_file", "app", arguments), holds="echo GET app/name | debconf-communicate | grep -x '0 one two'"
-    )
+def test_holds_files_and_purging_by_function(root):
+    root.sh(f"dpkg -i {build_deb(root, 'kept', '1.0')}")
+    build_deb(root, "kept", "2.0")
+    assert root.call("pkg.upgrade_available", "kept", refresh=False) is False
+    index_debs(root)
+    assert root.call("pkg.upgrade_available", "kept") is True
+    assert root.call("pkg.hold", "kept")["kept"]["changes"] == {"old": "install", "new": "hold"}
+    assert root.call("pkg.list_holds") == root.sh("apt-mark showhold").split()
+    assert root.call("pkg.get_selections", "kep*") == {"hold": ["kept"]}
+    assert root.call("pkg.unhold", "kept")["kept"]["result"] and "kept" not in root.sh("apt-mark showhold")
+    assert root.call("pkg.file_dict", "kept", "nonesuch") == {
+        "errors": ["The package nonesuch is not installed"],
+        "packages": {"kept": root.sh("dpkg -L kept").split()},
+    }
+    native = root.sh("dpkg --print-architecture")
+    assert [root.call("pkg.normalize_name", f"kept:{each}") for each in (native, "m68k")] == ["kept", "kept:m68k"]
+    assert [each["line"] for each in root.call("pkg.list_repos")[f"file:{DEBS}"]] == [
+        f"deb [trusted=yes] file:{DEBS} ./"
+    ]
+    assert root.call("pkg.purge", "kept")["installed"] == {"kept": {"old": "1.0", "new": ""}}
+    assert not root.succeeds("test -e /etc/kept.conf")

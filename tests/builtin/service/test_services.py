@@ -2,8 +2,9 @@
 
 import pytest
 
+from natron.builtin.service.providers import systemd
 from tests.support.chroot import DEBIAN_13, RELEASES, DebianRoot
-from tests.support.services import DAEMON, RUNNING, ServiceContract
+from tests.support.services import DAEMON, RUNNING, ServiceContract, wait_for_log
 
 pytestmark = pytest.mark.system
 
@@ -21,7 +22,7 @@ LSB_SCRIPT = """
         start) $daemon --start --background --make-pidfile --startas /usr/sbin/demod ;;
         stop) $daemon --stop --oknodo --retry 20 --remove-pidfile ;;
         restart) $0 stop; $0 start ;;
-        reload) $daemon --stop --signal HUP ;;
+        reload|force-reload) $daemon --stop --signal HUP ;;
         status) $daemon --status ;;
     esac
 """
@@ -48,6 +49,21 @@ class TestSysVInit(ServiceContract):
             root.write("/etc/init.d/demo", LSB_SCRIPT, 0o755)
             root.write("/etc/init.d/doomed", "#!/bin/sh\necho the port is taken; exit 1\n", 0o755)
             yield root
+
+    def test_reloads_and_listings(self, machine):
+        machine.sh("service demo stop; : > /tmp/demo.log")
+        assert machine.call("service.try_restart", "demo") == "not running"
+        assert {"demo", "doomed"} <= set(machine.call("service.get_all"))
+        assert "demo" not in machine.call("service.get_running")
+        machine.sh("service demo start")
+        wait_for_log(machine, "started")
+        assert "demo" in machine.call("service.get_running")
+        for times, function in enumerate(("service.reload", "service.force_reload"), 1):
+            assert machine.call(function, "demo") is True
+            wait_for_log(machine, "started", *["reloaded"] * times)
+        assert machine.call("service.try_restart", "demo") == "restarted"
+        wait_for_log(machine, "started", "reloaded", "reloaded", "started")
+        machine.sh(self.drift)
 
     def test_a_script_that_only_claims_to_start_fails(self, machine):
         machine.write("/etc/init.d/liar", '#!/bin/sh\ntest "$1" = start\n', 0o755)
@@ -106,6 +122,20 @@ def test_units_are_enabled_and_masked_while_systemd_is_not_running(units):
     units.check_life_cycle(("service.masked", "demo"), holds=masked, absent=("service.unmasked", "demo"))
     assert units.call("service.offline") and "demo" in units.call("service.get_disabled")
     assert units.state("service.enabled", "nonesuch")["result"] is False
+    assert units.call("service.mask", "demo") is True and units.succeeds(masked)
+    assert units.call("service.unmask", "demo") is True and not units.succeeds(masked)
+    assert "systemd-journald" in (static := units.call("service.get_static")) and "demo" not in static
+
+
+def test_a_running_systemd_against_a_stand_in(sandbox, monkeypatch):
+    script = '#!/bin/sh\necho "$@" >> @WORK@/calls; echo Id=demo.service; echo After=a.target b.socket\n'
+    sandbox.write("bin/systemctl", script).chmod(0o755)
+    monkeypatch.setenv("PATH", str(sandbox.root / "bin"), prepend=":")
+    monkeypatch.setattr(systemd, "BOOTED", str(sandbox.work))
+    sandbox.configure(providers={"service": "systemd"})
+    assert sandbox.call("service.show", "demo") == {"Id": "demo.service", "After": ["a.target", "b.socket"]}
+    assert sandbox.call("service.systemctl_reload") is True
+    assert (sandbox.work / "calls").read_text() == "show -- demo.service\ndaemon-reload\n"
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import glob
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -64,6 +65,8 @@ class Npm:
 
     def listing(self, *specs: str, depth: int = 0) -> dict[str, Any]:
         """The installed packages, or those that meet `specs`."""
+        if self._folder and not glob.glob("node_modules/*", root_dir=self._folder):
+            return {}  # npm takes half a second to say so.
         done = self.run("ls", *specs, options=("--json", f"--depth={depth}"))
         try:
             tree = json.loads(done.stdout)  # It fails, with the answer, when nothing matches or a package is missing.
