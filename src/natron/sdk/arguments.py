@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import types
 import typing
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Annotated, Any
 
 from natron.errors import ArgumentError, did_you_mean
@@ -15,6 +16,15 @@ Converter = Callable[[Any], Any]
 
 _VARARGS, _VARKEYWORDS = 0x04, 0x08  # inspect.CO_*, which is slow to import
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+
+
+@contextlib.contextmanager
+def converting(subject: str) -> Iterator[None]:
+    """Report the ValueError of a converter, for a value that no signature describes, as "SUBJECT must be ..."."""
+    try:
+        yield
+    except ValueError as error:
+        raise ArgumentError(f"{subject} must be {error}") from None
 
 
 def as_text(value: Any) -> str:
