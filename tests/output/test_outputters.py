@@ -148,3 +148,9 @@ def test_compressed_states_keep_every_failure_and_warning():
     run = state(0, "a", False, {}, "/x", comment="No space") | state(1, "a", False, {}, "/y", warnings=["Misspelt"])
     text = format_output({"web": run}, "highstate", {"state_compress_ids": True})
     assert [word in text for word in ("a (2)", "No space", "two", "Misspelt")] == [True] * 4
+
+
+@pytest.mark.parametrize("odd", [1.5, float("nan"), "\udc80", 10**30, "é\n", {}, []])
+def test_a_large_return_is_laid_out_as_a_small_one_is(sandbox, odd):
+    data = {"rows": [{"n": number, "text": "x" * 100} for number in range(4000)], "odd": odd}
+    assert format_output(data, "json", sandbox.context().opts) == json.dumps(data, indent=4, ensure_ascii=False)

@@ -86,11 +86,11 @@ def test_the_mine_runs_each_hosts_own_functions_once(site, tmp_path):
         )
         site.write("pillar/top.sls", "base: {'*': [mine]}")
         site.write("pillar/mine.sls", "mine_functions: {word: [mine_function: test.echo, pillar]}")
-        done = site.cli("ssh", "--out=json", "--static", "-L", "web,db", "mine.get", "*", "word,private")
+        done = site.cli("ssh", "--out=json", "--static", "-L", "web,db", "mine.get", "[wd][eb]*", "word,private")
         words = {"word": {"web": "roster", "db": "pillar"}}
         assert json.loads(done.stdout) == {"web": words, "db": words | {"private": {"web": "for db"}}}
-        assert "down is left out of the mine" in done.stderr
-    assert (tmp_path / "runs").read_text() == "ran\n"
+        assert (tmp_path / "runs").read_text() == "ran\n"
+        assert "down gave no mine entries" in site.ssh("db", "mine.get", "d*", "word", status=20)["db"]
     assert "gives the mine entry test.ping" in site.ssh("db", "mine.get", "db", "test.ping", status=20)["db"]
 
 

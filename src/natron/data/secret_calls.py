@@ -26,6 +26,7 @@ for _names, _place in _PLACES.items():
     for _name in _names.split():
         POSITIONS.setdefault(_name, []).append(_place)
 
+_FAMILIES = {f"{name.partition('.')[0]}." for name in POSITIONS}
 _SETTERS = ("set", "setval", "update", "append", "config_set", "cas")
 _GETTERS = ("get", "fetch", "raw", "option", "getval")
 _FUNCTION_KEYS = ("fun", "function", "name")
@@ -34,7 +35,7 @@ _ARGUMENT_KEYS = ("arg", "args", "job_args")
 
 def may_hold_secrets(text: str) -> bool:
     """A quick test of data that is written out as text, which most data fails."""
-    return may_name_secrets(text) or any(name in text for name in POSITIONS)
+    return may_name_secrets(text) or any(family in text for family in _FAMILIES)
 
 
 def named_arguments(fun: str, args: Sequence[Any]) -> list[dict[str, Any]]:

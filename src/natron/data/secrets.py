@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from natron.data.secret_names import Secrecy
     from natron.data.secret_search import Search
 
+_MANY = 20
 ORDINARY = "\0"
 """In a list of secrets, this begins one that is also a name in plain view, such as that of a user."""
 
@@ -113,7 +114,7 @@ class Secrets:
         `path` is where the data was found, such as `db:password`.
         """
         if not path:
-            return self._masked(data, "", "no")
+            return data if self._has_nothing_to_hide(data) else self._masked(data, "", "no")
         for key in reversed(keys := path.split(":")):
             data = {key: data}
         data = self.redact(data)
@@ -152,6 +153,14 @@ class Secrets:
             if text in self._values and text not in self._in_view:
                 found.add(text)
         return sorted(found)
+
+    def _has_nothing_to_hide(self, data: Any) -> bool:
+        """Looking through a long list as one text is much quicker than walking it."""
+        if self._values or not isinstance(data, list) or len(data) < _MANY:
+            return False
+        from natron.data.secret_names import may_name_secrets
+
+        return not (self.history or may_name_secrets(repr(data)))
 
     def _masked_arguments(self, fun: str, args: Sequence[Any]) -> list[Any]:
         from natron.data.secret_calls import named_arguments

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any
 
 from natron.errors import CommandError
 from natron.output.text import Style
+
+_LARGE = 400_000
 
 
 def as_json(data: Any, style: Style) -> str:
@@ -16,11 +20,22 @@ def as_json(data: Any, style: Style) -> str:
     pretty = indent == "pretty"
     indent = 4 if indent is None or pretty else indent if indent >= 0 else None
     try:
-        text = json.dumps(data, indent=indent, sort_keys=pretty, ensure_ascii=False, default=_as_builtin)
+        text = _indented(partial(json.dumps, data, sort_keys=pretty, ensure_ascii=False, default=_as_builtin), indent)
     except (TypeError, ValueError) as error:
         raise CommandError(f"The return cannot be written as JSON: {error}", hint="Try --out=yaml") from None
     # JSON escapes the low control characters, but not the high ones, which some terminals obey too.
     return text if text.isascii() else re.sub(r"[\x80-\x9f]", lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def _indented(dumps: Callable[..., str], indent: int | None) -> str:
+    """Python indents without its C encoder, so for a large return it pays to import another."""
+    text = dumps()
+    if indent and len(text) > _LARGE:
+        import msgspec
+
+        with contextlib.suppress(msgspec.DecodeError, UnicodeError):  # It takes neither NaN nor a lone surrogate.
+            return msgspec.json.format(text, indent=indent)
+    return text if indent is None else dumps(indent=indent)
 
 
 def as_yaml(data: Any, style: Style) -> str:

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import logging
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
-from natron.errors import CommandError, NatronError
+from natron.errors import CommandError
 from natron.ssh.hosts import Host
 from natron.ssh.roster import Roster
-
-log = logging.getLogger(__name__)
 
 Entries = dict[str, dict[str, Any]]
 """By name, each with its `value` and perhaps `allow_tgt` and `allow_tgt_type`."""
@@ -24,14 +21,14 @@ class Mine:
     def __init__(self, roster: Roster, collect: Callable[[Host], Entries], at_once: int) -> None:
         self._roster = roster
         self._collect = collect
-        self._asked: dict[str, Future[Entries | None]] = {}
+        self._asked: dict[str, Future[Entries]] = {}
         self._lock = threading.Lock()
         self._turns = threading.Semaphore(at_once)
 
     def get(self, reader: Host, tgt: Any, names: list[str], tgt_type: str) -> dict[str, dict[str, Any]]:
-        """Values by name, then by host, as a master gives them. A host that does not answer is left out."""
+        """Values by name, then by host, as a master gives them. Every host must answer, or a list is short."""
         asked = {host.id: self._ask(host) for host in self._roster.listed(tgt, tgt_type)}
-        answers = {name: entries for name, future in asked.items() if (entries := future.result()) is not None}
+        answers = {name: future.result() for name, future in asked.items()}
         found = {}
         for name in names:
             offered = {host: entries[name] for host, entries in answers.items() if name in entries}
@@ -42,7 +39,7 @@ class Mine:
                 found[name] = values
         return found
 
-    def _ask(self, host: Host) -> Future[Entries | None]:
+    def _ask(self, host: Host) -> Future[Entries]:
         with self._lock:
             if host.id not in self._asked:
                 answer = self._asked[host.id] = Future()
@@ -50,15 +47,13 @@ class Mine:
                 threading.Thread(target=self._answer, args=(host, answer), daemon=True).start()
             return self._asked[host.id]
 
-    def _answer(self, host: Host, answer: Future[Entries | None]) -> None:
-        entries = None
+    def _answer(self, host: Host, answer: Future[Entries]) -> None:
         try:
             with self._turns:
-                entries = self._collect(host)
-        except (NatronError, OSError) as error:
-            log.error("%s is left out of the mine: %s", host.id, error)
-        finally:
-            answer.set_result(entries)
+                answer.set_result(self._collect(host))
+        except Exception as error:
+            hint = "Bring it back, or leave it out of the target"
+            answer.set_exception(CommandError(f"{host.id} gave no mine entries: {error}", hint=hint))
 
     def _may_read(self, reader: Host, entry: dict[str, Any]) -> bool:
         readers = entry.get("allow_tgt")
