@@ -40,7 +40,7 @@ EXAMPLES = [
     on_tree("file.symlink", "d", {"target": "f", "force": True, "backupname": "g"}, label="backup"),
     on_tree("file.hardlink", "g", {"target": "/srv/t/f", "force": True}),
     on_tree("file.copy", "n", {"source": "/srv/t/d"}),
-    on_tree("file.copy", "g", {"source": "/srv/t/f", "force": True}, label="force", repeats=True),
+    on_tree("file.copy", "g", {"source": "/srv/t/f", "force": True}, label="force"),
     on_tree("file.rename", "g", {"source": "/srv/t/d", "force": True}),
     on_tree("file.absent", "d"),
     on_tree("file.touch", "n", {"mtime": 5}),

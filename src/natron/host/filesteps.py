@@ -95,7 +95,7 @@ class Link(Step):
 
     def __init__(self, path: str, target: str, access: Access = UNCHANGED, *, hard: bool = False) -> None:
         super().__init__(path, access)
-        self._target = target
+        self.target = target
         self._hard = hard
 
     def run(self, files: Files) -> None:
@@ -103,7 +103,7 @@ class Link(Step):
         if not os.path.isdir(os.path.dirname(self.path)):
             raise Missing(f"Directory {os.path.dirname(self.path)} for the link is not present")
         files.sweep_beside(self.path)
-        (os.link if self._hard else os.symlink)(self._target, temporary)
+        (os.link if self._hard else os.symlink)(self.target, temporary)
         try:
             files.set_access(temporary, self.access, follow=False)
             os.rename(temporary, self.path)
@@ -113,9 +113,9 @@ class Link(Step):
 
     def foresee(self, files: FileReader) -> None:
         if self._hard:
-            _foresee_copy(files, self._target, self.path)
+            _foresee_copy(files, self.target, self.path)
         else:
-            files.foresee(self.path, self._fresh(files, "link", 0o777)._replace(target=self._target))
+            files.foresee(self.path, self._fresh(files, "link", 0o777)._replace(target=self.target))
 
 
 class SetAccess(Step):

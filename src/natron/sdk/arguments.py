@@ -158,6 +158,7 @@ class Signature:
     _rest: str | None = None
     """The name of its `*args`."""
     _is_built_in = False
+    _nullable = frozenset[str]()
 
     def __init__(self, name: str, implementation: Callable[..., Any]) -> None:
         code = implementation.__code__
@@ -220,10 +221,12 @@ class Signature:
             if isinstance(annotation, str):
                 annotation = eval(annotation, self._implementation.__globals__)
             self._converters[parameter] = _converter(annotation)
+            if type(None) in typing.get_args(annotation):
+                self._nullable |= {parameter}
         if (converter := self._converters[parameter]) is None:
             return value
-        if value is None and parameter in self.defaults:
-            return self.defaults[parameter]
+        if value is None and (parameter in self.defaults or parameter in self._nullable):
+            return self.defaults.get(parameter)
         if value is False and converter is not as_bool and self._is_optional(parameter):
             return None
         try:

@@ -13,6 +13,7 @@ from natron.host.lines import TextFile
 from natron.host.textedits import blocks, patterns
 
 MARKS = {"marker_start": "<", "marker_end": ">"}
+SSHD = {"key": "a", "value": 2, "separator": " ", "append_if_not_found": True}
 EDITS = [
     ("a=1\nb=2\n", "file.replace", {"pattern": r"^a=(1)$", "repl": r"a=\g<1>0"}, "a=10\nb=2\n"),
     ("a\n", "file.replace", {"pattern": "^b.*", "repl": r"b\t1", "append_if_not_found": True}, "a\nb\t1\n"),
@@ -57,6 +58,12 @@ EDITS = [
     ("a\t1\n", "file.keyvalue", {"key": "a", "value": 2, "separator": " "}, "a\t2\n"),
     ("#a=0\na=1\n", "file.keyvalue", {"key": "a", "value": 2, "uncomment": "#"}, "#a=0\na=2\n"),
     ("a 1\nMatch x\n a 3\n", "file.keyvalue", {"key": "a", "value": 2, "separator": " "}, "a 2\nMatch x\n a 3\n"),
+    ("# a is for x\n#a 1\n", "file.keyvalue", {**SSHD, "uncomment": "# "}, "# a is for x\na 2\n"),
+    ("# a is for x\nb 1\n", "file.keyvalue", {**SSHD, "uncomment": "# "}, "# a is for x\na 2\nb 1\n"),
+    ("b 1\n# Why\nMatch x\n a 3\n", "file.keyvalue", SSHD, "b 1\na 2\n# Why\nMatch x\n a 3\n"),
+    ("a\n", "file.replace", {"pattern": "^b.*", "repl": "b2\nc", "append_if_not_found": True}, "a\nb2\nc\n"),
+    ("b1\nz\n", "file.replace", {"pattern": "^b.*", "repl": "# Why\nb2"}, "# Why\nb2\nz\n"),
+    ("b\ncd\n", "file.replace", {"pattern": "^(b)$", "repl": r"\1\nc"}, "b\nc\ncd\n"),
 ]
 SAVED_AS = {
     "plain": str.encode,
@@ -244,3 +251,16 @@ def test_a_blank_as_the_ini_separator_also_finds_an_option_set_with_a_tab(sandbo
     path = sandbox.write("work/sshd_config", b"Subsystem\tsftp  old\nPort 22\n")
     sandbox.state("ini.options_present", path, separator=" ", sections={"Subsystem": "sftp new"})
     assert path.read_text() == "Subsystem sftp new\nPort 22\n"
+
+
+def test_a_replacement_with_groups_is_not_appended_as_it_stands(sandbox):
+    path, edit = sandbox.write("work/f", b"b\n"), {"pattern": "^(a)=.*", "repl": r"\1=2", "append_if_not_found": True}
+    result = sandbox.state("file.replace", path, **edit)
+    assert (result["result"], path.read_text()) == (False, "b\n") and "not_found_content" in result["comment"]
+    sandbox.state("file.replace", path, **edit, not_found_content="a=2")
+    assert path.read_text() == "b\na=2\n"
+
+
+def test_an_ini_option_in_a_second_spelling_is_pointed_out(sandbox):
+    path = sandbox.write("work/f", b"[a]\nKey=1\n")
+    assert "two ways" in sandbox.state("ini.options_present", path, sections={"a": {"key": 2}})["warnings"][0]

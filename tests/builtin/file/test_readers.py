@@ -12,7 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from natron.builtin.file.keyvalues import set_values
+from natron.builtin.file.merging import with_old_comments
 from natron.builtin.ini.document import IniFile
+from natron.data.merge import deep_copy, merge
 from natron.host.lines import TextFile
 
 KEYS = st.sampled_from(["a", "ab", "größe", "80", "b c"])
@@ -144,6 +146,17 @@ MERGES = [
         str,
         "[DEFAULT]\nd = 5%\n# Why\n\n[s]\nPort = 2\nflag\n",
     ),
+    ("json", '{"a": [1e400, 0.10]}', {"c": 1.5}, lambda text: "".join(text.split()), '{"a":[1e400,0.10],"c":1.5}'),
+    ("yaml", "# é\nz: 1 # why\nl: [1]\n# End\n", {"l": [2], "b": 1}, str, "# é\nz: 1 # why\nl:\n- 2\nb: 1\n# End\n"),
+    (
+        "yaml",
+        "a:\n    k: 1 # k\n# b\nb: on\n",
+        {"a": {"k": 2, "n": [3]}},
+        str,
+        "a:\n    k: 2 # k\n    n:\n    - 3\n# b\nb: on\n",
+    ),
+    ("yaml", "# None yet\n", {"a": 1}, str, "# None yet\na: 1\n"),
+    ("yaml", "a: &x {k: 1} # x\nb: *x\n", {"a": {"k": 2}}, yaml.safe_load, {"a": {"k": 2}, "b": {"k": 1}}),
     ("keyvalue", "# Why\n\na = 1\n", {"a": 2, "b": 3}, str, "# Why\n\na = 2\nb=3\n"),
 ]
 
@@ -158,3 +171,15 @@ def test_a_merge_changes_only_what_it_names(given_files, converge, tree, form, o
 def test_json_takes_numeric_keys_beside_others_and_options_for_reading_need_a_merge(converge, tree):
     result = converge("file.serialize", serializer="json", dataset={80: 1, "a": 2}, deserializer_opts=[{"strict": 0}])
     assert json.loads(tree()["f"]) == {"80": 1, "a": 2} and "merge_if_exists" in result["warnings"][0]
+
+
+YAML_VALUES = [" 1", "", " [1, 2]", " {a: 1}", "\n  a: 1 # inner\n  b:\n  - x", " |\n  text\n", "\n- a: 1", " 'é # x'"]
+DATA = st.recursive(st.sampled_from([2, None, "x\ny", [1], {}]), lambda inner: st.dictionaries(KEYS, inner, max_size=2))
+
+
+@given(st.dictionaries(KEYS, st.sampled_from(YAML_VALUES), min_size=1), st.dictionaries(KEYS, DATA, min_size=1))
+def test_a_yaml_merge_keeps_the_comments_between_entries(entries, dataset):
+    old = "".join(f"# About {key}\n{key}:{value}\n" for key, value in entries.items())
+    wanted = merge(yaml.safe_load(old), dataset, "recurse")
+    new = with_old_comments(old, yaml.safe_dump(deep_copy(wanted), sort_keys=False))
+    assert yaml.safe_load(f"{new}\n") == wanted and new.count("# About") == len(entries)

@@ -154,3 +154,19 @@ def test_pruned_removes_the_empty_folders_beside_a_used_one(sandbox, given_files
     dry, real = (sandbox.state("file.pruned", sandbox.work / "f", test=t, **{argument: True}) for t in (True, False))
     assert (real["result"], real["changes"]["deleted"]) == (result, [f"{sandbox.work}/f/empty"])
     assert (dry["changes"], list(tree())) == (real["changes"], ["f", "f/used", "f/used/a"])
+
+
+@pytest.mark.parametrize("drift", [{"t/d/f": b"other"}, {"t/extra": b""}])
+def test_a_forced_copy_settles_until_the_copy_differs(given_files, converge, tree, drift):
+    given_files({"s/d/f": b"one", "s/l": "-> d/f"})
+    converge("file.copy", "t", source="@WORK@/s", force=True)
+    copied = tree()
+    given_files(drift)
+    converge("file.copy", "t", source="@WORK@/s", force=True)
+    assert tree() == copied
+
+
+def test_an_excluded_folder_keeps_what_is_in_it(given_files, converge, tree):
+    given_files({"d/s/b": b"", "d/sx/b": b""})
+    converge("file.directory", "d", clean=True, exclude_pat="s")
+    assert list(tree()) == ["d", "d/s", "d/s/b"]

@@ -41,8 +41,9 @@ def strays(ctx: ReadContext, root: str, wanted: Iterable[str], exclude_pat: Any)
         kept.add(place := os.path.join(folders[folder], name))
         if place in links:  # Its content is written, and read, through it.
             kept.update(_route(ctx, place))
-    inside = tuple(f"{path}/" for path in whole)
-    kept.update(path for path, _ in found if path.startswith(inside) or matches(path[len(real) + 1 :], exclude_pat))
+    excluded = {path: entry.kind for path, entry in found if matches(path[len(real) + 1 :], exclude_pat)}
+    inside = tuple(f"{path}/" for path in (*whole, *(path for path, kind in excluded.items() if kind == "dir")))
+    kept.update(path for path, _ in found if path in excluded or path.startswith(inside))
     for path in list(kept):
         while (path := os.path.dirname(path)) not in kept and len(path) > len(real):
             kept.add(path)

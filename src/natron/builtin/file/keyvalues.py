@@ -29,6 +29,8 @@ class _Entry(NamedTuple):
     lead: str = ""
     value: str = ""
     commented: bool = False
+    may_be_prose: bool = False
+    """A comment such as `# Port is the port to use`."""
 
 
 def _entries(lines: list[Line], keys: list[str], separator: str, marks: str, fold: bool) -> Iterator[_Entry]:
@@ -48,10 +50,21 @@ def _entries(lines: list[Line], keys: list[str], separator: str, marks: str, fol
             indent, mark, key, gap, value = match.groups()
             lead = indent + key + (gap if value or len(gap) > len(separator) else separator)
             whole = "\n".join([value, *lines[at + 1 : end]]).strip()
-            yield _Entry(lines[at:end], key.lower() if fold else key, lead, whole, bool(mark))
+            is_loose = mark[-1:].isspace() and not separator.strip()
+            yield _Entry(
+                lines[at:end], key.lower() if fold else key, lead, whole, bool(mark), is_loose and " " in whole
+            )
         else:
             yield _Entry(lines[at:end])
         at = end
+
+
+def _conditional_start(lines: list[Line]) -> int:
+    """Where sshd_config's `Match` blocks begin, with the comment that heads them; else the end."""
+    at = next((at for at, line in enumerate(lines) if _SSHD_MATCH.match(line)), len(lines))
+    while 0 < at < len(lines) and lines[at - 1].startswith("# "):
+        at -= 1
+    return at
 
 
 def set_values(
@@ -71,17 +84,23 @@ def set_values(
     fold_value = str.lower if value_ignore_case else str
     texts = {str(key).strip(): _text(key, value, separator) for key, value in values.items()}
     wanted = {fold_key(str(key).strip()): (texts[str(key).strip()], value) for key, value in values.items()}
-    entries = list(_entries(file.lines, list(texts), separator, uncomment or "", key_ignore_case))
+    own, conditional = file.lines, list[Line]()
+    # A key that may be added is meant for every login, which it is only above the first `Match`.
+    if (append or prepend) and count > 0 and not (prune or separator.strip() or fold_key("Match") in wanted):
+        at = _conditional_start(own)
+        own, conditional = own[:at], own[at:]
+    entries = list(_entries(own, list(texts), separator, uncomment or "", key_ignore_case))
+    certain = {entry.key for entry in entries if not entry.may_be_prose}
     live = Counter(entry.key for entry in entries if entry.key and not entry.commented)
     kept: Counter[str] = Counter()
     lines: list[str] = []
     diff: list[str] = []
     changed = pruned = 0
     is_conditional = False
-    for old, key, lead, value, commented in entries:
+    for old, key, lead, value, commented, may_be_prose in entries:
         # In sshd_config, a key under `Match` is an exception for some logins, and no duplicate.
         is_conditional = is_conditional or bool(not separator.strip() and _SSHD_MATCH.match(old[0]))
-        if key not in wanted or (commented and 0 <= count <= live[key]):
+        if key not in wanted or (commented and 0 <= count <= live[key]) or (may_be_prose and key in certain):
             if prune and key not in wanted:
                 diff += [f"- {line}" for line in old]
                 pruned += len(old)
@@ -95,13 +114,14 @@ def set_values(
         else:
             kept[key] += 1
             live[key] += commented
+            certain.add(key)
             text, given = wanted[key]
             if commented or fold_value(value) != fold_value(text.strip()):
                 note = "" if isinstance(given, str) else f" (from {type(given).__name__} type)"
                 text = text.lstrip(" \t") if lead[-1] in " \t" else text
                 *above, last = (lead + text).split("\n")
-                lines += [*above, old[-1].changed(last)]
-                diff += [*(f"- {line}" for line in old), f"+ {lead}{text}{note}"]
+                lines += [*old, *above, last] if may_be_prose else [*above, old[-1].changed(last)]
+                diff += [*(f"- {line}" for line in old if not may_be_prose), f"+ {lead}{text}{note}"]
                 changed += 1
             else:
                 lines += old
@@ -114,7 +134,7 @@ def set_values(
     elif new and prepend:
         lines[:0] = new = new[::-1]
         diff[:0] = ["  <SOF>", *(f"+ {line}" for line in new)]
-    return Edited(file.render(lines), diff, changed + (len(new) if append or prepend else 0), pruned)
+    return Edited(file.render([*lines, *conditional]), diff, changed + (len(new) if append or prepend else 0), pruned)
 
 
 def _text(key: Any, value: Any, separator: str) -> str:

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from natron.builtin.file.keyvalues import set_values
 from natron.builtin.ini import IniFile
+from natron.data.merge import merge_into
+from natron.data.serializers import load_json
 from natron.errors import ArgumentError
 from natron.host.lines import TextFile
 
@@ -56,6 +60,59 @@ def edited_keyvalue(data: bytes, dataset: Mapping[Any, Any], encoding: str | Non
         if values
         else data
     )
+
+
+def with_old_numbers(old: str, dataset: Mapping[Any, Any], write: Callable[[Any], str]) -> str:
+    """The merged JSON, with each fraction as it was written in `old`. A float would round it, or become Infinity."""
+    mark = os.urandom(8).hex()
+    marked = load_json(old, parse_float=lambda number: mark + number, strict=False)
+    return re.sub(f'"{mark}([^"]+)"', r"\1", write(merge_into(marked, dataset)))
+
+
+def with_old_comments(old: str, new: str) -> str | None:
+    """The YAML `old` with only those entries taken from `new` that differ. None if that would not say the same."""
+    import yaml
+
+    reader = yaml.SafeLoader("")
+
+    def end_of(node: Any, text: str) -> int:
+        """A block ends with its last value, and not with the comments after that."""
+        while isinstance(node, yaml.CollectionNode) and not node.flow_style:
+            node = node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
+        return len(text[: node.end_mark.index].rstrip())
+
+    def is_block(node: Any) -> bool:
+        return isinstance(node, yaml.MappingNode) and not node.flow_style
+
+    def edits(before: Any, after: Any, had: Any, wanted: Any) -> Iterator[tuple[int, int, str]]:
+        pairs = {reader.construct_object(key): (key, value) for key, value in before.value if key.value != "<<"}
+        line_start = "\n" + " " * before.value[0][0].start_mark.column
+        for key, value in after.value:
+            if (name := reader.construct_object(key)) in had and is_same(had[name], wanted[name]):
+                continue
+            entry = new[key.start_mark.index : end_of(value, new)].replace(
+                "\n" + " " * key.start_mark.column, line_start
+            )
+            if name not in pairs:
+                at = f"{old}\n".index("\n", end_of(before, old))
+                yield at, at, line_start + entry
+            elif is_block(pairs[name][1]) and is_block(value):
+                yield from edits(pairs[name][1], value, had[name], wanted[name])
+            else:
+                yield pairs[name][0].start_mark.index, end_of(pairs[name][1], old), entry
+
+    before, after, wanted, text = yaml.compose(old), yaml.compose(new), yaml.safe_load(new), old
+    try:
+        if (had := yaml.safe_load(old)) is None:
+            text = f"{old.rstrip()}\n{new}"
+        elif is_block(before) and is_block(after):
+            ordered = sorted(edits(before, after, had, wanted), key=lambda edit: edit[0])
+            for start, end, entry in reversed(ordered):
+                text = text[:start] + entry + text[end:]
+        text = text.removesuffix("\n")
+        return text if is_same(yaml.safe_load(f"{text}\n"), wanted) else None
+    except yaml.YAMLError:  # As when an anchor was replaced.
+        return None
 
 
 def with_old_spellings(old: str, new: str, dataset: Mapping[Any, Any], options: Mapping[str, Any]) -> str:

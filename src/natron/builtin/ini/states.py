@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -40,6 +41,10 @@ def options_present(
         for section, options in sections.items():
             if isinstance(options, Mapping) and (removed := _keep_only(ini, section, options)):
                 changes.setdefault(section, {}).update(removed)
+    for section in changes:
+        keys = Counter(key.lower() for key in ini.options(section))
+        if ctx.state and (twice := [key for key, times in keys.items() if times > 1]):
+            ctx.state.warn(f"[{section}] spells {twice[0]} in two ways, which a reader that ignores case may refuse.")
     return _plan(ctx, name, ini, changes)
 
 

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 from natron.errors import ArgumentError
 from natron.host.lines import Line, TextFile
+
+_GROUP_REFERENCE = r"(?<!\\)(?:\\\\)*\\(?:g<|[1-9](?![0-7]{2}))"
 
 
 def compile_pattern(pattern: str, flags: Any = 0) -> re.Pattern[str]:
@@ -40,12 +43,15 @@ def replace(
     compiled = compile_pattern(pattern, flags)
     template = repl.replace("\\", "\\\\") if backslash_literal else repl
 
+    is_several_lines = "\n" in template or "\\n" in template
+
     def change(text: str) -> str:
         if compiled.search(text):
-            return substitute(compiled, template, text, count)
+            return substitute(compiled, _once(template) if is_several_lines else template, text, count)
+        if not (append or prepend):
+            return text
         addition = _expanded(template) if not_found_content is None else not_found_content
-        whole_lines = "\n" + addition.removesuffix("\n") + "\n"
-        if not (append or prepend) or whole_lines in f"\n{text}\n".replace("\r\n", "\n"):
+        if "\n" + addition.removesuffix("\n") + "\n" in f"\n{text}\n".replace("\r\n", "\n"):
             return text
         if prepend:
             return f"{addition}\n{text}"
@@ -55,7 +61,22 @@ def replace(
     return file.render_text(change(file.text)) if about_line_ends else file.substituted(change)
 
 
-def substitute(pattern: re.Pattern[str], template: str, text: str, count: int) -> str:
+def _once(template: str) -> Callable[[re.Match[str]], str]:
+    """A replacement that spares a match inside the lines that it would write, or the file would grow at every run."""
+
+    def expand(match: re.Match[str]) -> str:
+        new = match.expand(template)
+        if match[0].strip() and "\n" in new:
+            for offset in range(min(len(new) - len(match[0]), match.start()) + 1):
+                start, end = match.start() - offset, match.start() - offset + len(new)
+                if match.string.startswith(new, start) and match.string[end : end + 1] in ("", "\n"):
+                    return match[0]
+        return new
+
+    return expand
+
+
+def substitute(pattern: re.Pattern[str], template: str | Callable[[re.Match[str]], str], text: str, count: int) -> str:
     try:
         return pattern.sub(template, text, count)
     except (re.error, IndexError) as error:
@@ -65,6 +86,10 @@ def substitute(pattern: re.Pattern[str], template: str, text: str, count: int) -
 
 def _expanded(template: str) -> str:
     """A replacement as a match would have written it, so that adding it settles in one run."""
+    if re.search(_GROUP_REFERENCE, template):
+        raise ArgumentError(
+            "Nothing matches, so the groups in 'repl' have no text to add", hint="Set not_found_content"
+        )
     try:
         return re.sub("", template, "")
     except (re.error, IndexError):

@@ -7,8 +7,8 @@ import os
 from natron.builtin.file.outcomes import not_there
 from natron.builtin.file.replacing import check_replaceable
 from natron.host.access import Access
-from natron.host.files import normal
-from natron.host.filesteps import Move, Remove, Step, copy_steps, make_folders
+from natron.host.files import Files, normal
+from natron.host.filesteps import Link, Move, Remove, Step, Write, copy_steps, make_folders
 from natron.sdk import AbsPath, CommandError, Mode, Plan, ReadContext, Report, state
 from natron.sdk.edits import FileChange
 
@@ -29,8 +29,8 @@ def copy(
 ) -> Plan:
     """Copy a file or directory of this machine to `name`, unless something is there.
 
-    `force` copies at every run, but does not put a file in place of a folder that holds anything. `preserve` keeps the
-    source's owner and mode. `subdir` copies into the folder `name`.
+    `force` replaces what differs, but does not put a file in place of a folder that holds anything. `preserve` keeps
+    the source's owner and mode. `subdir` copies into the folder `name`.
     """
     origin = ctx.files.resolve(normal(source))
     if (entry := ctx.files.inspect(origin)) is None:
@@ -50,10 +50,13 @@ def copy(
         raise CommandError(f"Cannot put {source} at {path}: one is inside the other, or they are the same")
     if have:
         check_replaceable(ctx, name, entry.kind, "Set subdir: True to copy into it")
+    copies = copy_steps(ctx.files, origin, path, access, preserve)
+    if have and _is_copied(ctx.files, path, copies):
+        return Plan(settled=f'The target file "{name}" is already a copy of "{source}"')
     steps: list[Step] = [Remove(path)] if have and (have.kind, entry.kind) != ("file", "file") else []
     if makedirs:
         steps += make_folders(ctx.files, os.path.dirname(path), access.for_parents(dir_mode))
-    steps += copy_steps(ctx.files, origin, path, access, preserve)
+    steps += copies
     drift = {} if preserve else access.drift(os.geteuid(), os.getegid(), entry.mode)
     would = Report(f'File "{source}" is set to be copied to "{name}"{_replacing(have and have.kind)}')
     return Plan(
@@ -83,6 +86,21 @@ def rename(ctx: ReadContext, name: AbsPath, source: AbsPath, force: bool = False
     would = Report(f'File "{source}" is set to be moved to "{name}"{_replacing(in_the_way)}')
     done = Report(f'Moved "{source}" to "{name}"', {name: source})
     return Plan(FileChange(ctx, [*steps, Move(origin, path)], would=would, done=done))
+
+
+def _is_copied(files: Files, path: str, copies: list[Step]) -> bool:
+    """Whether `path` holds what these steps would make, and nothing else."""
+
+    def is_made(step: Step) -> bool:
+        if (have := files.inspect(step.path, follow=False)) is None:
+            return False
+        if isinstance(step, Link):
+            return have.target == step.target and not have.drift(step.access._replace(mode=None))
+        if isinstance(step, Write):
+            return have.kind == "file" and not have.drift(step.access) and files.holds(step.path, have, step.content)
+        return have.kind == "dir" and not have.drift(step.access)
+
+    return all(map(is_made, copies)) and (files.kind(path) != "dir" or len(list(files.walk(path))) == len(copies) - 1)
 
 
 def _replacing(kind: str | None) -> str:

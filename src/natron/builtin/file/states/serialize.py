@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import binascii
 import codecs
+import re
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
@@ -181,6 +182,12 @@ class _Codec(NamedTuple):
             file = TextFile(data, self.encoding)
             if form == "yaml" and old:
                 text = _merging.with_old_spellings(file.text, text, dataset, _USUAL_OPTIONS["yaml"] | self.writing)
+            if form == "yaml" and re.search(r"(?:^|\s)#", file.plain):
+                if (edited := _merging.with_old_comments(file.plain, text)) is None and self.ctx.state:
+                    self.ctx.state.warn(f"{path} has to be written afresh, so any comments in it are dropped.")
+                text = edited or text
+            elif form == "json" and old and "parse_float" not in self.reading:
+                text = _merging.with_old_numbers(file.text, dataset, self._text)
             text = f"{text}\n".replace("\n", "\r\n" if file.newline == "\r\n" else "\n")
             text = as_bytes(text, self.encoding, self.encoding_errors)
         return text, _differences(old, merged)
