@@ -74,3 +74,14 @@ def test_receiving(sandbox):
     assert ((work / "x/y").read_bytes(), (work / "x/y").stat().st_mode) == (b"onetwo", 0o100750)
     with pytest.raises(ArgumentError, match="cannot be decoded"):
         sandbox.call("cp.recv_chunked", f"{work}/x/y", b"not gzip")
+
+
+def test_a_whole_environment_and_a_local_file_are_cached(sandbox):
+    call, local = sandbox.context().call, sandbox.write("work/f", b"local")
+    (sandbox.root / "states/link").symlink_to("d/a.txt")
+    assert call("cp.list_master_symlinks") == {"link": "d/a.txt"}
+    copies = call("cp.cache_master")
+    assert len(copies) == 5 and (place := call("cp.cache_dest", "salt://d/sub/b.conf")) in copies
+    assert Path(place).read_text() == "b\n"
+    copy = call("cp.cache_local_file", str(local))
+    assert copy != str(local) and Path(copy).read_text() == "local" and call("cp.cache_local_file", "/no/file") == ""

@@ -56,3 +56,9 @@ def test_patch_and_w_work_with_either_set_of_tools(root):
     root.write("/srv/tree/f", "other\n")
     assert "not apply cleanly" in root.state("file.patch", "/srv/tree/f", source="/srv/p")["comment"]
     assert root.call("status.w") == []
+
+
+def test_a_file_system_grows_to_fill_its_image(root):
+    root.sh("rm -f /srv/disk; truncate -s 8M /srv/disk; mkfs.ext4 -b 1024 /srv/disk; truncate -s 16M /srv/disk")
+    assert root.call("disk.resize2fs", "/srv/disk")
+    assert root.sh("dumpe2fs -h /srv/disk | grep '^Block count'").split()[-1] == "16384"

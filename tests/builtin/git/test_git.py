@@ -10,31 +10,6 @@ from tests.support.sources import Repo
 from tests.support.web import running_web
 
 
-@pytest.fixture(autouse=True)
-def _own_settings(tmp_path, monkeypatch):
-    (tmp_path / "gitconfig").write_text(
-        '[user]\nname = Test\nemail = test@example.org\n[protocol "file"]\nallow = always\n'
-    )
-    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
-
-
-@pytest.fixture
-def origin(tmp_path):
-    repo = Repo(tmp_path / "origin")
-    repo.first = repo.commit({"app": "one"})
-    return repo
-
-
-@pytest.fixture
-def target(sandbox):
-    return sandbox.work / "app"
-
-
-@pytest.fixture
-def git(target):
-    return lambda *args: subprocess.check_output(["git", "-C", target, *args], text=True).strip()
-
-
 @pytest.fixture
 def latest(sandbox, origin, target):
     return partial(sandbox.state, "git.latest", origin.url, target=str(target))
