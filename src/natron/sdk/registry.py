@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import importlib
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -15,7 +15,7 @@ from natron.sdk.plan import Resource
 if TYPE_CHECKING:
     from natron.sdk.context import ReadContext
 
-    Manages = str | Resource | list[Resource] | Callable[[ReadContext, Mapping[str, Any]], Iterable[Resource]]
+    Manages = str | Resource | Sequence[str | Resource] | Callable[[ReadContext, Mapping[str, Any]], Iterable[Resource]]
 
 F = TypeVar("F", bound=Callable[..., Any])
 _BUILTIN = "natron.builtin"
@@ -194,7 +194,8 @@ def resources_of(ctx: ReadContext, low: Mapping[str, Any]) -> list[Resource]:
     """What a state manages, from its low data alone. Paths are absolute and normal."""
     plugin = REGISTRIES["states"].find(f"{low['state']}.{low['fun']}")
     if plugin is None or (declared := plugin.manages) is None:
-        found = [Resource("path", str(low["name"]), "needs")]  # Nothing is known of it, so `clean` takes no risk.
+        # Nothing is known of it, so `clean` takes no risk.
+        found = [Resource("path", str(low["name"]), "needs", drift="never")]
     else:
         given = {
             key: value for part in (plugin.signature.defaults, low) for key, value in part.items() if value is not None
@@ -210,9 +211,9 @@ def _normal(path: str) -> str:
     return normal(path) if os.path.isabs(path := os.path.expanduser(path)) else ""
 
 
-def _filled(declared: str | Resource | list[Resource], given: Mapping[str, Any]) -> Iterator[Resource]:
+def _filled(declared: str | Resource | Sequence[str | Resource], given: Mapping[str, Any]) -> Iterator[Resource]:
     """A resource that is named by an argument which is not given is left out."""
-    for each in declared if isinstance(declared, list) else [declared]:
+    for each in [declared] if isinstance(declared, str | Resource) else declared:
         resource = Resource(each) if isinstance(each, str) else each
         with contextlib.suppress(KeyError):
             yield resource._replace(name=resource.name.format_map(given))
