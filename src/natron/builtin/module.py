@@ -12,7 +12,7 @@ _RENAMED = {f"m_{key}": key for key in ("name", "names", "fun", "state", "salten
 """Arguments that the older style spells with `m_`, because the engine has its own use for them."""
 
 
-@state("module.run")
+@state("module.run", manages=[])
 def run(ctx: ReadContext, name: str, returner: str | None = None, runas: Any = None, **arguments: Any) -> Plan:
     """Call execution functions each time, in either of Salt's styles.
 
@@ -32,7 +32,7 @@ def run(ctx: ReadContext, name: str, returner: str | None = None, runas: Any = N
     return Plan(change, on_watch=change)
 
 
-@state("module.wait", "module.watch")
+@state("module.wait", "module.watch", manages=[])
 def wait(ctx: ReadContext, name: str, returner: str | None = None, runas: Any = None, **arguments: Any) -> Plan:
     """As `module.run`, but only when a state that it watches or listens to has changed."""
     return Plan(on_watch=run(ctx, name, returner, runas, **arguments).on_watch)

@@ -3,24 +3,38 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from natron.builtin.archive.layout import Layout
 from natron.builtin.archive.reading import Archive, Member, explaining_damage
 from natron.builtin.archive.reading import archive_format as find_format
 from natron.builtin.archive.records import Record, describe
-from natron.builtin.file import Trust, choose_source, not_there, note_unpacked
+from natron.builtin.file import Trust, choose_source, not_there
 from natron.fileserver.digests import hash_file
 from natron.fileserver.urls import without_password
 from natron.host.access import Access
 from natron.host.files import Blob, FileReader, is_within, normal
 from natron.host.filesteps import Remove, SetAccess, Step, make_folders
 from natron.host.lines import printable
-from natron.sdk import AbsPath, ArgumentError, CommandError, Context, Plan, ReadContext, Report, state
+from natron.sdk import AbsPath, ArgumentError, CommandError, Context, Plan, ReadContext, Report, Resource, state
+from natron.sdk.arguments import is_on
 from natron.sdk.edits import FileChange
 
+_UNPACKED = "unpacked paths"
 
-@state("archive.extracted")
+
+def _unpacked(ctx: ReadContext, given: Mapping[str, Any]) -> Iterator[Resource]:
+    """What an archive holds is known once its state has had its turn."""
+
+    def members() -> list[Resource] | None:
+        paths = ctx.memo.get((_UNPACKED, given["__id__"], given["name"]))
+        return None if paths is None else [Resource("path", path, drift="never") for path in paths]
+
+    yield Resource("dir", str(given["name"]), "fills", members=members, cleans=is_on(given.get("clean")), drift="never")
+
+
+@state("archive.extracted", manages=_unpacked)
 def extracted(
     ctx: ReadContext,
     name: AbsPath,
@@ -114,7 +128,8 @@ def extracted(
     layout = Layout(members, root)
     if options and not layout.members:
         raise CommandError(f"With the options '{options}', nothing comes out of {shown}")
-    note_unpacked(ctx, [layout.place(path) for path in layout.members])
+    if ctx.state:
+        ctx.memo[_UNPACKED, ctx.state.low["__id__"], ctx.state.low["name"]] = list(map(layout.place, layout.members))
     state_id = str(ctx.state.low["__id__"]) if ctx.state else ""
     version = describe(digest, state_id, (path for path, member in layout.members.items() if member.kind != "dir"))
     outdated = record.is_outdated_by(version)

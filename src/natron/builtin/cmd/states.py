@@ -103,7 +103,7 @@ def _check_options(ctx: ReadContext, options: dict[str, Any]) -> None:
             ctx.state.warn("'user' has no effect on a command, in Salt either. Use 'runas'.")
 
 
-@state("cmd.run")
+@state("cmd.run", manages=[])
 def run(
     ctx: ReadContext, name: str, *, stateful: Any = False, runas: Any = None, umask: Any = None, **options: Any
 ) -> Plan:
@@ -121,7 +121,7 @@ def run(
     return Plan(command, on_watch=command)
 
 
-@state("cmd.wait", "cmd.watch")
+@state("cmd.wait", "cmd.watch", manages=[])
 def wait(
     ctx: ReadContext, name: str, *, stateful: Any = False, runas: Any = None, umask: Any = None, **options: Any
 ) -> Plan:
@@ -129,7 +129,7 @@ def wait(
     return Plan(on_watch=run(ctx, name, stateful=stateful, runas=runas, umask=umask, **options).on_watch)
 
 
-@state("cmd.script")
+@state("cmd.script", manages=[])
 def script(
     ctx: ReadContext,
     name: str,
@@ -163,13 +163,13 @@ def script(
     return Plan(command, on_watch=command)
 
 
-@state("cmd.wait_script")
+@state("cmd.wait_script", manages=[])
 def wait_script(ctx: ReadContext, name: str, *, runas: Any = None, umask: Any = None, **options: Any) -> Plan:
     """As `cmd.script`, but only when a state that it watches or listens to has changed."""
     return Plan(on_watch=script(ctx, name, runas=runas, umask=umask, **options).on_watch)
 
 
-@state("cmd.call")
+@state("cmd.call", manages=[])
 def call(ctx: ReadContext, name: str, func: Any, args: Any = (), kws: Any = None, **ignored: Any) -> Plan:
     """Call a Python function, from an SLS written in Python. It returns a state's result, or any true value."""
     if not callable(func):
@@ -186,7 +186,7 @@ def call(ctx: ReadContext, name: str, func: Any, args: Any = (), kws: Any = None
     return Plan(action, on_watch=action)
 
 
-@state("cmd.wait_call")
+@state("cmd.wait_call", manages=[])
 def wait_call(ctx: ReadContext, name: str, func: Any, args: Any = (), kws: Any = None, **ignored: Any) -> Plan:
     """As `cmd.call`, but only when a state that it watches or listens to has changed."""
     return Plan(on_watch=call(ctx, name, func, args, kws, **ignored).on_watch)

@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from natron.builtin.ini.document import IniFile
-from natron.sdk import AbsPath, ArgumentError, Plan, ReadContext, Report, state
+from natron.sdk import AbsPath, ArgumentError, Plan, ReadContext, Report, Resource, state
 from natron.sdk.edits import Rewrite
 
 
-@state("ini.options_present")
+@state("ini.options_present", manages=Resource("file", role="edits"))
 def options_present(
     ctx: ReadContext,
     name: AbsPath,
@@ -48,7 +48,7 @@ def options_present(
     return _plan(ctx, name, ini, changes)
 
 
-@state("ini.options_absent")
+@state("ini.options_absent", manages=Resource("file", role="edits"))
 def options_absent(
     ctx: ReadContext, name: AbsPath, sections: Any = None, separator: str = "=", encoding: str | None = None
 ) -> Plan:
@@ -66,7 +66,7 @@ def options_absent(
     return _plan(ctx, name, ini, changes, "delete")
 
 
-@state("ini.sections_present")
+@state("ini.sections_present", manages=Resource("file", role="edits"))
 def sections_present(
     ctx: ReadContext, name: AbsPath, sections: Any = None, separator: str = "=", encoding: str | None = None
 ) -> Plan:
@@ -75,7 +75,7 @@ def sections_present(
     return _plan(ctx, name, ini, ini.update({section: {} for section in _names(sections)}))
 
 
-@state("ini.sections_absent")
+@state("ini.sections_absent", manages=Resource("file", role="edits"))
 def sections_absent(
     ctx: ReadContext, name: AbsPath, sections: Any = None, separator: str = "=", encoding: str | None = None
 ) -> Plan:

@@ -30,34 +30,34 @@ def _plan(ctx: ReadContext, *changes: Action, settled: str = "", ignored: Iterab
     return Plan(*changes, settled=settled, on_watch=_says(fired, fired))
 
 
-@state("test.nop", "test.succeed_without_changes")
+@state("test.nop", "test.succeed_without_changes", manages=[])
 def succeed_without_changes(ctx: ReadContext, name: Any, comment: str = "Success!", **ignored: Any) -> Plan:
     """Succeed and change nothing. Useful as a point for requisites to meet at."""
     return _plan(ctx, settled=comment, ignored=ignored)
 
 
-@state("test.succeed_with_changes")
+@state("test.succeed_with_changes", manages=[])
 def succeed_with_changes(ctx: ReadContext, name: Any, comment: str = "Success!", **ignored: Any) -> Plan:
     """Succeed and report a change."""
     would = Report("If we weren't testing, this would be successful with changes", _pretended())
     return _plan(ctx, _says(would, Report(comment, _pretended())), ignored=ignored)
 
 
-@state("test.fail_without_changes")
+@state("test.fail_without_changes", manages=[])
 def fail_without_changes(ctx: ReadContext, name: Any, comment: str | None = None, **ignored: Any) -> Plan:
     """Fail and change nothing. With `failhard: True` it stops a run on a host that a tree does not support."""
     would = Report(comment or "If we weren't testing, this would be a failure!", result=False)
     return _plan(ctx, _says(would, Report(comment or "Failure!", result=False)), ignored=ignored)
 
 
-@state("test.fail_with_changes")
+@state("test.fail_with_changes", manages=[])
 def fail_with_changes(ctx: ReadContext, name: Any, comment: str = "Failure!", **ignored: Any) -> Plan:
     """Fail and report a change."""
     would = Report("If we weren't testing, this would be failed with changes", _pretended())
     return _plan(ctx, _says(would, Report(comment, _pretended(), False)), ignored=ignored)
 
 
-@state("test.configurable_test_state")
+@state("test.configurable_test_state", manages=[])
 def configurable_test_state(
     ctx: ReadContext,
     name: Any,
@@ -85,13 +85,13 @@ def _chosen(argument: str, value: Any) -> bool:
     return value
 
 
-@state("test.show_notification")
+@state("test.show_notification", manages=[])
 def show_notification(ctx: ReadContext, name: Any, text: Any, **ignored: Any) -> Plan:
     """Show `text` as the state's comment."""
     return _plan(ctx, settled=str(text), ignored=ignored)
 
 
-@state("test.check_pillar")
+@state("test.check_pillar", manages=[])
 def check_pillar(
     ctx: ReadContext,
     name: Any,

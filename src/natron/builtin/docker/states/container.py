@@ -112,7 +112,7 @@ class _Create(Change):
                 _tell(self.engine, old["Id"], "start")
 
 
-@state("docker_container.running")
+@state("docker_container.running", manages="container")
 def running(
     ctx: ReadContext,
     name: str,
@@ -178,7 +178,7 @@ def running(
     return Plan(*changes, settled=settled, on_watch=create if watch_action == "force" else hang_up)
 
 
-@state("docker_container.run")
+@state("docker_container.run", manages=[])
 def run(
     ctx: ReadContext,
     name: str,
@@ -221,7 +221,7 @@ def run(
     return Plan(Action(execute, would=would, reversal=Irreversible("what a container does is not known")))
 
 
-@state("docker_container.stopped")
+@state("docker_container.stopped", manages="container")
 def stopped(
     ctx: ReadContext,
     name: str,
@@ -253,7 +253,7 @@ def stopped(
     return one_step(stop, would, done, changes, _FILES_LOST if removes_itself else _putting_back(*live.values()))
 
 
-@state("docker_container.absent")
+@state("docker_container.absent", manages="container")
 def absent(ctx: ReadContext, name: str, force: bool = False) -> Plan:
     """Keep a container from existing. A running one needs `force`."""
     engine = engine_of(ctx)

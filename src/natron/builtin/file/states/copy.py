@@ -9,11 +9,11 @@ from natron.builtin.file.replacing import check_replaceable
 from natron.host.access import Access
 from natron.host.files import Files, normal
 from natron.host.filesteps import Link, Move, Remove, Step, Write, copy_steps, make_folders
-from natron.sdk import AbsPath, CommandError, Mode, Plan, ReadContext, Report, state
+from natron.sdk import AbsPath, CommandError, Mode, Plan, ReadContext, Report, Resource, state
 from natron.sdk.edits import FileChange
 
 
-@state("file.copy")
+@state("file.copy", manages=Resource("path", role="fills"))
 def copy(
     ctx: ReadContext,
     name: AbsPath,
@@ -64,7 +64,7 @@ def copy(
     )
 
 
-@state("file.rename")
+@state("file.rename", manages=Resource("path", role="fills", drift="never"))
 def rename(ctx: ReadContext, name: AbsPath, source: AbsPath, force: bool = False, makedirs: bool = False) -> Plan:
     """Move `source` to `name`, if it is still there. `force` replaces what is in the way.
 

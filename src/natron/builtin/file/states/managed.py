@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from natron.builtin.file.keeping import Check, Keeping, label_change, locate
+from natron.builtin.file.keeping import Check, Keeping, label_change, locate, whole_file
 from natron.builtin.file.sources import Trust, as_bytes, as_list, check_unread, choose_source, template_variables
 from natron.host.access import Access, octal
 from natron.host.files import Content, read_content
@@ -15,7 +15,7 @@ from natron.sdk.arguments import as_mode
 _ABSENT = object()
 
 
-@state("file.managed")
+@state("file.managed", manages=whole_file)
 def managed(
     ctx: ReadContext,
     name: AbsPath,
@@ -161,7 +161,7 @@ def managed(
     return Plan(*filter(None, (change, labels)), settled=f"File {settled}", settled_in_test=f"The file {settled}")
 
 
-@state("file.accumulated")
+@state("file.accumulated", manages=[])
 def accumulated(ctx: ReadContext, name: str, filename: str, text: Any) -> Plan:
     """Add `text`, a line or a list of them, to the list `name` that a later state for `filename` reads.
 

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
 from natron.builtin.file import merging as _merging
-from natron.builtin.file.keeping import Check, Keeping, locate
+from natron.builtin.file.keeping import Check, Keeping, locate, whole_file
 from natron.builtin.file.sources import as_bytes, as_list
 from natron.data import serializers
 from natron.data.lookup import traverse
@@ -41,7 +41,7 @@ _USUAL_OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
-@state("file.serialize")
+@state("file.serialize", manages=whole_file)
 def serialize(
     ctx: ReadContext,
     name: AbsPath,
@@ -110,7 +110,7 @@ def serialize(
     return Plan(change)
 
 
-@state("file.decode")
+@state("file.decode", manages=whole_file)
 def decode(
     ctx: ReadContext,
     name: AbsPath,

@@ -77,7 +77,7 @@ def _plan(
     return Plan(Action(execute, would=would, footprint=footprint, reversal=Irreversible("what SQL does is not known")))
 
 
-@state("mysql_query.run")
+@state("mysql_query.run", manages=[])
 def run(
     ctx: ReadContext,
     name: str,
@@ -98,7 +98,7 @@ def run(
     return _plan(ctx, connect(ctx, login), database, lambda: query, (output, grain, key), overwrite, check_db_exists)
 
 
-@state("mysql_query.run_file")
+@state("mysql_query.run_file", manages=[])
 def run_file(
     ctx: ReadContext,
     name: str,

@@ -8,7 +8,19 @@ from typing import Any
 from natron.builtin.net.comparing import NO_COPY
 from natron.builtin.net.functions.net.timed import waiting
 from natron.builtin.net.session import Answer, configuration
-from natron.sdk import AbsPath, Action, Change, CommandError, Context, Irreversible, Plan, ReadContext, Report, state
+from natron.sdk import (
+    AbsPath,
+    Action,
+    Change,
+    CommandError,
+    Context,
+    Irreversible,
+    Plan,
+    ReadContext,
+    Report,
+    Resource,
+    state,
+)
 from natron.sdk.context import with_full_context
 from natron.sdk.keywords import known_only
 
@@ -46,7 +58,7 @@ class Load(Change):
         return Report(f"{outcome}\n{loaded['comment']}", changes)
 
 
-@state("netconfig.managed")
+@state("netconfig.managed", manages=Resource("device config", drift="never"))
 def managed(
     ctx: ReadContext,
     name: str,
@@ -87,7 +99,7 @@ def managed(
     return Plan(Load(lambda ctx, dry: ctx.call("net.load_template", *sources, test=dry, **given), test, commit))
 
 
-@state("netconfig.replace_pattern")
+@state("netconfig.replace_pattern", manages=Resource("device config", drift="never"))
 def replace_pattern(ctx: ReadContext, name: str, pattern: str, repl: str, *, test: bool = False, **kwargs: Any) -> Plan:
     """Keep a regular expression replaced in the configuration. The arguments are those of `net.replace_pattern`."""
     given = {key: value for key, value in kwargs.items() if not key.startswith("__") and key != "saltenv"}
@@ -97,7 +109,7 @@ def replace_pattern(ctx: ReadContext, name: str, pattern: str, repl: str, *, tes
     return Plan(Load(lambda ctx, dry: ctx.call("net.replace_pattern", pattern, repl, test=dry, **given), test, commit))
 
 
-@state("netconfig.saved")
+@state("netconfig.saved", manages=Resource("path", drift="never"))
 def saved(ctx: ReadContext, name: AbsPath, source: str = "running", **kwargs: Any) -> Plan:
     """Keep a copy of the running, startup or candidate configuration in a file on the proxy's machine.
 
@@ -125,13 +137,13 @@ def _settle(ctx: ReadContext, function: str, verb: str, jid: str, *kinds: str) -
     return Plan(Action(do, would=Report(f"Commit #{jid} would be {verb}", {verb: jid}), reversal=reversal))
 
 
-@state("netconfig.commit_cancelled")
+@state("netconfig.commit_cancelled", manages=[])
 def commit_cancelled(ctx: ReadContext, name: str) -> Plan:
     """Call off the timed commit with this ID. It fails if there is none waiting, since it may have happened."""
     return _settle(ctx, "net.cancel_commit", "cancelled", name, "commit")
 
 
-@state("netconfig.commit_confirmed")
+@state("netconfig.commit_confirmed", manages=[])
 def commit_confirmed(ctx: ReadContext, name: str) -> Plan:
     """Keep the commit with this ID. It fails if its revert is not waiting, since it may have happened."""
     return _settle(ctx, "net.confirm_commit", "confirmed", name, "revert", "confirm")

@@ -7,10 +7,10 @@ import ipaddress
 from natron.builtin.net.comparing import plan_steps
 from natron.builtin.net.session import ask, on_platform
 from natron.builtin.net.templates import Step
-from natron.sdk import Names, Plan, ReadContext, state
+from natron.sdk import Names, Plan, ReadContext, Resource, state
 
 
-@state("netntp.managed")
+@state("netntp.managed", manages=Resource("device config", drift="never"))
 def managed(ctx: ReadContext, name: str, peers: Names | None = None, servers: Names | None = None) -> Plan:
     """Keep exactly these peers and servers. A list that is left out is not managed.
 

@@ -11,14 +11,14 @@ from natron.builtin.net.templates import Step
 from natron.builtin.net.text import variables_of
 from natron.data.secrets import MASK
 from natron.errors import did_you_mean
-from natron.sdk import ArgumentError, Plan, ReadContext, state
+from natron.sdk import ArgumentError, Plan, ReadContext, Resource, state
 
 _KEYS = ("chassis_id", "contact", "location", "community")
 _UNSET = (None, "", "unknown", "N/A")
 """How drivers say that there is no value."""
 
 
-@state("netsnmp.managed")
+@state("netsnmp.managed", manages=Resource("device config", drift="never"))
 def managed(ctx: ReadContext, name: str, config: Any = None, defaults: Any = None) -> Plan:
     """Keep the `contact`, `location` and `community` of `config`, over `defaults`, and remove those left out.
 

@@ -7,10 +7,10 @@ from typing import Any
 from natron.builtin.net.comparing import plan_steps
 from natron.builtin.net.functions.users import as_accounts, removal_steps
 from natron.builtin.net.session import ask, napalm_driver
-from natron.sdk import ArgumentError, Plan, ReadContext, state
+from natron.sdk import ArgumentError, Plan, ReadContext, Resource, state
 
 
-@state("netusers.managed")
+@state("netusers.managed", manages=Resource("device config", drift="never"))
 def managed(ctx: ReadContext, name: str, users: Any = None, defaults: Any = None) -> Plan:
     """Keep exactly the accounts of `users`, over those of `defaults`. Details that are left out are not managed.
 

@@ -10,7 +10,7 @@ from natron.sdk import ArgumentError, Change, Context, Names, Plan, ReadContext,
 from natron.sdk.context import with_full_context
 
 
-@state("salt.state")
+@state("salt.state", manages=[])
 def apply_states(
     ctx: ReadContext,
     name: str,
