@@ -161,6 +161,10 @@ def test_sysrc(freebsd, tools):
     assert converge(freebsd, "sysrc.absent", "sshd_enable", jail="www")["old"] == changes["new"]
     tools.answer("sysrc -v -i -a", "/etc/rc.conf: a: x: y\n  z\n/etc/rc.conf.local: b: \n")
     assert freebsd.call("sysrc.get") == {"/etc/rc.conf": {"a": "x: y\n  z"}, "/etc/rc.conf.local": {"b": ""}}
+    tools.answer("sysrc 'c=-p 22'", then={"sysrc -v -i c": "/etc/rc.conf: c: -p 22\n"})
+    assert freebsd.call("sysrc.set", "c", ["-p", 22]) == {"/etc/rc.conf": {"c": "-p 22"}}
+    tools.answer("sysrc -f /etc/other -x c")
+    assert freebsd.call("sysrc.remove", "c", "/etc/other") == "c removed"
     tools.answer("sysrc -v -i unset", status=1)
     assert freebsd.call("sysrc.get", "unset") is None
     tools.answer("sysrc -v -i a", status=1, errors="/etc/rc.conf: 3: Syntax error: Unterminated quoted string\n")

@@ -1,6 +1,11 @@
 """Authorised keys, known hosts and key pairs, as OpenSSH's tools see them."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from natron.builtin.ssh.keys import AuthorizedKey, HostKey, hashed, with_authorized, with_host_keys
+from tests.support.tables import few, read, saved_files
 
 
 @pytest.mark.system
@@ -45,3 +50,72 @@ def test_the_functions_for_host_keys(root):
     assert root.sh("ssh-keygen -qF '[127.0.0.1]:2223' -f /tmp/known") == f"{hashed['hostname']} ssh-ed25519 {key}"
     assert hashed["hostname"].startswith("|1|")
     assert root.call("ssh.rm_known_host", **host)["status"] == "removed" and root.read("/tmp/known") == ""
+
+
+KEYS = [f"ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJ{last}" for last in "abc"]
+
+
+AUTHORIZED = [
+    f"{KEYS[0]} ann",
+    f"#{KEYS[0]}",
+    f'command="echo \\\\" #, {KEYS[1]}",no-pty  {KEYS[0]}',
+    f'from="a b"\t{KEYS[1]} née {KEYS[0]}',
+    KEYS[2],
+]
+
+
+@few
+@given(saved_files(*AUTHORIZED), st.booleans())
+def test_authorized_keys_as_ssh_keygen_reads_them(file, present):
+    def prints(data):
+        return sorted(line.split()[1] for line in read("ssh-keygen", "-lf", data=data).split("\n")[:-1])
+
+    def edited(data):
+        return with_authorized(data, [key] * present, key.key.__eq__)
+
+    key, [own] = AuthorizedKey.given(f"{KEYS[0].split()[1]} my ssh-key here"), prints(KEYS[0].encode())
+    assert prints(once := edited(file[1])) == sorted(
+        [each for each in prints(file[0]) if each != own] + [own] * present
+    )
+    assert edited(once) == once
+
+
+KNOWN = [f"GW,db {KEYS[0]}", f"{hashed('gw', bytes(20))} {KEYS[1]}", f"[gw]:23 {KEYS[0]}", f"@revoked gw {KEYS[1]}"]
+
+
+@few
+@given(saved_files(*KNOWN))
+def test_known_hosts_as_ssh_keygen_reads_them(file):
+    def found(host, data):
+        lines = read("ssh-keygen", "-qF", host, "-f", data=data).splitlines()
+        return [(line[0] == "@", line.split()[-1]) for line in lines]
+
+    once = with_host_keys(file[1], "gw", [key := HostKey("gw", *KEYS[2].split())])
+    assert found("gw", once) == [*(each for each in found("gw", file[0]) if each[0]), (False, key.key)]
+    assert all(found(host, once) == found(host, file[0]) for host in ("db", "[gw]:23"))
+
+
+@pytest.mark.system
+def test_authorised_and_known_keys_as_ssh_sees_them(root):
+    key = root.sh("""
+        mkdir -p /run/sshd; usermod -p '*' ann; ssh-keygen -q -t ed25519 -N '' -f /tmp/key
+        /usr/sbin/sshd -o ListenAddress=127.0.0.1 -p 2222 -o KexAlgorithms=curve25519-sha256; cat /tmp/key.pub
+    """)
+    fingerprint = root.sh("ssh-keygen -lf /etc/ssh/ssh_host_ed25519_key.pub").split()[1]
+    host = ("ssh_known_hosts.present", "127.0.0.1", {"port": 2222, "enc": "ed25519", "fingerprint": fingerprint})
+    known = f"ssh-keygen -lF '[127.0.0.1]:2222' -f /etc/ssh/ssh_known_hosts | grep -F {fingerprint}"
+    assert "It offers" in root.failure(*host[:2], **host[2] | {"fingerprint": "SHA256:" + "A" * 43})
+    root.check_converges(host, holds=known)
+    root.check_life_cycle(
+        ("ssh_auth.present", key, {"user": "ann", "options": ['command="echo a, b"']}),
+        holds="ssh -o BatchMode=yes -p 2222 -i /tmp/key ann@127.0.0.1 true | grep -x 'a, b'",
+        drift="sed -i 's/echo a/echo c/' /home/ann/.ssh/authorized_keys",
+        absent=("ssh_auth.absent", key.split()[1], {"user": "ann"}),
+    )
+    assert root.sh("stat -c '%U %a' /home/ann/.ssh /home/ann/.ssh/authorized_keys") == "ann 700\nann 600"
+    root.write("/etc/ssh/ssh_known_hosts", f"[127.0.0.1]:2222 {key}\n")
+    root.check_life_cycle(host, holds=known, absent=("ssh_known_hosts.absent", "127.0.0.1", {"port": 2222}))
+    root.sh("ln -f /etc/issue /home/ann/.ssh/authorized_keys")
+    assert "hard link" in root.failure("ssh_auth.present", key, user="ann")
+    root.sh("su ann -c 'ln -sf /etc/motd ~/.ssh/authorized_keys'")
+    assert "does not belong" in root.failure("ssh_auth.present", key, user="ann")
