@@ -174,6 +174,8 @@ def test_a_request_is_signed_and_then_revoked(sandbox, signer, key):
     [
         ({"keyUsage": "keyCertSing"}, "keyCertSing"),
         ({"subjectAltName": "www.example.com"}, "DNS:example.com"),
+        ({"subjectAltName": [{"dns": "a", "ip": "192.0.2.1"}]}, "not one name"),
+        ({"subjectAltName": {"dns": ["a", "b"]}}, "not one name"),
         ({"C": "Norway"}, "subject"),
         ({"not_after": "soon"}, "soon"),
         ({"subjectAltname": "DNS:a"}, "subjectAltName"),
@@ -288,3 +290,37 @@ def test_functions_for_pem_text(sandbox, signer, key):
     assert (path.read_text(), path.stat().st_mode & 0o777) == (private + certificate, 0o600)
     assert sandbox.call("x509.get_pem_entry", str(path), "CERTIFICATE") == certificate.encode()
     assert sandbox.call("x509.get_pem_entries", f"{sandbox.work}/*.pem") == {str(path): private.encode()}
+
+
+@pytest.mark.parametrize(
+    ("fixed", "asked"),
+    [
+        ({"O": "Fixed"}, {"organizationName": "Mine"}),
+        ({"subject": {"O": "Fixed"}}, {"subject": {"O": "Mine", "organizationName": "Mine"}}),
+    ],
+)
+def test_another_spelling_does_not_override_a_policy(sandbox, signer, key, fixed, asked):
+    sandbox.set_pillar({"x509_signing_policies": {"www": signer | fixed}})
+    request = asked | {"public_key": sandbox.call("x509.get_public_key", key)}
+    issued = sandbox.call("x509.sign_remote_certificate", "www", request)["data"]
+    assert sandbox.call("x509.read_certificate", issued)["subject"] == {"O": "Fixed"}
+
+
+def test_a_list_of_minions_is_not_taken_for_a_glob(sandbox, signer):
+    sandbox.set_pillar({"x509_signing_policies": {"www": signer | {"minions": ["www1"]}}})
+    assert "one glob or compound" in sandbox.call("x509.sign_remote_certificate", "www", {})["errors"][0]
+
+
+def test_a_certificate_from_a_clock_that_was_ahead_is_issued_again(sandbox, signer, key):
+    path, wanted = sandbox.work / "www.crt", signer | {"private_key": key, "CN": "www", "noCheck": False}
+    converge(sandbox, "x509.certificate_managed", path, not_before="2090-01-01", not_after="2091-01-01", **wanted)
+    assert converge(sandbox, "x509.certificate_managed", path, **wanted) == {"not_before": True}
+    assert openssl("verify", "-CAfile", signer["signing_cert"], path) == f"{path}: OK\n"
+    assert "No Check" not in openssl("x509", "-in", path, "-noout", "-text")
+
+
+def test_no_key_of_a_revocation_is_dropped(sandbox, signer):
+    listed = sandbox.call("x509.create_crl", revoked=[{"serial_number": 1, "reason": "superseded"}], **signer)
+    assert "Superseded" in openssl("crl", "-in", sandbox.write("work/ca.crl", listed), "-noout", "-text")
+    with pytest.raises(ArgumentError, match="revocation_date"):
+        sandbox.call("x509.create_crl", revoked=[{"serial_number": 1, "revokation_date": "2020-01-01"}], **signer)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from cryptography import x509
 from cryptography.x509.oid import AuthorityInformationAccessOID as Access
 from cryptography.x509.oid import ExtendedKeyUsageOID as Purpose
 
-from natron.builtin.x509.material import explained
+from natron.builtin.x509.material import T, explained
 from natron.builtin.x509.names import general_name
 
 Extension = x509.Extension[Any]
@@ -47,6 +47,17 @@ class Parties(NamedTuple):
     issuer: x509.Certificate | None = None
 
 
+def value_in(holder: x509.Certificate | x509.CertificateRevocationList | None, kind: type[T]) -> T | None:
+    values = (each.value for each in (() if holder is None else holder.extensions))
+    return next((value for value in values if isinstance(value, kind)), None)
+
+
+def extended(builder: Any, extensions: Iterable[Extension]) -> Any:
+    for extension in extensions:
+        builder = builder.add_extension(extension.value, extension.critical)
+    return builder
+
+
 def _listed(value: Any) -> list[Any]:
     if isinstance(value, str):
         return [item.strip() for item in value.split(",") if item.strip()]
@@ -55,7 +66,7 @@ def _listed(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
-def _pairs(items: list[Any], separator: str, known: Mapping[str, Any] | None = None) -> list[tuple[str, Any]]:
+def _pairs(items: list[Any], separator: str, known: Collection[str] = ()) -> list[tuple[str, Any]]:
     pairs: list[tuple[Any, Any]] = []
     for item in items:
         pairs += item.items() if isinstance(item, Mapping) else [str(item).partition(separator)[::2]]
@@ -70,12 +81,12 @@ def _known(word: Any, table: Mapping[str, Any]) -> Any:
 
 
 def _numbers(items: list[Any], *keys: str) -> list[int | None]:
-    given = dict(_pairs(items, ":", dict.fromkeys(keys)))
+    given = dict(_pairs(items, ":", keys))
     return [None if given.get(key) is None else int(given[key]) for key in keys]
 
 
 def _basic_constraints(items: list[Any], _: Parties) -> Any:
-    given = dict(_pairs(items, ":", dict.fromkeys(("CA", "pathlen"))))
+    given = dict(_pairs(items, ":", ("CA", "pathlen")))
     length = None if given.get("pathlen") is None else int(given["pathlen"])
     return x509.BasicConstraints(_known(given.get("CA"), {"true": True, "false": False}), length)
 
@@ -96,16 +107,11 @@ def _subject_key(items: list[Any], parties: Parties) -> Any:
 
 
 def _authority_key(items: list[Any], parties: Parties) -> Any:
-    given, issuer = dict(_pairs(items, ":", dict.fromkeys(("keyid", "issuer")))), parties.issuer
+    given, issuer = dict(_pairs(items, ":", ("keyid", "issuer"))), parties.issuer
     key_id = None
     if "keyid" in given or issuer is None:
-        own = [
-            each.value
-            for each in (issuer.extensions if issuer else ())
-            if isinstance(each.value, x509.SubjectKeyIdentifier)
-        ]
         key = issuer.public_key() if issuer else parties.public_key
-        key_id = (own[0] if own else x509.SubjectKeyIdentifier.from_public_key(key)).digest
+        key_id = (value_in(issuer, x509.SubjectKeyIdentifier) or x509.SubjectKeyIdentifier.from_public_key(key)).digest
     if issuer and "issuer" in given and (given["issuer"] == "always" or key_id is None):
         return x509.AuthorityKeyIdentifier(key_id, [x509.DirectoryName(issuer.issuer)], issuer.serial_number)
     return x509.AuthorityKeyIdentifier(key_id, None, None)
@@ -116,9 +122,8 @@ def _issuer_names(items: list[Any], parties: Parties) -> Any:
     for item in items:
         if item not in ("issuer:copy", {"issuer": "copy"}):
             names.append(general_name(item))
-        elif parties.issuer:
-            copied = (each.value for each in parties.issuer.extensions)
-            names += next((each for each in copied if isinstance(each, x509.SubjectAlternativeName)), ())
+        else:
+            names += value_in(parties.issuer, x509.SubjectAlternativeName) or ()
     return x509.IssuerAlternativeName(names)
 
 
@@ -134,11 +139,8 @@ def _names(value: Any) -> list[x509.GeneralName] | None:
 
 
 def _distribution_point(item: Any) -> x509.DistributionPoint:
-    point = (
-        item
-        if isinstance(item, Mapping) and item.keys() <= {"fullname", "crlissuer", "reasons"}
-        else {"fullname": [item]}
-    )
+    is_whole = isinstance(item, Mapping) and item.keys() <= {"fullname", "crlissuer", "reasons"}
+    point = item if is_whole else {"fullname": [item]}
     reasons = frozenset(_known(each, _REASONS) for each in _listed(point.get("reasons") or []))
     return x509.DistributionPoint(_names(point.get("fullname")), None, reasons or None, _names(point.get("crlissuer")))
 
@@ -205,7 +207,7 @@ FOR_REVOCATIONS: dict[str, Parser] = {
 def parse_extensions(given: Mapping[str, Any], parsers: Mapping[str, Parser], parties: Parties) -> list[Extension]:
     found = []
     for name, value in given.items():
-        if value is None:
+        if value is None or value is False:
             continue
         with explained(name):
             items = _listed(value)

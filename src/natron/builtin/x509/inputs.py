@@ -64,6 +64,10 @@ def certificate(ctx: ReadContext, value: Any) -> x509.Certificate:
     return material.load_certificate(*source(ctx, value)).certificate
 
 
+def request(ctx: ReadContext, value: Any) -> x509.CertificateSigningRequest:
+    return material.load_request(*source(ctx, value))
+
+
 def chain(ctx: ReadContext, values: Any) -> list[x509.Certificate]:
     listed = values if isinstance(values, list) else [values] if values else []
     stored = (material.load_certificate(*source(ctx, value)) for value in listed)

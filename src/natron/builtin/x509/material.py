@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from cryptography import x509
-from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed448, ed25519, rsa
 from cryptography.hazmat.primitives.serialization import Encoding, PrivateFormat, PublicFormat, pkcs7, pkcs12
@@ -17,6 +17,7 @@ from natron.errors import ArgumentError, CommandError
 
 T = TypeVar("T")
 Algorithm = Literal["rsa", "ec", "ed25519", "ed448"]
+PlainEncoding = Literal["pem", "der"]
 KeyEncoding = Literal["pem", "der", "pkcs12"]
 CertificateEncoding = Literal["pem", "der", "pkcs7_pem", "pkcs7_der", "pkcs12"]
 
@@ -130,6 +131,10 @@ def dump_key(key: Any, encoding: str, passphrase: str | None, compatible: bool =
     return key.private_bytes(ENCODINGS[encoding], PrivateFormat.PKCS8, _encryption(passphrase))
 
 
+def pem(signed: x509.Certificate | x509.CertificateSigningRequest) -> str:
+    return signed.public_bytes(Encoding.PEM).decode()
+
+
 def public_pem(public_key: Any) -> str:
     return public_key.public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo).decode()
 
@@ -206,8 +211,6 @@ def tidy_pem(text: str) -> list[tuple[str, str]]:
 
 def is_signed_by(signed: Any, public_key: Any) -> bool:
     """Whether a certificate bears this key's signature."""
-    from cryptography.exceptions import InvalidSignature
-
     how: tuple[Any, ...] = ()
     if (kind := key_type(public_key)) in ("rsa", "ec"):
         how = (signed.signature_algorithm_parameters, signed.signature_hash_algorithm)[: 2 if kind == "rsa" else 1]
@@ -216,3 +219,10 @@ def is_signed_by(signed: Any, public_key: Any) -> bool:
     except (InvalidSignature, TypeError, UnsupportedAlgorithm):
         return False
     return True
+
+
+def pem_blocks(text: str, pem_type: str | None) -> list[str]:
+    blocks = [block for kind, block in tidy_pem(text) if not pem_type or re.fullmatch(pem_type, kind)]
+    if not blocks:
+        raise ArgumentError(f"The text holds no PEM block{f' of the type {pem_type}' if pem_type else ''}")
+    return blocks

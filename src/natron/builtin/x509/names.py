@@ -35,10 +35,15 @@ _PREFIXES: dict[type, str] = {
 }
 
 
+def respelled(given: Mapping[str, Any]) -> dict[str, Any]:
+    """With one spelling for each attribute of a name, so that a second cannot override the first."""
+    return {OLD_SPELLINGS.get(key, key): value for key, value in given.items()}
+
+
 def distinguished_name(subject: Any) -> x509.Name:
     """From an RFC 4514 string, a list of its parts in stored order, or a mapping such as `{CN: example.com}`."""
     if isinstance(subject, Mapping):
-        given = {OLD_SPELLINGS.get(key, key): value for key, value in subject.items() if value is not None}
+        given = {key: value for key, value in respelled(subject).items() if value is not None}
         if unknown := given.keys() - ATTRIBUTES.keys():
             raise ValueError(f"a name has no attribute {', '.join(sorted(map(str, unknown)))}")
         return x509.Name([x509.NameAttribute(oid, str(given[key])) for key, oid in ATTRIBUTES.items() if key in given])
@@ -82,8 +87,10 @@ def _ascii_host(host: str) -> str:
 
 def general_name(item: Any, networks: bool = False) -> x509.GeneralName:
     """From `DNS:example.com` or `{dns: example.com}`. With `networks`, an IP entry is a range."""
-    kind, value = next(iter(item.items())) if isinstance(item, Mapping) and item else str(item).partition(":")[::2]
-    kind, text = kind.strip().lower(), str(value).strip()
+    (kind, value), *more = item.items() if isinstance(item, Mapping) and item else [str(item).partition(":")[::2]]
+    kind, text = str(kind).strip().lower(), str(value).strip()
+    if more or (kind != "dirname" and isinstance(value, list | Mapping | None)):
+        raise ValueError(f"{item!r} is not one name: give each its own item in the list")
     if text and kind == "dns":
         return x509.DNSName(_ascii_host(text))
     if kind in ("ip", "ip address"):

@@ -9,8 +9,8 @@ from typing import Any
 from natron.builtin.file import Keeping, locate
 from natron.builtin.x509.inputs import NOT_MADE_YET, other_blocks, read
 from natron.host.access import Access
-from natron.sdk import ArgumentError, Change, Context, Footprint, Plan, ReadContext, Report
-from natron.sdk.arguments import as_bool, as_mode
+from natron.sdk import Change, Context, Footprint, Plan, ReadContext, Report
+from natron.sdk.arguments import as_bool, as_mode, converting
 from natron.sdk.keywords import known_only
 
 _FILE_KEYWORDS = ("user", "group", "mode", "makedirs", "dir_mode", "backup", "follow_symlinks", "show_changes")
@@ -52,11 +52,9 @@ class Output:
     ) -> None:
         given = known_only(ctx, keywords, [*_FILE_KEYWORDS, *known])
         self.details = {key: value for key, value in given.items() if key not in _FILE_KEYWORDS}
-        try:
+        with converting(f"A file argument of {name}"):
             mode, dir_mode = (as_mode(given[key]) if key in given else None for key in ("mode", "dir_mode"))
             makedirs, follow = as_bool(given.get("makedirs", False)), as_bool(given.get("follow_symlinks", True))
-        except ValueError as error:
-            raise ArgumentError(f"A file argument of {name} must be {error}") from None
         access = Access(given.get("user"), given.get("group"), mode)
         parents = access.for_parents(dir_mode) if makedirs else None
         if private and mode is None:

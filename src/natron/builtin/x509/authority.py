@@ -9,14 +9,12 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from cryptography import x509
-from cryptography.hazmat.primitives.serialization import Encoding
 
-from natron.builtin.x509 import inputs as _inputs
-from natron.builtin.x509 import material
+from natron.builtin.x509 import inputs, material
 from natron.builtin.x509.describing import colon_hex
 from natron.builtin.x509.drafts import NAME_KEYWORDS, REQUESTABLE, Draft
-from natron.builtin.x509.names import name_attributes
-from natron.sdk import ArgumentError, CommandError, Context, NatronError, function
+from natron.builtin.x509.names import name_attributes, respelled
+from natron.sdk import ArgumentError, CommandError, Context
 
 _PATIENCE = 30
 _RIVALS = {"days_valid": ("not_before", "not_after"), "subject": NAME_KEYWORDS}
@@ -33,19 +31,20 @@ def _policy(ctx: Context, name: str) -> dict[str, Any]:
 def _public_part(ctx: Context, policy: Mapping[str, Any]) -> dict[str, Any]:
     shown = {key: value for key, value in policy.items() if key in (*REQUESTABLE, "minions")}
     if policy.get("signing_cert"):
-        shown["signing_cert"] = _inputs.certificate(ctx, policy["signing_cert"]).public_bytes(Encoding.PEM).decode()
+        shown["signing_cert"] = material.pem(inputs.certificate(ctx, policy["signing_cert"]))
     return shown
 
 
 def _under(policy: Mapping[str, Any], asked: Mapping[str, Any]) -> dict[str, Any]:
     """A request as a policy allows it. Whatever the policy sets cannot be got around by another keyword."""
+    policy, asked = respelled(policy), respelled(asked)
     overruled = {rival for key, rivals in _RIVALS.items() if key in policy for rival in rivals}
     if not policy.keys().isdisjoint(NAME_KEYWORDS):
         overruled.add("subject")
     merged = {key: value for key, value in asked.items() if key not in overruled} | dict(policy)
     own, theirs = policy.get("subject"), asked.get("subject")
     if isinstance(own, Mapping) and isinstance(theirs, Mapping):
-        merged["subject"] = {**theirs, **own}
+        merged["subject"] = respelled(theirs) | respelled(own)
     elif isinstance(own, list) and isinstance(theirs, list):
         merged["subject"] = own + theirs
     return merged
@@ -53,14 +52,8 @@ def _under(policy: Mapping[str, Any], asked: Mapping[str, Any]) -> dict[str, Any
 
 def _ask(ctx: Context, ca_server: str, policy: str, request: Mapping[str, Any], policy_only: bool) -> Any:
     arguments = {"signing_policy": policy, "kwargs": dict(request), "get_signing_policy_only": policy_only}
-    returns = ctx.call(
-        "publish.publish",
-        [ca_server],
-        "x509.sign_remote_certificate",
-        [arguments | {"__kwarg__": True}],
-        "list",
-        timeout=_PATIENCE,
-    )
+    call = ("x509.sign_remote_certificate", [arguments | {"__kwarg__": True}])
+    returns = ctx.call("publish.publish", [ca_server], *call, "list", timeout=_PATIENCE)
     if ca_server not in returns:
         hint = "Check that it is up, and that the master's 'peer' setting allows x509.sign_remote_certificate"
         raise CommandError(f"The certificate authority {ca_server} did not answer", hint=hint)
@@ -89,10 +82,8 @@ class Issuer:
         request |= {key: str(request[key]) for key in ("not_before", "not_after") if key in request}
         request["public_key"] = material.public_pem(self.draft.public_key)
         if "csr" in request:
-            request["csr"] = (
-                material.load_request(*_inputs.source(ctx, request["csr"])).public_bytes(Encoding.PEM).decode()
-            )
-        return _inputs.certificate(ctx, _ask(ctx, *self._remote, request, False))
+            request["csr"] = material.pem(inputs.request(ctx, request["csr"]))
+        return inputs.certificate(ctx, _ask(ctx, *self._remote, request, False))
 
 
 def _sign(ctx: Context, draft: Draft) -> x509.Certificate:
@@ -102,53 +93,39 @@ def _sign(ctx: Context, draft: Draft) -> x509.Certificate:
         prefix = f"{common_name}-" if draft.given.get("prepend_cn") else ""
         os.makedirs(folder, exist_ok=True)
         path = os.path.join(folder, f"{prefix}{colon_hex(certificate.serial_number).replace(':', '').lower()}.crt")
-        ctx.files.write_atomically(path, certificate.public_bytes(Encoding.PEM))
+        ctx.files.write_atomically(path, material.pem(certificate).encode())
     return certificate
-
-
-@function("x509.get_signing_policy")
-def get_signing_policy(ctx: Context, signing_policy: str, ca_server: str | None = None) -> dict[str, Any]:
-    """Give a signing policy of this minion or of `ca_server`, without its secrets."""
-    if ca_server:
-        return _ask(ctx, ca_server, signing_policy, {}, True)
-    return _public_part(ctx, _policy(ctx, signing_policy))
 
 
 def _admits(ctx: Context, target: str, minion: str) -> bool:
     if "@" in target or " " in target:
-        return (
-            ctx.call(
-                "publish.runner", "match.compound_matches", [{"expr": target, "minion_id": minion, "__kwarg__": True}]
-            )
-            == minion
-        )
+        arguments = {"expr": target, "minion_id": minion, "__kwarg__": True}
+        return ctx.call("publish.runner", "match.compound_matches", [arguments]) == minion
     return fnmatchcase(minion, target)
 
 
-@function("x509.sign_remote_certificate")
-def sign_remote_certificate(
-    ctx: Context, signing_policy: str, kwargs: Any = None, get_signing_policy_only: bool = False
-) -> dict[str, Any]:
-    """Sign another minion's request under a policy in `x509_signing_policies`, whose `minions` says who may ask.
+def policy_of(ctx: Context, name: str, ca_server: str | None) -> dict[str, Any]:
+    """A policy of this minion or of `ca_server`, without its secrets."""
+    return _ask(ctx, ca_server, name, {}, True) if ca_server else _public_part(ctx, _policy(ctx, name))
 
-    The states call this through the master, whose `peer` setting must allow it.
-    """
-    try:
-        policy = _policy(ctx, signing_policy)
-        if "minions" in policy and not ctx.job.peer:
-            raise CommandError(f"The signing policy {signing_policy} is for minions, and no minion published this job")
-        if "minions" in policy and not _admits(ctx, str(policy["minions"]), ctx.job.peer):
-            raise CommandError(f"{ctx.job.peer} may not use the signing policy {signing_policy}")
-        if not policy.get("signing_cert"):
-            raise CommandError(f"The signing policy {signing_policy} has no 'signing_cert'")
-        if get_signing_policy_only:
-            return {"data": _public_part(ctx, policy), "errors": []}
-        if not isinstance(kwargs, Mapping):
-            raise ArgumentError("'kwargs' must be a mapping")
-        asked = {key: value for key, value in kwargs.items() if key in REQUESTABLE and value is not None}
-        if any("-----BEGIN" not in str(asked[key]) for key in ("public_key", "csr") if key in asked):
-            raise ArgumentError("A request must carry its key as PEM text, and not name a file")
-        certificate = _sign(ctx, Draft(ctx, _under(policy, asked)))
-    except NatronError as error:
-        return {"data": None, "errors": [str(error)]}
-    return {"data": certificate.public_bytes(Encoding.PEM).decode(), "errors": []}
+
+def answer_request(ctx: Context, name: str, request: Any, policy_only: bool) -> str | dict[str, Any]:
+    """The certificate for the minion that published this job, or only the terms on which it would get one."""
+    policy = _policy(ctx, name)
+    if "minions" in policy:
+        if not isinstance(policy["minions"], str):
+            raise CommandError(f"The 'minions' of the signing policy {name} must be one glob or compound expression")
+        if not ctx.job.peer:
+            raise CommandError(f"The signing policy {name} is for minions, and no minion published this job")
+        if not _admits(ctx, policy["minions"], ctx.job.peer):
+            raise CommandError(f"{ctx.job.peer} may not use the signing policy {name}")
+    if not policy.get("signing_cert"):
+        raise CommandError(f"The signing policy {name} has no 'signing_cert'")
+    if policy_only:
+        return _public_part(ctx, policy)
+    if not isinstance(request, Mapping):
+        raise ArgumentError("'kwargs' must be a mapping")
+    asked = {key: value for key, value in request.items() if key in REQUESTABLE and value is not None}
+    if any("-----BEGIN" not in str(asked[key]) for key in ("public_key", "csr") if key in asked):
+        raise ArgumentError("A request must carry its key as PEM text, and not name a file")
+    return material.pem(_sign(ctx, Draft(ctx, _under(policy, asked))))
