@@ -3,7 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+Code = Literal[
+    "",
+    "render",
+    "syntax",
+    "yaml",
+    "renderer",
+    "unknown-renderer",
+    "unrendered-jinja",
+    "undefined-variable",
+    "undefined-member",
+    "undefined-pillar",
+    "missing-file",
+    "missing-sls",
+    "missing-pillar-sls",
+    "wrong-shape",
+    "dangling",
+    "misspelt-id",
+    "cycle",
+    "unknown-function",
+    "wrong-hash",
+    "not-running",
+]
+"""The kinds of fault that some caller tells apart. Code goes by these, and never by an error's wording."""
 
 
 class Position(NamedTuple):
@@ -20,6 +44,11 @@ class NatronError(Exception):
     """A fault with its cause, where it is, how that file was reached, and the likely fix."""
 
     exit_code = 1
+    code: Code = ""
+    subject = ""
+    """The name that is undefined, or why a function is not available."""
+    preamble = ""
+    """The start of `message` that says only what was being done."""
 
     def __init__(
         self,
@@ -28,12 +57,16 @@ class NatronError(Exception):
         hint: str | None = None,
         position: Position | None = None,
         chain: Sequence[Position] = (),
+        code: Code = "",
+        subject: str = "",
     ) -> None:
         super().__init__(message)
         self.message = message
         self.hint = hint
         self.position = position
         self.chain = list(chain)
+        self.code = code or self.code
+        self.subject = subject
 
     def __str__(self) -> str:
         lines = [f"{self.position}: {self.message}" if self.position else self.message]
@@ -67,6 +100,8 @@ class PillarError(NatronError):
 
 class UnknownFunctionError(NatronError):
     """No such function is available here."""
+
+    code = "unknown-function"
 
 
 class ArgumentError(NatronError):
@@ -108,9 +143,12 @@ class MissingExtraError(NatronError):
         super().__init__(f"{library} is not installed: install Natron with its '{extra}' extra, natron[{extra}]")
 
 
-def did_you_mean(name: str, known: Iterable[str]) -> str | None:
-    """A hint that names the closest known spelling, if one is close."""
+def closest(name: str, known: Iterable[str], cutoff: float = 0.75) -> str | None:
     import difflib
 
-    close = difflib.get_close_matches(name, list(known), n=1, cutoff=0.75)
-    return f"Did you mean '{close[0]}'?" if close else None
+    return next(iter(difflib.get_close_matches(name, list(known), n=1, cutoff=cutoff)), None)
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str | None:
+    """A hint that names the closest known spelling, if one is close."""
+    return f"Did you mean '{close}'?" if (close := closest(name, known)) else None

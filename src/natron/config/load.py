@@ -127,13 +127,16 @@ def _value(layer: Layer, name: str, value: Any, kind: str) -> Any:
 
 
 def _warn_of_near_miss(layer: Layer, name: str) -> None:
-    """Other unknown keys are the user's own, read with `config.get`."""
-    if name not in layer.files or "." in name:
-        return
+    if name in layer.files and (hint := near_miss(name)):
+        layer.warnings.append(f"{layer.position(name)}: '{name}' is not a setting. {hint}")
+
+
+def near_miss(name: str) -> str | None:
+    """A hint, if a key is a slip for a setting. Other unknown keys are the user's own, read with `config.get`."""
     spelling = name.lower().replace("-", "_")
     long = (known for known in table.names() if len(known) >= _SHORTEST_SUGGESTION)  # Short ones are close by chance.
-    if close := [known for known in long if one_slip_apart(spelling, known)]:
-        layer.warnings.append(f"{layer.position(name)}: '{name}' is not a setting. Did you mean '{min(close)}'?")
+    close = [known for known in long if one_slip_apart(spelling, known)]
+    return f"Did you mean '{min(close)}'?" if close and "." not in name else None
 
 
 def _own_account() -> str | None:

@@ -67,6 +67,7 @@ def load_yaml(text: str, source: str = "<text>", mapping: type[dict[Any, Any]] =
             "Invalid YAML: a control character is not allowed",
             position=Position(source, line),
             hint="Remove it, or write it as an escape inside double quotes",
+            code="yaml",
         ) from None
     finally:
         if collecting:
@@ -166,7 +167,7 @@ def _build(next_event: Callable[[], Any], source: str, mapping: type[dict[Any, A
     mapping_end, list_end = events.MappingEndEvent, events.SequenceEndEvent
 
     def fault(message: str, hint: str | None) -> RenderError:
-        return RenderError(message, position=Position(source, event.start_mark.line + 1), hint=hint)
+        return RenderError(message, position=Position(source, event.start_mark.line + 1), hint=hint, code="yaml")
 
     documents: list[Any] = []
     holder: Any = documents
@@ -325,4 +326,5 @@ def _syntax_error(error: Any, source: str) -> RenderError:
         f"Invalid YAML: {problem} {context}".rstrip(),
         position=Position(source, mark.line + 1 if mark else None),
         hint=next((hint for symptom, hint in _HINTS.items() if symptom in problem), None),
+        code="yaml",
     )

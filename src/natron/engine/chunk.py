@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from natron.errors import CompileError, Position
+from natron.errors import Code, CompileError, Position
 
 if TYPE_CHECKING:
     from natron.render.renderer import Rendered
@@ -27,8 +27,8 @@ class Source(NamedTuple):
     def chain(self) -> list[Position]:
         return [position for where in self.includers if (position := where())]
 
-    def fault(self, message: str, *keys: Any, hint: str | None = None) -> CompileError:
-        return CompileError(message, hint=hint, position=self.position(*keys), chain=self.chain())
+    def fault(self, message: str, *keys: Any, hint: str | None = None, code: Code = "") -> CompileError:
+        return CompileError(message, hint=hint, position=self.position(*keys), chain=self.chain(), code=code)
 
 
 class Origin(NamedTuple):
@@ -42,7 +42,7 @@ class Origin(NamedTuple):
 class Chunk:
     """One call of one state function. `low` is Salt's low data."""
 
-    __slots__ = ("listens", "low", "needs", "origins", "pull", "reacts", "tag", "warnings")
+    __slots__ = ("listens", "low", "needs", "origins", "pull", "reacts", "tag", "unmatched", "warnings")
 
     def __init__(self, low: Low, origins: tuple[Origin, ...] = ()) -> None:
         self.low = low
@@ -57,6 +57,8 @@ class Chunk:
         """Whether a `watch` means more to it than a `require`. Only the order depends on this."""
         self.listens: tuple[Chunk, ...] = ()
         self.warnings: tuple[str, ...] = ()
+        self.unmatched: tuple[str, ...] = ()
+        """Warnings of requisites that name no state."""
 
     def __repr__(self) -> str:
         return f"{self.low['state']}: {self.low['__id__']}"
@@ -76,9 +78,15 @@ class Chunk:
         origin, keys = self._locate(argument, inner)
         return origin.source.position(*keys) if origin else None
 
-    def fault(self, message: str, argument: str | None = None, *inner: Any, hint: str | None = None) -> CompileError:
+    def fault(
+        self, message: str, argument: str | None = None, *inner: Any, hint: str | None = None, code: Code = ""
+    ) -> CompileError:
         origin, keys = self._locate(argument, inner)
-        return origin.source.fault(message, *keys, hint=hint) if origin else CompileError(message, hint=hint)
+        return (
+            origin.source.fault(message, *keys, hint=hint, code=code)
+            if origin
+            else CompileError(message, hint=hint, code=code)
+        )
 
     def _locate(self, argument: str | None, inner: tuple[Any, ...]) -> tuple[Origin | None, tuple[Any, ...]]:
         for origin in reversed(self.origins):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from natron.engine.chunk import Origin, Source
 from natron.engine.keywords import DIRECT, REQUISITES
-from natron.errors import NatronError, did_you_mean
+from natron.errors import Code, NatronError, did_you_mean
 
 FIRST_AUTO_ORDER = 10000
 _SHAPE = "A state reads  ID: {module.function: [{argument: value}]}"
@@ -64,7 +64,7 @@ class High:
     def exclude(self, entries: Any, source: Source, *keys: Any) -> None:
         hint = "Write '- sls: name' or '- id: name'"
         if not isinstance(entries, list):
-            self.faults.append(source.fault("'exclude' is not formed as a list", *keys, hint=hint))
+            self.faults.append(source.fault("'exclude' is not formed as a list", *keys, hint=hint, code="wrong-shape"))
             return
         for index, entry in enumerate(entries):
             if isinstance(entry, str):
@@ -96,9 +96,11 @@ class High:
                 ids = [extend.id] if extend.id in blocks else by_name.get((module, extend.id), [])
                 if len(ids) != 1:
                     why = "several states have that name" if ids else "it is not part of the high state"
-                    hint = did_you_mean(extend.id, blocks) or "Include the SLS that declares it, and use its ID"
+                    slip = did_you_mean(extend.id, blocks)
+                    hint = slip or "Include the SLS that declares it, and use its ID"
                     message = f"Cannot extend ID '{extend.id}': {why}"
-                    self.faults.append(extend.source.fault(message, "extend", extend.id, hint=hint))
+                    code: Code = "misspelt-id" if slip else "dangling"
+                    self.faults.append(extend.source.fault(message, "extend", extend.id, hint=hint, code=code))
                     continue
                 block = blocks[ids[0]]
                 base = block.declarations.get(module, Declaration([], ()))
@@ -110,7 +112,9 @@ class High:
                 message = f"Cannot extend ID '{extend.id}': it has no {module} state, and no function is declared"
                 own = " or ".join(self.blocks[state_id].declarations) or "own"
                 hint = f"Extend its {own} state, or write {module}.FUNCTION"
-                self.faults.append(extend.source.fault(message, "extend", extend.id, module, hint=hint))
+                self.faults.append(
+                    extend.source.fault(message, "extend", extend.id, module, hint=hint, code="dangling")
+                )
         return blocks
 
     def _by_name(self) -> dict[tuple[str, str], list[str]]:
@@ -140,7 +144,9 @@ class High:
     def _add_extends(self, body: Any, source: Source, labels: dict[str, Any], key: str, file_number: int) -> None:
         for group in body if key == "__extend__" and isinstance(body, list) else [body]:
             if not isinstance(group, dict):
-                self.faults.append(source.fault("'extend' is not a dictionary of IDs", key, hint=_SHAPE))
+                self.faults.append(
+                    source.fault("'extend' is not a dictionary of IDs", key, hint=_SHAPE, code="wrong-shape")
+                )
                 continue
             for state_id, inner in group.items():
                 if block := self._block((key, state_id), inner, source, labels, file_number):
@@ -157,7 +163,9 @@ class High:
         if isinstance(body, str) and "." in body:
             body = {body: []}
         if not isinstance(body, dict):
-            self.faults.append(source.fault(f"ID '{state_id}' is not a dictionary", *keys, hint=_SHAPE))
+            self.faults.append(
+                source.fault(f"ID '{state_id}' is not a dictionary", *keys, hint=_SHAPE, code="wrong-shape")
+            )
             return None
         declarations: dict[str, Declaration] = {}
         beside = {key: written for key, written in body.items() if key in REQUISITES}
@@ -197,7 +205,7 @@ def _checked(origin: Origin, function: str) -> list[Any]:
     subject = keys[-2]
     if not isinstance(written, list):
         hint = "Remove the colon after the function" if written is None else "Start each argument with '- '"
-        raise source.fault(f"State '{subject}' is not formed as a list", *keys, hint=hint)
+        raise source.fault(f"State '{subject}' is not formed as a list", *keys, hint=hint, code="wrong-shape")
     functions = [function] if function else []
     for index, item in enumerate(written):
         if isinstance(item, dict):

@@ -12,7 +12,7 @@ from typing import Any
 from natron.engine.chunk import Chunk
 from natron.engine.keywords import DIRECT, IDENTITY, INVERSE, REQUISITES
 from natron.engine.tree import is_glob
-from natron.errors import NatronError, did_you_mean
+from natron.errors import NatronError, closest
 
 _NOT_INHERITED = IDENTITY | REQUISITES | {"name"}
 _CONDITIONS = {kind for kind in DIRECT if kind.startswith(("onchanges", "onfail", "prereq"))}
@@ -129,20 +129,21 @@ class Linker:
             return  # An SLS that renders to no states is met.
         namesakes = self._index("id").get(name, [])
         if key in ("use", "use_in") or (key in INVERSE and (module == "sls" or is_glob(name))):
-            chunk.warnings += (f"{key} names '{module}: {name}', which matches no state, so it has no effect.",)
+            chunk.unmatched += (f"{key} names '{module}: {name}', which matches no state, so it has no effect.",)
             return
-        hint: str | None
+        hint, meant = "Include the SLS that declares it", None
         if self._find(module, name):
             hint = "It is excluded from this run"
         elif "." in module:
             hint = f"Name the module without its function: '{module.partition('.')[0]}: {name}'"
         elif namesakes and module != "sls":
-            hint = f"Did you mean '{namesakes[0].low['state']}: {name}'?"
-        else:
-            hint = did_you_mean(name, self._index(module)) if len(self._faults) < _MOST_HINTS else None
+            meant = f"{namesakes[0].low['state']}: {name}"
+        elif len(self._faults) < _MOST_HINTS:
+            meant = closest(name, self._index(module))
+        hint = f"Did you mean '{meant}'?" if meant else hint
         requisite = f"[{key}: ({module}: {name})] in state [{chunk.low['__id__']}]"
         message = f"Referenced state does not exist for requisite {requisite}"
-        self._faults.append(chunk.fault(message, key, index, hint=hint or "Include the SLS that declares it"))
+        self._faults.append(chunk.fault(message, key, index, hint=hint, code="misspelt-id" if meant else "dangling"))
 
 
 def _entries(value: Any) -> list[Any]:

@@ -94,5 +94,5 @@ def _cycles(steps: list[Step], before: list[list[int]], waiting: list[int]) -> l
             ]
             rest = [f"{len(cycle) - len(shown)} more"] if len(cycle) > len(shown) else []
             message = f"Recursive requisites were found: {' waits for '.join([*shown, *rest, str(cycle[0])])}"
-            faults.append(cycle[0].fault(message, hint="Remove one of these requisites, or its _in form"))
+            faults.append(cycle[0].fault(message, hint="Remove one of these requisites, or its _in form", code="cycle"))
     return faults

@@ -129,6 +129,7 @@ class _Tops:
                 paths += [each for each in included if each not in paths]
             except NatronError as fault:
                 fault.message = f"The top file of environment '{saltenv}' is broken: {fault.message}"
+                fault.code = fault.code or "render"
                 self._faults.append(fault)
         return sections
 

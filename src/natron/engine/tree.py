@@ -95,7 +95,8 @@ class Tree:
         try:
             rendered = self._ctx.renderer.render_sls(path, saltenv, sls=sls)
         except NatronError as fault:
-            fault.message = f"Rendering SLS '{saltenv}:{sls}' failed: {fault.message}"
+            fault.preamble = f"Rendering SLS '{saltenv}:{sls}' failed: "
+            fault.message, fault.code = fault.preamble + fault.message, fault.code or "render"
             raise
         finally:
             self._ctx.saltenv = outer
@@ -104,7 +105,7 @@ class Tree:
     def _includes(self, entries: Any, path: str, saltenv: str, source: Source) -> list[tuple[str, str, Where]]:
         faults, hint = self._high.faults, "Write '- name', or '- environment: name'"
         if not isinstance(entries, list):
-            faults.append(source.fault("'include' is not formed as a list", "include", hint=hint))
+            faults.append(source.fault("'include' is not formed as a list", "include", hint=hint, code="wrong-shape"))
             return []
         found: list[tuple[str, str, Where]] = []
         for index, entry in enumerate(entries):
@@ -125,11 +126,13 @@ class Tree:
     def _not_found(self, sls: str, saltenv: str) -> CompileError:
         message, envs = f"No matching sls found for '{sls}' in env '{saltenv}'", self._ctx.fileserver.envs()
         if saltenv not in envs and not self.available(saltenv):
-            return CompileError(message, hint=f"There is no such environment, only: {', '.join(envs)}")
+            return CompileError(
+                message, hint=f"There is no such environment, only: {', '.join(envs)}", code="missing-sls"
+            )
         hint = suggest_sls(sls, self.available(saltenv))
         if sls.endswith(".sls") and self.path_of(stem := sls.removesuffix(".sls"), saltenv):
             hint = f"Did you mean '{stem}'?"
-        return CompileError(message, hint=hint or f"Create {' or '.join(_candidates(sls)) or 'it'}")
+        return CompileError(message, hint=hint or f"Create {' or '.join(_candidates(sls)) or 'it'}", code="missing-sls")
 
 
 def _candidates(sls: str) -> tuple[str, ...]:

@@ -66,7 +66,7 @@ class Turn:
         self.chunk = chunk
         self.why = why
         self.low = chunk.low
-        self.warnings = list(chunk.warnings)
+        self.warnings = [*chunk.warnings, *chunk.unmatched]
 
     @property
     def chunks(self) -> Sequence[Low]:

@@ -32,7 +32,8 @@ class Checksum(NamedTuple):
         if actual != self.hsum:
             raise CommandError(
                 f"Specified {self.hash_type} checksum for {without_password(url)} ({self.hsum}) "
-                f"does not match actual checksum ({actual})"
+                f"does not match actual checksum ({actual})",
+                code="wrong-hash",
             )
 
 

@@ -88,7 +88,7 @@ def _scope(ctx: Context, inputs: Inputs | None = None) -> PillarScope:
         try:
             ctx.catalog.get(kind, f"{family}.{'top' if kind == 'tops' else 'ext_pillar'}")
         except NatronError as error:
-            return error.message.partition(" is not available: ")[2] or None
+            return error.subject or None
         return None
 
     return PillarScope(ctx, pillar_tree(ctx.opts), inputs, why_missing)

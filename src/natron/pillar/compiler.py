@@ -22,11 +22,13 @@ def pillar_tree(opts: Config, digests: Digests | None = None) -> Roots:
     return Roots(opts.get("pillar_roots") or {}, Rules.from_opts(opts), digests)
 
 
-def compile_pillar(scope: PillarScope, override: dict[str, Any]) -> tuple[CompiledPillar, Layer]:
-    """The pillar, and its layers."""
+def compile_pillar(
+    scope: PillarScope, override: dict[str, Any], errors: list[NatronError] | None = None
+) -> tuple[CompiledPillar, Layer]:
+    """The pillar, and its layers. It has its faults as text, and `errors` is given them whole."""
     opts, override = scope.opts, dict(override)
     ext = override.pop(ON_DEMAND, None)
-    errors: list[NatronError] = []
+    errors = [] if errors is None else errors
     envs = _top_envs(scope)
     top = (opts.get("state_top") or "top.sls").removeprefix("salt://")
     has_top = any(scope.fileserver.local_path(top, saltenv) for saltenv in envs)

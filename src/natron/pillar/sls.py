@@ -105,6 +105,7 @@ class SlsCompiler:
                         position=chain[0](),
                         chain=[link() for link in chain[1:]],
                         hint=self._way_out(sls, saltenv),
+                        code="missing-pillar-sls",
                     )
             except NatronError as error:
                 self._errors.append(error)
@@ -199,4 +200,6 @@ def _include(entry: Any, inherited: dict[str, Any], where: functools.partial[Pos
 
 
 def _within(doing: str, error: NatronError) -> PillarError:
-    return PillarError(f"{doing}: {error.message}", hint=error.hint, position=error.position, chain=error.chain)
+    return PillarError(
+        f"{doing}: {error.message}", hint=error.hint, position=error.position, chain=error.chain, code=error.code
+    )

@@ -23,7 +23,9 @@ def decode(text: str | bytes, source: str) -> str:
         return text if isinstance(text, str) else text.decode()
     except UnicodeDecodeError as error:
         position = Position(source, error.object.count(b"\n", 0, error.start) + 1)
-        raise RenderError("The file is not UTF-8 text", position=position, hint="Save it as UTF-8") from None
+        raise RenderError(
+            "The file is not UTF-8 text", position=position, hint="Save it as UTF-8", code="syntax"
+        ) from None
 
 
 class LineMap:

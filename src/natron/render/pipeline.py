@@ -43,7 +43,9 @@ def _find_stage(scope: RenderScope, part: str) -> Stage:
     name, _, argline = part.strip().partition(" ")
     allowed = scope.opts.get("renderer_whitelist")
     if name in (scope.opts.get("renderer_blacklist") or ()) or (allowed and name not in allowed):
-        raise RenderError(f"The renderer '{name}' is switched off by renderer_blacklist or renderer_whitelist")
+        raise RenderError(
+            f"The renderer '{name}' is switched off by renderer_blacklist or renderer_whitelist", code="renderer"
+        )
     if name in _BUILT_IN:
         return Stage(name, _BUILT_IN[name], argline.strip())
     if name and (render := scope.plugin("renderers", f"{name}.render")):
@@ -53,6 +55,7 @@ def _find_stage(scope: RenderScope, part: str) -> Stage:
     raise RenderError(
         f"The renderer '{name}' is not available{f': {reason}' if reason else ''}",
         hint=hint or f"Use one of {', '.join(_BUILT_IN)}, or add your own to _renderers",
+        code="unknown-renderer",
     )
 
 
@@ -106,6 +109,7 @@ def _unrendered_jinja(text: str, line: int | None, document: Document) -> Render
                 f"This line has Jinja in it, but the file is rendered by '{pipeline}', which leaves jinja out",
                 position=document.position(number),
                 hint=f"Make the first line #!jinja|{pipeline}",
+                code="unrendered-jinja",
             )
     return None
 
@@ -152,7 +156,7 @@ def _users_own(name: str, render: Callable[..., Any], data: Any, document: Docum
     except NatronError:
         raise
     except Exception as error:
-        raise RenderError(f"The renderer '{name}' raised {type(error).__name__}: {error}") from error
+        raise RenderError(f"The renderer '{name}' raised {type(error).__name__}: {error}", code="renderer") from error
     result = result.getvalue() if isinstance(result, io.StringIO) else result
     if isinstance(result, str) and result != data:
         document.lines_are_known = False

@@ -31,7 +31,9 @@ def run_python(text: str, document: Document) -> Any:
     try:
         code = compile(text.removeprefix("\ufeff"), document.source, "exec", dont_inherit=True)
     except SyntaxError as error:
-        raise RenderError(f"Python syntax error: {error.msg}", position=document.position(error.lineno)) from None
+        raise RenderError(
+            f"Python syntax error: {error.msg}", position=document.position(error.lineno), code="syntax"
+        ) from None
     try:
         with document.renderer.salt_library():
             exec(code, namespace)

@@ -28,9 +28,9 @@ _CLOSE = 0.8
 
 
 def check_arguments(review: Review, chunk: Chunk) -> None:
-    for warning in chunk.warnings:
-        rule = "dangling-requisite" if "matches no state" in warning else "invalid-argument"
-        review.flag(rule, chunk, warning, level="warning")
+    for rule, warnings in (("invalid-argument", chunk.warnings), ("dangling-requisite", chunk.unmatched)):
+        for warning in warnings:
+            review.flag(rule, chunk, warning, level="warning")
     if (retry := chunk.low.get("retry")) and is_known(retry):
         Retry.parse(retry, lambda message: review.flag("invalid-argument", chunk, message, "retry", level="warning"))
     _check_named_functions(review, chunk)

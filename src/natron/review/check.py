@@ -10,7 +10,7 @@ from natron.config.files import read_text
 from natron.engine.compiler import Compiler, paused_collector
 from natron.engine.top import all_listed
 from natron.engine.tree import is_glob
-from natron.errors import NatronError, did_you_mean
+from natron.errors import Code, NatronError, did_you_mean
 from natron.fileserver.urls import sls_names
 from natron.review.arguments import check_arguments
 from natron.review.findings import Finding, Report, local_file, shown_file
@@ -22,9 +22,7 @@ from natron.review.subject import Subject, guarded_context
 
 _NOT_STATES = ("reactor", "orch", "orchestrate", "orchestration", "pillar", "test", "tests")
 """Folders whose SLS files are usually for the master or for tests. They are checked only when named or included."""
-_FOR_WANT_OF_DATA = re.compile(
-    "variable (?!'pillar').* has no |FileNotFoundError|is not a dictionary|not formed as a list"
-)
+_FOR_WANT_OF_DATA: tuple[Code, ...] = ("undefined-member", "missing-file", "wrong-shape")
 Inspector = Callable[[Review], None]
 
 
@@ -78,9 +76,8 @@ def compile_states(
     paths = (path for env, name in read if compiler.faults and (path := compiler.tree.path_of(name, env)))
     may_lack_states = review.is_unsure(*sources, *paths)
     for fault in compiler.faults:
-        is_dangling = fault.message.startswith(("Referenced state", "Cannot extend"))
-        is_slip = (fault.hint or "").startswith("Did you mean")
-        if not (is_dangling and early and not is_slip):
+        is_dangling, is_slip = fault.code in ("dangling", "misspelt-id"), fault.code == "misspelt-id"
+        if not (fault.code == "dangling" and early):
             is_unsure = is_dangling and (may_lack_states or bool(early) or (is_alone and not is_slip))
             review.add_error(fault, "invalid-state", is_unsure=is_unsure, saltenv=saltenv)
     return Compiled(review, read)
@@ -130,11 +127,10 @@ def _is_top(path: str, top: str) -> bool:
 
 def _may_need_other_data(review: Review, fault: NatronError) -> bool:
     """Whether a file that nobody asked for may fail only because it is for another system, or for another pillar."""
-    if not (name := re.search(r"variable '(\w+)' is undefined", fault.message)):
-        is_bare = not review.ctx.pillar and "variable 'pillar'" in fault.message
-        return is_bare or _FOR_WANT_OF_DATA.search(fault.message) is not None
+    if fault.code != "undefined-variable":
+        return fault.code in _FOR_WANT_OF_DATA or (fault.code == "undefined-pillar" and not review.ctx.pillar)
     path = fault.position and local_file(review.ctx, fault.position.file, review.ctx.saltenv)
-    return re.search(rf"\bset\s+{name[1]}\b", (path and read_text(path)) or "") is not None
+    return re.search(rf"\bset\s+{fault.subject}\b", (path and read_text(path)) or "") is not None
 
 
 def _check_custom_modules(ctx: GuardedContext) -> None:

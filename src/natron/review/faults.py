@@ -1,29 +1,37 @@
-"""Sorts the errors of the renderer and the compiler into rules, and weighs them."""
+"""Sorts the errors of the renderer and the compiler into rules by their codes, and weighs them."""
 
 from __future__ import annotations
 
-import re
-
+from natron.errors import Code, NatronError
 from natron.review.findings import Level
 from natron.review.unknown import MARK
 
-_RULES = [
-    (re.compile(pattern), rule)
-    for pattern, rule in {
-        "which leaves jinja out": "unrendered-jinja",
-        "variable 'pillar' has no attribute|Pillar key not found": "undefined-pillar",
-        "Function '.*' is not available": "unknown-function",
-        "No matching sls found|Specified SLS '.*' is not available": "missing-sls",
-        "Referenced state does not exist|^Cannot extend ID": "dangling-requisite",
-        "Recursive requisites": "requisite-cycle",
-        "^Rendering |^The top file of": "render-error",
-    }.items()
-]
-_WHATEVER_THE_VALUES = re.compile("syntax error|is not available|leaves jinja out|Recursive requisites|not UTF-8")
+_OF_RENDERING: tuple[Code, ...] = (
+    *("render", "syntax", "yaml", "renderer", "unknown-renderer"),
+    *("undefined-variable", "undefined-member", "missing-file"),
+)
+_RULES: dict[Code, str] = {
+    **dict.fromkeys(_OF_RENDERING, "render-error"),
+    "unrendered-jinja": "unrendered-jinja",
+    "undefined-pillar": "undefined-pillar",
+    "unknown-function": "unknown-function",
+    "missing-sls": "missing-sls",
+    "missing-pillar-sls": "missing-sls",
+    "dangling": "dangling-requisite",
+    "misspelt-id": "dangling-requisite",
+    "cycle": "requisite-cycle",
+}
+_WHATEVER_THE_VALUES: tuple[Code, ...] = (
+    "syntax",
+    "unknown-renderer",
+    "unrendered-jinja",
+    "unknown-function",
+    "missing-pillar-sls",
+    "cycle",
+)
 
 
-def classify(message: str, *, is_unsure: bool, default: str) -> tuple[str, Level]:
+def classify(error: NatronError, *, is_unsure: bool, default: str) -> tuple[str, Level]:
     """With `is_unsure`, a fault that a stand-in or missing data may have caused is only a warning."""
-    rule = next((rule for pattern, rule in _RULES if pattern.search(message)), default)
-    is_doubtful = MARK in message or (is_unsure and not _WHATEVER_THE_VALUES.search(message))
-    return rule, "warning" if is_doubtful else "error"
+    is_doubtful = MARK in error.message or (is_unsure and error.code not in _WHATEVER_THE_VALUES)
+    return _RULES.get(error.code, default), "warning" if is_doubtful else "error"

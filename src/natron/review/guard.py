@@ -223,7 +223,9 @@ class _GuardedRenderer(Renderer):
 
     def _without_running(self, code: Stage, stages: list[Stage], data: Any, document: Document) -> Any:
         if code is stages[0] and code.name == "py" and isinstance(error := parse_python(str(data)), SyntaxError):
-            raise RenderError(f"Python syntax error: {error.msg}", position=document.position(error.lineno))
+            raise RenderError(
+                f"Python syntax error: {error.msg}", position=document.position(error.lineno), code="syntax"
+            )
         stand_in = self._guard.withhold(f"The renderer '{code.name}'")
         return {} if document.is_sls or (document.source.endswith(".sls") and "sls" in document.variables) else stand_in
 

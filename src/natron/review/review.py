@@ -10,7 +10,7 @@ from typing import Any
 from natron.config.files import read_text
 from natron.engine.chunk import Chunk
 from natron.engine.keywords import GUARDS
-from natron.errors import NatronError, Position
+from natron.errors import Code, NatronError, Position
 from natron.review.faults import classify
 from natron.review.findings import Finding, Level, local_file, shown_file
 from natron.review.guard import GuardedContext
@@ -18,7 +18,6 @@ from natron.review.unknown import MARK
 
 _CONDITIONS = GUARDS | {"onchanges", "onchanges_any", "onfail", "onfail_any", "onfail_all", "prereq"}
 _JINJA = re.compile(r"\{[{%]")
-_PREAMBLE = re.compile(r"^Rendering SLS '[^']*' failed: ")
 
 
 def is_conditional(chunk: Chunk) -> bool:
@@ -42,6 +41,8 @@ class Review:
         self.ctx = ctx
         self.chunks: Sequence[Chunk] = ()
         self.is_foreign = is_foreign
+        self.errors: list[tuple[Code, Finding]] = []
+        """The findings that came from errors, each with its code."""
 
     @cached_property
     def accumulators(self) -> dict[str, dict[str, list[Any]]]:
@@ -84,13 +85,14 @@ class Review:
 
     def add_error(self, error: NatronError, default: str, *, is_unsure: bool = False, saltenv: str = "") -> None:
         sources = [place.file for place in (error.position, *error.chain) if place]
-        rule, level = classify(error.message, is_unsure=is_unsure or self.is_unsure(*sources), default=default)
-        message = _PREAMBLE.sub("", error.message)
-        if level == "warning" and message.startswith("Invalid YAML") and self._is_plain(error.position, saltenv):
+        rule, level = classify(error, is_unsure=is_unsure or self.is_unsure(*sources), default=default)
+        message = error.message.removeprefix(error.preamble)
+        if level == "warning" and error.code == "yaml" and self._is_plain(error.position, saltenv):
             level = "error"
         if level == "warning" and self.is_foreign:
             level, message = "note", f"With this minion's data, which the file is not meant for: {message}"
         self.add(rule, level, message, error.position, saltenv or self.ctx.saltenv, error.hint)
+        self.errors.append((error.code, self.ctx.guard.findings[-1]))
 
     def _is_spelt_out(self, chunk: Chunk, key: str) -> bool:
         """Whether an argument's value stands in the file as it is, so that no data went into it."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from natron.config import Config, table
 from natron.data.lookup import traverse
 from natron.data.merge import deep_copy
-from natron.errors import NatronError, did_you_mean
+from natron.errors import NatronError, closest
 from natron.fileserver.backends import open_backends
 from natron.node.node import Node
 from natron.pillar.compiler import compile_pillar, pillar_tree
@@ -23,7 +23,6 @@ from natron.sdk.context import Context, Job
 if TYPE_CHECKING:
     from natron.wire.fleet import Fleet
 
-_POSITIONED = re.compile(r"([^:\n]+?\.\w+)(?::(\d+))?: (.*)", re.S)
 _HANDLES_ABSENCE = re.compile(r"\b(?:if|elif|or|set|for|default|d)\b")
 _ABSENT = object()
 
@@ -128,20 +127,17 @@ def check_pillar(
     ctx = GuardedContext(_Settled(opts, grains=grains, fileserver=files), guard)
     ctx.grains["id"] = minion_id
     scope = PillarScope(ctx, pillar_tree(opts), None, lambda kind, family: None)
+    errors: list[NatronError] = []
     try:
-        compiled = compile_pillar(scope, override or {})[0]
+        compiled = compile_pillar(scope, override or {}, errors)[0]
     except NatronError as error:
-        compiled = CompiledPillar({}, [str(error)], [])
-    for text in compiled.errors:
-        text, _, hint = text.partition("\nHint: ")
-        message = text.partition("\n  included from ")[0]
-        parts = _POSITIONED.fullmatch(message)
-        file, line = (shown_file(scope, parts[1], pillarenv or "base"), parts[2]) if parts else (None, None)
-        is_unsure = guard.lacks_data or any(source in text for source in guard.unsure)
-        rule, level = classify(message, is_unsure=is_unsure, default="render-error")
-        guard.findings.append(
-            Finding(rule, level, parts[3] if parts else message, file, int(line or 0) or None, hint or None)
-        )
+        compiled, errors = CompiledPillar({}, [], []), [error]
+    for fault in errors:
+        place = fault.position
+        file, line = (shown_file(scope, place.file, pillarenv or "base"), place.line) if place else (None, None)
+        is_unsure = guard.lacks_data or any(each and each.file in guard.unsure for each in (place, *fault.chain))
+        rule, level = classify(fault, is_unsure=is_unsure, default="render-error")
+        guard.findings.append(Finding(rule, level, fault.message, file, line, fault.hint))
     if files is None and opts.get("master_tops"):
         guard.findings.append(Finding("not-run", "note", "master_tops was not run, so its states are not checked"))
     return {
@@ -150,7 +146,7 @@ def check_pillar(
         "findings": ctx.secrets.redact([list(finding) for finding in guard.findings]),
         "files": sorted(guard.files),
         "has_stand_ins": bool(guard.unsure or guard.lacks_data),
-        "complete": not (compiled.errors or guard.unsure or guard.lacks_data),
+        "complete": not (errors or guard.unsure or guard.lacks_data),
     }
 
 
@@ -203,7 +199,7 @@ def closest_key(data: Any, key: str, delimiter: str = ":") -> str | None:
         if not isinstance(data, Mapping):
             break
         if (inner := traverse(data, [step], _ABSENT)) is _ABSENT:
-            close = (did_you_mean(step, map(str, data)) or "").removeprefix("Did you mean '").removesuffix("'?")
+            close = closest(step, map(str, data))
             return f"Did you mean '{delimiter.join([*steps[:depth], close, *steps[depth + 1 :]])}'?" if close else None
         data = inner
     return None

@@ -104,10 +104,11 @@ class Catalog:
     def _explain(self, kind: str, name: str) -> NatronError:
         subject = f"{_NOUNS.get(kind, 'Plugin')} '{name}' is not available"
         if setting := self._disabled_by(kind, name):
-            return RefusedError(f"{subject}: the setting {setting} switches it off")
+            reason = f"the setting {setting} switches it off"
+            return RefusedError(f"{subject}: {reason}", code="unknown-function", subject=reason)
         family = name.partition(".")[0]
-        if reason := self.why_missing(kind, family) or why_unsupported(family):
-            return UnknownFunctionError(f"{subject}: {reason}")
+        if why := self.why_missing(kind, family) or why_unsupported(family):
+            return UnknownFunctionError(f"{subject}: {why}", subject=why)
         if self._is_for_the_host(kind, name):
             return UnknownFunctionError(f"{subject} on a device: it would act on the machine that runs the proxy")
         hint = None

@@ -152,7 +152,7 @@ def choose_source(ctx: ReadContext, source: Any, trust: Trust) -> Source:
             try:
                 choice.fetch(ctx)
             except CommandError as error:
-                if choice is choices[-1] or "does not match" in error.message:
+                if choice is choices[-1] or error.code == "wrong-hash":
                     raise
                 continue
             return choice

@@ -17,6 +17,8 @@ _UNSET: Any = object()
 class MissingPillarKey(PillarError, KeyError):
     """Users' modules catch this as a KeyError."""
 
+    code = "undefined-pillar"
+
 
 @function("pillar.get", "pillar.fetch", read_only=True)
 def get(

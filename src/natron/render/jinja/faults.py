@@ -29,34 +29,45 @@ _SYNTAX_HINTS = {
 
 
 def explain(error: Exception, environment: Environment, session: Session) -> RenderError:
-    message, hint = _describe(error, environment, session)
+    fault = _describe(error, environment, session)
     places = _template_frames(error, session)
     if isinstance(error, jinja2.TemplateSyntaxError):
         places.insert(0, _in_source(error.name or session.document.source, error.lineno, session))
     elif isinstance(error, NatronError) and error.position:
         places[:0] = [error.position, *error.chain]
     position, *chain = list(dict.fromkeys(places))[: _LONGEST_CHAIN + 1] or [Position(session.document.source)]
-    return RenderError(message, hint=hint, position=position, chain=chain)
+    return RenderError(
+        fault.message, hint=fault.hint, position=position, chain=chain, code=fault.code, subject=fault.subject
+    )
 
 
-def _describe(error: Exception, environment: Environment, session: Session) -> tuple[str, str | None]:
+def _describe(error: Exception, environment: Environment, session: Session) -> NatronError:
     if isinstance(error, NatronError):
-        return error.message, error.hint
+        return error
     if isinstance(error, jinja2.TemplateSyntaxError):
-        return f"Jinja syntax error: {error.message}", _syntax_hint(error.message or "", environment)
+        return RenderError(
+            f"Jinja syntax error: {error.message}", hint=_syntax_hint(error.message or "", environment), code="syntax"
+        )
     if isinstance(error, jinja2.UndefinedError):
         return _undefined(error, environment, session)
     if isinstance(error, jinja2.TemplateNotFound):
         known = environment.scope.fileserver.list_files(session.document.saltenv)
         hint = did_you_mean(str(error.name), known) or "A path starts at the root of the tree, or with ./ or ../"
-        return f"Jinja error: {error.message}", hint
+        return RenderError(f"Jinja error: {error.message}", hint=hint)
     if isinstance(error, SecurityError):
-        return f"Jinja sandbox: {error.message}", "Move this logic into an execution module or a #!py file"
+        return RenderError(
+            f"Jinja sandbox: {error.message}", hint="Move this logic into an execution module or a #!py file"
+        )
     if isinstance(error, RecursionError):
-        return "Jinja recursion is too deep", "Look for a macro or an include that leads back to itself"
+        return RenderError(
+            "Jinja recursion is too deep", hint="Look for a macro or an include that leads back to itself"
+        )
     if isinstance(error, jinja2.TemplateError):
-        return f"Jinja error: {error.message}", _syntax_hint(error.message or "", environment)
-    return f"Jinja error: {type(error).__name__}: {error}", None
+        return RenderError(f"Jinja error: {error.message}", hint=_syntax_hint(error.message or "", environment))
+    return RenderError(
+        f"Jinja error: {type(error).__name__}: {error}",
+        code="missing-file" if isinstance(error, FileNotFoundError) else "",
+    )
 
 
 def _syntax_hint(message: str, environment: Environment) -> str | None:
@@ -67,25 +78,29 @@ def _syntax_hint(message: str, environment: Environment) -> str | None:
     return next((hint for symptom, hint in _SYNTAX_HINTS.items() if symptom in message), None)
 
 
-def _undefined(error: jinja2.UndefinedError, environment: Environment, session: Session) -> tuple[str, str | None]:
+def _undefined(error: jinja2.UndefinedError, environment: Environment, session: Session) -> NatronError:
     *_, (frame, _) = traceback.walk_tb(error.__traceback__)
     undefined: Any = frame.f_locals.get("self")
     if not isinstance(undefined, jinja2.Undefined) or undefined._undefined_hint:
-        return f"Jinja error: {error.message}", None
+        return RenderError(f"Jinja error: {error.message}")
     holder, name = undefined._undefined_obj, undefined._undefined_name
     if isinstance(holder, FunctionLookup | Family):
         try:
             environment.scope.functions[f"{holder}.{name}" if isinstance(holder, Family) else str(name)]
         except NatronError as unknown:
-            return unknown.message, unknown.hint
+            return unknown
     if holder is missing:
         hint = did_you_mean(str(name), session.variables) or f"Set it, or write {name} | default(...)"
-        return f"Jinja variable {error.message}", hint
+        return RenderError(f"Jinja variable {error.message}", hint=hint, code="undefined-variable", subject=str(name))
     if isinstance(holder, Mapping):
         label = next((key for key, value in session.variables.items() if value is holder), "dict object")
         hint = did_you_mean(str(name), map(str, holder)) or f"Set the key, or write .get({name!r}, default)"
-        return f"Jinja variable '{label}' has no attribute {name!r}", hint
-    return f"Jinja variable {error.message}", None
+        return RenderError(
+            f"Jinja variable '{label}' has no attribute {name!r}",
+            hint=hint,
+            code="undefined-pillar" if label == "pillar" else "undefined-member",
+        )
+    return RenderError(f"Jinja variable {error.message}", code="undefined-member")
 
 
 def _template_frames(error: Exception, session: Session) -> list[Position]:

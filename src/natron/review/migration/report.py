@@ -132,7 +132,10 @@ class _Scan:
     def add_what_rendering_shows(self, subject: Subject) -> None:
         """Names that only a template puts together, and arguments."""
 
+        renderers: set[str] = set()
+
         def find_salt(review: Review) -> None:
+            renderers.update(each.place for code, each in review.errors if code in ("renderer", "unknown-renderer"))
             for chunk in review.chunks:
                 values = [f"{key}: {chunk.low.get(key)}" for key in ("name", "pkgs", "job")]
                 mention = texts.salt_mention(texts.Block(1, values))
@@ -146,7 +149,7 @@ class _Scan:
             self._report.add([Finding("not-run", "note", message, hint="natron check --grains FILE says why")])
         for finding in findings:
             is_new = (finding.file, finding.line) not in self._missing
-            is_renderer = finding.message.startswith("The renderer") and finding.level == "error"
+            is_renderer = finding.place in renderers and finding.level == "error"
             if is_new and (is_renderer or finding.rule in ("unknown-function", "unknown-argument", "uses-salt")):
                 self._report.add([finding])
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from natron.config import Config, places, table
 from natron.config.files import Layer, read_layer
-from natron.config.load import HELD_UNTIL_HANDOVER, load_config
+from natron.config.load import HELD_UNTIL_HANDOVER, load_config, near_miss
 from natron.config.settings import Role
 from natron.config.values import normalise
 from natron.errors import NatronError
@@ -72,9 +72,9 @@ class SaltConfig:
         if name in self._faults:
             yield "error", self._faults[name], f"Natron would not start. Set '{name}' anew, or to null, in its own file"
         elif key is None:
-            slip = next((each for each in self.opts.warnings if f"'{name}' is not a setting" in each), None)
+            slip = near_miss(name)
             message = f"'{name}' is not a setting of Natron's. Templates and modules can still read it"
-            yield "warning" if slip else "note", message, slip and slip.partition("not a setting. ")[2]
+            yield "warning" if slip else "note", message, slip
         elif key.status == "harmless":
             yield "note", f"'{name}' has no effect. {key.note}", None
         elif value:
