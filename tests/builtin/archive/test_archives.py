@@ -1,6 +1,7 @@
 import gzip
 import hashlib
 import io
+import os
 import stat
 import subprocess
 import tarfile
@@ -217,3 +218,13 @@ def test_the_limit_on_members_holds_by_every_route(sandbox, monkeypatch, tree, n
 def test_a_tar_lists_only_the_folders_that_it_holds(sandbox):
     listed = sandbox.call("archive.list", str(sandbox.write("states/a.tgz", tar({"top/sub/f": b""}))), verbose=True)
     assert (listed["dirs"], listed["top_level_dirs"]) == ([], ["top/"])
+
+
+@pytest.mark.parametrize(("written", "left"), [(1000, "new"), (3000, "mine")])
+def test_files_found_in_place_are_replaced_if_they_are_an_older_version(sandbox, written, left):
+    os.utime(member := sandbox.write("build/app/f", b"new"), (2000, 2000))
+    os.utime(found := sandbox.write("work/app/f", b"mine"), (written, written))
+    with tarfile.open(source := sandbox.root / "app.tar", "w") as archive:
+        archive.add(member.parent, "app")
+    results = [sandbox.state("archive.extracted", sandbox.work, source=str(source)) for _ in range(2)]
+    assert [bool(each["changes"]) for each in results] == [left == "new", False] and found.read_text() == left

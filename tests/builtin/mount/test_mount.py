@@ -169,3 +169,12 @@ def test_the_swap_functions_against_stand_ins(root):
     ]
     assert root.call("mount.swaps") == {"/other": stats}
     assert [root.call("mount.swapoff", "/other") for _ in range(2)] == [True, None]
+
+
+@pytest.mark.system
+def test_an_option_that_is_dropped_leaves_the_live_mount(root):
+    disk = {"device": "tmpfs", "fstype": "tmpfs", "mkmnt": True}
+    root.state("mount.mounted", "/mnt/opts", **disk, opts="nodev,noexec")
+    root.check_converges(
+        ("mount.mounted", "/mnt/opts", {**disk, "opts": "nodev"}), holds="findmnt /mnt/opts | grep noexec", after=False
+    )

@@ -82,6 +82,21 @@ class Layout:
             member.kind == "dir" and files.kind(place) == "dir" and is_within(files.real(place), files.real(self.root))
         )
 
+    def finds_older_version(self, files: FileReader) -> bool:
+        """Whether a file in place differs from its member and is older. A file that was edited here is newer."""
+        for path, member in self.members.items():
+            place = self.place(path)
+            if (
+                member.kind == "file"
+                and member.mtime
+                and os.path.isfile(place)
+                and os.lstat(place).st_mtime < member.mtime
+            ):
+                entry = files.inspect(place, follow=False)
+                if entry and entry.kind == "file" and not files.holds(place, entry, member.content):
+                    return True
+        return False
+
     def steps(self, present: set[str], access_of: Callable[[Member], Access]) -> list[Step]:
         """Write every member. The folders in `present` are left as they are."""
         steps: list[Step] = []

@@ -146,6 +146,10 @@ def extracted(
         paths = ", ".join(member.path for member in blocked[:20])
         raise not_there(ctx, f"These paths in {name} exist, but are the incorrect type: {paths}\nHint: Set force: True")
 
+    if not (outdated or record.holds(digest)) and len(present) == len(layout.members):
+        with explaining_damage(shown):
+            outdated = layout.finds_older_version(files)
+
     steps: list[Step] = []
     changes: dict[str, Any] = {}
     is_new = is_marked or (outdated and source_hash_update is not False)

@@ -182,8 +182,9 @@ class _Codec(NamedTuple):
             file = TextFile(data, self.encoding)
             if form == "yaml" and old:
                 text = _merging.with_old_spellings(file.text, text, dataset, _USUAL_OPTIONS["yaml"] | self.writing)
-            if form == "yaml" and re.search(r"(?:^|\s)#", file.plain):
-                if (edited := _merging.with_old_comments(file.plain, text)) is None and self.ctx.state:
+            if form in ("yaml", "toml") and re.search(r"(?:^|\s)#", file.plain):
+                edited = _merging.with_old_comments(file.plain, text) if form == "yaml" else None
+                if edited is None and self.ctx.state:
                     self.ctx.state.warn(f"{path} has to be written afresh, so any comments in it are dropped.")
                 text = edited or text
             elif form == "json" and old and "parse_float" not in self.reading:

@@ -85,9 +85,9 @@ def mounted(
         ignored = [*(extra_mount_invisible_options or ()), *(extra_mount_invisible_keys or ()), *(hidden_opts or ())]
         unmet = unmet_options(have, want, ignored)
         for old in Fstab(ctx.files.read_bytes(config)).matching(want).values() if listing else ():
-            unmet += [
-                each for each in opts.split(",") if each not in old.opts.split(",") and not each.startswith(_FOR_BOOT)
-            ]
+            had, asked = old.opts.split(","), opts.split(",")
+            dropped = [each for each in had if each not in (*asked, "rw") and each in have.opts + have.superopts]
+            unmet += [each for each in asked if each not in had and not each.startswith(_FOR_BOOT)] + dropped
         if unmet:
             names = ",".join(dict.fromkeys(each.partition("=")[0] for each in unmet))
             changes = [_remounting(want, have, user, f"Forced remount because options ({names}) changed")]
