@@ -89,3 +89,13 @@ def test_a_state_that_deletes_takes_no_unknown_argument(sandbox, function, argum
 def test_a_command_does_not_run_with_a_misspelt_restriction(sandbox, slip):
     with pytest.raises(ArgumentError, match="Did you mean"):
         sandbox.call("cmd.run", "true", **{slip: "nobody"})
+
+
+def test_no_keyword_that_a_state_hands_on_is_taken_for_a_slip():
+    from natron.builtin.postgres.functions.roles import FLAGS
+    from natron.sdk.registry import REGISTRIES
+
+    states = REGISTRIES["states"]
+    keywords = {*FLAGS, *(key for name in states.names() for key in states.find(name).signature.further)}
+    assert {"createdb", "no_deps"} <= keywords
+    assert {key: meant for key in keywords if (meant := meant_by(key, ()))} == {}

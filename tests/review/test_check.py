@@ -218,3 +218,26 @@ def test_misuse_names_its_cause(check, words, cause):
     said = check(*words)
     assert said.status > 0
     assert cause in said.err
+
+
+@pytest.mark.parametrize(
+    "state, stops",
+    [
+        ("file.managed: [contents: a, mdoe: 600]", True),
+        ("file.managed: [contents: a, flavour: mint]", False),
+        ("file.directory: [clean: true, flavour: mint]", True),
+        ("file.tidied: [flavour: mint]", True),
+        ("cmd.run: [unles: 'true']", True),
+    ],
+)
+def test_an_unknown_argument_that_stops_a_run_is_an_error(sandbox, check, state, stops):
+    [result] = sandbox.apply(f"@WORK@/a: {{{state}}}", test=True).values()
+    assert (result["result"] is False) is stops
+    [finding] = check("sandbox").data["findings"]
+    assert (finding["rule"], finding["level"]) == ("unknown-argument", "error" if stops else "warning")
+
+
+def test_the_keywords_that_a_state_hands_on_are_known(sandbox, check):
+    sandbox.write("states/a.sls", "a: {pip.installed: [no_deps: true, pre_release: true]}")
+    [finding] = check("a").data["findings"]
+    assert finding["hint"] == "Did you mean 'pre_releases'?"

@@ -1,4 +1,7 @@
-"""Spots a slip in the name of an argument that restricts a state, which must not be dropped with a mere warning."""
+"""Judges an argument that a state has no use for, for a run and for `check` alike.
+
+A slip in the name of one that restricts the state must not be dropped with a mere warning.
+"""
 
 from __future__ import annotations
 
@@ -6,15 +9,17 @@ import contextlib
 import functools
 import re
 from collections.abc import Collection, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from natron.data.spelling import one_slip_apart
-from natron.engine.keywords import GUARDS, REQUISITES
-from natron.errors import NatronError
+from natron.engine.keywords import GUARD_SETTINGS, GUARDS, OPTIONS, REQUISITES
+from natron.errors import NatronError, did_you_mean
 
 if TYPE_CHECKING:
     from natron.ports import FileClient
 
+SUGGESTED = sorted({*OPTIONS, *REQUISITES, "order", "names"})
+_DELETING = ("tidied", "pruned", "retention_schedule")
 OF_EVERY_STATE = GUARDS | REQUISITES | {"check_cmd", "failhard", "no_log", "runas", "umask", "test"}
 _OF_SOME_STATES = frozenset(
     {"mode", "file_mode", "dir_mode", "sym_mode", "user", "group", "owner", "password", "password_hash"}
@@ -26,6 +31,8 @@ _OF_SOME_STATES = frozenset(
 )
 _WORDS = frozenset({"model", "move", "more", "mod", "uses", "text", "mask", "tests", "content", "site"})
 """A slip away from such an argument, yet likely names for a template's variable."""
+_NO_SLIPS = frozenset({"createdb"})
+"""As close as a slip, yet real arguments of states that take further keywords."""
 _OTHER_WORDS = {
     "mode": ("filemode", "chmod", "perms", "permissions"),
     "source_hash": ("hash", "checksum", "sha256", "sha256sum"),
@@ -36,9 +43,28 @@ _LONG = 7
 _SHARES_VARIABLES = re.compile(r"\b(?:include|extends|with\s+context)\b")
 
 
+class Verdict(NamedTuple):
+    restriction: str | None
+    """The restricting argument that it is a near miss of."""
+    hint: str | None
+    is_fatal: bool
+    """Whether the state must fail before it acts. Otherwise the argument is ignored, with a warning."""
+
+
+def judge(low: Mapping[str, Any], key: str, known: Collection[str]) -> Verdict | None:
+    """What to make of an argument that is not among a state's `known` ones. None if the engine has a use for it."""
+    if key.startswith("__") or (key in GUARD_SETTINGS and not {*GUARDS, "check_cmd"}.isdisjoint(low)):
+        return None
+    meant = meant_by(key, known)
+    # What a state deletes is bounded by its other arguments, so any that is lost may widen it.
+    deletes = low["state"] == "file" and (low.get("clean") or low["fun"] in _DELETING)
+    is_fatal = deletes or (meant and (meant in OF_EVERY_STATE or meant not in low))
+    return Verdict(meant, did_you_mean(meant or key, [*known, *SUGGESTED]), bool(is_fatal))
+
+
 def meant_by(key: str, known: Collection[str]) -> str | None:
     """The restricting argument that `key` is a near miss of, among a state's `known` arguments and the engine's."""
-    if key in known or key in OF_EVERY_STATE:
+    if key in known or key in OF_EVERY_STATE or key in _NO_SLIPS:
         return None
     return _closest(key, _OF_SOME_STATES.intersection(known))
 

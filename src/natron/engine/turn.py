@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from natron.engine.applying import describe
 from natron.engine.chunk import Chunk, Low
-from natron.engine.keywords import GUARD_SETTINGS, GUARDS, INTERNAL, OPTIONS, REQUISITES
+from natron.engine.keywords import GUARD_SETTINGS, GUARDS, INTERNAL, OPTIONS
 from natron.engine.requisites import Result, Why, is_change
 from natron.engine.slots import fill_slots, has_slot
 from natron.engine.staging import staged_modules
-from natron.errors import ArgumentError, Missing, UnknownFunctionError, did_you_mean
+from natron.errors import ArgumentError, Missing, UnknownFunctionError
 from natron.host.editlock import one_edit
 from natron.sdk.arguments import as_bool, as_float, as_int, as_mode
 from natron.sdk.plan import Footprint, Plan
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 
 _NOT_ARGUMENTS = INTERNAL | OPTIONS
 _CONDITIONS = GUARDS | {"check_cmd"}
-_DELETING = ("tidied", "pruned", "retention_schedule")
 _COARSEST_TIMESTAMP = 2
 _SURROUNDINGS = frozenset({"runas", "umask", "test"})
 
@@ -257,16 +256,12 @@ class Turn:
 
     def unknown_argument(self, key: str, known: Sequence[str]) -> None:
         """Warn of an argument that the state has no use for. Fail if it was meant to restrict, or if strict."""
-        from natron.engine.spelling import OF_EVERY_STATE, meant_by
+        from natron.engine.spelling import judge
 
-        if key.startswith("__") or (key in GUARD_SETTINGS and not _CONDITIONS.isdisjoint(self.low)):
+        if not (verdict := judge(self.low, key, known)):
             return
-        meant = meant_by(key, known)
-        hint = did_you_mean(meant or key, [*known, *OPTIONS, *REQUISITES, "order", "names"])
-        position = self.chunk.position(key)
-        # What a state deletes is bounded by its other arguments, so any that is lost may widen it.
-        deletes = self.low["state"] == "file" and (self.low.get("clean") or self.low["fun"] in _DELETING)
-        if self.run.strict or deletes or (meant and (meant in OF_EVERY_STATE or meant not in self.low)):
+        hint, position = verdict.hint, self.chunk.position(key)
+        if self.run.strict or verdict.is_fatal:
             raise ArgumentError(f"{self.chunk.function} has no argument '{key}'", hint=hint, position=position)
         where = f"{position}: " if position else ""
         self.warn(f"{where}{self.chunk.function} has no argument '{key}', so it is ignored. {hint or ''}".rstrip())

@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
-import difflib
-import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
 from natron.engine.chunk import Chunk
-from natron.engine.keywords import GUARD_SETTINGS, GUARDS, INTERNAL, OPTIONS, REQUISITES
+from natron.engine.keywords import INTERNAL, OPTIONS
 from natron.engine.slots import has_slot, slot_functions
-from natron.engine.spelling import meant_by
+from natron.engine.spelling import SUGGESTED, judge, may_read, template_text
 from natron.engine.turn import Retry
-from natron.errors import ArgumentError, NatronError, did_you_mean
+from natron.errors import ArgumentError, NatronError, closest, did_you_mean
 from natron.review.guard import CustomPlugin
-from natron.review.review import Review, is_conditional, is_known
-from natron.review.sources import as_list, template_text
+from natron.review.review import Review, is_conditional, is_known, saltenv_of
+from natron.review.sources import as_list
 from natron.sdk.arguments import as_mode
 from natron.sdk.registry import Plugin
 
 _ENGINES_OWN = INTERNAL | OPTIONS | {"names", "show_diff"}
-_SUGGESTED = sorted({*OPTIONS, *REQUISITES, "order", "names"})
-_EVERYDAY = frozenset({"user", "users", "group", "groups", "mode", "source", "sources", "context", "content_type"})
+_EVERYDAY = frozenset(
+    {"user", "users", "group", "groups", "mode", "source", "sources", "context", "content_type", "createdb"}
+)
 """Arguments of many states. On one that lacks them they are out of place, not misspelt."""
 _CONTENTS = ("source", "contents", "contents_pillar", "contents_grains")
 _CLOSE = 0.8
@@ -41,19 +40,12 @@ def check_arguments(review: Review, chunk: Chunk) -> None:
         _check_names(review, chunk, given, *plugin.parameters)
         return
     signature = plugin.signature
-    known, takes_more = signature.parameters, signature.takes_more_kwargs
+    known, takes_more = [*signature.parameters, *signature.further], signature.takes_more_kwargs
     if chunk.low["state"] == "module":
         _check_calls(review, chunk, given)
         return
-    if chunk.low["state"] == "cmd":
-        from natron.builtin.cmd.functions.command import OPTIONS as COMMAND_OPTIONS
-
-        known = [*known, *COMMAND_OPTIONS.parameters, "ignore_timeout", "args", "stateful"]
-        if chunk.function == "cmd.wait_script":
-            known += review.ctx.catalog.get("states", "cmd.script").signature.parameters
-    elif takes_more:
-        # Such a state names the keywords that it hands on in its docstring.
-        known = [*known, *re.findall(r"`(\w+)`", plugin.doc)]
+    if chunk.function == "cmd.wait_script":
+        known += review.ctx.catalog.get("states", "cmd.script").signature.parameters
     misspelt = _check_names(review, chunk, given, known, takes_more)
     for key in signature.required:
         if key not in chunk.low and key not in misspelt:
@@ -92,29 +84,29 @@ def _check_named_functions(review: Review, chunk: Chunk) -> None:
 
 def _check_names(
     review: Review, chunk: Chunk, given: Mapping[str, Any], known: Collection[str], takes_more: bool
-) -> set[str]:
+) -> set[str | None]:
     """Report arguments that the state has no use for, and give the names that they were probably meant to be."""
-    low, meant = chunk.low, set()
-    has_commands = not {*GUARDS, "check_cmd"}.isdisjoint(low)
+    low, files, meant = chunk.low, review.ctx.fileserver, set()
     # Other states hand further keywords to a provider or a tool, which may know them.
     is_complete = not takes_more or low["state"] in ("file", "cmd")
     for key in given:
-        if key in known or key == "name" or (has_commands and key in GUARD_SETTINGS):
+        if key in known or key == "name" or not (verdict := judge(low, str(key), known)):
             continue
-        unused = [name for name in (*known, *_SUGGESTED) if name not in given]
-        close = [] if key in _EVERYDAY else difflib.get_close_matches(str(key), unused, 1, _CLOSE)
-        if restriction := meant_by(str(key), known):
-            close = [] if key in _EVERYDAY and restriction in given else [restriction]
+        close = verdict.restriction if verdict.is_fatal else None
+        if not close and key not in _EVERYDAY:
+            unused = [name for name in (*known, *SUGGESTED) if name not in given]
+            close = verdict.restriction or closest(str(key), unused, _CLOSE)
         is_variable = takes_more and low.get("template")
-        if is_variable and (not close or str(key) in template_text(review, chunk)):
+        if is_variable and (not close or may_read(str(key), template_text(files, low, saltenv_of(chunk)))):
             continue
         message = f"{chunk.function} has no argument '{key}'"
-        if close:
-            meant.add(close[0])
-            level: Any = "error" if is_complete or restriction else "warning"
-            review.flag("unknown-argument", chunk, message, key, hint=f"Did you mean '{close[0]}'?", level=level)
+        if close or verdict.is_fatal:
+            meant.add(close)
+            level: Any = "error" if is_complete or verdict.restriction else "warning"
+            hint = f"Did you mean '{close}'?" if close else verdict.hint
+            review.flag("unknown-argument", chunk, message, key, hint=hint, level=level)
         elif is_complete:
-            hint = None if key in _EVERYDAY else did_you_mean(str(key), unused)
+            hint = None if key in _EVERYDAY else verdict.hint
             review.flag("unknown-argument", chunk, f"{message}, so it is ignored", key, hint=hint, level="warning")
     return meant
 

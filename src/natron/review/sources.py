@@ -74,12 +74,6 @@ def served_files(review: Review, chunk: Chunk) -> dict[str, tuple[str, str]]:
     return served
 
 
-def template_text(review: Review, chunk: Chunk) -> str:
-    """All of a state's templates, in which its extra arguments may be used."""
-    texts = (content.decode(errors="replace") for *_, content in _templates(review, chunk))
-    return "\n".join([*texts, str(chunk.low.get("contents"))])
-
-
 def _in_tree(chunk: Chunk, urls: list[str]) -> list[tuple[str, str]]:
     return [parse_salt_url(url, saltenv_of(chunk)) for url in urls if url.startswith(SCHEME)]
 

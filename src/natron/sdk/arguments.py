@@ -6,7 +6,7 @@ import contextlib
 import os
 import types
 import typing
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Annotated, Any
 
 from natron.errors import ArgumentError, did_you_mean
@@ -211,15 +211,25 @@ class Signature:
         values += [self._checked(self._rest, value) for value in rest] if self._rest else rest
         return values, {self._declared.get(key, key): self.convert(key, value) for key, value in kwargs.items()}
 
+    @property
+    def further(self) -> Collection[str]:
+        """The keywords that its `**kwargs` is known to take, as `**options: Annotated[Any, NAMES]` says."""
+        code = self._implementation.__code__
+        place = code.co_argcount + code.co_kwonlyargcount + self.takes_more_args
+        annotation = self._annotation(code.co_varnames[place]) if self.takes_more_kwargs else None
+        return getattr(annotation, "__metadata__", [()])[-1]
+
+    def _annotation(self, parameter: str) -> Any:
+        annotation = self._implementation.__annotations__.get(parameter)
+        return eval(annotation, self._implementation.__globals__) if isinstance(annotation, str) else annotation
+
     def convert(self, parameter: str, value: Any) -> Any:
         """The normal form of one argument."""
         return self._checked(parameter, value) if parameter in self._declared else value
 
     def _checked(self, parameter: str, value: Any) -> Any:
         if parameter not in self._converters:
-            annotation = self._implementation.__annotations__.get(self._declared.get(parameter, parameter))
-            if isinstance(annotation, str):
-                annotation = eval(annotation, self._implementation.__globals__)
+            annotation = self._annotation(self._declared.get(parameter, parameter))
             self._converters[parameter] = _converter(annotation)
             if type(None) in typing.get_args(annotation):
                 self._nullable |= {parameter}

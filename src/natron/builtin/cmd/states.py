@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
 from natron.builtin.cmd.functions.command import OPTIONS, TIMED_OUT, Finished, split_words
 from natron.builtin.cmd.functions.script import NoScript
@@ -12,6 +12,7 @@ from natron.sdk import Action, ArgumentError, Change, Context, Irreversible, Pla
 from natron.sdk.context import with_full_context
 
 _WITHOUT_EFFECT = ("use_vt", "password", "log_callback", "user", "ignore_timeout", "args")
+_FURTHER = (*OPTIONS.parameters, "stateful", "ignore_timeout", "args")
 _UNKNOWN = Irreversible("what a command did is not known")
 _Runner = Callable[[Context, str], Finished]
 
@@ -98,14 +99,20 @@ def _command(ctx: ReadContext, name: str, stateful: Any, options: dict[str, Any]
 def _check_options(ctx: ReadContext, options: dict[str, Any]) -> None:
     if ctx.state:
         for key in options.keys() - {*OPTIONS.parameters, *_WITHOUT_EFFECT}:
-            ctx.state.unknown_argument(key, [*OPTIONS.parameters, "stateful", "ignore_timeout"])
+            ctx.state.unknown_argument(key, _FURTHER)
         if options.get("user") and not options.get("runas"):
             ctx.state.warn("'user' has no effect on a command, in Salt either. Use 'runas'.")
 
 
 @state("cmd.run", manages=[])
 def run(
-    ctx: ReadContext, name: str, *, stateful: Any = False, runas: Any = None, umask: Any = None, **options: Any
+    ctx: ReadContext,
+    name: str,
+    *,
+    stateful: Any = False,
+    runas: Any = None,
+    umask: Any = None,
+    **options: Annotated[Any, _FURTHER],
 ) -> Plan:
     """Run a shell command each time. Guard it with `creates`, `unless`, `onlyif` or `onchanges`.
 
@@ -123,7 +130,13 @@ def run(
 
 @state("cmd.wait", "cmd.watch", manages=[])
 def wait(
-    ctx: ReadContext, name: str, *, stateful: Any = False, runas: Any = None, umask: Any = None, **options: Any
+    ctx: ReadContext,
+    name: str,
+    *,
+    stateful: Any = False,
+    runas: Any = None,
+    umask: Any = None,
+    **options: Annotated[Any, _FURTHER],
 ) -> Plan:
     """As `cmd.run`, but only when a state that it watches or listens to has changed."""
     return Plan(on_watch=run(ctx, name, stateful=stateful, runas=runas, umask=umask, **options).on_watch)
@@ -141,7 +154,7 @@ def script(
     context: Any = None,
     runas: Any = None,
     umask: Any = None,
-    **options: Any,
+    **options: Annotated[Any, _FURTHER],
 ) -> Plan:
     """Fetch a script and run it. Without `source`, `name` is the script's URL; words after the first are arguments.
 
@@ -164,7 +177,9 @@ def script(
 
 
 @state("cmd.wait_script", manages=[])
-def wait_script(ctx: ReadContext, name: str, *, runas: Any = None, umask: Any = None, **options: Any) -> Plan:
+def wait_script(
+    ctx: ReadContext, name: str, *, runas: Any = None, umask: Any = None, **options: Annotated[Any, _FURTHER]
+) -> Plan:
     """As `cmd.script`, but only when a state that it watches or listens to has changed."""
     return Plan(on_watch=script(ctx, name, runas=runas, umask=umask, **options).on_watch)
 

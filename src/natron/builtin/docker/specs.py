@@ -84,8 +84,8 @@ _HOST_CONFIG: Options = {
     "volume_driver": ("VolumeDriver", v.text),
     "volumes_from": ("VolumesFrom", v.texts),
 }
-_OPTIONS = _CONFIG | _HOST_CONFIG
-_SECTIONS = {field: "Config" if option in _CONFIG else "HostConfig" for option, (field, _) in _OPTIONS.items()}
+OPTIONS = _CONFIG | _HOST_CONFIG
+_SECTIONS = {field: "Config" if option in _CONFIG else "HostConfig" for option, (field, _) in OPTIONS.items()}
 _SPELLINGS = {"cmd": "command", "env": "environment", "expose": "ports", "interactive": "stdin_open", "label": "labels"}
 _SPELLINGS |= {"memory": "mem_limit", "memory_swap": "memswap_limit", "publish": "port_bindings", "rm": "auto_remove"}
 _SPELLINGS |= {"publish_all": "publish_all_ports", "restart": "restart_policy", "sysctl": "sysctls", "ipc": "ipc_mode"}
@@ -115,9 +115,9 @@ def _fields(options: Mapping[str, Any]) -> dict[str, Any]:
     for keyword, value in options.items():
         if value is None or keyword in (*_IDLE, "log_driver", "log_opt") or keyword.startswith("__"):
             continue
-        if (option := _SPELLINGS.get(keyword, keyword)) not in _OPTIONS:
-            raise ArgumentError(f"A container has no option '{keyword}'", hint=did_you_mean(keyword, _OPTIONS))
-        field, convert = _OPTIONS[option]
+        if (option := _SPELLINGS.get(keyword, keyword)) not in OPTIONS:
+            raise ArgumentError(f"A container has no option '{keyword}'", hint=did_you_mean(keyword, OPTIONS))
+        field, convert = OPTIONS[option]
         if field in fields:
             raise ArgumentError(f"The option '{option}' is given twice, under two of its names")
         try:

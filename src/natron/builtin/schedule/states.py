@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
 from natron.builtin.schedule.table import build, commit, timetable, why_fixed
 from natron.schedule.book import Edits
@@ -21,7 +21,7 @@ def present(
     name: str,
     persist: bool = True,
     offline: bool = False,  # The schedule is reached with or without a daemon.
-    **options: Any,
+    **options: Annotated[Any, (*KEYS, *ALIASES)],
 ) -> Plan:
     """Keep a job in the schedule exactly as given. Its function's arguments are `job_args` and `job_kwargs`."""
     table = timetable(ctx)

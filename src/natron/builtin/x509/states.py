@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any
 
 from cryptography import x509
 
@@ -105,7 +105,7 @@ def certificate_managed(
     pkcs12_passphrase: str | None = None,
     pkcs12_encryption_compat: bool = False,
     pkcs12_friendlyname: str | None = None,
-    **details: Any,
+    **details: Annotated[Any, CERTIFICATE_KEYWORDS],
 ) -> Plan:
     """Keep a certificate, issuing it again when it differs or has fewer than `days_remaining` days left.
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 import contextlib
 import os
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from natron.builtin.docker.api import Engine, path_of, state_of
 from natron.builtin.docker.engine import engine_of
 from natron.builtin.docker.functions.containers import logs, wait
 from natron.builtin.docker.functions.images import pull
 from natron.builtin.docker.networks import Endpoints, attachment_drift, endpoints, reattach
-from natron.builtin.docker.specs import Spec
+from natron.builtin.docker.specs import OPTIONS, Spec
 from natron.sdk import (
     Action,
     ArgumentError,
@@ -124,7 +124,7 @@ def running(
     shutdown_timeout: int | None = None,
     client_timeout: float | None = None,
     networks: Any = None,
-    **options: Any,
+    **options: Annotated[Any, OPTIONS],
 ) -> Plan:
     """Keep a container running as declared. One that differs is replaced, as it is with `force` or by a watch.
 
@@ -190,7 +190,7 @@ def run(
     auto_remove: bool = False,
     client_timeout: float | None = None,
     networks: Any = None,
-    **options: Any,
+    **options: Annotated[Any, OPTIONS],
 ) -> Plan:
     """Run a container to its end on every run, and fail if it does. With `bg`, only start it.
 

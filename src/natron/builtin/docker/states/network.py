@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Annotated, Any
 
 from natron.builtin.docker import networks
 from natron.builtin.docker.engine import engine_of
@@ -19,7 +19,12 @@ def _restoring(have: dict[str, Any], attached: Endpoints) -> Reversal:
 
 @state("docker_network.present", manages="container network")
 def present(
-    ctx: ReadContext, name: str, *, containers: Names | None = None, reconnect: bool = True, **options: Any
+    ctx: ReadContext,
+    name: str,
+    *,
+    containers: Names | None = None,
+    reconnect: bool = True,
+    **options: Annotated[Any, NETWORK_KEYWORDS],
 ) -> Plan:
     """Keep a network with `containers` on it. One that differs is replaced, and with `reconnect` keeps its containers.
 

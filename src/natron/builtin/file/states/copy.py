@@ -7,7 +7,7 @@ import os
 from natron.builtin.file.outcomes import not_there
 from natron.builtin.file.replacing import check_replaceable
 from natron.host.access import Access
-from natron.host.files import Files, normal
+from natron.host.files import FileReader, normal
 from natron.host.filesteps import Link, Move, Remove, Step, Write, copy_steps, make_folders
 from natron.sdk import AbsPath, CommandError, Mode, Plan, ReadContext, Report, Resource, state
 from natron.sdk.edits import FileChange
@@ -88,7 +88,7 @@ def rename(ctx: ReadContext, name: AbsPath, source: AbsPath, force: bool = False
     return Plan(FileChange(ctx, [*steps, Move(origin, path)], would=would, done=done))
 
 
-def _is_copied(files: Files, path: str, copies: list[Step]) -> bool:
+def _is_copied(files: FileReader, path: str, copies: list[Step]) -> bool:
     """Whether `path` holds what these steps would make, and nothing else."""
 
     def is_made(step: Step) -> bool:

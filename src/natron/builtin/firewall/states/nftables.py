@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from natron.builtin.firewall.emptying import Emptying, is_emptied
 from natron.builtin.firewall.functions import nftables
 from natron.builtin.firewall.functions.nftables import ChainType, Family
 from natron.builtin.firewall.saving import saving, saving_to
-from natron.builtin.firewall.tools.nftables import Table, rule_text
+from natron.builtin.firewall.tools.nftables import KEYWORDS, Table, rule_text
 from natron.sdk import (
     Action,
     ArgumentError,
@@ -141,7 +141,7 @@ def append(
     table: str = "filter",
     family: Family = "ip",
     save: Any = False,
-    **rule: Any,
+    **rule: Annotated[Any, KEYWORDS],
 ) -> Plan:
     """Keep a rule in a chain, adding it at the end.
 
@@ -171,7 +171,7 @@ def insert(
     family: Family = "ip",
     position: int = 1,
     save: Any = False,
-    **rule: Any,
+    **rule: Annotated[Any, KEYWORDS],
 ) -> Plan:
     """As `nftables.append`, adding the rule at the top, or before the rule whose handle is `position`."""
     return _keep_rule(ctx, name, Table(ctx.host.shell, table, family), chain, position, save, rule)
@@ -187,7 +187,7 @@ def delete(
     family: Family = "ip",
     position: int | None = None,
     save: Any = False,
-    **rule: Any,
+    **rule: Annotated[Any, KEYWORDS],
 ) -> Plan:
     """Keep a rule out of a chain. Given only a `position`, delete the rule with that handle."""
     rules, text = Table(ctx.host.shell, table, family), rule_text(rule, family)

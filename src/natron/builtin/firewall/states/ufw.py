@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import shlex
 import socket
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from natron.builtin.firewall.functions.ufw import DEFAULTS, RULE_FILES, default_policy, is_enabled, set_enabled
 from natron.errors import did_you_mean
@@ -84,7 +84,7 @@ def _keep(ctx: ReadContext, name: str, words: list[str]) -> Plan:
 
 
 @state("ufw.allow", "ufw.allowed", exclusive=True, manages="firewall rule")
-def allow(ctx: ReadContext, name: str, **rule: Any) -> Plan:
+def allow(ctx: ReadContext, name: str, **rule: Annotated[Any, _KEYWORDS]) -> Plan:
     """Keep a rule that lets traffic in.
 
     It matches by `app` or by `protocol` and `to_port`, and by `interface`, `from_addr`, `from_port` and `to_addr`.
@@ -100,20 +100,23 @@ def allow(ctx: ReadContext, name: str, **rule: Any) -> Plan:
 
 
 @state("ufw.deny", exclusive=True, manages="firewall rule")
-def deny(ctx: ReadContext, name: str, **rule: Any) -> Plan:
+def deny(ctx: ReadContext, name: str, **rule: Annotated[Any, _KEYWORDS]) -> Plan:
     """As `ufw.allow`, dropping the traffic."""
     return _keep(ctx, name, _words(ctx, "deny", rule))
 
 
 @state("ufw.limit", exclusive=True, manages="firewall rule")
-def limit(ctx: ReadContext, name: str, **rule: Any) -> Plan:
+def limit(ctx: ReadContext, name: str, **rule: Annotated[Any, _KEYWORDS]) -> Plan:
     """As `ufw.allow`, but refusing an address that connects six times in thirty seconds."""
     return _keep(ctx, name, _words(ctx, "limit", rule))
 
 
 @state("ufw.absent", exclusive=True, manages="firewall rule")
 def absent(
-    ctx: ReadContext, name: str, action: Literal["allow", "deny", "limit", "reject"] = "allow", **rule: Any
+    ctx: ReadContext,
+    name: str,
+    action: Literal["allow", "deny", "limit", "reject"] = "allow",
+    **rule: Annotated[Any, _KEYWORDS],
 ) -> Plan:
     """Keep out the rule that `ufw.allow`, or the state named by `action`, makes of the same keywords."""
     return _keep(ctx, name, ["delete", *_words(ctx, action, rule | {"comment": None})])

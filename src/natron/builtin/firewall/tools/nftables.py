@@ -18,7 +18,7 @@ _INCIDENTAL = re.compile(r' comment "[^"]*"$|(?<![^ ])counter (?!name )')
 _SPELLINGS = {"source": "saddr", "destination": "daddr", "protocol": "proto", "dports": "dport", "sports": "sport"}
 _SPELLINGS |= {"in-interface": "if", "out-interface": "of", "ctstate": "connstate", "to-ports": "to-port"}
 _PLAIN = ("if", "of", "connstate", "icmp-type", "pkttype", "counter", "saddr", "daddr", "proto", "dport", "sport")
-_KEYWORDS = (*_PLAIN, *_SPELLINGS, "match", "jump", "comment", "log-prefix", "to-port", "to-source", "to-destination")
+KEYWORDS = (*_PLAIN, *_SPELLINGS, "match", "jump", "comment", "log-prefix", "to-port", "to-source", "to-destination")
 _VERDICTS = ("accept", "drop", "reject", "return", "continue", "queue", "log", "masquerade", "redirect", "snat", "dnat")
 
 
@@ -59,8 +59,8 @@ def _quoted(key: str, value: Any) -> str:
 def rule_text(keywords: Mapping[str, Any], family: str) -> str:
     """A rule in nft's syntax. An unknown keyword is refused, since leaving it out would widen the rule."""
     for key in keywords:
-        if key not in _KEYWORDS and not key.startswith("__"):
-            raise ArgumentError(f"An nftables rule has no keyword '{key}'", hint=did_you_mean(key, _KEYWORDS))
+        if key not in KEYWORDS and not key.startswith("__"):
+            raise ArgumentError(f"An nftables rule has no keyword '{key}'", hint=did_you_mean(key, KEYWORDS))
     given = {}
     for key, value in keywords.items():
         if value is not None and value is not False:

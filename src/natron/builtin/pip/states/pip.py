@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Annotated, Any
 
 from packaging.utils import canonicalize_name
 
-from natron.builtin.pip.functions.pip.installing import Request, upgrade
+from natron.builtin.pip.functions.pip.installing import KEYWORDS, Request, upgrade
 from natron.builtin.pip.requirements import Specs, is_met, parse
 from natron.builtin.pip.tool import Installed, Pip
 from natron.sdk import Action, CommandError, Context, Irreversible, Names, Plan, ReadContext, Report, Resource, state
@@ -33,7 +33,7 @@ def installed(
     user: str | None = None,
     cwd: str | None = None,
     env_vars: Any = None,
-    **options: Any,
+    **options: Annotated[Any, KEYWORDS],
 ) -> Plan:
     """Keep `name`, or else `pkgs` and what the `requirements` files list, installed. Versions are written as for pip.
 

@@ -42,7 +42,7 @@ _ADDRESSES = ("index_url", "extra_index_url", "find_links", "proxy")
 _GONE = ("download", "no_install", "no_download", "mirrors")
 _UNUSED = ("use_vt", "use_wheel", "build", "repo", "disable_version_check", "process_dependency_links")
 _UNUSED_TRUST = ("allow_all_external", "allow_external", "allow_unverified")
-_KEYWORDS = (*_SWITCHES, *_VALUES, *_ADDRESSES, *_GONE, *_UNUSED, *_UNUSED_TRUST, "editable", "extra_args", "saltenv")
+KEYWORDS = (*_SWITCHES, *_VALUES, *_ADDRESSES, *_GONE, *_UNUSED, *_UNUSED_TRUST, "editable", "extra_args", "saltenv")
 
 
 class Request:
@@ -50,7 +50,7 @@ class Request:
 
     def __init__(self, pip: Pip, specs: Sequence[str], requirements: Sequence[str], options: Mapping[str, Any]) -> None:
         self.pip = pip
-        self.options = known_only(pip.ctx, options, _KEYWORDS)
+        self.options = known_only(pip.ctx, options, KEYWORDS)
         for key in filter(self.options.get, _GONE):
             raise ArgumentError(f"pip no longer has the option behind '{key}'")
         for spec in specs:
