@@ -1,3 +1,4 @@
+import fnmatch
 import os
 import re
 import subprocess
@@ -6,6 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from natron.config import table
+from natron.review.migration.differences import differences
+from natron.sdk.registry import REGISTRIES
 from tests.support.master import NATRON, until
 
 PROJECT = Path(__file__).parents[2]
@@ -58,3 +62,21 @@ def test_every_link_leads_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], target
+
+
+def test_the_readme_lists_every_page():
+    readme = (PROJECT / "README.md").read_text()
+    assert [page for page in PAGES if f"]({page.relative_to(PROJECT)})" not in readme] == [PROJECT / "README.md"]
+
+
+def test_every_page_that_the_source_names_exists():
+    named = {name for path in PROJECT.glob("src/**/*.py") for name in re.findall(r"docs/\S+\.md", path.read_text())}
+    assert named and [name for name in named if not (PROJECT / name).exists()] == []
+
+
+def test_each_difference_applies_to_names_that_exist():
+    functions = [name for kind in ("modules", "states") for name in REGISTRIES[kind].names()]
+    settings = {row[0] for rows in table.subjects().values() for row in rows}
+    for row in differences():
+        assert all(fnmatch.filter(functions, pattern) for pattern in row.functions), row.topic
+        assert settings.issuperset(row.settings), row.topic
