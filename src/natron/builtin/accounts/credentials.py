@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from natron.builtin.accounts.providers import AccountManager
 from natron.builtin.accounts.providers.passwords import hash_password, password_matches
 from natron.sdk import Missing
+from natron.sdk.arguments import as_int
 
 REDACTED = "XXX-REDACTED-XXX"
-AGEING_ARGUMENTS = {
-    "lstchg": "date",
-    "min": "mindays",
-    "max": "maxdays",
-    "warn": "warndays",
-    "inact": "inactdays",
-    "expire": "expire",
-}
 _NEVER_SET = ("!", "!!", "*", "!*")
+
+
+def _as_day(value: Any) -> int:
+    from datetime import date
+
+    try:
+        return (date.fromisoformat(str(value)) - date(1970, 1, 1)).days if "-" in str(value)[1:] else as_int(value)
+    except ValueError:
+        raise ValueError("a date such as 2030-12-31, or a number of days since 1970") from None
+
+
+Day = Annotated[int, _as_day]
 
 
 class Credentials(NamedTuple):

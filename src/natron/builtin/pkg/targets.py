@@ -6,12 +6,11 @@ import fnmatch
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from natron.builtin.pkg.providers import Options, PackageManager, package_manager
+from natron.builtin.pkg.providers import Options, PackageManager, packages
 from natron.builtin.pkg.versions import Constraint
 from natron.sdk import ArgumentError, CommandError, Missing, ReadContext
 from natron.sdk.arguments import as_bool, as_int, as_names, as_text
 from natron.sdk.keywords import known_only
-from natron.sdk.replacing import OwnModule, provider
 
 LATEST = "latest"
 Wanted = dict[str, str | None]
@@ -23,18 +22,6 @@ _WITHOUT_EFFECT = ("batch", "enable", "saltenv", "skip_suggestions", "resolve_ca
 _KNOWN = (*(key for key in Options._fields if key != "more"), *_ALIASES)
 _ELSEWHERE = ("jail", "chroot", "root")
 """Arguments that aim at another system. Ignoring them would change this one."""
-
-
-def packages(ctx: ReadContext) -> PackageManager:
-    return provider(ctx, _choose)
-
-
-def _choose(ctx: ReadContext) -> PackageManager:
-    if module := OwnModule(ctx, "pkg"):
-        from natron.builtin.pkg.providers.own import OwnPackages
-
-        return OwnPackages(module)
-    return ctx.host.provider(package_manager)
 
 
 def _as_environment(value: Any) -> dict[str, str]:

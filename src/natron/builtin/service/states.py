@@ -7,8 +7,7 @@ import time
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from natron.builtin.service.functions.service import lift_masks, services
-from natron.builtin.service.providers import Service
+from natron.builtin.service.providers import Service, services
 from natron.builtin.service.providers.manager import Verb
 from natron.sdk import (
     Action,
@@ -90,7 +89,7 @@ class _Subject:
         would, done = (wording.format(name) for wording in _WORDING[verb])
 
         def act(ctx: Context) -> None:
-            lift_masks(self.manager, name, *self._unmask)
+            self.manager.lift_masks(name, *self._unmask)
             self.manager.control(verb, name, wait=not self._no_block)
             time.sleep(self._init_delay)
             if not self._no_block and not self._settles(running=verb != "stop"):
@@ -140,7 +139,7 @@ class _Subject:
         own_name = self.manager.canonical(name)  # Disabling a unit takes its aliases away.
 
         def act(ctx: Context) -> None:
-            lift_masks(self.manager, name, *self._unmask)
+            self.manager.lift_masks(name, *self._unmask)
             self.manager.set_enabled(name, enable)
             if ((after := self.manager.inspect(own_name)).enabled != enable or after.partly) and not after.fixed:
                 raise CommandError(f"{self.manager.tool} reported success, but {name} is not {verb}d")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import grp
 from typing import Any
 
-from natron.builtin.accounts.functions.user import accounts
+from natron.builtin.accounts.providers import accounts
 from natron.builtin.accounts.providers.records import describe_group
 from natron.sdk import Context, Missing, Names, function
 

@@ -2,30 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any
+from typing import Any
 
-from natron.builtin.accounts.functions.user import accounts
+from natron.builtin.accounts.credentials import Day
+from natron.builtin.accounts.providers import accounts
 from natron.builtin.accounts.providers.manager import AGEING
 from natron.builtin.accounts.providers.passwords import hash_password
 from natron.sdk import Context, Missing, function
-from natron.sdk.arguments import as_int
 from natron.sdk.keywords import known_only
-
-
-def _as_day(value: Any) -> int:
-    import datetime
-
-    try:
-        return (
-            (datetime.date.fromisoformat(str(value)) - datetime.date(1970, 1, 1)).days
-            if "-" in str(value)[1:]
-            else as_int(value)
-        )
-    except ValueError:
-        raise ValueError("a date such as 2030-12-31, or a number of days since 1970") from None
-
-
-Day = Annotated[int, _as_day]
 
 
 def _hash_of(ctx: Context, name: str) -> str:

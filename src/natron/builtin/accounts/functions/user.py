@@ -6,23 +6,11 @@ import os
 import pwd
 from typing import Any
 
-from natron.builtin.accounts.providers import AccountManager, UserFields, account_manager
+from natron.builtin.accounts.providers import UserFields, accounts
 from natron.builtin.accounts.providers.homes import check_move, why_not_own
+from natron.builtin.accounts.providers.manager import Creation
 from natron.builtin.accounts.providers.records import GECOS, describe_user, join_gecos
 from natron.sdk import CommandError, Context, Missing, Names, ReadContext, function
-from natron.sdk.replacing import OwnModule, provider
-
-
-def accounts(ctx: ReadContext) -> AccountManager:
-    return provider(ctx, _choose)
-
-
-def _choose(ctx: ReadContext) -> AccountManager:
-    if any(modules := [OwnModule(ctx, family) for family in ("user", "group", "shadow")]):
-        from natron.builtin.accounts.providers.own import OwnAccounts
-
-        return OwnAccounts(*modules)
-    return ctx.host.provider(account_manager)
 
 
 def existing_user(ctx: ReadContext, name: str) -> dict[str, Any]:
@@ -109,9 +97,7 @@ def add(
     """Add a user. The arguments are those of the state `user.present`."""
     gecos = join_gecos(dict(zip(GECOS, (fullname, roomnumber, workphone, homephone, other), strict=True)))
     fields = UserFields(uid, gid, groups, home, shell, gecos or None, loginclass, unique=unique)
-    accounts(ctx).add_user(
-        name, fields, system=system, createhome=createhome, usergroup=usergroup, log_init=not nologinit
-    )
+    accounts(ctx).add_user(name, fields, Creation(system, createhome, usergroup, nologinit))
     return True
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from natron.builtin.accounts.providers.records import group_record, user_record
@@ -12,8 +12,15 @@ from natron.host.access import find_gid, group_name
 from natron.host.host import Host, Provider
 from natron.host.listing import Listing, file_stamps, plain_name
 
-AGEING = ("lstchg", "min", "max", "warn", "inact", "expire")
-"""The fields of shadow(5), in days. -1 means unset."""
+AGEING = {
+    "lstchg": "date",
+    "min": "mindays",
+    "max": "maxdays",
+    "warn": "warndays",
+    "inact": "inactdays",
+    "expire": "expire",
+}
+"""The fields of shadow(5), each with the argument that sets it. They count days, and -1 means unset."""
 
 
 class UserFields(NamedTuple):
@@ -29,6 +36,20 @@ class UserFields(NamedTuple):
     name: str | None = None
     unique: bool = True
 
+    def options(self) -> dict[str, object]:
+        """Those that useradd, usermod and pw spell alike."""
+        groups = None if self.groups is None else ",".join(self.groups)
+        return {"-u": self.uid, "-g": self.gid, "-G": groups, "-d": self.home, "-s": self.shell, "-c": self.gecos}
+
+
+class Creation(NamedTuple):
+    """How a user is added."""
+
+    system: bool
+    createhome: bool
+    usergroup: bool | None
+    nologinit: bool
+
 
 class AccountManager(Provider):
     """Methods that change accounts raise `CommandError` with the tool's own reason."""
@@ -40,7 +61,7 @@ class AccountManager(Provider):
     password_file: str
     lock_prefix: str
     """What goes before a hash to lock it."""
-    ageing_fields: Sequence[str] = AGEING
+    ageing_fields: Collection[str] = AGEING
     is_name_service = True
     """Whether its accounts are those that the system's name service knows."""
 
@@ -52,9 +73,7 @@ class AccountManager(Provider):
     def _parse_password(self, fields: list[str]) -> dict[str, Any]: ...
 
     @abstractmethod
-    def add_user(
-        self, name: str, fields: UserFields, *, system: bool, createhome: bool, usergroup: bool | None, log_init: bool
-    ) -> None: ...
+    def add_user(self, name: str, fields: UserFields, how: Creation) -> None: ...
 
     @abstractmethod
     def change_user(self, name: str, fields: UserFields, move_home: bool = False) -> None: ...
@@ -167,9 +186,3 @@ def flags(values: Mapping[str, object]) -> list[object]:
         if value is not None and value is not False:
             words += [flag] if value is True else [flag, value]
     return words
-
-
-def user_flags(fields: UserFields) -> dict[str, object]:
-    """The options that useradd, usermod and pw spell alike."""
-    groups = None if fields.groups is None else ",".join(fields.groups)
-    return {"-u": fields.uid, "-g": fields.gid, "-G": groups, "-d": fields.home, "-s": fields.shell, "-c": fields.gecos}

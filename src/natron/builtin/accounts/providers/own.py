@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from natron.builtin.accounts.providers import AccountManager, UserFields, account_manager
-from natron.builtin.accounts.providers.manager import AGEING
+from natron.builtin.accounts.providers.manager import AGEING, AccountManager, Creation, UserFields
 from natron.builtin.accounts.providers.records import GECOS, split_gecos
 from natron.sdk.replacing import OwnModule
 
-_AGEING_SETTERS = dict(zip(AGEING, ("date", "mindays", "maxdays", "warndays", "inactdays", "expire"), strict=True))
 _USER_SETTERS = {"uid": "chuid", "gid": "chgid", "groups": "chgroups", "home": "chhome", "shell": "chshell"}
 _USER_SETTERS |= {"loginclass": "chloginclass", "name": "rename"}
 
@@ -18,8 +16,8 @@ _USER_SETTERS |= {"loginclass": "chloginclass", "name": "rename"}
 class OwnAccounts(AccountManager):
     """A module with its own `info` keeps its own accounts, so the system's tools never stand in for its functions."""
 
-    def __init__(self, users: OwnModule, groups: OwnModule, shadow: OwnModule) -> None:
-        self._system = system = users.host.provider(account_manager)
+    def __init__(self, system: AccountManager, users: OwnModule, groups: OwnModule, shadow: OwnModule) -> None:
+        self._system = system
         self.password_file, self.lock_prefix = system.password_file, system.lock_prefix
         self.ageing_fields = system.ageing_fields
         self.is_name_service = "info" not in users and "info" not in groups
@@ -29,16 +27,12 @@ class OwnAccounts(AccountManager):
     def user(self, name: str) -> dict[str, Any]:
         if "info" not in self._users:
             return self._system.user(name)
-        blank: dict[str, Any] = {
-            "name": name,
-            "uid": None,
-            "gid": None,
-            "groups": [],
-            "home": "",
-            "shell": "",
-            **dict.fromkeys(GECOS, ""),
-        }
-        return blank | found if (found := self._users.ask("info", name)) else {}
+        blank: dict[str, Any] = {"name": name, "uid": None, "gid": None, "groups": []}
+        return (
+            blank | dict.fromkeys(("home", "shell", *GECOS), "") | found
+            if (found := self._users.ask("info", name))
+            else {}
+        )
 
     def group(self, name: str) -> dict[str, Any]:
         if "info" not in self._groups:
@@ -65,14 +59,11 @@ class OwnAccounts(AccountManager):
     def login_class(self, name: str) -> str | None:
         return self._system.login_class(name)
 
-    def add_user(
-        self, name: str, fields: UserFields, *, system: bool, createhome: bool, usergroup: bool | None, log_init: bool
-    ) -> None:
-        how: dict[str, Any] = {"system": system, "createhome": createhome, "usergroup": usergroup}
+    def add_user(self, name: str, fields: UserFields, how: Creation) -> None:
         if not _does(self._users, "add"):
-            return self._system.add_user(name, fields, log_init=log_init, **how)
+            return self._system.add_user(name, fields, how)
         given = {key: value for key, value in fields._asdict().items() if value is not None and key != "gecos"}
-        return self._users.do("add", name, **given, **split_gecos(fields.gecos or ""), **how, nologinit=not log_init)
+        return self._users.do("add", name, **given, **split_gecos(fields.gecos or ""), **how._asdict())
 
     def change_user(self, name: str, fields: UserFields, move_home: bool = False) -> None:
         if fields.gecos is not None:
@@ -104,7 +95,7 @@ class OwnAccounts(AccountManager):
 
     def set_ageing(self, name: str, days: Mapping[str, int]) -> None:
         for field, value in days.items():
-            if _does(self._shadow, member := f"set_{_AGEING_SETTERS[field]}"):
+            if _does(self._shadow, member := f"set_{AGEING[field]}"):
                 self._shadow.do(member, name, value)
             else:
                 self._system.set_ageing(name, {field: value})

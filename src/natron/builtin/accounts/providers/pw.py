@@ -6,14 +6,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from natron.builtin.accounts.providers.manager import (
-    AGEING,
-    AccountManager,
-    UserFields,
-    account_name,
-    flags,
-    user_flags,
-)
+from natron.builtin.accounts.providers.manager import AGEING, AccountManager, Creation, UserFields, account_name, flags
 from natron.builtin.accounts.providers.records import group_record, user_record
 from natron.errors import ArgumentError
 
@@ -34,18 +27,16 @@ class FreeBsdPw(AccountManager):
     def login_class(self, name: str) -> str | None:
         return self.passwords().get(name, {}).get("loginclass", "")
 
-    def add_user(
-        self, name: str, fields: UserFields, *, system: bool, createhome: bool, usergroup: bool | None, log_init: bool
-    ) -> None:
+    def add_user(self, name: str, fields: UserFields, how: Creation) -> None:
         if fields.gid is None and group_record(name):
             fields = fields._replace(gid=name)
-        options = user_flags(fields._replace(groups=fields.groups or None))
-        options |= {"-L": fields.loginclass, "-o": not fields.unique, "-m": createhome}
+        options = fields._replace(groups=fields.groups or None).options()
+        options |= {"-L": fields.loginclass, "-o": not fields.unique, "-m": how.createhome}
         self._pw(f"add the user {name}", "useradd", account_name("user", name), options)
 
     def change_user(self, name: str, fields: UserFields, move_home: bool = False) -> None:
         old_home = user_record(name).get("home")
-        options = user_flags(fields) | {"-L": fields.loginclass, "-l": fields.name}
+        options = fields.options() | {"-L": fields.loginclass, "-l": fields.name}
         self._pw(f"change the user {name}", "usermod", name, options)
         if move_home and fields.home and old_home:  # pw's own -m makes a new, empty home.
             self._run(f"move the home of {name}", ["mv", "-n", "--", old_home, fields.home])

@@ -5,14 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from natron.builtin.accounts.providers.manager import (
-    AGEING,
-    AccountManager,
-    UserFields,
-    account_name,
-    flags,
-    user_flags,
-)
+from natron.builtin.accounts.providers.manager import AGEING, AccountManager, Creation, UserFields, account_name, flags
 from natron.builtin.accounts.providers.records import group_record
 
 _CHAGE_FLAGS = dict(zip(AGEING, ("-d", "-m", "-M", "-W", "-I", "-E"), strict=True))
@@ -26,24 +19,22 @@ class ShadowUtils(AccountManager):
         days = [int(field) if field.isdecimal() else -1 for field in fields[2:8]]
         return {"name": fields[0], "passwd": fields[1], **dict(zip(AGEING, days, strict=True))}
 
-    def add_user(
-        self, name: str, fields: UserFields, *, system: bool, createhome: bool, usergroup: bool | None, log_init: bool
-    ) -> None:
-        if fields.gid is None and usergroup is not False and group_record(name):
+    def add_user(self, name: str, fields: UserFields, how: Creation) -> None:
+        if fields.gid is None and how.usergroup is not False and group_record(name):
             fields = fields._replace(gid=name)  # useradd refuses to make a group that is there.
-        options = user_flags(fields._replace(groups=fields.groups or None)) | {
+        options = fields._replace(groups=fields.groups or None).options() | {
             "-o": not fields.unique and fields.uid is not None,
-            "-r": system,
-            "-m": createhome,
-            "-M": not createhome,
-            "-U": fields.gid is None and usergroup is True,
-            "-N": fields.gid is None and usergroup is False,
-            "-l": not log_init,
+            "-r": how.system,
+            "-m": how.createhome,
+            "-M": not how.createhome,
+            "-U": fields.gid is None and how.usergroup is True,
+            "-N": fields.gid is None and how.usergroup is False,
+            "-l": how.nologinit,
         }
         self._run(f"add the user {name}", ["useradd", *flags(options), "--", account_name("user", name)])
 
     def change_user(self, name: str, fields: UserFields, move_home: bool = False) -> None:
-        options = user_flags(fields) | {
+        options = fields.options() | {
             "-o": not fields.unique and fields.uid is not None,
             "-m": move_home and fields.home is not None,
             "-l": fields.name,

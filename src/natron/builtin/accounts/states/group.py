@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from natron.builtin.accounts.functions.user import accounts
+from natron.builtin.accounts.providers import accounts
 from natron.builtin.accounts.providers.manager import account_name
 from natron.sdk import (
     Action,

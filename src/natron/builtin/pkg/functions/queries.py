@@ -7,7 +7,8 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from natron.builtin.pkg.targets import matching, packages, parse_options, refuse_other_systems
+from natron.builtin.pkg.providers import packages
+from natron.builtin.pkg.targets import matching, parse_options, refuse_other_systems
 from natron.builtin.pkg.versions import without_epoch
 from natron.sdk import ArgumentError, CommandError, Context, function
 

@@ -4,21 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from natron.builtin.pkg.providers import package_manager
-from natron.sdk import ArgumentError, CommandError, Context, ReadContext, function
+from natron.builtin.pkg.repositories import repositories
+from natron.sdk import CommandError, Context, function
 
 if TYPE_CHECKING:
-    from natron.builtin.pkg.repositories.editing import RepoEdit, Repositories
-
-
-def repositories(ctx: ReadContext) -> Repositories:
-    from natron.builtin.pkg.repositories.apt import AptRepositories
-    from natron.builtin.pkg.repositories.rpm import RpmRepositories
-
-    manager = ctx.host.provider(package_manager)
-    if (tool := manager.tool) not in ("apt", "dnf", "tdnf", "zypper"):
-        raise ArgumentError(f"Natron cannot manage the repositories of {tool}", hint="Use file.managed on its config")
-    return AptRepositories(ctx, manager) if tool == "apt" else RpmRepositories(ctx, manager)
+    from natron.builtin.pkg.repositories.editing import RepoEdit
 
 
 def _apply(ctx: Context, edit: RepoEdit, done: str) -> None:

@@ -2,20 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
-from natron.builtin.pkg.providers import Options, PackageManager
-from natron.builtin.pkg.providers.manager import Changes, Installed, differences
-from natron.builtin.pkg.targets import (
-    fetch,
-    matching,
-    packages,
-    parse_options,
-    parse_sources,
-    parse_wanted,
-    resolve,
-)
+from natron.builtin.pkg.holds import set_holds
+from natron.builtin.pkg.providers import Options, PackageManager, packages
+from natron.builtin.pkg.providers.manager import Changes
+from natron.builtin.pkg.targets import fetch, matching, parse_options, parse_sources, parse_wanted, resolve
 from natron.sdk import ArgumentError, CommandError, Context, function
 
 
@@ -74,35 +67,16 @@ def install(
     return changes
 
 
-def take_away(
-    manager: PackageManager, names: Sequence[str], how: Options, purge: bool
-) -> tuple[Any, CommandError | None]:
-    """Remove packages; give Salt's account of it, which for a purge on apt has two parts, and any error."""
-    leftovers, unfinished = manager.leftovers(), manager.unfinished()
-    changes, failure = manager.changes_from(lambda: names and manager.remove(names, how, purge))
-    if purge and manager.tool == "apt":
-        cleared = {
-            name: change for name, change in differences(leftovers, manager.leftovers()).items() if change["old"]
-        }
-        return {"removed": cleared, "installed": changes} if cleared or changes else {}, failure
-    gone = {name: change for name, change in differences(unfinished, manager.unfinished()).items() if not change["new"]}
-    return gone | changes, failure
-
-
-def removable(manager: PackageManager, purge: bool) -> Installed:
-    return (manager.leftovers() if purge else manager.unfinished()) | manager.installed()
-
-
 def _remove(ctx: Context, name: str | None, pkgs: Any, options: dict[str, Any], purge: bool, alone: bool) -> Any:
     manager = packages(ctx)
-    present = removable(manager, purge)
+    present = manager.removable(purge)
     patterns = list(parse_wanted(manager, name, pkgs))
     if options.get("resolve_capabilities"):
         patterns = [each if each in present else manager.provider_of(each) or each for each in patterns]
     names = [match for pattern in patterns for match in matching(present, pattern)]
     if alone and names and (others := manager.dependents(names)):
         raise CommandError(f"Removing {', '.join(names)} would also remove {', '.join(others)}")
-    changes, failure = take_away(manager, names, parse_options(ctx, options), purge)
+    changes, failure = manager.take_away(names, parse_options(ctx, options), purge)
     if failure:
         raise failure
     if stuck := [each for each in names if each in manager.installed()]:
@@ -153,29 +127,6 @@ def upgrade(
         return _changes(manager, lambda: manager.upgrade(how))
     names = [match for each in parse_wanted(manager, name, pkgs) for match in matching(manager.installed(), each)]
     return _changes(manager, lambda: names and manager.install(dict.fromkeys(names), how._replace(only_upgrade=True)))
-
-
-def hold_changes(held: bool) -> dict[str, str]:
-    return {"old": "install", "new": "hold"} if held else {"old": "hold", "new": "install"}
-
-
-def set_holds(manager: PackageManager, names: Sequence[str], held: bool) -> dict[str, dict[str, Any]]:
-    pending = [manager.check_name(name) for name in names if (name in manager.held()) != held]
-    if pending:
-        manager.set_held(pending, held)
-    if stuck := [name for name in pending if (name in manager.held()) != held]:
-        raise CommandError(f"{manager.tool} did not {'hold' if held else 'release'} {', '.join(stuck)}")
-    changed = "is now being held" if held else "is no longer being held"
-    unchanged = "is already set to be held" if held else "is already set not to be held"
-    return {
-        name: {
-            "name": name,
-            "changes": hold_changes(held) if name in pending else {},
-            "result": True,
-            "comment": f"Package {name} {changed if name in pending else unchanged}.",
-        }
-        for name in names
-    }
 
 
 @function("pkg.hold")

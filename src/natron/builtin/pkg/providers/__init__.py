@@ -1,4 +1,4 @@
-"""Package managers behind one interface: `host.provider(package_manager)`."""
+"""Package managers behind one interface: `packages(ctx)`."""
 
 from __future__ import annotations
 
@@ -8,8 +8,10 @@ from natron.builtin.pkg.providers.manager import Options, PackageManager
 from natron.errors import CommandError
 from natron.host.host import Host
 from natron.host.listing import chosen_provider
+from natron.sdk import ReadContext
+from natron.sdk.replacing import OwnModule, provider
 
-__all__ = ["Options", "PackageManager", "package_manager"]
+__all__ = ["Options", "PackageManager", "package_manager", "packages"]
 
 _BY_FAMILY = {
     "Debian": "apt",
@@ -37,3 +39,15 @@ def package_manager(host: Host) -> PackageManager:
     if name == "dnf" and not host.shell.which("dnf") and host.shell.which("tdnf"):
         name = "tdnf"
     return importlib.import_module(f"{__name__}.{name}").PROVIDER(host)
+
+
+def packages(ctx: ReadContext) -> PackageManager:
+    return provider(ctx, _choose)
+
+
+def _choose(ctx: ReadContext) -> PackageManager:
+    if module := OwnModule(ctx, "pkg"):
+        from natron.builtin.pkg.providers.own import OwnPackages
+
+        return OwnPackages(module, None if "list_pkgs" in module else ctx.host.provider(package_manager))
+    return ctx.host.provider(package_manager)

@@ -9,7 +9,14 @@ from collections.abc import Mapping, Sequence
 from functools import cmp_to_key
 from typing import Any, NamedTuple
 
-from natron.builtin.pkg.providers.manager import Installed, Options, PackageManager, parse_verification, with_suffix
+from natron.builtin.pkg.providers.manager import (
+    Installed,
+    Options,
+    PackageManager,
+    parse_verification,
+    selectors,
+    with_suffix,
+)
 from natron.builtin.pkg.versions import compare_debian
 from natron.errors import ArgumentError, CommandError
 from natron.host.host import Host
@@ -103,9 +110,6 @@ class Apt(PackageManager):
             raise ArgumentError(f"{name!r} is not a valid package name", hint=hint)
         return name
 
-    def compare(self, first: str, second: str) -> int:
-        return compare_debian(first, second)
-
     def available(self, names: Sequence[str], options: Options) -> Installed:
         argv = ["apt-cache", "-q", _LITERAL_NAMES, *_release(options), "policy", "--", *names]
         text = self._query(*argv).check("look up packages").stdout if names else ""
@@ -139,7 +143,7 @@ class Apt(PackageManager):
         if options.downloadonly or not (targets or options.dist_upgrade):
             return {}
         recommends = [] if options.install_recommends else ["--no-install-recommends"]
-        words = ["install", "--", *_selectors(targets)] if targets else ["dist-upgrade"]
+        words = ["install", "--", *selectors(targets)] if targets else ["dist-upgrade"]
         try:
             return dict.fromkeys(self._would_remove(*recommends, *_release(options), *words), "")
         except CommandError:
@@ -193,7 +197,7 @@ class Apt(PackageManager):
 
     def install(self, targets: Mapping[str, str | None], options: Options) -> None:
         options = options._replace(allow_downgrades=options.allow_downgrades or any(targets.values()))
-        self._apt_get(f"install {', '.join(targets)}", options, "install", "--", *_selectors(targets))
+        self._apt_get(f"install {', '.join(targets)}", options, "install", "--", *selectors(targets))
 
     def install_files(self, paths: Sequence[str], options: Options) -> None:
         with with_suffix(paths, ".deb") as links:
@@ -230,10 +234,6 @@ class Apt(PackageManager):
             raise CommandError(re.sub(r"\n(Reading|Building) .*\.\.\.", "", error.message), hint=error.hint) from None
         finally:
             self._status.forget()
-
-
-def _selectors(targets: Mapping[str, str | None]) -> list[str]:
-    return [f"{name}={version}" if version else name for name, version in targets.items()]
 
 
 def _release(options: Options) -> list[str]:

@@ -69,9 +69,8 @@ class Dnf(RpmManager):
     def _list(self, options: Options, *words: str) -> Installed:
         """Unlike `repoquery`, `list` knows the repositories' priorities."""
         done = self._query(*self._dnf(options, "list", *words))
-        if (
-            done.stderr.strip() and "No match" not in done.stderr
-        ):  # Finding nothing is a failure, for dnf5 a silent one.
+        # Finding nothing is a failure, for dnf5 a silent one.
+        if done.stderr.strip() and "No match" not in done.stderr:
             done.check("look up packages")
         return self._by_name(map(" ".join, _LISTED.findall(done.stdout)))
 

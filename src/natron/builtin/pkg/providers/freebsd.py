@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import cmp_to_key
 
-from natron.builtin.pkg.providers.manager import Installed, Options, PackageManager, with_suffix
+from natron.builtin.pkg.providers.manager import Installed, Options, PackageManager, selectors, with_suffix
 from natron.errors import ArgumentError
 
 
@@ -69,7 +69,7 @@ class FreeBsdPkg(PackageManager):
         return list(self._simulate("delete", *names))
 
     def side_effects(self, targets: Mapping[str, str | None], options: Options, refreshing: bool) -> dict[str, str]:
-        planned = self._simulate("install" if targets else "upgrade", "-U", *_repo(options), *_selectors(targets))
+        planned = self._simulate("install" if targets else "upgrade", "-U", *_repo(options), *selectors(targets, "-"))
         return {name: new for name, new in planned.items() if not new and not options.downloadonly}
 
     def upgrades(self, options: Options) -> dict[str, str]:
@@ -99,7 +99,9 @@ class FreeBsdPkg(PackageManager):
 
     def install(self, targets: Mapping[str, str | None], options: Options) -> None:
         verb = "upgrade" if options.only_upgrade else "install"
-        self._transact(f"install {', '.join(targets)}", ["pkg", verb, *_flags(options), *_selectors(targets)], options)
+        self._transact(
+            f"install {', '.join(targets)}", ["pkg", verb, *_flags(options), *selectors(targets, "-")], options
+        )
 
     def install_files(self, paths: Sequence[str], options: Options) -> None:
         with with_suffix(paths, ".pkg") as links:
@@ -119,10 +121,6 @@ class FreeBsdPkg(PackageManager):
 
 def _ambiguous(origin: str, names: Sequence[str]) -> ArgumentError:
     return ArgumentError(f"{origin} has several flavors", hint=f"Name one of {', '.join(names)}")
-
-
-def _selectors(targets: Mapping[str, str | None]) -> list[str]:
-    return [f"{name}-{version}" if version else name for name, version in targets.items()]
 
 
 def _repo(options: Options) -> list[str]:

@@ -10,7 +10,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from natron.builtin.pkg.versions import Constraint
+from natron.builtin.pkg.versions import Constraint, compare_debian
 from natron.errors import ArgumentError, CommandError
 from natron.host.host import Host, Provider
 from natron.host.listing import Listing, file_stamps, plain_name
@@ -81,25 +81,11 @@ class PackageManager(Provider):
     def _read_installed(self) -> Installed: ...
 
     @abstractmethod
-    def compare(self, first: str, second: str) -> int:
-        """-1, 0 or 1 as `first` is older than, the same as or newer than `second`."""
-
-    @abstractmethod
     def available(self, names: Sequence[str], options: Options) -> Installed:
         """The versions on offer, with the one that a plain install would choose last."""
 
     @abstractmethod
     def upgrades(self, options: Options) -> dict[str, str]: ...
-
-    @abstractmethod
-    def describe_file(self, path: str) -> tuple[str, str]:
-        """The name and version of a package file."""
-
-    @abstractmethod
-    def files(self, name: str) -> list[str]: ...
-
-    @abstractmethod
-    def owner(self, path: str) -> str: ...
 
     @abstractmethod
     def _refresh(self, options: Options) -> dict[str, bool | None] | bool: ...
@@ -109,13 +95,27 @@ class PackageManager(Provider):
         """Bring each package to that exact version, up or down; None means the preferred one."""
 
     @abstractmethod
-    def install_files(self, paths: Sequence[str], options: Options) -> None: ...
-
-    @abstractmethod
     def remove(self, names: Sequence[str], options: Options, purge: bool) -> None: ...
 
     @abstractmethod
     def upgrade(self, options: Options) -> None: ...
+
+    def compare(self, first: str, second: str) -> int:
+        """-1, 0 or 1 as `first` is older than, the same as or newer than `second`."""
+        return compare_debian(first, second)
+
+    def describe_file(self, path: str) -> tuple[str, str]:
+        """The name and version of a package file."""
+        raise self._cannot("read package files")
+
+    def install_files(self, paths: Sequence[str], options: Options) -> None:
+        raise self._cannot("install package files")
+
+    def files(self, name: str) -> list[str]:
+        raise self._cannot("list a package's files")
+
+    def owner(self, path: str) -> str:
+        raise self._cannot("find a file's package")
 
     def _read_held(self) -> set[str]:
         return set()
@@ -232,6 +232,23 @@ class PackageManager(Provider):
             failure = error
         return differences(before, self.installed()), failure
 
+    def removable(self, purge: bool) -> Installed:
+        return (self.leftovers() if purge else self.unfinished()) | self.installed()
+
+    def take_away(self, names: Sequence[str], how: Options, purge: bool) -> tuple[Any, CommandError | None]:
+        """Remove packages; give Salt's account of it, which for a purge on apt has two parts, and any error."""
+        leftovers, unfinished = self.leftovers(), self.unfinished()
+        changes, failure = self.changes_from(lambda: names and self.remove(names, how, purge))
+        if purge and self.tool == "apt":
+            cleared = {
+                name: change for name, change in differences(leftovers, self.leftovers()).items() if change["old"]
+            }
+            return {"removed": cleared, "installed": changes} if cleared or changes else {}, failure
+        gone = {
+            name: change for name, change in differences(unfinished, self.unfinished()).items() if not change["new"]
+        }
+        return gone | changes, failure
+
     def _preferred_last(self, offers: Installed, choose: Callable[[list[str]], Mapping[str, str]]) -> Installed:
         """Priorities and vendors outrank version numbers, so where there is a choice, `choose` asks the tool.
 
@@ -302,6 +319,11 @@ def differences(before: Installed, after: Installed) -> Changes:
         for name in sorted(before.keys() | after.keys())
         if before.get(name) != after.get(name)
     }
+
+
+def selectors(targets: Mapping[str, str | None], joint: str = "=") -> list[str]:
+    """Each package as a command line names it, with its version if one is wanted."""
+    return [f"{name}{joint}{version}" if version else name for name, version in targets.items()]
 
 
 def parse_verification(lines: Sequence[str]) -> dict[str, bool]:

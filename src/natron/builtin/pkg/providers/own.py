@@ -5,11 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from natron.builtin.pkg.providers import Options, PackageManager, package_manager
-from natron.builtin.pkg.providers.manager import DEFAULTS, Installed
-from natron.builtin.pkg.versions import compare_debian
+from natron.builtin.pkg.providers.manager import DEFAULTS, Installed, Options, PackageManager
 from natron.errors import CommandError
 from natron.sdk.replacing import OwnModule
+
+_LEFT_TO_THE_SYSTEM = (
+    *("sources", "downloads", "release_is_optional", "describe_file", "install_files", "files", "owner", "details"),
+    *("altered_files", "unneeded", "leftovers", "unfinished", "provider_of", "dependents", "removals", "side_effects"),
+    *("upgrades_all", "refresh_for_install"),
+)
+"""What a module has no function for."""
 
 
 class OwnPackages(PackageManager):
@@ -17,14 +22,13 @@ class OwnPackages(PackageManager):
 
     takes_any_option = True
 
-    def __init__(self, module: OwnModule) -> None:
+    def __init__(self, module: OwnModule, system: PackageManager | None) -> None:
         super().__init__(module.host)
         self._module = module
-        self._system = system = None if "list_pkgs" in module else module.host.provider(package_manager)
+        self._system = system
         self.tool = system.tool if system else "the module that replaces pkg"
-        if system:
-            self.sources, self.downloads = system.sources, system.downloads
-            self.release_is_optional = system.release_is_optional
+        for member in _LEFT_TO_THE_SYSTEM if system else ():
+            setattr(self, member, getattr(system, member))
 
     def _instead_of(self, member: str) -> PackageManager | None:
         """The system's package manager, if it is to do the work of this function."""
@@ -45,7 +49,7 @@ class OwnPackages(PackageManager):
     def compare(self, first: str, second: str) -> int:
         if "version_cmp" in self._module:
             return int(self._module.ask("version_cmp", first, second))
-        return self._system.compare(first, second) if self._system else compare_debian(first, second)
+        return self._system.compare(first, second) if self._system else super().compare(first, second)
 
     def normalize(self, name: str) -> str:
         if "normalize_name" in self._module:
@@ -70,48 +74,6 @@ class OwnPackages(PackageManager):
             return system.upgrades(options)
         return dict(self._module.ask("list_upgrades", refresh=False, **_keywords(options)))
 
-    def describe_file(self, path: str) -> tuple[str, str]:
-        return self._from_system("read package files").describe_file(path)
-
-    def files(self, name: str) -> list[str]:
-        return self._from_system("list a package's files").files(name)
-
-    def owner(self, path: str) -> str:
-        return self._from_system("find a file's package").owner(path)
-
-    def altered_files(self, name: str) -> dict[str, bool]:
-        return self._from_system("verify packages").altered_files(name)
-
-    def unneeded(self) -> list[str]:
-        return self._from_system("list unneeded packages").unneeded()
-
-    def details(self, name: str) -> dict[str, Any]:
-        return self._system.details(name) if self._system else super().details(name)
-
-    def leftovers(self) -> Installed:
-        return self._system.leftovers() if self._system else {}
-
-    def unfinished(self) -> Installed:
-        return self._system.unfinished() if self._system else {}
-
-    def upgrades_all(self, options: Options, refreshing: bool) -> bool:
-        return bool(self._system and self._system.upgrades_all(options, refreshing))
-
-    def provider_of(self, name: str) -> str | None:
-        return self._system.provider_of(name) if self._system else None
-
-    def dependents(self, names: Sequence[str]) -> list[str]:
-        return self._system.dependents(names) if self._system else []
-
-    def removals(self, names: Sequence[str], purge: bool) -> list[str]:
-        return self._system.removals(names, purge) if self._system else list(names)
-
-    def side_effects(self, targets: Mapping[str, str | None], options: Options, refreshing: bool) -> dict[str, str]:
-        return self._system.side_effects(targets, options, refreshing) if self._system else {}
-
-    def refresh_for_install(self, wanted: bool | None) -> bool | None:
-        return self._system.refresh_for_install(wanted) if self._system else wanted
-
     def _refresh(self, options: Options) -> dict[str, bool | None] | bool:
         if system := self._instead_of("refresh_db"):
             return system.refresh(options)
@@ -125,9 +87,6 @@ class OwnPackages(PackageManager):
                 "install", name, refresh=False, **({"version": version} if version else {}), **_keywords(options)
             )
         return None
-
-    def install_files(self, paths: Sequence[str], options: Options) -> None:
-        self._from_system("install package files").install_files(paths, options)
 
     def remove(self, names: Sequence[str], options: Options, purge: bool) -> None:
         member = "purge" if purge and (self._system or "purge" in self._module) else "remove"
@@ -156,11 +115,6 @@ class OwnPackages(PackageManager):
         for name in names:
             self._module.do(member, name)
         return None
-
-    def _from_system(self, doing: str) -> PackageManager:
-        if self._system is None:
-            raise self._cannot(doing)
-        return self._system
 
 
 def _keywords(options: Options) -> dict[str, Any]:

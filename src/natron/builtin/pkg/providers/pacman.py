@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 
-from natron.builtin.pkg.providers.manager import Installed, Options, PackageManager
+from natron.builtin.pkg.providers.manager import Installed, Options, PackageManager, selectors
 from natron.errors import CommandError
 
 _QUIETLY = ("--noconfirm", "--noprogressbar")
@@ -65,7 +65,7 @@ class Pacman(PackageManager):
 
     def install(self, targets: Mapping[str, str | None], options: Options) -> None:
         prefix = f"{options.fromrepo}/" if options.fromrepo else ""
-        words = [f"{prefix}{name}={version}" if version else prefix + name for name, version in targets.items()]
+        words = [prefix + word for word in selectors(targets)]
         flags = [*_flags(options), *["--sysupgrade"] * self.upgrades_all(options, refreshing=False)]
         self.side_effects(targets, options, refreshing=False)
         self._transact(f"install {', '.join(targets)}", ["pacman", "--sync", *flags, "--", *words], options)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from natron.builtin.pkg.providers.manager import Installed, Options, PackageManager
-from natron.builtin.pkg.versions import compare_debian
 from natron.host.pretend import editing, read
 
 _FIRST_VERSION = "1.0"
@@ -19,17 +18,11 @@ class PretendPackages(PackageManager):
     def _read_installed(self) -> Installed:
         return {name: [version] for name, version in read(self.host)["packages"].items()}
 
-    def compare(self, first: str, second: str) -> int:
-        return compare_debian(first, second)
-
     def available(self, names: Sequence[str], options: Options) -> Installed:
         return {name: self.installed().get(name, [_FIRST_VERSION]) for name in names}
 
     def upgrades(self, options: Options) -> dict[str, str]:
         return {name: _next_major(versions[-1]) for name, versions in self.installed().items()}
-
-    def describe_file(self, path: str) -> tuple[str, str]:
-        raise self._cannot("read package files")
 
     def files(self, name: str) -> list[str]:
         return []
@@ -43,9 +36,6 @@ class PretendPackages(PackageManager):
     def install(self, targets: Mapping[str, str | None], options: Options) -> None:
         with editing(self.host, "packages") as packages:
             packages |= {name: version or packages.get(name, _FIRST_VERSION) for name, version in targets.items()}
-
-    def install_files(self, paths: Sequence[str], options: Options) -> None:
-        raise self._cannot("install package files")
 
     def remove(self, names: Sequence[str], options: Options, purge: bool) -> None:
         with editing(self.host, "packages") as packages:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from xml.etree import ElementTree
 
-from natron.builtin.pkg.providers.manager import DEFAULTS, Installed, Options, with_suffix
+from natron.builtin.pkg.providers.manager import DEFAULTS, Installed, Options, selectors, with_suffix
 from natron.builtin.pkg.providers.rpm import RpmManager
 from natron.errors import CommandError
 
@@ -58,8 +58,7 @@ class Zypper(RpmManager):
         return {row["name"]: row["edition"] for row in rows}
 
     def _refresh(self, options: Options) -> bool:
-        unchecked = ["--no-gpg-checks"] if options.skip_verify else []
-        done = self._query("zypper", "--non-interactive", "--quiet", *unchecked, "refresh")
+        done = self._query(*(word for word in self._zypper(options, "refresh") if word != "--no-refresh"))
         no_repositories = 6
         return done.retcode != no_repositories and done.check("refresh the package lists").ok
 
@@ -69,9 +68,8 @@ class Zypper(RpmManager):
         self._query(*argv).check(f"import the key of {alias}")
 
     def install(self, targets: Mapping[str, str | None], options: Options) -> None:
-        words = [f"{name}={version}" if version else name for name, version in targets.items()]
         verb = ["update"] if options.only_upgrade else ["install", *(["--oldpackage"] if any(targets.values()) else [])]
-        self._change(f"install {', '.join(targets)}", options, verb, words)
+        self._change(f"install {', '.join(targets)}", options, verb, selectors(targets))
 
     def install_files(self, paths: Sequence[str], options: Options) -> None:
         with with_suffix(paths, ".rpm") as links:

@@ -52,9 +52,8 @@ class RepoEdit:
                     self.check()
             except CommandError as error:
                 if self.subject and self.subject in error.message:
-                    run_steps(
-                        ctx.files, _steps(ctx, before)
-                    )  # One bad repository would fail every later package state.
+                    # One bad repository would fail every later package state.
+                    run_steps(ctx.files, _steps(ctx, before))
                     raise
                 return Report(f"{done}, but: {error}", self.changes, False)
             return None

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from natron.builtin.pkg.providers import PackageManager
-from natron.builtin.pkg.targets import LATEST, Wanted, packages, parse_options, parse_wanted, resolve
+from natron.builtin.pkg.providers import PackageManager, packages
+from natron.builtin.pkg.targets import LATEST, Wanted, parse_options, parse_wanted, resolve
 from natron.builtin.pkg.versions import Constraint
 from natron.sdk import Action, Context, Footprint, Irreversible, Plan, ReadContext, Report, Resource, state
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from natron.builtin.pkg.functions.transactions import hold_changes, set_holds
+from natron.builtin.pkg.holds import hold_changes, holding
 from natron.builtin.pkg.install import is_met
-from natron.builtin.pkg.providers import PackageManager
-from natron.builtin.pkg.targets import packages, parse_wanted
-from natron.sdk import Action, Change, Context, Footprint, Missing, Plan, ReadContext, Report, Reversal, Thing, state
+from natron.builtin.pkg.providers import PackageManager, packages
+from natron.builtin.pkg.targets import parse_wanted
+from natron.sdk import Change, Missing, Plan, ReadContext, Report, state
 
 
 @state("pkg.held", manages="package hold")
@@ -20,9 +20,9 @@ def held(ctx: ReadContext, name: str, version: str | None = None, pkgs: Any = No
     for package, want in wanted.items():
         if want and not is_met(manager, package, want, None):
             raise Missing(f"{package} {want} is not installed", hint="Use pkg.installed with hold: True")
-    holding = [package for package in wanted if package not in have]
+    adding = [package for package in wanted if package not in have]
     releasing = sorted(have - wanted.keys()) if replace else []
-    return Plan(*_change(manager, holding, True), *_change(manager, releasing, False), settled="No changes made")
+    return Plan(*_change(manager, adding, True), *_change(manager, releasing, False), settled="No changes made")
 
 
 @state("pkg.unheld", manages="package hold")
@@ -40,16 +40,5 @@ def unheld(
 
 
 def _change(manager: PackageManager, names: Sequence[str], hold: bool) -> list[Change]:
-    def move(ctx: Context) -> Report:
-        outcomes = set_holds(manager, names, hold)
-        return Report("\n".join(outcome["comment"] for outcome in outcomes.values()), outcomes)
-
     would = "\n".join(f"The following package would be {'held' if hold else 'unheld'}: {name}" for name in names)
-    undo = "unhold" if hold else "hold"
-    action = Action(
-        move,
-        would=Report(would, {name: hold_changes(hold) for name in names}),
-        footprint=Footprint(writes=[Thing("package", name) for name in names]),
-        reversal=Reversal(f"{undo.title()} {', '.join(names)}", f"pkg.{undo}", kwargs={"pkgs": list(names)}),
-    )
-    return [action] if names else []
+    return [holding(manager, names, hold, Report(would, {name: hold_changes(hold) for name in names}))] if names else []

@@ -5,20 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from natron.builtin.pkg.functions.transactions import hold_changes, set_holds
+from natron.builtin.pkg.holds import hold_changes, holding
 from natron.builtin.pkg.install import NO_DOWNGRADE, Install, foreseen, is_met, with_side_effects
-from natron.builtin.pkg.providers import Options, PackageManager
+from natron.builtin.pkg.providers import Options, PackageManager, packages
 from natron.builtin.pkg.sharing import installed_early
-from natron.builtin.pkg.targets import (
-    LATEST,
-    Wanted,
-    fetch,
-    matching,
-    packages,
-    parse_options,
-    parse_sources,
-    parse_wanted,
-)
+from natron.builtin.pkg.targets import LATEST, Wanted, fetch, matching, parse_options, parse_sources, parse_wanted
 from natron.builtin.pkg.versions import Constraint
 from natron.sdk import (
     Action,
@@ -32,7 +23,6 @@ from natron.sdk import (
     ReadContext,
     Report,
     Resource,
-    Reversal,
     Thing,
     state,
 )
@@ -236,11 +226,4 @@ def _hold(manager: PackageManager, names: Sequence[str], held: bool, installing:
     changes = {name: hold_changes(held) for name in names if name not in installing}
     would = "\n".join(f"Package {name} is set {'to' if held else 'not to'} be held." for name in names)
     done = "\n".join(f"Package {name} is {'now' if held else 'no longer'} being held." for name in names)
-    undo = "unhold" if held else "hold"
-    return Action(
-        lambda ctx: set_holds(manager, names, held),
-        would=Report(would, changes),
-        done=Report(done, changes),
-        footprint=Footprint(writes=[Thing("package", name) for name in names]),
-        reversal=Reversal(f"{undo.title()} {', '.join(names)}", f"pkg.{undo}", kwargs={"pkgs": list(names)}),
-    )
+    return holding(manager, names, held, Report(would, changes), Report(done, changes))

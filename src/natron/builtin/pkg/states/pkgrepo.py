@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from natron.builtin.pkg.functions.repos import repositories
+from natron.builtin.pkg.repositories import repositories
 from natron.sdk import Irreversible, Plan, ReadContext, Resource, state
 from natron.sdk.onestep import one_step
 from natron.sdk.replacing import OwnModule

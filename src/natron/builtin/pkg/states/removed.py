@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from natron.builtin.pkg.functions.transactions import removable, take_away
 from natron.builtin.pkg.install import foreseen, with_side_effects
+from natron.builtin.pkg.providers import packages
 from natron.builtin.pkg.providers.manager import Installed
-from natron.builtin.pkg.targets import matching, packages, parse_options, parse_wanted
+from natron.builtin.pkg.targets import matching, parse_options, parse_wanted
 from natron.builtin.pkg.versions import Constraint
 from natron.sdk import Action, Context, Footprint, Irreversible, Plan, ReadContext, Report, Reversal, Thing, state
 
@@ -47,7 +47,7 @@ def _plan(
     ctx: ReadContext, name: str, version: Any, pkgs: Any, ignore_epoch: bool | None, options: Any, purge: bool
 ) -> Plan:
     manager, how = packages(ctx), parse_options(ctx, options)
-    present, coming = removable(manager, purge), foreseen(ctx)
+    present, coming = manager.removable(purge), foreseen(ctx)
     if coming:
         present = {each: versions for each, versions in present.items() if purge or each not in coming}
         present |= {each: [new] for each, new in coming.items() if new}
@@ -69,10 +69,10 @@ def _plan(
     ]
 
     def remove(ctx: Context) -> Report:
-        changes, failure = take_away(manager, words, how, purge)
+        changes, failure = manager.take_away(words, how, purge)
         if failure:
             return Report(str(failure), changes, False)
-        left = removable(manager, purge)
+        left = manager.removable(purge)
         if stuck := [package for package, versions in doomed.items() if set(versions) & set(left.get(package, ()))]:
             return Report(f"{manager.tool} reported success, but did not remove: {', '.join(stuck)}", changes, False)
         return Report(f"All targeted packages were {verb}.", changes)

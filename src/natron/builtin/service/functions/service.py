@@ -4,33 +4,14 @@ from __future__ import annotations
 
 import fnmatch
 
-from natron.builtin.service.providers import ServiceManager, service_manager
+from natron.builtin.service.providers import service_manager, services
 from natron.builtin.service.providers.manager import Verb
 from natron.builtin.service.providers.systemd import as_systemd
-from natron.sdk import Context, ReadContext, function
-from natron.sdk.replacing import OwnModule, provider
-
-
-def services(ctx: ReadContext) -> ServiceManager:
-    return provider(ctx, _choose)
-
-
-def _choose(ctx: ReadContext) -> ServiceManager:
-    if module := OwnModule(ctx, "service"):
-        from natron.builtin.service.providers.own import OwnServices
-
-        return OwnServices(module)
-    return ctx.host.provider(service_manager)
-
-
-def lift_masks(manager: ServiceManager, name: str, persistent: bool, runtime: bool) -> None:
-    for wanted, at_runtime in ((persistent, False), (runtime, True)):
-        if wanted and manager.is_masked(name, at_runtime):
-            manager.set_masked(name, False, at_runtime)
+from natron.sdk import Context, function
 
 
 def _control(ctx: Context, verb: Verb, name: str, no_block: bool, unmask: bool = False, runtime: bool = False) -> bool:
-    lift_masks(services(ctx), name, unmask, runtime)
+    services(ctx).lift_masks(name, unmask, runtime)
     services(ctx).control(verb, name, wait=not no_block)
     return True
 
@@ -90,7 +71,7 @@ def enable(
     unmask_runtime: bool = False,
 ) -> bool:
     """Have a service start at boot."""
-    lift_masks(services(ctx), name, unmask, unmask_runtime)
+    services(ctx).lift_masks(name, unmask, unmask_runtime)
     services(ctx).set_enabled(name, True)
     return True
 
@@ -191,7 +172,7 @@ def mask(ctx: Context, name: str, runtime: bool = False) -> bool:
 @function("service.unmask")
 def unmask(ctx: Context, name: str, runtime: bool = False) -> bool:
     """Lift a unit's mask."""
-    lift_masks(services(ctx), name, not runtime, runtime)
+    services(ctx).lift_masks(name, not runtime, runtime)
     return True
 
 

@@ -1,4 +1,4 @@
-"""Service managers behind one interface: `host.provider(service_manager)`."""
+"""Service managers behind one interface: `services(ctx)`."""
 
 from __future__ import annotations
 
@@ -9,8 +9,10 @@ from natron.builtin.service.providers.scripts import FreeBsdRc, OpenRc, SysVInit
 from natron.builtin.service.providers.systemd import BOOTED, Systemd
 from natron.host.host import Host
 from natron.host.listing import chosen_provider
+from natron.sdk import ReadContext
+from natron.sdk.replacing import OwnModule, provider
 
-__all__ = ["Service", "ServiceManager", "service_manager"]
+__all__ = ["Service", "ServiceManager", "service_manager", "services"]
 
 _PROVIDERS: dict[str, type[ServiceManager]] = {
     "systemd": Systemd,
@@ -48,3 +50,15 @@ def _detect(host: Host) -> str:
     if host.shell.which("systemctl") and host.grains.get("init") != "sysvinit":
         return "systemd"
     return "sysvinit"
+
+
+def services(ctx: ReadContext) -> ServiceManager:
+    return provider(ctx, _choose)
+
+
+def _choose(ctx: ReadContext) -> ServiceManager:
+    if module := OwnModule(ctx, "service"):
+        from natron.builtin.service.providers.own import OwnServices
+
+        return OwnServices(module, None if "status" in module else ctx.host.provider(service_manager))
+    return ctx.host.provider(service_manager)

@@ -64,6 +64,11 @@ class ServiceManager(Provider):
     def set_masked(self, name: str, masked: bool, runtime: bool) -> None:
         raise ArgumentError(f"Services cannot be masked under {self.tool}")
 
+    def lift_masks(self, name: str, persistent: bool, runtime: bool) -> None:
+        for wanted, at_runtime in ((persistent, False), (runtime, True)):
+            if wanted and self.is_masked(name, at_runtime):
+                self.set_masked(name, False, at_runtime)
+
     def reload_definitions(self) -> None:
         self.forget()
 

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from natron.builtin.service.providers import Service, ServiceManager, service_manager
-from natron.builtin.service.providers.manager import Verb
+from natron.builtin.service.providers.manager import Service, ServiceManager, Verb
 from natron.sdk.replacing import OwnModule
 
 
 class OwnServices(ServiceManager):
     """With its own `status`, the module is a whole service manager. Otherwise the system's does what it leaves out."""
 
-    def __init__(self, module: OwnModule) -> None:
+    def __init__(self, module: OwnModule, system: ServiceManager | None) -> None:
         super().__init__(module.host)
         self._module = module
-        self._system = system = None if "status" in module else module.host.provider(service_manager)
+        self._system = system
         self.tool = system.tool if system else "the module that replaces service"
         if system:
             self.definitions, self.offline = system.definitions, system.offline

@@ -5,12 +5,11 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from natron.builtin.accounts.credentials import AGEING_ARGUMENTS, Credentials
-from natron.builtin.accounts.functions.shadow import Day
-from natron.builtin.accounts.functions.user import accounts, change_user
-from natron.builtin.accounts.providers import AccountManager, UserFields
+from natron.builtin.accounts.credentials import Credentials, Day
+from natron.builtin.accounts.functions.user import change_user
+from natron.builtin.accounts.providers import AccountManager, UserFields, accounts
 from natron.builtin.accounts.providers.homes import check_move
-from natron.builtin.accounts.providers.manager import account_name, check_hash
+from natron.builtin.accounts.providers.manager import AGEING, Creation, account_name, check_hash
 from natron.builtin.accounts.providers.records import GECOS, join_gecos, split_gecos
 from natron.host.files import Entry
 from natron.sdk import (
@@ -98,9 +97,9 @@ def present(
         if not hash_password:
             check_hash(password)
     # An expiry of 0 is how trees write "none", while to chage it is a day in 1970.
-    days = dict(zip(AGEING_ARGUMENTS, (date, mindays, maxdays, warndays, inactdays, expire or None), strict=True))
+    days = dict(zip(AGEING, (date, mindays, maxdays, warndays, inactdays, expire or None), strict=True))
     ageing = {field: value for field, value in days.items() if value is not None}
-    if ignored := [AGEING_ARGUMENTS[field] for field in ageing if field not in manager.ageing_fields]:
+    if ignored := [AGEING[field] for field in ageing if field not in manager.ageing_fields]:
         ageing = {field: value for field, value in ageing.items() if field in manager.ageing_fields}
         if ctx.state:
             ctx.state.warn(
@@ -118,7 +117,7 @@ def present(
     if fields.home and not os.path.isabs(fields.home):
         raise ArgumentError(f"'home' must be an absolute path, not '{home}'")
     if not have:
-        creation = {"system": system, "createhome": createhome, "usergroup": usergroup, "log_init": not nologinit}
+        creation = Creation(system, createhome, usergroup, nologinit)
         return Plan(_AddUser(manager, name, fields._replace(gecos=join_gecos(details) or None), credentials, creation))
 
     if manager.login_class(name) in (None, loginclass):
@@ -154,7 +153,7 @@ def _is_coming(ctx: ReadContext, group: str) -> bool:
 
 
 def _would_change(expected: dict[str, Any]) -> Report:
-    lines = "".join(f"{AGEING_ARGUMENTS.get(key, key)}: {value}\n" for key, value in expected.items())
+    lines = "".join(f"{AGEING.get(key, key)}: {value}\n" for key, value in expected.items())
     return Report(f"The following user attributes are set to be changed:\n{lines}")
 
 
@@ -164,7 +163,7 @@ def _change_credentials(
     """A change of its own, so that undo restores the account's other fields even if it cannot restore this."""
     undo: Reversal | Irreversible = Irreversible("the old password hash is not kept")
     if "passwd" not in drift:
-        old = {field: manager.password(name)[field] for field in drift if field in AGEING_ARGUMENTS}
+        old = {field: manager.password(name)[field] for field in drift if field in AGEING}
         old |= {"locked": not drift["password_lock"]} if "password_lock" in drift else {}
         undo = Reversal(f"Restore the password settings of {name}", "shadow.modify", [name], old)
     return Action(
@@ -210,13 +209,13 @@ def _needed_groups(manager: AccountManager, fields: UserFields) -> list[Thing]:
 
 class _AddUser(Change):
     def __init__(
-        self, manager: AccountManager, name: str, fields: UserFields, credentials: Credentials, creation: dict[str, Any]
+        self, manager: AccountManager, name: str, fields: UserFields, credentials: Credentials, creation: Creation
     ) -> None:
         self._manager = manager
         self._name = name
         self._credentials = credentials
         self._creation = creation
-        self._gets_own_group = fields.gid is None and creation["usergroup"] is not False
+        self._gets_own_group = fields.gid is None and creation.usergroup is not False
         if self._gets_own_group and fields.groups:
             fields = fields._replace(groups=[group for group in fields.groups if group != name])
         self._fields = fields
@@ -231,7 +230,7 @@ class _AddUser(Change):
 
     def preview(self, ctx: ReadContext) -> Report:
         home = self._fields.home or f"/home/{self._name}"
-        if self._creation["createhome"]:
+        if self._creation.createhome:
             for folder in ctx.files.missing_folders(home):
                 ctx.files.foresee(folder, Entry("dir", 0o755, os.geteuid(), os.getegid()))
         return Report(f"User {self._name} set to be added")
@@ -244,7 +243,7 @@ class _AddUser(Change):
         ]:
             fields = fields._replace(groups=None)  # A primary group needs no entry in the group file.
         try:
-            manager.add_user(name, fields, **self._creation)
+            manager.add_user(name, fields, self._creation)
             if not manager.user(name):
                 raise CommandError(f"User {name} is not present after it was added")
             drift = self._credentials.apply(manager, name)
@@ -252,7 +251,7 @@ class _AddUser(Change):
             if not manager.user(name):  # useradd can fail at the home, when the account is made.
                 raise
             return Report(f"New user {name} created, but: {error}", manager.user(name), False)
-        names = AGEING_ARGUMENTS | {"passwd": "password"}
+        names = AGEING | {"passwd": "password"}
         shown = {names.get(field, field): value for field, value in drift.items()}
         return Report(f"New user {name} created", manager.user(name) | shown)
 
