@@ -17,13 +17,15 @@ import uvloop
 
 from natron.config import Config
 from natron.config.load import load_config
-from natron.minion.courier import Courier
+from natron.minion.delivery import ReturnSender
 from natron.minion.spool import Spool
 from natron.minion.uplink import Uplink
 from natron.node.node import Node, Outcome
 from natron.node.returns import as_return
+from natron.ports import RenderPillar
 from natron.sdk.context import Job
 from natron.wire.credentials import Credentials, create_keys
+from natron.wire.from_minion import LogInMinion
 from natron.wire.jobs import Order
 
 
@@ -51,11 +53,11 @@ class EmulatedMinion:
     def __init__(self, opts: Config, grains: dict[str, Any]) -> None:
         self.uplink = Uplink(opts, self)
         self._grains = grains
-        self._courier = Courier(self.uplink, Spool(opts.paths))
+        self._sender = ReturnSender(self.uplink, Spool(opts.paths))
         self._rendering: dict[str, asyncio.Task[None]] = {}
 
-    def login_params(self) -> dict[str, Any]:
-        return {"grains": self._grains, "known": [*self._rendering, *self._courier.waiting]}
+    def login(self) -> LogInMinion:
+        return LogInMinion(self._grains, [*self._rendering, *self._sender.waiting])
 
     def logged_in(self) -> None:
         pass
@@ -68,12 +70,12 @@ class EmulatedMinion:
             self._answer(order, order.args[0] if order.fun == "test.echo" else True)
 
     async def _fetch_pillar(self, order: Order) -> None:
-        pillar = await self.uplink.request("pillar.render", {"grains": self._grains}, 60)
+        pillar = await self.uplink.ask(RenderPillar(self._grains), 60)
         self._answer(order, pillar["errors"] or pillar["data"])
         del self._rendering[order.jid]
 
     def _answer(self, order: Order, value: Any) -> None:
-        self._courier.send(as_return(order, Outcome(value, 0), own=False), spooled=False)
+        self._sender.send(as_return(order, Outcome(value, 0), own=False), spooled=False)
 
 
 async def emulate(config_dir: str, folder: str, numbers: range) -> None:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping, MutableMapping
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar, dataclass_transform
+
+from natron.errors import RefusedError
 
 if TYPE_CHECKING:
     from natron.config import Config
@@ -14,14 +16,104 @@ Functions = Mapping[str, Callable[..., Any]]
 """Functions by dotted name, each already bound to its context: what templates know as `salt`."""
 
 
-class Link(Protocol):
-    """A blocking line to a daemon. A fault on the far side is raised here as the same `NatronError`."""
+Answer = TypeVar("Answer")
+
+
+@dataclass_transform(eq_default=False)
+class Message:
+    """What one process says to another: `class Halt(Operation[None], op="jobs.halt")`, with annotated fields.
+
+    It is not a msgspec struct, since `call --local` and hosts reached by SSH do without that library.
+    Only the fields that were given travel. The receiver checks them with `wire.checking`.
+    """
+
+    op: ClassVar[str]
+    fields: ClassVar[tuple[str, ...]] = ()
+
+    def __init_subclass__(cls, op: str = "") -> None:
+        super().__init_subclass__()
+        cls.op, cls.fields = op, (*cls.fields, *cls.__annotations__)
+
+    def __init__(self, *values: Any, **named: Any) -> None:
+        vars(self).update(zip(self.fields, values, strict=False), **named)
+
+
+class Route(NamedTuple):
+    """A kind of message and its handler. Messages make these, so that mypy holds the handler to the declaration."""
+
+    kind: type[Message]
+    handler: Callable[..., Any]
+
+
+class Operation(Message, Generic[Answer]):
+    """A request with one answer."""
+
+    @classmethod
+    def to(cls, handler: Callable[[Self], Answer | Awaitable[Answer]]) -> Route:
+        return Route(cls, handler)
+
+    @classmethod
+    def on_master(cls, handler: Callable[[Any, Any, Self], Answer | Awaitable[Answer]]) -> Route:
+        """A master's handlers are also given the master and the peer."""
+        return Route(cls, handler)
+
+
+class Stream(Message, Generic[Answer]):
+    """A request with a series of answers."""
+
+    @classmethod
+    def on_master(cls, handler: Callable[[Any, Any, Self], AsyncIterator[Answer]]) -> Route:
+        return Route(cls, handler)
+
+
+class Link:
+    """A blocking line to a daemon. A fault on the far side is raised here as the same `NatronError`.
+
+    Callers use `ask` and `follow`. A transport supplies `request` and `stream`, which take a message as it travels.
+    """
+
+    def ask(self, operation: Operation[Answer]) -> Answer:
+        return self.request(operation.op, **vars(operation))
+
+    def follow(self, stream: Stream[Answer]) -> Iterator[Answer]:
+        """Closing the iterator cancels the request."""
+        return self.stream(stream.op, **vars(stream))
 
     def request(self, op: str, /, **params: Any) -> Any:
-        """Ask for one answer."""
+        raise NotImplementedError
 
     def stream(self, op: str, /, **params: Any) -> Iterator[Any]:
-        """Ask for a series of answers. Closing the iterator cancels the request."""
+        raise RefusedError(f"{op} is not available here")
+
+
+# What any state run may ask. The other operations are declared in `wire`, which a local call need not import.
+
+
+class RenderPillar(Operation[dict[str, Any]], op="pillar.render"):
+    """The fields of a `CompiledPillar`."""
+
+    grains: dict[Any, Any]
+    saltenv: str | None = None
+    pillarenv: str | None = None
+    override: Any = None
+    is_own: bool = False
+    """Marks the pillar that a daemon keeps. Targets never go by one that a single job asked for."""
+
+
+class GetStateSettings(Operation[dict[str, Any]], op="settings.get"): ...
+
+
+class GetTops(Operation[dict[str, list[Any]]], op="tops.get"): ...
+
+
+class RefreshPillar(Operation[list[str]], op="pillar.refresh"):
+    """Gives the errors."""
+
+
+class RefreshGrains(Operation[None], op="grains.refresh"): ...
+
+
+class RefreshModules(Operation[None], op="modules.refresh"): ...
 
 
 class FileEntry(NamedTuple):

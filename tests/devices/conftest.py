@@ -21,9 +21,9 @@ class Proxy(Sandbox):
         self.device = Device(self.opts, gate)
         self.device.configure(settings)
 
-    def request(self, op):
+    def ask(self, operation):
         """Stands in for the daemon, which a timed change wakes."""
-        assert op == "device.wake"
+        assert operation.op == "device.wake"
 
     def node(self):
         return Node(self.opts, device=self.device, control=self)

@@ -8,7 +8,9 @@ import msgspec
 from natron.config.load import load_config
 from natron.fileserver.service import FileService
 from natron.node.node import Node
+from natron.ports import Link
 from natron.sdk.context import Job
+from natron.wire.checking import checked
 
 
 def master_opts(sandbox, **settings):
@@ -26,7 +28,7 @@ def run_runner(opts, name, *args, **kwargs):
     return Node(opts).run(Job(name, args, kwargs), kind="runners")
 
 
-class FileLink:
+class FileLink(Link):
     """A minion's link to a `FileService`. It notes each operation and the size of its answer."""
 
     def __init__(self, opts, minion_id="web1"):
@@ -36,7 +38,9 @@ class FileLink:
         self.sizes = []
 
     def request(self, op, /, **params):
-        answer = msgspec.msgpack.encode(self.service.handle(op, self.minion_id, params))
+        answer = msgspec.msgpack.encode(
+            self.service.handle(checked(FileService.OPERATIONS[op], params), self.minion_id)
+        )
         self.ops.append(op)
         self.sizes.append(len(answer))
         return msgspec.msgpack.decode(answer)

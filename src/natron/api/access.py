@@ -11,6 +11,7 @@ from fastapi.security import APIKeyHeader
 from natron.api.service import service_of
 from natron.errors import RefusedError
 from natron.wire.asynchronous import AsyncFleet
+from natron.wire.from_operator import Authorise, DescribeLogin, NoteRefusal
 
 COOKIE, HEADER = "session_id", "X-Auth-Token"
 
@@ -30,10 +31,10 @@ class Login:
 
     async def require(self, runner: str, *args: Any) -> None:
         """Refuse unless the access list allows this runner. Ask before using `service.unrestricted` for a user."""
-        await self.fleet.request("auth.authorise", area="runner", fun=runner, args=args)
+        await self.fleet.ask(Authorise(area="runner", fun=runner, args=args))
 
     async def refuse(self, reason: str, hint: str) -> NoReturn:
-        await self.service.unrestricted.request("auth.note_refusal", user=self.user, reason=reason, source=self.source)
+        await self.service.unrestricted.ask(NoteRefusal(self.user, reason, self.source))
         raise RefusedError(reason, hint=hint)
 
 
@@ -54,7 +55,7 @@ def is_cross_site(request: Request) -> bool:
 
 
 async def with_token(request: Request, token: str) -> Login:
-    session = await service_of(request).unrestricted.request("auth.describe", token=token, source=source_of(request))
+    session = await service_of(request).unrestricted.ask(DescribeLogin(token, source=source_of(request)))
     return Login(request, token, session)
 
 

@@ -14,7 +14,8 @@ from natron.api.formats import checked
 from natron.data.arguments import parse_arguments, split_keywords
 from natron.errors import ArgumentError, CommandError
 from natron.node.node import Outcome, new_jid
-from natron.wire.fleet import Return, salt_arguments
+from natron.wire.fleet import CallWheel, Return, RunJob, StartJob, salt_arguments
+from natron.wire.from_operator import RunRunner, StartRunner
 
 MAX_COMMANDS = 1000
 _CREDENTIALS = ("username", "password", "eauth", "token", "token_expire")
@@ -119,7 +120,7 @@ async def _returns(login: Login, command: Command, **more: Any) -> dict[str, Any
     """A minion that did not return gives False, as in Salt."""
     return {
         each.minion: each.answered and (_in_full(each) if command.low.full_return else each.value)
-        for each in await login.fleet.returns("jobs.run", job=command.job(**more))
+        for each in await login.fleet.returns(RunJob(command.job(**more)))
     }
 
 
@@ -142,13 +143,13 @@ async def _local_batch(login: Login, command: Command) -> list[Any]:
 
 
 async def _local_async(login: Login, command: Command) -> list[Any]:
-    started = await login.fleet.request("jobs.start", job=command.job())
+    started = await login.fleet.ask(StartJob(command.job()))
     return [{"jid": started[0], "minions": started[1]} if started else {}]
 
 
 async def _runner(login: Login, command: Command) -> list[Any]:
     jid, seconds = new_jid(), command.low.timeout or login.service.opts["rest_timeout"]
-    running = asyncio.ensure_future(login.fleet.request("runner.run", jid=jid, **command.call))
+    running = asyncio.ensure_future(login.fleet.ask(RunRunner(jid=jid, **command.call)))
     # Giving up on the answer must not kill an orchestration halfway.
     _still_running.add(running)
     running.add_done_callback(_still_running.discard)
@@ -166,13 +167,13 @@ async def _runner(login: Login, command: Command) -> list[Any]:
 
 
 async def _runner_async(login: Login, command: Command) -> list[Any]:
-    return [await login.fleet.request("runner.start", **command.call)]
+    return [await login.fleet.ask(StartRunner(**command.call))]
 
 
 async def _wheel(login: Login, command: Command) -> list[Any]:
     jid = new_jid()
     try:
-        outcome = {"return": await login.fleet.request("wheel.call", jid=jid, **command.call), "success": True}
+        outcome = {"return": await login.fleet.ask(CallWheel(jid=jid, **command.call)), "success": True}
     except (ArgumentError, CommandError) as error:
         outcome = {"return": str(error), "success": False}
     tag = f"salt/wheel/{jid}"

@@ -9,7 +9,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from natron.sdk import ArgumentError, CommandError, Context, Names, runner
-from natron.wire.fleet import Fleet, Return
+from natron.wire.fleet import Fleet, GetJob, Return
+from natron.wire.from_operator import HaltJob, ListJobs
 
 
 def _start_time(jid: str) -> str:
@@ -32,7 +33,7 @@ def _described(job: dict[str, Any]) -> dict[str, Any]:
 
 
 def _job(ctx: Context, jid: str) -> dict[str, Any]:
-    if (job := ctx.fleet.request("jobs.get", jid=jid)) is None:
+    if (job := ctx.fleet.ask(GetJob(jid))) is None:
         raise CommandError(f"There is no job {jid}", hint="Jobs are kept for keep_jobs_seconds; see jobs.list_jobs")
     return job
 
@@ -56,7 +57,7 @@ def lookup_jid(
     Example: natron run jobs.lookup_jid 20260101120000000000
     """
     _only_the_store(ext_source)
-    if (job := ctx.fleet.request("jobs.get", jid=jid)) is None:
+    if (job := ctx.fleet.ask(GetJob(jid))) is None:
         return {}  # A job that was started in the background may not be stored yet.
     answers = [each for each in Fleet(ctx.fleet).stored(jid) if each.answered]
     found = {each.minion: each.value for each in answers} if returned else {}
@@ -133,7 +134,7 @@ def _search(
     earliest = _as_jid("start_time", start_time) if start_time else ""
     latest = _as_jid("end_time", end_time) if end_time else "9" * 20
     # Jobs come in the order that they were stored, which is not that of their ids if a clock was wrong.
-    for job in (job for job in ctx.fleet.stream("jobs.list") if earliest <= job["jid"] <= latest):
+    for job in (job for job in ctx.fleet.follow(ListJobs()) if earliest <= job["jid"] <= latest):
         tagged = not metadata or any(pair in metadata.items() for pair in job.get("metadata", {}).items())
         if tagged and matches(job["fun"], functions) and matches(job["tgt"], targets):
             yield job
@@ -175,7 +176,7 @@ def list_jobs_filter(
 ) -> Any:
     """The latest `count` jobs, oldest first."""
     _only_the_store(ext_source)
-    jobs = (job for job in ctx.fleet.stream("jobs.list") if not filter_find_job or job["fun"] != "saltutil.find_job")
+    jobs = (job for job in ctx.fleet.follow(ListJobs()) if not filter_find_job or job["fun"] != "saltutil.find_job")
     latest = list(itertools.islice(jobs, max(count, 0)))
     return _shown_with(outputter, [{"JID": job["jid"], **_described(job)} for job in reversed(latest)])
 
@@ -208,7 +209,7 @@ def active(ctx: Context, display_progress: bool = False) -> dict[str, Any]:
                 entry = jobs.setdefault(job["jid"], {**_described(known), "Running": [], "Returned": []})
                 entry["Running"].append({minion: job.get("pid")})
     for jid, entry in jobs.items():
-        states = (ctx.fleet.request("jobs.get", jid=jid) or {}).get("states", {})
+        states = (ctx.fleet.ask(GetJob(jid)) or {}).get("states", {})
         entry["Returned"] = [minion for minion, state in states.items() if state in ("done", "failed")]
     return jobs
 
@@ -216,7 +217,7 @@ def active(ctx: Context, display_progress: bool = False) -> dict[str, Any]:
 @runner("jobs.kill")
 def kill(ctx: Context, jid: str, force: bool = False) -> dict[str, Any]:
     """Stop a job on every minion that is still running it, with SIGTERM or, with `force=True`, SIGKILL."""
-    ctx.fleet.request("jobs.halt", jid=jid)
+    ctx.fleet.ask(HaltJob(jid))
     job = _job(ctx, jid)
     running = [minion for minion, state in job["states"].items() if state in ("sent", "running", "timed out")]
     if running and str(job["fun"]).startswith("runner."):

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 from natron.data.arguments import parse_arguments
 from natron.errors import LinkError
 from natron.sdk import ArgumentError, CommandError, Context, function
+from natron.wire.from_minion import PublishAsPeer
+from natron.wire.from_operator import RunRunnerAsPeer
 
 if TYPE_CHECKING:
     from natron.ports import Link
@@ -30,7 +32,7 @@ def _published(ctx: Context, tgt: Any, fun: str, arg: Any, tgt_type: str, return
     if "," in fun and not args:
         args = [[] for _ in fun.split(",")]
     job = {"tgt": tgt, "fun": fun, "args": args, "kwargs": kwargs, "tgt_type": tgt_type, "returner": returner}
-    updates = _master(ctx).request("peer.publish", job=job, wait=wait)
+    updates = _master(ctx).ask(PublishAsPeer(job, wait))
     return [each for each in only_returns(read_updates([updates])) if each.answered]
 
 
@@ -75,7 +77,7 @@ def runner(
     Example: natron call publish.runner manage.up
     """
     args, kwargs = _arguments(arg)
-    outcome = _master(ctx).request("peer.runner", fun=fun, args=args, kwargs=kwargs, wait=timeout)
+    outcome = _master(ctx).ask(RunRunnerAsPeer(fun, args, kwargs, wait=timeout))
     value, retcode, _out, failed, *_ = outcome
     if failed:
         raise CommandError(str(value))

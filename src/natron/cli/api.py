@@ -12,6 +12,7 @@ from natron.config.places import file_place
 from natron.errors import MissingExtraError
 from natron.output import display
 from natron.wire.fleet import Fleet, local_fleet
+from natron.wire.from_operator import Invite, ListLogins, RevokeLogins
 
 _FLAGS = [
     flags.Flag("--invite", "invited", "str", help="Print a link that logs this user in once, with every permission"),
@@ -27,9 +28,9 @@ def main(argv: list[str]) -> int:
     if line["invited"]:
         print(invitation_link(fleet, settings, line["invited"]))
     elif line["revoked"]:
-        print(f"Tokens revoked: {fleet.request('auth.revoke', user=line['revoked'])}")
+        print(f"Tokens revoked: {fleet.ask(RevokeLogins(line['revoked']))}")
     elif line["list_tokens"]:
-        held = fleet.request("auth.list")
+        held = fleet.ask(ListLogins())
         display([each | {key: _when(each[key]) for key in ("start", "expire")} for each in held], opts, "yaml")
     else:
         _serve(line, opts, settings)
@@ -38,7 +39,7 @@ def main(argv: list[str]) -> int:
 
 def invitation_link(fleet: Fleet, settings: Settings, user: str) -> str:
     """The code is in the fragment, which a browser sends to no server and no proxy logs."""
-    return f"{settings.url}/console/#invitation={fleet.request('auth.invite', user=user)}"
+    return f"{settings.url}/console/#invitation={fleet.ask(Invite(user))}"
 
 
 def check_extra() -> None:

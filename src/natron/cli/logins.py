@@ -14,6 +14,7 @@ from natron.data.replacing import replacing
 from natron.errors import AuthenticationError, ConfigError, NatronError
 from natron.wire.blocking import local_link
 from natron.wire.fleet import Fleet
+from natron.wire.from_operator import DescribeLogin, LogIn, LogOut
 
 
 class _Saved(msgspec.Struct):
@@ -30,7 +31,7 @@ def logged_in_fleet(line: CommandLine, socket: str, saved_path: str) -> Fleet | 
     master = Fleet(link)
     if (token := saved.tokens.get(socket)) and not (line["password"] or line["mktoken"]):
         try:
-            session = master.request("auth.describe", token=token)
+            session = master.ask(DescribeLogin(token))
         except AuthenticationError as error:
             del saved.tokens[socket]
             _write(saved_path, saved)
@@ -43,7 +44,7 @@ def logged_in_fleet(line: CommandLine, socket: str, saved_path: str) -> Fleet | 
         return None
     username = line["username"] or _ask("username: ")
     password = line["password"] or (getpass.getpass("password: ") if sys.stdin.isatty() else _ask(""))
-    token = master.request("auth.login", eauth=line["eauth"], username=username, password=password)["token"]
+    token = master.ask(LogIn(eauth=line["eauth"], username=username, password=password))["token"]
     if line["mktoken"]:
         saved.tokens[socket] = token
         _write(saved_path, saved)
@@ -60,7 +61,7 @@ def _ask(prompt: str) -> str:
 
 def _log_out(master: Fleet, token: str) -> None:
     with contextlib.suppress(NatronError):
-        master.request("auth.logout", token=token)
+        master.ask(LogOut(token))
 
 
 def _read(path: str) -> _Saved:

@@ -10,7 +10,7 @@ from natron.errors import LinkError
 from natron.output import display
 from natron.output.phrases import some_of
 from natron.output.text import printable
-from natron.wire.fleet import Fleet, Return, Started, Update
+from natron.wire.fleet import Fleet, GetJob, Return, Started, Update
 
 _RULE = "-" * 43
 
@@ -24,7 +24,7 @@ def no_minions() -> int:
 def show_started(fleet: Fleet, started: Started, *, batched: bool) -> int:
     """For `--async`. A job does not wait for a minion that is offline, and its caller should know that."""
     print(f"Executed {'batch ' * batched}command with job ID: {started.jid}", flush=True)
-    states = (fleet.request("jobs.get", jid=started.jid) or {}).get("states", {})
+    states = (fleet.ask(GetJob(started.jid)) or {}).get("states", {})
     if offline := [minion for minion, state in states.items() if state == "offline"]:
         print(printable(f"WARNING: It will not run on these, which are offline: {some_of(offline)}"), file=sys.stderr)
     return 0

@@ -15,6 +15,7 @@ from natron.node.node import Node, Outcome
 from natron.output import check_outputter, display
 from natron.output.text import printable
 from natron.sdk.context import Job
+from natron.wire.from_operator import RunRunner, StartRunner
 
 _ABOUT = """Examples:
   natron run manage.status
@@ -32,14 +33,14 @@ def main(argv: list[str]) -> int:
     fun, fleet = line.words[0], open_fleet(line, opts)
     args, kwargs = parse_arguments(line.words[1:], (line["no_parse"] or "").split(","))
     if line["async"]:
-        started = fleet.request("runner.start", fun=fun, args=args, kwargs=kwargs)
+        started = fleet.ask(StartRunner(fun, args, kwargs))
         print(f"Running in asynchronous mode, with job ID: {started['jid']}")
         return 0
     if owns_master(opts) and not fleet.is_logged_in:
         setup_logging(opts, log_file=line["log_file"], lazy=True)
         outcome = run_runner(opts, fun, args, kwargs, jid=line["jid"], fleet=fleet)
     else:
-        outcome = Outcome(*fleet.request("runner.run", fun=fun, args=args, kwargs=kwargs))
+        outcome = Outcome(*fleet.ask(RunRunner(fun, args, kwargs)))
     value, out = outcome.value, outcome.out
     if outcome.error:
         print(printable(str(value)), file=sys.stderr)

@@ -16,6 +16,7 @@ from natron.errors import CommandError
 from natron.output import live_board
 from natron.output.text import Style
 from natron.wire.fleet import Fleet
+from natron.wire.from_operator import ListOpenJobs
 
 _ABOUT = """
     With no JID, the latest job that is still running. Ctrl-C detaches, and the job goes on.
@@ -43,7 +44,7 @@ def main(argv: list[str]) -> int:
 
 
 def _latest(fleet: Fleet) -> str:
-    if not (running := fleet.request("jobs.open")):
+    if not (running := fleet.ask(ListOpenJobs())):
         raise CommandError("No job is running", hint="natron run jobs.list_jobs lists those that have ended")
     return str(max(running))
 

@@ -10,6 +10,8 @@ from typing import Any, Self, Unpack
 from natron.client import _values as values
 from natron.client._values import Arguments, Event, JobOptions, Keywords, Result, Started, Target, Update
 from natron.wire.asynchronous import AsyncFleet, AsyncLink
+from natron.wire.fleet import CallWheel, MatchMinions, ReadEvents, RunJob, StartJob, WatchJob
+from natron.wire.from_operator import GetEventCursor, LogIn, RunRunner
 
 
 class AsyncClient:
@@ -29,12 +31,12 @@ class AsyncClient:
         self._link.close()
 
     async def login(self, eauth: str, username: str, password: str) -> str:
-        session = await self._link.request("auth.login", eauth=eauth, username=username, password=password)
+        session = await AsyncFleet(self._link).ask(LogIn(eauth, username, password))
         self._fleet = AsyncFleet(self._link, values.bearer(session["token"]))
         return session["token"]
 
     async def minions(self, target: Target = "*", *, target_type: str | None = None) -> dict[str, bool]:
-        return await self._fleet.request("minions.match", **values.targeting(target, target_type))
+        return await self._fleet.ask(MatchMinions(**values.targeting(target, target_type)))
 
     async def run(
         self,
@@ -59,7 +61,7 @@ class AsyncClient:
 
     async def _updates(self, job: dict[str, Any]) -> AsyncGenerator[Update, None]:
         update = None
-        async with aclosing(self._fleet.updates("jobs.run", job=job)) as updates:
+        async with aclosing(self._fleet.updates(RunJob(job))) as updates:
             async for update in updates:
                 yield values.public(update)
         if update is None:
@@ -74,27 +76,27 @@ class AsyncClient:
         **options: Unpack[JobOptions],
     ) -> Started:
         job = values.job(target, function, args, kwargs, options)
-        if not (started := await self._fleet.request("jobs.start", job=job)):
+        if not (started := await self._fleet.ask(StartJob(job))):
             raise values.no_match(job)
         return Started(jid=started[0], minions=started[1])
 
     async def follow(self, jid: str) -> AsyncGenerator[Update, None]:
-        async with aclosing(self._fleet.updates("jobs.watch", jid=jid, progress=True)) as updates:
+        async with aclosing(self._fleet.updates(WatchJob(jid, progress=True))) as updates:
             async for update in updates:
                 yield values.public(update)
 
     async def runner(self, function: str, args: Arguments = (), kwargs: Keywords = None) -> Any:
-        return values.runner_value(await self._fleet.request("runner.run", **values.call(function, args, kwargs)))
+        return values.runner_value(await self._fleet.ask(RunRunner(**values.call(function, args, kwargs))))
 
     async def wheel(self, function: str, args: Arguments = (), kwargs: Keywords = None) -> Any:
-        return await self._fleet.request("wheel.call", **values.call(function, args, kwargs))
+        return await self._fleet.ask(CallWheel(**values.call(function, args, kwargs)))
 
     async def last_event_id(self) -> int:
-        return await self._fleet.request("events.cursor")
+        return await self._fleet.ask(GetEventCursor())
 
     async def events(
         self, tags: str | Sequence[str] = "*", *, after: int | None = None, timeout: float | None = None
     ) -> AsyncGenerator[Event, None]:
-        async with aclosing(self._fleet.events(patterns=values.patterns(tags), after=after, timeout=timeout)) as events:
+        async with aclosing(self._fleet.events(ReadEvents(values.patterns(tags), after, timeout=timeout))) as events:
             async for event in events:
                 yield Event(id=event.id, tag=event.tag, data=event.data)

@@ -9,7 +9,8 @@ from typing import Any, Self, Unpack
 from natron.client import _values as values
 from natron.client._values import Arguments, Event, JobOptions, Keywords, Result, Started, Target, Update
 from natron.wire.blocking import local_link
-from natron.wire.fleet import Fleet
+from natron.wire.fleet import CallWheel, Fleet, MatchMinions
+from natron.wire.from_operator import GetEventCursor, LogIn, RunRunner
 
 
 class Client:
@@ -30,13 +31,13 @@ class Client:
 
     def login(self, eauth: str, username: str, password: str) -> str:
         """Go on as this user of an `external_auth` system. Gives the token, which the REST API takes too."""
-        token = self._link.request("auth.login", eauth=eauth, username=username, password=password)["token"]
+        token = self._link.ask(LogIn(eauth, username, password))["token"]
         self._fleet = Fleet(self._link, values.bearer(token))
         return token
 
     def minions(self, target: Target = "*", *, target_type: str | None = None) -> dict[str, bool]:
         """The accepted minions that match, and whether each is connected. Nothing is sent to them."""
-        return self._fleet.request("minions.match", **values.targeting(target, target_type))
+        return self._fleet.ask(MatchMinions(**values.targeting(target, target_type)))
 
     def run(
         self,
@@ -89,15 +90,15 @@ class Client:
 
     def runner(self, function: str, args: Arguments = (), kwargs: Keywords = None) -> Any:
         """What a runner returns. If it raises, so does this, with `CommandError`."""
-        return values.runner_value(self._fleet.request("runner.run", **values.call(function, args, kwargs)))
+        return values.runner_value(self._fleet.ask(RunRunner(**values.call(function, args, kwargs))))
 
     def wheel(self, function: str, args: Arguments = (), kwargs: Keywords = None) -> Any:
         """What a wheel function, such as `key.accept`, returns."""
-        return self._fleet.request("wheel.call", **values.call(function, args, kwargs))
+        return self._fleet.ask(CallWheel(**values.call(function, args, kwargs)))
 
     def last_event_id(self) -> int:
         """Take this before starting something, and read from it afterwards, to miss none of its events."""
-        return self._fleet.request("events.cursor")
+        return self._fleet.ask(GetEventCursor())
 
     def events(
         self, tags: str | Sequence[str] = "*", *, after: int | None = None, timeout: float | None = None

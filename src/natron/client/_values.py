@@ -123,7 +123,7 @@ def no_match(job: Mapping[str, Any]) -> NoMatchError:
     return NoMatchError(f"No minions match the target {job['tgt']!r}")
 
 
-def runner_value(outcome: list[Any]) -> Any:
+def runner_value(outcome: Sequence[Any]) -> Any:
     value, _retcode, _outputter, raised, *_ = outcome
     if raised:
         raise CommandError(str(value))

@@ -7,6 +7,8 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from natron.ports import RefreshGrains, RefreshModules
+
 if TYPE_CHECKING:
     from natron.sdk.context import Context
 
@@ -55,8 +57,8 @@ class Stage:
             shutil.rmtree(self._copy, ignore_errors=True)
         ctx.reload_grains()
         if keep and ctx.control:
-            ctx.control.request("modules.refresh")
-            ctx.control.request("grains.refresh")
+            ctx.control.ask(RefreshModules())
+            ctx.control.ask(RefreshGrains())
 
     def _use(self, folder: str) -> None:
         opts = self._ctx.opts

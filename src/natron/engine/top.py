@@ -11,6 +11,7 @@ from natron.engine.chunk import Source, Where
 from natron.engine.tree import Tree, is_glob
 from natron.errors import ConfigError, NatronError
 from natron.fileserver.urls import parse_salt_url
+from natron.ports import GetTops
 
 if TYPE_CHECKING:
     from natron.sdk.context import Context
@@ -71,7 +72,7 @@ def all_listed(ctx: Context, tree: Tree) -> Iterator[tuple[str, str, Where]]:
 
 def _master_tops(ctx: Context) -> dict[str, list[Any]]:
     if ctx.master:
-        return ctx.master.request("tops.get") or {}
+        return ctx.master.ask(GetTops()) or {}
     if not ctx.opts.get("master_tops"):
         return {}
     from natron.pillar.scope import PillarScope

@@ -1,4 +1,4 @@
-"""What one environment holds, in the form that travels to minions and rests in their caches."""
+"""What one environment holds, as it travels to minions and rests in their caches, and how they ask for files."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import zlib
 from typing import NamedTuple
 
 from natron.errors import LimitError, LinkError
-from natron.ports import FileEntry
+from natron.ports import FileEntry, Operation
 
 VERSION = 1
 CHUNK_SIZE = 4 << 20
@@ -40,3 +40,43 @@ class Manifest(NamedTuple):
             raise LinkError(f"The master lists its files in format {version}", hint="Upgrade this minion")
         files, dirs, symlinks = fields
         return cls({path: FileEntry(*entry) for path, entry in files.items()}, dirs, symlinks)
+
+
+class ListEnvs(Operation[list[str]], op="files.envs"): ...
+
+
+class GetManifest(Operation[bytes | None], op="files.manifest"):
+    """The packed manifest as of now, or None if `etag` is its SHA-256."""
+
+    saltenv: str
+    etag: str = ""
+
+
+class DescribeFile(Operation[tuple[str, int, int] | None], op="files.entry"):
+    """The fields of a `FileEntry`."""
+
+    saltenv: str
+    path: str
+
+
+class ReadFiles(Operation[list[bytes | None]], op="files.read"):
+    """The contents of as many leading `paths` as fit one answer. None stands for one to ask about by name."""
+
+    saltenv: str
+    paths: list[str]
+
+
+class ReadRange(Operation[bytes], op="files.range"):
+    """One chunk of a file; empty at its end."""
+
+    saltenv: str
+    path: str
+    offset: int
+
+
+class PushFile(Operation[None], op="files.push"):
+    path: str
+    offset: int
+    data: bytes
+    size: int
+    sha256: str = ""

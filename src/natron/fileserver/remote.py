@@ -10,7 +10,7 @@ from collections.abc import Iterable
 
 from natron.errors import CommandError
 from natron.fileserver.cache import CACHE_LIMIT, Cache
-from natron.fileserver.manifest import SMALL_FILE, Manifest
+from natron.fileserver.manifest import SMALL_FILE, DescribeFile, GetManifest, ListEnvs, Manifest, ReadFiles, ReadRange
 from natron.fileserver.urls import confined
 from natron.ports import FileEntry, Link
 
@@ -36,7 +36,7 @@ class RemoteFiles:
 
     def envs(self) -> list[str]:
         if self._envs is None:
-            self._envs = self._link.request("files.envs")
+            self._envs = self._link.ask(ListEnvs())
         return list(self._envs or ())
 
     def entry(self, path: str, saltenv: str) -> FileEntry | None:
@@ -75,7 +75,7 @@ class RemoteFiles:
         done = 0
         while done < len(missing):
             batch = missing[done : done + _PATHS_PER_REQUEST]
-            contents = self._link.request("files.read", saltenv=saltenv, paths=batch)
+            contents = self._link.ask(ReadFiles(saltenv=str(saltenv), paths=batch))
             done += len(contents)
             for path, content in zip(batch, contents, strict=False):
                 if content is None:
@@ -102,7 +102,7 @@ class RemoteFiles:
                 with contextlib.suppress(OSError), open(self._cache.path(name), "rb") as saved:
                     packed = saved.read()
             etag = hashlib.sha256(packed).hexdigest()
-            if newer := self._link.request("files.manifest", saltenv=str(saltenv), etag=etag):
+            if newer := self._link.ask(GetManifest(saltenv=str(saltenv), etag=etag)):
                 packed = newer
                 with contextlib.suppress(OSError), self._cache.adding(name) as file:
                     file.write(packed)
@@ -112,7 +112,7 @@ class RemoteFiles:
 
     def _ask_about(self, path: str, saltenv: str) -> FileEntry | None:
         files = self._manifest(saltenv).files
-        if answer := self._link.request("files.entry", saltenv=saltenv, path=path):
+        if answer := self._link.ask(DescribeFile(saltenv=str(saltenv), path=path)):
             files[path] = FileEntry(*answer)
         else:
             files.pop(path, None)
@@ -145,7 +145,7 @@ class RemoteFiles:
         try:
             with self._cache.adding(_name(path, entry)) as file:
                 while file.tell() < entry.size and (
-                    chunk := self._link.request("files.range", saltenv=saltenv, path=path, offset=file.tell())
+                    chunk := self._link.ask(ReadRange(saltenv=str(saltenv), path=path, offset=file.tell()))
                 ):
                     digest.update(chunk)
                     file.write(chunk)

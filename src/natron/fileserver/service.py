@@ -6,17 +6,27 @@ import hashlib
 import stat
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from natron.config import Config
-from natron.errors import ArgumentError, CommandError, Missing
+from natron.errors import CommandError, Missing
 from natron.fileserver.backends import backend_names, open_backends
 from natron.fileserver.digests import Digests
-from natron.fileserver.manifest import CHUNK_SIZE, SMALL_FILE, Manifest
+from natron.fileserver.manifest import (
+    CHUNK_SIZE,
+    SMALL_FILE,
+    DescribeFile,
+    GetManifest,
+    ListEnvs,
+    Manifest,
+    PushFile,
+    ReadFiles,
+    ReadRange,
+)
 from natron.fileserver.roots import Found, Tree
 from natron.fileserver.uploads import Uploads
-from natron.ports import FileEntry
+from natron.ports import FileEntry, Message
 
 if TYPE_CHECKING:
     from natron.fileserver.remotes import Remote
@@ -34,7 +44,9 @@ class _Scan(NamedTuple):
 class FileService:
     """Serves the configured backends to minions, and receives what they push."""
 
-    OPERATIONS = ("files.envs", "files.manifest", "files.entry", "files.read", "files.range", "files.push")
+    OPERATIONS: Mapping[str, type[Message]] = {
+        kind.op: kind for kind in (ListEnvs, GetManifest, DescribeFile, ReadFiles, ReadRange, PushFile)
+    }
 
     def __init__(self, opts: Config) -> None:
         self._opts = opts
@@ -47,26 +59,26 @@ class FileService:
         self._tree()
         self._remotes()
 
-    def handle(self, op: str, minion_id: str, params: dict[str, Any]) -> Any:
+    def handle(self, request: Message, minion_id: str) -> Any:
         """Answer one of `OPERATIONS` for an authenticated minion."""
-        if op not in self.OPERATIONS:
-            raise ArgumentError(f"There is no operation {op}")
-        method: Callable[..., Any] = getattr(self, op.removeprefix("files."))
+        routes = (
+            ListEnvs.to(self.envs),
+            GetManifest.to(self.manifest),
+            DescribeFile.to(self.entry),
+            ReadFiles.to(self.read),
+            ReadRange.to(self.range),
+            PushFile.to(lambda piece: self._uploads.receive(minion_id, **vars(piece))),
+        )
         try:
-            if op == "files.push":
-                return method(minion_id, **params)
-            return method(**params)
-        except (TypeError, AttributeError) as error:
-            raise ArgumentError(f"Malformed {op} request: {error}") from None
+            return dict(routes)[type(request)](request)
         except OSError as error:
             raise CommandError(f"The master's file server failed: {error}") from None
 
-    def envs(self) -> list[str]:
+    def envs(self, request: ListEnvs) -> list[str]:
         return self._tree().envs()
 
-    def manifest(self, saltenv: str, etag: str = "") -> bytes | None:
-        """The packed manifest as of now, or None if `etag` is its SHA-256."""
-        asked = time.monotonic()
+    def manifest(self, request: GetManifest) -> bytes | None:
+        saltenv, asked = request.saltenv, time.monotonic()
         with self._scanning[hash(saltenv) % len(self._scanning)]:
             scan = self._scans.get(saltenv)
             # Minions that ask together share a scan, provided that it began after they asked.
@@ -75,18 +87,16 @@ class FileService:
                 if len(self._scans) >= _REMEMBERED_ENVS and saltenv not in self._scans:
                     self._scans.clear()
                 self._scans[saltenv] = scan
-        return None if scan.etag == etag else scan.packed
+        return None if scan.etag == request.etag else scan.packed
 
-    def entry(self, saltenv: str, path: str) -> list[Any] | None:
-        entry = self._tree().entry(path, saltenv)
-        return list(entry) if entry else None
+    def entry(self, request: DescribeFile) -> FileEntry | None:
+        return self._tree().entry(request.path, request.saltenv)
 
-    def read(self, saltenv: str, paths: list[str]) -> list[bytes | None]:
-        """The contents of as many leading `paths` as fit one answer. None stands for one to ask about by name."""
+    def read(self, request: ReadFiles) -> list[bytes | None]:
         tree, room = self._tree(), CHUNK_SIZE
         contents: list[bytes | None] = []
-        for path in paths:
-            found = tree.find(path, saltenv)
+        for path in request.paths:
+            found = tree.find(path, request.saltenv)
             content = _small_content(found) if found else None
             contents.append(content)
             room -= len(content or b"") + 256
@@ -94,17 +104,14 @@ class FileService:
                 break
         return contents
 
-    def range(self, saltenv: str, path: str, offset: int) -> bytes:
-        """One chunk of a file; empty at its end."""
+    def range(self, request: ReadRange) -> bytes:
+        path, saltenv = request.path, request.saltenv
         found = self._tree().find(path, saltenv)
         if found is None:
             raise Missing(f"salt://{path} is no longer in the environment '{saltenv}'")
         with open(found.path, "rb") as file:
-            file.seek(min(max(offset, 0), found.status.st_size))
+            file.seek(min(max(request.offset, 0), found.status.st_size))
             return file.read(CHUNK_SIZE)
-
-    def push(self, minion_id: str, path: str, offset: int, data: bytes, size: int, sha256: str = "") -> None:
-        self._uploads.receive(minion_id, path, offset, data, size, sha256)
 
     @property
     def update_interval(self) -> float | None:

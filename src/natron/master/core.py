@@ -33,6 +33,7 @@ from natron.store.database import Store
 from natron.store.engine import stored_revision
 from natron.store.schema import REVISION
 from natron.wire.child import made_in_child
+from natron.wire.credentials import RenewCertificate
 
 log = logging.getLogger(__name__)
 
@@ -118,7 +119,7 @@ class Master:
 
         async def ask_for_renewals() -> None:
             for number, link in enumerate(list(self.presence.links.values()), 1):
-                link.notify("certificate.renew")
+                link.notify(RenewCertificate())
                 if number % RENEWALS_PER_SECOND == 0:
                     await asyncio.sleep(1)
 

@@ -14,6 +14,7 @@ from natron.sdk.context import Job
 from natron.wire.blocking import local_link
 from natron.wire.fleet import Fleet
 from natron.wire.frames import pack
+from natron.wire.from_operator import BeginRunner
 from natron.wire.summary import Asked, summarise
 
 
@@ -71,8 +72,8 @@ def run_runner(
     fleet = fleet or Fleet(local_link(opts.paths.socket, "master"), {"user": user} if user else None)
     recorded = None
     with contextlib.suppress(LinkError):
-        recorded = fleet.request(
-            "runner.begin", jid=jid or new_jid(), fun=fun, args=args, kwargs=kwargs, for_peer=for_peer, secrets=secrets
+        recorded = fleet.ask(
+            BeginRunner(jid=jid or new_jid(), fun=fun, args=args, kwargs=kwargs, for_peer=for_peer, secrets=secrets)
         )
     job = Job(fun, args, kwargs, recorded["jid"], recorded["user"]) if recorded else Job(fun, args, kwargs)
     job = job._replace(secrets=secrets)

@@ -8,17 +8,19 @@ import logging
 from collections.abc import Callable, Coroutine, Hashable
 from typing import Any
 
-import msgspec
-
 from natron.config import Config
 from natron.errors import LinkError, RefusedError
 from natron.minion.jobs import Jobs
 from natron.minion.snapshot import MASTER_WAIT, Snapshot
 from natron.minion.uplink import Uplink
-from natron.minion.work import Executor
+from natron.minion.work import Executor, FinishWork, RelayToMaster, ReportProgress, TakeWork
 from natron.minion.workers import Workers
+from natron.ports import RefreshGrains, RefreshModules, RefreshPillar, Route
+from natron.wire.checking import checked
 from natron.wire.connection import Connection
-from natron.wire.jobs import Order
+from natron.wire.control import ListRunningJobs, SignalJob, UpdateEnviron
+from natron.wire.from_minion import LogInMinion
+from natron.wire.jobs import RunOrder
 from natron.wire.masters import is_masterless
 
 log = logging.getLogger(__name__)
@@ -28,7 +30,7 @@ _READY_WITHIN = 10
 
 
 class Agent:
-    """Services such as the scheduler add to `operations`, and run their loops through `spawn`."""
+    """Services such as the scheduler add operations with `serve`, and run their loops through `spawn`."""
 
     def __init__(self, opts: Config, executor: Executor, fingerprint: Callable[[], Hashable] = tuple) -> None:
         self.opts = opts
@@ -36,20 +38,19 @@ class Agent:
         self.workers: Workers = Workers(executor, lambda: self.snapshot.packed())
         self.snapshot = Snapshot(opts, self.workers.call, self.uplink, fingerprint)
         self.jobs = Jobs(opts, self.snapshot, self.workers, self.uplink)
-        self.operations: dict[str, Callable[..., Any]] = {
-            "work.take": self.workers.take,
-            "work.done": self.workers.done,
-            "work.progress": self.jobs.progress,
-            "master.request": self._relay,
-            "pillar.refresh": self.snapshot.refresh_pillar,
-            "grains.refresh": self.snapshot.refresh_grains,
-            "modules.refresh": self.snapshot.refresh_modules,
-            "environ.update": self.workers.update_environ,
-            "jobs.running": self.jobs.running,
-            "jobs.signal": self.jobs.signal,
-            "master.status": self._master_status,
-        }
-        """What workers and local commands may ask of the daemon."""
+        self._routes: dict[str, Route] = {}
+        self.serve(
+            TakeWork.to(self.workers.take),
+            FinishWork.to(self.workers.done),
+            ReportProgress.to(self.jobs.progress),
+            RelayToMaster.to(self._relay),
+            RefreshPillar.to(lambda _: self.snapshot.refresh_pillar()),
+            RefreshGrains.to(lambda _: self.snapshot.refresh_grains()),
+            RefreshModules.to(lambda _: self.snapshot.refresh_modules()),
+            UpdateEnviron.to(self.workers.update_environ),
+            ListRunningJobs.to(lambda _: self.jobs.running()),
+            SignalJob.to(self.jobs.signal),
+        )
         self._tasks: set[asyncio.Task[Any]] = set()
         self._grains_at_login: dict[str, Any] = {}
 
@@ -74,22 +75,26 @@ class Agent:
         task.add_done_callback(self._reap)
         return task
 
+    def serve(self, *routes: Route) -> None:
+        """Add to what workers and local commands may ask of the daemon."""
+        self._routes |= {route.kind.op: route for route in routes}
+
     def operate(self, op: str, params: dict[str, Any]) -> Any:
-        if op not in self.operations:
+        if op not in self._routes:
             raise RefusedError(f"The minion has no operation {op}")
-        return self.operations[op](**params)
+        kind, handler = self._routes[op]
+        return handler(kind(**params))
 
-    # The uplink's passenger
+    # The uplink's handler
 
-    def login_params(self) -> dict[str, Any]:
-        chosen = [str(name) for name in self.opts.get("start_event_grains") or ()]
+    def login(self) -> LogInMinion:
         self._grains_at_login = self.snapshot.grains
-        return {
-            "grains": self.snapshot.grains_for_master(),
-            "known": self.jobs.known(),
-            "start_event_grains": chosen,
-            "has_pillar": None if self.opts.get("file_client") == "local" else self.snapshot.has_good_pillar,
-        }
+        return LogInMinion(
+            self.snapshot.grains_for_master(),
+            self.jobs.known(),
+            start_event_grains=[str(name) for name in self.opts.get("start_event_grains") or ()],
+            has_pillar=None if self.opts.get("file_client") == "local" else self.snapshot.has_good_pillar,
+        )
 
     def logged_in(self) -> None:
         if self.snapshot.grains != self._grains_at_login:
@@ -98,12 +103,12 @@ class Agent:
             self.spawn(self.snapshot.refresh_pillar())
 
     def receive(self, op: str, params: dict[str, Any]) -> None:
-        if op == "pillar.refresh":
+        if op == RunOrder.op:
+            self.jobs.accept(checked(RunOrder, params).job)
+        elif op == RefreshPillar.op:
             self.spawn(self.snapshot.refresh_pillar())
-            return
-        if op != "job.run":
+        else:
             raise RefusedError(f"A minion does not take {op} from its master")
-        self.jobs.accept(msgspec.convert(params["job"], Order))
 
     # The control socket's handler. Only the daemon's own user can open that socket.
 
@@ -116,18 +121,14 @@ class Agent:
     def closed(self, connection: Connection) -> None:
         pass
 
-    async def _relay(self, name: str, params: dict[str, Any]) -> tuple[bool, Any]:
-        """Whether the master is out of reach, and the reason or its answer. A worker tells that from a lost daemon."""
+    async def _relay(self, request: RelayToMaster) -> tuple[bool, Any]:
         if not self.uplink:
             return True, "This minion has no master"
         try:
-            return False, await self.uplink.request(name, params, MASTER_WAIT)
+            connection = await self.uplink.connection(MASTER_WAIT)
+            return False, await connection.request(request.name, **request.params)
         except LinkError as error:
             return True, error.message
-
-    def _master_status(self) -> dict[str, Any]:
-        address, trouble = (self.uplink.address, self.uplink.trouble) if self.uplink else (None, None)
-        return {"master": address and address.host, "trouble": trouble and trouble.message}
 
     def _reap(self, task: asyncio.Task[Any]) -> None:
         self._tasks.discard(task)

@@ -6,12 +6,19 @@ import asyncio
 import contextlib
 import logging
 import signal
-from typing import Any
 
 from natron.builtin.beacons.settings import Beacon, BeaconTable
 from natron.errors import NatronError
 from natron.minion.agent import Agent
 from natron.minion.events import EventQueue
+from natron.wire.control import (
+    AwaitBeaconNews,
+    BeaconNews,
+    GetBeaconFaults,
+    ReloadBeacons,
+    ReportBeacon,
+    SendBeaconEvents,
+)
 
 log = logging.getLogger(__name__)
 
@@ -23,13 +30,13 @@ def attach(agent: Agent) -> None:
     agent.snapshot.on_pillar.append(beacons.reload)
     agent.snapshot.on_stand_in.append(beacons.reload)
     agent.snapshot.on_modules.append(beacons.reload_modules)
-    agent.operations |= {
-        "beacons.reload": beacons.reload,
-        "beacons.next": beacons.next_version,
-        "beacons.send": beacons.send,
-        "beacons.report": beacons.report,
-        "beacons.faults": lambda: beacons.faults,
-    }
+    agent.serve(
+        ReloadBeacons.to(lambda _: beacons.reload()),
+        AwaitBeaconNews.to(beacons.next_version),
+        SendBeaconEvents.to(beacons.send),
+        ReportBeacon.to(beacons.report),
+        GetBeaconFaults.to(lambda _: beacons.faults),
+    )
 
 
 class _Beacons:
@@ -72,20 +79,21 @@ class _Beacons:
 
     # What the worker asks
 
-    async def next_version(self, session: int, after: int | None) -> dict[str, Any] | None:
-        while session == self._session and after == self._version:
+    async def next_version(self, request: AwaitBeaconNews) -> BeaconNews | None:
+        while request.session == self._session and request.after == self._version:
             await self._changed.wait()
-        if session != self._session or not self._wanted:
+        if request.session != self._session or not self._wanted:
             return None
-        versions = {"version": self._version, "modules": self._modules}
-        return {"beacons": list(self._wanted.values()), "snapshot": self._agent.snapshot.packed(), **versions}
+        beacons, snapshot = list(self._wanted.values()), self._agent.snapshot.packed()
+        return BeaconNews(beacons=beacons, snapshot=snapshot, version=self._version, modules=self._modules)
 
-    def send(self, name: str, events: list[dict[str, Any]]) -> None:
-        for data in events:
-            self._events.add(f"salt/beacon/{self._agent.opts['id']}/{name}/{data.pop('tag', '')}", data)
+    def send(self, request: SendBeaconEvents) -> None:
+        for data in request.events:
+            self._events.add(f"salt/beacon/{self._agent.opts['id']}/{request.name}/{data.pop('tag', '')}", data)
 
-    def report(self, name: str, fault: str | None) -> None:
+    def report(self, request: ReportBeacon) -> None:
         """One log line and one event as a beacon starts to fail."""
+        name, fault = request.name, request.fault
         if not self._table or name not in self._wanted:
             return
         if fault and not self.faults.get(name):

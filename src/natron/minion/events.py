@@ -10,6 +10,7 @@ from typing import Any
 from natron.errors import ArgumentError, LimitError, NatronError, RefusedError
 from natron.minion.agent import Agent
 from natron.wire.connection import Connection
+from natron.wire.from_minion import SendEvent
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +50,7 @@ class EventQueue:
 async def _send_event(connection: Connection, tag: str, data: dict[str, Any]) -> bool:
     """False if it is worth trying again."""
     try:
-        await connection.request("event.send", tag=tag, data=data)
+        await connection.ask(SendEvent(tag, data))
     except (ArgumentError, LimitError, RefusedError) as error:
         log.error("The master will not take the event %s: %s", tag, error)
     except NatronError:

@@ -17,17 +17,20 @@ import msgspec
 from natron.config import Config
 from natron.data.secrets import Secrets
 from natron.errors import ArgumentError
-from natron.minion.courier import Courier
+from natron.minion.delivery import ReturnSender
 from natron.minion.interrupted import Trail
 from natron.minion.snapshot import Snapshot
 from natron.minion.spool import Spool, Start
 from natron.minion.uplink import Uplink
+from natron.minion.work import ReportProgress
 from natron.minion.worker import run_order
 from natron.minion.workers import WorkerLost, Workers
 from natron.node.node import Outcome
 from natron.node.returns import Heading, Return, as_return
+from natron.ports import Operation
+from natron.wire.control import SignalJob
 from natron.wire.fleet import salt_arguments
-from natron.wire.jobs import Ending, Order
+from natron.wire.jobs import Ending, JobProgress, JobStarted, Order
 from natron.wire.summary import KINDS
 
 log = logging.getLogger(__name__)
@@ -64,14 +67,14 @@ class Jobs:
         self._workers = workers
         self._uplink = uplink
         self._spool = Spool(opts.paths)
-        self._courier = Courier(uplink, self._spool) if uplink else None
+        self._sender = ReturnSender(uplink, self._spool) if uplink else None
         self._recent: OrderedDict[str, None] = OrderedDict()
         limit = int(opts.get("process_count_max") or 0)
         self._slots = asyncio.Semaphore(limit if limit > 0 else MAX_PROCESSES)
 
     def known(self) -> list[str]:
         """The jobs whose returns the master can still expect."""
-        return [*self.active, *(self._courier.waiting if self._courier else ())]
+        return [*self.active, *(self._sender.waiting if self._sender else ())]
 
     def recover(self) -> None:
         """Take over what an earlier daemon left: returns to deliver, workers still running, jobs cut short."""
@@ -85,7 +88,7 @@ class Jobs:
         """Take a job from the master."""
         if order.jid in self.active or order.jid in self._recent:
             return
-        if self._courier and order.jid in self._courier.waiting:
+        if self._sender and order.jid in self._sender.waiting:
             return
         self._recent[order.jid] = None
         if len(self._recent) > _REMEMBERED:
@@ -96,7 +99,7 @@ class Jobs:
             refusal = Outcome(f"Not run: this minion already has {MAX_ACTIVE} jobs running or queued", 1)
             self._report(as_return(order, refusal, own=False), spooled=False)
         else:
-            self.tell_master("job.started", jid=order.jid)
+            self.tell_master(JobStarted(order.jid))
             self.start(order, own=False)
 
     def start(self, order: Order, *, own: bool = True, report: bool = True) -> asyncio.Task[Return]:
@@ -107,26 +110,26 @@ class Jobs:
         job.task = asyncio.create_task(self._run(job, report))
         return job.task
 
-    def tell_master(self, op: str, /, **params: Any) -> None:
+    def tell_master(self, notice: Operation[None]) -> None:
         if self._uplink:
-            self._uplink.notify(op, **params)
+            self._uplink.notify(notice)
 
     # Control operations
 
     def running(self) -> list[dict[str, Any]]:
         return [self._describe(job) for job in self.active.values()]
 
-    def signal(self, jid: str, signal: int, user: str = "") -> bool:
-        if not (job := self.active.get(jid)):
+    def signal(self, request: SignalJob) -> bool:
+        if not (job := self.active.get(request.jid)):
             return False
-        job.killed_for = user
-        return self._signal(job, signal)
+        job.killed_for = request.user
+        return self._signal(job, request.signal)
 
-    def progress(self, jid: str, events: list[Any]) -> None:
-        if (job := self.active.get(jid)) and job.trail:
-            job.trail.hear(events)
+    def progress(self, report: ReportProgress) -> None:
+        if (job := self.active.get(report.jid)) and job.trail:
+            job.trail.hear(report.events)
         if job and not job.own:
-            self.tell_master("job.progress", jid=jid, events=events)
+            self.tell_master(JobProgress(report.jid, report.events))
 
     def _signal(self, job: Active, number: int) -> bool:
         if number not in signal.valid_signals():
@@ -151,7 +154,7 @@ class Jobs:
                     in_memory = await self._workers.run(work)
             except WorkerLost as error:
                 cause = error.message
-        has_backlog = self._courier and self._courier.waiting  # It waits on disk, however long it grows.
+        has_backlog = self._sender and self._sender.waiting  # It waits on disk, however long it grows.
         returned = self._spool.load(job.order.jid) if has_backlog or not in_memory else None
         if in_memory and not returned:
             heading, body = in_memory
@@ -186,15 +189,15 @@ class Jobs:
 
     def _end(self, job: Active, returned: Return, report: bool) -> Return:
         del self.active[job.order.jid]
-        if report and self._courier:
-            self._courier.send(returned, spooled=True)
+        if report and self._sender:
+            self._sender.send(returned, spooled=True)
         else:
             self._spool.forget(job.order.jid)
         return returned
 
     def _report(self, returned: Return, spooled: bool) -> None:
-        if self._courier:
-            self._courier.send(returned, spooled=spooled)
+        if self._sender:
+            self._sender.send(returned, spooled=spooled)
 
     def _describe(self, job: Active) -> dict[str, Any]:
         order = job.order.masked(Secrets())

@@ -8,6 +8,7 @@ import threading
 from typing import Any
 
 from natron.errors import NatronError
+from natron.minion.work import ReportProgress
 from natron.ports import Link
 
 INTERVAL = 0.2
@@ -44,4 +45,4 @@ class ProgressRelay:
             batch += [self._events.popleft() for _ in range(len(self._events))]
             if batch:
                 with contextlib.suppress(NatronError):  # Progress is a courtesy: the return tells all.
-                    self._control.request("work.progress", jid=self._jid, events=batch)
+                    self._control.ask(ReportProgress(self._jid, batch))

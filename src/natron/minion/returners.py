@@ -13,6 +13,7 @@ from natron.minion.agent import Agent
 from natron.node.forwarder import FLUSH_DEADLINE, Forwarder
 from natron.node.node import Outcome
 from natron.node.returns import as_job
+from natron.wire.control import GetReturnerFaults, RetryReturners, WakeReturners
 from natron.wire.jobs import Order
 
 log = logging.getLogger(__name__)
@@ -46,4 +47,8 @@ def attach(agent: Agent) -> None:
     agent.snapshot.on_pillar.append(retry)
     agent.snapshot.on_modules.append(retry)
     agent.jobs.on_cut_short.append(report_cut_short)
-    agent.operations |= {"returners.wake": wake, "returners.retry": retry, "returners.faults": forwarder.faults}
+    agent.serve(
+        WakeReturners.to(lambda _: wake()),
+        RetryReturners.to(lambda _: retry()),
+        GetReturnerFaults.to(lambda _: forwarder.faults()),
+    )

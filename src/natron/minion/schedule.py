@@ -13,6 +13,7 @@ from natron.node.node import new_jid
 from natron.node.returns import Return
 from natron.schedule.clock import Clock
 from natron.schedule.timetable import Timetable
+from natron.wire.control import FireScheduledJob, GetNextFiring, ReloadSchedule
 from natron.wire.jobs import Order
 
 if TYPE_CHECKING:
@@ -25,11 +26,11 @@ def attach(agent: Agent) -> None:
     scheduler = _Scheduler(agent, _startup_call(agent))
     agent.snapshot.on_pillar.append(scheduler.reload)
     agent.snapshot.on_stand_in.append(scheduler.reload)
-    agent.operations |= {
-        "schedule.reload": scheduler.reload,
-        "schedule.next": scheduler.clock.next_firing,
-        "schedule.fire": scheduler.fire,
-    }
+    agent.serve(
+        ReloadSchedule.to(lambda _: scheduler.reload()),
+        GetNextFiring.to(lambda job: scheduler.clock.next_firing(job.name)),
+        FireScheduledJob.to(lambda job: scheduler.fire(job.name)),
+    )
 
 
 class _Scheduler:

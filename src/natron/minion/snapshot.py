@@ -15,10 +15,11 @@ from natron.logs import mask_in_logs
 from natron.minion.uplink import Uplink
 from natron.node import brakes
 from natron.node.node import Node
-from natron.ports import CompiledPillar
+from natron.ports import CompiledPillar, RenderPillar
 from natron.sdk.context import Context
 from natron.wire.credentials import NotAccepted
 from natron.wire.frames import pack
+from natron.wire.from_minion import UpdateGrains
 from natron.wire.grains import fitting
 
 log = logging.getLogger(__name__)
@@ -114,7 +115,7 @@ class Snapshot:
     async def send_grains(self) -> None:
         if self._uplink and self._uplink.address:
             try:
-                await self._uplink.request("grains.update", {"grains": self.grains_for_master()}, MASTER_WAIT)
+                await self._uplink.ask(UpdateGrains(self.grains_for_master()), MASTER_WAIT)
             except LinkError:
                 log.debug("The next login will carry the new grains")
 
@@ -153,8 +154,8 @@ class Snapshot:
             return CompiledPillar(*await self._call("natron.minion.tasks:compile_pillar"))
         saltenv = self._opts.get("saltenv")
         pillarenv = (saltenv if self._opts.get("pillarenv_from_saltenv") else None) or self._opts.get("pillarenv")
-        params = {"grains": self.grains, "saltenv": saltenv, "pillarenv": pillarenv, "is_own": True}
-        return CompiledPillar(**await self._uplink.request("pillar.render", params, MASTER_WAIT))
+        request = RenderPillar(self.grains, saltenv, pillarenv, is_own=True)
+        return CompiledPillar(**await self._uplink.ask(request, MASTER_WAIT))
 
     async def _follow_grains(self) -> None:
         async with self._grains_lock:

@@ -13,10 +13,12 @@ from typing import Any, Protocol
 
 from natron.config import Config
 from natron.errors import LinkError, NatronError, RefusedError
+from natron.ports import Answer, Operation
 from natron.wire.connection import Connection
-from natron.wire.credentials import Credentials, NotAccepted
+from natron.wire.credentials import Credentials, GetAuthority, NotAccepted, RenewCertificate
 from natron.wire.direct import not_natron
 from natron.wire.frames import LARGE_FRAME
+from natron.wire.from_minion import LogInMinion
 from natron.wire.masters import CONNECT_TIMEOUT, Address, master_addresses
 from natron.wire.tls import client_context
 
@@ -29,11 +31,11 @@ ANSWER_TIMEOUT = 120.0
 _ENROL_WAIT = 10
 
 
-class Passenger(Protocol):
-    """The minion that an uplink carries."""
+class UplinkHandler(Protocol):
+    """The minion that an uplink serves."""
 
-    def login_params(self) -> dict[str, Any]:
-        """`grains` and `known`, as they are now."""
+    def login(self) -> LogInMinion:
+        """With the grains and jobs as they are now."""
 
     def logged_in(self) -> None: ...
 
@@ -48,7 +50,7 @@ def check_link_settings(opts: Config) -> None:
 
 
 class Uplink:
-    def __init__(self, opts: Config, passenger: Passenger) -> None:
+    def __init__(self, opts: Config, handler: UplinkHandler) -> None:
         self.address: Address | None = None
         """The master that is connected."""
         self.trouble: NatronError | None = None
@@ -56,7 +58,7 @@ class Uplink:
         self.has_tried = asyncio.Event()
         """Set once it has logged in, offered its key, or failed with every master."""
         self._opts = opts
-        self._passenger = passenger
+        self._handler = handler
         self._credentials = Credentials(opts)
         self._keepalive = float(opts.get("link_keepalive") or KEEPALIVE)
         self._connection: Connection | None = None
@@ -72,19 +74,21 @@ class Uplink:
             await self._up.wait()
         return self._connection
 
-    async def request(self, op: str, params: dict[str, Any], wait: float) -> Any:
-        """Ask the master, waiting up to `wait` seconds for a connection."""
+    async def connection(self, wait: float) -> Connection:
+        """The connection, once there is one within `wait` seconds."""
         try:
             async with asyncio.timeout(wait):
-                connection = await self.wait_until_up()
+                return await self.wait_until_up()
         except TimeoutError:
             raise LinkError(self.trouble.message if self.trouble else "No master is connected") from None
-        return await connection.request(op, **params)
 
-    def notify(self, op: str, /, **params: Any) -> None:
+    async def ask(self, operation: Operation[Answer], wait: float) -> Answer:
+        return await (await self.connection(wait)).ask(operation)
+
+    def notify(self, notice: Operation[None]) -> None:
         """Tell the master, if one is connected."""
         if self._connection:
-            self._connection.notify(op, **params)
+            self._connection.notify(notice)
 
     async def run(self) -> None:
         pause = FIRST_RETRY
@@ -126,21 +130,16 @@ class Uplink:
     async def _log_in_and_serve(self, address: Address) -> None:
         async with self._connect(address, self._credentials.tls(certified=True)) as (connection, closed):
             try:
-                answer = await self._ask(
-                    address,
-                    connection,
-                    "login",
-                    first=not self._has_logged_in,
-                    keepalive=self._keepalive,
-                    **self._passenger.login_params(),
-                )
+                login = self._handler.login()
+                login.first, login.keepalive = not self._has_logged_in, self._keepalive
+                answer = await self._ask(address, connection, login)
             except NatronError as error:
                 # An expired certificate fails the handshake, and a deleted key the login.
                 self._must_enrol = isinstance(error, RefusedError) or isinstance(connection.error, ssl.SSLError)
                 raise
             self._come_up(address, connection)
             try:
-                if answer.get("renew"):
+                if answer["renew"]:
                     await self._renew(address)
                 await self._keep_alive(connection, closed)
             finally:
@@ -154,17 +153,17 @@ class Uplink:
         self._reported.clear()
         self._up.set()
         self.has_tried.set()
-        self._passenger.logged_in()
+        self._handler.logged_in()
 
     async def _enrol(self, address: Address) -> None:
         if not self._credentials.authorities:
             async with self._connect(address, client_context(None)) as (stranger, _):
-                self._credentials.pin(await self._ask(address, stranger, "enrol.authority"))
-        params = self._credentials.enrolment()
+                self._credentials.pin(await self._ask(address, stranger, GetAuthority()))
+        enrolment = self._credentials.enrolment()
         async with self._connect(address, self._credentials.tls(certified=False)) as (connection, _):
             # The first answer comes at once, so that the log can say what the minion is waiting for.
-            wait = _ENROL_WAIT if isinstance(self.trouble, NotAccepted) else 0
-            self._credentials.take(await self._ask(address, connection, "enrol", wait=wait, **params))
+            enrolment.wait = _ENROL_WAIT if isinstance(self.trouble, NotAccepted) else 0
+            self._credentials.take(await self._ask(address, connection, enrolment))
         self._must_enrol = False
 
     async def _renew(self, address: Address) -> None:
@@ -185,7 +184,7 @@ class Uplink:
 
     @contextlib.asynccontextmanager
     async def _connect(self, address: Address, tls: ssl.SSLContext) -> AsyncIterator[tuple[Connection, asyncio.Event]]:
-        handler = _Handler(self._passenger, lambda: self._renew(address))
+        handler = _ConnectionHandler(self._handler, lambda: self._renew(address))
         source = self._opts.get("source_address")
         try:
             async with asyncio.timeout(CONNECT_TIMEOUT):
@@ -216,12 +215,12 @@ class Uplink:
         reason = error or ("it closed the connection" if connection.is_closed else "it did not answer in time")
         return LinkError(f"No greeting from the master at {address}: {reason}")
 
-    async def _ask(self, address: Address, connection: Connection, op: str, /, **params: Any) -> Any:
+    async def _ask(self, address: Address, connection: Connection, operation: Operation[Answer]) -> Answer:
         try:
             async with asyncio.timeout(ANSWER_TIMEOUT):
-                return await connection.request(op, **params)
+                return await connection.ask(operation)
         except TimeoutError:
-            raise LinkError(f"The master at {address} did not answer {op} in time") from None
+            raise LinkError(f"The master at {address} did not answer {operation.op} in time") from None
 
     def _report(self, error: NatronError) -> None:
         """Log each cause once for as long as it lasts."""
@@ -231,12 +230,12 @@ class Uplink:
             log.log(logging.WARNING if isinstance(error, NotAccepted | LinkError) else logging.ERROR, "%s", error)
 
 
-class _Handler:
-    def __init__(self, passenger: Passenger, renew: Callable[[], Awaitable[None]]) -> None:
+class _ConnectionHandler:
+    def __init__(self, handler: UplinkHandler, renew: Callable[[], Awaitable[None]]) -> None:
         self._renew = renew
         self.settled = asyncio.Event()
         self.ended = asyncio.Event()
-        self._passenger = passenger
+        self._handler = handler
 
     def opened(self, connection: Connection) -> None:
         self.settled.set()
@@ -245,7 +244,7 @@ class _Handler:
         assert connection.tls is not None
         if not connection.tls.peer_is_verified():
             raise RefusedError(f"{op} came from a master that has not proved itself")
-        return self._renew() if op == "certificate.renew" else self._passenger.receive(op, params)
+        return self._renew() if op == RenewCertificate.op else self._handler.receive(op, params)
 
     def closed(self, connection: Connection) -> None:
         self.settled.set()

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 import msgspec
 
+from natron.ports import Operation
 from natron.wire.jobs import Order
 
 
@@ -21,6 +22,29 @@ class Work(msgspec.Struct):
     """`package.module:function`, called with a `Context` and `arguments`."""
     arguments: list[Any] = []
     environ: dict[str, str | None] = {}
+
+
+class TakeWork(Operation[Any], op="work.take"):
+    """Gives the `Work`, which arrives as a dict in another process."""
+
+    token: int
+
+
+class FinishWork(Operation[None], op="work.done"):
+    token: int
+    answer: Any
+
+
+class ReportProgress(Operation[None], op="work.progress"):
+    jid: str
+    events: list[Any]
+
+
+class RelayToMaster(Operation[tuple[bool, Any]], op="master.request"):
+    """Whether the master is out of reach, and the reason or its answer. A worker tells that from a lost daemon."""
+
+    name: str
+    params: dict[str, Any]
 
 
 class Executor(Protocol):

@@ -6,7 +6,7 @@ import contextlib
 import logging
 import pkgutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
@@ -16,7 +16,7 @@ from natron.data.secrets import Secrets
 from natron.errors import LinkError, NatronError
 from natron.minion.progress import ProgressRelay
 from natron.minion.spool import Spool
-from natron.minion.work import Work
+from natron.minion.work import FinishWork, RelayToMaster, TakeWork, Work
 from natron.node.node import Node, Outcome
 from natron.node.returns import Return, as_job, as_return
 from natron.ports import CompiledPillar, Link
@@ -36,7 +36,7 @@ _SMALL_RETURN = 64 << 10
 def perform(opts: Config, token: int, control: Link, progress: Link) -> None:
     """A worker process's whole life. `progress` is a second line to the daemon, for the thread that reports it."""
     try:
-        work = msgspec.convert(control.request("work.take", token=token), Work)
+        work = msgspec.convert(control.ask(TakeWork(token)), Work)
     except NatronError as error:  # The daemon has stopped, or has given up on this work.
         log.debug("A worker has nothing to do: %s", error)
         return
@@ -48,7 +48,7 @@ def perform(opts: Config, token: int, control: Link, progress: Link) -> None:
     with spool.running(work.order.masked(Secrets()), work.own):
         in_memory = keep_return(spool, work, do_job(node, work, progress))
     try:
-        control.request("work.done", token=token, answer=in_memory)
+        control.ask(FinishWork(token, in_memory))
     except LinkError:
         log.debug("The daemon has stopped; its successor will deliver job %s", work.order.jid)
 
@@ -99,7 +99,7 @@ def run_order(node: Node, order: Order, on_progress: ProgressListener | None = N
     )
 
 
-class MasterRelay:
+class MasterRelay(Link):
     """The master, as reached through the daemon's one connection."""
 
     def __init__(self, control: Link) -> None:
@@ -109,7 +109,7 @@ class MasterRelay:
         give_up = time.monotonic() + RESTART_WAIT
         while True:
             try:
-                lost, answer = self._control.request("master.request", name=op, params=params)
+                lost, answer = self._control.ask(RelayToMaster(op, params))
             except LinkError:
                 if time.monotonic() > give_up:
                     raise
@@ -119,21 +119,18 @@ class MasterRelay:
                     raise LinkError(answer)
                 return answer
 
-    def stream(self, op: str, /, **params: Any) -> Iterator[Any]:
-        raise LinkError(f"A job cannot stream {op} from the master")
-
 
 def do_task(node: Node, work: Work) -> None:
     control = node.control
     assert control is not None
     try:
         value = pkgutil.resolve_name(work.task)(node.context(Job(work.task)), *work.arguments)
-        control.request("work.done", token=work.token, answer=[value, None])
+        control.ask(FinishWork(work.token, [value, None]))
     except Exception as error:
         log.debug("%s raised", work.task, exc_info=True)
         reason = str(error) if isinstance(error, NatronError) else f"{type(error).__name__}: {error}"
         with contextlib.suppress(LinkError):  # The daemon has stopped, and nobody waits for the answer.
-            control.request("work.done", token=work.token, answer=[None, reason])
+            control.ask(FinishWork(work.token, [None, reason]))
 
 
 def _hand_to_returners(node: Node, order: Order, outcome: Outcome) -> None:

@@ -9,7 +9,8 @@ from collections.abc import Callable
 from typing import Any
 
 from natron.errors import CommandError, NatronError
-from natron.minion.work import Executor, Work
+from natron.minion.work import Executor, FinishWork, TakeWork, Work
+from natron.wire.control import UpdateEnviron
 
 TASK_DEADLINE = 300.0
 _tokens = itertools.count(int.from_bytes(os.urandom(6)) + 1)  # A worker of an earlier daemon must match none.
@@ -29,8 +30,8 @@ class Workers:
         self._answers: dict[int, asyncio.Future[Any]] = {}
         self._running: set[asyncio.Task[str]] = set()
 
-    def update_environ(self, values: dict[str, str | None]) -> None:
-        self.environ = self.environ | values
+    def update_environ(self, request: UpdateEnviron) -> None:
+        self.environ = self.environ | request.values
 
     def new_work(self, **fields: Any) -> Work:
         return Work(next(_tokens), b"", **fields)
@@ -66,11 +67,11 @@ class Workers:
 
     # Control operations
 
-    def take(self, token: int) -> Work:
-        if token not in self._offered:
+    def take(self, request: TakeWork) -> Work:
+        if request.token not in self._offered:
             raise CommandError("That work is no longer wanted")
-        return self._offered.pop(token)
+        return self._offered.pop(request.token)
 
-    def done(self, token: int, answer: Any) -> None:
-        if (future := self._answers.get(token)) and not future.done():
-            future.set_result(answer)
+    def done(self, request: FinishWork) -> None:
+        if (future := self._answers.get(request.token)) and not future.done():
+            future.set_result(request.answer)

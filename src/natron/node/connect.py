@@ -37,8 +37,8 @@ def report_return(node: Node, job: Job, outcome: Outcome) -> None:
     from natron.node.returns import as_order, as_return
 
     try:
-        for op, params in as_return(as_order(job), outcome, own=True).requests():
-            node.master.request(op, **params)
+        for request in as_return(as_order(job), outcome, own=True).requests():
+            node.master.ask(request)
     except NatronError as error:
         import logging
 

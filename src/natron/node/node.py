@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from natron.config import Config
 from natron.errors import NatronError
 from natron.node.blackout import obey_blackout, pillar_unless_clear, with_brakes
-from natron.ports import CompiledPillar, FileClient, Link
+from natron.ports import CompiledPillar, FileClient, Link, RenderPillar
 from natron.sdk.context import Context, Job, ProgressListener
 
 if TYPE_CHECKING:
@@ -119,8 +119,8 @@ class Node:
         from_saltenv = saltenv if self.opts.get("pillarenv_from_saltenv") else None
         pillarenv = pillarenv or from_saltenv or self.opts.get("pillarenv")
         if self.master and self.opts.get("file_client") != "local":
-            answer = self.master.request(
-                "pillar.render", grains=dict(ctx.grains), saltenv=saltenv, pillarenv=pillarenv, override=override
+            answer = self.master.ask(
+                RenderPillar(grains=dict(ctx.grains), saltenv=saltenv, pillarenv=pillarenv, override=override)
             )
             if self.device:  # This pillar may hold a newer password than the daemon's.
                 from natron.devices.settings import passwords_in

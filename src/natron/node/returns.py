@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 from collections.abc import Callable, Iterator
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
 import msgspec
 
@@ -13,7 +13,7 @@ from natron.errors import LimitError
 from natron.node.node import Outcome, new_jid
 from natron.sdk.context import Job
 from natron.wire.frames import pack
-from natron.wire.jobs import MAX_RETURN, PART_SIZE, Ending, Order, Packed, Result
+from natron.wire.jobs import MAX_RETURN, PART_SIZE, Ending, JobPart, JobReturn, Order, Packed, Result
 
 
 class Heading(msgspec.Struct):
@@ -32,7 +32,7 @@ class Return(NamedTuple):
     heading: Heading
     open_body: Callable[[], IO[bytes]]
 
-    def requests(self) -> Iterator[tuple[str, dict[str, Any]]]:
+    def requests(self) -> Iterator[JobPart | JobReturn]:
         """The requests that deliver it, holding one part in memory at a time."""
         heading = self.heading
         packed: list[Packed | None] = []
@@ -40,13 +40,12 @@ class Return(NamedTuple):
             for redacted, size in ((False, heading.value_size), (True, heading.redacted_size)):
                 parts, rest = divmod(size, PART_SIZE)
                 for index in range(parts):
-                    part = {"jid": heading.jid, "redacted": redacted, "index": index, "data": body.read(PART_SIZE)}
-                    yield "job.part", part
+                    yield JobPart(heading.jid, redacted, index, body.read(PART_SIZE))
                 packed.append(Packed(body.read(rest), parts) if size else None)
         value, kept = packed
         assert value is not None
         result = Result(heading.jid, heading.ending, value, heading.retcode, heading.out, kept, heading.origin)
-        yield "job.return", {"result": result}
+        yield JobReturn(result)
 
 
 def as_order(job: Job) -> Order:

@@ -19,6 +19,8 @@ from natron.ports import CompiledPillar, FileClient, Link
 from natron.review.findings import Finding, shown_file
 from natron.review.guard import Guard, GuardedContext
 from natron.sdk.context import Context, Job
+from natron.wire.from_minion import CheckPillar
+from natron.wire.from_operator import ReadCache
 
 if TYPE_CHECKING:
     from natron.wire.fleet import Fleet
@@ -61,7 +63,7 @@ class Subject(NamedTuple):
 def stored_subjects(opts: Config, fleet: Fleet, tgt: str, tgt_type: str) -> Iterator[Subject]:
     """Each accepted minion that a target names, with the master's trees and the grains that it last reported."""
     settings, files = table.defaults("minion") | opts, open_backends(opts)
-    for minion, grains, updated in list(fleet.stream("minions.data", kind="grains", tgt=tgt, tgt_type=tgt_type)):
+    for minion, grains, updated in list(fleet.follow(ReadCache(kind="grains", tgt=tgt, tgt_type=tgt_type))):
         own = opts.copy(**settings | {"id": minion})
         yield Subject(own, stored=grains | {"id": minion}, updated=updated, files=files)
 
@@ -97,7 +99,7 @@ def guarded_context(subject: Subject, guard: Guard) -> GuardedContext:
         guard.findings.append(Finding("not-run", "note", f"The master has no grains of {subject.id} yet"))
     choices = subject.pillar_choices
     if subject.master and not subject.is_local:
-        answer = subject.master.request("pillar.check", grains=dict(ctx.grains), **choices)
+        answer = subject.master.ask(CheckPillar(grains=dict(ctx.grains), **choices))
     else:
         answer = check_pillar(subject.opts, subject.id, ctx.grains, files=files, **choices)
     guard.findings += [Finding(*fields) for fields in answer["findings"]]

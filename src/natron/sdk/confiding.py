@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from natron.data.secrets import Secrets
-
-if TYPE_CHECKING:
-    from natron.ports import Link
+from natron.ports import Link
 
 _JOBS = ("jobs.run", "jobs.start", "peer.publish")
 _RUNNERS = ("runner.run", "peer.runner")
 _OTHERS = ("runner.start", "runner.begin", "wheel.call", "event.send", "events.publish")
 
 
-class ConfidingLink:
+class ConfidingLink(Link):
     """A line to the master that names the job's secrets in what it sends, and learns those in what comes back."""
 
     def __init__(self, link: Link, secrets: Secrets) -> None:

@@ -8,6 +8,7 @@ from natron.errors import CommandError, LimitError, LinkError
 from natron.sdk.confiding import ConfidingLink
 from natron.sdk.context import Context, Job
 from natron.wire.fleet import Fleet, local_fleet
+from natron.wire.from_operator import BeginRunner, RunRunner
 
 MAX_DEPTH = 16
 
@@ -41,7 +42,7 @@ def _local_fleet(ctx: Context, socket: str) -> Fleet:
 def run_nested(ctx: Context, fun: str, args: list[Any], kwargs: dict[str, Any]) -> Done:
     """Within a runner it stays in this process, so that orchestrations never wait for each other's workers."""
     if not (fleet := _own_fleet(ctx)):
-        value, retcode, _, raised, _ = master_fleet(ctx).request("runner.run", fun=fun, args=args, kwargs=kwargs)
+        value, retcode, _, raised, _ = master_fleet(ctx).ask(RunRunner(fun, args, kwargs))
         if raised:
             raise CommandError(value)
         return Done(value, bool(retcode))
@@ -49,8 +50,7 @@ def run_nested(ctx: Context, fun: str, args: list[Any], kwargs: dict[str, Any]) 
         raise LimitError(f"Runners call one another more than {MAX_DEPTH} deep", hint="Look for one that calls itself")
     plugin = ctx.catalog.get("runners", fun)
     inner = ctx.for_job(Job(fun, args, kwargs, user=ctx.job.user, peer=ctx.job.peer))
-    call = {"fun": fun, "args": args, "kwargs": kwargs}
-    if recorded := fleet.request("runner.begin", jid=inner.job.jid, for_peer=bool(ctx.job.peer), **call):
+    if recorded := fleet.ask(BeginRunner(inner.job.jid, fun, args, kwargs, for_peer=bool(ctx.job.peer))):
         inner.job = inner.job._replace(jid=recorded["jid"])
     ctx.secrets.add(*inner.secrets)
     inner.secrets, inner.memo[__name__] = ctx.secrets, depth + 1

@@ -5,21 +5,21 @@ from __future__ import annotations
 import contextlib
 import logging
 import threading
-from collections.abc import Iterator
 from typing import IO, Any
 
 from natron import errors
 from natron.config.load import load_config
 from natron.config.places import personal_root
 from natron.node.node import Node, Outcome
+from natron.ports import Link
 from natron.sdk.context import Job
 from natron.ssh import channel
 
 _GRAINS_AND_MODULES = ("_grains/", "_modules/", "_states/", "_utils/", "_renderers/", "_returners/")
 
 
-class _Controller(logging.Handler):
-    """A `Link` to the controller, which also shows the job's log."""
+class _Controller(Link, logging.Handler):
+    """The line to the controller, which also shows the job's log."""
 
     def __init__(self, incoming: IO[bytes], outgoing: IO[bytes]) -> None:
         super().__init__()
@@ -41,9 +41,6 @@ class _Controller(logging.Handler):
             raise (errors.Missing if fault == "Missing" else errors.CommandError)(value)
         return value
 
-    def stream(self, op: str, /, **params: Any) -> Iterator[Any]:
-        raise errors.RefusedError(f"{op} is not available over SSH")
-
     def emit(self, record: logging.LogRecord) -> None:
         with contextlib.suppress(OSError):
             self.say("log", record.levelno, record.getMessage())
@@ -52,7 +49,7 @@ class _Controller(logging.Handler):
 def serve(incoming: IO[bytes], outgoing: IO[bytes], root: str | None, config_dir: str) -> None:
     """With no `root`, the journal and the lock on state runs are those that a minion here would use."""
     controller = _Controller(incoming, outgoing)
-    order = controller.request("order")
+    order = controller.ask(channel.TakeOrder())
     logging.basicConfig(level=order["log_level"], handlers=[controller])
     try:
         if "install" in order:

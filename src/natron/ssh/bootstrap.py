@@ -13,6 +13,7 @@ from importlib import metadata
 from packaging.requirements import Requirement
 
 from natron.node.node import Outcome
+from natron.ssh.channel import GetLibraries
 from natron.ssh.controller import Controller
 from natron.ssh.engine import zipped
 from natron.ssh.hosts import Host
@@ -41,7 +42,7 @@ def bootstrap(controller: Controller, fleet: Fleet, master: str | None, root: st
     requirements = [str(each) for each in _requirements("natron")]
     order = {"root": root, "settings": host.minion_opts | settings, "requirements": requirements}
     order["platform"] = sysconfig.get_config_var("EXT_SUFFIX")
-    installed = controller.send(host, {"install": order}, {"libraries": _libraries})
+    installed = controller.send(host, {"install": order}, GetLibraries.to(lambda _: _libraries()))
     deadline = time.monotonic() + _JOIN_SECONDS
     while not installed.retcode and not has_joined():
         if time.monotonic() > deadline:

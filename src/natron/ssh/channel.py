@@ -8,9 +8,17 @@ from collections.abc import Mapping
 from typing import IO, Any
 
 from natron.errors import LimitError, LinkError
+from natron.ports import Operation
 
 MAX_MESSAGE = 256 << 20
 _TAG = "__natron__"
+
+
+class TakeOrder(Operation[dict[str, Any]], op="order"):
+    """What the host is to do: a job, its mine functions, or an installation."""
+
+
+class GetLibraries(Operation[bytes], op="libraries"): ...
 
 
 def send(stream: IO[bytes], message: Any) -> None:

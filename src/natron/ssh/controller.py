@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import inspect
 import logging
-from collections.abc import Callable
 from typing import IO, Any
 
 from natron.config import Config
@@ -15,12 +14,15 @@ from natron.fileserver.service import FileService
 from natron.logs import mask_in_logs
 from natron.node import pillar
 from natron.node.node import Outcome
+from natron.ports import GetStateSettings, GetTops, RenderPillar, Route
 from natron.sdk.context import Job
 from natron.ssh import channel, loader
 from natron.ssh.connection import Dialler
 from natron.ssh.engine import current_engine
 from natron.ssh.hosts import Host
 from natron.ssh.mine import Entries, Mine
+from natron.wire.checking import checked
+from natron.wire.from_minion import GetMine, SetMine
 
 log = logging.getLogger(__name__)
 
@@ -45,13 +47,13 @@ class Controller:
 
     def run(self, host: Host, job: Job, mine: Mine) -> Outcome:
         order = {"settings": self._settings(host), "job": job}
-        return self.send(host, order, {"mine.get": functools.partial(mine.get, host)})
+        return self.send(host, order, GetMine.to(lambda asked: mine.get(host, asked.tgt, asked.names, asked.tgt_type)))
 
     def mine_entries(self, host: Host) -> Entries:
         """Run a host's mine functions, perhaps while it runs a job too."""
         found: Entries = {}
         order = {"settings": self._settings(host), "mine": self.opts.get("mine_functions")}
-        outcome = self.send(host, order, {"mine.set": lambda entries, clear: found.update(entries)}, is_second=True)
+        outcome = self.send(host, order, SetMine.to(lambda sent: found.update(sent.entries)), is_second=True)
         if outcome.retcode:
             log.error("%s: %s", host.id, outcome.value)
         return found
@@ -62,16 +64,14 @@ class Controller:
         mine_functions = (own.get("mine_functions") or {}) | host.mine_functions
         return own | {"id": host.id, "grains": grains, "mine_functions": mine_functions}
 
-    def send(
-        self, host: Host, order: dict[str, Any], more: dict[str, Callable[..., Any]], *, is_second: bool = False
-    ) -> Outcome:
-        """Have the host carry out an order. `more` are further operations that it may ask for."""
+    def send(self, host: Host, order: dict[str, Any], extra: Route, *, is_second: bool = False) -> Outcome:
+        """Have the host carry out an order. `extra` is a further operation that it may ask for."""
         plan = self._plan | {"thin_dir": host.thin_dir}
         if is_second and plan["wipe"]:  # It must not remove the engine from under the first connection.
             plan["temporary"] = True
         source = f"{self._loader}\nmain({plan!r})"
         order |= {"log_level": logging.getLogger().getEffectiveLevel()}
-        service = _Service(self, host, {"order": lambda: order, **more})
+        service = _Service(self, host, channel.TakeOrder.to(lambda _: order), extra)
         with self._dialler.python(host, source) as (incoming, outgoing):
             return self._converse(incoming, outgoing, service)
 
@@ -96,29 +96,32 @@ class Controller:
 class _Service:
     """What one host may ask for. Its id comes from the roster, so it can get no other host's pillar."""
 
-    def __init__(self, controller: Controller, host: Host, operations: dict[str, Callable[..., Any]]) -> None:
+    def __init__(self, controller: Controller, host: Host, *routes: Route) -> None:
         self.host = host
         self._controller = controller
         self._grains: dict[str, Any] = {}
-        self._operations: dict[str, Callable[..., Any]] = operations | {
-            "pillar.render": self._pillar,
-            "tops.get": lambda: pillar.master_tops(controller.opts, host.id, self._grains),
-            "settings.get": lambda: controller.state_settings,
-        }
+        routes += (
+            RenderPillar.to(self._pillar),
+            GetTops.to(lambda _: pillar.master_tops(controller.opts, host.id, self._grains)),
+            GetStateSettings.to(lambda _: controller.state_settings),
+        )
+        self._routes = {route.kind.op: route for route in routes}
 
     def answer(self, op: str, params: dict[str, Any]) -> tuple[str | None, Any]:
         """The kind of fault, if any, and the value or the reason."""
         try:
             if op in FileService.OPERATIONS:
-                return None, self._controller.files.handle(op, self.host.id, params)
-            if op not in self._operations:
+                return None, self._controller.files.handle(checked(FileService.OPERATIONS[op], params), self.host.id)
+            if op not in self._routes:
                 raise RefusedError(f"{op} needs a master, and is not available over SSH")
-            return None, self._operations[op](**params)
+            kind, handler = self._routes[op]
+            return None, handler(checked(kind, params))
         except NatronError as error:
             return type(error).__name__, str(error)
 
-    def _pillar(self, grains: dict[str, Any], **options: Any) -> dict[str, Any]:
-        self._grains = grains
+    def _pillar(self, request: RenderPillar) -> dict[str, Any]:
+        self._grains = grains = request.grains
+        options = {"saltenv": request.saltenv, "pillarenv": request.pillarenv, "override": request.override}
         compiled = pillar.render_pillar(self._controller.opts, self.host.id, grains, **options)
         mask_in_logs(compiled.secrets)
         return compiled._asdict()

@@ -19,6 +19,7 @@ from natron.config.places import ETC, ON_FREEBSD
 from natron.data import yamldump
 from natron.errors import CommandError
 from natron.ports import Link
+from natron.ssh.channel import GetLibraries
 
 _PACKAGE = Path(natron.__file__).parent
 _LAUNCHER = "#!{python}\nimport sys\n\nfrom natron.cli.main import main\n\nsys.exit(main())\n"
@@ -57,7 +58,7 @@ def _environment(controller: Link, home: Path, requirements: list[str], platform
     shutil.copytree(_PACKAGE, packages / "natron")
     fits = platform == sysconfig.get_config_var("EXT_SUFFIX")
     if fits:
-        zipfile.ZipFile(io.BytesIO(controller.request("libraries"))).extractall(packages)
+        zipfile.ZipFile(io.BytesIO(controller.ask(GetLibraries()))).extractall(packages)
         probe = [str(python), "-I", "-c", "import natron.wire.certificates, msgspec, psutil, uvloop"]
         fits = not subprocess.run(probe, capture_output=True).returncode
     if not fits:

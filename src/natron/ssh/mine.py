@@ -10,9 +10,9 @@ from typing import Any
 from natron.errors import CommandError
 from natron.ssh.hosts import Host
 from natron.ssh.roster import Roster
+from natron.wire.from_minion import MineEntry
 
-Entries = dict[str, dict[str, Any]]
-"""By name, each with its `value` and perhaps `allow_tgt` and `allow_tgt_type`."""
+Entries = dict[str, MineEntry]
 
 
 class Mine:
@@ -55,6 +55,6 @@ class Mine:
             hint = "Bring it back, or leave it out of the target"
             answer.set_exception(CommandError(f"{host.id} gave no mine entries: {error}", hint=hint))
 
-    def _may_read(self, reader: Host, entry: dict[str, Any]) -> bool:
+    def _may_read(self, reader: Host, entry: MineEntry) -> bool:
         readers = entry.get("allow_tgt")
         return readers is None or self._roster.matcher(readers, entry.get("allow_tgt_type") or "glob")(reader)

@@ -9,8 +9,9 @@ from typing import Any
 
 from natron import __version__
 from natron.errors import LinkError
+from natron.ports import Answer, Operation, Stream
 from natron.wire.blocking import PATIENCE, QUIET_SECONDS, frozen, unreachable
-from natron.wire.fleet import Event, Return, Update, UpdateReader
+from natron.wire.fleet import Event, Page, ReadEvents, Return, Update, UpdateReader
 from natron.wire.frames import (
     LARGE_FRAME,
     PROTOCOL,
@@ -130,26 +131,25 @@ class AsyncFleet:
         self._link = link
         self._identity = {"acting_as": acting_as} if acting_as else {}
 
-    async def request(self, op: str, /, **params: Any) -> Any:
-        return await self._link.request(op, **params, **self._identity)
+    async def ask(self, operation: Operation[Answer]) -> Answer:
+        return await self._link.request(operation.op, **vars(operation), **self._identity)
 
-    def stream(self, op: str, /, **params: Any) -> AsyncGenerator[Any, None]:
-        return self._link.stream(op, **params, **self._identity)
+    def follow(self, stream: Stream[Answer]) -> AsyncGenerator[Answer, None]:
+        return self._link.stream(stream.op, **vars(stream), **self._identity)
 
-    async def updates(self, op: str, /, **params: Any) -> AsyncGenerator[Update, None]:
-        """The decoded stream of `jobs.run`, `jobs.watch` or `jobs.results`."""
+    async def updates(self, stream: Stream[Page]) -> AsyncGenerator[Update, None]:
         reader = UpdateReader()
-        async with contextlib.aclosing(self.stream(op, **params)) as pages:
+        async with contextlib.aclosing(self.follow(stream)) as pages:
             async for page in pages:
                 for update in reader.read(page):
                     yield update
 
-    async def returns(self, op: str, /, **params: Any) -> list[Return]:
+    async def returns(self, stream: Stream[Page]) -> list[Return]:
         """How each target of such a stream ended, in the order that they did."""
-        return [each async for each in self.updates(op, **params) if isinstance(each, Return)]
+        return [each async for each in self.updates(stream) if isinstance(each, Return)]
 
-    async def events(self, **params: Any) -> AsyncGenerator[Event, None]:
-        async with contextlib.aclosing(self.stream("events.read", **params)) as pages:
+    async def events(self, stream: ReadEvents) -> AsyncGenerator[Event, None]:
+        async with contextlib.aclosing(self.follow(stream)) as pages:
             async for page in pages:
                 for event_id, tag, data in page:
                     yield Event(event_id, tag, unpack(data))

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from natron import __version__
 from natron.errors import LinkError
+from natron.ports import Link
 from natron.wire.frames import (
     LARGE_FRAME,
     MAX_FRAME,
@@ -22,7 +23,6 @@ from natron.wire.frames import (
     Hello,
     Item,
     Message,
-    Notice,
     Reply,
     Request,
     check_hello,
@@ -87,7 +87,7 @@ class _Line:
                     raise
 
 
-class BlockingLink:
+class BlockingLink(Link):
     """Connects on first use. Threads, forked children and open streams each get a socket of their own."""
 
     def __init__(
@@ -116,11 +116,6 @@ class BlockingLink:
                 yield answer.value
         if not isinstance(answer, Reply):
             raise self._fault(answer)
-
-    def notify(self, op: str, /, **params: Any) -> None:
-        """Send a request that wants no answer."""
-        with self._line() as line:
-            line.send(frame(Notice(op, params), self._largest))
 
     def close(self) -> None:
         while self._idle:

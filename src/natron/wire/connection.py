@@ -13,6 +13,7 @@ from typing import Any, Protocol, cast
 
 from natron import __version__
 from natron.errors import LimitError, LinkError, NatronError
+from natron.ports import Answer, Operation
 from natron.wire import frames
 from natron.wire.frames import Cancel, Failure, Heartbeat, Item, Message, Notice, Reply, Request, frame
 from natron.wire.tls import TlsSession
@@ -84,8 +85,12 @@ class Connection(asyncio.Protocol):
             self._spoke, self._largest_sent = time.monotonic(), max(self._largest_sent, len(data))
             self.transport.write(self.tls.encrypt(data) if self.tls else data)
 
-    def notify(self, op: str, /, **params: Any) -> None:
-        self.send(frame(Notice(op, params)))
+    def notify(self, operation: Operation[Any]) -> None:
+        """Send a request, and want no answer."""
+        self.send(frame(Notice(operation.op, vars(operation))))
+
+    async def ask(self, operation: Operation[Answer]) -> Answer:
+        return await self.request(operation.op, **vars(operation))
 
     async def request(self, op: str, /, **params: Any) -> Any:
         await self.drain()

@@ -10,11 +10,12 @@ import os
 import re
 import ssl
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypedDict
 
 from natron.config import Config
 from natron.data.replacing import replacing
 from natron.errors import ConfigError, RefusedError
+from natron.ports import Operation
 from natron.wire.tls import client_context, fingerprint
 
 FORMAT = "1"
@@ -58,6 +59,28 @@ def _examine(function: str, *pems: str) -> Any:
     from natron.wire.child import in_child
 
     return in_child(f"natron.wire.certificates:{function}", [pems])[0]
+
+
+class GetAuthority(Operation[str], op="enrol.authority"): ...
+
+
+class Enrolled(TypedDict):
+    status: str
+    certificate: str | None
+    authorities: str
+    remark: str | None
+
+
+class Enrol(Operation[Enrolled], op="enrol"):
+    id: str
+    public_key: str
+    token: str | None = None
+    wait: float | None = None
+    """Only a daemon gives this, and only a daemon logs in next."""
+
+
+class RenewCertificate(Operation[None], op="certificate.renew"):
+    """A master's notice that its authority has changed."""
 
 
 class Credentials:
@@ -137,11 +160,10 @@ class Credentials:
             self._check_replacement(first)
         self._write(_AUTHORITIES, first)
 
-    def enrolment(self) -> dict[str, Any]:
-        """The parameters of an `enrol` request."""
-        return {"id": self._opts["id"], "public_key": self.public_key(), "token": self._opts.get("join_token")}
+    def enrolment(self) -> Enrol:
+        return Enrol(self._opts["id"], self.public_key(), self._opts.get("join_token"))
 
-    def take(self, answer: dict[str, Any]) -> None:
+    def take(self, answer: Enrolled) -> None:
         """Keep what a verified master's answer to `enrol` grants, or raise why it grants nothing."""
         if answer["status"] != "accepted":
             reason, hint = _WAITING[answer["status"]]
@@ -150,7 +172,7 @@ class Credentials:
         if self._finger:
             self._write("verified", self._finger)
         self._write(_AUTHORITIES, answer["authorities"])
-        self._write(_CERTIFICATE, answer["certificate"])
+        self._write(_CERTIFICATE, answer["certificate"] or "")
 
     def distrust(self, master: str) -> RefusedError:
         return self._damage_to_authorities() or RefusedError(

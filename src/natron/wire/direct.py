@@ -11,8 +11,9 @@ from typing import Any
 
 from natron.config import Config
 from natron.errors import LinkError, RefusedError
+from natron.ports import Link
 from natron.wire.blocking import BlockingLink, Frozen
-from natron.wire.credentials import Credentials
+from natron.wire.credentials import Credentials, GetAuthority
 from natron.wire.masters import CONNECT_TIMEOUT, Address, master_addresses
 from natron.wire.tls import MASTER_NAME, client_context
 
@@ -20,7 +21,7 @@ _PATIENCE = 60.0
 """Longer than for a local daemon, since a network may drop out for a while."""
 
 
-class DirectLink:
+class DirectLink(Link):
     """Connects on first use, to the first master that answers, and enrols if it must."""
 
     def __init__(self, opts: Config) -> None:
@@ -62,9 +63,9 @@ class DirectLink:
             return
         if not self._credentials.authorities:
             with contextlib.closing(self._open(client_context(None))) as stranger:
-                self._credentials.pin(stranger.request("enrol.authority"))
+                self._credentials.pin(stranger.ask(GetAuthority()))
         with contextlib.closing(self._open(self._credentials.tls(certified=False))) as link:
-            self._credentials.take(link.request("enrol", **self._credentials.enrolment()))
+            self._credentials.take(link.ask(self._credentials.enrolment()))
         self._is_proven = True
 
     def _open(self, tls: ssl.SSLContext) -> BlockingLink:

@@ -8,11 +8,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from natron.errors import LimitError, LinkError
+from natron.ports import Link, Operation, Stream
 from natron.wire.frames import pack, unpack
 from natron.wire.summary import Asked, Summary, summarise
 
 if TYPE_CHECKING:
-    from natron.ports import Link
+    from natron.wire.checking import Jid, Seconds
 
 UNANSWERED = ("offline", "timed out")
 """The states of a target that sent nothing back."""
@@ -71,6 +72,69 @@ class Event(NamedTuple):
 
 
 Update = Started | Progress | Return
+Page = list[list[Any]]
+"""Some updates, as `UpdateReader` decodes them."""
+
+
+class MatchMinions(Operation[dict[str, bool]], op="minions.match"):
+    """Whether each minion that a target names is connected. A user hears only of those that they may ping."""
+
+    tgt: Any
+    tgt_type: str = "glob"
+    delimiter: str = ":"
+    wait: bool = False
+    """Give those that are about to log in the time to."""
+
+
+class RunJob(Stream[Page], op="jobs.run"):
+    job: dict[str, Any]
+    """The fields of the master's `JobRequest`."""
+
+
+class StartJob(Operation[tuple[str, list[str]] | None], op="jobs.start"):
+    """The job's id and targets, or None if nothing matched."""
+
+    job: dict[str, Any]
+
+
+class WatchJob(Stream[Page], op="jobs.watch"):
+    jid: str
+    progress: bool = False
+
+
+class ReadResults(Stream[Page], op="jobs.results"):
+    jid: str
+    minion: str | None = None
+
+
+class GetJob(Operation[dict[str, Any] | None], op="jobs.get"):
+    """A job's record, with `states`: how each target stands, and `undos`: where it has been taken back."""
+
+    jid: str
+
+
+class ReadEvents(Stream[Sequence[tuple[int, str, bytes]]], op="events.read"):
+    """Pages of events, each with its id, tag and packed data."""
+
+    patterns: list[str]
+    after: int | None = None
+    follow: bool = True
+    timeout: Seconds | None = None
+
+
+class EndRunner(Operation[None], op="runner.end"):
+    jid: Jid
+    value: bytes
+    retcode: int
+    out: str | None
+
+
+class CallWheel(Operation[Any], op="wheel.call"):
+    fun: str
+    args: Sequence[Any]
+    kwargs: dict[str, Any]
+    jid: Jid | None = None
+    secrets: Sequence[str] = ()
 
 
 class UpdateReader:
@@ -80,7 +144,7 @@ class UpdateReader:
         self._parts = bytearray()
         self._summary: bytes | None = None
 
-    def read(self, page: list[list[Any]]) -> Iterator[Update]:
+    def read(self, page: Page) -> Iterator[Update]:
         for kind, *fields in page:
             if kind == "return":
                 jid, minion, state, retcode, out, tail = fields
@@ -102,7 +166,7 @@ class UpdateReader:
                 yield Progress(*fields)
 
 
-def read_updates(pages: Iterable[list[list[Any]]]) -> Iterator[Update]:
+def read_updates(pages: Iterable[Page]) -> Iterator[Update]:
     reader = UpdateReader()
     for page in pages:
         yield from reader.read(page)
@@ -128,7 +192,7 @@ def split_arguments(arguments: Sequence[Any]) -> tuple[list[Any], dict[str, Any]
     return args, kwargs
 
 
-class Fleet:
+class Fleet(Link):
     """The master's operations over a link. `acting_as` names the user whom a trusted program acts for."""
 
     def __init__(self, link: Link, acting_as: dict[str, Any] | None = None) -> None:
@@ -148,30 +212,30 @@ class Fleet:
 
     def targets(self, tgt: Any, tgt_type: str = "glob", delimiter: str = ":", *, wait: bool = False) -> dict[str, bool]:
         """The accepted minions that match, and whether each is connected. `wait` allows for logins that are due."""
-        return self.request("minions.match", tgt=tgt, tgt_type=tgt_type, delimiter=delimiter, wait=wait)
+        return self.ask(MatchMinions(tgt, tgt_type, delimiter, wait))
 
     def run(self, tgt: Any, fun: str, args: Sequence[Any] = (), **options: Any) -> Iterator[Update]:
         """Run a job and follow it until every target has ended. Options are the fields of `JobRequest`."""
-        return read_updates(self.stream("jobs.run", job={"tgt": tgt, "fun": fun, "args": list(args), **options}))
+        return read_updates(self.follow(RunJob({"tgt": tgt, "fun": fun, "args": list(args), **options})))
 
     def returns(self, tgt: Any, fun: str, args: Sequence[Any] = (), **options: Any) -> dict[str, Return]:
         return {each.minion: each for each in only_returns(self.run(tgt, fun, args, **options))}
 
     def start(self, tgt: Any, fun: str, args: Sequence[Any] = (), **options: Any) -> Started | None:
         """Start a job and leave it running. None if no minion matched."""
-        started = self.request("jobs.start", job={"tgt": tgt, "fun": fun, "args": list(args), **options})
+        started = self.ask(StartJob({"tgt": tgt, "fun": fun, "args": list(args), **options}))
         return Started(*started) if started else None
 
     def watch(self, jid: str, *, progress: bool = False) -> Iterator[Update]:
         """A job's stored returns, then the rest as they come."""
-        return read_updates(self.stream("jobs.watch", jid=jid, progress=progress))
+        return read_updates(self.follow(WatchJob(jid, progress)))
 
     def stored(self, jid: str) -> Iterator[Return]:
-        return only_returns(read_updates(self.stream("jobs.results", jid=jid)))
+        return only_returns(read_updates(self.follow(ReadResults(jid))))
 
     def events(self, patterns: Sequence[str] = ("*",), **options: Any) -> Iterator[Event]:
         """Events from now on, or from the id `after`. `follow=False` stops at the end, and `timeout` in time."""
-        for page in self.stream("events.read", patterns=list(patterns), **options):
+        for page in self.follow(ReadEvents(patterns=list(patterns), **options)):
             for event_id, tag, data in page:
                 yield Event(event_id, tag, unpack(data))
 
@@ -180,10 +244,10 @@ class Fleet:
         with contextlib.suppress(LinkError, LimitError):
             kept = pack(value)
             kept = kept if len(kept) <= _LARGEST_KEPT else pack("VALUE_TRIMMED")
-            self.request("runner.end", jid=jid, value=kept, retcode=retcode, out=out)
+            self.ask(EndRunner(jid, value=kept, retcode=retcode, out=out))
 
     def wheel(self, fun: str, /, *args: Any, **kwargs: Any) -> Any:
-        return self.request("wheel.call", fun=fun, args=args, kwargs=kwargs)
+        return self.ask(CallWheel(fun, args, kwargs))
 
 
 def local_fleet(socket_path: str) -> Fleet:

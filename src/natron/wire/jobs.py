@@ -1,24 +1,18 @@
-"""What a master and a minion say to each other about a job.
-
-master -> minion  notice   job.run(job: Order)
-minion -> master  notice   job.started(jid)                    left out when the return follows at once
-minion -> master  notice   job.progress(jid, events)
-minion -> master  request  job.part(jid, redacted, index, data)  the leading parts of a large value
-minion -> master  request  job.return(result: Result)          answered once it is stored
-"""
+"""What a master and a minion say to each other about a job."""
 
 from __future__ import annotations
 
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import msgspec
 
 from natron.data.secrets import Secrets
+from natron.ports import Operation
+from natron.wire.checking import Jid
 
 PART_SIZE = 2 << 20
 MAX_RETURN = 2 << 30
 
-Jid = Annotated[str, msgspec.Meta(pattern=r"^[0-9]{20}\Z")]
 Ending = Literal["done", "failed", "crashed", "killed"]
 
 
@@ -66,3 +60,35 @@ class Result(msgspec.Struct, omit_defaults=True):
     """The copy to keep, when `value` holds secrets. Only the waiting caller gets `value`."""
     origin: Order | None = None
     """Set for a job that the minion began itself, by schedule or `call`, and that the master has not heard of."""
+
+
+class RunOrder(Operation[None], op="job.run"):
+    """A master's notice to a minion."""
+
+    job: Order
+
+
+class JobStarted(Operation[None], op="job.started"):
+    """A notice, which is left out when the return follows at once."""
+
+    jid: Jid
+
+
+class JobProgress(Operation[None], op="job.progress"):
+    jid: Jid
+    events: list[Any]
+
+
+class JobPart(Operation[None], op="job.part"):
+    """One of the leading parts of a large value."""
+
+    jid: Jid
+    redacted: bool
+    index: int
+    data: bytes
+
+
+class JobReturn(Operation[None], op="job.return"):
+    """Answered once it is stored."""
+
+    result: Result

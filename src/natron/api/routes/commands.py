@@ -19,6 +19,8 @@ from natron.api.routes.sessions import new_session
 from natron.api.service import service_of
 from natron.builtin.jobs import job_with_results
 from natron.errors import NatronError
+from natron.wire.fleet import CallWheel, GetJob, ReadResults
+from natron.wire.from_operator import LogOut
 
 open_routes, routes = APIRouter(), APIRouter()
 
@@ -68,7 +70,7 @@ async def _own_login(request: Request, fields: dict[str, Any]) -> AsyncIterator[
         yield login
     finally:
         with contextlib.suppress(NatronError):  # The answer matters more, and nobody else has this token.
-            await login.service.unrestricted.request("auth.logout", token=login.token, source=login.source)
+            await login.service.unrestricted.ask(LogOut(login.token, login.source))
 
 
 @routes.get("/minions")
@@ -102,16 +104,16 @@ async def all_jobs(request: Request, login: LoggedIn) -> Response:
 async def one_job(request: Request, login: LoggedIn, jid: str) -> Response:
     """A job and its results so far. Another user's needs the right to `jobs.lookup_jid`."""
     await check_enabled(login, "runner")
-    if (job := await login.fleet.request("jobs.get", jid=jid)) is None:
+    if (job := await login.fleet.ask(GetJob(jid))) is None:
         raise HTTPException(404, "There is no such job")
-    info = job_with_results(job, await login.fleet.returns("jobs.results", jid=jid))
+    info = job_with_results(job, await login.fleet.returns(ReadResults(jid)))
     values = {minion: result["return"] for minion, result in info["Result"].items()}
     return answer(request, {"info": [info], "return": [values]})
 
 
 async def _wheel(login: Login, fun: str, **kwargs: Any) -> Any:
     await check_enabled(login, "wheel")
-    return await login.fleet.request("wheel.call", fun=fun, args=[], kwargs=kwargs)
+    return await login.fleet.ask(CallWheel(fun, args=[], kwargs=kwargs))
 
 
 @routes.get("/keys")

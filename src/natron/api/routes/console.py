@@ -21,8 +21,31 @@ from natron.changes.wording import why_failed
 from natron.data.arguments import parse_arguments
 from natron.errors import CommandError, RefusedError
 from natron.review.graph import run_svg
-from natron.wire.fleet import Progress, Return, Started, Update, UpdateReader, split_arguments
+from natron.wire.fleet import (
+    GetJob,
+    MatchMinions,
+    Progress,
+    ReadEvents,
+    ReadResults,
+    Return,
+    RunJob,
+    Started,
+    StartJob,
+    Update,
+    UpdateReader,
+    WatchJob,
+    split_arguments,
+)
 from natron.wire.frames import unpack
+from natron.wire.from_operator import (
+    GetEventCursor,
+    HaltJob,
+    ListJobs,
+    ListStateRuns,
+    ReadCache,
+    TallyJobs,
+    TallyUndone,
+)
 from natron.wire.summary import Asked, Summary, standing
 
 routes = APIRouter(prefix="/ui", include_in_schema=False)
@@ -54,7 +77,7 @@ class Typed(msgspec.Struct):
 
 async def _returns(login: Login, **job: Any) -> dict[str, Return]:
     await check_enabled(login, "local")
-    returns = {each.minion: each for each in await login.fleet.returns("jobs.run", job=job)}
+    returns = {each.minion: each for each in await login.fleet.returns(RunJob(job))}
     if not returns:
         raise HTTPException(404, "No minion matches the target")
     return dict(sorted(returns.items()))
@@ -64,15 +87,15 @@ async def _returns(login: Login, **job: Any) -> dict[str, Return]:
 async def fleet_page(
     request: Request, login: LoggedIn, target: str = "*", offline: bool = False, start: Annotated[int, Query(ge=0)] = 0
 ) -> Response:
-    matched = await login.fleet.request("minions.match", tgt=target, tgt_type="compound")
+    matched = await login.fleet.ask(MatchMinions(tgt=target, tgt_type="compound"))
     names = [name for name, is_connected in matched.items() if not (offline and is_connected)]
     rows = {name: {"id": name, "connected": matched[name]} for name in names[start : start + PAGE]}
     with contextlib.suppress(RefusedError):
         await login.require("cache.grains")
-        cached = login.service.unrestricted.stream("minions.data", kind="grains", tgt=list(rows), tgt_type="list")
+        cached = login.service.unrestricted.follow(ReadCache(kind="grains", tgt=list(rows), tgt_type="list"))
         async for name, grains, _ in cached:
             rows[name] |= {key: str(grains[key])[:200] for key in _COLUMNS if key in grains}
-            addresses = grains.get("ipv4") if isinstance(grains.get("ipv4"), list) else ()
+            addresses = grains["ipv4"] if isinstance(grains.get("ipv4"), list) else ()
             rows[name]["address"] = next((str(each)[:50] for each in addresses if each != "127.0.0.1"), "")
     counts = {"matched": len(matched), "connected": sum(matched.values()), "listed": len(names)}
     exactly = _exact_target(names) if offline else target
@@ -91,7 +114,7 @@ def _exact_target(names: list[str]) -> str:
 async def reach(request: Request, login: LoggedIn) -> Response:
     """The target is in the body, since a list of ids may be too long for a URL."""
     typed = checked(await read_body(request), Typed)
-    matched = await login.fleet.request("minions.match", tgt=typed.target, tgt_type="compound")
+    matched = await login.fleet.ask(MatchMinions(tgt=typed.target, tgt_type="compound"))
     return answer(request, {"matched": len(matched), "connected": sum(matched.values())})
 
 
@@ -103,7 +126,7 @@ async def runs(request: Request, login: LoggedIn, mid: str) -> Response:
     listed = journal.value if journal.state == "done" and isinstance(journal.value, list) else []
     rows = [_journalled(each) for each in listed if isinstance(each, dict)]
     by_jid = {row["jid"]: row for row in rows}
-    for run in await login.service.unrestricted.request("jobs.runs_on", minion=mid, limit=_LATEST_RUNS):
+    for run in await login.service.unrestricted.ask(ListStateRuns(minion=mid, limit=_LATEST_RUNS)):
         summary = Summary.from_fields(run["summary"])
         if (row := by_jid.get(run["jid"])) is None:
             row = {"jid": run["jid"], "started": run["created"], "fun": _function(run), "user": summary.user}
@@ -130,7 +153,7 @@ async def jobs_page(
 ) -> Response:
     await login.require("jobs.list_jobs")
     master, jobs, scanned, older = login.service.unrestricted, [], 0, None
-    async with contextlib.aclosing(master.stream("jobs.list", before=before)) as listing:
+    async with contextlib.aclosing(master.follow(ListJobs(before))) as listing:
         async for job in listing:
             scanned += 1
             if not _is_lookup(job):
@@ -139,7 +162,7 @@ async def jobs_page(
                 older = job["jid"]
                 break
     jids = [job["jid"] for job in jobs]
-    tallies, undone = await master.request("jobs.tally", jids=jids), await master.request("jobs.undone", jids=jids)
+    tallies, undone = await master.ask(TallyJobs(jids)), await master.ask(TallyUndone(jids))
     jobs = [job | {"tally": tallies[job["jid"]] | undone.get(job["jid"], {})} for job in jobs]
     return answer(request, {"jobs": jobs, "older": older})
 
@@ -182,7 +205,7 @@ async def start_job(request: Request, login: LoggedIn) -> Response:
         raise HTTPException(400, "Name a function, such as test.ping")
     args, kwargs = parse_arguments(words[1:])
     job = {"tgt": typed.target, "tgt_type": "compound", "fun": words[0], "args": args, "kwargs": kwargs}
-    if not (started := await login.fleet.request("jobs.start", job=job)):
+    if not (started := await login.fleet.ask(StartJob(job))):
         raise HTTPException(404, "No minion matches the target")
     return answer(request, {"jid": started[0]})
 
@@ -198,7 +221,7 @@ async def plan(request: Request, login: LoggedIn) -> Response:
 
 
 async def _job(login: Login, jid: str) -> dict[str, Any]:
-    if (job := await login.fleet.request("jobs.get", jid=jid)) is None:
+    if (job := await login.fleet.ask(GetJob(jid))) is None:
         raise HTTPException(404, "There is no such job. It may have expired")
     return job
 
@@ -216,7 +239,7 @@ async def stop_job(request: Request, login: LoggedIn, jid: str) -> Response:
     if "async_batch" in job.get("metadata", {}):  # Otherwise each kill would let the next batch in.
         if job["user"] != login.user or "peer" in job:
             await login.require("jobs.kill", jid)
-        await login.service.unrestricted.request("jobs.halt", jid=jid)
+        await login.service.unrestricted.ask(HaltJob(jid))
         job = await _job(login, jid)
     running = [minion for minion, state in job["states"].items() if state in ("sent", "running", "timed out")]
     kill = {"tgt": running, "tgt_type": "list", "fun": "saltutil.kill_job", "args": [jid]}
@@ -231,7 +254,7 @@ async def job_news(login: LoggedIn, jid: str) -> Response:
 
     async def news() -> AsyncGenerator[Any, None]:
         reader = UpdateReader()
-        async with contextlib.aclosing(login.fleet.stream("jobs.watch", jid=jid, progress=True)) as pages:
+        async with contextlib.aclosing(login.fleet.follow(WatchJob(jid, progress=True))) as pages:
             async for page in pages:
                 yield [_as_news(each, is_small) for each in reader.read(page) if not isinstance(each, Started)]
         yield None
@@ -259,11 +282,11 @@ def _as_news(update: Update, is_small: bool) -> dict[str, Any]:
 @routes.get("/bus")
 async def bus(login: LoggedIn, tag: str, after: Annotated[int | None, Query(ge=0, lt=1 << 63)] = None) -> Response:
     """Each message has the id to go on from, also before the first event, so that a break loses none."""
-    start = await login.fleet.request("events.cursor") if after is None else after
+    start = await login.fleet.ask(GetEventCursor()) if after is None else after
 
     async def pages() -> AsyncGenerator[Any, None]:
         yield {"after": start, "events": []}
-        async with contextlib.aclosing(login.fleet.stream("events.read", patterns=[tag], after=start)) as read:
+        async with contextlib.aclosing(login.fleet.follow(ReadEvents(patterns=[tag], after=start))) as read:
             async for page in read:
                 if page:
                     yield {"after": page[-1][0], "events": [{"tag": at, "data": unpack(data)} for _, at, data in page]}
@@ -274,7 +297,7 @@ async def bus(login: LoggedIn, tag: str, after: Annotated[int | None, Query(ge=0
 @routes.get("/jobs/{jid}/minions/{mid}")
 async def one_return(request: Request, login: LoggedIn, jid: str, mid: str) -> Response:
     await _job(login, jid)
-    if not (found := await login.fleet.returns("jobs.results", jid=jid, minion=mid)):
+    if not (found := await login.fleet.returns(ReadResults(jid, minion=mid))):
         raise HTTPException(404, "That minion has not returned")
     return answer(request, {"value": found[0].value})
 

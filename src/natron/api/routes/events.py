@@ -15,7 +15,9 @@ from natron.api.access import HEADER, LoggedIn, Login, TokenHeader, authenticate
 from natron.api.formats import answer, as_json, media_type, parse, read_text
 from natron.api.service import service_of
 from natron.errors import LimitError, NatronError
+from natron.wire.fleet import ReadEvents
 from natron.wire.frames import unpack
+from natron.wire.from_operator import DescribeLogin, GetEventCursor, PublishEvent
 
 routes, hooks = APIRouter(), APIRouter()
 
@@ -64,7 +66,7 @@ async def _kept_alive(
 
 async def _lasts(login: Login) -> bool:
     try:
-        await login.service.unrestricted.request("auth.describe", token=login.token, source=login.source)
+        await login.service.unrestricted.ask(DescribeLogin(login.token, login.source))
     except NatronError:
         return False
     return True
@@ -77,8 +79,8 @@ async def read_events(
     last_event_id: Annotated[int | None, Header(ge=0, lt=1 << 63, description="Resume after this event")] = None,
 ) -> Response:
     """The events that this login may see, as server-sent events."""
-    after = await login.fleet.request("events.cursor") if last_event_id is None else last_event_id
-    return event_stream(login, login.fleet.stream("events.read", patterns=tag, after=after), _written)
+    after = await login.fleet.ask(GetEventCursor()) if last_event_id is None else last_event_id
+    return event_stream(login, login.fleet.follow(ReadEvents(patterns=tag, after=after)), _written)
 
 
 def _written(page: list[list[Any]]) -> str:
@@ -109,9 +111,7 @@ async def tagged_hook(request: Request, token: TokenHeader, path: str) -> Respon
         post = text
     headers = {name.title(): value for name, value in request.headers.items() if name.title() not in (HEADER, "Cookie")}
     try:
-        await service.unrestricted.request(
-            "events.publish", tag=tag, data={"post": post, "headers": headers, "body": text}
-        )
+        await service.unrestricted.ask(PublishEvent(tag, data={"post": post, "headers": headers, "body": text}))
     except LimitError as error:
         raise HTTPException(413, error.message) from None
     return answer(request, {"success": True})

@@ -13,6 +13,7 @@ from natron.api.access import COOKIE, HEADER, LoggedIn, is_cross_site, source_of
 from natron.api.formats import answer, checked, described, read_body
 from natron.api.service import service_of
 from natron.errors import CommandError, ConfigError
+from natron.wire.from_operator import LogIn, LogOut
 
 log = logging.getLogger(__name__)
 
@@ -31,13 +32,8 @@ class Credentials(msgspec.Struct):
 async def new_session(request: Request, fields: Any) -> dict[str, Any]:
     given = checked(fields[0] if isinstance(fields, list) and len(fields) == 1 else fields, Credentials)
     try:
-        return await service_of(request).unrestricted.request(
-            "auth.login",
-            eauth=given.eauth,
-            username=given.username,
-            password=given.password,
-            lifetime=given.token_expire,
-            source=source_of(request),
+        return await service_of(request).unrestricted.ask(
+            LogIn(given.eauth, given.username, given.password, lifetime=given.token_expire, source=source_of(request))
         )
     except (CommandError, ConfigError) as error:  # The details name files and servers, and the caller is a stranger.
         log.error("A login could not be checked: %s", error)
@@ -86,7 +82,7 @@ async def describe_session(request: Request, login: LoggedIn) -> Response:
 @routes.post("/logout")
 async def log_out(request: Request, login: LoggedIn) -> Response:
     """Revokes the token."""
-    await login.service.unrestricted.request("auth.logout", token=login.token, source=login.source)
+    await login.service.unrestricted.ask(LogOut(login.token, login.source))
     response = answer(request, {"return": "Your token has been cleared"})
     response.delete_cookie(COOKIE, **_cookie_terms(request))
     return response

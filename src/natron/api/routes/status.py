@@ -14,6 +14,7 @@ from natron.api.formats import answer
 from natron.api.measures import Measures
 from natron.api.service import service_of
 from natron.errors import NatronError
+from natron.wire.from_operator import CheckHealth
 
 open_routes = APIRouter()
 
@@ -56,7 +57,7 @@ async def metrics(request: Request, token: TokenHeader) -> Response:
 async def health(request: Request) -> Response:
     """200 if the master answers and its store works, or else 503. Anybody may ask, so it gives no detail."""
     try:
-        await asyncio.wait_for(service_of(request).unrestricted.request("health"), _PATIENCE)
+        await asyncio.wait_for(service_of(request).unrestricted.ask(CheckHealth()), _PATIENCE)
     except (NatronError, TimeoutError):
         return answer(request, {"status": "unavailable"}, 503)
     return answer(request, {"status": "ok"})

@@ -10,6 +10,7 @@ from natron.data.yamlio import dump_yaml
 from natron.errors import NatronError, RefusedError, UnknownFunctionError
 from natron.schedule.book import Edits, named
 from natron.sdk import Context, function
+from natron.wire.control import GetBeaconFaults, ReloadBeacons
 
 Answer = dict[str, Any]
 _WORDS = {True: "enabled", False: "disabled"}
@@ -18,7 +19,7 @@ _WORDS = {True: "enabled", False: "disabled"}
 def commit(ctx: Context, table: BeaconTable, change: Callable[[Edits], object]) -> None:
     table.book.edit(change)
     if ctx.control:
-        ctx.control.request("beacons.reload")
+        ctx.control.ask(ReloadBeacons())
 
 
 def why_invalid(ctx: Context, name: str, config: Any, verb: str) -> str | None:
@@ -73,7 +74,7 @@ def list_available(ctx: Context, return_yaml: bool = True) -> Any:
 def status(ctx: Context) -> dict[str, Any]:
     """Whether each beacon is running, or why not. If one is at fault, the job fails."""
     table = BeaconTable.of(ctx)
-    polled = ctx.control.request("beacons.faults") if ctx.control else {}
+    polled = ctx.control.ask(GetBeaconFaults()) if ctx.control else {}
     active = {each.name for each in table.active()}
     states: dict[str, Any] = {
         name: "disabled" if name not in active else "not started" if name not in polled else polled[name] or "running"

@@ -20,6 +20,7 @@ from natron.errors import ArgumentError, CommandError, LinkError, NatronError, U
 from natron.ports import CompiledPillar
 from natron.sdk.context import Context, Job
 from natron.sdk.registry import REGISTRIES
+from natron.wire.control import AwaitBeaconNews, ReportBeacon, SendBeaconEvents
 from natron.wire.frames import unpack
 
 log = logging.getLogger(__name__)
@@ -48,7 +49,7 @@ def watch(ctx: Context, session: int) -> None:
     pollers: dict[str, _Poller] = {}
     version = modules = None
     try:
-        while news := ctx.control.request("beacons.next", session=session, after=version):
+        while news := ctx.control.ask(AwaitBeaconNews(session, after=version)):
             wanted = {each.name: each for each in msgspec.convert(news["beacons"], list[Beacon])}
             for name, poller in list(pollers.items()):
                 is_stale = news["modules"] != modules and not poller.is_built_in(ctx)
@@ -116,7 +117,7 @@ class _Poller:
         if not isinstance(events, list | tuple) or not all(isinstance(each, dict) for each in events):
             raise CommandError("A beacon must return a list of mappings")
         for start in range(0, len(events), _EVENTS_AT_ONCE):
-            self._tell("beacons.send", events=events[start : start + _EVENTS_AT_ONCE])
+            self._tell(SendBeaconEvents(self.beacon.name, events[start : start + _EVENTS_AT_ONCE]))
 
     def _close(self) -> None:
         if close := self._ctx.plugin("beacons", f"{self.beacon.module}.close"):
@@ -140,8 +141,8 @@ class _Poller:
     def _report(self, fault: str | None) -> None:
         if fault != self._fault:
             self._fault = fault
-            self._tell("beacons.report", fault=self._ctx.secrets.redact(fault))
+            self._tell(ReportBeacon(self.beacon.name, self._ctx.secrets.redact(fault)))
 
-    def _tell(self, op: str, **params: Any) -> None:
+    def _tell(self, news: ReportBeacon | SendBeaconEvents) -> None:
         assert self._ctx.control
-        self._ctx.control.request(op, name=self.beacon.name, **params)
+        self._ctx.control.ask(news)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from natron.sdk import ArgumentError, Context, Names, ReadContext, function
+from natron.wire.control import UpdateEnviron
 
 
 def wanted_values(ctx: ReadContext, environ: Any, false_unsets: bool, clear_all: bool) -> dict[str, str | None]:
@@ -26,7 +27,7 @@ def wanted_values(ctx: ReadContext, environ: Any, false_unsets: bool, clear_all:
 def assign(ctx: Context, values: Mapping[str, str | None], update_minion: bool) -> None:
     ctx.host.shell.update_env(values)
     if update_minion and ctx.control:
-        ctx.control.request("environ.update", values=dict(values))
+        ctx.control.ask(UpdateEnviron(dict(values)))
 
 
 @function("environ.setenv")

@@ -8,6 +8,8 @@ from typing import Any
 
 from natron.errors import LinkError
 from natron.sdk import ArgumentError, Context, function
+from natron.wire.from_minion import SendEvent
+from natron.wire.from_operator import PublishEvent
 
 
 @function("event.fire_master")
@@ -16,9 +18,9 @@ def fire_master(ctx: Context, data: Any, tag: str, preload: Any = None) -> bool:
     if preload:
         raise ArgumentError("'preload' is not supported: the master alone says who sent an event")
     if ctx.master:
-        ctx.master.request("event.send", tag=tag, data=data, user=ctx.job.user)
+        ctx.master.ask(SendEvent(tag, data, ctx.job.user))
     elif ctx.opts.role == "master" and isinstance(data, dict):
-        ctx.fleet.request("events.publish", tag=tag, data=data)
+        ctx.fleet.ask(PublishEvent(tag, data))
     else:
         raise LinkError(f"The event {tag} has nowhere to go, since this minion has no master")
     return True

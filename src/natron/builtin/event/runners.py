@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from natron.sdk import ArgumentError, Context, runner
+from natron.wire.from_operator import PublishEvent
 
 
 @runner("event.send")
@@ -15,5 +16,5 @@ def send(ctx: Context, tag: str, data: Any = None) -> bool:
     """
     if not isinstance(data or {}, dict):
         raise ArgumentError("An event's data must be a mapping, such as '{version: 42}'")
-    ctx.fleet.request("events.publish", tag=tag, data=data or {})
+    ctx.fleet.ask(PublishEvent(tag, data=data or {}))
     return True

@@ -10,6 +10,7 @@ from natron.data.lookup import traverse
 from natron.data.merge import deep_copy
 from natron.data.merge import merge as merged
 from natron.errors import LimitError
+from natron.ports import RefreshGrains, RefreshPillar
 from natron.sdk import ArgumentError, Context, ReadContext, function
 
 _ABSENT = object()
@@ -282,6 +283,6 @@ def take_up(ctx: Context, edits: dict[str, Any], refresh_pillar: bool = True) ->
         else:
             ctx.grains[key] = deep_copy(value)
     if ctx.control:
-        ctx.control.request("grains.refresh")
-        for error in ctx.control.request("pillar.refresh") if refresh_pillar else ():
+        ctx.control.ask(RefreshGrains())
+        for error in ctx.control.ask(RefreshPillar()) if refresh_pillar else ():
             log.error("The pillar did not render with the new grains: %s", error)

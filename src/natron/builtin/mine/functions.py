@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from natron.data.stored import StoredJson
 from natron.errors import ConfigError, LimitError
 from natron.sdk import ArgumentError, CommandError, Context, NatronError, function
 from natron.sdk.arguments import as_names
 from natron.wire.frames import pack
+from natron.wire.from_minion import DeleteFromMine, FlushMine, GetMine, MineEntry, SetMine
 from natron.wire.grains import MAX_MINE_ENTRY
 
 _LOCAL_FILE = "mine.json"
@@ -24,9 +25,9 @@ class Source(NamedTuple):
     kwargs: dict[str, Any]
     access: dict[str, Any]
 
-    def entry(self, ctx: Context) -> dict[str, Any]:
+    def entry(self, ctx: Context) -> MineEntry:
         with ctx.keeping_retcode():
-            entry = {"value": ctx.call(self.fun, *self.args, **self.kwargs), **self.access}
+            entry = cast("MineEntry", {"value": ctx.call(self.fun, *self.args, **self.kwargs), **self.access})
         if (size := len(pack(list(entry.values())))) > MAX_MINE_ENTRY:
             raise LimitError(f"A mine entry of {size} bytes is over the limit of {MAX_MINE_ENTRY >> 20} MiB")
         return entry
@@ -71,9 +72,9 @@ def _load_own(ctx: Context) -> dict[str, Any]:
     return _LOCAL.read(ctx.state_path(_LOCAL_FILE)) or {}
 
 
-def _store(ctx: Context, entries: dict[str, dict[str, Any]], clear: bool) -> None:
+def _store(ctx: Context, entries: dict[str, MineEntry], clear: bool) -> None:
     if ctx.master:
-        ctx.master.request("mine.set", entries=entries, clear=clear)
+        ctx.master.ask(SetMine(entries, clear))
     else:
         _save_own(ctx, ({} if clear else _load_own(ctx)) | {name: entry["value"] for name, entry in entries.items()})
 
@@ -135,13 +136,13 @@ def get(
 
 def _fetch(ctx: Context, tgt: Any, names: list[str], tgt_type: str) -> dict[str, dict[str, Any]]:
     if ctx.master:
-        return ctx.master.request("mine.get", tgt=tgt, names=names, tgt_type=tgt_type)
+        return ctx.master.ask(GetMine(tgt, names, tgt_type))
     if ctx.opts.role == "master":  # A template on the master. In a pillar, it reads as the minion would.
         from natron.wire.blocking import local_link
 
         link = local_link(ctx.opts.paths.socket, "master")
         try:
-            return link.request("mine.get", tgt=tgt, names=names, tgt_type=tgt_type, reader=ctx.opts.get("minion_id"))
+            return link.ask(GetMine(tgt, names, tgt_type, reader=ctx.opts.get("minion_id")))
         finally:
             link.close()
     from natron.target.matchers import compile_target
@@ -156,7 +157,7 @@ def _fetch(ctx: Context, tgt: Any, names: list[str], tgt_type: str) -> dict[str,
 def delete(ctx: Context, fun: str) -> bool:
     """Remove one of this minion's entries."""
     if ctx.master:
-        ctx.master.request("mine.delete", name=fun)
+        ctx.master.ask(DeleteFromMine(fun))
     else:
         _save_own(ctx, {name: value for name, value in _load_own(ctx).items() if name != fun})
     return True
@@ -166,7 +167,7 @@ def delete(ctx: Context, fun: str) -> bool:
 def flush(ctx: Context) -> bool:
     """Remove all of this minion's entries."""
     if ctx.master:
-        ctx.master.request("mine.flush")
+        ctx.master.ask(FlushMine())
     else:
         _save_own(ctx, {})
     return True

@@ -7,6 +7,7 @@ from typing import Any
 from natron.sdk import Context, runner
 from natron.sdk.arguments import as_names
 from natron.wire.fleet import Fleet
+from natron.wire.from_minion import GetMine
 
 
 @runner("mine.get")
@@ -16,7 +17,7 @@ def get(ctx: Context, tgt: Any, fun: Any, tgt_type: str = "glob") -> dict[str, A
     Example: natron run mine.get 'web*' network.ip_addrs
     """
     names = as_names(fun)
-    found = ctx.fleet.request("mine.get", tgt=tgt, names=names, tgt_type=tgt_type)
+    found = ctx.fleet.ask(GetMine(tgt, names, tgt_type))
     return found if isinstance(fun, list) or len(names) != 1 else found.get(names[0], {})
 
 

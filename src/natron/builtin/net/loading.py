@@ -16,6 +16,7 @@ from natron.devices.masking import masked
 from natron.devices.timed import Timed
 from natron.sdk import ArgumentError, Context
 from natron.sdk.context import with_full_context
+from natron.wire.control import WakeDevice
 
 _NOW = Timing()
 _FORESEEN = "net.unconfirmed"
@@ -73,7 +74,7 @@ def load(
             if device.candidate == "lost":
                 discard(ctx)
     if any(timing) and ctx.control:
-        ctx.control.request("device.wake")
+        ctx.control.ask(WakeDevice())
     return report | {key: masked(report[key]) for key in ("diff", "loaded_config", "comment")}
 
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from natron.devices.addresses import as_mac, same_mac
 from natron.sdk import ArgumentError, Context, runner
+from natron.wire.from_minion import GetMine
 
 Row = dict[str, Any]
 _SECTIONS = (
@@ -36,7 +37,7 @@ def _mined(ctx: Context, name: str, kind: type, device: str | None = None) -> di
     """Each device's `out`. An entry that failed, or is of another shape, is passed over."""
     if (key := ("net.find", name)) not in ctx.memo:
         target, form = _settings(ctx).get("target", "*"), _settings(ctx).get("expr_form", "glob")
-        ctx.memo[key] = ctx.fleet.request("mine.get", tgt=target, names=[name], tgt_type=form).get(name, {})
+        ctx.memo[key] = ctx.fleet.ask(GetMine(tgt=target, names=[name], tgt_type=form)).get(name, {})
     return {
         minion: entry["out"]
         for minion, entry in sorted(ctx.memo[key].items())

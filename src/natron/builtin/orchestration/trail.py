@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from natron.sdk import Context
+from natron.wire.from_operator import GetEventCursor
 
 
 @dataclass
@@ -23,11 +24,11 @@ def trail(ctx: Context) -> Trail:
 
 def begin_step(ctx: Context) -> None:
     if ctx.state:
-        trail(ctx).began[ctx.state.low["__id__"]] = ctx.fleet.request("events.cursor")
+        trail(ctx).began[ctx.state.low["__id__"]] = ctx.fleet.ask(GetEventCursor())
 
 
 def wait_from(ctx: Context) -> int:
     """The start of the earliest step that the current state requires, or else of the latest step, or else now."""
     began = trail(ctx).began
     required = [began[low["__id__"]] for low in (ctx.state.required() if ctx.state else ()) if low["__id__"] in began]
-    return min(required) if required else max(began.values()) if began else ctx.fleet.request("events.cursor")
+    return min(required) if required else max(began.values()) if began else ctx.fleet.ask(GetEventCursor())

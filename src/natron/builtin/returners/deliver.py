@@ -11,6 +11,7 @@ from natron.config import Config
 from natron.data.sealing import Sealer
 from natron.data.secrets import Secrets
 from natron.errors import CommandError, LinkError, NatronError
+from natron.wire.control import WakeReturners
 from natron.wire.fleet import salt_arguments
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ def deliver(node: Node, job: Job, outcome: Outcome, *, wait: bool = False) -> No
             faults.append(f"The returner {name} does not have job {job.jid}. {error}")
     if node.control:
         with contextlib.suppress(LinkError):  # The next daemon looks in the outbox when it starts.
-            node.control.request("returners.wake")
+            node.control.ask(WakeReturners())
     if faults:
         raise CommandError("\n".join(faults))
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from natron.builtin.returners import backlog as outbox
 from natron.sdk import Context, function
+from natron.wire.control import GetReturnerFaults, RetryReturners
 
 
 @function("returner.backlog", read_only=True)
@@ -14,7 +15,7 @@ def backlog(ctx: Context) -> dict[str, dict[str, Any]]:
 
     Example: natron exec '*' returner.backlog
     """
-    return outbox.describe(ctx.opts.paths, ctx.control.request("returners.faults") if ctx.control else {})
+    return outbox.describe(ctx.opts.paths, ctx.control.ask(GetReturnerFaults()) if ctx.control else {})
 
 
 @function("returner.retry")
@@ -22,7 +23,7 @@ def retry(ctx: Context, name: str | None = None) -> int:
     """Try a returner, or all, again now, with the returns that it rejected too. Gives the number of those."""
     moved = outbox.requeue(ctx.opts.paths, name)
     if ctx.control:
-        ctx.control.request("returners.retry")
+        ctx.control.ask(RetryReturners())
     return moved
 
 

@@ -6,19 +6,20 @@ from typing import Any
 
 from natron.builtin.returners import backlog as outbox
 from natron.sdk import Context, runner
+from natron.wire.control import GetReturnerFaults, RetryReturners
 
 
 @runner("returner.backlog")
 def backlog(ctx: Context) -> dict[str, dict[str, Any]]:
     """How many parcels of events wait for each returner and why, and how many it has rejected."""
-    return outbox.describe(ctx.opts.paths, ctx.fleet.request("returners.faults"))
+    return outbox.describe(ctx.opts.paths, ctx.fleet.ask(GetReturnerFaults()))
 
 
 @runner("returner.retry")
 def retry(ctx: Context, name: str | None = None) -> int:
     """Try a returner, or all, again now, with the parcels that it rejected too. Gives the number of those."""
     moved = outbox.requeue(ctx.opts.paths, name)
-    ctx.fleet.request("returners.retry")
+    ctx.fleet.ask(RetryReturners())
     return moved
 
 

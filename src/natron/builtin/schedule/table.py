@@ -9,6 +9,7 @@ from natron.schedule.book import Edits
 from natron.schedule.entries import TRIGGERS, normal_form, unknown_key
 from natron.schedule.timetable import Timetable
 from natron.sdk import ArgumentError, Context, ReadContext
+from natron.wire.control import ReloadSchedule
 
 Answer = dict[str, Any]
 _NOT_OF_THE_JOB = ("test", "persist", "offline")
@@ -29,7 +30,7 @@ def listed(ctx: ReadContext, entries: Any) -> Any:
 def commit(ctx: Context, table: Timetable, change: Callable[[Edits], object], persist: bool = True) -> None:
     table.edit(change, persist=persist)
     if ctx.control:
-        ctx.control.request("schedule.reload")
+        ctx.control.ask(ReloadSchedule())
 
 
 def answer(comment: Any, changes: Mapping[str, Any] | None = None, result: bool = True) -> Answer:

@@ -23,6 +23,7 @@ from natron.config.load import load_config
 from natron.data import yamldump
 from natron.errors import CommandError, LinkError
 from natron.wire.fleet import local_fleet
+from natron.wire.from_operator import ListJobs
 
 MINIONS = {"web1": "web", "web2": "web", "db1": "db"}
 _MARK = ".natron-demo"
@@ -107,7 +108,7 @@ class Playground:
             raise CommandError(f"natron {command} ended with status {status}")
 
     def last_run_changed_something(self) -> bool:
-        returns = self.fleet.stored(max(job["jid"] for job in self.fleet.stream("jobs.list")))
+        returns = self.fleet.stored(max(job["jid"] for job in self.fleet.follow(ListJobs())))
         return any(state["changes"] for each in returns for state in each.value.values())
 
     def remove(self) -> None:

@@ -13,6 +13,7 @@ from natron.compat.shims.runtime import matchers, minion_mods
 from natron.data.arguments import split_keywords
 from natron.sdk.fleet import master_fleet, run_nested
 from natron.wire.fleet import Return, only_returns
+from natron.wire.from_operator import CacheKind, ReadCache
 
 OPEN_CALLER = "natron.compat.open_caller"
 """In a script's memo: given minion settings, it gives what runs functions as this machine's minion."""
@@ -175,7 +176,7 @@ def get_minion_data(minion: str, opts: Any = None) -> tuple[str, Any, Any]:
     return minion, grains, pillar
 
 
-def _cached(kind: str, tgt: Any, tgt_type: str) -> dict[str, Any]:
+def _cached(kind: CacheKind, tgt: Any, tgt_type: str) -> dict[str, Any]:
     with as_salt_errors():
-        entries = master_fleet(current()).stream("minions.data", kind=kind, tgt=tgt, tgt_type=tgt_type)
+        entries = master_fleet(current()).follow(ReadCache(kind, tgt, tgt_type))
         return {minion: data for minion, data, _updated in entries}

@@ -15,6 +15,7 @@ from natron.compat.faults import as_salt_errors
 from natron.compat.shims.clients import Client
 from natron.compat.shims.exceptions import SaltClientError
 from natron.sdk.fleet import master_fleet
+from natron.wire.fleet import ReadEvents
 from natron.wire.frames import unpack
 
 _MATCHERS: dict[str, Callable[[str, str], object]] = {
@@ -32,7 +33,7 @@ class Events(Client):
     def __init__(self, *args: Any, listen: bool = True, **kwargs: Any) -> None:
         super().__init__()
         self._fleet = master_fleet(self._ctx) if self.opts.role == "master" else None
-        self._unread: deque[list[Any]] = deque()
+        self._unread: deque[tuple[int, str, bytes]] = deque()
         self._after = exposed(self._fleet.request)("events.cursor") if self._fleet and listen else None
 
     def fire_event(self, data: Any, tag: str, timeout: Any = None) -> bool:
@@ -70,7 +71,7 @@ class Events(Client):
         if follow and seconds is not None and seconds <= 0:
             return False
         timeout = seconds if follow else None
-        pages = self._fleet.stream("events.read", patterns=["*"], after=self._after, follow=follow, timeout=timeout)
+        pages = self._fleet.follow(ReadEvents(patterns=["*"], after=self._after, follow=follow, timeout=timeout))
         with as_salt_errors(), contextlib.closing(cast("Generator[list[Any], None, None]", pages)):
             self._unread.extend(next(pages, ()))
         if self._unread:

@@ -15,6 +15,7 @@ from natron.master.core import Master
 from natron.master.peers import Peer
 from natron.master.roster import digest_of
 from natron.ports import CompiledPillar
+from natron.wire.checking import checked
 
 log = logging.getLogger(__name__)
 
@@ -144,6 +145,6 @@ def file_operation(op: str) -> Callable[..., Awaitable[Any]]:
     async def serve(master: Master, peer: Peer, /, **params: Any) -> Any:
         assert peer.connection
         await peer.connection.drain()  # Read nothing more for a minion that is behind.
-        return await asyncio.to_thread(master.files.handle, op, peer.name, params)
+        return await asyncio.to_thread(master.files.handle, checked(master.files.OPERATIONS[op], params), peer.name)
 
     return serve

@@ -14,6 +14,7 @@ from natron.errors import LimitError, RefusedError
 from natron.master import jointokens
 from natron.master.core import Master
 from natron.master.peers import Peer
+from natron.ports import RefreshPillar
 from natron.wire.fleet import REACTOR_USER
 from natron.wire.frames import pack
 from natron.wire.grains import fitting
@@ -87,7 +88,7 @@ async def login(
         master.roster.rendering.add(minion_id)
     elif has_pillar and minion_id not in master.roster.cached["pillar"]:  # As after its key was deleted.
         master.roster.rendering.add(minion_id)
-        peer.connection.notify("pillar.refresh")
+        peer.connection.notify(RefreshPillar())
     master.jobs.reconcile(minion_id, known)
     return {"renew": master.keys.is_due_for_renewal(minion_id)}
 

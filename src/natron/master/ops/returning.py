@@ -8,7 +8,8 @@ from typing import Any
 from natron.master import returns
 from natron.master.core import Master
 from natron.master.peers import Peer
-from natron.wire.jobs import Jid, Result
+from natron.wire.checking import Jid
+from natron.wire.jobs import Result
 
 
 def started(master: Master, peer: Peer, jid: Jid) -> None:

@@ -16,9 +16,9 @@ from natron.node.node import new_jid
 from natron.store import jobs as stored
 from natron.store import schema
 from natron.store.jobs import JobRow, ResultRow
+from natron.wire.checking import Jid
 from natron.wire.fleet import salt_arguments
 from natron.wire.frames import pack, unpack
-from natron.wire.jobs import Jid
 from natron.wire.summary import Asked, summarise
 
 

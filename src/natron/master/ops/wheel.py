@@ -14,9 +14,9 @@ from natron.master.peers import Peer
 from natron.master.permissions import Call
 from natron.master.wheel import SECRET_FIELDS, WHEEL
 from natron.node.node import new_jid
+from natron.wire.checking import Jid
 from natron.wire.fleet import salt_arguments
 from natron.wire.frames import pack
-from natron.wire.jobs import Jid
 
 
 async def call(

@@ -22,6 +22,8 @@ from natron.minion.agent import Agent
 from natron.minion.proxy.threads import Threads
 from natron.minion.services import attach_services
 from natron.node.device import follow_pillar
+from natron.wire.control import WakeDevice
+from natron.wire.from_minion import SendEvent
 from natron.wire.local import listen_locally
 
 log = logging.getLogger(__name__)
@@ -57,7 +59,7 @@ class Keeper:
                 loop.call_soon_threadsafe(self._notice_change)
 
         self.device.on_change = on_change
-        agent.operations["device.wake"] = self._due.set
+        agent.serve(WakeDevice.to(lambda _: self._due.set()))
         agent.snapshot.device = self.device
         agent.snapshot.gates.append(self._has_facts)
         agent.snapshot.on_pillar.append(self._follow_pillar)
@@ -175,8 +177,8 @@ class Keeper:
 
     async def _announce(self, state: str) -> None:
         if uplink := self.agent.uplink:
-            params = {"tag": f"natron/device/{self._opts['id']}/{state}", "data": self.device.status()}
+            event = SendEvent(f"natron/device/{self._opts['id']}/{state}", self.device.status())
             try:
-                await uplink.request("event.send", params, _TASK_DEADLINE)
+                await uplink.ask(event, _TASK_DEADLINE)
             except NatronError as error:
                 log.warning("Cannot tell the master that %s is %s: %s", self._opts["id"], state, error)

@@ -10,7 +10,7 @@ import inspect
 import logging
 import os
 import signal
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -19,12 +19,13 @@ from natron.devices import pool
 from natron.devices.deadline import STOP, Stop
 from natron.devices.device import Device
 from natron.devices.faults import Stopped
-from natron.errors import LinkError, NatronError
+from natron.errors import NatronError
 from natron.minion.spool import Spool
-from natron.minion.work import Work
+from natron.minion.work import FinishWork, TakeWork, Work
 from natron.minion.worker import do_job, do_task, keep_return, node_for
 from natron.node.node import Node
 from natron.node.returns import Return
+from natron.ports import Link
 from natron.wire.frames import pack, unpack
 
 log = logging.getLogger(__name__)
@@ -49,7 +50,7 @@ class Threads:
         loop = asyncio.get_running_loop()
         stop, ending = self._running[token] = Stop(), loop.create_future()
         try:
-            work = self._operate("work.take", {"token": token})
+            work = self._operate(TakeWork.op, vars(TakeWork(token)))
             node = node_for(self._opts, work, _LoopLink(loop, self._operate, stop), self._device)
             node.look_for_user_plugins()
             with self._spool.running(work.order, work.own) if work.order else contextlib.nullcontext():
@@ -57,7 +58,7 @@ class Threads:
                 pool.start(self._opts["id"], contextvars.Context(), partial(self._work, node, work, stop, ending))
                 if isinstance(ended := await ending, str):
                     return ended
-                self._operate("work.done", {"token": token, "answer": keep_return(self._spool, work, ended)})
+                self._operate(FinishWork.op, vars(FinishWork(token, keep_return(self._spool, work, ended))))
             return "ended"
         except (RuntimeError, NatronError) as error:
             return f"could not be started: {error}"
@@ -98,7 +99,7 @@ def _settle(ending: _Ending, ended: Return | str) -> None:
         ending.set_result(ended)
 
 
-class _LoopLink:
+class _LoopLink(Link):
     """A thread's line to its agent. Values are packed as on a socket, so that neither side shares the other's."""
 
     def __init__(self, loop: asyncio.AbstractEventLoop, operate: Operate, stop: Stop) -> None:
@@ -114,9 +115,6 @@ class _LoopLink:
             return unpack(asyncio.run_coroutine_threadsafe(self._ask(op, unpack(pack(params))), self._loop).result())
         except concurrent.futures.CancelledError:
             raise Stopped from None
-
-    def stream(self, op: str, /, **params: Any) -> Iterator[Any]:
-        raise LinkError(f"A device's job cannot stream {op}")
 
     async def _ask(self, op: str, params: dict[str, Any]) -> bytes:
         answer = self._operate(op, params)

@@ -16,6 +16,7 @@ from natron.pillar.compiler import pillar_tree
 from natron.ports import CompiledPillar
 from natron.review.findings import shown_path
 from natron.review.subject import Subject, closest_key
+from natron.wire.from_minion import ExplainPillar
 
 _ABSENT = object()
 
@@ -23,7 +24,7 @@ _ABSENT = object()
 def explain_pillar(subject: Subject, key: str) -> dict[str, Any]:
     grains = subject.real_grains()
     if subject.master and not subject.is_local:
-        return subject.master.request("pillar.explain", key=key, grains=dict(grains), **subject.pillar_choices)
+        return subject.master.ask(ExplainPillar(key=key, grains=dict(grains), **subject.pillar_choices))
     return pillar_answer(subject.opts, subject.id, grains, key, subject.pillar_choices)
 
 

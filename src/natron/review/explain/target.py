@@ -11,6 +11,7 @@ from natron.node.node import Node
 from natron.review.subject import Subject
 from natron.sdk.context import Job
 from natron.target.matchers import compile_target
+from natron.wire.from_operator import ReadCache
 
 if TYPE_CHECKING:
     from natron.wire.fleet import Fleet
@@ -23,7 +24,7 @@ def explain_target(
     matcher = compile_target(tgt, tgt_type, nodegroups=opts.get("nodegroups"))
     stored: dict[str, Mapping[str, Any]] = {}
     if fleet and matcher.needs_pillar:
-        stored = {name: data for name, data, _ in fleet.stream("minions.data", kind="pillar", tgt="*", tgt_type="glob")}
+        stored = {name: data for name, data, _ in fleet.follow(ReadCache(kind="pillar", tgt="*", tgt_type="glob"))}
     connected, answers = fleet.targets("*") if fleet else {}, {}
     for subject in subjects:
         grains, pillar, secrets = subject.real_grains(), stored.get(subject.id, {}), Secrets()

@@ -8,7 +8,7 @@ import os
 from typing import Any
 
 from natron.errors import LimitError, LinkError
-from natron.fileserver.manifest import CHUNK_SIZE
+from natron.fileserver.manifest import CHUNK_SIZE, PushFile
 from natron.host.files import Access
 from natron.sdk import AbsPath, ArgumentError, Context, Missing, function
 
@@ -79,8 +79,7 @@ def push(
         size = size or len(data)
         while True:
             digest.update(data)
-            piece = {"offset": offset, "data": data, "size": size, "sha256": digest.hexdigest()}
-            ctx.master.request("files.push", path=upload_path or path, **piece)
+            ctx.master.ask(PushFile(upload_path or path, offset, data, size, digest.hexdigest()))
             offset += len(data)
             if offset >= size:
                 break

@@ -5,17 +5,16 @@ from __future__ import annotations
 from typing import Any
 
 from natron.sdk import Context, runner
+from natron.wire.from_operator import CacheKind, ClearCache, ReadCache
 
 
-def _read(ctx: Context, kind: str, tgt: Any, tgt_type: str) -> dict[str, Any]:
-    entries = ctx.fleet.stream("minions.data", kind=kind, tgt=tgt, tgt_type=tgt_type)
+def _read(ctx: Context, kind: CacheKind, tgt: Any, tgt_type: str) -> dict[str, Any]:
+    entries = ctx.fleet.follow(ReadCache(kind, tgt, tgt_type))
     return {minion: data for minion, data, _updated in entries}
 
 
-def _clear(ctx: Context, kinds: list[str], tgt: Any, tgt_type: str, mine_function: str | None = None) -> bool:
-    return bool(
-        ctx.fleet.request("minions.forget", tgt=tgt, tgt_type=tgt_type, kinds=kinds, mine_function=mine_function)
-    )
+def _clear(ctx: Context, kinds: list[CacheKind], tgt: Any, tgt_type: str, mine_function: str | None = None) -> bool:
+    return bool(ctx.fleet.ask(ClearCache(tgt, tgt_type, kinds, mine_function)))
 
 
 @runner("cache.grains")

@@ -7,6 +7,7 @@ from typing import Any
 from natron import __version__
 from natron.sdk import Context, Names, runner
 from natron.wire.fleet import Fleet
+from natron.wire.from_operator import ListAddresses
 
 
 @runner("manage.status")
@@ -61,7 +62,7 @@ def down(
 @runner("manage.present", "manage.list_state", "manage.joined", "manage.allowed", "manage.alived", "manage.reaped")
 def present(ctx: Context, subset: Names | None = None, show_ip: bool = False) -> list[str] | dict[str, str]:
     """The minions that are connected. Nothing is sent to them."""
-    addresses = ctx.fleet.request("minions.addresses")
+    addresses = ctx.fleet.ask(ListAddresses())
     addresses = {minion: address for minion, address in addresses.items() if not subset or minion in subset}
     return addresses if show_ip else list(addresses)
 

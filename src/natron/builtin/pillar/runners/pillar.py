@@ -6,6 +6,7 @@ from typing import Any
 
 from natron.ports import CompiledPillar
 from natron.sdk import Context, runner
+from natron.wire.from_operator import GetPillarTop, PreviewPillar
 
 
 @runner("pillar.show_pillar")
@@ -16,7 +17,7 @@ def show_pillar(
 
     Example: natron run pillar.show_pillar web1 os=Debian
     """
-    answer = ctx.fleet.request("pillar.preview", minion=minion, grains=grains, saltenv=saltenv, pillarenv=pillarenv)
+    answer = ctx.fleet.ask(PreviewPillar(minion, grains, saltenv, pillarenv))
     compiled = CompiledPillar(**answer)
     ctx.secrets.add(*compiled.secrets)
     ctx.retcode = int(bool(compiled.errors))
@@ -26,6 +27,6 @@ def show_pillar(
 @runner("pillar.show_top")
 def show_top(ctx: Context, minion: str = "*", saltenv: str | None = None) -> Any:
     """The pillar's top files as they render for a minion, merged into one."""
-    top, errors = ctx.fleet.request("pillar.top", minion=minion, saltenv=saltenv)
+    top, errors = ctx.fleet.ask(GetPillarTop(minion, saltenv))
     ctx.retcode = int(bool(errors))
     return errors or top

@@ -7,6 +7,7 @@ import signal
 from typing import Any
 
 from natron.sdk import Context, function
+from natron.wire.control import ListRunningJobs, SignalJob
 
 
 @function("saltutil.running", read_only=True)
@@ -15,7 +16,7 @@ def running(ctx: Context) -> list[dict[str, Any]]:
 
     Example: natron exec '*' saltutil.running
     """
-    jobs = ctx.control.request("jobs.running") if ctx.control else []
+    jobs = ctx.control.ask(ListRunningJobs()) if ctx.control else []
     return [job for job in jobs if job["jid"] != ctx.job.jid]
 
 
@@ -35,7 +36,7 @@ def find_job(ctx: Context, jid: str) -> dict[str, Any]:
 def signal_job(ctx: Context, jid: str, sig: int) -> str:
     """Send a signal to a job. Gives an empty string if no such job is running."""
     job = find_job(ctx, jid)
-    if not job or not ctx.control or not ctx.control.request("jobs.signal", jid=jid, signal=sig, user=ctx.job.user):
+    if not job or not ctx.control or not ctx.control.ask(SignalJob(jid, signal=sig, user=ctx.job.user)):
         return ""
     return f"Signal {sig} sent to job {jid} at pid {job['pid']}"
 

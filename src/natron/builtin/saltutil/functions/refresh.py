@@ -6,6 +6,7 @@ import os
 from typing import Any
 
 from natron.errors import PillarError
+from natron.ports import RefreshGrains, RefreshModules, RefreshPillar
 from natron.sdk import Context, function
 
 
@@ -20,7 +21,7 @@ def refresh_pillar(
 
     If it does not render, this fails with the reason and the minion keeps its last good pillar.
     """
-    errors = ctx.control.request("pillar.refresh") if ctx.control else ctx.compile_pillar().errors
+    errors = ctx.control.ask(RefreshPillar()) if ctx.control else ctx.compile_pillar().errors
     if errors:
         raise PillarError("The pillar did not render, so it was not refreshed:\n" + "\n".join(errors))
     return True
@@ -35,7 +36,7 @@ def refresh_grains(
     """Collect the grains again, tell the master, and unless `refresh_pillar=False` render the pillar with them."""
     ctx.reload_grains()
     if ctx.control:
-        ctx.control.request("grains.refresh")
+        ctx.control.ask(RefreshGrains())
         if refresh_pillar:
             ctx.call("saltutil.refresh_pillar")
     return True
@@ -49,7 +50,7 @@ def refresh_modules(
     """Load users' modules afresh, and choose package and service providers again."""
     ctx.reload_modules()
     if ctx.control:
-        ctx.control.request("modules.refresh")
+        ctx.control.ask(RefreshModules())
     return True
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from natron.compat.kinds import KINDS, MASTER_ONLY, NOT_LOADED
 from natron.compat.sync import sync, synced
 from natron.engine.staging import current_stage
+from natron.ports import RefreshPillar
 from natron.sdk import CommandError, Context, Names, function
 
 _OPTIONS = """
@@ -46,7 +47,7 @@ def _sync(
     if changed.get("grains"):
         ctx.call("saltutil.refresh_grains", refresh_pillar=False)
     shapes_pillar = {"grains", "pillar"}.intersection(folders)
-    if refresh and ctx.control and shapes_pillar and (errors := ctx.control.request("pillar.refresh")):
+    if refresh and ctx.control and shapes_pillar and (errors := ctx.control.ask(RefreshPillar())):
         raise CommandError("The modules were synced, but the pillar did not render:\n" + "\n".join(errors))
     return changed
 

@@ -9,6 +9,7 @@ from natron.data.yamlio import dump_yaml
 from natron.schedule.record import Record
 from natron.schedule.times import ISO_FORMAT, shown
 from natron.sdk import Context, function
+from natron.wire.control import GetNextFiring
 
 
 @function("schedule.list", read_only=True)
@@ -89,4 +90,4 @@ def history(ctx: Context, name: str | None = None) -> dict[str, list[dict[str, A
 
 
 def _next_firing(ctx: Context, name: str) -> float | None:
-    return ctx.control.request("schedule.next", name=name) if ctx.control else None
+    return ctx.control.ask(GetNextFiring(name)) if ctx.control else None

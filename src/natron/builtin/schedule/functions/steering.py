@@ -8,6 +8,7 @@ from typing import Any
 from natron.builtin.schedule.table import Answer, answer, commit, refusal, timetable
 from natron.schedule.times import ISO_FORMAT, exact_time, shown
 from natron.sdk import Context, function
+from natron.wire.control import FireScheduledJob
 
 _WORDS = {True: "enabled", False: "disabled"}
 
@@ -46,7 +47,7 @@ def run_job(ctx: Context, name: str, force: bool = False) -> Answer:
         return _plain(f"Job {name} is disabled.")
     if not ctx.control:
         return _plain(f"Job {name} cannot be started, since the minion is not running.", False)
-    if not (jid := ctx.control.request("schedule.fire", name=name)):
+    if not (jid := ctx.control.ask(FireScheduledJob(name))):
         return _plain(f"Job {name} is still running, and maxrunning is {job.maxrunning}.", False)
     return _plain(f"Scheduling Job {name} on minion.") | {"jid": jid}
 

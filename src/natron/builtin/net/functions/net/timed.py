@@ -15,6 +15,7 @@ from natron.devices import timed
 from natron.devices.faults import DeviceError
 from natron.devices.timed import Timed
 from natron.sdk import Context, NatronError, ReadContext, function
+from natron.wire.from_minion import SendEvent
 
 log = logging.getLogger(__name__)
 
@@ -142,4 +143,4 @@ def _announce(ctx: Context, entry: Timed, report: Answer) -> None:
     if ctx.master:
         data = {"commit_id": entry.jid, "result": report["result"], "comment": report["comment"]}
         with contextlib.suppress(NatronError):
-            ctx.master.request("event.send", tag=f"natron/device/{name}/{entry.kind}", data=data)
+            ctx.master.ask(SendEvent(tag=f"natron/device/{name}/{entry.kind}", data=data))

@@ -23,7 +23,7 @@ _SYNC_AFTER = 0.5
 _LONGEST_PAUSE = 30.0
 
 
-class Courier:
+class ReturnSender:
     def __init__(self, uplink: Uplink, spool: Spool) -> None:
         self.waiting: dict[str, asyncio.Task[None]] = {}
         self._own: dict[str, None] = {}
@@ -50,8 +50,8 @@ class Courier:
             try:
                 async with self._slots:
                     connection = await self._uplink.wait_until_up()
-                    for op, params in returned.requests():
-                        await connection.request(op, **params)
+                    for request in returned.requests():
+                        await connection.ask(request)
                 break
             except ThrottledError:
                 pass
