@@ -278,6 +278,8 @@ class Turn:
             result = plain_result(True, (plan.settled_in_test if in_test else plan.settled) or "")
         else:
             result = applier.carry_out(ctx, self.chunk, plan.changes)
+            if result["result"] is None and ctx.files.rehearsing:
+                ctx.files.foreseen.update(plan.leaves)
         skipped, forced = result.pop("skip_watch", False), result.pop("force_mod_watch", False)
         if self.why.reason != "watch" or not plan.on_watch or plan.on_watch in plan.changes:
             return result

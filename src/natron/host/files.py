@@ -9,7 +9,7 @@ import os
 import stat
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import IO, Literal, NamedTuple
+from typing import IO, Any, Literal, NamedTuple
 
 from natron.errors import CommandError, Missing
 from natron.host.access import UNCHANGED as UNCHANGED
@@ -130,16 +130,18 @@ class FileReader:
         self._leads: dict[str, set[str]] = {}
         """By folder, the names in it that are, or lead to, a path that was ever planned."""
         self._real_folders: dict[str, str] = {}
+        self.foreseen: dict[tuple[str, str], Any] = {}
+        """What the plans of a dry run so far would leave of things that are not files, by kind and name."""
 
     @contextlib.contextmanager
     def rehearsal(self) -> Iterator[None]:
         """Inside, previewed changes are remembered and seen by later looks. On leaving they are forgotten."""
-        outer = self._planned, self._cleared
-        self._planned, self._cleared = dict(self._planned or {}), set(self._cleared)
+        outer = self._planned, self._cleared, self.foreseen
+        self._planned, self._cleared, self.foreseen = dict(self._planned or {}), set(self._cleared), dict(self.foreseen)
         try:
             yield
         finally:
-            self._planned, self._cleared = outer
+            self._planned, self._cleared, self.foreseen = outer
             self._real_folders = {}
 
     @property

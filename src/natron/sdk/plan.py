@@ -141,14 +141,21 @@ class Plan:
 
     With none, the state succeeds with the comment `settled` (`settled_in_test` where a dry run words it differently).
     `on_watch` is made when a watched state changed and this one did not.
+    `leaves` is what the later states of a dry run find in `ctx.files.foreseen`, once these changes are pending.
     """
 
-    __slots__ = ("changes", "on_watch", "settled", "settled_in_test")
+    __slots__ = ("changes", "leaves", "on_watch", "settled", "settled_in_test")
 
     def __init__(
-        self, *changes: Change, settled: str = "", settled_in_test: str | None = None, on_watch: Change | None = None
+        self,
+        *changes: Change,
+        settled: str = "",
+        settled_in_test: str | None = None,
+        on_watch: Change | None = None,
+        leaves: Mapping[tuple[str, str], Any] | None = None,
     ) -> None:
         self.changes = changes
         self.settled = settled
         self.settled_in_test = settled_in_test
         self.on_watch = on_watch
+        self.leaves = leaves or {}

@@ -252,3 +252,35 @@ def test_a_groups_functions(root):
     assert root.sh("getent group club") == "club:x:3700:mail,news"
     assert {"name": "club", "passwd": "x", "gid": 3700, "members": ["mail", "news"]} in root.call("group.getent")
     assert root.call("group.delete", "club") is True and not root.succeeds("getent group club")
+
+
+def test_a_dry_run_expects_each_change_of_an_account_once(root):
+    root.sh("useradd -m old; groupadd former")
+    steps = [
+        ("group.present", "twice", "gid: 3800", True),
+        ("group.present", "twice", "", False),
+        ("group.present", "twice", "addusers: [bin]", True),
+        ("group.present", "twice", "members: [bin]", False),
+        ("group.absent", "former", "", True),
+        ("group.absent", "former", "", False),
+        ("group.present", "former", "", True),
+        ("user.present", "again", "shell: /bin/dash, maxdays: 9", True),
+        ("user.present", "again", "shell: /bin/dash", False),
+        ("user.present", "again", "fullname: Again", True),
+        ("user.absent", "again", "purge: true", True),
+        ("user.present", "old", "groups: [extra], remove_groups: false", True),
+        ("user.present", "old", "groups: [extra], remove_groups: false", False),
+        ("user.absent", "old", "purge: true", True),
+        ("user.absent", "old", "", False),
+        ("user.present", "old", "", True),
+    ]
+    sls = "\n".join(f"s{at}: {{{fun}: [name: {name}, {more}]}}" for at, (fun, name, more, _) in enumerate(steps))
+    predicted, applied = ([*root.apply(sls, test=test).values()] for test in (True, False))
+    assert [each["result"] for each in predicted] == [None if step[3] else True for step in steps]
+    assert [(each["result"], bool(each["changes"])) for each in applied] == [(True, step[3]) for step in steps]
+
+
+def test_a_prereq_does_not_take_its_look_ahead_for_a_change(root):
+    sls = "first: {test.succeed_with_changes: [prereq: [ahead]]}\nahead: group.present"
+    assert [each["result"] for each in root.apply(sls, test=True).values()] == [None, None]
+    assert root.apply(sls)["ahead"]["changes"] and root.succeeds("getent group ahead")

@@ -65,6 +65,13 @@ class TestSysVInit(ServiceContract):
         wait_for_log(machine, "started", "reloaded", "reloaded", "started")
         machine.sh(self.drift)
 
+    def test_a_dry_run_expects_each_change_once(self, machine):
+        machine.sh("service demo stop; rm -f /etc/rc?.d/*demo")
+        steps = ["running", "running", "enabled", "enabled", "dead", "dead", "disabled", "disabled"]
+        sls = "\n".join(f"s{at}: {{service.{step}: [name: demo]}}" for at, step in enumerate(steps))
+        assert [each["result"] for each in machine.apply(sls, test=True).values()] == [None, True] * 4
+        assert [bool(each["changes"]) for each in machine.apply(sls).values()] == [True, False] * 4
+
     def test_a_script_that_only_claims_to_start_fails(self, machine):
         machine.write("/etc/init.d/liar", '#!/bin/sh\ntest "$1" = start\n', 0o755)
         result = machine.state("service.running", "liar")

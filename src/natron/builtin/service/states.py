@@ -58,12 +58,19 @@ class _Subject:
         self._no_block = no_block
         self._unmask = unmask
         self._footprint = Footprint(writes=[Thing("service", name)])
+        key = "service", name.removesuffix(".service")
+        self._foreseen: dict[str, bool] = ctx.files.foreseen.get(key, {})
+        self._left = dict(self._foreseen)
+        self.leaves = {key: self._left}
+        """The fields of `Service` that `move` and `at_boot` have planned to change."""
 
     def look(self, afresh: bool = False) -> Service:
         if afresh:
             self.manager.forget()
         service = self.manager.inspect(self.name, self._others_in_the_run)
-        return service._replace(running=self.manager.has_process(self._sig)) if self._sig else service
+        if self._sig:
+            service = service._replace(running=self.manager.has_process(self._sig))
+        return service._replace(**self._foreseen)
 
     def _others_in_the_run(self) -> Iterator[str]:
         for chunk in self._ctx.state.chunks if self._ctx.state else ():
@@ -120,6 +127,7 @@ class _Subject:
 
     def move(self, verb: Literal["start", "stop"], service: Service, enable: bool | None) -> list[Change]:
         """Start or stop it, and settle its setting for boot. Salt words the two as one sentence."""
+        self._left |= {"running": verb == "start", "starting": False}
         outcome = "running" if verb == "start" else "dead"
         if at_boot := self.at_boot(service, enable, outcome=outcome):
             return [self.control(verb, comment=""), *at_boot]
@@ -136,6 +144,7 @@ class _Subject:
         if enable is None or service.fixed or (service.enabled == enable and not service.partly):
             return []
         name, verb, opposite = self.name, *(("enable", "disable") if enable else ("disable", "enable"))
+        self._left |= {"enabled": enable, "partly": False}
         own_name = self.manager.canonical(name)  # Disabling a unit takes its aliases away.
 
         def act(ctx: Context) -> None:
@@ -166,7 +175,9 @@ class _Subject:
         service = self.look()
         if enable and not service.exists:
             return self.not_available("enabled")
-        return Plan(*self.at_boot(service, enable), settled="Running in OFFLINE mode. Nothing to do")
+        return Plan(
+            *self.at_boot(service, enable), settled="Running in OFFLINE mode. Nothing to do", leaves=self.leaves
+        )
 
 
 def _reaction(reload: bool, force: bool, full_restart: bool) -> Verb:
@@ -214,12 +225,13 @@ def running(
     if not service.exists:
         return subject.not_available("started")
     if not service.running:
-        return Plan(*subject.move("start", service, enable), on_watch=subject.control("start"))
+        return Plan(*subject.move("start", service, enable), on_watch=subject.control("start"), leaves=subject.leaves)
     return Plan(
         # Enabling counts as a change, which must not swallow the restart that a new config needs.
         *subject.at_boot(service, enable, {"force_mod_watch": True}) or subject.catch_up(service),
         settled=f"The service {name} is already running",
         on_watch=subject.control(_reaction(reload, force, full_restart)),
+        leaves=subject.leaves,
     )
 
 
@@ -240,8 +252,8 @@ def dead(
     if subject.manager.offline:
         return subject.without_manager(enable)
     if service.running or service.starting:
-        return Plan(*subject.move("stop", service, enable), on_watch=subject.control("stop"))
-    return Plan(*subject.at_boot(service, enable), settled=f"The service {name} is already dead")
+        return Plan(*subject.move("stop", service, enable), on_watch=subject.control("stop"), leaves=subject.leaves)
+    return Plan(*subject.at_boot(service, enable), settled=f"The service {name} is already dead", leaves=subject.leaves)
 
 
 @state("service.mod_watch", manages=[])
@@ -271,9 +283,8 @@ def enabled(
     subject = _Subject(ctx, name, unmask=(unmask, unmask_runtime))
     if not (service := subject.look()).exists:
         return subject.not_available("enabled")
-    return Plan(
-        *subject.at_boot(service, True), settled=f"Service {name} is already enabled, and is in the desired state"
-    )
+    settled = f"Service {name} is already enabled, and is in the desired state"
+    return Plan(*subject.at_boot(service, True), settled=settled, leaves=subject.leaves)
 
 
 @state("service.disabled", manages="service")
@@ -284,9 +295,8 @@ def disabled(ctx: ReadContext, name: str, enable: Any = None) -> Plan:
         return subject.harmlessly_absent("disabled")
     if service.fixed:
         return Plan(settled=f"Service {name} has no setting for boot; service.masked keeps it from starting")
-    return Plan(
-        *subject.at_boot(service, False), settled=f"Service {name} is already disabled, and is in the desired state"
-    )
+    settled = f"Service {name} is already disabled, and is in the desired state"
+    return Plan(*subject.at_boot(service, False), settled=settled, leaves=subject.leaves)
 
 
 @state("service.masked", manages="service")
@@ -305,7 +315,8 @@ def _mask(ctx: ReadContext, name: str, wanted: bool, runtime: bool) -> Plan:
     manager = services(ctx)
     verb, opposite = ("mask", "unmask") if wanted else ("unmask", "mask")
     outcome = f"{verb}ed for this runtime" if runtime else f"{verb}ed"
-    if manager.is_masked(name, runtime) == wanted:
+    key = "runtime mask" if runtime else "mask", name.removesuffix(".service")
+    if ctx.files.foreseen.get(key, manager.is_masked(name, runtime)) == wanted:
         return Plan(settled=f"Service {name} is already {outcome}")
     changes = {"masked for this runtime" if runtime else "masked": wanted}
     return Plan(
@@ -315,5 +326,6 @@ def _mask(ctx: ReadContext, name: str, wanted: bool, runtime: bool) -> Plan:
             done=Report(f"Service {name} was {outcome}", changes),
             footprint=Footprint(writes=[Thing("service", name)]),
             reversal=Reversal(f"{opposite.title()} {name}", f"service.{opposite}", [name, runtime]),
-        )
+        ),
+        leaves={key: wanted},
     )

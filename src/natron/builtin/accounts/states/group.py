@@ -45,12 +45,13 @@ def present(
     if both := set(addusers or ()) & set(delusers or ()):
         raise ArgumentError(f"Both 'addusers' and 'delusers' name {', '.join(sorted(both))}")
     manager = accounts(ctx)
-    have = manager.group(account_name("group", name))
+    have = ctx.files.foreseen.get(("group", name), manager.group(account_name("group", name)))
     before: list[str] = have.get("members", [])
     listed = [*before, *(addusers or ())] if members is None else members
     after = [user for user in dict.fromkeys(listed) if user not in (delusers or ())]
     joining, leaving = [user for user in after if user not in before], [user for user in before if user not in after]
     footprint = Footprint([Thing("user", user) for user in joining if manager.is_name_service], [Thing("group", name)])
+    leaves = {("group", name): {"gid": have.get("gid") if gid is None else gid, "members": after}}
     if not have:
 
         def add(ctx: Context) -> Report:
@@ -63,7 +64,8 @@ def present(
             return Report(f"New group {name} created", manager.group(name))
 
         undo = Reversal(f"Remove the group {name}", "group.delete", [name])
-        return Plan(Action(add, would=Report(f"Group {name} set to be added"), footprint=footprint, reversal=undo))
+        would = Report(f"Group {name} set to be added")
+        return Plan(Action(add, would=would, footprint=footprint, reversal=undo), leaves=leaves)
     changes: list[Change] = []
     if gid is not None and gid != have["gid"]:
         changes.append(
@@ -85,13 +87,13 @@ def present(
                 reversal=Reversal(f"Give {name} its old members", "group.change_members", [name, leaving, joining]),
             )
         )
-    return Plan(*changes, settled=f"Group {name} is present and up to date")
+    return Plan(*changes, settled=f"Group {name} is present and up to date", leaves=leaves)
 
 
 @state("group.absent", exclusive=True, manages="group")
 def absent(ctx: ReadContext, name: str) -> Plan:
     """Keep a group from existing."""
-    if not (have := accounts(ctx).group(name)):
+    if not (have := ctx.files.foreseen.get(("group", name), accounts(ctx).group(name))):
         return Plan(settled="Group not present")
     undo = Reversal(f"Add the group {name} again", "group.add", [name, have["gid"]], {"members": have["members"]})
     return Plan(
@@ -101,5 +103,6 @@ def absent(ctx: ReadContext, name: str) -> Plan:
             done=Report(f"Removed group {name}", {name: ""}),
             footprint=Footprint(writes=[Thing("group", name)]),
             reversal=undo,
-        )
+        ),
+        leaves={("group", name): {}},
     )

@@ -15,10 +15,11 @@ def absent(ctx: ReadContext, name: str, purge: bool = False, force: bool = False
     `purge` removes the home too, unless it belongs to another user, or holds another's home or a mount point.
     """
     manager = accounts(ctx)
-    if not (have := manager.user(name)):
+    have, foreseen = manager.user(name), ctx.files.foreseen.get(("user", name))
+    if not (have if foreseen is None else foreseen):
         return Plan(settled=f"User {name} is not present")
-    reason = why_not_own(have) if purge else None
-    takes_home = purge and not reason and bool(ctx.files.kind(have["home"]))
+    reason = why_not_own(have) if purge and have else None
+    takes_home = purge and not reason and bool(have and ctx.files.kind(have["home"]))
     note = f". The home stays, as {reason}" if reason else ""
 
     def remove(ctx: Context) -> Report:
@@ -37,4 +38,5 @@ def absent(ctx: ReadContext, name: str, purge: bool = False, force: bool = False
     else:
         would = Report(f"User {name} set for removal{note}")
     lost = Irreversible(f"the account{' and its home are' if takes_home else ' and its password are'} not kept")
-    return Plan(Action(remove, would=would, footprint=Footprint(writes=[Thing("user", name)]), reversal=lost))
+    user = Thing("user", name)
+    return Plan(Action(remove, would=would, footprint=Footprint(writes=[user]), reversal=lost), leaves={user: {}})

@@ -111,14 +111,24 @@ def present(
     if gid_from_name and not gid and manager.group(name):
         gid = name
     if groups is not None or optional_groups:
-        optional = [group for group in optional_groups or () if manager.group(group) or _is_coming(ctx, group)]
+        optional = [
+            group for group in optional_groups or () if ctx.files.foreseen.get(("group", group), manager.group(group))
+        ]
         groups = sorted({*(groups or ()), *optional}) if groups is not None or optional else None
     fields = UserFields(uid, gid or None, groups, home or None, shell or None, loginclass=loginclass, unique=unique)
     if fields.home and not os.path.isabs(fields.home):
         raise ArgumentError(f"'home' must be an absolute path, not '{home}'")
-    if not have:
+    declared, earlier = (
+        _declared(fields, details, credentials, createhome, remove_groups),
+        ctx.files.foreseen.get(("user", name)),
+    )
+    settled, leaves = f"User {name} is present and up to date", {("user", name): (earlier or {}) | declared}
+    if earlier and declared.items() <= earlier.items():
+        return Plan(settled=settled)
+    if not have or earlier == {}:
         creation = Creation(system, createhome, usergroup, nologinit)
-        return Plan(_AddUser(manager, name, fields._replace(gecos=join_gecos(details) or None), credentials, creation))
+        fields = fields._replace(gecos=join_gecos(details) or None)
+        return Plan(_AddUser(manager, name, fields, credentials, creation), leaves=leaves)
 
     if manager.login_class(name) in (None, loginclass):
         fields = fields._replace(loginclass=None)
@@ -140,16 +150,23 @@ def present(
     changes: list[Change] = [account] if account.expected else []
     if drift:
         changes.append(_change_credentials(manager, name, credentials, drift, is_alone=not changes))
-    return Plan(*changes, settled=f"User {name} is present and up to date")
+    return Plan(*changes, settled=settled, leaves=leaves)
 
 
-def _is_coming(ctx: ReadContext, group: str) -> bool:
-    """Whether an earlier state of a dry run would make this group."""
-    results = ctx.state.results if ctx.state and ctx.files.rehearsing else {}
-    ending = f"_|-{group}_|-present"
-    return any(
-        tag.startswith("group_|-") and tag.endswith(ending) and each["result"] is None for tag, each in results.items()
-    )
+def _declared(
+    fields: UserFields, details: dict[str, str], credentials: Credentials, createhome: bool, remove_groups: bool
+) -> dict[str, object]:
+    """All that a state asks for. In a dry run, a later state that asks for no more has nothing to do."""
+    asked = {
+        **fields._asdict(),
+        **details,
+        **credentials.ageing,
+        "password": credentials[:4] if credentials.password or credentials.empty else None,
+        "password_lock": credentials.lock,
+        "createhome": createhome or None,
+        "remove_groups": (remove_groups and fields.groups is not None) or None,
+    }
+    return {key: value for key, value in asked.items() if value is not None}
 
 
 def _would_change(expected: dict[str, Any]) -> Report:
