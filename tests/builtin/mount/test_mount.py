@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from natron.builtin.mount.fstab import Entry, Fstab, parse_mountinfo
+from natron.builtin.mount.fstab import Entry, Fstab
+from natron.builtin.mount.kernel import parse_mountinfo
 from tests.support.tables import few, read, saved_files, table_files
 
 

@@ -2,22 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any
-
-from natron.builtin.aliases.table import read_aliases, same_target, targets_of, with_alias
+from natron.builtin.aliases.table import (
+    Target,
+    aliases_path,
+    read_aliases,
+    same_target,
+    targets,
+    with_alias,
+)
 from natron.sdk import CommandError, Context, ReadContext, function
-from natron.sdk.arguments import as_text
-
-
-def _as_target(value: Any) -> str:
-    return ", ".join(map(as_text, value)) if isinstance(value, list) else as_text(value)
-
-
-Target = Annotated[str, _as_target]
-
-
-def aliases_path(ctx: ReadContext) -> str:
-    return str(ctx.opts.get("aliases.file") or ctx.pillar.get("aliases.file") or "/etc/aliases")
 
 
 @function("aliases.rebuild", exclusive=True)
@@ -35,10 +28,6 @@ def rebuild_or_restore(ctx: Context, old: bytes | None) -> None:
     except CommandError:
         ctx.files.write_atomically(aliases_path(ctx), old or b"", keep_links=True)
         raise
-
-
-def targets(ctx: ReadContext, alias: str) -> list[str]:
-    return targets_of(ctx.files.read_bytes(aliases_path(ctx)), alias)
 
 
 @function("aliases.list_aliases", read_only=True)

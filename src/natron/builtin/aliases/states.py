@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from natron.builtin.aliases.functions import Target, aliases_path, has_target, rebuild_or_restore, targets
-from natron.builtin.aliases.table import with_alias
+from natron.builtin.aliases.functions import has_target, rebuild_or_restore
+from natron.builtin.aliases.table import Target, aliases_path, targets, with_alias
 from natron.sdk import Plan, ReadContext, Report, Reversal, state
 from natron.sdk.edits import Rewrite
 

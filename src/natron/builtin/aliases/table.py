@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from natron.errors import ArgumentError
 from natron.host.assignments import one_line
 from natron.host.lines import Line, TextFile
+from natron.sdk import ReadContext
+from natron.sdk.arguments import as_text
 
 _ALIAS = re.compile(r'("[^"]*"|[^\s#:]+)\s*:\s*(.*?)(\s+#[^"]*|\s*)', re.ASCII)
 
@@ -47,9 +49,10 @@ def read_aliases(data: bytes | None) -> dict[str, str]:
     return {entry.name: entry.target for entry in _entries(TextFile.for_unix(data).lines)}
 
 
-def targets_of(data: bytes | None, alias: str) -> list[str]:
+def targets(ctx: ReadContext, alias: str) -> list[str]:
     """The target of each entry for an alias. Mail servers disagree on which of several counts."""
-    return [entry.target for entry in _entries(TextFile.for_unix(data).lines) if _folded(entry.name) == _folded(alias)]
+    lines = TextFile.for_unix(ctx.files.read_bytes(aliases_path(ctx))).lines
+    return [entry.target for entry in _entries(lines) if _folded(entry.name) == _folded(alias)]
 
 
 def same_target(one: str, other: str) -> bool:
@@ -72,3 +75,14 @@ def with_alias(data: bytes | None, alias: str, target: str | None) -> bytes:
             if new:
                 lines[numbers[0]], new = originals[numbers[0]].changed(new + comment), None
     return file.render([*lines.values(), *([new] if new else [])])
+
+
+def _as_target(value: Any) -> str:
+    return ", ".join(map(as_text, value)) if isinstance(value, list) else as_text(value)
+
+
+Target = Annotated[str, _as_target]
+
+
+def aliases_path(ctx: ReadContext) -> str:
+    return str(ctx.opts.get("aliases.file") or ctx.pillar.get("aliases.file") or "/etc/aliases")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from natron.errors import ArgumentError, Missing
 from natron.host.assignments import one_line
-from natron.host.lines import split_keeping_ends
+from natron.host.lines import TextFile, split_keeping_ends
 from natron.host.shell import Shell
 
 MARKER = "# Lines below here are managed by Salt, do not edit"
@@ -205,3 +205,8 @@ def read_crontab(shell: Shell, user: str) -> str:
 def install_crontab(shell: Shell, user: str, text: str) -> None:
     """Hand a crontab to cron's own tool, which checks it and tells the daemon."""
     shell.run([*_crontab(user), "-"], stdin=text).check(f"install the crontab of {user}")
+
+
+def as_crontab(data: bytes) -> str:
+    """A file's text as cron needs it: plain line feeds, with one at the end."""
+    return "".join(f"{line}\n" for line in TextFile(data).lines)

@@ -5,15 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from natron.builtin.cron.crontab import FIELDS, Crontab, Job, install_crontab, read_crontab
+from natron.builtin.cron.crontab import FIELDS, Crontab, Job, as_crontab, install_crontab, read_crontab
 from natron.host.access import find_uid
-from natron.host.lines import TextFile
 from natron.sdk import AbsPath, ArgumentError, CommandError, Context, function
-
-
-def as_crontab(data: bytes) -> str:
-    """A file's text as cron needs it: plain line feeds, with one at the end."""
-    return "".join(f"{line}\n" for line in TextFile(data).lines)
 
 
 def _edit(ctx: Context, user: str, edit: Callable[[Crontab], str]) -> str:

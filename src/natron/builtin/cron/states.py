@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from natron.builtin.cron.crontab import FIELDS, Crontab, Job, read_crontab
-from natron.builtin.cron.functions import as_crontab, replace_tab
+from natron.builtin.cron.crontab import FIELDS, Crontab, Job, as_crontab, read_crontab
+from natron.builtin.cron.functions import replace_tab
 from natron.host.access import find_uid
 from natron.host.lines import diff_bytes, encode
 from natron.sdk import Action, Footprint, Plan, ReadContext, Report, Resource, Reversal, state

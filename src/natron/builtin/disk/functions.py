@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from natron.builtin.disk import signatures
+from natron.builtin.disk.signatures import contents, parse_blkid, refuse_to_erase, same_type, tags_of
 from natron.grains.probe import is_linux
 from natron.host.listing import plain_name
 from natron.sdk import AbsPath, ArgumentError, CommandError, Context, ReadContext, function
@@ -77,7 +77,7 @@ def blkid(ctx: ReadContext, device: AbsPath | None = None, token: str | None = N
     done = ctx.query(["blkid", *(["-t", token] if token else []), *([device] if device else [])])
     if done.retcode == _NOTHING_FOUND:
         return {}
-    found = signatures.parse_blkid(done.check("list the block devices").stdout)
+    found = parse_blkid(done.check("list the block devices").stdout)
     key, _, value = (token or "").partition("=")  # BusyBox's blkid ignores -t.
     return {name: tags for name, tags in found.items() if not token or tags.get(key) == value.strip('"')}
 
@@ -85,25 +85,7 @@ def blkid(ctx: ReadContext, device: AbsPath | None = None, token: str | None = N
 @function("disk.fstype", read_only=True)
 def fstype(ctx: ReadContext, device: AbsPath) -> str:
     """Give the type of the file system on a device, or an empty string."""
-    return (_probe(ctx, device) or {}).get("TYPE", "")
-
-
-def _probe(ctx: ReadContext, device: str) -> dict[str, str] | None:
-    if is_linux():
-        return signatures.probe(ctx.host.shell, device)
-    found = ctx.query(["fstyp", "-u", device]).stdout.strip()  # It knows no partition tables.
-    return {"TYPE": found} if found else None
-
-
-def contents(ctx: ReadContext, device: str) -> tuple[str, str]:
-    """The type of a device's file system, and in words whatever formatting would erase."""
-    tags = _probe(ctx, device)
-    return (tags or {}).get("TYPE", ""), signatures.holdings(device, tags)
-
-
-def refuse_to_erase(device: str, held: str) -> None:
-    if held:
-        raise CommandError(f"{device} already holds {held}", hint="If this is the right device, force=True erases it")
+    return (tags_of(ctx, device) or {}).get("TYPE", "")
 
 
 @function("disk.format", exclusive=True)
@@ -130,7 +112,7 @@ def format_(
     if force and (is_ext or fs_type in ("xfs", "btrfs")):
         argv.append("-F" if is_ext else "-f")
     ctx.run([*argv, device]).check(f"format {device}")
-    if (made := fstype(ctx, device)) and not signatures.same_type(made, fs_type):
+    if (made := fstype(ctx, device)) and not same_type(made, fs_type):
         raise CommandError(f"{device} was formatted, but holds {made} and not {fs_type}", hint="It may be too small")
     return True
 

@@ -7,7 +7,9 @@ import re
 import stat
 
 from natron.errors import CommandError
+from natron.grains.probe import is_linux
 from natron.host.shell import Shell
+from natron.sdk import ReadContext
 
 _NOTHING_FOUND = 2
 _EDGE = 1 << 20
@@ -51,3 +53,21 @@ def holdings(device: str, tags: dict[str, str] | None) -> str:
     except OSError as error:
         raise CommandError(f"Cannot tell what {device} holds: {error.strerror}") from None
     return "data of an unknown kind" if is_used else ""
+
+
+def tags_of(ctx: ReadContext, device: str) -> dict[str, str] | None:
+    if is_linux():
+        return probe(ctx.host.shell, device)
+    found = ctx.query(["fstyp", "-u", device]).stdout.strip()  # It knows no partition tables.
+    return {"TYPE": found} if found else None
+
+
+def contents(ctx: ReadContext, device: str) -> tuple[str, str]:
+    """The type of a device's file system, and in words whatever formatting would erase."""
+    tags = tags_of(ctx, device)
+    return (tags or {}).get("TYPE", ""), holdings(device, tags)
+
+
+def refuse_to_erase(device: str, held: str) -> None:
+    if held:
+        raise CommandError(f"{device} already holds {held}", hint="If this is the right device, force=True erases it")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from natron.builtin.disk import functions as disk
-from natron.builtin.disk.signatures import same_type
+from natron.builtin.disk.functions import format_
+from natron.builtin.disk.signatures import contents, refuse_to_erase, same_type
 from natron.sdk import AbsPath, Action, Irreversible, Missing, Plan, ReadContext, Report, state
 
 
@@ -25,15 +25,15 @@ def formatted(
     """
     if not os.path.exists(name):
         raise Missing(f"{name} does not exist")
-    have, held = disk.contents(ctx, name)
+    have, held = contents(ctx, name)
     if same_type(have, fs_type):
         return Plan(settled=f"{name} already formatted with {fs_type}")
     if not force:
-        disk.refuse_to_erase(name, held)
+        refuse_to_erase(name, held)
     changes = {"old": have, "new": fs_type}
     return Plan(
         Action(
-            lambda ctx: disk.format_(ctx, name, fs_type, inode_size, lazy_itable_init, fat, force),
+            lambda ctx: format_(ctx, name, fs_type, inode_size, lazy_itable_init, fat, force),
             would=Report(f"Changes to {name} will be applied" + (f", which erases {held}" if held else ""), changes),
             done=Report(f"{name} has been formatted with {fs_type}", changes),
             reversal=Irreversible(f"Formatting overwrites what {name} held"),

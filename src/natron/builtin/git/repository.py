@@ -74,12 +74,16 @@ class Repository:
         self._options += ["-c", f"{helper}=", "-c", f"{helper}={_HELPER}"]
         return without_login(url)
 
-    def is_same_address(self, stored: str | None, url: str) -> bool:
-        """Salt writes the login into a remote's URL. That may stay for as long as it is the right one."""
-        match = _WEB_URL.fullmatch(stored or "")
-        if match and match["login"] and _login_in(match["login"]) == self._login:
-            return without_login(match[0]) == url
-        return stored == url
+    def address_change(self, remote: str, url: str) -> dict[str, dict[str, str | None]]:
+        """The changes that report a remote's new URL; none if it has that one.
+
+        Salt writes the login into a remote's URL. That may stay for as long as it is the right one.
+        """
+        match = _WEB_URL.fullmatch((stored := self.remote_url(remote)) or "")
+        has_our_login = match and match["login"] and _login_in(match["login"]) == self._login
+        if (without_login(str(stored)) if has_our_login else stored) == url:
+            return {}
+        return {f"remotes/{remote}": {"old": stored and without_login(stored, "<redacted>@"), "new": url}}
 
     def attempt(
         self, *arguments: str, env: Mapping[str, str] | None = None, inside: bool = True, stdin: str | None = None
@@ -97,6 +101,15 @@ class Repository:
         """Run a subcommand that may talk to a remote."""
         with self._ssh() as env:
             return self.run(*arguments, env=env, inside=inside)
+
+    def fetch(self, *arguments: str, if_rewritten: str) -> None:
+        """`if_rewritten` is the hint for a branch that cannot be fast-forwarded."""
+        try:
+            self.reach("fetch", *arguments)
+        except CommandError as error:
+            if "non-fast-forward" in error.message:
+                error.hint = if_rewritten
+            raise
 
     def answer(self, *arguments: str) -> str | None:
         """The output of a question to which exit status 1 means no."""
@@ -166,9 +179,8 @@ class Repository:
             self._env = env | {"GIT_OBJECT_DIRECTORY": folder}
             try:
                 options = ("--no-write-fetch-head", "--no-tags", "--no-auto-gc", "--no-recurse-submodules")
-                with contextlib.suppress(
-                    CommandError
-                ):  # A git older than 2.29, or a short id: the commit stays unknown.
+                # With a git older than 2.29, or a short id, the commit stays unknown.
+                with contextlib.suppress(CommandError):
                     self.reach("fetch", *options, *operands(url, ref))
                 yield
             finally:

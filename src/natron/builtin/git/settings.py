@@ -131,3 +131,9 @@ def _quoted(value: str) -> str:
     """A value as git-config(1) spells it in a file."""
     escaped = _swapped(value, {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\t": "\\t"})
     return f'"{escaped}"' if re.search(r"^ | \Z|[;#\r\v\f]", value) else escaped
+
+
+def wanted_values(value: Any, multivar: list[str] | None) -> list[str]:
+    if (value is None) == (not multivar):
+        raise ArgumentError("Give either 'value' or 'multivar'")
+    return multivar or [str(value).lower() if isinstance(value, bool) else str(value)]

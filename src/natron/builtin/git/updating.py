@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from natron.builtin.git.cloning import Revision, obtain, touching, update_submodules
-from natron.builtin.git.repository import Repository, without_login
+from natron.builtin.git.repository import Repository
 from natron.sdk import Change, CommandError, Context, Footprint, Irreversible, ReadContext, Report, Reversal
 
 _REWRITTEN = "The remote's history was rewritten. Set 'force_fetch' to True to accept that"
@@ -49,12 +49,7 @@ class Goal(NamedTuple):
         tags = self.tags if self.fetch_tags else name if kind == "tag" else None
         refspecs = [f"refs/heads/{branches}:refs/remotes/{self.remote}/{branches}"] if branches else []
         refspecs += [f"+refs/tags/{tags}:refs/tags/{tags}"] if tags else []
-        try:
-            repository.reach("fetch", *["--force"] * self.force_fetch, self.remote, *refspecs)
-        except CommandError as error:
-            if "non-fast-forward" in error.message:
-                error.hint = _REWRITTEN
-            raise
+        repository.fetch(*["--force"] * self.force_fetch, self.remote, *refspecs, if_rewritten=_REWRITTEN)
 
     def track(self, repository: Repository) -> None:
         """Have the current branch track the wanted one, or none for a tag or commit. `HEAD` leaves that alone."""
@@ -89,9 +84,8 @@ class Update(Change):
             self.changes["fetched"] = goal.wanted.commit
 
     def _look_at_remote(self) -> None:
-        goal, stored = self._goal, self._repository.remote_url(self._goal.remote)
-        if not self._repository.is_same_address(stored, goal.url):
-            self._note(f"remotes/{goal.remote}", stored and without_login(stored, "<redacted>@"), goal.url)
+        goal = self._goal
+        self.changes |= self._repository.address_change(goal.remote, goal.url)
         if goal.fetch_tags and (new := goal.missing_tags(self._have)):
             self.changes["new_tags"] = new
         if goal.sync_tags and (gone := [tag for tag in _tags(self._have) if f"refs/tags/{tag}" not in goal.refs]):

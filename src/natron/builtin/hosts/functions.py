@@ -4,13 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from natron.builtin.hosts.table import HostsFile
-from natron.sdk import Context, Names, ReadContext, function
-
-
-def open_hosts(ctx: ReadContext) -> tuple[str, HostsFile]:
-    path = str(ctx.opts.get("hosts.file") or ctx.pillar.get("hosts.file") or "/etc/hosts")
-    return path, HostsFile(ctx.files.read_bytes(path))
+from natron.builtin.hosts.table import HostsFile, open_hosts
+from natron.sdk import Context, Names, function
 
 
 def _save(ctx: Context, path: str, hosts: HostsFile) -> bool:
@@ -52,8 +47,7 @@ def has_pair(ctx: Context, ip: str, alias: Names) -> bool:
 def add_host(ctx: Context, ip: str, alias: str) -> bool:
     """Add a name to an address."""
     path, hosts = open_hosts(ctx)
-    for name in alias.split():
-        hosts.add(ip, name)
+    hosts.add(ip, *alias.split())
     return _save(ctx, path, hosts)
 
 
@@ -71,8 +65,7 @@ def set_host(ctx: Context, ip: str, alias: str, comment: str | None = None) -> b
 def rm_host(ctx: Context, ip: str, alias: str) -> bool:
     """Remove a name from an address."""
     path, hosts = open_hosts(ctx)
-    for name in alias.split():
-        hosts.remove(ip, name)
+    hosts.remove(ip, *alias.split())
     return _save(ctx, path, hosts)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from natron.builtin.hosts.functions import open_hosts
+from natron.builtin.hosts.table import open_hosts
 from natron.sdk import ArgumentError, Names, Plan, ReadContext, Report, state
 from natron.sdk.edits import Rewrite
 
@@ -30,8 +30,7 @@ def present(ctx: ReadContext, name: str, ip: Names, comment: str = "", clean: bo
     names = _split(name)
     for address in ip:
         if not all(hosts.has(address, each) for each in names):
-            for each in names:
-                hosts.add(address, each, comment.strip())
+            hosts.add(address, *names, comment=comment.strip())
             changes.setdefault("added", {})[address] = [name]
             would.append(f"Host {name} ({address}) would be added")
             done.append(f"Added host {name} ({address})")
@@ -42,8 +41,7 @@ def present(ctx: ReadContext, name: str, ip: Names, comment: str = "", clean: bo
             done.append(f"Set comment for host {address} ({comment})")
     for address in dict.fromkeys(other for each in names for other in hosts.others(each, ip)):
         if clean:
-            for each in names:
-                hosts.remove(address, each)
+            hosts.remove(address, *names)
             changes.setdefault("removed", {})[address] = [name]
             would.append(f"Host {name} ({address}) would be removed")
             done.append(f"Removed host {name} ({address})")
@@ -66,8 +64,7 @@ def absent(ctx: ReadContext, name: str, ip: Names) -> Plan:
     if not (found := [address for address in ip if any(hosts.has(address, each) for each in names)]):
         return Plan(settled="\n".join(f"Host {name} ({address}) already absent" for address in ip))
     for address in found:
-        for each in names:
-            hosts.remove(address, each)
+        hosts.remove(address, *names)
     subject = f"{name} ({', '.join(found)})"
     would, done = Report(f"Host {subject} needs to be removed"), Report(f"Removed host {subject}", {"host": name})
     return Plan(Rewrite(ctx, path, hosts.render(), would=would, done=done))

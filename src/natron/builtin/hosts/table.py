@@ -11,6 +11,7 @@ from natron.errors import ArgumentError
 from natron.host.assignments import one_line
 from natron.host.lines import Line, TextFile
 from natron.host.listing import plain_name
+from natron.sdk import ReadContext
 
 _ENTRY = re.compile(r"(\s*([^\s#]+)\s+)([^\s#](?:[^#]*[^\s#])?)(\s*(?:#.*)?)", re.ASCII)
 
@@ -79,8 +80,12 @@ class HostsFile:
         """The comment on the line that gives an address this name."""
         return next((_comment(match) for _, match in self._entries(address) if _has(match, name)), "")
 
-    def add(self, address: str, name: str, comment: str = "") -> None:
+    def add(self, address: str, *names: str, comment: str = "") -> None:
         """A name that is to get a `comment` does not join a line that has another."""
+        for name in names:
+            self._add(address, name, comment)
+
+    def _add(self, address: str, name: str, comment: str) -> None:
         if "#" in plain_name("host", name):
             raise ArgumentError(f"{name!r} is not a valid host name")
         try:
@@ -95,16 +100,15 @@ class HostsFile:
                 return
         self._lines.append(Line(f"{address}\t\t{name}", self._file.newline))
 
-    def remove(self, address: str, name: str) -> None:
+    def remove(self, address: str, *names: str) -> None:
         for at, match in reversed(list(self._entries(address))):
-            if _has(match, name):
-                kept = " ".join(each for each in match[3].split() if each.lower() != name.lower())
+            if any(_has(match, name) for name in names):
+                kept = " ".join(each for each in match[3].split() if each.lower() not in map(str.lower, names))
                 self._lines[at : at + 1] = [self._lines[at].changed(match[1] + kept + match[4])] if kept else []
 
     def replace(self, address: str, names: Sequence[str]) -> None:
         """Give an address exactly these names, in this order, on its first line."""
-        for name in names:
-            self.add(address, name)
+        self.add(address, *names)
         entries = list(self._entries(address))
         for at, _ in reversed(entries[1:] if names else entries):
             del self._lines[at]
@@ -116,3 +120,8 @@ class HostsFile:
         tail = f"\t\t# {one_line('A comment', comment.strip())}" if comment.strip() else ""
         for at, match in [each for each in self._entries(address) if name is None or _has(each[1], name)][:1]:
             self._lines[at] = self._lines[at].changed(match[1] + match[3] + tail)
+
+
+def open_hosts(ctx: ReadContext) -> tuple[str, HostsFile]:
+    path = str(ctx.opts.get("hosts.file") or ctx.pillar.get("hosts.file") or "/etc/hosts")
+    return path, HostsFile(ctx.files.read_bytes(path))

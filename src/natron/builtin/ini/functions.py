@@ -36,11 +36,8 @@ def get_option(
     ctx: Context, file_name: Path, section: Any, option: str, separator: str = "=", encoding: str | None = None
 ) -> str | None:
     """An option's value, or None. The section None is the part before any header."""
-    return (
-        IniFile(ctx.files.read_bytes(file_name), separator, encoding, path=file_name)
-        .options(str(section) if section else None)
-        .get(option)
-    )
+    ini = IniFile(ctx.files.read_bytes(file_name), separator, encoding, path=file_name)
+    return ini.options(str(section) if section else None).get(option)
 
 
 @function("ini.set_option", exclusive=True)

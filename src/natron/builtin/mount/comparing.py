@@ -6,8 +6,8 @@ import os
 import re
 import stat
 
-from natron.builtin.mount.fstab import Entry, Mount
-from natron.builtin.mount.functions import device_path
+from natron.builtin.mount.fstab import Entry
+from natron.builtin.mount.kernel import Mount, device_path
 from natron.sdk import Missing, ReadContext
 
 _OPPOSITES = {

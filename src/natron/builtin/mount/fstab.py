@@ -1,4 +1,4 @@
-"""The table of file systems, and the kernel's list of what is mounted."""
+"""The table of file systems, and the options of its entries."""
 
 from __future__ import annotations
 
@@ -6,11 +6,15 @@ import os
 import re
 import sys
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from natron.errors import ArgumentError
 from natron.host.lines import TextFile, decode, encode
+from natron.sdk import ReadContext
+from natron.sdk.arguments import as_names
 
+FSTAB = "/etc/fstab"
+PASSWORD_OPTIONS = ("password=", "pass=")
 _BY_DEVICE = ("swap", "ignore")
 _BSD_TYPES = frozenset(["rw", "ro", "rq", "sw", "xx"])
 
@@ -111,23 +115,14 @@ class Fstab:
         return self._file.render(line for at, line in enumerate(self._lines) if at not in found) if found else None
 
 
-class Mount(NamedTuple):
-    """A mounted file system. `number` is its device's major and minor, where the kernel gives them."""
-
-    device: str
-    fstype: str
-    opts: list[str]
-    superopts: list[str]
-    number: str = ""
-    root: str = "/"
+def _as_options(value: Any) -> str:
+    return ",".join(as_names(value)) or "defaults"
 
 
-def parse_mountinfo(text: str) -> dict[str, Mount]:
-    """The topmost mount at each mount point, from Linux's /proc/self/mountinfo."""
-    mounts = {}
-    for line in text.split("\n")[:-1]:
-        left, _, right = line.partition(" - ")
-        _, _, number, root, name, opts, *_ = map(unescape, left.split(" "))
-        fstype, device, superopts, *_ = map(unescape, right.split(" "))
-        mounts[name] = Mount(device, fstype, opts.split(","), superopts.split(","), number, root)
-    return mounts
+Options = Annotated[str, _as_options]
+
+
+def hide_password(ctx: ReadContext, opts: str) -> str | None:
+    found = [option.partition("=")[2] for option in opts.split(",") if option.startswith(PASSWORD_OPTIONS)]
+    ctx.secrets.add(*found)
+    return found[-1] if found else None

@@ -3,51 +3,21 @@
 from __future__ import annotations
 
 import os
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from natron.builtin.mount.fstab import Entry, Fstab, Mount, parse_mountinfo, unescape
+from natron.builtin.mount.fstab import (
+    FSTAB,
+    PASSWORD_OPTIONS,
+    Entry,
+    Fstab,
+    Options,
+    hide_password,
+    unescape,
+)
+from natron.builtin.mount.kernel import device_path, is_linux, mounts
 from natron.host.lines import decode
 from natron.host.listing import plain_name
-from natron.sdk import AbsPath, Context, Missing, Names, ReadContext, function
-from natron.sdk.arguments import as_names
-
-FSTAB = "/etc/fstab"
-_PASSWORD = ("password=", "pass=")
-
-
-def _as_options(value: Any) -> str:
-    return ",".join(as_names(value)) or "defaults"
-
-
-Options = Annotated[str, _as_options]
-
-
-def _is_linux(ctx: ReadContext) -> bool:
-    return bool(ctx.grains["kernel"] == "Linux")
-
-
-def hide_password(ctx: ReadContext, opts: str) -> str | None:
-    found = [option.partition("=")[2] for option in opts.split(",") if option.startswith(_PASSWORD)]
-    ctx.secrets.add(*found)
-    return found[-1] if found else None
-
-
-def mounts(ctx: ReadContext) -> dict[str, Mount]:
-    if _is_linux(ctx):
-        with open("/proc/self/mountinfo", "rb") as file:
-            return parse_mountinfo(decode(file.read()))
-    listing = ctx.query(["mount", "-p"]).check("list the mounts").stdout
-    entries = filter(None, map(Entry.parse, listing.splitlines()))
-    return {entry.name: Mount(entry.device, entry.fstype, entry.opts.split(","), []) for entry in entries}
-
-
-def device_path(ctx: ReadContext, device: str) -> str:
-    """The real path of a device, which may be given as `UUID=...` or `LABEL=...`."""
-    if device.partition("=")[0] in ("UUID", "LABEL", "PARTUUID", "PARTLABEL"):
-        if not (done := ctx.query(["findfs", device])).ok:
-            raise Missing(f"There is no device with {device}")
-        device = done.stdout.strip()
-    return os.path.realpath(device)
+from natron.sdk import AbsPath, Context, Names, ReadContext, function
 
 
 @function("mount.active", read_only=True)
@@ -147,7 +117,9 @@ def mount(
     if mkmnt and not os.path.exists(name):
         ctx.run(["mkdir", "-p", name], user=user).check(f"make {name}")
     password = hide_password(ctx, opts) if fstype in ("cifs", "smb3") else None  # mount.cifs also reads $PASSWD.
-    options = [opt for opt in opts.split(",") if opt != "defaults" and not (password and opt.startswith(_PASSWORD))]
+    options = [
+        opt for opt in opts.split(",") if opt != "defaults" and not (password and opt.startswith(PASSWORD_OPTIONS))
+    ]
     argv = ["mount", *(["-t", fstype] if fstype else []), *(["-o", ",".join(options)] if options else [])]
     done = ctx.run(
         [*argv, "--", *([str(device)] if device else []), name], user=user, env={"PASSWD": password} if password else {}
@@ -167,7 +139,7 @@ def remount(
 ) -> bool:
     """Give a mount new options, or mount it if it is not mounted."""
     if is_mounted(ctx, name):
-        opts = f"{'remount' if _is_linux(ctx) else 'update'},{opts}"
+        opts = f"{'remount' if is_linux(ctx) else 'update'},{opts}"
     return mount(ctx, name, device, mkmnt, fstype, opts, user)
 
 
@@ -187,7 +159,7 @@ def umount(
 @function("mount.swaps", read_only=True)
 def swaps(ctx: ReadContext) -> dict[str, dict[str, str]]:
     """Each active swap area, with sizes in KiB."""
-    if not _is_linux(ctx):
+    if not is_linux(ctx):
         rows = [line.split() for line in ctx.query(["swapctl", "-kl"]).check().stdout.splitlines()[1:]]
         return {row[0]: {"type": "partition", "size": row[1], "used": row[2], "priority": "0"} for row in rows}
     listing = decode(ctx.files.read_bytes("/proc/swaps") or b"")  # A kernel without swap has no such file.

@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import re
+from typing import Annotated, Any
 
+from natron.host.assignments import one_line, read_assignments, with_assignment
 from natron.host.lines import TextFile
+from natron.sdk import ReadContext
+from natron.sdk.arguments import as_text
 
 _SETTING = re.compile(r"(?P<lead>\s*-?(?P<key>[^\s#;=]+)\s*=\s*)(?P<value>.*?)\s*")
 _NUMBER = r"-?(?:0[xX][0-9a-fA-F]+|0[0-7]*|[1-9][0-9]*)"
@@ -59,3 +64,32 @@ def _number(word: str) -> int:
 def _members(ranges: str) -> set[int]:
     bounds = (part.split("-") for part in ranges.split(","))
     return {number for each in bounds for number in range(int(each[0]), int(each[-1]) + 1)}
+
+
+def _as_value(value: Any) -> str:
+    return " ".join(one_line("A kernel setting", as_text(int(value) if isinstance(value, bool) else value)).split())
+
+
+Value = Annotated[str, _as_value]
+
+
+def config_with(ctx: ReadContext, config: str, name: str, value: str) -> bytes | None:
+    """The file with the setting, or None if it has it."""
+    data = ctx.files.read_bytes(config)
+    if ctx.grains["kernel"] == "Linux":
+        return with_setting(data, name, value)
+    if read_assignments(data).get(name) == value:
+        return None
+    return with_assignment(data, name, f'"{value}"' if " " in value else value)
+
+
+def overriding_file(ctx: ReadContext, config: str, name: str, value: str) -> str | None:
+    """The file of /etc that Linux reads after `config` at boot, if it gives the setting another value."""
+    if os.path.dirname(config) != "/etc/sysctl.d" or not os.path.isdir("/etc/sysctl.d"):
+        return None
+    later = [each for each in os.listdir("/etc/sysctl.d") if each.endswith(".conf") and each > os.path.basename(config)]
+    for path in (f"/etc/sysctl.d/{each}" for each in sorted(later, reverse=True)):
+        data = ctx.files.read_bytes(path) if ctx.files.kind(path) == "file" else None
+        if setting_path(name) in map(setting_path, read_settings(data)):
+            return path if with_setting(data, name, value) else None
+    return None

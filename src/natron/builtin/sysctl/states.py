@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from natron.builtin.sysctl.conf import is_shown_as
-from natron.builtin.sysctl.functions import Value, assign, default_config, get, overriding_file, with_setting
+from natron.builtin.sysctl.conf import Value, config_with, is_shown_as, overriding_file
+from natron.builtin.sysctl.functions import assign, default_config, get
 from natron.sdk import AbsPath, Action, Change, Context, Footprint, Plan, ReadContext, Report, Reversal, state
 from natron.sdk.edits import Access, Rewrite
 
@@ -18,7 +18,7 @@ def present(ctx: ReadContext, name: str, value: Value, config: AbsPath | None = 
             - value: 10
     """
     config, old = config or default_config(ctx), get(ctx, name)
-    data, settled = with_setting(ctx, config, name, value), f"Sysctl value {name} = {value} is already set"
+    data, settled = config_with(ctx, config, name, value), f"Sysctl value {name} = {value} is already set"
     if ctx.state and (other := overriding_file(ctx, config, name, value)):
         ctx.state.warn(f"At boot, {other} gives {name} another value. Remove it there, or name that file as 'config'.")
     would = Report(f"Sysctl option {name} set to be changed to {value}")

@@ -2,54 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any
 
-from natron.host.listing import plain_name
-from natron.sdk import ArgumentError, Context, ReadContext, function
-
-DEFAULTS = "/etc/defaults/rc.conf"
-_NAME = r"[A-Za-z_]\w*"
-_ROW = re.compile(rf"^(/\S+): ({_NAME}): ?", re.MULTILINE | re.ASCII)
-
-Variables = dict[str, dict[str, str]]
-"""Values by name, under the file that sets them."""
-
-
-def rc_name(name: str) -> str:
-    # sysrc takes other characters for shell expansions, and `name+` for an append.
-    if not re.fullmatch(_NAME, name, re.ASCII):
-        raise ArgumentError(f"{name!r} is not a valid rc.conf variable", hint="Use letters, digits and underscores")
-    return name
-
-
-def rc_value(value: Any) -> str:
-    """YAML reads a bare YES or NO as a boolean."""
-    if isinstance(value, bool):
-        return "YES" if value else "NO"
-    text = " ".join(map(str, value)) if isinstance(value, list) else "" if value is None else str(value)
-    if not re.fullmatch(r'(?:[^"\\\r\n]|\\.)*', text):
-        raise ArgumentError(
-            "An rc.conf value must fit on one line, between double quotes",
-            hint='Write \\" for a double quote and \\\\ for a backslash',
-        )
-    return text
-
-
-def _sysrc(file: str | None, jail: str | None, *words: str) -> list[str]:
-    place = [*(["-f", plain_name("file", file)] if file else []), *(["-j", plain_name("jail", jail)] if jail else [])]
-    return ["sysrc", *place, *words]
-
-
-def read_variables(ctx: ReadContext, file: str | None, jail: str | None, *selection: str) -> Variables:
-    text = ctx.query(_sysrc(file, jail, "-v", "-i", *selection))
-    if text.stderr.strip():  # With -i, an unknown variable fails in silence.
-        text.check("read rc.conf")
-    _, *parts = _ROW.split(text.stdout)
-    found: Variables = {}
-    for path, name, value in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
-        found.setdefault(path, {})[name] = value.removesuffix("\n")
-    return found
+from natron.builtin.sysrc.variables import (
+    Variables,
+    rc_name,
+    rc_value,
+    read_variables,
+    sysrc_argv,
+)
+from natron.sdk import Context, function
 
 
 @function("sysrc.get")
@@ -70,7 +32,7 @@ def set_variable(ctx: Context, name: str, value: Any, file: str | None = None, j
 
     Example: natron exec '*' sysrc.set sshd_flags '-p 2222'
     """
-    ctx.run(_sysrc(file, jail, f"{rc_name(name)}={rc_value(value)}")).check(f"set {name}")
+    ctx.run(sysrc_argv(file, jail, f"{rc_name(name)}={rc_value(value)}")).check(f"set {name}")
     ctx.host.outside_changes += 1  # It may have enabled a service.
     return read_variables(ctx, file, jail, name)
 
@@ -78,6 +40,6 @@ def set_variable(ctx: Context, name: str, value: Any, file: str | None = None, j
 @function("sysrc.remove", exclusive=True)
 def remove(ctx: Context, name: str, file: str | None = None, jail: str | None = None) -> str:
     """Remove a variable, so that its default applies."""
-    ctx.run(_sysrc(file, jail, "-x", rc_name(name))).check(f"remove {name}")
+    ctx.run(sysrc_argv(file, jail, "-x", rc_name(name))).check(f"remove {name}")
     ctx.host.outside_changes += 1
     return f"{name} removed"

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from natron.builtin.sysrc.functions import DEFAULTS, Variables, rc_name, rc_value, read_variables, remove, set_variable
+from natron.builtin.sysrc.functions import remove, set_variable
+from natron.builtin.sysrc.variables import DEFAULTS, Variables, rc_name, rc_value, read_variables
 from natron.sdk import Action, Context, Footprint, Plan, ReadContext, Report, Reversal, Thing, state
 
 

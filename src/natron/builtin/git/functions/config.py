@@ -4,14 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from natron.builtin.git.settings import Settings
-from natron.sdk import AbsPath, ArgumentError, CommandError, Context, Names, function
-
-
-def wanted_values(value: Any, multivar: list[str] | None) -> list[str]:
-    if (value is None) == (not multivar):
-        raise ArgumentError("Give either 'value' or 'multivar'")
-    return multivar or [str(value).lower() if isinstance(value, bool) else str(value)]
+from natron.builtin.git.settings import Settings, wanted_values
+from natron.sdk import AbsPath, CommandError, Context, Names, function
 
 
 @function("git.config_get")

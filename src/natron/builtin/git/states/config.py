@@ -6,8 +6,7 @@ import re
 from typing import Any
 
 from natron.builtin.git.cloning import touching
-from natron.builtin.git.functions.config import wanted_values
-from natron.builtin.git.settings import Settings
+from natron.builtin.git.settings import Settings, wanted_values
 from natron.sdk import AbsPath, CommandError, Context, Names, Plan, ReadContext, state
 from natron.sdk.onestep import one_step
 from natron.sdk.url_logins import hide_logins

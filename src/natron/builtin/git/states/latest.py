@@ -15,9 +15,9 @@ from natron.builtin.git.cloning import (
     touching,
     update_submodules,
 )
-from natron.builtin.git.repository import Repository, operands, without_login
+from natron.builtin.git.repository import Repository, operands
 from natron.builtin.git.updating import Goal, Update
-from natron.sdk import AbsPath, ArgumentError, Change, CommandError, Plan, ReadContext, Reversal, state
+from natron.sdk import AbsPath, ArgumentError, Change, Plan, ReadContext, Reversal, state
 from natron.sdk.arguments import as_bool
 from natron.sdk.onestep import one_step
 
@@ -143,7 +143,7 @@ def _follow_bare(
 ) -> Plan:
     scopes = ("refs/",) if mirror else ("refs/heads/", "refs/tags/")
     wanted = {ref: commit for ref, commit in refs.items() if ref.startswith(scopes) and not ref.endswith("^{}")}
-    have, stored = repository.refs(), repository.remote_url(remote)
+    have = repository.refs()
     changes: dict[str, Any] = {
         ref: {"old": have.get(ref), "new": wanted.get(ref)}
         for ref in (wanted | have if mirror else wanted)
@@ -152,8 +152,7 @@ def _follow_bare(
     undo = Reversal(
         f"Put the refs of {repository.path} back", "git.restore_refs", [repository.path, dict(changes), repository.user]
     )
-    if moved := not repository.is_same_address(stored, url):
-        changes[f"remotes/{remote}"] = {"old": stored and without_login(stored, "<redacted>@"), "new": url}
+    changes |= (moved := repository.address_change(remote, url))
     if not changes:
         return Plan(settled=f"Repository {repository.path} is up-to-date")
 
@@ -162,19 +161,9 @@ def _follow_bare(
             repository.set_remote(remote, url)
         # A branch of a bare clone may hold commits that were pushed to it alone.
         refspecs = [f"{'+' * (force or scope != 'refs/heads/')}{scope}*:{scope}*" for scope in scopes]
-        try:
-            repository.reach("fetch", *["--prune"] * mirror, remote, *refspecs)
-        except CommandError as error:
-            if "non-fast-forward" in error.message:
-                error.hint = "A branch has commits that the remote lacks. Set 'force_fetch' to True to drop them"
-            raise
+        hint = "A branch has commits that the remote lacks. Set 'force_fetch' to True to drop them"
+        repository.fetch(*["--prune"] * mirror, remote, *refspecs, if_rewritten=hint)
 
     subject = f"Bare repository at {repository.path}"
-    return one_step(
-        fetch,
-        f"{subject} would be fetched",
-        f"{subject} was fetched",
-        changes,
-        undo,
-        touching(repository.config_file()),
-    )
+    would, done = f"{subject} would be fetched", f"{subject} was fetched"
+    return one_step(fetch, would, done, changes, undo, touching(repository.config_file()))

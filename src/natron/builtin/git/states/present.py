@@ -17,7 +17,7 @@ from natron.builtin.git.cloning import (
     update_submodules,
 )
 from natron.builtin.git.functions.working import init
-from natron.builtin.git.repository import Repository, operands, without_login
+from natron.builtin.git.repository import Repository, operands
 from natron.sdk import (
     AbsPath,
     Action,
@@ -90,14 +90,8 @@ def cloned(
             repository.reach("fetch", "origin")
         repository.run("checkout", "--no-overwrite-ignore", *operands(branch), "--")
 
-    changes = {"branch": {"old": current, "new": branch}}
-    return one_step(
-        switch,
-        f"Branch would be changed to '{branch}'",
-        f"Branch changed to '{branch}'",
-        changes,
-        _going_back(repository, branch),
-    )
+    would, done = f"Branch would be changed to '{branch}'", f"Branch changed to '{branch}'"
+    return one_step(switch, would, done, {"branch": {"old": current, "new": branch}}, _going_back(repository, branch))
 
 
 @state("git.detached", manages=checkout)
@@ -142,11 +136,8 @@ def detached(
     if not exists:
         room = make_room(ctx, target, force_clone, "force_clone")
         return cloning(repository, url, [f"--origin={remote}"], check_out, {"HEAD": wanted.commit}, room)
-    head, stored, changes = repository.commit("HEAD"), repository.remote_url(remote), {}
-    if head != wanted.commit:
-        changes["HEAD"] = {"old": head, "new": wanted.commit}
-    if moved := not repository.is_same_address(stored, url):
-        changes[f"remotes/{remote}"] = {"old": stored and without_login(stored, "<redacted>@"), "new": url}
+    head, moved = repository.commit("HEAD"), repository.address_change(remote, url)
+    changes = ({} if head == wanted.commit else {"HEAD": {"old": head, "new": wanted.commit}}) | moved
     if not changes:
         return Plan(settled=f"Repository {target} is already at {rev}")
 

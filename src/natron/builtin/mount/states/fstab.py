@@ -7,8 +7,8 @@ from typing import Literal
 
 from natron.builtin.disk import parse_blkid
 from natron.builtin.mount import functions as mounting
-from natron.builtin.mount.fstab import Entry, Fstab
-from natron.builtin.mount.functions import FSTAB, Options
+from natron.builtin.mount.fstab import FSTAB, Entry, Fstab, Options, hide_password
+from natron.builtin.mount.kernel import device_path
 from natron.sdk import (
     AbsPath,
     Action,
@@ -29,16 +29,13 @@ MountBy = Literal["device", "label", "uuid", "partlabel", "partuuid"]
 
 
 def persisting(ctx: ReadContext, config: str, entry: Entry, match_on: Sequence[str] | None = None) -> list[Change]:
-    mounting.hide_password(ctx, entry.opts)
+    hide_password(ctx, entry.opts)
     outcome, data = Fstab(ctx.files.read_bytes(config)).with_entry(entry, match_on or ["auto"])
     if outcome == "present":
         return []
     verb, changes = ("added to", {"persist": "new"}) if outcome == "new" else ("updated in", {"persist": "update"})
     subject = f"The entry for {entry.name if entry.name[0] == '/' else entry.device}"
-    would, done = (
-        Report(f"{subject} would be {verb} {config}", changes),
-        Report(f"{subject} was {verb} {config}", changes),
-    )
+    would, done = (Report(f"{subject} {tense} {verb} {config}", changes) for tense in ("would be", "was"))
     return [Rewrite(ctx, config, data, would=would, done=done)]
 
 
@@ -55,7 +52,7 @@ def _spelled(ctx: ReadContext, device: str, mount_by: str | None) -> str:
     if mount_by in (None, "device"):
         return device
     tag = str(mount_by).upper()
-    path = mounting.device_path(ctx, device)
+    path = device_path(ctx, device)
     value = ctx.query(["blkid", "-o", "value", "-s", tag, path]).stdout.strip()
     if value.startswith(f"{path}:"):  # BusyBox's blkid ignores its options.
         value = parse_blkid(value).get(path, {}).get(tag, "")

@@ -8,8 +8,8 @@ from typing import Any
 
 from natron.builtin.mount import functions as mounting
 from natron.builtin.mount.comparing import current_options, has_device, is_bind, unmet_options
-from natron.builtin.mount.fstab import Entry, Fstab, Mount
-from natron.builtin.mount.functions import FSTAB, Options
+from natron.builtin.mount.fstab import FSTAB, Entry, Fstab, Options, hide_password
+from natron.builtin.mount.kernel import Mount, device_path, mounts
 from natron.builtin.mount.states.fstab import attaching, persisting, purging
 from natron.sdk import (
     AbsPath,
@@ -70,13 +70,13 @@ def mounted(
     """
     want = Entry.given(device, os.path.normpath(name), fstype, opts, dump, pass_num)
     name, opts = want.name, want.opts
-    mounting.hide_password(ctx, opts)
+    hide_password(ctx, opts)
     listing = persisting(ctx, config, want, match_on) if persist else []
     if not mount:
         return Plan(*listing, settled=f"{name} is as declared in {config}")
     patterns = [device_name_regex] if isinstance(device_name_regex, str) else device_name_regex or []
     changes: list[Change] = []
-    if (have := mounting.mounts(ctx).get(os.path.realpath(name))) is None:
+    if (have := mounts(ctx).get(os.path.realpath(name))) is None:
         changes = [attaching(ctx, want, mkmnt, user)]
     elif not has_device(ctx, have, want, patterns):
         reason = f"Forced unmount because devices don't match. Wanted: {device}, current: {have.device}"
@@ -151,7 +151,7 @@ def unmounted(
 ) -> Plan:
     """Keep nothing, or else not `device`, mounted at `name`. `persist` also removes its entry."""
     entry = Entry.given(device or "", name, "")
-    have, changes = mounting.mounts(ctx).get(os.path.realpath(entry.name)), []
+    have, changes = mounts(ctx).get(os.path.realpath(entry.name)), []
     if have and (not device or _is_from(ctx, have, entry)):
         changes.append(_detaching(entry.name, have, user, True))
     return Plan(
@@ -171,7 +171,7 @@ def _is_from(ctx: ReadContext, have: Mount, entry: Entry) -> bool:
 def swap(ctx: ReadContext, name: str, persist: bool = True, config: AbsPath = FSTAB) -> Plan:
     """Keep swapping to a device or file and, with `persist`, keep it in fstab. An existing entry stays as it is."""
     changes: list[Change] = []
-    if mounting.device_path(ctx, name) not in mounting.swaps(ctx):
+    if device_path(ctx, name) not in mounting.swaps(ctx):
         changes.append(
             Action(
                 lambda ctx: Report(f"Swap {name} activated", mounting.swapon(ctx, name)),
@@ -188,9 +188,9 @@ def swap(ctx: ReadContext, name: str, persist: bool = True, config: AbsPath = FS
 
 def _lists_swap(ctx: ReadContext, config: str, entry: Entry) -> bool:
     """Whether fstab has this swap area under any of its names, such as its UUID."""
-    path = mounting.device_path(ctx, entry.device)
+    path = device_path(ctx, entry.device)
     for each in Fstab(ctx.files.read_bytes(config)).entries.values():
         with contextlib.suppress(Missing):
-            if each.fstype == "swap" and mounting.device_path(ctx, each.device.replace('"', "")) == path:
+            if each.fstype == "swap" and device_path(ctx, each.device.replace('"', "")) == path:
                 return True
     return False

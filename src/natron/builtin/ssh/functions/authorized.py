@@ -5,36 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from natron.builtin.ssh.keyfile import AUTHORIZED_KEYS, KeyFile
+from natron.builtin.ssh.keyfile import AUTHORIZED_KEYS, KeyFile, keys_in, standing
 from natron.builtin.ssh.keys import AuthorizedKey, authorized_keys, fingerprint_of, with_authorized
 from natron.host.access import find_uid
-from natron.host.lines import TextFile
-from natron.sdk import ArgumentError, Context, Missing, ReadContext, function
-
-
-def keys_in(ctx: ReadContext, source: str, options: Any = None, saltenv: str | None = None) -> list[AuthorizedKey]:
-    """The keys of a source file. `options` replace their own."""
-    from natron.fileserver.fetch import fetch_source
-
-    if not (path := fetch_source(ctx, source, saltenv or ctx.saltenv, skip_verify=True)):
-        raise Missing(f"Source file {source} is missing")
-    keys = []
-    for number, line in enumerate(TextFile(ctx.files.read_bytes(path)).lines, 1):
-        if line.strip()[:1] not in ("", "#"):
-            if not (key := AuthorizedKey.parse(line)):
-                raise ArgumentError(f"{source}:{number}: this line is not a public key in OpenSSH's format")
-            keys.append(AuthorizedKey.given(key.key, key.enc, key.comment, options) if options else key)
-    if not keys:
-        raise ArgumentError(f"{source} holds no public key")
-    return keys
-
-
-def standing(file: KeyFile, keys: Sequence[AuthorizedKey]) -> dict[str, str]:
-    """For each key, `add`, `update` or `exists`."""
-    have: dict[str, list[AuthorizedKey]] = {}
-    for key in authorized_keys(file.data):
-        have.setdefault(key.key, []).append(key)
-    return {key.key: "add" if key.key not in have else "exists" if have[key.key] == [key] else "update" for key in keys}
+from natron.sdk import Context, function
 
 
 def _set(ctx: Context, file: KeyFile, keys: Sequence[AuthorizedKey]) -> str:

@@ -2,65 +2,19 @@
 
 from __future__ import annotations
 
-import hashlib
 from typing import Any
 
-from natron.builtin.ssh import keys as sshkeys
+from natron.builtin.ssh.hostkeys import Records, records, scan, trusting
 from natron.builtin.ssh.keyfile import KeyFile
-from natron.builtin.ssh.keys import AuthorizedKey, HostKey, has_fingerprint, host_keys, host_label
+from natron.builtin.ssh.keys import (
+    has_fingerprint,
+    hashed,
+    host_keys,
+    host_label,
+    with_host_keys,
+)
 from natron.host.listing import plain_name
-from natron.sdk import CommandError, Context, Missing, ReadContext, function
-
-
-def _scan(ctx: ReadContext, hostname: str, port: int | None, enc: str | None, timeout: int) -> list[HostKey]:
-    types = ["-t", sshkeys.full_type(enc)] if enc else []
-    done = ctx.query(["ssh-keyscan", "-p", str(port or 22), "-T", str(timeout), *types, plain_name("host", hostname)])
-    return sorted(key for line in done.stdout.splitlines() if (key := HostKey.parse(line)))
-
-
-def keys_to_add(
-    ctx: ReadContext,
-    file: KeyFile,
-    hostname: str,
-    port: int | None,
-    *,
-    key: str | None,
-    fingerprint: str | None,
-    enc: str | None,
-    hash_type: str | None,
-    hash_name: bool,
-    timeout: int,
-) -> list[HostKey]:
-    """The entries that the file lacks. The host is asked only if no `key` is given and the file has none that fits."""
-    host = host_label(plain_name("host", hostname), port)
-    have = host_keys(file.data, host)
-    if key:
-        given = AuthorizedKey.given(key, enc or "ssh-rsa")
-        if fingerprint and not has_fingerprint(given.key, fingerprint, hash_type):
-            raise CommandError(f"The key that is given for {host} does not have the fingerprint {fingerprint}")
-        found = [] if given.key in [each.key for each in have] else [HostKey(host, given.enc, given.key)]
-    elif any(
-        has_fingerprint(each.key, fingerprint, hash_type)
-        if fingerprint
-        else not enc or each.enc == sshkeys.full_type(enc)
-        for each in have
-    ):
-        found = []
-    else:
-        if not (offered := _scan(ctx, hostname, port, enc, timeout)):
-            raise Missing(f"Unable to receive a host key{f' of type {enc}' if enc else ''} from {host}")
-        # A fingerprint vouches for one key, and not for the others that come with it.
-        found = [each for each in offered if not fingerprint or has_fingerprint(each.key, fingerprint, hash_type)]
-        if not found:
-            shown = ", ".join(f"{each.enc} {sshkeys.fingerprint_of(each.key, hash_type)}" for each in offered)
-            raise CommandError(f"No key of {host} has the fingerprint {fingerprint}. It offers: {shown}")
-    # Each key gives its own salt, so that a saved plan writes the very line that it showed.
-    salts = {each.key: hashlib.sha256(each.key.encode()).digest()[:20] for each in found}
-    return [each._replace(hostname=sshkeys.hashed(host, salts[each.key]) if hash_name else host) for each in found]
-
-
-def records(keys: list[HostKey], hash_type: str | None = None) -> list[dict[str, str]] | None:
-    return [key.record(hash_type) for key in keys] or None
+from natron.sdk import Context, function
 
 
 @function("ssh.get_known_host_entries", read_only=True)
@@ -71,7 +25,7 @@ def get_known_host_entries(
     config: str | None = None,
     port: int | None = None,
     fingerprint_hash_type: str | None = None,
-) -> list[dict[str, str]] | None:
+) -> Records:
     """The keys on file for a host, or None."""
     return records(
         host_keys(KeyFile.known_hosts(ctx, user, config).data, host_label(hostname, port)), fingerprint_hash_type
@@ -87,11 +41,11 @@ def recv_known_host_entries(
     hash_known_hosts: bool = True,
     timeout: int = 5,
     fingerprint_hash_type: str | None = None,
-) -> list[dict[str, str]] | None:
+) -> Records:
     """The keys that a host offers, or None."""
-    keys = _scan(ctx, hostname, port, enc, timeout)
+    keys = scan(ctx, hostname, port, enc, timeout)
     if hash_known_hosts:
-        keys = [key._replace(hostname=sshkeys.hashed(key.hostname)) for key in keys]
+        keys = [key._replace(hostname=hashed(key.hostname)) for key in keys]
     return records(keys, fingerprint_hash_type)
 
 
@@ -133,24 +87,12 @@ def set_known_host(
     fingerprint_hash_type: str | None = None,
 ) -> dict[str, Any]:
     """Trust a host's `key`, the key that has `fingerprint`, or else whatever keys it offers now."""
-    file, host, hash_type = KeyFile.known_hosts(ctx, user, config), host_label(hostname, port), fingerprint_hash_type
-    old = records(host_keys(file.data, host), hash_type)
-    new = keys_to_add(
-        ctx,
-        file,
-        hostname,
-        port,
-        key=key,
-        fingerprint=fingerprint,
-        enc=enc,
-        hash_type=hash_type,
-        hash_name=hash_known_hosts,
-        timeout=timeout,
-    )
+    file, hash_type = KeyFile.known_hosts(ctx, user, config), fingerprint_hash_type
+    old, new, data = trusting(ctx, file, hostname, fingerprint, key, port, enc, hash_known_hosts, timeout, hash_type)
     if not new:
         return {"status": "exists", "keys": old}
-    file.change(sshkeys.with_host_keys(file.data, host, new)).apply(ctx)
-    return {"status": "updated", "old": old, "new": records(new, hash_type)}
+    file.change(data).apply(ctx)
+    return {"status": "updated", "old": old, "new": new}
 
 
 @function("ssh.rm_known_host", exclusive=True)
@@ -160,7 +102,7 @@ def rm_known_host(
     """Forget a host's keys."""
     file, host = KeyFile.known_hosts(ctx, user, config), host_label(plain_name("host", hostname), port)
     if found := host_keys(file.data, host):
-        file.change(sshkeys.with_host_keys(file.data, host, [])).apply(ctx)
+        file.change(with_host_keys(file.data, host, [])).apply(ctx)
     return {"status": "removed", "comment": f"Removed {len(found)} keys of {host} from {file.path}"}
 
 

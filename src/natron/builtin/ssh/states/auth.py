@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from natron.builtin.ssh.functions.authorized import keys_in, standing
-from natron.builtin.ssh.keyfile import AUTHORIZED_KEYS, KeyFile
+from natron.builtin.ssh.keyfile import AUTHORIZED_KEYS, KeyFile, keys_in, standing
 from natron.builtin.ssh.keys import AuthorizedKey, authorized_keys, stated_type, with_authorized
 from natron.host.access import find_uid
 from natron.sdk import ArgumentError, Plan, ReadContext, Resource, state
@@ -42,10 +41,8 @@ def present(
     if (found := set(standing(file, keys).values())) == {"exists"}:
         return Plan(settled=f"The authorized host key {name} is already present for user {user}")
     outcome, verb = ("Updated", "updated") if "update" in found else ("New", "added")
-    would, done = (
-        f"Key {name} for user {user} is set to be {verb}",
-        f"The authorized host key {name} for user {user} was {verb}",
-    )
+    would = f"Key {name} for user {user} is set to be {verb}"
+    done = f"The authorized host key {name} for user {user} was {verb}"
     return Plan(file.change(with_authorized(file.data, keys), would, done, {name: outcome}))
 
 

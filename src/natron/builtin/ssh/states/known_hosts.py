@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from natron.builtin.ssh.functions.known_hosts import keys_to_add, records
+from natron.builtin.ssh.hostkeys import records, trusting
 from natron.builtin.ssh.keyfile import KeyFile
 from natron.builtin.ssh.keys import host_keys, host_label, with_host_keys
 from natron.host.access import find_uid
@@ -27,25 +27,12 @@ def present(
 
     A fingerprint is hex digits or ssh-keygen's `SHA256:...`.
     """
-    file, host, hash_type = KeyFile.known_hosts(ctx, user, config), host_label(name, port), fingerprint_hash_type
-    new = keys_to_add(
-        ctx,
-        file,
-        name,
-        port,
-        key=key,
-        fingerprint=fingerprint,
-        enc=enc,
-        hash_type=hash_type,
-        hash_name=hash_known_hosts,
-        timeout=timeout,
-    )
+    file, hash_type = KeyFile.known_hosts(ctx, user, config), fingerprint_hash_type
+    old, new, data = trusting(ctx, file, name, fingerprint, key, port, enc, hash_known_hosts, timeout, hash_type)
     if not new:
         return Plan(settled=f"{name} already exists in {file.path}")
-    old = records(host_keys(file.data, host), hash_type)
     would = f"Key for {name} is set to be {'updated in' if old else 'added to'} {file.path}"
-    changes: dict[str, object] = {"old": old, "new": records(new, hash_type)}
-    return Plan(file.change(with_host_keys(file.data, host, new), would, f"{name}'s key saved to {file.path}", changes))
+    return Plan(file.change(data, would, f"{name}'s key saved to {file.path}", {"old": old, "new": new}))
 
 
 @state("ssh_known_hosts.absent", manages="known host")
