@@ -143,6 +143,12 @@ def test_a_failing_canary_stops_a_rollout_whatever_the_budget(fleet):
     assert (status, told["not_started"], confs(fleet)) == (1, ["m2", "m3"], ["new", "old", "old"])
 
 
+def test_a_stopped_rollout_is_undone_by_its_id(fleet):
+    told = rollout(fleet, "m2")[1]
+    status, answers = data("undo", fleet, told["rollout"], "--yes")
+    assert (status, list(answers), confs(fleet)) == (0, ["m1", "m2"], ["old"] * 3)
+
+
 def test_a_rollout_within_its_budget_goes_on_and_is_undone_as_one(fleet):
     status, told = rollout(fleet, "m2", "--max-failures", "1", "--undo")
     assert (status, told["stopped"], list(told["failed"]), confs(fleet)) == (1, None, ["m2"], ["new"] * 3)

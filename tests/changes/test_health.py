@@ -1,6 +1,6 @@
 import pytest
 
-from natron.changes.reach import Call
+from natron.changes.reach import Call, Target
 from natron.changes.rollout import Policy, Rollout
 from natron.wire.fleet import Return
 
@@ -12,8 +12,9 @@ def is_healthy(fun, value, state="done"):
         ended = (state, 0, None, value) if call.fun == fun else ("done", 0, None, True)
         return {name: Return("1", name, *ended) for name in target.tgt}
 
-    rollout = Rollout(run, {"a": True, "b": True}, Call("test.ping"), Policy(check=Call(fun)))
-    return len(list(rollout.batches())) == 2 and rollout.as_data()["result"]
+    rollout = Rollout(run, {"a": True, "b": True}, Policy(check=Call(fun)))
+    steps = (run(Target.of([name]), Call("test.ping")) for name in "ab")
+    return len(list(rollout.batches(steps.__next__))) == 2 and rollout.as_data()["result"]
 
 
 @pytest.mark.parametrize(

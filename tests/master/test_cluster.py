@@ -76,6 +76,25 @@ def test_batches_in_the_background_take_turns_across_masters(pair):
     assert not third.jobs
 
 
+def test_only_the_callers_master_begins_the_batches_of_a_rollout(pair):
+    here, there = pair
+    first, second, third = there.online("stage1", "stage2", "stage3")
+    until(lambda: list(here.fleet.targets("stage*").values()) == [True] * 3)
+    updates = here.fleet.run("stage*", "state.apply", batch=1, stages={"order": ["stage1", "stage2", "stage3"]})
+    jid = next(updates).jid
+    first.finish(first.next_job()["jid"], True)
+    assert next(updates).state == "done"
+    second.request("tops.get")
+    assert not second.jobs
+    here.fleet.request("jobs.proceed", jid=jid)
+    second.finish(second.next_job()["jid"], True)
+    updates.close()
+    ended = {each.minion: each.state for each in only_returns(there.fleet.watch(jid))}
+    assert ended == {"stage1": "done", "stage2": "done", "stage3": "killed"}
+    third.request("tops.get")
+    assert not third.jobs
+
+
 def test_a_secret_reaches_the_caller_and_never_the_database(pair, postgres):
     here, there = pair
     [minion] = there.online("discreet")

@@ -6,6 +6,7 @@ import pytest
 from natron.errors import ArgumentError, LimitError, NatronError
 from natron.wire.fleet import Progress, only_returns
 from natron.wire.frames import PROTOCOL, Hello, Request, frame
+from tests.support.master import until
 
 
 def states(master, jid):
@@ -159,9 +160,10 @@ def test_batches_keep_to_their_window_and_failhard_stops_them(master):
     with ThreadPoolExecutor(1) as pool:
         run = pool.submit(master.fleet.returns, "*", "state.apply", batch="50%", failhard=True)
         jid = a.next_job()["jid"]
-        assert states(master, jid) == {"a": "sent", "b": "sent"}
+        assert b.next_job()["jid"] == jid and has_no_job(c) and has_no_job(d)
         a.finish(jid, True)
-        c.finish(c.next_job()["jid"], False, ending="failed")
+        assert c.next_job()["jid"] == jid
+        c.finish(jid, False, ending="failed")
         b.finish(jid, True)
         ended = {minion: each.state for minion, each in run.result().items()}
     assert ended == {"a": "done", "b": "done", "c": "failed", "d": "killed"}
@@ -203,6 +205,37 @@ def test_batches_in_the_background_share_an_id_and_outlast_a_restart(master):
     d.finish(d.next_job()["jid"], False, ending="failed")
     assert states(master, jid) == {"a": "offline", "b": "done", "c": "done", "d": "failed", "e": "killed"}
     assert has_no_job(e) and jid not in master.fleet.request("jobs.open")
+
+
+def test_a_caller_who_goes_away_starts_no_further_batch(master):
+    a, b = master.online("a", "b")
+    updates = master.fleet.run("*", "state.apply", batch=1)
+    jid = next(updates).jid
+    assert a.next_job()["jid"] == jid
+    updates.close()
+    until(lambda: states(master, jid)["b"] == "killed")
+    a.finish(jid, True)
+    assert states(master, jid) == {"a": "done", "b": "killed"} and has_no_job(b)
+
+
+def test_a_rollout_waits_for_its_caller_and_does_not_outlast_a_restart(master):
+    a, b, c, d = master.online(*"abcd")
+    updates = master.fleet.run("*", "state.apply", batch=2, stages={"order": list("dbca"), "canary": 1})
+    jid, canary = next(updates)
+    d.finish(d.next_job()["jid"], True)
+    assert canary == ["d"] and next(updates).state == "done" and has_no_job(b)
+    master.fleet.request("jobs.proceed", jid=jid)
+    assert next(updates).minions == ["b", "c"]
+    assert b.next_job()["jid"] == c.next_job()["jid"] == jid
+
+    master.stop(kill=True)
+    master.start()
+    assert states(master, jid) == {"d": "done", "b": "sent", "c": "sent", "a": "killed"}
+    for minion in (b, c):
+        minion.login(known=[jid])
+        minion.finish(jid, True)
+    a.login()
+    assert has_no_job(a) and list(states(master, jid).values()) == ["done", "done", "done", "killed"]
 
 
 def test_the_safe_limit_holds_in_the_background(master):

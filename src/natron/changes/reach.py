@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+import contextlib
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from natron.wire.fleet import Fleet, Progress, Return, Started, Update
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
 LOCAL = "local"
 _LONGEST_LIST = 100
 Listener = Callable[[Update], None]
+Step = Callable[[Listener | None], dict[str, Return]]
+"""Runs a job, or its next batch, and gives how each target ended."""
 
 
 class Target(NamedTuple):
@@ -29,7 +32,12 @@ class Call(NamedTuple):
     fun: str
     args: Sequence[Any] = ()
     kwargs: dict[str, Any] | None = None
-    metadata: dict[str, Any] | None = None
+
+
+class Stages(NamedTuple):
+    order: list[str]
+    canary: int
+    size: int
 
 
 class Reach(Protocol):
@@ -38,6 +46,9 @@ class Reach(Protocol):
 
     def run(self, target: Target, call: Call, listener: Listener | None = None) -> dict[str, Return]:
         """How each target ended. The listener hears of starts, progress and returns as they happen."""
+
+    def in_stages(self, target: Target, call: Call, stages: Stages) -> contextlib.AbstractContextManager[Step]:
+        """A job whose batches each begin when asked for. One that has been killed gives an empty batch."""
 
 
 def narrowed(reach: Reach, target: Target, minions: Collection[str]) -> Target:
@@ -55,15 +66,48 @@ class ThroughMaster:
         return self.fleet.targets(*target, wait=True)
 
     def run(self, target: Target, call: Call, listener: Listener | None = None) -> dict[str, Return]:
-        options: dict[str, Any] = {"tgt_type": target.tgt_type, "delimiter": target.delimiter, "timeout": self._timeout}
-        options |= {"kwargs": call.kwargs or {}, "metadata": call.metadata or {}, "progress": listener is not None}
-        returns = {}
-        for update in self.fleet.run(target.tgt, call.fun, call.args, **options):
-            if listener:
-                listener(update)
-            if isinstance(update, Return):
-                returns[update.minion] = update
-        return dict(sorted(returns.items()))
+        return _returns(self._updates(target, call, progress=listener is not None), listener)
+
+    @contextlib.contextmanager
+    def in_stages(self, target: Target, call: Call, stages: Stages) -> Iterator[Step]:
+        asked = {"order": stages.order, "canary": stages.canary}
+        updates = self._updates(
+            narrowed(self, target, stages.order), call, batch=stages.size, stages=asked, progress=True
+        )
+        jid = ""
+
+        def next_batch() -> Iterator[Update]:
+            nonlocal jid
+            if jid:
+                self.fleet.request("jobs.proceed", jid=jid)
+            running: set[str] = set()
+            for update in updates:
+                if isinstance(update, Started):
+                    jid, running = update.jid, set(update.minions)
+                    yield update
+                elif update.minion in running:  # Any other was killed, or lost its key, before its batch.
+                    yield update
+                    if isinstance(update, Return):
+                        running.remove(update.minion)
+                        if not running:
+                            return
+
+        with contextlib.closing(updates):
+            yield lambda listener: _returns(next_batch(), listener)
+
+    def _updates(self, target: Target, call: Call, **options: Any) -> Generator[Update, None, None]:
+        options |= {"kwargs": call.kwargs or {}, "timeout": self._timeout}
+        yield from self.fleet.run(fun=call.fun, args=call.args, **target._asdict(), **options)
+
+
+def _returns(updates: Iterator[Update], listener: Listener | None) -> dict[str, Return]:
+    returns = {}
+    for update in updates:
+        if listener:
+            listener(update)
+        if isinstance(update, Return):
+            returns[update.minion] = update
+    return dict(sorted(returns.items()))
 
 
 class ThisMachine:
@@ -75,13 +119,16 @@ class ThisMachine:
     def targets(self, target: Target) -> dict[str, bool]:
         return {LOCAL: True}
 
+    def in_stages(self, target: Target, call: Call, stages: Stages) -> contextlib.AbstractContextManager[Step]:
+        return contextlib.nullcontext(lambda listener: self.run(target, call, listener))
+
     def run(self, target: Target, call: Call, listener: Listener | None = None) -> dict[str, Return]:
         from natron.logs import mask_in_logs
         from natron.node.connect import open_node, report_return
         from natron.node.node import new_jid
         from natron.sdk.context import Job
 
-        job = Job(call.fun, call.args, call.kwargs, new_jid(), tgt="salt-call", metadata=call.metadata)
+        job = Job(call.fun, call.args, call.kwargs, new_jid(), tgt="salt-call")
         tell = listener or (lambda update: None)
         tell(Started(job.jid, [LOCAL]))
         tell(Progress(job.jid, LOCAL, []))

@@ -1,40 +1,23 @@
-"""Runs a function on a canary and then batch by batch, and stops when too many minions fail it or its check."""
+"""Judges each batch of a roll-out, and asks the master for the next unless too many minions have failed."""
 
 from __future__ import annotations
 
 import math
-import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from natron.changes.health import why_unhealthy
-from natron.changes.reach import Call, Target
+from natron.changes.reach import Call, Stages, Target
+from natron.changes.shares import Share
 from natron.changes.undoing import Answers, changed_nothing, read_answers
 from natron.changes.wording import why_failed
-from natron.node.node import new_jid
 from natron.output.phrases import counted
 from natron.wire.fleet import Return
 
 CHECK_INTERVAL = 1.0
 Runner = Callable[[Target, Call], dict[str, Return]]
 """Such as `Reach.run`."""
-
-
-class Share(NamedTuple):
-    """A number of minions, or a percentage of them."""
-
-    amount: float
-    is_percentage: bool = False
-
-    @classmethod
-    def parse(cls, text: str) -> Share:
-        if not re.fullmatch(r"[0-9]{1,9}|[0-9]{1,3}(\.[0-9]+)?%", text := text.strip()):
-            raise ValueError("a whole number or a percentage such as 10%")
-        return cls(float(text.removesuffix("%")), text.endswith("%"))
-
-    def of(self, total: int, rounding: Callable[[float], int] = math.ceil) -> int:
-        return rounding(self.amount * total / 100 if self.is_percentage else self.amount)
 
 
 class Policy(NamedTuple):
@@ -61,34 +44,36 @@ class Batch(NamedTuple):
 class Rollout:
     """`batches` does the work, one batch at a time. Then `undo` may take it back, and `as_data` tells all."""
 
-    def __init__(self, run: Runner, minions: Mapping[str, bool], call: Call, policy: Policy) -> None:
-        self.id = new_jid()
+    def __init__(self, run: Runner, minions: Mapping[str, bool], policy: Policy) -> None:
+        self.id: str | None = None
+        """That of its job, once the first batch has begun."""
         self.policy = policy
         self.offline = sorted(minion for minion, is_up in minions.items() if not is_up)
         """They are left out, and do not count against the budget."""
         self.waiting = [minion for minion, is_up in minions.items() if is_up]
         self.total = len(self.waiting)
         self.allowed = policy.budget.of(self.total, math.floor)
+        self.stages = Stages(self.waiting, policy.canary.of(self.total), max(policy.batch.of(self.total), 1))
         self.done: list[Batch] = []
         self.stopped: str | None = None
         self.undone: Answers | None = None
-        self._call = call._replace(metadata=(call.metadata or {}) | {"rollout": self.id})
         self._run = run
 
     @property
     def failures(self) -> dict[str, str]:
         return {minion: why for batch in self.done for minion, why in batch.failures.items()}
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self, next_batch: Callable[[], dict[str, Return]]) -> Iterator[Batch]:
         while self.waiting and not self.stopped:
-            canaries = 0 if self.done else self.policy.canary.of(self.total)
-            size = canaries or max(self.policy.batch.of(self.total), 1)
-            minions, self.waiting = self.waiting[:size], self.waiting[size:]
-            returns = self._run(Target.of(minions), self._call)
-            failures = _failures(minions, returns)
-            failures |= self._unhealthy([minion for minion in minions if minion not in failures])
-            self.done.append(Batch(bool(canaries), returns, failures))
-            if canaries and failures:
+            if not (returns := next_batch()):
+                self.stopped = "the job was killed, or the master no longer knows the remaining minions"
+                return
+            self.waiting = [minion for minion in self.waiting if minion not in returns]
+            is_canary = bool(self.stages.canary and not self.done)
+            failures = _failures(list(returns), returns)
+            failures |= self._unhealthy([minion for minion in returns if minion not in failures])
+            self.done.append(Batch(is_canary, returns, failures))
+            if is_canary and failures:
                 self.stopped = "the canary failed"
             elif len(self.failures) > self.allowed:
                 self.stopped = f"{counted(len(self.failures), 'minion')} failed, and the budget is {self.allowed}"
@@ -122,12 +107,7 @@ class Rollout:
 
     def as_data(self) -> dict[str, Any]:
         batches = [
-            {
-                "jid": next((each.jid for each in batch.returns.values()), None),
-                "canary": batch.is_canary,
-                "minions": list(batch.returns),
-                "failed": list(batch.failures),
-            }
+            {"jid": self.id, "canary": batch.is_canary, "minions": list(batch.returns), "failed": list(batch.failures)}
             for batch in self.done
         ]
         return {

@@ -50,12 +50,13 @@ def _is_answer(value: Any) -> bool:
 
 
 def changed_nothing(returned: Return) -> bool:
-    """Whether a state run is known to have left nothing to undo, as when it did not compile."""
-    return returned.state in ("done", "failed") and not returned.summary.changed
+    """Whether a state run is known to have left nothing to undo, as when it did not compile or begin."""
+    never_began = returned.state == "offline" or (returned.state, returned.out) == ("killed", "no_return")
+    return never_began or (returned.state in ("done", "failed") and not returned.summary.changed)
 
 
 def run_id(answer: Mapping[str, Any]) -> str:
-    """What names the whole run: a roll-out's batches are separate jobs."""
+    """What names the whole run: in release 1.0, a roll-out's batches were separate jobs."""
     return str(answer.get("rollout") or answer["jid"])
 
 

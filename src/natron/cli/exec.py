@@ -94,10 +94,6 @@ def _limit_large_runs(line: flags.CommandLine, fleet: Fleet, job: dict[str, Any]
 
 
 def _run(line: flags.CommandLine, opts: Config, fleet: Fleet, job: dict[str, Any]) -> int:
-    if "batch" in job and job["fun"].startswith("state."):
-        from natron.node.node import new_jid
-
-        job["metadata"] = {"rollout": new_jid()} | job.get("metadata", {})  # For undo, the batches are one run.
     board = live_board(opts)
     return show_job(
         board.following(fleet.run(**job, progress=True)) if board else fleet.run(**job),

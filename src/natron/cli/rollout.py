@@ -6,8 +6,9 @@ import shlex
 import sys
 
 from natron.changes.reach import Call, Target
-from natron.changes.rollout import Batch, Policy, Rollout, Share
+from natron.changes.rollout import Batch, Policy, Rollout
 from natron.changes.saved import load_plan
+from natron.changes.shares import Share
 from natron.changes.undoing import undo_as_text
 from natron.changes.wording import indented
 from natron.cli import flags, scope
@@ -42,18 +43,25 @@ def main(argv: list[str]) -> int:
     line = scope.parse("rollout", argv, "TARGET FUNCTION [ARGUMENTS...]", _ABOUT, _FLAGS)
     policy = _policy(line)
     where = scope.Scope.open(line)
-    minions, call = _work(where)
+    target, minions, call = _work(where)
     if policy.undo and not call.fun.startswith("state."):
         raise line.misuse(f"--undo takes back state runs, and cannot take back {call.fun}")
     if not minions:
         return no_minions()
-    rollout = Rollout(where.run, minions, call, policy)
-    where.say(lambda style: f"Roll-out {rollout.id}: {style.safe(call.fun)} on {counted(rollout.total, 'minion')}")
+    rollout = Rollout(where.run, minions, policy)
+
+    def announce(jid: str) -> None:
+        if not rollout.id:
+            rollout.id = jid
+            where.say(lambda style: f"Roll-out {jid}: {style.safe(call.fun)} on {counted(rollout.total, 'minion')}")
+
     try:
-        for batch in rollout.batches():
-            where.say(lambda style, batch=batch: _batch(rollout, batch, style))  # type: ignore[misc]
+        with where.reach.in_stages(target, call, rollout.stages) as step:
+            for batch in rollout.batches(lambda: where.follow(step, announce)):
+                where.say(lambda style, batch=batch: _batch(rollout, batch, style))  # type: ignore[misc]
     except (KeyboardInterrupt, LinkError):
-        print(f"No further batch starts. To take back what has run: natron undo {rollout.id}", file=sys.stderr)
+        if rollout.id:
+            print(f"No further batch starts. To take back what has run: natron undo {rollout.id}", file=sys.stderr)
         raise
     where.say(lambda style: _ending(rollout, call, style))
     if rollout.stopped and policy.undo:
@@ -95,20 +103,20 @@ def _call(words: list[str]) -> Call:
     return Call(words[0], *parse_arguments(words[1:]))
 
 
-def _work(where: scope.Scope) -> tuple[dict[str, bool], Call]:
+def _work(where: scope.Scope) -> tuple[Target, dict[str, bool], Call]:
     line = where.line
     if line["plan"]:
         if line.words:
             raise line.misuse("--plan takes no target or function: the plan names its own")
         plan = load_plan(line["plan"])
         known = where.reach.targets(Target.of(plan.minions))
-        return dict.fromkeys(plan.minions if where.fleet else (), False) | known, plan.call
+        return plan.target, dict.fromkeys(plan.minions if where.fleet else (), False) | known, plan.call
     target, words = where.split_target(line.words)
     try:
         call = _call(words)
     except ValueError:
         raise line.misuse("Name a target and a function, as in 'web*' state.apply") from None
-    return dict(sorted(where.reach.targets(target).items())), call
+    return target, dict(sorted(where.reach.targets(target).items())), call
 
 
 def _batch(rollout: Rollout, batch: Batch, style: Style) -> str:
@@ -119,8 +127,7 @@ def _batch(rollout: Rollout, batch: Batch, style: Style) -> str:
     told = [style.paint("green", f"{well} {'healthy' if rollout.policy.check else 'done'}")] if well > 0 else []
     told += [style.paint("red", f"{len(batch.failures)} failed")] if batch.failures else []
     told += [f"{changed} changed"] if runs else []
-    jid = next((each.jid for each in batch.returns.values()), None)
-    lines = [f"{label:<9} {style.safe(some_of(list(batch.returns)))}: {', '.join(told)} (job {jid})"]
+    lines = [f"{label:<9} {style.safe(some_of(list(batch.returns)))}: {', '.join(told)}"]
     causes: dict[str, list[str]] = {}
     for minion, why in batch.failures.items():
         causes.setdefault(why, []).append(minion)
@@ -139,6 +146,6 @@ def _ending(rollout: Rollout, call: Call, style: Style) -> str:
     for what, minions in (("Not started", rollout.waiting), ("Offline, so left out", rollout.offline)):
         if minions:
             lines.append(f"{what}: {style.safe(some_of(minions))}")
-    if rollout.stopped and not rollout.policy.undo and call.fun.startswith("state."):
+    if rollout.stopped and rollout.id and not rollout.policy.undo and call.fun.startswith("state."):
         lines.append(f"To take it back: natron undo {rollout.id}")
     return "\n".join(lines)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from natron.changes.reach import Call, Reach, Target, ThisMachine, ThroughMaster
+from natron.changes.reach import Call, Reach, Step, Target, ThisMachine, ThroughMaster
 from natron.cli import flags
 from natron.cli.operator import is_masters_machine, open_fleet
 from natron.config import Config
@@ -63,21 +64,25 @@ class Scope(NamedTuple):
         return self.target(words[0]), words[1:]
 
     def run(self, target: Target, call: Call) -> dict[str, Return]:
-        """Run a job, with its progress on a terminal. Ctrl-C says what goes on."""
+        return self.follow(lambda listener: self.reach.run(target, call, listener))
+
+    def follow(self, step: Step, on_start: Callable[[str], None] | None = None) -> dict[str, Return]:
+        """Run a step, with its progress on a terminal. Ctrl-C says what goes on."""
         started: list[str] = []
         board = live_board(self.opts)
 
         def listen(update: Update) -> None:
             if isinstance(update, Started):
                 started.append(update.jid)
+                if on_start:
+                    with board.wiped() if board else contextlib.nullcontext():
+                        on_start(update.jid)
             if board:
                 board.update(update)
 
         try:
-            if board is None:
-                return self.reach.run(target, call, listen if self.fleet else None)
-            with board:
-                return self.reach.run(target, call, listen)
+            with board or contextlib.nullcontext():
+                return step(listen if board or on_start or self.fleet else None)
         except KeyboardInterrupt:
             if self.fleet and started:
                 hint = f"  natron watch {started[0]}\n  natron run jobs.kill {started[0]}"

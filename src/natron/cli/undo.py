@@ -76,7 +76,7 @@ def _without_idle(where: scope.Scope, jid: str, answers: Answers) -> Answers:
     """A minion with no journal of the job is in order only if the master knows that it changed nothing."""
     if not where.fleet or all(answer["status"] != "unknown" for answer in answers.values()):
         return answers
-    idle = {each.minion for each in where.fleet.stored(jid) if each.state == "offline" or changed_nothing(each)}
+    idle = {each.minion for each in where.fleet.stored(jid) if changed_nothing(each)}
     return {name: each for name, each in answers.items() if each["status"] != "unknown" or name not in idle}
 
 

@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import msgspec
 from sqlalchemy import Connection
 
 from natron.config import Config
 from natron.data.sealing import Sealer
 from natron.errors import CommandError, LimitError
-from natron.master.batches import METADATA_KEY, NOT_STARTED, Batches
+from natron.master.batches import METADATA_KEY, NOT_STARTED, Batches, Pacing
 from natron.master.events import EventBus
 from natron.master.presence import Presence
 from natron.master.requests import SEALED, JobRequest, job_record, open_record, recorded_order, sealed_record
@@ -21,7 +22,7 @@ from natron.master.watchers import Value, Watcher
 from natron.node.node import new_jid
 from natron.store import jobs as stored
 from natron.store import schema
-from natron.store.database import Store
+from natron.store.database import Store, StoreError
 from natron.store.jobs import JobRow, ResultRow
 from natron.wire.frames import MAX_FRAME, Notice, frame, pack, unpack
 from natron.wire.summary import Asked, summarise
@@ -62,6 +63,8 @@ class TrackedJob:
         """Targets that had no link here when their turn came, and have had none since."""
         self.batches: Batches | None = None
         self.watchers: list[Watcher] = []
+        self.caller: Watcher | None = None
+        """The watcher who started the job, if that was through this master."""
         self.positions: dict[str, list[Any]] = {}
         """Each running target's latest `state_started` event, for a watcher who comes late."""
         self.timer: asyncio.TimerHandle | None = None
@@ -111,6 +114,7 @@ class Jobs:
         self.on_ended: Callable[[str, float], None] | None = None
         """Told how each target ended and after how many seconds, if metrics are on."""
         self._opts, self._store, self._events, self._presence = opts, store, events, presence
+        self._beginning: set[asyncio.Task[None]] = set()
         presence.arriving.on_overdue = self._end_overdue
 
     async def load(self) -> None:
@@ -118,16 +122,15 @@ class Jobs:
         for row, states in await self._store.read(stored.still_open):
             if row.jid not in self.open:
                 job = self._track(row, states, RESTART_PATIENCE, RESTART_PATIENCE)
-                if job.batches:  # These may have been sent it already. If not, their next login brings it.
-                    job.batches.take_next(len(job.waiting))
+                self._advance(job)
 
     def _track(self, row: JobRow, states: dict[str, str], quiet: float, grace: float) -> TrackedJob:
         job = self.open[row.jid] = TrackedJob(row)
-        job.waiting = {each: each in states for each in unpack(row.minions) if states.get(each, "running") == "running"}
-        if terms := job.record.get("metadata", {}).get(METADATA_KEY):
-            job.batches = Batches((each for each, has_begun in job.waiting.items() if not has_begun), **terms)
-            for state in states.values():
-                job.batches.note(state)
+        targets = unpack(row.minions)
+        unfinished = (each for each in targets if states.get(each, "sent") in stored.UNFINISHED)
+        job.waiting = {each: states.get(each) == "running" for each in unfinished}
+        if pacing := job.record.get("metadata", {}).get(METADATA_KEY):
+            job.batches = Batches(msgspec.convert(pacing, Pacing), targets, states)
         self._watch_over(job, quiet, grace)
         try:
             job.unseal(self._events.sealer)
@@ -140,7 +143,7 @@ class Jobs:
     async def start(
         self, request: JobRequest, user: str, minions: list[str], unknown: Sequence[str], watcher: Watcher | None
     ) -> str:
-        """Store and send a job that has been authorised, and give its id."""
+        """Store and send a job that has been authorised, and give its id. This must not be cancelled."""
         if len(self.open) >= MAX_OPEN_JOBS:
             raise LimitError(f"{MAX_OPEN_JOBS} jobs are already running", hint="See natron run jobs.active")
         jid = new_jid()
@@ -149,23 +152,20 @@ class Jobs:
         row = JobRow(
             jid, time.time(), True, pack(sealed_record(order, self._events.sealer)), pack([*minions, *unknown])
         )
-        # Once stored, the job must be sent, even if its caller has gone.
-        return await asyncio.shield(self._launch(row, request, minions, unknown, watcher))
-
-    async def _launch(
-        self, row: JobRow, request: JobRequest, minions: list[str], unknown: Sequence[str], watcher: Watcher | None
-    ) -> str:
         timeout = self._opts["timeout"] if request.timeout is None else request.timeout
         gather = self._opts["gather_job_timeout"] if request.gather_job_timeout is None else request.gather_job_timeout
-        offline = [each for each in minions if each not in self._presence and each not in self._presence.arriving]
+        is_paced_here = watcher is not None and request.batch is not None
+        offline = [] if is_paced_here else self._absent(minions)  # Otherwise each has until its batch to connect.
         absent = dict.fromkeys(offline, _NOT_CONNECTED) | dict.fromkeys(unknown, _NO_KEY)
         launch = Launch(row, absent, (max(timeout, 1), max(gather, 1)), bool(watcher and watcher.wants_progress))
         jid = await self._store.change(self._add, launch)
         job = self._track(row._replace(jid=jid), {}, *launch.patience)
         if watcher:
+            job.caller = watcher
             job.watchers.append(watcher)
             watcher.unfinished += len(job.waiting)
-            watcher.started(jid, list(job.waiting))
+            if first := list(unknown if is_paced_here else job.waiting):
+                watcher.started(jid, first)
         record = job.record if len(row.request) <= self._events.max_event_size else {**job.record, "arg": [TRIMMED]}
         event = {**record, "jid": jid, "minions": minions, "missing": unknown}
         real = job.real_record if record is job.record else None
@@ -178,42 +178,85 @@ class Jobs:
     def _add(self, connection: Connection, launch: Launch) -> str:
         return stored.add(connection, launch.row)
 
+    def _absent(self, minion_ids: Iterable[str]) -> list[str]:
+        return [each for each in minion_ids if each not in self._presence and each not in self._presence.arriving]
+
     def _send(self, job: TrackedJob) -> None:
-        links = self._presence.links
         if job.batches:
-            job.batches.is_pausing = False
-            self._end_halted(job)
-        for minion_id in job.batches.take_next(len(job.waiting)) if job.batches else list(job.waiting):
+            self._advance(job)
+        else:
+            self._deliver(job, job.waiting)
+
+    def _deliver(self, job: TrackedJob, minion_ids: Iterable[str]) -> None:
+        links = self._presence.links
+        for minion_id in [each for each in minion_ids if each in job.waiting]:
             if link := links.get(minion_id):
                 link.send(job.message)
             else:
                 job.unsent.add(minion_id)
 
-    def halt(self, jid: str) -> None:
-        """Start no further batch of a job."""
-        if (job := self.open.get(jid)) and job.batches:
-            job.batches.halted_by = job.batches.halted_by or "the job was killed"
-            self._end_halted(job)
+    def follow(self, job: TrackedJob, watcher: Watcher) -> None:
+        """Attach a watcher to a job that is already running."""
+        job.watchers.append(watcher)
 
-    def _end_halted(self, job: TrackedJob) -> None:
-        if job.batches and job.batches.halted_by:
-            reason = NOT_STARTED.format(reason=job.batches.halted_by)
-            self._give_up(job, self._own(job.batches.queued), "killed", reason)
+    def unfollow(self, jid: str, watcher: Watcher) -> None:
+        if (job := self.open.get(jid)) and watcher in job.watchers:
+            job.watchers.remove(watcher)
+            self._advance(job)
+
+    # Batches
+
+    def halt(self, job: TrackedJob, reason: str) -> None:
+        """Start no further batch of a job."""
+        if job.batches:
+            job.batches.halt(reason)
+            self._advance(job)
+
+    def resume(self, job: TrackedJob) -> None:
+        if job.batches:
+            job.batches.is_paused = False
+            self._advance(job)
+
+    def _advance(self, job: TrackedJob) -> None:
+        """Begin the next batch if it is due, or end the targets that will never have one."""
+        if not (batches := job.batches) or not batches.queued:
+            return
+        if batches.halted_by:
+            self._give_up(job, self._own(batches.queued), "killed", NOT_STARTED.format(reason=batches.halted_by))
+        elif batches.pacing.master and self._has_lost_caller(job, batches.pacing.master):
+            self.halt(job, "its caller stopped it or went away")
+        elif (job.caller or not batches.pacing.master) and (chosen := batches.take_next(len(job.waiting))):
+            self._beginning.add(task := asyncio.create_task(self._begin_batch(job, chosen)))
+            task.add_done_callback(self._beginning.discard)
+            if job.caller:
+                job.caller.started(job.jid, chosen)
+
+    def _has_lost_caller(self, job: TrackedJob, master: str) -> bool:
+        return job.caller is None or job.caller.has_left
+
+    async def _begin_batch(self, job: TrackedJob, minion_ids: list[str]) -> None:
+        if job.caller:  # No other master sends it to them, so this is final.
+            self._give_up(job, self._absent(minion_ids), "offline", _NOT_CONNECTED)
+        try:
+            if due := [each for each in minion_ids if each in job.waiting]:
+                self._deliver(job, await self._store.change(self._mark_sent, job.jid, due))
+        except StoreError as error:
+            self.halt(job, reason := f"the store cannot be written. {error.message}")
+            unbegun = [each for each in due if job.waiting.get(each) is False]
+            self._give_up(job, unbegun, "killed", NOT_STARTED.format(reason=reason))
+
+    def _mark_sent(self, connection: Connection, jid: str, minion_ids: list[str]) -> list[str]:
+        return stored.mark_sent(connection, jid, minion_ids)
 
     def _move_on(self, job: TrackedJob, batches: Batches, ended: ResultRow) -> None:
         if job.is_queued(ended.minion_id):
             del batches.queued[ended.minion_id]
             return
         batches.note(ended.state)
-        if batches.halted_by or not batches.wait:
-            self._send(job)
-        elif not batches.is_pausing:
-            batches.is_pausing = True
-            asyncio.get_running_loop().call_later(batches.wait, self._send, job)
-
-    def follow(self, job: TrackedJob, watcher: Watcher) -> None:
-        """Attach a watcher to a job that is already running."""
-        job.watchers.append(watcher)
+        if batches.pacing.wait and not batches.is_paused:
+            batches.is_paused = True
+            asyncio.get_running_loop().call_later(batches.pacing.wait, self.resume, job)
+        self._advance(job)
 
     # News from minions
 
@@ -224,8 +267,7 @@ class Jobs:
 
     def _begin(self, job: TrackedJob, minion_id: str) -> None:
         job.waiting[minion_id] = True
-        row = ResultRow(job.jid, minion_id, "running", 0, None, time.time(), 0, b"")
-        self._store.put(schema.results, row._asdict())
+        self._store.put(schema.results, ResultRow.unfinished(job.jid, minion_id, "running")._asdict())
         self.relay(minion_id, job.jid, [])
 
     def relay(self, minion_id: str, jid: str, events: list[Any]) -> None:
@@ -296,7 +338,7 @@ class Jobs:
             silent = (each for each in job.waiting if each not in links or links[each].last_heard < asked)
             sent = self._own(each for each in silent if not job.is_queued(each))
             self._give_up(job, sent, "timed out", _NO_RESPONSE.format(jid=job.jid))
-            self._end_halted(job)
+            self._advance(job)
 
         job.timer = loop.call_later(quiet, ask)
 

@@ -69,6 +69,7 @@ OPERATIONS: dict[str, tuple[Who, Callable[..., Any]]] = {
     "peer.runner": (Who.MINION, running.run),
     "jobs.run": (_LOCAL, publishing.run),
     "jobs.start": (_LOCAL, publishing.start),
+    "jobs.proceed": (_LOCAL, publishing.proceed),
     "jobs.watch": (_LOCAL, history.watch),
     "jobs.results": (_LOCAL, history.results),
     "jobs.get": (_LOCAL, history.get),

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import math
 from typing import Annotated, Any
 
 import msgspec
 
+from natron.changes.shares import Share
 from natron.data.sealing import Sealer
 from natron.data.secrets import Secrets
 from natron.errors import ArgumentError
-from natron.master.batches import METADATA_KEY
+from natron.master.batches import METADATA_KEY, Pacing
 from natron.master.permissions import Call
 from natron.wire.fleet import salt_arguments, split_arguments
 from natron.wire.frames import pack, unpack
@@ -18,6 +18,14 @@ from natron.wire.jobs import Order
 
 SEALED = "sealed"
 Seconds = Annotated[float, msgspec.Meta(ge=0, le=10 * 365 * 86400)]
+
+
+class Stages(msgspec.Struct, forbid_unknown_fields=True):
+    """Makes a run in batches a roll-out, whose caller asks for each batch after the first with `jobs.proceed`."""
+
+    order: list[str]
+    """The minions, in the order in which they go. Any other that the target matches is left out."""
+    canary: Annotated[int, msgspec.Meta(ge=0)] = 0
 
 
 class JobRequest(msgspec.Struct, forbid_unknown_fields=True):
@@ -42,6 +50,7 @@ class JobRequest(msgspec.Struct, forbid_unknown_fields=True):
     batch_wait: Seconds = 0
     failhard: bool = False
     """Start no more batches once a target has failed."""
+    stages: Stages | None = None
     secrets: list[str] = []
     """The values among the arguments that are secret to the caller, whatever their names."""
 
@@ -67,15 +76,18 @@ class JobRequest(msgspec.Struct, forbid_unknown_fields=True):
             jid, self.fun, self.args, self.kwargs, user, *where, self.returner, self.metadata, "", self.secrets
         )
 
-    def batch_size(self, targets: int) -> int:
-        text = str(self.batch).strip()
+    def pacing(self, targets: int, master: str) -> Pacing:
+        """For a request with a `batch`. `master` is empty if no caller waits."""
         try:
-            size = math.ceil(float(text[:-1]) * targets / 100) if text.endswith("%") else int(text)
-        except (ValueError, OverflowError):
+            size = Share.parse(str(self.batch)).of(targets)
+        except ValueError:
             size = 0
         if size < 1:
-            raise ArgumentError(f"A batch size must be a positive number or a percentage such as 10%, not '{text}'")
-        return size
+            raise ArgumentError(
+                f"A batch size must be a positive number or a percentage such as 10%, not '{self.batch}'"
+            )
+        canary = self.stages.canary if self.stages else 0
+        return Pacing(size, self.batch_wait, self.failhard, master, canary, self.stages is not None)
 
 
 class PeerRequest(JobRequest):

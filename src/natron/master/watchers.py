@@ -7,7 +7,7 @@ import contextlib
 import os
 import tempfile
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import AsyncGenerator, Iterator
 from typing import Any, NamedTuple
 
 from natron.data.secrets import secrets_between
@@ -19,6 +19,7 @@ MAX_HELD = 8 << 20
 """Bytes kept in memory for one watcher. Past it, returns wait on disk and progress is dropped."""
 _OVERHEAD = 200
 _LARGEST_COMPARED = 8 << 20
+Pages = AsyncGenerator[list[list[Any]], None]
 
 
 class Spool:
@@ -77,7 +78,7 @@ class Watcher:
         self.wants_progress = wants_progress
         self.unfinished = 0
         """Targets that have yet to end."""
-        self.failures = 0
+        self.has_left = False
         self._folder = folder
         self._queue: deque[tuple[int, list[Any] | Extent]] = deque()
         self._held = 0
@@ -108,7 +109,6 @@ class Watcher:
     ) -> None:
         tail, lead = value
         self.unfinished -= 1
-        self.failures += state not in ("done", "offline")
         if lead:
             self._add(lead, 0)
         if self._held + len(tail) > MAX_HELD:
@@ -129,10 +129,16 @@ class Watcher:
         self._held += size
         self._news.set()
 
-    async def wait(self) -> None:
-        await self._news.wait()
+    async def pages(self) -> Pages:
+        """The updates as they come, until every target has ended."""
+        while True:
+            for page in self._pages():
+                yield page
+            if not self.unfinished:
+                return
+            await self._news.wait()
 
-    def pages(self) -> Iterator[list[list[Any]]]:
+    def _pages(self) -> Iterator[list[list[Any]]]:
         """Empty the queue, in pages that each fit a frame."""
         while self._queue:
             if self._fault:

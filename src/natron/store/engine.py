@@ -88,7 +88,8 @@ def upsert_sql(dialect: str, table: Table) -> str:
     others = {column.name: statement.excluded[column.name] for column in table.columns if not column.primary_key}
     where = None
     if table is results:  # Another master's news of the same target may be written late.
-        where = text("results.state = 'running' OR (results.state = 'timed out' AND excluded.state != 'running')")
+        is_overdue = "results.state = 'timed out' AND excluded.state != 'running'"
+        where = text(f"results.state IN ('sent', 'running') OR ({is_overdue})")
     statement = statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=others, where=where)
     return _as_sql(dialect, statement)
 

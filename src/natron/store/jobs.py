@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from natron.store.schema import arrivals, counters, jobs, result_parts, results
 from natron.wire.frames import pack, unpack
 from natron.wire.summary import Summary, standing
 
+UNFINISHED = ("sent", "running")
 _PAGE_ROWS, _PAGE_BYTES = 1000, 4 << 20
 _COUNTER = counters.c.name == "jobs"
 _NEXT_NUMBER = update(counters).where(_COUNTER).values(value=counters.c.value + 1).returning(counters.c.value)
@@ -40,6 +42,10 @@ class ResultRow(NamedTuple):
     undoes: str | None = None
     summary: bytes | None = None
 
+    @classmethod
+    def unfinished(cls, jid: str, minion_id: str, state: str) -> ResultRow:
+        return cls(jid, minion_id, state, 0, None, time.time(), 0, b"")
+
     def with_summary(self, summary: Summary) -> ResultRow:
         return ResultRow(*self[:8], summary.outcome, summary.kind, summary.undoes, pack(summary))
 
@@ -54,6 +60,12 @@ def add(connection: Connection, job: JobRow) -> str:
         job = job._replace(jid=next_jid(job.jid))
     connection.execute(_ARRIVE, {"number": connection.scalar(_NEXT_NUMBER), "jid": job.jid})
     return job.jid
+
+
+def mark_sent(connection: Connection, jid: str, minion_ids: Sequence[str]) -> list[str]:
+    """Note that a batch begins. Give those of its targets that no other master has begun or ended."""
+    rows = [ResultRow.unfinished(jid, each, "sent")._asdict() for each in minion_ids]
+    return [row.minion_id for row in connection.execute(insert_if_new(connection.dialect.name, results), rows)]
 
 
 def last_number(connection: Connection) -> int:

@@ -72,7 +72,7 @@ ticks = Table(
     Column("last_event", BigInteger, nullable=False),
 )
 
-# A target with no row here has been sent the job and has not yet acknowledged it.
+# A target with no row here has yet to acknowledge the job or, in a run in batches, to be sent it.
 results = Table(
     "results",
     metadata,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,7 +11,7 @@ from sqlalchemy import Connection
 from natron.config import Config
 from natron.master.cluster import sealing
 from natron.master.events import EventBus
-from natron.master.feed import Feed
+from natron.master.feed import SILENT_SECONDS, Feed
 from natron.master.jobs import Jobs, Launch, TrackedJob
 from natron.master.presence import Presence
 from natron.master.watchers import Spool, Value, Watcher
@@ -28,11 +29,13 @@ class SharedJobs(Jobs):
     def __init__(self, opts: Config, store: Store, events: EventBus, presence: Presence, feed: Feed) -> None:
         super().__init__(opts, store, events, presence)
         self._feed = feed
+        self._since = time.monotonic()
         feed.on("job", self._heard_job)
         feed.on("followed", self._heard_followed)
         feed.on("begun", self._heard_begun)
         feed.on("progress", self._heard_progress)
-        feed.on("halted", lambda sender, jid: self.halt(jid))
+        feed.on("halted", self._heard_halted)
+        feed.on("batch", self._heard_batch)
         feed.on("ended", self._heard_ended)
 
     # Telling the others
@@ -46,6 +49,21 @@ class SharedJobs(Jobs):
         fields = (list(launch.absent), launch.patience, launch.wants_progress, sealing.PUBLIC_KEY)
         news.append(connection, [self._feed.message("job", row, *fields)])
         return row.jid
+
+    def _mark_sent(self, connection: Connection, jid: str, minion_ids: list[str]) -> list[str]:
+        if marked := super()._mark_sent(connection, jid, minion_ids):
+            news.append(connection, [self._feed.message("batch", jid, marked)])
+        return marked
+
+    def halt(self, job: TrackedJob, reason: str) -> None:
+        self._feed.tell("halted", job.jid, reason)
+        super().halt(job, reason)
+
+    def _has_lost_caller(self, job: TrackedJob, master: str) -> bool:
+        feed = self._feed
+        if master == feed.name:
+            return super()._has_lost_caller(job, master)
+        return feed.last_read - feed.heard.get(master, self._since) > SILENT_SECONDS
 
     def follow(self, job: TrackedJob, watcher: Watcher) -> None:
         super().follow(job, watcher)
@@ -86,6 +104,16 @@ class SharedJobs(Jobs):
             job = self._track(row, dict.fromkeys(absent, "offline"), *patience)
             job.is_followed_elsewhere, job.callers_key = followed, key
             self._send(job)
+
+    def _heard_batch(self, sender: str, jid: str, minion_ids: list[str]) -> None:
+        if (job := self.open.get(jid)) and job.batches:
+            for minion_id in minion_ids:
+                job.batches.queued.pop(minion_id, None)
+            self._deliver(job, minion_ids)
+
+    def _heard_halted(self, sender: str, jid: str, reason: str) -> None:
+        if job := self.open.get(jid):
+            super().halt(job, reason)
 
     def _heard_followed(self, sender: str, jid: str) -> None:
         if job := self.open.get(jid):

@@ -10,11 +10,10 @@ from sqlalchemy import Connection
 
 from natron.errors import ArgumentError
 from natron.master.core import Master
-from natron.master.ops.publishing import Pages
 from natron.master.peers import Peer
 from natron.master.permissions import Call
 from natron.master.requests import began_by, open_record
-from natron.master.watchers import Watcher
+from natron.master.watchers import Pages, Watcher
 from natron.store import jobs as stored
 from natron.store.jobs import JobRow
 from natron.wire.frames import unpack
@@ -102,12 +101,8 @@ async def watch(master: Master, peer: Peer, jid: str, progress: bool = False) ->
         yield [["started", jid, unpack(row.minions)]]
         async for page in _stored_pages(master, jid, waiting):
             yield page
-        while True:
-            for page in watcher.pages():
-                yield page
-            if not watcher.unfinished:
-                return
-            await watcher.wait()
+        async for page in watcher.pages():
+            yield page
     finally:
         if job:
             job.watchers.remove(watcher)
@@ -118,7 +113,7 @@ async def _stored_pages(master: Master, jid: str, leave_out: Collection[str], on
     while rows:
         page: list[list[Any]] = []
         for row in rows:
-            if row.state == "running" or row.minion_id in leave_out:
+            if row.state in stored.UNFINISHED or row.minion_id in leave_out:
                 continue
             for number in range(row.parts):
                 yield [*page, ["part", await master.store.read(stored.part, jid, row.minion_id, number) or b""]]

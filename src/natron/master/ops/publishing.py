@@ -6,24 +6,22 @@ import asyncio
 import contextlib
 import logging
 import random
-from collections import deque
-from collections.abc import AsyncGenerator
 from typing import Any
 
 import msgspec
 
 from natron.errors import ArgumentError, RefusedError
-from natron.master.batches import METADATA_KEY, NOT_STARTED
+from natron.master.batches import METADATA_KEY
 from natron.master.core import Master
 from natron.master.peers import Peer
 from natron.master.reach import resolve
-from natron.master.requests import JobRequest, PeerRequest
+from natron.master.requests import JobRequest, PeerRequest, began_by
 from natron.master.roster import Matched
-from natron.master.watchers import Value, Watcher
+from natron.master.watchers import Pages, Watcher
+from natron.wire.fleet import Started
 from natron.wire.frames import pack
 
 log = logging.getLogger(__name__)
-Pages = AsyncGenerator[list[list[Any]], None]
 
 
 async def _authorised_targets(master: Master, peer: Peer, job: JobRequest) -> Matched:
@@ -37,6 +35,9 @@ async def _authorised_targets(master: Master, peer: Peer, job: JobRequest) -> Ma
         log.warning("Refused a job: %s", error.message)
         master.events.publish("natron/audit/refused", {"kind": caller.kind, "user": caller.name, "fun": job.fun})
         raise
+    if job.stages:
+        allowed = set(matched.minions)
+        return Matched([each for each in dict.fromkeys(job.stages.order) if each in allowed], [])
     if job.subset:
         await master.presence.arriving.wait_for(matched.minions)
         connected = [each for each in matched.minions if each in master.presence] or matched.minions
@@ -44,61 +45,54 @@ async def _authorised_targets(master: Master, peer: Peer, job: JobRequest) -> Ma
     return matched
 
 
-async def _launch(
-    master: Master, peer: Peer, job: JobRequest, minions: list[str], unknown: list[str], watcher: Watcher | None
-) -> str:
-    async def launch() -> str:
+async def _launch(master: Master, peer: Peer, job: JobRequest, watcher: Watcher | None) -> Started | None:
+    if job.stages and (job.batch is None or watcher is None):
+        raise ArgumentError("A roll-out needs a batch size, and a caller who waits for it")
+    minions, unknown = await _authorised_targets(master, peer, job)
+    if not minions:
+        return None
+    if job.batch is not None:
+        pacing = job.pacing(len(minions), master.feed.name if watcher else "")
+        job.metadata = job.metadata | {METADATA_KEY: msgspec.to_builtins(pacing)}
+
+    async def launch() -> Started:
         jid = await master.jobs.start(job, peer.name, minions, unknown, watcher)
         where = {"tgt": job.tgt, "tgt_type": job.tgt_type, "minions": len(minions)}
         master.audit.record("job", peer.name, jid=jid, fun=job.fun, **where, **peer.origin)
-        return jid
+        return Started(jid, minions)
 
-    return await asyncio.shield(launch())  # A caller must not escape the audit log by hanging up.
+    # Once stored, a job must be sent and audited, even if its caller has hung up.
+    return await asyncio.shield(launch())
 
 
-async def start(master: Master, peer: Peer, job: JobRequest) -> list[Any] | None:
-    """The job's id and targets, or None if nothing matched. Batches share the one id."""
-    minions, unknown = await _authorised_targets(master, peer, job)
-    if minions and job.batch is not None:
-        terms = {"size": job.batch_size(len(minions)), "wait": job.batch_wait, "failhard": job.failhard}
-        job.metadata = job.metadata | {METADATA_KEY: terms}
-    return [await _launch(master, peer, job, minions, unknown, None), minions] if minions else None
+async def start(master: Master, peer: Peer, job: JobRequest) -> Started | None:
+    """Start a job and leave it running. None if nothing matched."""
+    return await _launch(master, peer, job, None)
 
 
 async def run(master: Master, peer: Peer, job: JobRequest) -> Pages:
     """Start a job and stream its news. If the caller leaves, what has started runs on and no further batch begins."""
-    minions, unknown = await _authorised_targets(master, peer, job)
-    if not minions:
-        return
-    watcher = Watcher(master.spool_folder, wants_progress=job.progress)
-    size = len(minions) if job.batch is None else job.batch_size(len(minions))
-    queue = deque(minions)
-    jids: list[str] = []
+    watcher, started = Watcher(master.spool_folder, wants_progress=job.progress), None
     try:
-        while watcher.unfinished or queue:
-            if queue and job.failhard and watcher.failures:
-                reason = Value(pack(NOT_STARTED.format(reason="another minion failed")))
-                while queue:
-                    watcher.unfinished += 1
-                    watcher.ended(jids[-1], queue.popleft(), "killed", 1, "no_return", reason, None)
-            elif queue and (room := size - watcher.unfinished) > 0:
-                if jids and job.batch_wait:
-                    await asyncio.sleep(job.batch_wait)
-                batch = [queue.popleft() for _ in range(min(room, len(queue)))]
-                jids.append(await _launch(master, peer, job, batch, [] if jids else unknown, watcher))
-            else:
-                await watcher.wait()
-            for page in watcher.pages():
-                yield page
+        started = await _launch(master, peer, job, watcher)
+        async for page in watcher.pages():
+            yield page
     finally:
-        for jid in jids:
-            if (tracked := master.jobs.open.get(jid)) and watcher in tracked.watchers:
-                tracked.watchers.remove(watcher)
+        watcher.has_left = True
+        if started:
+            master.jobs.unfollow(started.jid, watcher)
+
+
+def proceed(master: Master, peer: Peer, jid: str) -> None:
+    """Begin the next batch of one's own roll-out, unless it has ended."""
+    job = master.jobs.open.get(jid)
+    if job and (peer.caller.grants is None or began_by(job.record, peer.name)):
+        master.jobs.resume(job)
 
 
 def halt(master: Master, peer: Peer, jid: str) -> None:
-    master.jobs.halt(jid)
-    master.feed.tell("halted", jid)
+    if job := master.jobs.open.get(jid):
+        master.jobs.halt(job, "the job was killed")
 
 
 async def publish_for_peer(master: Master, peer: Peer, job: JobRequest, wait: float = 5) -> list[list[Any]]:

@@ -141,7 +141,7 @@ class Follower:
                 self._report("throttled", f"{file} triggers itself, and is throttled to {limit}", **about)
             else:
                 for reaction in unpack(reactions):
-                    if reaction["kind"] in ("runner", "caller") or "batch" in reaction.get("job", ()):
+                    if reaction["kind"] in ("runner", "caller"):
                         await self._room.acquire()
                         self._in_background(self._start(reaction, about), f"{reaction['fun']} of {file}")
                     else:
@@ -165,7 +165,8 @@ class Follower:
         try:
             if kind == "local":
                 job = reaction["job"] | call._asdict() | {"secrets": secrets}
-                await self._start_job(peer, msgspec.convert(job, JobRequest, strict=False))
+                if not await publishing.start(self._master, peer, msgspec.convert(job, JobRequest, strict=False)):
+                    raise CommandError(f"No minions matched the target {job['tgt']!r}")
             elif kind == "wheel":
                 await wheel.call(self._master, peer, call.fun, reaction["args"], reaction["kwargs"], None, secrets)
             else:
@@ -174,16 +175,6 @@ class Follower:
             log.debug("A reaction raised", exc_info=True)
             reason = Secrets(secrets).learn_call(call.fun, call.args, reaction["kwargs"]).redact(str(error))
             self._report("error", f"{about['file']}: {kind}.{call.fun} failed: {reason}", **about)
-
-    async def _start_job(self, peer: Peer, job: JobRequest) -> None:
-        if job.batch is None:
-            matched = bool(await publishing.start(self._master, peer, job))
-        else:
-            matched = False
-            async for _ in publishing.run(self._master, peer, job):
-                matched = True
-        if not matched:
-            raise CommandError(f"No minions matched the target {job.tgt!r}")
 
     async def _run_in_worker(self, kind: str, peer: Peer, call: Call, secrets: list[str]) -> None:
         if kind == "runner":
