@@ -13,8 +13,7 @@ from natron.engine.turn import Retry
 from natron.errors import ArgumentError, NatronError, closest, did_you_mean
 from natron.review.guard import CustomPlugin
 from natron.review.review import Review, is_conditional, is_known, saltenv_of
-from natron.review.sources import as_list
-from natron.sdk.arguments import as_mode
+from natron.sdk.arguments import as_list, as_mode
 from natron.sdk.registry import Plugin
 
 _ENGINES_OWN = INTERNAL | OPTIONS | {"names", "show_diff"}

@@ -12,6 +12,7 @@ from natron.errors import NatronError, did_you_mean
 from natron.fileserver.urls import SCHEME, parse_salt_url
 from natron.review.review import Review, is_conditional, is_known, saltenv_of
 from natron.review.subject import closest_key
+from natron.sdk.arguments import as_list
 
 _ALTERNATIVES = ("source", "key_url")
 """Of a list in one of these, any that exists will do."""
@@ -23,10 +24,6 @@ _TEMPLATED = {
 }
 """The states whose source may be a template, with the engine that they use unless told."""
 _ABSENT = object()
-
-
-def as_list(value: Any) -> list[Any]:
-    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
 
 
 def check_sources(review: Review, chunk: Chunk) -> None:

@@ -83,6 +83,10 @@ def as_mode(value: Any) -> int:
     return int(digits, 8)
 
 
+def as_list(value: Any) -> list[Any]:
+    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
+
+
 def as_names(value: Any) -> list[str]:
     if isinstance(value, str):
         return [name for part in value.split(",") if (name := part.strip())]

@@ -183,3 +183,9 @@ def test_a_yaml_merge_keeps_the_comments_between_entries(entries, dataset):
     wanted = merge(yaml.safe_load(old), dataset, "recurse")
     new = with_old_comments(old, yaml.safe_dump(deep_copy(wanted), sort_keys=False))
     assert yaml.safe_load(f"{new}\n") == wanted and new.count("# About") == len(entries)
+
+
+def test_a_merge_that_drops_comments_says_so(given_files, converge):
+    given_files({"f": b"# Why\na = 1\n"})
+    result = converge("file.serialize", serializer="toml", dataset={"b": 2}, merge_if_exists=True)
+    assert "comments in it are dropped" in result["warnings"][0]

@@ -12,6 +12,8 @@ from natron.host.lines import TextFile, diff_files
 from natron.sdk import CommandError, ReadContext, Report
 from natron.sdk.edits import FileChange
 
+NO_CHANGES = "No changes needed to be made"
+
 
 class Editing:
     """One file, as earlier states leave it, on its way through one edit."""

@@ -12,8 +12,17 @@ from natron.host.files import Content, Entry, open_content, read_content, size_o
 from natron.host.filesteps import Adjust, SetAccess, Step, Write, make_folders
 from natron.host.lines import diff_bytes
 from natron.host.temporaries import temporary_name
-from natron.sdk import CommandError, Context, Irreversible, ReadContext, Report, Resource, Reversal
-from natron.sdk.arguments import is_on
+from natron.sdk import (
+    ArgumentError,
+    CommandError,
+    Context,
+    Irreversible,
+    ReadContext,
+    Report,
+    Resource,
+    Reversal,
+)
+from natron.sdk.arguments import as_mode, is_on
 from natron.sdk.edits import FileChange
 
 LARGEST_DIFFED = 4 << 20
@@ -156,26 +165,26 @@ def describe(old: Content, new: Content) -> str:
 
 def label_change(ctx: ReadContext, path: str, attrs: str | None, selinux: Any) -> FileChange | None:
     """The change to a file's `chattr` flags and SELinux context."""
-    from natron.builtin.file import labels as filelabels
+    from natron.builtin.file import labels
 
     shell, exists = ctx.host.shell, os.path.exists(path)
     steps: list[Step] = []
     changes: dict[str, Any] = {}
     back: list[Reversal] = []
-    wanted = {part: str(value) for part in filelabels.CONTEXT_PARTS if (value := (selinux or {}).get(f"se{part}"))}
-    context = filelabels.read_context(shell, path) if wanted and exists else {}
+    wanted = {part: str(value) for part in labels.CONTEXT_PARTS if (value := (selinux or {}).get(f"se{part}"))}
+    context = labels.read_context(shell, path) if wanted and exists else {}
     if drift := {part: value for part, value in wanted.items() if context.get(part) != value}:
-        steps.append(Adjust(path, lambda: filelabels.set_context(shell, path, drift)))
+        steps.append(Adjust(path, lambda: labels.set_context(shell, path, drift)))
         changes["selinux"] = {"Old": {part: context.get(part) for part in drift}, "New": drift}
         if context:
-            parts = [context.get(part) for part in filelabels.CONTEXT_PARTS]
+            parts = [context.get(part) for part in labels.CONTEXT_PARTS]
             back.append(Reversal(f"Set the SELinux context of {path} back", "file.set_selinux_context", [path, *parts]))
     if attrs is not None:
-        flags = filelabels.read_flags(shell, path) if exists else ""
+        flags = labels.read_flags(shell, path) if exists else ""
         add = "".join(flag for flag in attrs if flag not in flags)
-        remove = "".join(flag for flag in flags if flag not in attrs and flag in filelabels.SETTABLE_FLAGS)
+        remove = "".join(flag for flag in flags if flag not in attrs and flag in labels.SETTABLE_FLAGS)
         if add or remove:
-            steps.append(Adjust(path, lambda: filelabels.change_flags(shell, path, add, remove)))
+            steps.append(Adjust(path, lambda: labels.change_flags(shell, path, add, remove)))
             changes["attrs"] = {"old": flags, "new": attrs}
         for operator, letters in (("remove", add), ("add", remove)):
             if letters:
@@ -185,3 +194,14 @@ def label_change(ctx: ReadContext, path: str, attrs: str | None, selinux: Any) -
         return None
     reversal = Irreversible("it changed several of the file's labels at once") if back[1:] else next(iter(back), None)
     return Adjustment(ctx, steps, reversal, Report("", changes), Report("", changes))
+
+
+def accumulated_for(ctx: ReadContext, filename: str) -> dict[str, list[Any]]:
+    return ctx.memo.get(("file.accumulated", filename), {})
+
+
+def parse_mode(value: Any, argument: str) -> int | None:
+    try:
+        return None if value in (None, "") else as_mode(value)
+    except ValueError as error:
+        raise ArgumentError(f"'{argument}' must be {error}, or keep, not {value!r}") from None

@@ -7,10 +7,10 @@ import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from natron.builtin.file.sources import as_list
 from natron.fileserver.urls import SCHEME, parse_salt_url
 from natron.host.textedits.patterns import compile_pattern
 from natron.sdk import ArgumentError, CommandError, ReadContext
+from natron.sdk.arguments import as_list
 
 
 class Served(NamedTuple):

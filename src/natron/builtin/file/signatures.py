@@ -6,17 +6,20 @@ import contextlib
 import os
 import tempfile
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from natron.builtin.file.sources import Source, Trust, as_list
 from natron.fileserver.checksums import Checksum, find_checksum
 from natron.fileserver.urls import without_password
 from natron.sdk import ArgumentError, CommandError, Missing, ReadContext
+from natron.sdk.arguments import as_list
+
+if TYPE_CHECKING:
+    from natron.builtin.file.sources import Trust
 
 
 def verify(ctx: ReadContext, path: str, url: str, signature: Any, trust: Trust) -> None:
     """`signature` is True for one inside the file, or the URL of a detached one, or a list of those."""
-    detached = [] if signature is True else [_unverified(ctx, str(each), trust) for each in as_list(signature)]
+    detached = [] if signature is True else [trust.fetch_proof(ctx, str(each)) for each in as_list(signature)]
     if trust.sig_backend == "asymmetric":
         from natron.builtin.file.key_signatures import has_signed
 
@@ -60,7 +63,7 @@ def signed_checksum(ctx: ReadContext, url: str, trust: Trust) -> Checksum:
     listing = str(trust.source_hash)
     if "://" not in listing and not listing.startswith("/"):
         raise ArgumentError("source_hash_sig needs source_hash to be the URL of a file of hashes")
-    path = _unverified(ctx, listing, trust)
+    path = trust.fetch_proof(ctx, listing)
     verify(ctx, path, listing, trust.source_hash_sig, trust)
     if trust.source_hash_sig is True:  # Text around a signed message is not covered by it.
         with _gpg(trust) as gpg:
@@ -72,10 +75,6 @@ def signed_checksum(ctx: ReadContext, url: str, trust: Trust) -> Checksum:
     if checksum := find_checksum(text, [name], exact=bool(trust.source_hash_name)):
         return checksum
     raise CommandError(f"Source hash file {without_password(listing)} has no hash for {name}")
-
-
-def _unverified(ctx: ReadContext, url: str, trust: Trust) -> str:
-    return Source(url, Trust(skip_verify=True, verify_ssl=trust.verify_ssl)).fetch(ctx)
 
 
 @contextlib.contextmanager

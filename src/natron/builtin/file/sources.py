@@ -13,6 +13,7 @@ from natron.fileserver.urls import SCHEME, parse_salt_url, without_password
 from natron.host.files import Blob, Content, hash_content, open_content, read_content
 from natron.host.lines import encode
 from natron.sdk import ArgumentError, CommandError, ReadContext
+from natron.sdk.arguments import as_list
 
 
 class Trust(NamedTuple):
@@ -30,6 +31,10 @@ class Trust(NamedTuple):
     keyring: str | None = None
     gnupghome: str | None = None
     sig_backend: str = "gpg"
+
+    def fetch_proof(self, ctx: ReadContext, url: str) -> str:
+        """A local path that holds a signature or a file of hashes, which has no hash of its own."""
+        return Source(url, Trust(skip_verify=True, verify_ssl=self.verify_ssl)).fetch(ctx)
 
 
 class Source(NamedTuple):
@@ -209,10 +214,6 @@ def source_texts(
         else:
             texts.append(read_content(chosen.content(ctx)).decode(errors="surrogateescape"))
     return texts
-
-
-def as_list(value: Any) -> list[Any]:
-    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
 
 
 def as_bytes(text: str, encoding: str | None, errors: str) -> bytes:

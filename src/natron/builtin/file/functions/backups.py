@@ -6,26 +6,22 @@ import os
 from datetime import datetime
 from typing import Any
 
-from natron.host.backups import Backup, Backups
+from natron.host.backups import Backups
 from natron.sdk import Context, function
 from natron.sdk.arguments import Path
 
 
-def _described(backups: list[Backup]) -> dict[int, dict[str, Any]]:
+@function("file.list_backups", "file.list_backup", read_only=True)
+def list_backups(ctx: Context, path: Path, limit: int | None = None) -> dict[int, dict[str, Any]]:
+    """A file's backups by id, or the newest `limit` of them."""
     return {
         number: {
             "Backup Time": datetime.fromtimestamp(backup.saved_ns / 1e9).strftime("%a %b %d %Y %H:%M:%S.%f"),
             "Size": os.path.getsize(backup.location),
             "Location": backup.location,
         }
-        for number, backup in enumerate(backups)
+        for number, backup in enumerate(Backups(ctx.opts).of(path)[:limit])
     }
-
-
-@function("file.list_backups", "file.list_backup", read_only=True)
-def list_backups(ctx: Context, path: Path, limit: int | None = None) -> dict[int, dict[str, Any]]:
-    """A file's backups by id, or the newest `limit` of them."""
-    return _described(Backups(ctx.opts).of(path)[:limit])
 
 
 @function("file.list_backups_dir", read_only=True)

@@ -58,12 +58,8 @@ def find(
     Example: natron call file.find /var/log name='*.gz' mtime=+30d print=path,size
     """
     given = {**{word: "f" if word == "delete" else "path" for word in args}, **kwargs}
-    fields, delete, command = (
-        as_names(given.pop("print", None) or "path"),
-        given.pop("delete", None),
-        given.pop("exec", None),
-    )
-    dry_run = given.pop("test", False)
+    fields = as_names(given.pop("print", None) or "path")
+    delete, command, dry_run = (given.pop(key, None) for key in ("delete", "exec", "test"))
     if unknown := set(fields) - set(_FIELDS):
         raise ArgumentError(f"file.find cannot print {', '.join(unknown)}", hint=f"Use {', '.join(_FIELDS)}")
     tests = [_test(key, str(given[key])) for key in sorted(given, key=lambda key: key == "grep")]

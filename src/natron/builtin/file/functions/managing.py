@@ -151,8 +151,10 @@ def get_managed(
     return path, {"hash_type": "sha256", "hsum": hash_content(Blob.of(path))}, ""
 
 
-def _hash_in(source_sum: Any) -> Any:
-    return source_sum.get("hsum") if isinstance(source_sum, dict) else source_sum
+def _content(sfn: Any, source: Any, source_sum: Any, contents: Any) -> dict[str, Any]:
+    """The arguments of `file.managed` that give a fetched file `sfn`, or else a source, or contents."""
+    checksum = source_sum.get("hsum") if isinstance(source_sum, dict) else source_sum
+    return {"source": sfn or source, "source_hash": None if sfn else checksum, "contents": contents}
 
 
 @function("file.manage_file", exclusive=True)
@@ -181,11 +183,7 @@ def manage_file(
 ) -> dict[str, Any]:
     """Put in place the file `sfn` from `file.get_managed`, or `source`, or `contents`; give the result `ret`."""
     ret = result_of(ret, name)
-    kwargs |= {
-        "source": sfn or source,
-        "source_hash": None if sfn else _hash_in(source_sum),
-        "contents": contents,
-    }
+    kwargs |= _content(sfn, source, source_sum, contents)
     kwargs |= {"backup": backup, "makedirs": makedirs, "dir_mode": dir_mode, "follow_symlinks": follow_symlinks}
     kwargs |= {"show_changes": show_changes, "skip_verify": skip_verify, "keep_mode": keep_mode}
     try:
@@ -247,9 +245,5 @@ def check_file_meta(
     **kwargs: Any,
 ) -> dict[str, Any]:
     """The changes that `file.manage_file` would make with these arguments."""
-    kwargs |= {
-        "source": sfn or source,
-        "source_hash": None if sfn else _hash_in(source_sum),
-        "contents": contents,
-    }
+    kwargs |= _content(sfn, source, source_sum, contents)
     return _manage(ctx, name, saltenv, True, user=user, group=group, mode=mode, attrs=attrs, **kwargs)["changes"]

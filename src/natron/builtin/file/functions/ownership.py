@@ -6,7 +6,7 @@ import os
 import stat
 from typing import Any, Literal
 
-from natron.builtin.file import labels as filelabels
+from natron.builtin.file import labels
 from natron.builtin.file.functions.facts import status_of
 from natron.host.access import Access, Account, find_gid, find_uid, group_name, octal, user_name
 from natron.sdk import ArgumentError, CommandError, Context, Mode, function
@@ -126,10 +126,10 @@ def check_perms(
     perms |= {f"c{key}": value for key, value in drift.items()}
     if drift and not ctx.test:
         ctx.files.set_access(name, access, follow_symlinks)
-    if labels := label_change(
+    if relabel := label_change(
         ctx, name, attrs, {"seuser": seuser, "serole": serole, "setype": setype, "serange": serange}
     ):
-        drift |= (labels.would if ctx.test else labels.apply(ctx)).changes or {}
+        drift |= (relabel.would if ctx.test else relabel.apply(ctx)).changes or {}
     ret.setdefault("changes", {}).update(drift)
     if drift and ctx.test:
         ret["result"] = None
@@ -139,7 +139,7 @@ def check_perms(
 @function("file.lsattr", read_only=True)
 def lsattr(ctx: Context, path: Path) -> dict[str, list[str]]:
     """A path's `chattr` flags."""
-    return {path: list(filelabels.read_flags(ctx.host.shell, path))}
+    return {path: list(labels.read_flags(ctx.host.shell, path))}
 
 
 @function("file.chattr")
@@ -166,7 +166,7 @@ def chattr(
 @function("file.get_selinux_context", read_only=True)
 def get_selinux_context(ctx: Context, path: Path) -> str:
     """A path's SELinux context."""
-    context = filelabels.read_context(ctx.host.shell, path)
+    context = labels.read_context(ctx.host.shell, path)
     return ":".join(context.values()) or f"No selinux context information is available for {path}"
 
 
@@ -182,7 +182,7 @@ def set_selinux_context(
 ) -> str | bool:
     """Set parts of a path's SELinux context, and give it. `persist` also adds it to the policy."""
     parts = {
-        part: value for part, value in zip(filelabels.CONTEXT_PARTS, (user, role, type_, range_), strict=True) if value
+        part: value for part, value in zip(labels.CONTEXT_PARTS, (user, role, type_, range_), strict=True) if value
     }
     if not parts:
         return False
@@ -193,7 +193,7 @@ def set_selinux_context(
         ctx.run(["semanage", "fcontext", "--add", *options, os.path.abspath(path)]).check(
             "add the context to the policy"
         )
-    filelabels.set_context(ctx.host.shell, path, parts)
+    labels.set_context(ctx.host.shell, path, parts)
     return get_selinux_context(ctx, path)
 
 

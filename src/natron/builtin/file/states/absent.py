@@ -31,10 +31,8 @@ def absent(ctx: ReadContext, name: AbsPath) -> Plan:
     if path == "/" or os.path.basename(name.rstrip("/")) in (".", ".."):
         raise ArgumentError(f'Refusing to make "{name}" absent')
     noun, changes = "directory" if kind == "dir" else "file", {"removed": name}
-    would, done = (
-        Report(f"{noun.title()} {name} is set for removal", changes),
-        Report(f"Removed {noun} {name}", changes),
-    )
+    would = Report(f"{noun.title()} {name} is set for removal", changes)
+    done = Report(f"Removed {noun} {name}", changes)
     return Plan(FileChange(ctx, [Remove(path)], would=would, done=done))
 
 

@@ -7,14 +7,14 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from natron.builtin.file.editing import Editing
-from natron.builtin.file.keeping import HIDDEN
-from natron.builtin.file.sources import as_list, source_texts, template_variables
-from natron.builtin.file.states.managed import accumulated_for
+from natron.builtin.file.editing import NO_CHANGES, Editing
+from natron.builtin.file.keeping import HIDDEN, accumulated_for
+from natron.builtin.file.sources import source_texts, template_variables
 from natron.host.filesteps import make_folders
 from natron.host.lines import TextFile, diff_files, printable, split_keeping_ends
 from natron.host.textedits import blocks
 from natron.sdk import AbsPath, ArgumentError, Plan, ReadContext, Report, Resource, state
+from natron.sdk.arguments import as_list
 from natron.sdk.siblings import siblings
 
 
@@ -137,7 +137,7 @@ def blockreplace(
         )
 
     change = Editing(ctx, name).change(edit, show_changes=show_changes, backup=backup)
-    return Plan(change) if change else Plan(settled="No changes needed to be made")
+    return Plan(change) if change else Plan(settled=NO_CHANGES)
 
 
 def _gathered(ctx: ReadContext, name: str) -> list[str]:

@@ -67,10 +67,8 @@ def not_cached(
     shown = without_password(name)
     if not is_remote(name) or not os.path.exists(path := download_path(ctx.opts, name)):
         return Plan(settled=f"{shown} is not cached")
-    would, done = (
-        Report(f"{shown} would be removed from the cache"),
-        Report(f"{shown} was removed from the cache", {"deleted": True}),
-    )
+    would = Report(f"{shown} would be removed from the cache")
+    done = Report(f"{shown} was removed from the cache", {"deleted": True})
     return Plan(Action(Source(name, Trust()).forget, would=would, done=done, footprint=_footprint(path)))
 
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from natron.builtin.file.keeping import Check, Keeping, label_change, locate, whole_file
-from natron.builtin.file.sources import Trust, as_bytes, as_list, check_unread, choose_source, template_variables
+from natron.builtin.file.keeping import Check, Keeping, accumulated_for, label_change, locate, parse_mode, whole_file
+from natron.builtin.file.sources import Trust, as_bytes, check_unread, choose_source, template_variables
 from natron.host.access import Access, octal
 from natron.host.files import Content, read_content
 from natron.sdk import AbsPath, ArgumentError, CommandError, Mode, Plan, ReadContext, state
-from natron.sdk.arguments import as_mode
+from natron.sdk.arguments import as_list
 
 _ABSENT = object()
 
@@ -91,7 +91,7 @@ def managed(
     keep_mode = isinstance(mode, str) and mode.lower() == "keep"
     if keep_mode and inline:
         raise ArgumentError("'mode: keep' needs a source whose mode can be kept")
-    access = Access(user, group, None if keep_mode else file_mode(mode, "mode"))
+    access = Access(user, group, None if keep_mode else parse_mode(mode, "mode"))
     variables = template_variables(defaults, context)
     path, have = locate(ctx, name, follow_symlinks)
     if have is None and not create:
@@ -185,17 +185,6 @@ def accumulated(ctx: ReadContext, name: str, filename: str, text: Any) -> Plan:
         if line not in lines:
             lines.append(line)
     return Plan(settled=f"Accumulator {name} for file {filename} was charged by text")
-
-
-def accumulated_for(ctx: ReadContext, filename: str) -> dict[str, list[Any]]:
-    return ctx.memo.get(("file.accumulated", filename), {})
-
-
-def file_mode(value: Any, argument: str) -> int | None:
-    try:
-        return None if value in (None, "") else as_mode(value)
-    except ValueError as error:
-        raise ArgumentError(f"'{argument}' must be {error}, or keep, not {value!r}") from None
 
 
 def _looked_up(ctx: ReadContext, pillar_keys: Any, grain_keys: Any, delimiter: str) -> Any:

@@ -7,10 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from natron.builtin.file.cleaning import outermost, strays
-from natron.builtin.file.keeping import Keeping
+from natron.builtin.file.keeping import Keeping, parse_mode
 from natron.builtin.file.served import listing
 from natron.builtin.file.sources import Source, Trust, check_unread, template_variables
-from natron.builtin.file.states.managed import file_mode as parse_mode
 from natron.fileserver.urls import SCHEME
 from natron.host.access import Access, octal
 from natron.host.files import Content, Entry, normal

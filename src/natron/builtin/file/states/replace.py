@@ -7,7 +7,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from natron.builtin.file.editing import Editing
+from natron.builtin.file.editing import NO_CHANGES, Editing
 from natron.builtin.file.keeping import HIDDEN
 from natron.builtin.file.keyvalues import Edited, set_values
 from natron.builtin.file.single_lines import edit_line
@@ -18,8 +18,6 @@ from natron.host.textedits import patterns
 from natron.sdk import AbsPath, ArgumentError, CommandError, Mode, Plan, ReadContext, Report, Resource, state
 from natron.sdk.edits import FileChange
 from natron.sdk.siblings import siblings
-
-NO_CHANGES = "No changes needed to be made"
 
 
 @state("file.replace", manages=Resource("file", role="edits"))

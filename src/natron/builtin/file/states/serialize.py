@@ -9,9 +9,9 @@ import re
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
-from natron.builtin.file import merging as _merging
+from natron.builtin.file import merging
 from natron.builtin.file.keeping import Check, Keeping, locate, whole_file
-from natron.builtin.file.sources import as_bytes, as_list
+from natron.builtin.file.sources import as_bytes
 from natron.data import serializers
 from natron.data.lookup import traverse
 from natron.data.merge import deep_copy, merge_into
@@ -30,6 +30,7 @@ from natron.sdk import (
     Report,
     state,
 )
+from natron.sdk.arguments import as_list
 from natron.sdk.context import with_full_context
 from natron.sdk.edits import Rewrite
 
@@ -165,30 +166,30 @@ class _Codec(NamedTuple):
             raise CommandError("merge_if_exists needs a mapping as the dataset")
         data, form = self.ctx.files.read_bytes(path) or b"", None if self._own("serialize") else self.form
         if form == "configparser" and not self.reading and not self.writing:
-            new = _merging.edited_ini(data, dataset, self.encoding)
-            return new, _differences(_merging.ini_values(data, self.encoding), _merging.ini_values(new, self.encoding))
+            new = merging.edited_ini(data, dataset, self.encoding)
+            return new, _differences(merging.ini_values(data, self.encoding), merging.ini_values(new, self.encoding))
         if form == "keyvalue":
-            new = _merging.edited_keyvalue(data, dataset, self.encoding, self.reading | self.writing)
+            new = merging.edited_keyvalue(data, dataset, self.encoding, self.reading | self.writing)
             return new, _differences(self._read(path, data), self._read(path, new))
         if not isinstance(old := self._read(path, data), Mapping):
             raise CommandError(f"merge_if_exists needs a mapping in {path}")
         if form in _TEXT_KEYS:
-            dataset = _merging.with_text_keys(dataset)
+            dataset = merging.with_text_keys(dataset)
         merged = merge_into(deep_copy(old), deep_copy(dataset))  # What a YAML alias shares must not change with it.
-        if _merging.is_same(merged, old):
+        if merging.is_same(merged, old):
             return None, None
         text = self._text(merged)
         if isinstance(text, str):
             file = TextFile(data, self.encoding)
             if form == "yaml" and old:
-                text = _merging.with_old_spellings(file.text, text, dataset, _USUAL_OPTIONS["yaml"] | self.writing)
+                text = merging.with_old_spellings(file.text, text, dataset, _USUAL_OPTIONS["yaml"] | self.writing)
             if form in ("yaml", "toml") and re.search(r"(?:^|\s)#", file.plain):
-                edited = _merging.with_old_comments(file.plain, text) if form == "yaml" else None
+                edited = merging.with_old_comments(file.plain, text) if form == "yaml" else None
                 if edited is None and self.ctx.state:
                     self.ctx.state.warn(f"{path} has to be written afresh, so any comments in it are dropped.")
                 text = edited or text
             elif form == "json" and old and "parse_float" not in self.reading:
-                text = _merging.with_old_numbers(file.text, dataset, self._text)
+                text = merging.with_old_numbers(file.text, dataset, self._text)
             text = f"{text}\n".replace("\n", "\r\n" if file.newline == "\r\n" else "\n")
             text = as_bytes(text, self.encoding, self.encoding_errors)
         return text, _differences(old, merged)
@@ -205,7 +206,7 @@ class _Codec(NamedTuple):
         except ArgumentError:
             if self.form not in _TEXT_KEYS:
                 raise
-            return serializers.serialize(self.form, _merging.with_text_keys(dataset), **options)
+            return serializers.serialize(self.form, merging.with_text_keys(dataset), **options)
 
     def _read(self, path: str, data: bytes) -> Any:
         if not data.removeprefix(codecs.BOM_UTF8).strip():
@@ -223,7 +224,7 @@ def _differences(old: Mapping[Any, Any], new: Mapping[Any, Any]) -> dict[Any, An
     found = {}
     for key, value in new.items():
         before = old.get(key, _NULL)
-        if not _merging.is_same(before, value):
+        if not merging.is_same(before, value):
             nested = isinstance(before, Mapping) and isinstance(value, Mapping)
             found[key] = _differences(before, value) if nested else {"new": value, "old": before}
     return found

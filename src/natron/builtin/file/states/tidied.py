@@ -10,12 +10,12 @@ from typing import Any, Literal
 
 from natron.builtin.file.cleaning import own_tree
 from natron.builtin.file.outcomes import not_there
-from natron.builtin.file.sources import as_list
 from natron.host.files import normal
 from natron.host.filesteps import Remove, RemoveEmpty, Step, mounts_in
 from natron.host.temporaries import is_temporary
 from natron.host.textedits.patterns import compile_pattern
 from natron.sdk import AbsPath, ArgumentError, Plan, ReadContext, Report, Resource, state
+from natron.sdk.arguments import as_list
 from natron.sdk.edits import FileChange
 
 _DAY = 86400
