@@ -1,4 +1,4 @@
-"""Each return has its outcome beside it. Those that are already stored get theirs now."""
+"""An outcome beside each return, and order and retention that do not go by the wall clock."""
 
 import contextlib
 
@@ -17,6 +17,30 @@ _LARGEST_READ = 16
 
 
 def upgrade() -> None:
+    _add_outcomes()
+    _add_arrivals()
+
+
+def _add_arrivals() -> None:
+    """What is already stored counts as new."""
+    op.create_table(
+        "arrivals",
+        sa.Column("number", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True, autoincrement=False),
+        sa.Column("jid", sa.String(20), nullable=False),
+    )
+    op.create_index("arrivals_by_job", "arrivals", ["jid"], unique=True)
+    op.create_table(
+        "ticks",
+        sa.Column("running", sa.Double, primary_key=True),
+        sa.Column("wall", sa.Double, nullable=False),
+        sa.Column("last_job", sa.BigInteger, nullable=False),
+        sa.Column("last_event", sa.BigInteger, nullable=False),
+    )
+    op.execute("INSERT INTO arrivals (number, jid) SELECT row_number() OVER (ORDER BY jid), jid FROM jobs")
+    op.execute("INSERT INTO counters (name, value) SELECT 'jobs', count(*) FROM jobs")
+
+
+def _add_outcomes() -> None:
     op.add_column("results", sa.Column("outcome", sa.String(16)))
     op.add_column("results", sa.Column("kind", sa.String(16)))
     op.add_column("results", sa.Column("undoes", sa.String(20)))
