@@ -11,6 +11,7 @@ from natron.output import display
 from natron.output.phrases import some_of
 from natron.output.text import printable
 from natron.wire.fleet import Fleet, GetJob, Return, Started, Update
+from natron.wire.summary import exit_status
 
 _RULE = "-" * 43
 
@@ -72,7 +73,7 @@ def show_job(
         return 1 if isinstance(error, LinkError) else 130
     if not jid:
         return no_minions()
-    worst = max((each.retcode % 256 or 1 for each in ended if _has_failed(each)), default=0)
+    worst = max((exit_status(each.summary, each.retcode) for each in ended), default=0)
     if static:
         shown = sorted((each for each in ended if each.answered or shows_unanswered), key=lambda each: each.minion)
         out = next((each.out for each in shown if each.out not in (None, "no_return")), None)
@@ -87,10 +88,6 @@ def show_job(
     return worst if batched else min(worst, 1)
 
 
-def _has_failed(returned: Return) -> bool:
-    return returned.summary.outcome == "failed"
-
-
 def _announce(started: Started, opts: Config, verbose: bool, batched: bool) -> None:
     if batched:
         print(f"\nExecuting run on {started.minions}\n", flush=True)
@@ -102,7 +99,7 @@ def _announce(started: Started, opts: Config, verbose: bool, batched: bool) -> N
 
 def _summary(ended: list[Return], verbose: bool) -> str:
     silent = sorted(each.minion for each in ended if each.out == "no_return" or not each.answered)
-    failed = sorted({each.minion for each in ended if _has_failed(each)}.difference(silent))
+    failed = sorted({each.minion for each in ended if each.summary.outcome == "failed"}.difference(silent))
     lines = [
         f"\n\n{_RULE}\nSummary\n{_RULE}",
         f"# of minions targeted: {len(ended)}",

@@ -16,6 +16,7 @@ from natron.output import check_outputter, display
 from natron.output.text import printable
 from natron.sdk.context import Job
 from natron.wire.from_operator import RunRunner, StartRunner
+from natron.wire.summary import Asked, exit_status, is_wrapped, summarise
 
 _ABOUT = """Examples:
   natron run manage.status
@@ -45,15 +46,15 @@ def main(argv: list[str]) -> int:
     if outcome.error:
         print(printable(str(value)), file=sys.stderr)
         return outcome.retcode or 1
-    # Salt's way for a runner to choose its outputter at run time.
-    if isinstance(value, dict) and {"data", "outputter"} <= value.keys() <= {"data", "outputter", "retcode"}:
-        outcome = outcome._replace(retcode=outcome.retcode or value.get("retcode") or 0)
-        # Scripts that read an orchestration as JSON expect the wrapper.
-        if "retcode" not in value or opts.get("output") in (None, "", value["outputter"]):
-            value, out = value["data"], value["outputter"]
+    summary = summarise(Asked(f"runner.{fun}"), "done", outcome.retcode, value)
+    status = exit_status(summary, outcome.retcode or (is_wrapped(value) and value.get("retcode")))
+    is_only_wrapper = is_wrapped(value) and value.keys() <= {"data", "outputter", "retcode"}
+    # Scripts that read an orchestration as JSON expect the wrapper.
+    if is_only_wrapper and ("retcode" not in value or opts.get("output") in (None, "", value["outputter"])):
+        value, out = value["data"], value["outputter"]
     if not line["quiet"] and not (value is None and out == "quiet"):
-        display(value, opts, out, retcode=outcome.retcode)
-    return (outcome.retcode % 256 or 1) if outcome.retcode else 0
+        display(value, opts, out, retcode=status)
+    return status
 
 
 def _document(opts: Config, wanted: str) -> None:

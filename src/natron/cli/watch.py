@@ -65,9 +65,11 @@ def _watch_here(where: scope.Scope, jid: str) -> int:
         raise CommandError(
             "The run was stopped before it ended", hint=f"natron undo {''.join(entry.ids[:1])} takes it back"
         )
-    states = history.read_states(entry)
-    where.show({LOCAL: (history.summary(entry) or {}) | {"states": states}}, lambda style: _as_text(states, style))
-    return int(any(state["result"] is False for state in states))
+    run = (history.summary(entry) or {"outcome": "damaged"}) | {"states": history.read_states(entry)}
+    if run["outcome"] == "damaged":
+        raise CommandError("The journal's record of the run is damaged, so how it ended is not known")
+    where.show({LOCAL: run}, lambda style: _as_text(run, style))
+    return int(run["outcome"] == "failed")
 
 
 def _find(shelf: Shelf, jid: str) -> Entry:
@@ -82,12 +84,11 @@ def _find(shelf: Shelf, jid: str) -> Entry:
     raise CommandError(f"{what} on this machine", hint="The function journal.runs lists what it has")
 
 
-def _as_text(states: list[dict[str, Any]], style: Style) -> str:
+def _as_text(run: dict[str, Any], style: Style) -> str:
     lines = []
-    for state in states:
+    for state in run["states"]:
         if state["result"] is False or state["changed"]:
             word, colour = ("failed", "red") if state["result"] is False else ("changed", "cyan")
             why = f": {state['comment']}" if state["result"] is False else ""
             lines.append(style.paint(colour, style.safe(f"{word:<8}{state['id']} ({state['function']}){why}")))
-    failed, changed = sum(state["result"] is False for state in states), sum(state["changed"] for state in states)
-    return "\n".join([*lines, f"States: {len(states)}, changed: {changed}, failed: {failed}"])
+    return "\n".join([*lines, f"States: {len(run['states'])}, changed: {run['changed']}, failed: {run['failed']}"])

@@ -91,7 +91,7 @@ def summarise(asked: Asked, state: str, retcode: int, value: Any) -> Summary:
     """`value` is whatever a minion sent, so nothing is assumed about its shape."""
     summary, runs = Summary("done", asked.kind, asked.user, asked.run, sls=asked.sls), [value]
     if isinstance(value, dict):
-        if asked.fun.startswith("runner.") and value.keys() >= {"data", "outputter"}:  # It may name its status too.
+        if asked.fun.startswith("runner.") and is_wrapped(value):
             retcode = retcode or bool(value.get("retcode"))
             runs = list(value["data"].values()) if isinstance(value["data"], dict) else []
         elif "," in asked.fun:
@@ -102,6 +102,18 @@ def summarise(asked: Asked, state: str, retcode: int, value: Any) -> Summary:
     if summary.states is None and not has_failed:
         return summary
     return summary._replace(outcome=outcome_of(has_failed, summary.changed, summary.pending))
+
+
+def is_wrapped(value: Any) -> bool:
+    """Whether a runner has chosen its outputter, and perhaps its status, in Salt's way."""
+    return isinstance(value, dict) and value.keys() >= {"data", "outputter"}
+
+
+def exit_status(summary: Summary, retcode: Any) -> int:
+    """For a command that passes a failure's own status on."""
+    if summary.outcome != "failed":
+        return 0
+    return (retcode % 256 if isinstance(retcode, int) else 0) or 1
 
 
 def outcome_of(failed: int, changed: int, pending: int = 0) -> OutcomeName:

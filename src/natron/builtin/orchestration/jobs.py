@@ -58,4 +58,5 @@ def _run_here(ctx: Context, fun: str, args: list[Any], kwargs: dict[str, Any]) -
     with ctx.keeping_retcode():
         ctx.retcode = 0
         value, minion = ctx.call(fun, *args, **kwargs), ctx.opts["id"]
-        return Step("", {minion: Return("", minion, "failed" if ctx.retcode else "done", ctx.retcode, None, value)}, [])
+        returned = Return("", minion, "failed" if ctx.retcode else "done", ctx.retcode, None, value)
+        return Step("", {minion: returned.summarised(fun, args, kwargs)}, [])

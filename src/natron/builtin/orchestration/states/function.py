@@ -53,7 +53,7 @@ def function(
     )
 
     def has_failed(ctx: Context, returned: Return) -> bool:
-        if returned.retcode or returned.value is False:
+        if returned.summary.outcome == "failed" or returned.value is False:
             return True
         return fail_function is not None and not ctx.call(fail_function, returned.value)
 

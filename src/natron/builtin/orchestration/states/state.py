@@ -8,6 +8,7 @@ from typing import Any
 from natron.builtin.orchestration.jobs import job_options, listed, run_step
 from natron.sdk import ArgumentError, Change, Context, Names, Plan, ReadContext, Report, state
 from natron.sdk.context import with_full_context
+from natron.wire.fleet import Return
 
 
 @state("salt.state", manages=[])
@@ -86,8 +87,12 @@ class _ApplyStates(Change):
         step = run_step(ctx, self.tgt, self.fun, self.args, kwargs, self.options, self.expect_minions)
         if not step.returns:
             return Report("No minions returned", result=False, extra=step.extra())
-        failed = {minion for minion, each in step.returns.items() if each.retcode or not isinstance(each.value, dict)}
-        shown = {name: each.value for name, each in step.returns.items() if name in failed or _has_news(each.value)}
+        failed = {minion for minion, each in step.returns.items() if _has_failed(each)}
+        shown = {
+            minion: each.value
+            for minion, each in step.returns.items()
+            if minion in failed or each.summary.outcome != "unchanged"
+        }
         changes = {"out": "highstate", "ret": shown} if shown else {}
         if len(counted := failed.difference(self.may_fail)) > self.allow_fail:
             return Report(f"Run failed on minions: {listed(counted)}", changes, False, step.extra())
@@ -101,5 +106,5 @@ class _ApplyStates(Change):
         return Report(comment, changes, None if shown else True, {**step.extra(), **pending})
 
 
-def _has_news(results: dict[str, Any]) -> bool:
-    return any(isinstance(each, dict) and (each.get("changes") or not each.get("result")) for each in results.values())
+def _has_failed(returned: Return) -> bool:
+    return returned.summary.outcome == "failed" or not isinstance(returned.value, dict)
