@@ -23,6 +23,11 @@ def one_step(
     )
 
 
+def creation(kind: str, name: str, create: Callable[[Context], object], reversal: WayBack | None = None) -> Plan:
+    would, done = f"{kind} {name} is set to be created", f"The {kind.lower()} {name} has been created"
+    return one_step(create, would, done, {name: "Present"}, reversal)
+
+
 def removal(
     kind: str, name: str, exists: bool, remove: Callable[[Context], object], reversal: WayBack | None = None
 ) -> Plan:

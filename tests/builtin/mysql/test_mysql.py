@@ -250,7 +250,7 @@ def test_functions_for_accounts(root):
 def test_variables_and_quoting(root):
     for function in ("mysql.showvariables", "mysql.showglobal"):
         assert {"Variable_name": "general_log_file", "Value": "/tmp/sql.log"} in root.call(function)
-    assert root.call("mysql.quote_identifier", "a`b_c", for_grants=True) == r"`a``b\_c`"
+    assert root.call("mysql.quote_identifier", identifier="a`b_c", for_grants=True) == r"`a``b\_c`"
 
 
 @on("mariadb")

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from natron.builtin.mysql.client import MySQL
-from natron.sdk import ArgumentError, Irreversible, Missing, ReadContext, Reversal
-from natron.sdk.arguments import as_bool
+from natron.sdk import Irreversible, Missing, ReadContext, Reversal
+from natron.sdk.arguments import as_bool, converting
 from natron.sdk.keywords import known_only, setting
 
 _OPTIONS = {
@@ -38,10 +38,8 @@ def way_back(
 
 def _verifying(choice: Any) -> dict[str, str]:
     """MariaDB's client and MySQL's each have their own option, and pass over a `loose` one that they lack."""
-    try:
+    with converting("'connection_ssl_verify'"):
         verify = as_bool(choice)
-    except ValueError as error:
-        raise ArgumentError(f"'connection_ssl_verify' must be {error}") from None
     mode = "VERIFY_IDENTITY" if verify else "PREFERRED"
     return {"loose-ssl-verify-server-cert": str(int(verify)), "loose-ssl-mode": mode}
 

@@ -74,6 +74,15 @@ class Postgres(NamedTuple):
         absent = done.retcode == _CONNECTION_FAILED and not _REFUSED_LOGIN.search(reason)
         raise (Missing if absent else CommandError)(f"Cannot {doing}: {reason}")
 
+    def change(self, sql: str, doing: str) -> bool:
+        """For functions, which answer True or fail."""
+        self.execute(sql, doing)
+        return True
+
+    def transact(self, sql: str, doing: str) -> bool:
+        """As `change`, for statements that all take effect or none do."""
+        return self.change(f"BEGIN;{sql}COMMIT;", doing)
+
     def rows(self, select: str) -> list[dict[str, Any]]:
         sql = f"SELECT coalesce(json_agg(found), '[]') FROM ({select}) found"
         return json.loads(self.execute(sql, "query PostgreSQL", "--tuples-only", "--no-align"))

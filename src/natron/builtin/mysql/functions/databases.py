@@ -5,40 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from natron.builtin.mysql.client import MySQL, Row, identifier, literal
+from natron.builtin.mysql.databases import Database
 from natron.builtin.mysql.login import connect
-from natron.sdk import ArgumentError, CommandError, Context, ReadContext, function
-
-_SYSTEM = ("mysql", "information_schema", "performance_schema", "sys")
-
-
-def describe(server: MySQL, name: str) -> Row | None:
-    rows = server.rows(f"""
-        SELECT default_character_set_name AS character_set, default_collation_name AS `collate`
-        FROM information_schema.schemata WHERE schema_name = {literal(name)}""")
-    return rows[0] if rows else None
-
-
-def _defaults(character_set: str | None, collate: str | None) -> str:
-    clauses = {"CHARACTER SET": character_set, "COLLATE": collate}
-    return "".join(f" {keyword} {literal(value)}" for keyword, value in clauses.items() if value)
-
-
-def create(server: MySQL, name: str, character_set: str | None, collate: str | None) -> None:
-    server.execute(
-        f"CREATE DATABASE {identifier(name)}{_defaults(character_set, collate)}", f"create the database {name}"
-    )
-
-
-def alter(server: MySQL, name: str, character_set: str | None, collate: str | None) -> None:
-    server.execute(
-        f"ALTER DATABASE {identifier(name)}{_defaults(character_set, collate)}", f"change the database {name}"
-    )
-
-
-def removal_sql(name: str) -> str:
-    if name.lower() in _SYSTEM:
-        raise ArgumentError(f"The database {name} is the server's own, and cannot be removed")
-    return f"DROP DATABASE {identifier(name)}"
+from natron.sdk import CommandError, Context, ReadContext, function
 
 
 @function("mysql.db_list", read_only=True)
@@ -53,20 +22,20 @@ def db_list(ctx: ReadContext, **login: Any) -> list[str]:
 @function("mysql.db_exists", read_only=True)
 def db_exists(ctx: ReadContext, name: str, **login: Any) -> bool:
     """Tell whether a database exists."""
-    return describe(connect(ctx, login), name) is not None
+    return Database(connect(ctx, login), name).describe() is not None
 
 
 @function("mysql.db_get", read_only=True)
 def db_get(ctx: ReadContext, name: str, **login: Any) -> Row:
     """Give a database's default character set and collation."""
-    return describe(connect(ctx, login), name) or {}
+    return Database(connect(ctx, login), name).describe() or {}
 
 
 @function("mysql.db_tables", read_only=True)
 def db_tables(ctx: ReadContext, name: str, **login: Any) -> list[str] | bool:
     """List a database's tables, or give False if there is no such database."""
-    server = connect(ctx, login)
-    return describe(server, name) is not None and server.column(f"SHOW TABLES IN {identifier(name)}")
+    database = Database(connect(ctx, login), name)
+    return database.describe() is not None and database.tables()
 
 
 @function("mysql.db_create")
@@ -74,8 +43,8 @@ def db_create(
     ctx: Context, name: str, character_set: str | None = None, collate: str | None = None, **login: Any
 ) -> bool:
     """Create a database. Give False if it exists."""
-    if is_new := describe(server := connect(ctx, login), name) is None:
-        create(server, name, character_set, collate)
+    if is_new := (database := Database(connect(ctx, login), name)).describe() is None:
+        database.define("CREATE", character_set, collate)
     return is_new
 
 
@@ -84,26 +53,26 @@ def alter_db(
     ctx: Context, name: str, character_set: str | None = None, collate: str | None = None, **login: Any
 ) -> bool:
     """Change a database's default character set or collation."""
-    alter(connect(ctx, login), name, character_set, collate)
+    Database(connect(ctx, login), name).define("ALTER", character_set, collate)
     return True
 
 
 @function("mysql.db_remove")
 def db_remove(ctx: Context, name: str, *, if_empty: bool = False, **login: Any) -> bool:
     """Drop a database, or with `if_empty` only one that holds nothing. Give False if there is none."""
-    if exists := describe(server := connect(ctx, login), name) is not None:
+    if exists := (database := Database(server := connect(ctx, login), name)).describe() is not None:
         contents = (
             f"SELECT 1 FROM information_schema.{kind}s WHERE {kind}_schema = {literal(name)}"
             for kind in ("table", "routine", "event")
         )
         if if_empty and server.rows(" UNION ".join(contents)):
             raise CommandError(f"The database {name} is not empty, and is left as it is")
-        server.execute(removal_sql(name), f"remove the database {name}")
+        server.execute(database.removal_sql(), f"remove the database {name}")
     return exists
 
 
 def _maintain(server: MySQL, verb: str, name: str, table: str | None) -> list[Any]:
-    tables = [table] if table else server.column(f"SHOW TABLES IN {identifier(name)}")
+    tables = [table] if table else Database(server, name).tables()
     sql = "".join(f"{verb} TABLE {identifier(name)}.{identifier(each)};" for each in tables)
     results = [list(map(dict, rows)) for rows in server.execute(sql, f"{verb.lower()} the tables of {name}")]
     return results[0] if table else results

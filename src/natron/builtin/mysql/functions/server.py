@@ -2,44 +2,13 @@
 
 from __future__ import annotations
 
-import re
-import time
 from typing import Any
 
-from natron.builtin.mysql.client import MySQL, Row, identifier, literal
+from natron.builtin.mysql import client
+from natron.builtin.mysql.client import Row, literal
 from natron.builtin.mysql.login import connect
-from natron.fileserver.fetch import fetch_source
-from natron.host.lines import TextFile
-from natron.sdk import CommandError, Context, Missing, ReadContext, function
-
-
-def run_sql(server: MySQL, database: str | None, sql: str) -> dict[str, Any]:
-    """The outcome of the last statement that has rows, or else the count of rows that the last one changed."""
-    started = time.monotonic()
-    *_, end = ";", *re.findall(r"^[ \t]*delimiter[ \t]+(\S+)", sql, re.IGNORECASE | re.MULTILINE)
-    script = f"{sql}\n{end}\nSELECT ROW_COUNT() AS affected"
-    *results, count = server.script(script, "run the query", database) or [[]]
-    if not count or count[0][0][0] != "affected":
-        raise CommandError("The query ends inside a comment or a quoted text")
-    elapsed = time.monotonic() - started
-    human = f"{elapsed * 1000:.1f}ms" if elapsed < 0.2 else f"{elapsed:.2f}s"
-    outcome: dict[str, Any] = {"query time": {"human": human, "raw": f"{elapsed:.5f}"}}
-    if not results:
-        return outcome | {"rows affected": max(int(count[0][0][1] or 0), 0)}
-    rows = results[-1]
-    columns = [name for name, _ in rows[0]] if rows else []
-    return outcome | {
-        "rows returned": len(rows),
-        "columns": columns,
-        "results": [[value for _, value in row] for row in rows],
-    }
-
-
-def read_sql(ctx: ReadContext, source: str, saltenv: str | None = None) -> str:
-    path = fetch_source(ctx, source, saltenv or ctx.saltenv, skip_verify=True) if "://" in source else source
-    if not path or (data := ctx.files.read_bytes(path)) is None:
-        raise (CommandError if "://" in source else Missing)(f"There is no file {source}")
-    return TextFile(data).text.replace("\r\n", "\n")
+from natron.builtin.mysql.queries import read_sql, run_sql
+from natron.sdk import Context, ReadContext, function
 
 
 @function("mysql.query")
@@ -58,9 +27,9 @@ def file_query(ctx: Context, database: str, file_name: str, **login: Any) -> dic
 
 
 @function("mysql.quote_identifier", read_only=True)
-def quote_identifier(ctx: ReadContext, identifier_: str, for_grants: bool = False) -> str:
+def quote_identifier(ctx: ReadContext, identifier: str, for_grants: bool = False) -> str:
     """Quote the name of a database, table or column. `for_grants` also escapes underscores."""
-    return identifier(identifier_.replace("_", "\\_") if for_grants else identifier_)
+    return client.identifier(identifier.replace("_", "\\_") if for_grants else identifier)
 
 
 @function("mysql.version", read_only=True)
@@ -102,9 +71,8 @@ def processlist(ctx: ReadContext, **login: Any) -> list[dict[str, Any]]:
 def get_master_status(ctx: ReadContext, **login: Any) -> Any:
     """Give the position in the binary log, or an empty list if there is none."""
     server = connect(ctx, login)
-    return next(
-        map(_numbered, server.rows(f"SHOW {'BINARY LOG' if server.is_mysql_from(8, 2) else 'MASTER'} STATUS")), []
-    )
+    rows = server.rows(f"SHOW {'BINARY LOG' if server.is_mysql_from(8, 2) else 'MASTER'} STATUS")
+    return _numbered(rows[0]) if rows else []
 
 
 def _former_name(column: str) -> str:
@@ -147,7 +115,7 @@ def plugin_status(ctx: ReadContext, name: str, **login: Any) -> str:
 def plugin_add(ctx: Context, name: str, soname: str | None = None, **login: Any) -> bool:
     """Install a plugin. Give False if it is installed."""
     if is_new := not plugin_status(ctx, name, **login):
-        sql = f"INSTALL PLUGIN {identifier(name)} SONAME {literal(soname or f'{name}.so')}"
+        sql = f"INSTALL PLUGIN {client.identifier(name)} SONAME {literal(soname or f'{name}.so')}"
         connect(ctx, login).execute(sql, f"install the plugin {name}")
     return is_new
 
@@ -156,5 +124,5 @@ def plugin_add(ctx: Context, name: str, soname: str | None = None, **login: Any)
 def plugin_remove(ctx: Context, name: str, **login: Any) -> bool:
     """Uninstall a plugin. Give False if it is not installed."""
     if exists := bool(plugin_status(ctx, name, **login)):
-        connect(ctx, login).execute(f"UNINSTALL PLUGIN {identifier(name)}", f"uninstall the plugin {name}")
+        connect(ctx, login).execute(f"UNINSTALL PLUGIN {client.identifier(name)}", f"uninstall the plugin {name}")
     return exists

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from natron.builtin.postgres.client import Postgres, clause, identifier, literal
+from natron.builtin.postgres.client import clause, identifier
+from natron.builtin.postgres.contents import SCHEMAS, extension_sql, has_tables
 from natron.builtin.postgres.login import connect, state_login
 from natron.sdk import CommandError, Context, ReadContext, function
 
-SCHEMAS = (
-    "SELECT nspname AS name, pg_get_userbyid(nspowner) AS owner, coalesce(nspacl::text, '') AS acl FROM pg_namespace"
-)
 _EXTENSIONS = """
 SELECT extname AS name, extname, extowner, extnamespace, extrelocatable, extversion, nspname AS schema_name
 FROM pg_extension JOIN pg_namespace ON pg_namespace.oid = extnamespace
@@ -39,17 +37,14 @@ def schema_exists(ctx: ReadContext, dbname: str, name: str, **login: Any) -> boo
 def schema_create(ctx: Context, dbname: str, name: str, owner: str | None = None, **login: Any) -> bool:
     """Create a schema."""
     sql = f"CREATE SCHEMA {identifier(name)}{clause('AUTHORIZATION', owner)}"
-    connect(ctx, state_login(ctx, login), dbname).execute(sql, f"create the schema {name}")
-    return True
+    return connect(ctx, state_login(ctx, login), dbname).change(sql, f"create the schema {name}")
 
 
 @function("postgres.schema_remove")
 def schema_remove(ctx: Context, dbname: str, name: str, **login: Any) -> bool:
     """Drop an empty schema."""
-    connect(ctx, state_login(ctx, login), dbname).execute(
-        f"DROP SCHEMA {identifier(name)}", f"remove the schema {name}"
-    )
-    return True
+    sql = f"DROP SCHEMA {identifier(name)}"
+    return connect(ctx, state_login(ctx, login), dbname).change(sql, f"remove the schema {name}")
 
 
 @function("postgres.available_extensions", read_only=True)
@@ -88,30 +83,6 @@ def is_installed_extension(ctx: ReadContext, name: str, **login: Any) -> bool:
     return name in installed_extensions(ctx, **login)
 
 
-def has_tables(server: Postgres, extension: str) -> bool:
-    """Tables go with their extension, whatever users have put in them."""
-    return bool(
-        server.rows(f"""
-        SELECT FROM pg_depend JOIN pg_extension e ON e.oid = refobjid JOIN pg_class c ON c.oid = objid
-        WHERE deptype = 'e' AND classid = 'pg_class'::regclass AND relkind IN ('r', 'p')
-          AND extname = {literal(extension)}""")
-    )
-
-
-def extension_sql(
-    name: str, have: dict[str, Any] | None, schema: str | None, version: str | None, from_version: str | None
-) -> str:
-    """What installs an extension, or brings it to a schema and version. Empty if it is there."""
-    subject = f"EXTENSION {identifier(name)}"
-    if have is None:
-        return f"CREATE {subject}{clause('SCHEMA', schema)}{clause('VERSION', version)}{clause('FROM', from_version)};"
-    changes = (
-        schema != have["schema_name"] and clause("SET SCHEMA", schema),
-        version != have["extversion"] and clause("UPDATE TO", version),
-    )
-    return "".join(f"ALTER {subject}{change};" for change in changes if change)
-
-
 @function("postgres.create_extension")
 def create_extension(
     ctx: Context,
@@ -125,8 +96,7 @@ def create_extension(
     """Install an extension in `maintenance_db`, or bring it to a schema and version."""
     have = get_installed_extension(ctx, name, **login) if if_not_exists else None
     sql = extension_sql(name, have, schema, ext_version, from_version)
-    connect(ctx, login).execute(sql, f"install the extension {name}")
-    return True
+    return connect(ctx, login).change(sql, f"install the extension {name}")
 
 
 @function("postgres.drop_extension")
@@ -144,8 +114,7 @@ def drop_extension(
     if if_empty and has_tables(connect(ctx, login), name):
         raise CommandError(f"The extension {name} has tables of its own, and is left as it is")
     sql = f"DROP EXTENSION {'IF EXISTS ' * if_exists}{identifier(name)}{' CASCADE' * cascade}{' RESTRICT' * restrict}"
-    connect(ctx, login).execute(sql, f"remove the extension {name}")
-    return True
+    return connect(ctx, login).change(sql, f"remove the extension {name}")
 
 
 @function("postgres.language_list", read_only=True)
@@ -171,5 +140,4 @@ def language_create(ctx: Context, name: str, maintenance_db: str, **login: Any) 
 def language_remove(ctx: Context, name: str, maintenance_db: str, **login: Any) -> bool:
     """Remove a language."""
     sql = f"DROP EXTENSION IF EXISTS {identifier(name)}; DROP LANGUAGE IF EXISTS {identifier(name)}"
-    connect(ctx, login, maintenance_db).execute(sql, f"remove the language {name}")
-    return True
+    return connect(ctx, login, maintenance_db).change(sql, f"remove the language {name}")

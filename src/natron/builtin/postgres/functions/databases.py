@@ -74,8 +74,9 @@ def db_create(
     names = clause("OWNER", owner) + clause("TEMPLATE", template) + clause("TABLESPACE", tablespace)
     texts = {"ENCODING": encoding, "LC_COLLATE": lc_collate, "LC_CTYPE": lc_ctype}
     settings = "".join(f" {key} {literal(value)}" for key, value in texts.items() if value)
-    connect(ctx, login).execute(f"CREATE DATABASE {identifier(name)}{names}{settings}", f"create the database {name}")
-    return True
+    return connect(ctx, login).change(
+        f"CREATE DATABASE {identifier(name)}{names}{settings}", f"create the database {name}"
+    )
 
 
 @function("postgres.db_alter")
@@ -93,16 +94,14 @@ def db_alter(
         owner_to(ctx, name, owner, **login)
     changes = (clause("OWNER TO", owner), clause("SET TABLESPACE", tablespace))
     sql = "".join(f"ALTER DATABASE {identifier(name)}{change};" for change in changes if change)
-    connect(ctx, login).execute(sql, f"change the database {name}")
-    return True
+    return connect(ctx, login).change(sql, f"change the database {name}")
 
 
 @function("postgres.owner_to")
 def owner_to(ctx: Context, dbname: str, ownername: str, **login: Any) -> bool:
     """Give a role every schema, table, view, sequence, routine and type in a database."""
-    sql = f"BEGIN;{_HAND_OVER.format(owner=literal(ownername))}COMMIT;"
-    connect(ctx, login, dbname).execute(sql, f"give the contents of {dbname} to {ownername}")
-    return True
+    sql = _HAND_OVER.format(owner=literal(ownername))
+    return connect(ctx, login, dbname).transact(sql, f"give the contents of {dbname} to {ownername}")
 
 
 @function("postgres.db_remove")
@@ -110,8 +109,7 @@ def db_remove(ctx: Context, name: str, *, if_empty: bool = False, **login: Any) 
     """Drop a database. It must have no sessions, and with `if_empty` nothing that a user made."""
     if if_empty and connect(ctx, login, name).rows(_USERS_OBJECTS):
         raise CommandError(f"The database {name} is not empty, and is left as it is")
-    connect(ctx, login).execute(f"DROP DATABASE {identifier(name)}", f"remove the database {name}")
-    return True
+    return connect(ctx, login).change(f"DROP DATABASE {identifier(name)}", f"remove the database {name}")
 
 
 @function("postgres.tablespace_list", read_only=True)
@@ -139,8 +137,7 @@ def tablespace_create(
     """Create a tablespace in a folder, which must exist and belong to the server's account."""
     sql = f"CREATE TABLESPACE {identifier(name)}{clause('OWNER', owner)} LOCATION {literal(location)}"
     sql += f" WITH ({_assignments(options)})" if options else ""
-    connect(ctx, login).execute(sql, f"create the tablespace {name}")
-    return True
+    return connect(ctx, login).change(sql, f"create the tablespace {name}")
 
 
 @function("postgres.tablespace_alter")
@@ -162,12 +159,10 @@ def tablespace_alter(
         clause("RENAME TO", new_name),
     )
     sql = "".join(f"ALTER TABLESPACE {identifier(name)}{change};" for change in changes if change)
-    connect(ctx, login).execute(f"BEGIN;{sql}COMMIT;", f"change the tablespace {name}")
-    return True
+    return connect(ctx, login).transact(sql, f"change the tablespace {name}")
 
 
 @function("postgres.tablespace_remove")
 def tablespace_remove(ctx: Context, name: str, **login: Any) -> bool:
     """Drop an empty tablespace."""
-    connect(ctx, login).execute(f"DROP TABLESPACE {identifier(name)}", f"remove the tablespace {name}")
-    return True
+    return connect(ctx, login).change(f"DROP TABLESPACE {identifier(name)}", f"remove the tablespace {name}")

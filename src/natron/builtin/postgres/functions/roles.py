@@ -5,22 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from natron.builtin.postgres.attributes import FLAGS, hashing_method, make_verifier, plain_options
 from natron.builtin.postgres.client import Postgres, identifier, literal
-from natron.builtin.postgres.functions.memberships import joining
 from natron.builtin.postgres.login import connect
-from natron.builtin.postgres.verifiers import make_verifier
-from natron.sdk import ArgumentError, Context, ReadContext, function
-from natron.sdk.arguments import as_bool, as_int, as_names
+from natron.builtin.postgres.memberships import joining
+from natron.builtin.postgres.privileges import Holders, ObjectType, granting, holders_of, revoking
+from natron.sdk import Context, Names, ReadContext, function
+from natron.sdk.arguments import as_bool, as_names, converting
 
-FLAGS = {
-    "createdb": "can create databases",
-    "createroles": "can create roles",
-    "inherit": "inherits privileges",
-    "login": "can login",
-    "replication": "replication",
-    "superuser": "superuser",
-}
-"""A role's switches, and their keys in `postgres.user_list`."""
 _ATTRIBUTES = (*FLAGS, "connlimit", "encrypted", "rolepassword", "valid_until", "groups")
 _ROLES = """
 SELECT rolname AS name, rolsuper AS superuser, rolinherit AS "inherits privileges",
@@ -32,15 +24,6 @@ SELECT rolname AS name, rolsuper AS superuser, rolinherit AS "inherits privilege
 FROM pg_roles
 """
 _PASSWORD = ", (SELECT rolpassword FROM pg_authid WHERE oid = pg_roles.oid) AS password"
-
-
-def hashing_method(encrypted: Any) -> str | None:
-    """The method that `encrypted` insists on. None leaves it to the server, which never stores plain text."""
-    if encrypted in ("md5", "scram-sha-256"):
-        return encrypted
-    if encrypted in (None, True, False):
-        return None
-    raise ArgumentError(f"'encrypted' must be md5, scram-sha-256 or True, not {encrypted!r}")
 
 
 @function("postgres.user_list", read_only=True)
@@ -62,16 +45,6 @@ def user_exists(ctx: ReadContext, name: str, **login: Any) -> bool:
     return role_get(ctx, name, **login) is not None
 
 
-def plain_options(wanted: Mapping[str, Any]) -> list[str]:
-    """Every attribute but the password."""
-    words = [("" if as_bool(wanted[flag]) else "NO") + flag.upper().rstrip("S") for flag in FLAGS if flag in wanted]
-    if "connlimit" in wanted:
-        words.append(f"CONNECTION LIMIT {as_int(wanted['connlimit'])}")
-    if "valid_until" in wanted:
-        words.append(f"VALID UNTIL {literal(wanted['valid_until'] or 'infinity')}")
-    return words
-
-
 def _options(ctx: Context, server: Postgres, name: str, wanted: Mapping[str, Any]) -> str:
     words = plain_options(wanted)
     if (password := wanted.get("rolepassword")) is False or password == "":
@@ -87,15 +60,12 @@ def _options(ctx: Context, server: Postgres, name: str, wanted: Mapping[str, Any
 def _write(ctx: Context, verb: str, name: str, given: Mapping[str, Any]) -> bool:
     wanted = {key: value for key, value in given.items() if key in _ATTRIBUTES and value is not None}
     server = connect(ctx, {key: value for key, value in given.items() if key not in _ATTRIBUTES})
-    try:
+    with converting(f"An attribute of the role {name}"):
         sql = f"{verb} ROLE {identifier(name)} {_options(ctx, server, name, wanted)};"
         inherit = as_bool(wanted["inherit"]) if "inherit" in wanted else None
         if (groups := as_names(wanted.get("groups") or [])) or inherit is not None:
             sql += "".join(script.sql for script in joining(server, name, groups, inherit).values())
-    except ValueError as error:
-        raise ArgumentError(f"An attribute of the role {name} must be {error}") from None
-    server.execute(f"BEGIN;{sql}COMMIT;", f"{verb.lower()} the role {name}")
-    return True
+    return server.transact(sql, f"{verb.lower()} the role {name}")
 
 
 @function("postgres.user_create")
@@ -132,11 +102,69 @@ def group_update(ctx: Context, groupname: str, **attributes: Any) -> bool:
 @function("postgres.user_remove")
 def user_remove(ctx: Context, username: str, **login: Any) -> bool:
     """Drop a role that owns nothing."""
-    connect(ctx, login).execute(f"DROP ROLE {identifier(username)}", f"remove the role {username}")
-    return True
+    return connect(ctx, login).change(f"DROP ROLE {identifier(username)}", f"remove the role {username}")
 
 
 @function("postgres.group_remove")
 def group_remove(ctx: Context, groupname: str, **login: Any) -> bool:
     """As `postgres.user_remove`."""
     return user_remove(ctx, groupname, **login)
+
+
+@function("postgres.privileges_list", read_only=True)
+def privileges_list(
+    ctx: ReadContext, name: str, object_type: ObjectType, prepend: str = "public", **login: Any
+) -> Holders | dict[str, bool]:
+    """Give each role's privileges on an object, and whether it may pass them on. `prepend` is the schema."""
+    return holders_of(connect(ctx, login), name, object_type, prepend)
+
+
+@function("postgres.has_privileges", read_only=True)
+def has_privileges(
+    ctx: ReadContext,
+    name: str,
+    object_name: str,
+    object_type: ObjectType,
+    privileges: Names | None = None,
+    grant_option: bool = False,
+    prepend: str = "public",
+    **login: Any,
+) -> bool:
+    """Tell whether a role has been granted all of some privileges."""
+    return not granting(connect(ctx, login), name, object_name, object_type, privileges, grant_option, prepend).sql
+
+
+@function("postgres.privileges_grant")
+def privileges_grant(
+    ctx: Context,
+    name: str,
+    object_name: str,
+    object_type: ObjectType,
+    privileges: Names | None = None,
+    grant_option: bool = False,
+    prepend: str = "public",
+    **login: Any,
+) -> bool:
+    """Grant privileges to a role. The object `ALL` is every table, sequence or function in the schema `prepend`."""
+    server = connect(ctx, login)
+    sql = granting(server, name, object_name, object_type, privileges, grant_option, prepend).sql
+    server.transact(sql, f"grant privileges to {name}")
+    # PostgreSQL only warns when the login may not grant them.
+    return has_privileges(ctx, name, object_name, object_type, privileges, grant_option, prepend, **login)
+
+
+@function("postgres.privileges_revoke")
+def privileges_revoke(
+    ctx: Context,
+    name: str,
+    object_name: str,
+    object_type: ObjectType,
+    privileges: Names | None = None,
+    prepend: str = "public",
+    **login: Any,
+) -> bool:
+    """Take privileges, or all of them, from a role."""
+    server = connect(ctx, login)
+    sql = revoking(server, name, object_name, object_type, privileges, prepend).sql
+    server.transact(sql, f"revoke privileges from {name}")
+    return not revoking(server, name, object_name, object_type, privileges, prepend).sql

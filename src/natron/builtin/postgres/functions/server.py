@@ -7,9 +7,11 @@ import io
 import json
 import os
 import sys
+import tempfile
 from typing import Any
 
 from natron.builtin.postgres.login import connect, program, service_account
+from natron.host.access import Access
 from natron.host.listing import plain_name
 from natron.sdk import AbsPath, Context, ReadContext, function
 
@@ -51,16 +53,12 @@ def datadir_init(
     runas: str | None = None,
 ) -> bool:
     """Make a cluster in a folder with `initdb`. `user` and `password` are its superuser's."""
-    import tempfile
-
     ctx.secrets.add(password or "")
     runas = runas or service_account(ctx)
     options = {"pgdata": name, "auth": auth, "username": user, "encoding": encoding, "locale": locale, "waldir": waldir}
     argv = [program(ctx, "initdb"), *_options(options), *["--data-checksums"] * checksums]
     with tempfile.NamedTemporaryFile("w") as secret:
         if password:
-            from natron.host.access import Access
-
             print(password, file=secret, flush=True)
             ctx.files.set_access(secret.name, Access(runas))
             argv.append(f"--pwfile={secret.name}")

@@ -1,4 +1,4 @@
-"""PostgreSQL's stored forms of a password. They are made here, so that the password itself never reaches its log."""
+"""A role's attributes. Its password is hashed here, so that it never reaches the server's log."""
 
 from __future__ import annotations
 
@@ -9,10 +9,44 @@ import os
 import re
 import stringprep
 import unicodedata
+from collections.abc import Mapping
+from typing import Any
+
+from natron.builtin.postgres.client import literal
+from natron.sdk import ArgumentError
+from natron.sdk.arguments import as_bool, as_int
 
 _MD5 = re.compile(r"md5[0-9a-f]{32}")
 _SCRAM = re.compile(r"SCRAM-SHA-256\$(\d+):([\w+/=]+)\$[\w+/=]+:[\w+/=]+")
 _PROHIBITED = ("a1", "c21_c22", "c3", "c4", "c5", "c6", "c7", "c8", "c9")
+FLAGS = {
+    "createdb": "can create databases",
+    "createroles": "can create roles",
+    "inherit": "inherits privileges",
+    "login": "can login",
+    "replication": "replication",
+    "superuser": "superuser",
+}
+"""A role's switches, and their keys in `postgres.user_list`."""
+
+
+def hashing_method(encrypted: Any) -> str | None:
+    """The method that `encrypted` insists on. None leaves it to the server, which never stores plain text."""
+    if encrypted in ("md5", "scram-sha-256"):
+        return encrypted
+    if encrypted in (None, True, False):
+        return None
+    raise ArgumentError(f"'encrypted' must be md5, scram-sha-256 or True, not {encrypted!r}")
+
+
+def plain_options(wanted: Mapping[str, Any]) -> list[str]:
+    """Every attribute but the password."""
+    words = [("" if as_bool(wanted[flag]) else "NO") + flag.upper().rstrip("S") for flag in FLAGS if flag in wanted]
+    if "connlimit" in wanted:
+        words.append(f"CONNECTION LIMIT {as_int(wanted['connlimit'])}")
+    if "valid_until" in wanted:
+        words.append(f"VALID UNTIL {literal(wanted['valid_until'] or 'infinity')}")
+    return words
 
 
 def is_verifier(text: str) -> bool:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from natron.builtin.postgres.client import Postgres, Script, identifier, literal
-from natron.builtin.postgres.functions.memberships import joining, leaving, memberships
-from natron.builtin.postgres.login import connect
-from natron.sdk import ArgumentError, Context, Missing, Names, ReadContext, function
+from natron.builtin.postgres.memberships import joining, leaving, memberships
+from natron.sdk import ArgumentError, Missing
 
 ObjectType = Literal["table", "sequence", "schema", "tablespace", "language", "database", "group", "function"]
 Holders = dict[str, dict[str, bool]]
@@ -49,10 +48,6 @@ class _Object(NamedTuple):
         return names
 
 
-def _has_role(server: Postgres, name: str) -> bool:
-    return bool(server.rows(f"SELECT FROM pg_roles WHERE rolname = {literal(name)}"))
-
-
 def _objects(server: Postgres, name: str, kind: str, schema: str) -> list[_Object]:
     """The object of that name, or with `ALL` every one of its kind in the schema."""
     table, prefix, acl_kind, condition = _CATALOGS[kind]
@@ -90,7 +85,7 @@ def granting(
 ) -> Script:
     """What gives a role the privileges that it lacks. Empty if it has them all."""
     if kind == "group":
-        if not _has_role(server, name):
+        if not server.rows(f"SELECT FROM pg_roles WHERE rolname = {literal(name)}"):
             raise Missing(f"The group {name} does not exist")
         return joining(server, role, [name], admin=passable).get(name, Script())
     if not privileges:
@@ -134,63 +129,7 @@ def _subject(target: _Object, kind: str, privileges: list[str]) -> str:
     return f"{', '.join(sorted(privileges))} ON {kind} {target.sql_name}"
 
 
-@function("postgres.privileges_list", read_only=True)
-def privileges_list(
-    ctx: ReadContext, name: str, object_type: ObjectType, prepend: str = "public", **login: Any
-) -> dict[str, Any]:
-    """Give each role's privileges on an object, and whether it may pass them on. `prepend` is the schema."""
-    server = connect(ctx, login)
-    if object_type == "group":
+def holders_of(server: Postgres, name: str, kind: str, schema: str) -> Holders | dict[str, bool]:
+    if kind == "group":
         return {each.member: each.admin for each in sorted(memberships(server, "roleid", name), key=lambda m: m.admin)}
-    return next((each.holders for each in _objects(server, name, object_type, prepend)), {})
-
-
-@function("postgres.has_privileges", read_only=True)
-def has_privileges(
-    ctx: ReadContext,
-    name: str,
-    object_name: str,
-    object_type: ObjectType,
-    privileges: Names | None = None,
-    grant_option: bool = False,
-    prepend: str = "public",
-    **login: Any,
-) -> bool:
-    """Tell whether a role has been granted all of some privileges."""
-    return not granting(connect(ctx, login), name, object_name, object_type, privileges, grant_option, prepend).sql
-
-
-@function("postgres.privileges_grant")
-def privileges_grant(
-    ctx: Context,
-    name: str,
-    object_name: str,
-    object_type: ObjectType,
-    privileges: Names | None = None,
-    grant_option: bool = False,
-    prepend: str = "public",
-    **login: Any,
-) -> bool:
-    """Grant privileges to a role. The object `ALL` is every table, sequence or function in the schema `prepend`."""
-    server = connect(ctx, login)
-    sql = granting(server, name, object_name, object_type, privileges, grant_option, prepend).sql
-    server.execute(f"BEGIN;{sql}COMMIT;", f"grant privileges to {name}")
-    # PostgreSQL only warns when the login may not grant them.
-    return has_privileges(ctx, name, object_name, object_type, privileges, grant_option, prepend, **login)
-
-
-@function("postgres.privileges_revoke")
-def privileges_revoke(
-    ctx: Context,
-    name: str,
-    object_name: str,
-    object_type: ObjectType,
-    privileges: Names | None = None,
-    prepend: str = "public",
-    **login: Any,
-) -> bool:
-    """Take privileges, or all of them, from a role."""
-    server = connect(ctx, login)
-    sql = revoking(server, name, object_name, object_type, privileges, prepend).sql
-    server.execute(f"BEGIN;{sql}COMMIT;", f"revoke privileges from {name}")
-    return not revoking(server, name, object_name, object_type, privileges, prepend).sql
+    return next((each.holders for each in _objects(server, name, kind, schema)), {})

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import re
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.builtin.mysql.client import MySQL, Row, account, identifier, literal, native_hash
 from natron.builtin.mysql.hashes import CHECKS
-from natron.builtin.mysql.login import connect
-from natron.sdk import ArgumentError, CommandError, Context, ReadContext, function
+from natron.sdk import ArgumentError, CommandError, ReadContext
 
 NATIVE = "mysql_native_password"
 _HASH_FORMS = {b"*": NATIVE, b"$A$": "caching_sha2_password", b"$5$": "sha256_password"}
@@ -25,17 +24,6 @@ def _stored_hash(server: MySQL, row: Row) -> bytes:
     where = f"User = {literal(row['User'] or '')} AND Host = {literal(row['Host'] or '')}"
     stored = server.column(f"SELECT HEX(authentication_string) FROM mysql.user WHERE {where}")[0]
     return bytes.fromhex(stored) or (row.get("Password") or "").encode()
-
-
-def _accepts(server: MySQL, user: str, password: str) -> bool:
-    options = {key: value for key, value in server.options.items() if key != "database"}
-    try:
-        server._replace(options=options | {"user": user, "password": password}).script("DO 1", "log in")
-    except CommandError as error:
-        if re.search(r"ERROR (1045|1698)\b", error.message):
-            return False
-        raise
-    return True
 
 
 class Credentials(NamedTuple):
@@ -97,88 +85,3 @@ class Credentials(NamedTuple):
 
     def statement(self, server: MySQL, user: str, host: str, row: Row | None) -> str:
         return f"{'ALTER' if row else 'CREATE'} USER {account(user, host)} {self.clause(server, row)}"
-
-
-@function("mysql.user_list", read_only=True)
-def user_list(ctx: ReadContext, **login: Any) -> list[Row]:
-    """List the accounts."""
-    return connect(ctx, login).rows("SELECT User, Host FROM mysql.user")
-
-
-@function("mysql.user_info", read_only=True)
-def user_info(ctx: ReadContext, user: str, host: str = "localhost", **login: Any) -> Row | bool:
-    """Give an account's row in `mysql.user`, or False."""
-    return find_user(connect(ctx, login), user, host) or False
-
-
-@function("mysql.user_exists", read_only=True)
-def user_exists(
-    ctx: ReadContext,
-    user: str,
-    host: str = "localhost",
-    password: str = "",
-    password_hash: str = "",
-    passwordless: bool = False,
-    unix_socket: bool = False,
-    password_column: str | None = None,  # Both of the columns in use are read.
-    **login: Any,
-) -> bool:
-    """Tell whether an account exists, and has the credentials if any are given."""
-    if (row := find_user(server := connect(ctx, login), user, host)) is None:
-        return False
-    wanted = Credentials(password, password_hash, unix_socket).checked(ctx, True)
-    return not (password or password_hash or passwordless) or wanted.hold(server, row)
-
-
-@function("mysql.user_create")
-def user_create(
-    ctx: Context,
-    user: str,
-    host: str = "localhost",
-    password: str = "",
-    password_hash: str = "",
-    allow_passwordless: bool = False,
-    unix_socket: bool = False,
-    password_column: str | None = None,  # Both of the columns in use are read.
-    auth_plugin: str | None = None,
-    **login: Any,
-) -> bool:
-    """Create an account. Give False if it exists."""
-    wanted = Credentials(password, password_hash, unix_socket, auth_plugin).checked(ctx, allow_passwordless)
-    if is_new := find_user(server := connect(ctx, login), user, host) is None:
-        server.execute(wanted.statement(server, user, host, None), f"create the user {user}@{host}")
-    return is_new
-
-
-@function("mysql.user_chpass")
-def user_chpass(
-    ctx: Context,
-    user: str,
-    host: str = "localhost",
-    password: str = "",
-    password_hash: str = "",
-    allow_passwordless: bool = False,
-    unix_socket: bool = False,
-    password_column: str | None = None,  # Both of the columns in use are read.
-    **login: Any,
-) -> bool:
-    """Change an account's credentials."""
-    wanted = Credentials(password, password_hash, unix_socket).checked(ctx, allow_passwordless)
-    if (row := find_user(server := connect(ctx, login), user, host)) is None:
-        raise CommandError(f"The user {user}@{host} does not exist")
-    server.execute(wanted.statement(server, user, host, row), f"alter the user {user}@{host}")
-    return True
-
-
-@function("mysql.user_remove")
-def user_remove(ctx: Context, user: str, host: str = "localhost", **login: Any) -> bool:
-    """Drop an account."""
-    connect(ctx, login).execute(f"DROP USER {account(user, host)}", f"remove the user {user}@{host}")
-    return True
-
-
-@function("mysql.verify_login", read_only=True)
-def verify_login(ctx: ReadContext, user: str, password: str = "", **login: Any) -> bool:
-    """Tell whether the server lets a user in from here."""
-    ctx.secrets.add(password)
-    return _accepts(connect(ctx, login), user, password)
