@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from natron.builtin.firewall.tools.gaps import gaps
 from natron.builtin.firewall.tools.iptables import rule_words
 from natron.builtin.firewall.tools.nftables import rule_text
+from natron.builtin.firewall.tools.rules import gaps
 from natron.errors import ArgumentError, CommandError
 from tests.support.chroot import DebianRoot
 from tests.support.daemons import FIREWALLS

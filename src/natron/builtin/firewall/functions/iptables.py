@@ -7,8 +7,8 @@ import re
 import shlex
 from typing import Any
 
-from natron.builtin.firewall.tools.gaps import gaps
-from natron.builtin.firewall.tools.iptables import Family, Table, parse_saved, program, rule_words, split_rule
+from natron.builtin.firewall.tools.iptables import Family, Table, parse_saved, program, rule_words
+from natron.builtin.firewall.tools.rules import gaps, split_rule
 from natron.host.lines import TextFile, encode
 from natron.sdk import AbsPath, ArgumentError, CommandError, Context, ReadContext, function
 from natron.sdk.keywords import setting
@@ -165,11 +165,6 @@ def append(ctx: Context, table: str = "filter", chain: str = "", rule: str = "",
     return True
 
 
-def insertion_point(table: Table, chain: str, position: int) -> str:
-    """A rule number for `--insert`. A negative position counts back from the end, which is -1."""
-    return str(position if position > 0 else max(len(table.rules(chain)) + position + 2, 1))
-
-
 @function("iptables.insert", exclusive=True)
 def insert(
     ctx: Context, table: str = "filter", chain: str = "", position: int = 1, rule: str = "", family: Family = "ipv4"
@@ -177,8 +172,7 @@ def insert(
     """Add a rule at a position, counted from 1. Give False if the chain already holds it."""
     if check(ctx, table, chain, rule, family):
         return False
-    rules = Table(ctx.host.shell, table, family)
-    rules.change("-I", chain, insertion_point(rules, chain, position), *_words(rule))
+    Table(ctx.host.shell, table, family).insert(chain, position, _words(rule))
     return ""
 
 

@@ -5,15 +5,13 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Any
 
-from natron.builtin.firewall.tools.gaps import gaps
-from natron.builtin.firewall.tools.nftables import Table, as_family, name_of, nft, rule_text
+from natron.builtin.firewall.tools.nftables import ChainType, Family, Table, name_of, nft, rule_text
+from natron.builtin.firewall.tools.rules import gaps
 from natron.host.lines import TextFile, encode
 from natron.sdk import AbsPath, ArgumentError, CommandError, Context, ReadContext, function
 
-Family = Annotated[str, as_family]
-ChainType = Literal["filter", "nat", "route"]
 Answer = dict[str, Any]
 _SAVED_FILES = {"RedHat": "/etc/sysconfig/nftables.conf", "Alpine": "/etc/nftables.nft"}
 
@@ -66,9 +64,8 @@ def build_rule(
 @function("nftables.get_rules_json", read_only=True)
 def get_rules_json(ctx: ReadContext, family: Family = "ip") -> list[dict[str, Any]]:
     """Describe a family's tables, chains and rules in nft's JSON form."""
-    return json.loads(ctx.query(["nft", "--json", "list", "ruleset", family]).check("read the rules").stdout)[
-        "nftables"
-    ]
+    listing = ctx.query(["nft", "--json", "list", "ruleset", family]).check("read the rules").stdout
+    return json.loads(listing)["nftables"]
 
 
 @function("nftables.list_tables", read_only=True)
@@ -81,7 +78,7 @@ def list_tables(ctx: ReadContext, family: Family = "ip") -> list[dict[str, Any]]
 def get_rules(ctx: ReadContext, family: Family = "ip") -> list[str]:
     """Give the text of each of a family's tables."""
     tables = (Table(ctx.host.shell, each["name"], family) for each in list_tables(ctx, family))
-    return [nft(table.shell, f"list table {table}", "read the rules", "--numeric").rstrip() for table in tables]
+    return [table.run(f"list table {table}", "read the rules", "--numeric").rstrip() for table in tables]
 
 
 @function("nftables.get_saved_rules", read_only=True)
@@ -121,9 +118,10 @@ def new_table(ctx: Context, table: str, family: Family = "ip") -> Answer:
 @function("nftables.delete_table")
 def delete_table(ctx: Context, table: str, family: Family = "ip", *, if_empty: bool = False) -> Answer:
     """Delete a table and all that it holds, or with `if_empty` only one that holds nothing."""
-    if if_empty and "\t" in Table(ctx.host.shell, table, family).definition():
+    rules = Table(ctx.host.shell, table, family)
+    if if_empty and "\t" in rules.definition():
         raise CommandError(f"The table {table} is not empty, and is left as it is")
-    nft(ctx.host.shell, f"delete table {Table(ctx.host.shell, table, family)}", f"delete the table {table}")
+    rules.run(f"delete table {rules}", f"delete the table {table}")
     return _answer(True, f"Table {table} in family {family} deleted")
 
 
@@ -145,17 +143,13 @@ def new_chain(
     family: Family = "ip",
 ) -> Answer:
     """Create a chain. One that sees traffic of its own needs a `table_type`, a `hook` and a `priority`."""
-    base = ""
+    rules, base = Table(ctx.host.shell, table, family), ""
     if table_type or hook or priority is not None:
         if not table_type or not hook or priority is None:
             raise ArgumentError("A base chain needs all of 'table_type', 'hook' and 'priority'")
         order = priority if priority.removeprefix("-").isdecimal() else name_of("priority", priority)
         base = f" {{ type {table_type} hook {name_of('hook', hook)} priority {order}; }}"
-    nft(
-        ctx.host.shell,
-        f"add chain {Table(ctx.host.shell, table, family).chain(chain)}{base}",
-        f"create the chain {chain}",
-    )
+    rules.run(f"add chain {rules.chain(chain)}{base}", f"create the chain {chain}")
     return _answer(True, f"Chain {chain} in table {table} in family {family} created")
 
 
@@ -164,10 +158,10 @@ def delete_chain(
     ctx: Context, table: str = "filter", chain: str = "", family: Family = "ip", *, if_empty: bool = False
 ) -> Answer:
     """Delete a chain with its rules, unless another rule jumps to it. With `if_empty`, one that has rules stays."""
-    if if_empty and Table(ctx.host.shell, table, family).rules(chain):
+    rules = Table(ctx.host.shell, table, family)
+    if if_empty and rules.rules(chain):
         raise CommandError(f"The chain {chain} is not empty, and is left as it is")
-    subject = f"chain {Table(ctx.host.shell, table, family).chain(chain)}"
-    nft(ctx.host.shell, f"flush {subject}\ndelete {subject}", f"delete the chain {chain}")
+    rules.run(f"flush chain {rules.chain(chain)}\ndelete chain {rules.chain(chain)}", f"delete the chain {chain}")
     return _answer(True, f"Chain {chain} in table {table} in family {family} deleted")
 
 
@@ -229,8 +223,7 @@ def delete(
 @function("nftables.flush")
 def flush(ctx: Context, table: str = "filter", chain: str = "", family: Family = "ip") -> Answer:
     """Delete every rule of a chain, or of a whole table."""
-    rules = Table(ctx.host.shell, table, family)
-    subject = f"chain {rules.chain(chain)}" if chain else f"table {rules}"
+    subject = Table(ctx.host.shell, table, family).subject(chain)
     nft(ctx.host.shell, f"flush {subject}", f"flush the {subject}")
     return _answer(True, f"Flushed the {subject}.")
 
@@ -267,15 +260,14 @@ def put_back(
         for place, rule in gaps(before, list(now.values()), most):
             verb, position = ("insert", f" position {list(now)[place]}") if place < len(now) else ("add", "")
             script.append(f"{verb} rule {rules.chain(chain)}{position} {_one_line(rule)}")
-    nft(ctx.host.shell, "\n".join(script), "put the rules back")
+    rules.run("\n".join(script), "put the rules back")
     return True
 
 
 @function("nftables.recreate")
 def recreate(ctx: Context, table: str, definition: str, chain: str = "", family: Family = "ip") -> bool:
     """Make a table or chain again from what `nft list` printed for it, unless one of that name has been made since."""
-    rules = Table(ctx.host.shell, table, family)
-    if chain in rules.chains() if chain else rules.exists():
+    if Table(ctx.host.shell, table, family).exists(chain):
         raise CommandError(f"There is a new {f'chain {chain}' if chain else f'table {table}'}, which is left as it is")
     nft(ctx.host.shell, definition, f"make {chain or table} again")
     return True

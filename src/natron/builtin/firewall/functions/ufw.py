@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from natron.builtin.firewall.tools.iptables import split_rule
+from natron.builtin.firewall.tools.rules import split_rule
 from natron.host.lines import TextFile
 from natron.sdk import Context, Missing, ReadContext, function
 
 DEFAULTS = "/etc/default/ufw"
-RULE_FILES = ("/etc/ufw/user.rules", "/etc/ufw/user6.rules")
 _POLICIES = {"ACCEPT": "allow", "DROP": "deny", "REJECT": "reject"}
 
 
@@ -29,7 +28,7 @@ def reload(ctx: Context) -> bool:
     return ctx.run(["ufw", "reload"]).check("reload ufw").ok
 
 
-def default_policy(ctx: ReadContext, chain: str) -> str:
+def _default_policy(ctx: ReadContext, chain: str) -> str:
     for line in reversed(TextFile(ctx.files.read_bytes(DEFAULTS)).lines):
         key, _, value = line.partition("#")[0].partition("=")
         if key.strip() == f"DEFAULT_{chain}_POLICY":
@@ -40,13 +39,13 @@ def default_policy(ctx: ReadContext, chain: str) -> str:
 @function("ufw.get_default_incoming", read_only=True)
 def get_default_incoming(ctx: ReadContext) -> str:
     """Give what happens to incoming traffic that no rule matches: allow, deny or reject."""
-    return default_policy(ctx, "INPUT")
+    return _default_policy(ctx, "INPUT")
 
 
 @function("ufw.get_default_outgoing", read_only=True)
 def get_default_outgoing(ctx: ReadContext) -> str:
     """Give what happens to outgoing traffic that no rule matches."""
-    return default_policy(ctx, "OUTPUT")
+    return _default_policy(ctx, "OUTPUT")
 
 
 @function("ufw.add_rule", exclusive=True)

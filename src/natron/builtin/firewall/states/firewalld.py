@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from natron.builtin.firewall.functions.firewalld import default_zone
 from natron.builtin.firewall.tools.firewalld import ask, firewall_cmd, forward, parse_listing, scope
-from natron.builtin.firewall.tools.iptables import split_rule
+from natron.builtin.firewall.tools.rules import split_rule
 from natron.host.shell import Shell
 from natron.sdk import ArgumentError, Context, Footprint, Irreversible, Names, Plan, ReadContext, Reversal, Thing, state
 from natron.sdk.onestep import WayBack, one_step

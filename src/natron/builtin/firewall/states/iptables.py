@@ -6,13 +6,12 @@ import shlex
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from natron.builtin.firewall.emptying import Emptying, is_emptied
 from natron.builtin.firewall.functions import iptables
-from natron.builtin.firewall.saving import saving, saving_to
+from natron.builtin.firewall.steps import Emptying, is_emptied, saving, saving_to
 from natron.builtin.firewall.tools.iptables import Family, Table, parse_saved, rule_words
 from natron.host.lines import TextFile
 from natron.sdk import Action, ArgumentError, Change, Context, Plan, ReadContext, Report, Resource, Reversal, state
-from natron.sdk.arguments import as_int
+from natron.sdk.arguments import as_int, converting
 
 _PLACE = ("name", "table", "family", "chain", "position", "save")
 
@@ -96,7 +95,7 @@ def _rule_step(
             while words != [str(position)] and table.holds(chain, words):  # A duplicate would keep the rule in force.
                 table.change("-D", chain, *words)
         elif verb == "insert":
-            table.change("-I", chain, iptables.insertion_point(table, chain, position or 1), *words)
+            table.insert(chain, position or 1, words)
         else:
             table.change("-A", chain, *words)
 
@@ -119,10 +118,8 @@ def _keep(ctx: ReadContext, verb: str, name: str, given: dict[str, Any]) -> Plan
     seen = set()
     for rule in ({**given, **each} for each in listed):
         words = rule_words({key: value for key, value in rule.items() if key not in _PLACE})
-        try:
+        with converting("'position'"):
             position = as_int(rule["position"]) if rule.get("position") else None
-        except ValueError as error:
-            raise ArgumentError(f"'position' must be {error}") from None
         if not rule.get("chain") or not (words or (verb == "delete" and position and position > 0)):
             raise ArgumentError(f"iptables.{verb} needs a 'chain' and a rule")
         if rule["family"] not in ("ipv4", "ipv6"):
@@ -201,6 +198,5 @@ def flush(
     subject = f"iptables rules in {table} table {f'{chain} chain ' if chain else ''}for {family}"
     would, done = f"{subject} need to be flushed", f"Flushed {subject}"
     step = _step(name, lambda ctx: rules.change("-F", chain), would, done, _putting_back(rules, chain))
-    return _plan(
-        ctx, [_emptying(step, rules, chain)] * bool(rules.rules(chain)), f"There are no {subject}", rules, chain, save
-    )
+    steps = [_emptying(step, rules, chain)] if rules.rules(chain) else []
+    return _plan(ctx, steps, f"There are no {subject}", rules, chain, save)

@@ -5,11 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple
 
-from natron.builtin.firewall.emptying import Emptying, is_emptied
 from natron.builtin.firewall.functions import nftables
-from natron.builtin.firewall.functions.nftables import ChainType, Family
-from natron.builtin.firewall.saving import saving, saving_to
-from natron.builtin.firewall.tools.nftables import KEYWORDS, Table, rule_text
+from natron.builtin.firewall.steps import Emptying, is_emptied, saving, saving_to
+from natron.builtin.firewall.tools.nftables import KEYWORDS, ChainType, Family, Table, rule_text
 from natron.sdk import (
     Action,
     ArgumentError,
@@ -49,15 +47,13 @@ def _plan(ctx: ReadContext, name: str, subject: str, outcome: str, needed: _Step
         chains = [("nftables", table.family, table.name, chain) for chain in texts]
         steps = [Emptying(steps[0], chains, (f"{chain}: {rule}" for chain in texts for rule in texts[chain]))]
     path = saving_to(save, lambda: nftables.saved_file(ctx))
-    # Sets that fill at run time would make a comparison of the whole file differ on every run.
-    if path and (
-        needed or _without_elements(ctx.files.read_bytes(path)) != _without_elements(nftables.rules_to_save(ctx))
-    ):
+    if path and (needed or _essence(ctx.files.read_bytes(path)) != _essence(nftables.rules_to_save(ctx))):
         steps.append(saving(path, lambda ctx: nftables.save(ctx, path)))
     return Plan(*steps, settled=f"nftables {subject} is already {outcome}")
 
 
-def _without_elements(rules: bytes | None) -> list[bytes]:
+def _essence(rules: bytes | None) -> list[bytes]:
+    """Without the elements of sets, which fill at run time and so would differ on every run."""
     first, *rest = (rules or b"").split(b"\t\telements = {")
     return b"".join([first, *(part.partition(b"}")[2] for part in rest)]).split()
 
@@ -67,9 +63,8 @@ def table_present(ctx: ReadContext, name: str, family: Family = "ip", save: Any 
     """Keep a table."""
     undo = Reversal(f"Delete the table {name}, if it is empty", "nftables.delete_table", [name, family], _IF_EMPTY)
     step = _Step(lambda ctx: nftables.new_table(ctx, name, family), undo)
-    return _plan(
-        ctx, name, f"table {name}", "present", None if Table(ctx.host.shell, name, family).exists() else step, save
-    )
+    exists = Table(ctx.host.shell, name, family).exists()
+    return _plan(ctx, name, f"table {name}", "present", None if exists else step, save)
 
 
 @state("nftables.table_absent", exclusive=True, manages="firewall table")
@@ -216,7 +211,7 @@ def flush(
 ) -> Plan:
     """Keep a chain, or a whole table, empty. One that does not exist is an error, unless `ignore_absence` is set."""
     rules, subject = Table(ctx.host.shell, table, family), f"chain {chain}" if chain else f"table {table}"
-    if not ignore_absence and not (chain in rules.chains() if chain else rules.exists()):
+    if not ignore_absence and not rules.exists(chain):
         raise Missing(f"There is no {subject} in the family {family}")
     texts = _texts(rules, chain)
     undo = Reversal(f"Put the rules of the {subject} back", "nftables.put_back", [table, texts, family])

@@ -7,7 +7,8 @@ import shlex
 import socket
 from typing import Annotated, Any, Literal
 
-from natron.builtin.firewall.functions.ufw import DEFAULTS, RULE_FILES, default_policy, is_enabled, set_enabled
+from natron.builtin.firewall.functions import ufw
+from natron.builtin.firewall.tools.rules import require_value
 from natron.errors import did_you_mean
 from natron.host.lines import TextFile
 from natron.sdk import ArgumentError, CommandError, Footprint, Missing, Plan, ReadContext, Reversal, Thing, state
@@ -18,8 +19,9 @@ Policy = Literal["allow", "deny", "reject"]
 _KEYWORDS = ("app", "interface", "protocol", "from_addr", "from_port", "to_addr", "to_port", "comment")
 _WOULD_CHANGE = re.compile(r"^Rules? (added|updated|inserted)", re.MULTILINE)
 _SAVED_RULE = re.compile(r"^### tuple ###", re.MULTILINE)
+_RULE_FILES = ("/etc/ufw/user.rules", "/etc/ufw/user6.rules")
 _RELOAD = Reversal("Reload ufw", "ufw.reload", last=True)
-_FOOTPRINT = Footprint(writes=[Thing("file", path) for path in (DEFAULTS, *RULE_FILES)])
+_FOOTPRINT = Footprint(writes=[Thing("file", path) for path in (ufw.DEFAULTS, *_RULE_FILES)])
 
 
 def _address(host: str) -> str:
@@ -42,8 +44,8 @@ def _words(ctx: ReadContext, action: str, keywords: dict[str, Any]) -> list[str]
     if not rule.keys() - {"comment"}:
         raise ArgumentError("This rule would match all traffic", hint="If that is meant, write from_addr: any")
     for key, value in keywords.items():
-        if key in _KEYWORDS and key != "comment" and (value is False or value in (None, "", [])):
-            raise ArgumentError(f"'{key}' has no value", hint="To match any, leave it out")
+        if key in _KEYWORDS and key != "comment":
+            require_value(key, value)
     parts = (
         ("in on", rule.get("interface")),
         ("proto", "app" not in rule and rule.get("protocol")),
@@ -59,28 +61,26 @@ def _words(ctx: ReadContext, action: str, keywords: dict[str, Any]) -> list[str]
 def _drops_a_rule(ctx: ReadContext, printed: str) -> bool:
     """A dry run claims to delete even a rule that is not there, but it also prints the files that it would write."""
     for text in printed.split("*filter")[1:]:
-        saved = TextFile(ctx.files.read_bytes(RULE_FILES[":ufw6-" in text])).text
+        saved = TextFile(ctx.files.read_bytes(_RULE_FILES[":ufw6-" in text])).text
         if len(_SAVED_RULE.findall(text)) < len(_SAVED_RULE.findall(saved)):
             return True
     return False
 
 
+def _running(words: list[str], doing: str, would: str, done: str) -> Plan:
+    changes = {"rule": shlex.join(words)}
+    return one_step(lambda ctx: ctx.run(["ufw", *words]).check(doing), would, done, changes, _RELOAD, _FOOTPRINT)
+
+
 def _keep(ctx: ReadContext, name: str, words: list[str]) -> Plan:
-    rule, argv = shlex.join(words), ["ufw", *words]
+    rule = shlex.join(words)
     rehearsal = ctx.query(["ufw", "--dry-run", *words])
     if "Could not find a profile" in rehearsal.stderr:
         raise Missing(rehearsal.stderr.strip().removeprefix("ERROR: "))
     printed = rehearsal.check(f"check the rule {rule}").stdout
     if not (_drops_a_rule(ctx, printed) if words[0] == "delete" else _WOULD_CHANGE.search(printed)):
         return Plan(settled=f"{name} is already configured")
-    return one_step(
-        lambda ctx: ctx.run(argv).check(f"apply the rule {rule}"),
-        f"{name} would have been configured",
-        f"{name} configured",
-        {"rule": rule},
-        _RELOAD,
-        _FOOTPRINT,
-    )
+    return _running(words, f"apply the rule {rule}", f"{name} would have been configured", f"{name} configured")
 
 
 @state("ufw.allow", "ufw.allowed", exclusive=True, manages="firewall rule")
@@ -124,10 +124,12 @@ def absent(
 
 def _switch(ctx: ReadContext, name: str, on: bool) -> Plan:
     word = "enabled" if on else "disabled"
-    if is_enabled(ctx) == on:
+    if ufw.is_enabled(ctx) == on:
         return Plan(settled=f"UFW is already {word}")
     undo = Reversal(f"Turn ufw {'off' if on else 'on'} again", "ufw.set_enabled", [not on])
-    return one_step(lambda ctx: set_enabled(ctx, on), f"UFW will be {word}", f"UFW is {word}", {"enabled": on}, undo)
+    return one_step(
+        lambda ctx: ufw.set_enabled(ctx, on), f"UFW will be {word}", f"UFW is {word}", {"enabled": on}, undo
+    )
 
 
 @state("ufw.enabled", exclusive=True, manages="firewall")
@@ -142,27 +144,20 @@ def disabled(ctx: ReadContext, name: str) -> Plan:
     return _switch(ctx, name, False)
 
 
-def _default(ctx: ReadContext, name: str, policy: str, direction: str, chain: str) -> Plan:
-    if default_policy(ctx, chain) == policy:
+def _default(ctx: ReadContext, name: str, policy: str, direction: str, old: str) -> Plan:
+    if old == policy:
         return Plan(settled=f"{name} was already set to {policy}")
-    argv = ["ufw", "default", policy, direction]
-    return one_step(
-        lambda ctx: ctx.run(argv).check(f"set the default for {direction} traffic"),
-        f"{name} would be set to {policy}",
-        f"{name} set to {policy}",
-        {"rule": " ".join(argv[1:])},
-        _RELOAD,
-        _FOOTPRINT,
-    )
+    would, done = f"{name} would be set to {policy}", f"{name} set to {policy}"
+    return _running(["default", policy, direction], f"set the default for {direction} traffic", would, done)
 
 
 @state("ufw.default_incoming", exclusive=True, manages="firewall policy")
 def default_incoming(ctx: ReadContext, name: str, default: Policy) -> Plan:
     """Keep what happens to incoming traffic that no rule matches."""
-    return _default(ctx, name, default, "incoming", "INPUT")
+    return _default(ctx, name, default, "incoming", ufw.get_default_incoming(ctx))
 
 
 @state("ufw.default_outgoing", exclusive=True, manages="firewall policy")
 def default_outgoing(ctx: ReadContext, name: str, default: Policy) -> Plan:
     """Keep what happens to outgoing traffic that no rule matches."""
-    return _default(ctx, name, default, "outgoing", "OUTPUT")
+    return _default(ctx, name, default, "outgoing", ufw.get_default_outgoing(ctx))

@@ -7,7 +7,8 @@ import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from natron.errors import ArgumentError, Missing
+from natron.builtin.firewall.tools.rules import require_value, split_rule
+from natron.errors import Missing
 from natron.host.listing import plain_name
 from natron.host.shell import Done, Shell
 
@@ -18,24 +19,12 @@ _FREE_TEXT = ("comment", "log-prefix", "nflog-prefix", "ulog-prefix", "string", 
 _SPELLINGS = {"if": "i", "of": "o", "protocol": "p", "connstate": "state", "name_": "name"}
 _IMPLIED = {"match-set": "set", "connstate": "state", "dports": "multiport", "sports": "multiport"}
 _IMPLIED |= {"comment": "comment", "ctstate": "conntrack"}
+_PORTS = ("dport", "sport", "dports", "sports")
 # `iptables --check` is sensitive to the order in which matches load. This one recognises the rules that Salt made.
-_EARLY = (
-    "if",
-    "of",
-    "protocol",
-    "p",
-    "match",
-    "match-set",
-    "connstate",
-    "dport",
-    "sport",
-    "dports",
-    "sports",
-    "comment",
-)
+_EARLY = ("if", "of", "protocol", "p", "match", "match-set", "connstate", *_PORTS, "comment")
 _SELECTORS = (
     *("source", "src", "s", "destination", "dst", "d", "protocol", "p", "connstate", "ctstate", "match-set"),
-    *("if", "i", "in-interface", "of", "o", "out-interface", "dport", "sport", "dports", "sports"),
+    *("if", "i", "in-interface", "of", "o", "out-interface", *_PORTS),
     *("destination-port", "source-port", "destination-ports", "source-ports", "src-range", "dst-range"),
 )
 """Options that narrow a rule by a value. False turns a switch off, but to drop one of these would widen the rule."""
@@ -43,18 +32,11 @@ _TARGETS = ("jump", "j", "goto", "g")
 _NO_SUCH_CHAIN = re.compile("does not exist|No chain/target/match|Couldn't load target|is incompatible")
 
 
-def split_rule(rule: str) -> list[str]:
-    try:
-        return shlex.split(rule)
-    except ValueError as error:
-        raise ArgumentError(f"Cannot read the rule {rule!r}: {error}") from None
-
-
 def _option(key: str, value: Any) -> list[str]:
     name = _SPELLINGS.get(key, key)
     flag = f"-{name}" if len(name) == 1 else f"--{name}"
-    if key in _SELECTORS and (value is False or value in (None, "", [])):
-        raise ArgumentError(f"'{key}' has no value", hint="To match any, leave it out")
+    if key in _SELECTORS:
+        require_value(key, value)
     if value is False:
         return []
     if value is None or value is True or value == "":
@@ -113,6 +95,11 @@ class Table(NamedTuple):
     def change(self, command: str, chain: str, *words: str) -> None:
         done = self.run(command, *([plain_name("chain", chain)] if chain else []), *words)
         done.check(f"change the chain {chain}" if chain else f"change the table {self.name}")
+
+    def insert(self, chain: str, position: int, rule: Sequence[str]) -> None:
+        """A negative position counts back from the end, which is -1."""
+        number = position if position > 0 else max(len(self.rules(chain)) + position + 2, 1)
+        self.change("-I", chain, str(number), *rule)
 
     def restore(self, lines: Sequence[str], doing: str) -> None:
         """Run commands as one transaction."""

@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
+from natron.builtin.firewall.tools.rules import require_value
 from natron.errors import ArgumentError, CommandError, did_you_mean
 from natron.host.shell import Shell
 
@@ -14,6 +15,7 @@ FAMILIES = {"ipv4": "ip", "ip4": "ip", "ipv6": "ip6"} | {x: x for x in ("ip", "i
 _WORD = re.compile(r"[\w.:/@*-]+")
 _NAME = re.compile(r"[A-Za-z_.][\w./-]*")
 _RULE = re.compile(r"^\t\t(.*) # handle (\d+)\n", re.MULTILINE)
+_DEVICES = re.compile(r"^\t\t(devices = |type \w+ hook .* device).*\n", re.MULTILINE)
 _INCIDENTAL = re.compile(r' comment "[^"]*"$|(?<![^ ])counter (?!name )')
 _SPELLINGS = {"source": "saddr", "destination": "daddr", "protocol": "proto", "dports": "dport", "sports": "sport"}
 _SPELLINGS |= {"in-interface": "if", "out-interface": "of", "ctstate": "connstate", "to-ports": "to-port"}
@@ -26,6 +28,10 @@ def as_family(value: Any) -> str:
     if not isinstance(value, str) or value not in FAMILIES:
         raise ValueError(f"one of {', '.join(FAMILIES)}")
     return FAMILIES[value]
+
+
+Family = Annotated[str, as_family]
+ChainType = Literal["filter", "nat", "route"]
 
 
 def name_of(kind: str, name: object) -> str:
@@ -61,12 +67,9 @@ def rule_text(keywords: Mapping[str, Any], family: str) -> str:
     for key in keywords:
         if key not in KEYWORDS and not key.startswith("__"):
             raise ArgumentError(f"An nftables rule has no keyword '{key}'", hint=did_you_mean(key, KEYWORDS))
-    given = {}
-    for key, value in keywords.items():
-        if value is not None and value is not False:
-            given[_SPELLINGS.get(key, key)] = value
-        elif _SPELLINGS.get(key, key) in _PLAIN and key != "counter":
-            raise ArgumentError(f"'{key}' has no value", hint="To match any, leave it out")
+        if _SPELLINGS.get(key, key) in _PLAIN and key != "counter":
+            require_value(key, keywords[key])
+    given = {_SPELLINGS.get(key, key): each for key, each in keywords.items() if each is not None and each is not False}
     values = {key: _operand(key, given[key]) for key in given if key in _PLAIN and key != "counter"}
     is_v6 = family == "ip6" or ":" in values.get("saddr", "") + values.get("daddr", "")
     network, has_ports = "ip6" if is_v6 else "ip", "dport" in values or "sport" in values
@@ -119,29 +122,30 @@ class Table(NamedTuple):
     def chain(self, name: str) -> str:
         return f"{self} {name_of('chain', name)}"
 
+    def subject(self, chain: str = "") -> str:
+        """How a command names the table, or one of its chains."""
+        return f"chain {self.chain(chain)}" if chain else f"table {self}"
+
+    def run(self, script: str, doing: str, *options: str) -> str:
+        return nft(self.shell, script, doing, *options)
+
     def _listed(self, kind: str) -> list[dict[str, Any]]:
         done = self.shell.run(["nft", "--json", "list", f"{kind}s", self.family]).check(f"list the {kind}s")
         return [each[kind] for each in json.loads(done.stdout)["nftables"] if kind in each]
 
-    def exists(self) -> bool:
-        return any(each["name"] == self.name for each in self._listed("table"))
+    def exists(self, chain: str = "") -> bool:
+        return chain in self.chains() if chain else any(each["name"] == self.name for each in self._listed("table"))
 
     def chains(self) -> dict[str, dict[str, Any]]:
         return {each["name"]: each for each in self._listed("chain") if each["table"] == self.name}
 
-    def _listing(self, subject: str) -> str:
-        return nft(self.shell, f"list {subject}", f"read the {subject}", "--handle", "--stateless", "--terse")
-
-    def definition(self, chain: str = "") -> str:
+    def definition(self, chain: str = "", *options: str) -> str:
         """What would make the table, or one of its chains, again."""
-        subject = f"chain {self.chain(chain)}" if chain else f"table {self}"
-        return nft(self.shell, f"list {subject}", f"read the {subject}", "--stateless")
+        return self.run(f"list {self.subject(chain)}", f"read the {self.subject(chain)}", "--stateless", *options)
 
     def rules(self, chain: str = "") -> dict[int, str]:
         """A chain's rules, or the table's, in order and by handle."""
-        if not (chain in self.chains() if chain else self.exists()):
-            return {}
-        listing = self._listing(f"chain {self.chain(chain)}" if chain else f"table {self}")
+        listing = self.definition(chain, "--handle", "--terse") if self.exists(chain) else ""
         return {int(handle): text for text, handle in _RULE.findall(listing)}
 
     def find(self, chain: str, rule: str) -> list[int]:
@@ -155,9 +159,7 @@ class Table(NamedTuple):
 
     def _as_printed(self, chain: str, rule: str) -> str | None:
         """nft respells rules and cannot look one up, so ask it in an empty network namespace that it has to itself."""
-        skeleton = re.sub(
-            r"^\t\t(devices = |type \w+ hook .* device).*\n", "", self._listing(f"table {self}"), flags=re.M
-        )
+        skeleton = _DEVICES.sub("", self.definition("", "--handle", "--terse"))
         script = f"{_RULE.sub('', skeleton)}\nadd rule {self.chain(chain)} {rule}\n"
         commands = "nft --file - && nft --handle --stateless list ruleset"
         done = self.shell.run(["unshare", "--net", "sh", "-c", commands], stdin=script)
@@ -175,8 +177,8 @@ class Table(NamedTuple):
                 hint = "'position' is 1 for the top, or a handle from nft --handle list ruleset"
                 raise CommandError(f"The chain {chain} has no rule with the handle {position}", hint=hint)
             command += f" position {position}"
-        nft(self.shell, f"{command} {rule}", f"add a rule to the chain {chain}")
+        self.run(f"{command} {rule}", f"add a rule to the chain {chain}")
 
     def delete(self, chain: str, handles: list[int]) -> None:
         script = "\n".join(f"delete rule {self.chain(chain)} handle {handle}" for handle in handles)
-        nft(self.shell, script, f"delete a rule from the chain {chain}")
+        self.run(script, f"delete a rule from the chain {chain}")

@@ -1,4 +1,4 @@
-"""SELinux's mode, booleans and modules."""
+"""SELinux: its mode, booleans and modules, and the labels of files and ports."""
 
 from __future__ import annotations
 
@@ -7,9 +7,10 @@ import shutil
 import tempfile
 from typing import Annotated, Any
 
+from natron.builtin.selinux.labels import FileType, Port, file_rule, fits, relabel, semanage
 from natron.host.assignments import read_assignments, with_assignment
 from natron.host.listing import plain_name
-from natron.sdk import ArgumentError, CommandError, Context, Missing, ReadContext, function
+from natron.sdk import AbsPath, ArgumentError, CommandError, Context, Missing, ReadContext, function
 from natron.sdk.arguments import as_bool
 
 CONFIG = "/etc/selinux/config"
@@ -96,9 +97,8 @@ def setsebool(ctx: Context, boolean: str, value: Switch, persist: bool = False) 
 @function("selinux.list_semod", read_only=True)
 def list_semod(ctx: ReadContext) -> dict[str, dict[str, Any]]:
     """Each policy module, and whether it is `Enabled`. SELinux no longer keeps a `Version`."""
-    rows = map(
-        str.split, ctx.query(["semodule", "--list-modules=full"]).check("list SELinux modules").stdout.splitlines()
-    )
+    listing = ctx.query(["semodule", "--list-modules=full"]).check("list SELinux modules").stdout
+    rows = map(str.split, listing.splitlines())
     return {row[1]: {"Enabled": row[-1] != "disabled", "Version": None} for row in rows if row[0].isdecimal()}
 
 
@@ -132,3 +132,88 @@ def install_semod(ctx: Context, module_path: str) -> bool:
 def remove_semod(ctx: Context, module: str) -> bool:
     """Remove a policy module."""
     return ctx.run(["semodule", f"--remove={module}"]).check().ok
+
+
+@function("selinux.fcontext_get_policy", read_only=True)
+def fcontext_get_policy(
+    ctx: Context,
+    name: str,
+    filetype: FileType | None = None,
+    sel_type: str | None = None,
+    sel_user: str | None = None,
+    sel_level: str | None = None,
+) -> dict[str, str] | None:
+    """The rule for the path expression `name`, if it has the fields that are given."""
+    rule = file_rule(ctx, name, filetype)
+    return rule if rule and fits(rule, sel_type=sel_type, sel_user=sel_user, sel_level=sel_level) else None
+
+
+@function("selinux.fcontext_add_policy")
+def fcontext_add_policy(
+    ctx: Context,
+    name: str,
+    filetype: FileType = "a",
+    sel_type: str | None = None,
+    sel_user: str | None = None,
+    sel_level: str | None = None,
+) -> dict[str, Any]:
+    """Add or change the rule for a path expression. No file is relabelled."""
+    action = "--modify" if file_rule(ctx, name, filetype) else "--add"
+    return semanage(ctx, "fcontext", action, name, ftype=filetype, type=sel_type, seuser=sel_user, range=sel_level)
+
+
+@function("selinux.fcontext_delete_policy")
+def fcontext_delete_policy(
+    ctx: Context,
+    name: str,
+    filetype: FileType = "a",
+    sel_type: str | None = None,  # The expression and file type identify a rule.
+    sel_user: str | None = None,  # Likewise.
+    sel_level: str | None = None,  # Likewise.
+) -> dict[str, Any]:
+    """Remove the local rule for a path expression."""
+    return semanage(ctx, "fcontext", "--delete", name, ftype=filetype)
+
+
+@function("selinux.fcontext_policy_is_applied", read_only=True)
+def fcontext_policy_is_applied(ctx: Context, name: AbsPath, recursive: bool = False) -> str:
+    """The relabelling that a path needs; empty if it needs none."""
+    return relabel(ctx, name, recursive, dry=True)[0]
+
+
+@function("selinux.fcontext_apply_policy")
+def fcontext_apply_policy(ctx: Context, name: AbsPath, recursive: bool = False) -> dict[str, Any]:
+    """Give a path the labels that the policy says."""
+    output, changes = relabel(ctx, name, recursive, dry=False)
+    return {"retcode": 0, "stdout": output, "stderr": "", "changes": changes}
+
+
+@function("selinux.port_get_policy", read_only=True)
+def port_get_policy(
+    ctx: ReadContext, name: str, sel_type: str | None = None, protocol: str | None = None, port: str | None = None
+) -> dict[str, str] | None:
+    """The rule for a port such as `tcp/8080`, if it has `sel_type` or none is given."""
+    place = Port.parse(name, protocol, port)
+    return place.rule(place.types(ctx, local=True) or place.types(ctx), sel_type)
+
+
+@function("selinux.port_add_policy")
+def port_add_policy(
+    ctx: Context,
+    name: str,
+    sel_type: str,
+    protocol: str | None = None,
+    port: str | None = None,
+    sel_range: str | None = None,
+) -> dict[str, Any]:
+    """Add or change the rule for a port."""
+    place = Port.parse(name, protocol, port)
+    action = "--modify" if place.types(ctx) else "--add"
+    return semanage(ctx, "port", action, place.port, type=sel_type, proto=place.protocol, range=sel_range)
+
+
+@function("selinux.port_delete_policy")
+def port_delete_policy(ctx: Context, name: str, protocol: str | None = None, port: str | None = None) -> dict[str, Any]:
+    """Remove the local rule for a port."""
+    place = Port.parse(name, protocol, port)
+    return semanage(ctx, "port", "--delete", place.port, proto=place.protocol)

@@ -1,11 +1,25 @@
-"""Where the rules that a chain has lost belong among those that it has now."""
+"""What the rules of all the tools have in common."""
 
 from __future__ import annotations
 
+import shlex
 from collections import Counter
 from collections.abc import Sequence
 
-from natron.errors import CommandError
+from natron.errors import ArgumentError, CommandError
+
+
+def split_rule(rule: str) -> list[str]:
+    try:
+        return shlex.split(rule)
+    except ValueError as error:
+        raise ArgumentError(f"Cannot read the rule {rule!r}: {error}") from None
+
+
+def require_value(key: str, value: object) -> None:
+    """For a keyword that narrows a rule, which would match everyone if the keyword were dropped."""
+    if value is False or value in (None, "", []):
+        raise ArgumentError(f"'{key}' has no value", hint="To match any, leave it out")
 
 
 def gaps(before: Sequence[str], now: Sequence[str], most: int | None = None) -> list[tuple[int, str]]:

@@ -1,1 +1,0 @@
-"""SELinux: its mode, booleans and modules, and the labels of files and ports."""
