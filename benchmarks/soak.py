@@ -38,7 +38,7 @@ def run_jobs(fleet: Fleet, count: int) -> None:
 def memory_mib(pid: int) -> float:
     """Resident memory of a daemon and its lasting children. Unlike a share of it, other processes do not affect it."""
     daemon = psutil.Process(pid)
-    lasting = [each for each in daemon.children() if "natron.master.worker" not in each.cmdline()]
+    lasting = [each for each in daemon.children() if "natron.wire.child" not in each.cmdline()]
     return sum(each.memory_info().rss for each in (daemon, *lasting)) / 2**20
 
 

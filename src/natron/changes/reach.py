@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from natron.wire.fleet import Fleet, Progress, Return, Started, Update
+from natron.wire.fleet import Fleet, Proceed, Progress, Return, Started, Update
 
 if TYPE_CHECKING:
     from natron.config import Config
@@ -79,7 +79,7 @@ class ThroughMaster:
         def next_batch() -> Iterator[Update]:
             nonlocal jid
             if jid:
-                self.fleet.request("jobs.proceed", jid=jid)
+                self.fleet.ask(Proceed(jid))
             running: set[str] = set()
             for update in updates:
                 if isinstance(update, Started):

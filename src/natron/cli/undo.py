@@ -10,6 +10,7 @@ from natron.cli import flags, scope
 from natron.cli.returns import no_minions
 from natron.errors import CommandError
 from natron.output.phrases import counted
+from natron.wire.fleet import GetJob
 
 _ABOUT = """
     JID names a job or a roll-out, and 'last' the latest run that changed something. It lists the steps and asks
@@ -68,7 +69,7 @@ def main(argv: list[str]) -> int:
 
 
 def _target_of_job(where: scope.Scope, jid: str) -> Target | None:
-    job = where.fleet.request("jobs.get", jid=jid) if where.fleet else None
+    job = where.fleet.ask(GetJob(jid)) if where.fleet else None
     return narrowed(where.reach, Target(job["tgt"], job["tgt_type"]), job["states"]) if job else None
 
 

@@ -23,6 +23,7 @@ from natron.master.operations import is_stream, perform
 from natron.master.peers import STRANGER, Peer
 from natron.master.permissions import Caller
 from natron.wire.connection import Connection
+from natron.wire.fleet import RunJob
 from natron.wire.frames import MAX_FRAME
 from natron.wire.local import peer_uid
 from natron.wire.tls import TlsSession
@@ -184,7 +185,7 @@ class LocalGate:
     ) -> AsyncGenerator[Any, None]:
         async with contextlib.aclosing(await self._answer_bearer(token, peer, op, params)) as items:
             async for item in items:
-                if op != "jobs.run":  # A run in batches must not stop halfway because its token has expired.
+                if op != RunJob.op:  # A run in batches must not stop halfway because its token has expired.
                     await self._master.sessions.find(token, peer.address)
                 yield item
 

@@ -25,6 +25,7 @@ from natron.store import schema
 from natron.store.database import Store, StoreError
 from natron.store.jobs import JobRow, ResultRow
 from natron.wire.frames import MAX_FRAME, Notice, frame, pack, unpack
+from natron.wire.jobs import RunOrder
 from natron.wire.summary import Asked, summarise
 
 MAX_OPEN_JOBS = 20_000
@@ -96,7 +97,7 @@ class TrackedJob:
 
     @cached_property
     def message(self) -> bytes:
-        return frame(Notice("job.run", {"job": recorded_order(self.jid, self.real_record or self.record)}))
+        return frame(Notice(RunOrder.op, vars(RunOrder(recorded_order(self.jid, self.real_record or self.record)))))
 
     @cached_property
     def event_fields(self) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from natron.master.daemon import sole_use
 from natron.master.ops import wheel
 from natron.master.peers import Peer
 from natron.master.permissions import MASTER
+from natron.wire.fleet import CallWheel
 
 
 def call_wheel(opts: Config, fun: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
@@ -19,7 +20,7 @@ def call_wheel(opts: Config, fun: str, args: Sequence[Any], kwargs: dict[str, An
         master = Master(opts)
         try:
             await master.open()
-            return await wheel.call(master, Peer(MASTER), fun, list(args), kwargs)
+            return await wheel.call(master, Peer(MASTER), CallWheel(fun, list(args), kwargs))
         finally:
             await master.close()
 

@@ -3,14 +3,10 @@
 from __future__ import annotations
 
 import enum
-import functools
-import inspect
-from collections.abc import Callable
 from typing import Any
 
-import msgspec
-
-from natron.errors import ArgumentError, RefusedError
+from natron import ports
+from natron.errors import RefusedError
 from natron.fileserver.service import FileService
 from natron.master.core import Master
 from natron.master.ops import (
@@ -29,6 +25,9 @@ from natron.master.ops import (
     wheel,
 )
 from natron.master.peers import Peer
+from natron.ports import Route, Stream
+from natron.wire import control, credentials, fleet, from_minion, from_operator, jobs
+from natron.wire.checking import checked
 
 
 class Who(enum.Flag):
@@ -44,102 +43,95 @@ class Who(enum.Flag):
 _REMOTE, _LOCAL = Who.STRANGER | Who.MINION, Who.USER | Who.OWNER
 _BY_KIND = {"stranger": Who.STRANGER, "minion": Who.MINION}
 
-OPERATIONS: dict[str, tuple[Who, Callable[..., Any]]] = {
-    "enrol.authority": (_REMOTE, enrolment.authority),
-    "enrol": (_REMOTE, enrolment.enrol),
-    "login": (Who.MINION, enrolment.login),
-    "grains.update": (Who.MINION, enrolment.update_grains),
-    "key.revoke": (Who.MINION, enrolment.revoke),
-    "pillar.render": (Who.MINION, content.render_pillar),
-    "pillar.check": (Who.MINION, content.check_pillar),
-    "pillar.explain": (Who.MINION, content.explain_pillar),
-    "settings.get": (Who.MINION, content.settings),
-    "tops.get": (Who.MINION, content.tops),
-    **{op: (Who.MINION, content.file_operation(op)) for op in FileService.OPERATIONS},
-    "job.started": (Who.MINION, returning.started),
-    "job.progress": (Who.MINION, returning.progress),
-    "job.part": (Who.MINION, returning.part),
-    "job.return": (Who.MINION, returning.finish),
-    "event.send": (Who.MINION, bus.send),
-    "mine.set": (Who.MINION, mine.set_entries),
-    "mine.get": (Who.MINION | Who.OWNER, mine.get),
-    "mine.delete": (Who.MINION, mine.delete),
-    "mine.flush": (Who.MINION, mine.flush),
-    "peer.publish": (Who.MINION, publishing.publish_for_peer),
-    "peer.runner": (Who.MINION, running.run),
-    "jobs.run": (_LOCAL, publishing.run),
-    "jobs.start": (_LOCAL, publishing.start),
-    "jobs.proceed": (_LOCAL, publishing.proceed),
-    "jobs.watch": (_LOCAL, history.watch),
-    "jobs.results": (_LOCAL, history.results),
-    "jobs.get": (_LOCAL, history.get),
-    "minions.match": (_LOCAL, inventory.match),
-    "runner.run": (_LOCAL, running.run),
-    "runner.start": (_LOCAL, running.start),
-    "wheel.call": (_LOCAL, wheel.call),
-    "auth.login": (_LOCAL, logins.log_in),
-    "auth.logout": (_LOCAL, logins.log_out),
-    "auth.describe": (_LOCAL, logins.describe),
-    "auth.authorise": (_LOCAL, logins.authorise),
-    "auth.note_refusal": (Who.OWNER, logins.note_refusal),
-    "auth.invite": (Who.OWNER, logins.invite),
-    "auth.list": (Who.OWNER, logins.listing),
-    "auth.revoke": (Who.OWNER, logins.revoke),
-    "health": (Who.OWNER, bus.health),
-    "jobs.list": (Who.OWNER, history.listing),
-    "jobs.tally": (Who.OWNER, history.tally),
-    "jobs.undone": (Who.OWNER, history.undone),
-    "jobs.runs_on": (Who.OWNER, history.runs_on),
-    "jobs.halt": (Who.OWNER, publishing.halt),
-    "jobs.open": (Who.OWNER, history.still_open),
-    "runner.begin": (Who.OWNER, running.begin),
-    "runner.end": (Who.OWNER, running.end),
-    "minions.addresses": (Who.OWNER, inventory.addresses),
-    "minions.data": (Who.OWNER, inventory.data),
-    "minions.forget": (Who.OWNER, inventory.forget),
-    "pillar.preview": (Who.OWNER, content.preview_pillar),
-    "pillar.top": (Who.OWNER, content.pillar_top),
-    "returners.faults": (Who.OWNER, forwarding.faults),
-    "returners.retry": (Who.OWNER, forwarding.retry),
-    "reactor.list": (Who.OWNER, reacting.listing),
-    "reactor.add": (Who.OWNER, reacting.add),
-    "reactor.delete": (Who.OWNER, reacting.delete),
-    "events.publish": (Who.OWNER, bus.publish),
-    "events.cursor": (_LOCAL, bus.cursor),
-    "events.read": (_LOCAL, bus.read),
+_ALLOWED: dict[Who, list[Route]] = {
+    _REMOTE: [
+        credentials.GetAuthority.on_master(enrolment.authority),
+        credentials.Enrol.on_master(enrolment.enrol),
+    ],
+    Who.MINION: [
+        from_minion.LogInMinion.on_master(enrolment.login),
+        from_minion.UpdateGrains.on_master(enrolment.update_grains),
+        from_minion.RevokeOwnKey.on_master(enrolment.revoke),
+        ports.RenderPillar.on_master(content.render_pillar),
+        from_minion.CheckPillar.on_master(content.check_pillar),
+        from_minion.ExplainPillar.on_master(content.explain_pillar),
+        ports.GetStateSettings.on_master(content.settings),
+        ports.GetTops.on_master(content.tops),
+        jobs.JobStarted.on_master(returning.started),
+        jobs.JobProgress.on_master(returning.progress),
+        jobs.JobPart.on_master(returning.part),
+        jobs.JobReturn.on_master(returning.finish),
+        from_minion.SendEvent.on_master(bus.send),
+        from_minion.SetMine.on_master(mine.set_entries),
+        from_minion.DeleteFromMine.on_master(mine.delete),
+        from_minion.FlushMine.on_master(mine.flush),
+        from_minion.PublishAsPeer.on_master(publishing.publish_for_peer),
+        from_operator.RunRunnerAsPeer.on_master(running.run),
+        *(Route(kind, content.serve_files) for kind in FileService.OPERATIONS.values()),
+    ],
+    Who.MINION | Who.OWNER: [
+        from_minion.GetMine.on_master(mine.get),
+    ],
+    _LOCAL: [
+        fleet.RunJob.on_master(publishing.run),
+        fleet.StartJob.on_master(publishing.start),
+        fleet.Proceed.on_master(publishing.proceed),
+        fleet.WatchJob.on_master(history.watch),
+        fleet.ReadResults.on_master(history.results),
+        fleet.GetJob.on_master(history.get),
+        fleet.MatchMinions.on_master(inventory.match),
+        from_operator.RunRunner.on_master(running.run),
+        from_operator.StartRunner.on_master(running.start),
+        fleet.CallWheel.on_master(wheel.call),
+        from_operator.LogIn.on_master(logins.log_in),
+        from_operator.LogOut.on_master(logins.log_out),
+        from_operator.DescribeLogin.on_master(logins.describe),
+        from_operator.Authorise.on_master(logins.authorise),
+        from_operator.GetEventCursor.on_master(bus.cursor),
+        fleet.ReadEvents.on_master(bus.read),
+    ],
+    Who.OWNER: [
+        from_operator.NoteRefusal.on_master(logins.note_refusal),
+        from_operator.Invite.on_master(logins.invite),
+        from_operator.ListLogins.on_master(logins.listing),
+        from_operator.RevokeLogins.on_master(logins.revoke),
+        from_operator.CheckHealth.on_master(bus.health),
+        from_operator.ListJobs.on_master(history.listing),
+        from_operator.TallyJobs.on_master(history.tally),
+        from_operator.TallyUndone.on_master(history.undone),
+        from_operator.ListStateRuns.on_master(history.runs_on),
+        from_operator.HaltJob.on_master(publishing.halt),
+        from_operator.ListOpenJobs.on_master(history.still_open),
+        from_operator.BeginRunner.on_master(running.begin),
+        fleet.EndRunner.on_master(running.end),
+        from_operator.ListAddresses.on_master(inventory.addresses),
+        from_operator.ReadCache.on_master(inventory.data),
+        from_operator.ClearCache.on_master(inventory.forget),
+        from_operator.PreviewPillar.on_master(content.preview_pillar),
+        from_operator.GetPillarTop.on_master(content.pillar_top),
+        control.GetReturnerFaults.on_master(forwarding.faults),
+        control.RetryReturners.on_master(forwarding.retry),
+        from_operator.ListReactions.on_master(reacting.listing),
+        from_operator.AddReaction.on_master(reacting.add),
+        from_operator.DeleteReaction.on_master(reacting.delete),
+        from_operator.PublishEvent.on_master(bus.publish),
+    ],
 }
+OPERATIONS = {route.kind.op: (who, route) for who, routes in _ALLOWED.items() for route in routes}
 
 
 def perform(master: Master, peer: Peer, op: str, params: dict[str, Any]) -> Any:
     """Answer with a value, an awaitable of one, or an async generator of items."""
     caller = peer.caller
     who = _BY_KIND.get(caller.kind) or (Who.OWNER if caller.grants is None else Who.USER)
-    allowed, handler = OPERATIONS.get(op, (who, None))
-    if handler is None or who not in allowed:
+    allowed, route = OPERATIONS.get(op, (who, None))
+    if route is None or who not in allowed:
         if who is Who.STRANGER:
             raise RefusedError("The master has not accepted this minion's key", hint="See natron key on the master")
         with master.policy.reporting(caller):
             raise RefusedError(f"The {caller.kind} {caller.name} may not ask the master for {op[:80]!r}")
-    if (shape := _parameters(handler)) is None:
-        return handler(master, peer, **params)
-    try:
-        checked = msgspec.convert(params, shape)
-    except msgspec.ValidationError as error:
-        raise ArgumentError(f"Malformed {op} request: {error}") from None
-    return handler(master, peer, *msgspec.structs.astuple(checked))
+    return route.handler(master, peer, checked(route.kind, params))
 
 
 def is_stream(op: str) -> bool:
-    return op in OPERATIONS and inspect.isasyncgenfunction(OPERATIONS[op][1])
-
-
-@functools.cache
-def _parameters(handler: Callable[..., Any]) -> type[msgspec.Struct] | None:
-    """A handler's annotations are the schema of its request. One that takes `**params` checks them itself."""
-    parameters = list(inspect.signature(handler, eval_str=True).parameters.values())[2:]
-    if any(each.kind is each.VAR_KEYWORD for each in parameters):
-        return None
-    fields: list[Any] = [
-        (each.name, each.annotation) + (() if each.default is each.empty else (each.default,)) for each in parameters
-    ]
-    return msgspec.defstruct("Parameters", fields)
+    return op in OPERATIONS and issubclass(OPERATIONS[op][1].kind, Stream)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import msgspec
 
@@ -12,16 +12,16 @@ from natron.data.secrets import Secrets
 from natron.errors import ArgumentError
 from natron.master.batches import METADATA_KEY, Pacing
 from natron.master.permissions import Call
+from natron.wire.checking import Seconds
 from natron.wire.fleet import salt_arguments, split_arguments
 from natron.wire.frames import pack, unpack
 from natron.wire.jobs import Order
 
 SEALED = "sealed"
-Seconds = Annotated[float, msgspec.Meta(ge=0, le=10 * 365 * 86400)]
 
 
 class Stages(msgspec.Struct, forbid_unknown_fields=True):
-    """Makes a run in batches a roll-out, whose caller asks for each batch after the first with `jobs.proceed`."""
+    """Makes a run in batches a roll-out, whose caller asks for each batch after the first with `Proceed`."""
 
     order: list[str]
     """The minions, in the order in which they go. Any other that the target matches is left out."""
@@ -61,6 +61,13 @@ class JobRequest(msgspec.Struct, forbid_unknown_fields=True):
             # What is authorised must be what runs, so keywords cannot hide among the arguments.
             self.args, hidden = split_arguments(self.args)
             self.kwargs = {**hidden, **self.kwargs}
+
+    @classmethod
+    def of(cls, fields: dict[str, Any]) -> Self:
+        try:
+            return msgspec.convert(fields, cls)
+        except msgspec.ValidationError as error:
+            raise ArgumentError(f"Malformed job request: {error}") from None
 
     def calls(self) -> list[Call]:
         if "," not in self.fun:

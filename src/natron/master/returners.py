@@ -14,12 +14,14 @@ from sqlalchemy import Connection
 
 from natron.builtin.returners.outbox import Parcel, Queue, returner_names
 from natron.errors import ArgumentError, ConfigError
+from natron.master import tasks
 from natron.master.core import Master
 from natron.master.workers import WorkerPool
 from natron.node.forwarder import FLUSH_DEADLINE, Forwarder
 from natron.store import cursors
 from natron.store.database import StoreError
 from natron.store.events import StoredEvent
+from natron.wire.child import Task
 from natron.wire.frames import unpack
 
 log = logging.getLogger(__name__)
@@ -39,7 +41,7 @@ async def returners(master: Master) -> AsyncIterator[None]:
     with contextlib.closing(WorkerPool(opts, 2, limit=_MAX_WORKERS)) as pool:
 
         def flush(queue: str) -> Awaitable[Any]:
-            return pool.call("natron.master.tasks:flush_outbox", queue, subject="It", deadline=FLUSH_DEADLINE)
+            return pool.call(Task.of(tasks.flush_outbox, queue), subject="It", deadline=FLUSH_DEADLINE)
 
         master.forwarder = Forwarder(opts.paths, flush, lambda work: master.spawn(work, "A returner"))
         master.forwarder.wake()

@@ -12,6 +12,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from natron.errors import NatronError
+from natron.master import tasks
 from natron.master.core import Master
 from natron.master.workers import WorkerPool
 from natron.node.node import new_jid
@@ -19,6 +20,7 @@ from natron.schedule.clock import Clock
 from natron.schedule.entries import ScheduledJob
 from natron.schedule.timetable import Timetable
 from natron.store import cursors
+from natron.wire.child import Task
 
 log = logging.getLogger(__name__)
 
@@ -61,9 +63,9 @@ class _Runners:
         self._master.spawn(work, "A scheduled runner")
 
     async def _run(self, job: ScheduledJob, jid: str) -> str:
-        call = [job.function, job.args, job.kwargs, jid, job.returner, job.metadata]
+        task = Task.of(tasks.run_scheduled, job.function, job.args, job.kwargs, jid, job.returner, job.metadata)
         try:
-            failure = await self._pool.call("natron.master.tasks:run_scheduled", *call, subject="It")
+            failure = await self._pool.call(task, subject="It")
         except NatronError as error:
             log.error("The scheduled job %s crashed: %s", job.name, error)
             return "crashed"

@@ -10,12 +10,14 @@ import pickle
 import signal
 import socket
 import subprocess
-import sys
 from typing import Any
+
+import msgspec
 
 from natron.config import Config
 from natron.errors import CommandError, LimitError
-from natron.wire.frames import HEADER, Failure, pack, unpack
+from natron.wire.child import COMMAND, Task, value_of, with_length
+from natron.wire.frames import HEADER, unpack
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +33,7 @@ class _Worker:
         self.retirement: asyncio.TimerHandle | None = None
         self._socket, theirs = socket.socketpair()
         with theirs:
-            command = [sys.executable, "-P", "-m", "natron.master.worker", str(theirs.fileno())]
+            command = [*COMMAND, str(theirs.fileno())]
             self._process = subprocess.Popen(
                 command, stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()], process_group=0
             )
@@ -41,14 +43,12 @@ class _Worker:
     def is_alive(self) -> bool:
         return self._process.poll() is None
 
-    async def ask(self, opts: Config, request: bytes) -> bytes:
-        messages = [request]
+    async def ask(self, opts: Config, task: Task) -> bytes:
         if self._streams is None:
             self._streams = await asyncio.open_unix_connection(sock=self._socket)
-            messages.insert(0, pickle.dumps(opts))
+            task = msgspec.structs.replace(task, settings=pickle.dumps(opts))
         reader, writer = self._streams
-        for message in messages:
-            writer.write(len(message).to_bytes(HEADER) + message)
+        writer.write(with_length(task))
         self.tasks += 1
         return await reader.readexactly(int.from_bytes(await reader.readexactly(HEADER)))
 
@@ -88,8 +88,8 @@ class WorkerPool:
         self._idle: list[_Worker] = []
         self._busy: set[_Worker] = set()
 
-    async def call(self, function: str, *args: Any, subject: str, deadline: float | None = None) -> Any:
-        """Call `package.module:name(opts, *args)` in a worker. Cancelling this, or the deadline, kills the worker."""
+    async def call(self, task: Task, *, subject: str, deadline: float | None = None) -> Any:
+        """Have a worker perform a task. Cancelling this, or the deadline, kills the worker."""
         if self.queued >= self._max_queued:
             raise LimitError(f"{subject} was refused, since {self.queued} tasks are already waiting")
         self.queued += 1
@@ -101,30 +101,28 @@ class WorkerPool:
                 slow = asyncio.get_running_loop().call_later(SLOW_SECONDS, turn.close)
                 with turn:
                     try:
-                        return await self._run(pack([function, args, deadline]), subject, deadline)
+                        return await self._run(msgspec.structs.replace(task, deadline=deadline), subject)
                     finally:
                         slow.cancel()
         finally:
             self.queued -= 1
 
-    async def _run(self, request: bytes, subject: str, deadline: float | None) -> Any:
+    async def _run(self, task: Task, subject: str) -> Any:
         worker = self._take()
         try:
-            async with asyncio.timeout(deadline):
-                failure, value = unpack(await worker.ask(self._opts, request))
+            async with asyncio.timeout(task.deadline):
+                answer = unpack(await worker.ask(self._opts, task))
         except BaseException as error:
             worker.stop(with_children=True)
             if isinstance(error, TimeoutError):
-                raise LimitError(f"{subject} was stopped after {deadline:g} seconds") from None
+                raise LimitError(f"{subject} was stopped after {task.deadline:g} seconds") from None
             if isinstance(error, EOFError | OSError):
                 raise CommandError(f"{subject} ended its worker process") from None
             raise
         finally:
             self._busy.discard(worker)
         self._rest(worker)
-        if failure:
-            raise Failure(*failure[1:]).error()
-        return value
+        return value_of(answer)
 
     def _take(self) -> _Worker:
         while self._idle and not self._idle[-1].is_alive:

@@ -97,6 +97,12 @@ class StartJob(Operation[tuple[str, list[str]] | None], op="jobs.start"):
     job: dict[str, Any]
 
 
+class Proceed(Operation[None], op="jobs.proceed"):
+    """Begins the next batch of one's own roll-out, unless it has ended."""
+
+    jid: str
+
+
 class WatchJob(Stream[Page], op="jobs.watch"):
     jid: str
     progress: bool = False

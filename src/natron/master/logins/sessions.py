@@ -21,6 +21,7 @@ from natron.master.workers import WorkerPool
 from natron.store import tokens as stored
 from natron.store.database import Store
 from natron.store.tokens import TokenRow, digest_of
+from natron.wire.child import Task
 from natron.wire.fleet import REACTOR_USER
 from natron.wire.frames import pack, unpack
 
@@ -110,14 +111,14 @@ class Sessions:
             return None
         if eauth == SHARED_SECRET:
             return [] if hmac.compare_digest(digest_of(password), digest_of(self._opts[SHARED_SECRET])) else None
-        check, subject = f"{CHECKERS[eauth]}:groups_if_valid", f"The {eauth} login"
-        return await self._checkers.call(check, user, password, subject=subject, deadline=_CHECK_SECONDS)
+        check, subject = Task(f"{CHECKERS[eauth]}:groups_if_valid", [user, password]), f"The {eauth} login"
+        return await self._checkers.call(check, subject=subject, deadline=_CHECK_SECONDS)
 
     async def _standing(self, who: Identity) -> Standing | None:
         if who.eauth not in CHECKERS:
             return Standing(str(self._opts.get(SHARED_SECRET)) if who.eauth == SHARED_SECRET else "", who.groups)
-        look_up, subject = f"{CHECKERS[who.eauth]}:standing", f"The {who.eauth} look-up"
-        found = await self._checkers.call(look_up, who.user, subject=subject, deadline=_CHECK_SECONDS)
+        look_up, subject = Task(f"{CHECKERS[who.eauth]}:standing", [who.user]), f"The {who.eauth} look-up"
+        found = await self._checkers.call(look_up, subject=subject, deadline=_CHECK_SECONDS)
         return found and Standing(*found)
 
     async def _as_of_now(self, token: str, who: Identity) -> Identity:

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import AsyncGenerator, Awaitable, Sequence
-from typing import Any
+from collections.abc import AsyncGenerator, Awaitable
 
 from natron.errors import RefusedError
 from natron.master.core import Master
 from natron.master.peers import Peer
-from natron.master.requests import Seconds
 from natron.master.visibility import visible_events
 from natron.store.events import StoredEvent
-from natron.wire.fleet import REACTOR_USER
+from natron.wire.fleet import REACTOR_USER, ReadEvents
+from natron.wire.from_minion import SendEvent
+from natron.wire.from_operator import CheckHealth, GetEventCursor, PublishEvent
 
 _MASTERS_OWN = ("auth", "key", "job", "run", "wheel", "presence", "batch", "minion", "beacon")
 
@@ -31,19 +31,18 @@ def _may_send(minion_id: str, tag: str) -> bool:
     return True
 
 
-def send(
-    master: Master, peer: Peer, tag: str, data: Any = None, user: str = "", secrets: Sequence[str] = ()
-) -> Awaitable[None]:
+def send(master: Master, peer: Peer, request: SendEvent) -> Awaitable[None]:
+    tag, data = request.tag, request.data
     if not _may_send(peer.name, tag):
         raise RefusedError(f"The tag {tag[:200]} is reserved for the master or another minion")
     if tag.startswith("salt/beacon/") and isinstance(data, dict):  # Salt gives a beacon's data no envelope.
-        return master.events.accept(tag, {**data, "id": peer.name}, secrets)
+        return master.events.accept(tag, {**data, "id": peer.name}, request.secrets)
     envelope = {"id": peer.name, "tag": tag, "data": data, "cmd": "_minion_event", "pretag": None}
-    return master.events.accept(tag, envelope | _cause(user), secrets)
+    return master.events.accept(tag, envelope | _cause(request.user), request.secrets)
 
 
-def publish(master: Master, peer: Peer, tag: str, data: dict[Any, Any], secrets: Sequence[str] = ()) -> Awaitable[None]:
-    return master.events.accept(tag, data | _cause(peer.name), secrets)
+def publish(master: Master, peer: Peer, request: PublishEvent) -> Awaitable[None]:
+    return master.events.accept(request.tag, request.data | _cause(peer.name), request.secrets)
 
 
 def _cause(user: str) -> dict[str, str]:
@@ -51,24 +50,18 @@ def _cause(user: str) -> dict[str, str]:
     return {"_cause": user} if user.startswith(REACTOR_USER) else {}
 
 
-def health(master: Master, peer: Peer) -> Awaitable[None]:
+def health(master: Master, peer: Peer, request: CheckHealth) -> Awaitable[None]:
     return master.check_health()
 
 
-def cursor(master: Master, peer: Peer) -> Awaitable[int]:
+def cursor(master: Master, peer: Peer, request: GetEventCursor) -> Awaitable[int]:
     return master.events.cursor()
 
 
-async def read(
-    master: Master,
-    peer: Peer,
-    patterns: list[str],
-    after: int | None = None,
-    follow: bool = True,
-    timeout: Seconds | None = None,
-) -> AsyncGenerator[list[StoredEvent], None]:
-    start = await master.events.cursor() if after is None else after
-    async with contextlib.aclosing(master.events.read(start, patterns, follow=follow, timeout=timeout)) as pages:
+async def read(master: Master, peer: Peer, request: ReadEvents) -> AsyncGenerator[list[StoredEvent], None]:
+    start = await master.events.cursor() if request.after is None else request.after
+    pages = master.events.read(start, request.patterns, follow=request.follow, timeout=request.timeout)
+    async with contextlib.aclosing(pages):
         async for page in pages:
             if (grants := peer.caller.grants) is not None:
                 page = await visible_events(master, peer.name, grants, page)

@@ -16,7 +16,9 @@ from natron.master.requests import began_by, open_record
 from natron.master.watchers import Pages, Watcher
 from natron.store import jobs as stored
 from natron.store.jobs import JobRow
+from natron.wire.fleet import GetJob, ReadResults, WatchJob
 from natron.wire.frames import unpack
+from natron.wire.from_operator import ListJobs, ListOpenJobs, ListStateRuns, TallyJobs, TallyUndone
 
 
 def _described(row: JobRow) -> dict[str, Any]:
@@ -31,29 +33,28 @@ async def _visible(master: Master, peer: Peer, jid: str) -> JobRow | None:
     return row
 
 
-async def get(master: Master, peer: Peer, jid: str) -> dict[str, Any] | None:
-    """A job's record, with `states`: how each target stands, and `undos`: where it has been taken back."""
+async def get(master: Master, peer: Peer, request: GetJob) -> dict[str, Any] | None:
+    jid = request.jid
     if (row := await _visible(master, peer, jid)) is None:
         return None
     states = dict.fromkeys(unpack(row.minions), "sent") | await master.store.read(stored.states, jid)
     return {**_described(row), "states": states, "undos": await master.store.read(stored.undos, jid)}
 
 
-async def listing(master: Master, peer: Peer, before: str = "9" * 20) -> AsyncGenerator[dict[str, Any], None]:
-    """Every job below the id `before`, newest first."""
+async def listing(master: Master, peer: Peer, request: ListJobs) -> AsyncGenerator[dict[str, Any], None]:
+    before = request.before
     while page := await master.store.read(stored.newest, before):
         before = page[-1].jid
         for row in page:
             yield _described(row)
 
 
-async def tally(master: Master, peer: Peer, jids: list[str]) -> dict[str, dict[str, int]]:
-    return await master.store.read(stored.tally, jids)
+async def tally(master: Master, peer: Peer, request: TallyJobs) -> dict[str, dict[str, int]]:
+    return await master.store.read(stored.tally, request.jids)
 
 
-async def undone(master: Master, peer: Peer, jids: list[str]) -> dict[str, dict[str, int]]:
-    """For each of these jobs that has been taken back, on how many minions, and whether in whole."""
-    return await master.store.read(_undo_counts, jids)
+async def undone(master: Master, peer: Peer, request: TallyUndone) -> dict[str, dict[str, int]]:
+    return await master.store.read(_undo_counts, request.jids)
 
 
 def _undo_counts(connection: Connection, jids: list[str]) -> dict[str, dict[str, int]]:
@@ -65,33 +66,33 @@ def _undo_counts(connection: Connection, jids: list[str]) -> dict[str, dict[str,
     }
 
 
-async def runs_on(master: Master, peer: Peer, minion: str, limit: int) -> list[dict[str, Any]]:
-    """A minion's latest real state runs, newest first."""
+async def runs_on(master: Master, peer: Peer, request: ListStateRuns) -> list[dict[str, Any]]:
     runs = []
-    for row, state, summary in await master.store.read(stored.runs_on, minion, limit):
-        undo = (await master.store.read(stored.undos, row.jid)).get(minion)
+    for row, state, summary in await master.store.read(stored.runs_on, request.minion, request.limit):
+        undo = (await master.store.read(stored.undos, row.jid)).get(request.minion)
         job = {"jid": row.jid, "created": row.created, "fun": unpack(row.request)["fun"]}
         runs.append(job | {"state": state, "summary": summary, "undo": undo})
     return runs
 
 
-def still_open(master: Master, peer: Peer) -> list[str]:
+def still_open(master: Master, peer: Peer, request: ListOpenJobs) -> list[str]:
     return list(master.jobs.open)
 
 
-async def results(master: Master, peer: Peer, jid: str, minion: str | None = None) -> Pages:
-    if await _visible(master, peer, jid):
-        async for page in _stored_pages(master, jid, (), minion):
+async def results(master: Master, peer: Peer, request: ReadResults) -> Pages:
+    if await _visible(master, peer, request.jid):
+        async for page in _stored_pages(master, request.jid, (), request.minion):
             yield page
 
 
-async def watch(master: Master, peer: Peer, jid: str, progress: bool = False) -> Pages:
+async def watch(master: Master, peer: Peer, request: WatchJob) -> Pages:
+    jid = request.jid
     if (row := await _visible(master, peer, jid)) is None:
         raise ArgumentError(f"There is no job {jid}", hint="See natron run jobs.list_jobs")
     await master.feed.catch_up()
     job = master.jobs.open.get(jid)
     waiting = dict(job.waiting) if job else {}
-    watcher = Watcher(master.spool_folder, wants_progress=progress, gets_secrets=False)
+    watcher = Watcher(master.spool_folder, wants_progress=request.progress, gets_secrets=False)
     watcher.unfinished = len(waiting)
     for minion_id in filter(waiting.get, waiting):
         watcher.progress(jid, minion_id, job.positions.get(minion_id, []) if job else [])

@@ -9,49 +9,52 @@ import msgspec
 
 from natron.master.core import Master
 from natron.master.peers import Peer
-from natron.master.permissions import Area, Call
+from natron.master.permissions import Call
+from natron.wire.from_operator import (
+    Authorise,
+    DescribeLogin,
+    Invite,
+    ListLogins,
+    LogIn,
+    LogOut,
+    NoteRefusal,
+    RevokeLogins,
+)
 
 _Name = Annotated[str, msgspec.Meta(max_length=256)]
 
 
-def log_in(
-    master: Master,
-    peer: Peer,
-    eauth: _Name,
-    username: _Name,
-    password: Annotated[str, msgspec.Meta(max_length=4096)],
-    source: _Name = "",
-    lifetime: Annotated[float, msgspec.Meta(gt=0, le=10 * 365 * 86400)] | None = None,
-) -> Awaitable[dict[str, Any]]:
-    return master.sessions.log_in(eauth, username, password, peer.source(source), lifetime)
+def log_in(master: Master, peer: Peer, request: LogIn) -> Awaitable[dict[str, Any]]:
+    return master.sessions.log_in(
+        request.eauth, request.username, request.password, peer.source(request.source), request.lifetime
+    )
 
 
-def log_out(master: Master, peer: Peer, token: str, source: _Name = "") -> Awaitable[None]:
-    return master.sessions.log_out(token, peer.source(source))
+def log_out(master: Master, peer: Peer, request: LogOut) -> Awaitable[None]:
+    return master.sessions.log_out(request.token, peer.source(request.source))
 
 
-async def describe(master: Master, peer: Peer, token: str, source: _Name = "") -> dict[str, Any]:
-    return (await master.sessions.find(token, peer.source(source))).described()
+async def describe(master: Master, peer: Peer, request: DescribeLogin) -> dict[str, Any]:
+    return (await master.sessions.find(request.token, peer.source(request.source))).described()
 
 
-def authorise(master: Master, peer: Peer, area: Area, fun: str, args: list[Any]) -> None:
-    """For what the API does by itself, so that it needs no verifier of its own."""
-    master.policy.check_on_master(peer.caller, area, Call(fun, args))
+def authorise(master: Master, peer: Peer, request: Authorise) -> None:
+    master.policy.check_on_master(peer.caller, request.area, Call(request.fun, request.args))
 
 
-def note_refusal(master: Master, peer: Peer, user: str, reason: str, source: _Name) -> None:
-    master.audit.refused(user, reason, source=source)
+def note_refusal(master: Master, peer: Peer, request: NoteRefusal) -> None:
+    master.audit.refused(request.user, request.reason, source=request.source)
 
 
-async def invite(master: Master, peer: Peer, user: _Name) -> str:
-    master.audit.record("invite", peer.name, invited=user)
-    return await master.sessions.invite(user)
+async def invite(master: Master, peer: Peer, request: Invite) -> str:
+    master.audit.record("invite", peer.name, invited=request.user)
+    return await master.sessions.invite(request.user)
 
 
-def listing(master: Master, peer: Peer) -> Awaitable[list[dict[str, Any]]]:
+def listing(master: Master, peer: Peer, request: ListLogins) -> Awaitable[list[dict[str, Any]]]:
     return master.sessions.listing()
 
 
-async def revoke(master: Master, peer: Peer, user: _Name) -> int:
-    master.audit.record("revoke", peer.name, revoked=user)
-    return await master.sessions.revoke_user(user)
+async def revoke(master: Master, peer: Peer, request: RevokeLogins) -> int:
+    master.audit.record("revoke", peer.name, revoked=request.user)
+    return await master.sessions.revoke_user(request.user)

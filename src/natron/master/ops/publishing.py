@@ -18,8 +18,10 @@ from natron.master.reach import resolve
 from natron.master.requests import JobRequest, PeerRequest, began_by
 from natron.master.roster import Matched
 from natron.master.watchers import Pages, Watcher
-from natron.wire.fleet import Started
+from natron.wire.fleet import Proceed, RunJob, Started, StartJob
 from natron.wire.frames import pack
+from natron.wire.from_minion import PublishAsPeer
+from natron.wire.from_operator import HaltJob
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +47,7 @@ async def _authorised_targets(master: Master, peer: Peer, job: JobRequest) -> Ma
     return matched
 
 
-async def _launch(master: Master, peer: Peer, job: JobRequest, watcher: Watcher | None) -> Started | None:
+async def launch(master: Master, peer: Peer, job: JobRequest, watcher: Watcher | None) -> Started | None:
     if job.stages and (job.batch is None or watcher is None):
         raise ArgumentError("A roll-out needs a batch size, and a caller who waits for it")
     minions, unknown = await _authorised_targets(master, peer, job)
@@ -55,26 +57,29 @@ async def _launch(master: Master, peer: Peer, job: JobRequest, watcher: Watcher 
         pacing = job.pacing(len(minions), master.feed.name if watcher else "")
         job.metadata = job.metadata | {METADATA_KEY: msgspec.to_builtins(pacing)}
 
-    async def launch() -> Started:
+    async def store() -> Started:
         jid = await master.jobs.start(job, peer.name, minions, unknown, watcher)
         where = {"tgt": job.tgt, "tgt_type": job.tgt_type, "minions": len(minions)}
         master.audit.record("job", peer.name, jid=jid, fun=job.fun, **where, **peer.origin)
         return Started(jid, minions)
 
     # Once stored, a job must be sent and audited, even if its caller has hung up.
-    return await asyncio.shield(launch())
+    return await asyncio.shield(store())
 
 
-async def start(master: Master, peer: Peer, job: JobRequest) -> Started | None:
-    """Start a job and leave it running. None if nothing matched."""
-    return await _launch(master, peer, job, None)
+async def start(master: Master, peer: Peer, request: StartJob) -> Started | None:
+    return await launch(master, peer, JobRequest.of(request.job), None)
 
 
-async def run(master: Master, peer: Peer, job: JobRequest) -> Pages:
+def run(master: Master, peer: Peer, request: RunJob) -> Pages:
+    return _run(master, peer, JobRequest.of(request.job))
+
+
+async def _run(master: Master, peer: Peer, job: JobRequest) -> Pages:
     """Start a job and stream its news. If the caller leaves, what has started runs on and no further batch begins."""
     watcher, started = Watcher(master.spool_folder, wants_progress=job.progress), None
     try:
-        started = await _launch(master, peer, job, watcher)
+        started = await launch(master, peer, job, watcher)
         async for page in watcher.pages():
             yield page
     finally:
@@ -83,27 +88,25 @@ async def run(master: Master, peer: Peer, job: JobRequest) -> Pages:
             master.jobs.unfollow(started.jid, watcher)
 
 
-def proceed(master: Master, peer: Peer, jid: str) -> None:
-    """Begin the next batch of one's own roll-out, unless it has ended."""
-    job = master.jobs.open.get(jid)
+def proceed(master: Master, peer: Peer, request: Proceed) -> None:
+    job = master.jobs.open.get(request.jid)
     if job and (peer.caller.grants is None or began_by(job.record, peer.name)):
         master.jobs.resume(job)
 
 
-def halt(master: Master, peer: Peer, jid: str) -> None:
-    if job := master.jobs.open.get(jid):
+def halt(master: Master, peer: Peer, request: HaltJob) -> None:
+    if job := master.jobs.open.get(request.jid):
         master.jobs.halt(job, "the job was killed")
 
 
-async def publish_for_peer(master: Master, peer: Peer, job: JobRequest, wait: float = 5) -> list[list[Any]]:
-    """The updates that arrive within `wait` seconds, in one answer."""
+async def publish_for_peer(master: Master, peer: Peer, request: PublishAsPeer) -> list[list[Any]]:
+    job = PeerRequest.of(request.job)
     if any(call.fun.startswith("publish.") for call in job.calls()):
         raise RefusedError("A minion may not publish a publish function")
-    job = PeerRequest(**msgspec.structs.asdict(job))
     updates: list[list[Any]] = []
     room = 12 << 20
     with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(min(wait, 3600)), contextlib.aclosing(run(master, peer, job)) as pages:
+        async with asyncio.timeout(min(request.wait, 3600)), contextlib.aclosing(_run(master, peer, job)) as pages:
             async for page in pages:
                 if (room := room - len(pack(page))) < 0:
                     raise ArgumentError("The returns take over 12 MiB, which is too much to pass between minions")

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Coroutine
 from typing import Any
 
 from natron.data.secrets import Secrets
 from natron.errors import ArgumentError, CommandError
+from natron.master import tasks
 from natron.master.core import Master
 from natron.master.peers import Peer
 from natron.master.permissions import Call
@@ -16,28 +17,18 @@ from natron.node.node import new_jid
 from natron.store import jobs as stored
 from natron.store import schema
 from natron.store.jobs import JobRow, ResultRow
-from natron.wire.checking import Jid
-from natron.wire.fleet import salt_arguments
+from natron.wire.child import Task
+from natron.wire.fleet import EndRunner, salt_arguments
 from natron.wire.frames import pack, unpack
+from natron.wire.from_operator import BeginRunner, RunnerRecorded, RunnerStarted, RunRunner, StartRunner
 from natron.wire.summary import Asked, summarise
 
 
-def run(
-    master: Master,
-    peer: Peer,
-    fun: str,
-    args: list[Any],
-    kwargs: dict[str, Any],
-    jid: Jid | None = None,
-    wait: float | None = None,
-    secrets: Sequence[str] = (),
-) -> Awaitable[list[Any]]:
-    """The fields of the runner's `Outcome`."""
-    master.policy.check_on_master(peer.caller, "runner", Call(fun, args, kwargs))
+def run(master: Master, peer: Peer, request: RunRunner) -> Awaitable[list[Any]]:
     # A caller may choose the id, to look the runner up later, but none that would stay the newest in the history.
-    jid = min(jid, new_jid()) if jid and peer.caller.kind == "user" else new_jid()
-    outcome = _in_worker(master, fun, args, kwargs, peer.name, jid, None, False, peer.caller.kind == "minion", secrets)
-    return _within(wait, outcome, fun) if wait else outcome
+    jid = min(request.jid, new_jid()) if request.jid and peer.caller.kind == "user" else new_jid()
+    outcome = _in_worker(master, peer, request, jid)
+    return _within(request.wait, outcome, request.fun) if request.wait else outcome
 
 
 async def _within(seconds: float, outcome: Awaitable[list[Any]], fun: str) -> list[Any]:
@@ -47,56 +38,48 @@ async def _within(seconds: float, outcome: Awaitable[list[Any]], fun: str) -> li
         raise CommandError(f"The runner {fun} did not end within {seconds:g} seconds, and goes on") from None
 
 
-def start(
-    master: Master, peer: Peer, fun: str, args: list[Any], kwargs: dict[str, Any], secrets: Sequence[str] = ()
-) -> dict[str, str]:
-    master.policy.check_on_master(peer.caller, "runner", Call(fun, args, kwargs))
+def start(master: Master, peer: Peer, request: StartRunner) -> RunnerStarted:
     jid = new_jid()
-    master.spawn(
-        _in_worker(master, fun, args, kwargs, peer.name, jid, None, False, False, secrets), f"The runner {fun}"
-    )
+    master.spawn(_in_worker(master, peer, request, jid), f"The runner {request.fun}")
     return {"jid": jid, "tag": f"salt/run/{jid}"}
 
 
-async def _in_worker(master: Master, fun: str, *details: Any) -> list[Any]:
-    return await master.runners.call("natron.master.tasks:run_runner", fun, *details, subject=f"The runner {fun}")
+def _in_worker(master: Master, peer: Peer, request: RunRunner | StartRunner, jid: str) -> Coroutine[Any, Any, Any]:
+    """A refusal is raised at once."""
+    call, for_peer = (request.fun, request.args, request.kwargs), peer.caller.kind == "minion"
+    master.policy.check_on_master(peer.caller, "runner", Call(*call))
+    task = Task.of(tasks.run_runner, *call, peer.name, jid, for_peer=for_peer, secrets=request.secrets)
+    return master.runners.call(task, subject=f"The runner {request.fun}")
 
 
 def _host(master: Master) -> str:
     return str(master.opts.get("id") or "master")
 
 
-async def begin(
-    master: Master,
-    peer: Peer,
-    jid: Jid,
-    fun: str,
-    args: list[Any],
-    kwargs: dict[str, Any],
-    for_peer: bool = False,
-    secrets: Sequence[str] = (),
-) -> dict[str, str] | None:
-    master.policy.check_on_master(peer.caller, "runner", Call(fun, args, kwargs))
+async def begin(master: Master, peer: Peer, request: BeginRunner) -> RunnerRecorded | None:
+    jid, fun = request.jid, request.fun
+    master.policy.check_on_master(peer.caller, "runner", Call(fun, request.args, request.kwargs))
     master.audit.record("runner", peer.name, jid=jid, fun=fun)
     if fun.startswith("jobs."):
         return None  # Looking at the history must not add to it.
-    arguments = salt_arguments(*Secrets(secrets).redact_call(fun, args, kwargs))
+    arguments = salt_arguments(*Secrets(request.secrets).redact_call(fun, request.args, request.kwargs))
     record = {"fun": f"runner.{fun}", "arg": arguments, "tgt": _host(master), "tgt_type": "list", "user": peer.name}
-    record |= {"peer": peer.name} if for_peer else {}
+    record |= {"peer": peer.name} if request.for_peer else {}
     jid = await master.store.change(stored.add, JobRow(jid, time.time(), False, pack(record), pack([_host(master)])))
     master.events.publish(f"salt/run/{jid}/new", _event(jid, record))
     return {"jid": jid, "user": peer.name}
 
 
-async def end(master: Master, peer: Peer, jid: Jid, value: bytes, retcode: int, out: str | None) -> None:
+async def end(master: Master, peer: Peer, request: EndRunner) -> None:
+    jid, retcode = request.jid, request.retcode
     if (row := await master.store.read(stored.find, jid)) is None:
         raise ArgumentError(f"There is no job {jid}")
-    record, returned = unpack(row.request), unpack(value)
+    record, returned = unpack(row.request), unpack(request.value)
     summary = summarise(Asked.of(jid, record), "done", retcode, returned)
     retcode = retcode or int(summary.outcome == "failed")
     master.events.publish(f"salt/run/{jid}/ret", _event(jid, record) | {"return": returned, "success": not retcode})
-    kept = value if master.opts.get("runner_returns", True) else pack(None)
-    result = ResultRow(jid, _host(master), "failed" if retcode else "done", retcode, out, time.time(), 0, kept)
+    kept = request.value if master.opts.get("runner_returns", True) else pack(None)
+    result = ResultRow(jid, _host(master), "failed" if retcode else "done", retcode, request.out, time.time(), 0, kept)
     master.store.put(schema.results, result.with_summary(summary)._asdict())
     await master.store.committed()
 

@@ -14,21 +14,13 @@ from natron.master.peers import Peer
 from natron.master.permissions import Call
 from natron.master.wheel import SECRET_FIELDS, WHEEL
 from natron.node.node import new_jid
-from natron.wire.checking import Jid
-from natron.wire.fleet import salt_arguments
+from natron.wire.fleet import CallWheel, salt_arguments
 from natron.wire.frames import pack
 
 
-async def call(
-    master: Master,
-    peer: Peer,
-    fun: str,
-    args: list[Any],
-    kwargs: dict[str, Any],
-    jid: Jid | None = None,
-    secrets: Sequence[str] = (),
-) -> Any:
+async def call(master: Master, peer: Peer, request: CallWheel) -> Any:
     """Front ends poll the functions that only read, so those fire events only for a caller who names a `jid`."""
+    fun, args, kwargs, jid = request.fun, request.args, request.kwargs, request.jid
     master.policy.check_on_master(peer.caller, "wheel", Call(fun, args, kwargs))
     if any(name in (fun, fun.partition(".")[0]) for name in master.opts.get("disable_wheels") or ()):
         raise RefusedError(f"Wheel function '{fun}' is not available: the setting disable_wheels switches it off")
@@ -41,7 +33,7 @@ async def call(
 
     jid = jid or new_jid()
     tag = f"salt/wheel/{jid}"
-    known = Secrets(secrets)
+    known = Secrets(request.secrets)
     arguments = _fitted(master, salt_arguments(*known.redact_call(fun, args, kwargs)), [TRIMMED])
     about = {"fun": f"wheel.{fun}", "fun_args": arguments, "jid": jid, "tag": tag, "user": peer.name}
     master.events.publish(f"{tag}/new", about)
@@ -59,7 +51,7 @@ async def call(
     return value
 
 
-async def _run(master: Master, fun: str, args: list[Any], kwargs: dict[str, Any]) -> Any:
+async def _run(master: Master, fun: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     value = WHEEL[fun](master, *args, **kwargs)
     return await value if inspect.isawaitable(value) else value
 

@@ -14,6 +14,7 @@ from sqlalchemy import Connection
 
 from natron.data.secrets import Secrets
 from natron.errors import CommandError, NatronError
+from natron.master import tasks
 from natron.master.core import Master
 from natron.master.jobs import MAX_OPEN_JOBS
 from natron.master.ops import publishing, wheel
@@ -26,6 +27,8 @@ from natron.node.node import new_jid
 from natron.store import cursors, schema
 from natron.store.database import StoreError
 from natron.store.events import StoredEvent
+from natron.wire.child import Task
+from natron.wire.fleet import CallWheel
 from natron.wire.frames import unpack
 
 log = logging.getLogger(__name__)
@@ -126,7 +129,7 @@ class Follower:
             return
         try:
             answers = await self._renderer.call(
-                "natron.master.reactor.reactions:render_page", events, subject="A reactor's template"
+                Task("natron.master.reactor.reactions:render_page", [events]), subject="A reactor's template"
             )
         except NatronError as error:
             self._report("error", f"{len(events)} events got no reaction, from {events[0][0]} on: {error}")
@@ -165,10 +168,14 @@ class Follower:
         try:
             if kind == "local":
                 job = reaction["job"] | call._asdict() | {"secrets": secrets}
-                if not await publishing.start(self._master, peer, msgspec.convert(job, JobRequest, strict=False)):
+                if not await publishing.launch(
+                    self._master, peer, msgspec.convert(job, JobRequest, strict=False), None
+                ):
                     raise CommandError(f"No minions matched the target {job['tgt']!r}")
             elif kind == "wheel":
-                await wheel.call(self._master, peer, call.fun, reaction["args"], reaction["kwargs"], None, secrets)
+                await wheel.call(
+                    self._master, peer, CallWheel(call.fun, call.args, reaction["kwargs"], secrets=secrets)
+                )
             else:
                 await self._run_in_worker(kind, peer, call, secrets)
         except Exception as error:
@@ -180,15 +187,15 @@ class Follower:
         if kind == "runner":
             self._master.policy.check_on_master(peer.caller, "runner", call)
             jid = new_jid()
-            value, retcode, _, raised, _ = await self._workers.call(
-                "natron.master.tasks:run_runner", *call, peer.name, jid, None, False, False, secrets, subject="It"
+            task = Task.of(
+                tasks.run_runner, call.fun, list(call.args), dict(call.kwargs), peer.name, jid, secrets=secrets
             )
+            value, retcode, _, raised, _ = await self._workers.call(task, subject="It")
             reason = value if raised else f"See natron run jobs.lookup_jid {jid}"
         else:
             self._master.policy.check_job(peer.caller, [call])
-            reason, retcode = await self._workers.call(
-                "natron.master.reactor.reactions:call_function", *call, peer.name, secrets, subject="It"
-            )
+            task = Task("natron.master.reactor.reactions:call_function", [*call, peer.name, secrets])
+            reason, retcode = await self._workers.call(task, subject="It")
         if retcode:
             raise CommandError(reason or f"Its exit status was {retcode}")
 
