@@ -117,7 +117,7 @@ class Missing(CommandError):
 
 
 class RefusedError(NatronError):
-    """A brake or an access rule forbids the request."""
+    """A restriction or an access rule forbids the request."""
 
 
 class AuthenticationError(RefusedError):

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator
 
 import natron
-from natron.compat.shims import exceptions
+from natron.compat import exceptions
 from natron.errors import ArgumentError, CommandError, NatronError, Position, RenderError
 
 _OURS = os.path.dirname(natron.__file__) + os.sep

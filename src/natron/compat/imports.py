@@ -83,7 +83,7 @@ def _attribute(module: ModuleType, name: str) -> Any:
     shim, names = PROVIDED.get(module.__name__, ("", ""))
     for entry in names.split():
         if entry.partition("=")[0] == name:
-            value = getattr(importlib.import_module(f"natron.compat.shims.{shim}"), entry.rpartition("=")[2])
+            value = getattr(importlib.import_module(f".{shim}", "natron.compat.shims"), entry.rpartition("=")[2])
             setattr(module, name, value)
             return value
     if not name.startswith("__"):

@@ -10,7 +10,7 @@ PROVIDED: dict[str, tuple[str, str]] = {
     "salt.defaults": ("constants", "DEFAULT_TARGET_DELIM NOT_SET"),
     "salt.defaults.exitcodes": ("constants", "EX_OK EX_GENERIC EX_STATE_COMPILER_ERROR=EX_GENERIC EX_STATE_FAILURE"),
     "salt.exceptions": (
-        "exceptions",
+        ".exceptions",
         "SaltException CommandExecutionError CommandNotFoundError SaltInvocationError ArgumentValueError CheckError "
         "SaltRenderError TemplateError=SaltRenderError SaltConfigurationError InvalidConfigError MinionError "
         "SaltClientError SaltMasterError SaltRunnerError SaltCacheError SaltReqTimeoutError AuthenticationError "
@@ -22,7 +22,7 @@ PROVIDED: dict[str, tuple[str, str]] = {
     "salt.pillar.sql_base": ("sql", "SqlBaseExtPillar"),
     "salt.returners": ("runtime", "get_returner_options"),
     "salt.runner": ("clients", "RunnerClient Runner=RunnerClient"),
-    "salt.serializers": ("exceptions", "SerializationError=SaltRenderError DeserializationError=SaltRenderError"),
+    "salt.serializers": (".exceptions", "SerializationError=SaltRenderError DeserializationError=SaltRenderError"),
     "salt.state": ("constants", "STATE_INTERNAL_KEYWORDS"),
     "salt.utils.args": (
         "calls",
@@ -93,7 +93,7 @@ PROVIDED: dict[str, tuple[str, str]] = {
     "salt.version": ("constants", "__version__=VERSION __version_info__=VERSION_INFO"),
     "salt.wheel": ("clients", "WheelClient Wheel=WheelClient"),
 }
-"""Each module's file in `shims`, and its names. `a=b` offers the shim's `b` as `a`."""
+"""Each module's file, from `shims`, and its names. `a=b` offers the shim's `b` as `a`."""
 
 ALIASES = {"salt.ext.six": "six", "salt.ext.ipaddress": "ipaddress", "salt._compat.ipaddress": "ipaddress"}
 FORMATS = ("json", "yaml", "toml", "tomlmod", "msgpack", "configparser", "python", "plist", "keyvalue")

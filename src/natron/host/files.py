@@ -28,6 +28,8 @@ class Blob(NamedTuple):
     open: Callable[[], IO[bytes]]
     path: str | None = None
     """The file that holds exactly this, if one does."""
+    data: bytes | None = None
+    """The content itself, if it is in memory after all."""
 
     @classmethod
     def of(cls, path: str) -> Blob:
@@ -78,6 +80,10 @@ def normal(path: str) -> str:
 
 
 Content = bytes | Blob
+
+
+def _as_blob(content: Content) -> Blob:
+    return Blob(len(content), lambda: io.BytesIO(content), data=content) if isinstance(content, bytes) else content
 
 
 def open_content(content: Content) -> IO[bytes]:
@@ -214,6 +220,10 @@ class FileReader:
 
     def relies_on(self, path: str, other: str, follow: bool = True) -> bool:
         """Whether `path` would lead nowhere without `other`: it is that, lies in it, or leads through it."""
+        if follow and not self._planned:
+            with contextlib.suppress(OSError):
+                if stat.S_ISREG((found := os.lstat(other)).st_mode) and not os.path.samestat(found, os.stat(path)):
+                    return False  # Nothing leads through a file, and `path` does not end at this one.
         folder, name = os.path.split(normal(other))
         folder, path = self.real(folder), normal(path)
         passed = self.route(path if follow else os.path.dirname(path))
@@ -375,13 +385,13 @@ class Files(FileReader):
         """
         from natron.host.filewriting import write
 
-        write(self, self.resolve(path) if follow else path, data, access, keep_links)
+        write(self, self.resolve(path) if follow else path, _as_blob(data), access, keep_links)
 
     def overwrite(self, path: str, data: Content, access: Access = UNCHANGED) -> None:
         """Write into an existing file, which keeps its inode."""
         from natron.host.filewriting import overwrite
 
-        overwrite(self, path, data, access)
+        overwrite(self, path, _as_blob(data), access)
 
     def append(self, path: str, data: bytes) -> None:
         """Add to the end of a file in place, all or nothing, creating it if need be."""

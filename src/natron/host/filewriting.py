@@ -7,19 +7,22 @@ import errno
 import os
 import stat
 import sys
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from natron.errors import CommandError, Missing
 from natron.host.access import UNCHANGED, Access
 from natron.host.editlock import noted_reads
-from natron.host.files import CHUNK, Content, Files, open_content, size_of
 from natron.host.temporaries import temporary_name
 
+if TYPE_CHECKING:
+    from natron.host.files import Blob, Files
+
+_CHUNK = 1 << 20
 _NEVER_WAIT = os.O_NONBLOCK | os.O_NOCTTY
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
-def write(files: Files, path: str, data: Content, access: Access, keep_links: bool) -> None:
+def write(files: Files, path: str, content: Blob, access: Access, keep_links: bool) -> None:
     """Give exactly `path` this content, in the way that suits what is there."""
     access.ids()
     try:
@@ -31,19 +34,19 @@ def write(files: Files, path: str, data: Content, access: Access, keep_links: bo
     if old and stat.S_ISLNK(old.st_mode):
         old = None
     if old and not stat.S_ISREG(old.st_mode):
-        return overwrite(files, path, data, access)
+        return overwrite(files, path, content, access)
     if old and keep_links:
-        read = _as_read(path)
-        if read is not None and isinstance(data, bytes) and data.startswith(read) and _begins_with(path, read):
+        read, data = _as_read(path), content.data
+        if read is not None and data is not None and data.startswith(read) and _begins_with(path, read):
             return append(files, path, data[len(read) :], access)
         if old.st_nlink > 1 or _has_writer(path):
-            return overwrite(files, path, data, access)
-    if not _swap(files, path, data, access, old):
-        overwrite(files, path, data, access)
+            return overwrite(files, path, content, access)
+    if not _swap(files, path, content, access, old):
+        overwrite(files, path, content, access)
     return None
 
 
-def _swap(files: Files, path: str, data: Content, access: Access, old: os.stat_result | None) -> bool:
+def _swap(files: Files, path: str, content: Blob, access: Access, old: os.stat_result | None) -> bool:
     """False if the file cannot be swapped, and is as it was."""
     files.sweep_beside(path)
     temporary = temporary_name(path)
@@ -58,7 +61,7 @@ def _swap(files: Files, path: str, data: Content, access: Access, old: os.stat_r
             raise Missing(f"Parent directory not present: {os.path.dirname(path)}") from None
         raise _failure(path, error) from None
     try:
-        with open(descriptor, "wb", CHUNK >> 7) as out, open_content(data) as stream:
+        with open(descriptor, "wb", _CHUNK >> 7) as out, content.open() as stream:
             _pour(stream, out)
             _dress(descriptor, path, old, access)
             if old:  # Only a replacement has anything to lose in a power cut.
@@ -77,16 +80,16 @@ def _swap(files: Files, path: str, data: Content, access: Access, old: os.stat_r
     return True
 
 
-def overwrite(files: Files, path: str, data: Content, access: Access = UNCHANGED) -> None:
+def overwrite(files: Files, path: str, content: Blob, access: Access = UNCHANGED) -> None:
     _check_as_read(files, path)
     try:
-        with open_content(data) as stream, open(os.open(path, os.O_WRONLY | _NEVER_WAIT), "wb") as out:
+        with content.open() as stream, open(os.open(path, os.O_WRONLY | _NEVER_WAIT), "wb") as out:
             descriptor = out.fileno()
             old = os.fstat(descriptor)
             is_stored = stat.S_ISREG(old.st_mode) and old.st_blocks > 0  # A kernel setting has no blocks.
             try:
                 if is_stored:
-                    _reserve(descriptor, size_of(data))
+                    _reserve(descriptor, content.size)
                 files.set_access(path, access)
                 _pour(stream, out)
             except OSError:
@@ -151,7 +154,9 @@ def _check_as_read(files: Files, path: str) -> None:
 
 def _begins_with(path: str, data: bytes) -> bool:
     with open(path, "rb") as file:
-        return all(file.read(min(CHUNK, len(data) - at)) == data[at : at + CHUNK] for at in range(0, len(data), CHUNK))
+        return all(
+            file.read(min(_CHUNK, len(data) - at)) == data[at : at + _CHUNK] for at in range(0, len(data), _CHUNK)
+        )
 
 
 def _has_writer(path: str) -> bool:
@@ -182,11 +187,11 @@ def _reserve(descriptor: int, size: int) -> None:
             raise
     end = os.fstat(descriptor).st_size
     while end < size:
-        end += os.pwrite(descriptor, bytes(min(size - end, CHUNK)), end)
+        end += os.pwrite(descriptor, bytes(min(size - end, _CHUNK)), end)
 
 
 def _pour(stream: IO[bytes], out: IO[bytes]) -> None:
-    while chunk := stream.read(CHUNK):
+    while chunk := stream.read(_CHUNK):
         out.write(chunk)
     out.flush()
 

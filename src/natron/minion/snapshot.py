@@ -13,7 +13,7 @@ from natron.data.secrets import Secrets
 from natron.errors import LinkError, NatronError
 from natron.logs import mask_in_logs
 from natron.minion.uplink import Uplink
-from natron.node import brakes
+from natron.node import restrictions
 from natron.node.node import Node
 from natron.ports import CompiledPillar, RenderPillar
 from natron.sdk.context import Context
@@ -80,7 +80,7 @@ class Snapshot:
     async def bridge_a_missing_master(self) -> None:
         while self._uplink and not self.pillar:
             if self._uplink.trouble and not isinstance(self._uplink.trouble, NotAccepted):
-                self.stand_in, self._packed = brakes.stand_in(self._opts), None
+                self.stand_in, self._packed = restrictions.stand_in(self._opts), None
                 for listener in self.on_stand_in:
                     listener()
                 return
@@ -138,9 +138,9 @@ class Snapshot:
                 log.error("The pillar cannot be rendered: %s", "; ".join(compiled.errors))
                 if self.has_good_pillar:
                     return compiled.errors
-                brakes.reapplied(self._opts, compiled).data["_errors"] = compiled.errors
+                restrictions.reapplied(self._opts, compiled).data["_errors"] = compiled.errors
             else:
-                brakes.remember(self._opts, compiled.data)
+                restrictions.remember(self._opts, compiled.data)
             self.pillar, self._packed = compiled, None
             self.secrets = Secrets(compiled.secrets)
             mask_in_logs(compiled.secrets)

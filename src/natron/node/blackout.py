@@ -14,8 +14,8 @@ from natron.errors import RefusedError
 from natron.ports import CompiledPillar
 
 _FORMAT = 2
-BRAKES = ("minion_blackout", "minion_blackout_whitelist", "cmd_blacklist_glob", "cmd_whitelist_glob")
-BRAKES_FILE = "pillar-brakes-v1"
+RESTRICTIONS = ("minion_blackout", "minion_blackout_whitelist", "cmd_blacklist_glob", "cmd_whitelist_glob")
+RESTRICTIONS_FILE = "pillar-brakes-v1"
 
 
 def obey_blackout(fun: str, source: Mapping[str, Any]) -> None:
@@ -30,23 +30,8 @@ def obey_blackout(fun: str, source: Mapping[str, Any]) -> None:
         )
 
 
-def with_brakes(opts: Config, pillar: CompiledPillar, *, has_daemon: bool) -> CompiledPillar:
-    """A one-shot call's pillar: one with errors gets the brakes of the last good one. A daemon keeps those itself."""
-    if pillar.errors:
-        pillar.data["_errors"] = pillar.errors
-    elif has_daemon:
-        return pillar
-    if _has_brakes(opts) or any(map(pillar.data.get, BRAKES)):
-        from natron.node import brakes
-
-        if pillar.errors:
-            return brakes.reapplied(opts, pillar)
-        brakes.remember(opts, pillar.data)
-    return pillar
-
-
-def _has_brakes(opts: Config) -> bool:
-    return os.path.lexists(os.path.join(opts.paths.state, BRAKES_FILE))
+def has_restrictions(opts: Config) -> bool:
+    return os.path.lexists(os.path.join(opts.paths.state, RESTRICTIONS_FILE))
 
 
 def pillar_unless_clear(opts: Config, grains: Mapping[str, Any]) -> CompiledPillar | None:
@@ -60,7 +45,9 @@ def pillar_unless_clear(opts: Config, grains: Mapping[str, Any]) -> CompiledPill
     settings = digest([_FORMAT, natron.__version__, dict(opts)])
     with contextlib.suppress(OSError, EOFError, ValueError, TypeError), open(path, "rb") as file:
         seal, inputs = file.read(len(settings)), file.read()
-        is_sound = seal == digest([settings, inputs]).encode() and not _has_brakes(opts)  # Only a render lifts them.
+        is_sound = seal == digest([settings, inputs]).encode() and not has_restrictions(
+            opts
+        )  # Only a render lifts them.
         if is_sound and Inputs(**marshal.loads(inputs)).unchanged(opts, grains):
             return None
 

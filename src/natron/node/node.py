@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-import os
 import time
-from collections.abc import MutableMapping
-from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from natron.config import Config
 from natron.errors import NatronError
-from natron.node.blackout import obey_blackout, pillar_unless_clear, with_brakes
-from natron.ports import CompiledPillar, FileClient, Link, RenderPillar
+from natron.node.blackout import RESTRICTIONS, has_restrictions, obey_blackout, pillar_unless_clear
+from natron.node.site import BaseSite
+from natron.ports import CompiledPillar, RenderPillar
 from natron.sdk.context import Context, Job, ProgressListener
-
-if TYPE_CHECKING:
-    from natron.sdk.catalog import UserPlugins
 
 
 class Outcome(NamedTuple):
@@ -35,35 +30,11 @@ def new_jid() -> str:
     return f"{time.strftime('%Y%m%d%H%M%S', time.gmtime(seconds))}{micros:06d}"
 
 
-class Node:
-    """Makes contexts. Grains and pillar given here are a daemon's snapshot; without them each is worked out on use."""
-
-    def __init__(
-        self,
-        opts: Config,
-        *,
-        master: Link | None = None,
-        control: Link | None = None,
-        fleet: Link | None = None,
-        grains: MutableMapping[str, Any] | None = None,
-        pillar: CompiledPillar | None = None,
-        fileserver: FileClient | None = None,
-        device: Any = None,
-        environ: dict[str, str | None] | None = None,
-    ) -> None:
-        self.opts = opts
-        self.environ = environ or {}
-        self.master = master
-        self.control = control
-        self.fleet = fleet
-        self.device = device
-        self._grains = grains
-        self._pillar = pillar
-        self._fileserver = fileserver
-        self._found_no_user_plugins = False
+class Node(BaseSite):
+    """Runs jobs, with a pillar from the master or from its own tree."""
 
     def context(self, job: Job, on_progress: ProgressListener | None = None) -> Context:
-        return Context(self, job if job.jid else job._replace(jid=new_jid()), on_progress)
+        return super().context(job if job.jid else job._replace(jid=new_jid()), on_progress)
 
     def run(self, job: Job, on_progress: ProgressListener | None = None, kind: str = "modules") -> Outcome:
         """Run an execution function, or with `kind="runners"` a runner. This is the one place that catches all."""
@@ -93,23 +64,14 @@ class Node:
         if self._pillar is not None or self.master or fun.startswith(("state.", "pillar.")):
             obey_blackout(fun, ctx.pillar)
         elif (pillar := pillar_unless_clear(self.opts, ctx.grains)) is not None:
-            self._pillar = with_brakes(self.opts, pillar, has_daemon=bool(self.control))
+            self._pillar = _with_restrictions(self.opts, pillar, has_daemon=bool(self.control))
             obey_blackout(fun, ctx.pillar)
         obey_blackout(fun, ctx.grains)
-
-    # The `Site` protocol. Imports are local so that a job pays only for what it uses.
-
-    def load_grains(self, ctx: Context, *, refresh: bool = False) -> MutableMapping[str, Any]:
-        if self._grains is None or refresh:
-            from natron.node.grains import load_grains
-
-            self._grains = load_grains(ctx)
-        return self._grains
 
     def current_pillar(self, ctx: Context) -> CompiledPillar:
         if self._pillar is None:
             pillar = self.compile_pillar(ctx, saltenv=None, pillarenv=None, override=None)
-            self._pillar = with_brakes(self.opts, pillar, has_daemon=bool(self.control))
+            self._pillar = _with_restrictions(self.opts, pillar, has_daemon=bool(self.control))
         return self._pillar
 
     def compile_pillar(
@@ -133,42 +95,24 @@ class Node:
         opts.paths = ctx.opts.paths  # A dry run has its own copy of users' modules.
         return render_pillar(opts, opts["id"], ctx.grains, saltenv=saltenv, pillarenv=pillarenv, override=override)
 
-    def open_fileserver(self, ctx: Context) -> FileClient:
-        if self._fileserver:
-            return self._fileserver
-        if self.master and self.opts.get("file_client") != "local":
-            from natron.fileserver.remote import RemoteFiles
 
-            return RemoteFiles(self.master, self.opts.paths.cache, spare_dir=os.path.dirname(self.opts.paths.socket))
-        from natron.fileserver.backends import open_backends
+def _with_restrictions(opts: Config, pillar: CompiledPillar, *, has_daemon: bool) -> CompiledPillar:
+    """A one-shot call's pillar: one with errors gets the last good one's restrictions. A daemon keeps its own."""
+    if pillar.errors:
+        pillar.data["_errors"] = pillar.errors
+    elif has_daemon:
+        return pillar
+    if has_restrictions(opts) or any(map(pillar.data.get, RESTRICTIONS)):
+        from natron.node import restrictions
 
-        return open_backends(self.opts)
-
-    def salt_library(self, ctx: Context) -> AbstractContextManager[None]:
-        from natron.compat.imports import salt_library
-
-        return salt_library(ctx)
-
-    def user_plugins(self, ctx: Context) -> UserPlugins | None:
-        found_none, self._found_no_user_plugins = self._found_no_user_plugins, False
-        if found_none or not _may_have_user_plugins(ctx.opts):
-            return None
-        from natron.compat.loader import UserModules
-
-        return UserModules(ctx.opts)
-
-    def look_for_user_plugins(self) -> None:
-        """Spare the next job its first look at the disk, which is dear in one of a proxy's many threads."""
-        self._found_no_user_plugins = not _may_have_user_plugins(self.opts)
+        if pillar.errors:
+            return restrictions.reapplied(opts, pillar)
+        restrictions.remember(opts, pillar.data)
+    return pillar
 
 
 def _failure(ctx: Context, message: str, retcode: int = 1) -> Outcome:
     return Outcome(ctx.secrets.redact(message), retcode, error=True, secrets=tuple(ctx.secrets))
-
-
-def _may_have_user_plugins(opts: Config) -> bool:
-    has_dirs = any(value for key, value in opts.items() if key.endswith("_dirs"))
-    return has_dirs or bool(opts.get("inherit")) or any(map(os.path.isdir, (opts.paths.extmods, opts.paths.extensions)))
 
 
 def _reports_failure(value: Any) -> bool:

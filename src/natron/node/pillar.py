@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, MutableMapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from natron.config import Config
 from natron.errors import NatronError
-from natron.node.node import Node
+from natron.node.site import BaseSite
 from natron.pillar.compiler import compile_pillar, merged_top, pillar_tree
 from natron.pillar.layers import Layer, Origin
 from natron.pillar.scope import PillarScope
@@ -114,11 +114,14 @@ def _context(
         pillarenv=str(pillarenv) if pillarenv else None,
         file_client="local",
     )
-    node = _PillarNode(opts, grains=_GrainsOf(minion_id, grains), pillar=CompiledPillar({}, [], []))
+    node = _PillarSite(opts, grains=_GrainsOf(minion_id, grains), pillar=CompiledPillar({}, [], []))
     return node.context(Job("pillar.render"))
 
 
-class _PillarNode(Node):
+class _PillarSite(BaseSite):
+    def current_pillar(self, ctx: Context) -> CompiledPillar:
+        return cast(CompiledPillar, self._pillar)
+
     def compile_pillar(
         self, ctx: Context, *, saltenv: str | None, pillarenv: str | None, override: dict[str, Any] | None
     ) -> CompiledPillar:

@@ -77,7 +77,7 @@ class StateScope(Protocol):
 
 
 class Site(Protocol):
-    """Where a context's data comes from. `natron.node.node.Node` is the one implementation."""
+    """Where a context's data comes from. `natron.node` implements it."""
 
     opts: Config
     master: Link | None

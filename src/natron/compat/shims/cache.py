@@ -9,8 +9,8 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote, unquote
 
+from natron.compat.exceptions import SaltCacheError
 from natron.compat.scope import current
-from natron.compat.shims.exceptions import SaltCacheError
 from natron.compat.shims.files import safe_atomic_write
 from natron.compat.shims.formats import pack, unpack
 

@@ -10,7 +10,7 @@ import types
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from natron.compat.shims.exceptions import CommandExecutionError, CommandNotFoundError, SaltInvocationError
+from natron.compat.exceptions import CommandExecutionError, CommandNotFoundError, SaltInvocationError
 from natron.compat.shims.system import which_bin
 from natron.data.arguments import parse_value
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
 from natron.compat.dunders import exposed
+from natron.compat.exceptions import SaltClientError
 from natron.compat.faults import as_salt_errors
 from natron.compat.scope import current
-from natron.compat.shims.exceptions import SaltClientError
 from natron.compat.shims.runtime import matchers, minion_mods
 from natron.data.arguments import split_keywords
 from natron.sdk.fleet import master_fleet, run_nested

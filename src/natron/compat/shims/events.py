@@ -11,9 +11,9 @@ from collections.abc import Callable, Generator, Iterator
 from typing import Any, cast
 
 from natron.compat.dunders import exposed
+from natron.compat.exceptions import SaltClientError
 from natron.compat.faults import as_salt_errors
 from natron.compat.shims.clients import Client
-from natron.compat.shims.exceptions import SaltClientError
 from natron.sdk.fleet import master_fleet
 from natron.wire.fleet import ReadEvents
 from natron.wire.frames import unpack

@@ -12,8 +12,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from natron.compat.dunders import exposed
+from natron.compat.exceptions import SaltInvocationError
 from natron.compat.scope import current
-from natron.compat.shims.exceptions import SaltInvocationError
 from natron.compat.shims.text import to_bytes
 from natron.sdk.fleet import master_fleet
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from natron.config import Config
 from natron.errors import LinkError
-from natron.node.blackout import BRAKES, BRAKES_FILE
+from natron.node.blackout import RESTRICTIONS, RESTRICTIONS_FILE
 from natron.ports import CompiledPillar
 from natron.schedule.book import named
 from natron.wire.frames import pack, unpack
@@ -21,37 +21,37 @@ _WITHIN = {"schedule": ("enabled", "skip_during_range", "skip_function"), "beaco
 
 
 def remember(opts: Config, pillar: Mapping[str, Any]) -> None:
-    brakes = {key: pillar[key] for key in BRAKES if key in pillar}
+    restrictions = {key: pillar[key] for key in RESTRICTIONS if key in pillar}
     for section, keys in _WITHIN.items():
         if kept := {key: value for key, value in named(pillar.get(section)).items() if key in keys}:
-            brakes[section] = kept
-    path = os.path.join(opts.paths.state, BRAKES_FILE)
+            restrictions[section] = kept
+    path = os.path.join(opts.paths.state, RESTRICTIONS_FILE)
     try:
-        if not brakes:
+        if not restrictions:
             if os.path.lexists(path):
                 os.unlink(path)
-        elif brakes != _read(path):
+        elif restrictions != _read(path):
             from natron.host.files import Files
 
             opts.paths.ensure(opts.paths.state)
-            Files().write_atomically(path, pack(brakes))
+            Files().write_atomically(path, pack(restrictions))
     except OSError as error:
         log.error("Cannot write %s: %s", path, error.strerror)
 
 
 def stand_in(opts: Config) -> CompiledPillar:
-    """A pillar of the brakes alone. Its error keeps states from running on it."""
+    """A pillar of the restrictions alone. Its error keeps states from running on it."""
     errors = ["There is no pillar, since the master has not been reached since this minion started"]
     return reapplied(opts, CompiledPillar({"_errors": errors}, errors, []))
 
 
 def reapplied(opts: Config, pillar: CompiledPillar) -> CompiledPillar:
-    """A pillar that has errors, with the brakes of the last good one. The file at fault may have set them."""
-    path = os.path.join(opts.paths.state, BRAKES_FILE)
-    if (brakes := _read(path)) is None:
+    """A pillar that has errors, with the restrictions of the last good one. The file at fault may have set them."""
+    path = os.path.join(opts.paths.state, RESTRICTIONS_FILE)
+    if (restrictions := _read(path)) is None:
         log.error("%s is damaged, so this minion is in blackout until its pillar renders", path)
-        brakes = {"minion_blackout": True}
-    for key, value in brakes.items():
+        restrictions = {"minion_blackout": True}
+    for key, value in restrictions.items():
         if key in _WITHIN:
             pillar.data[key] = named(pillar.data.get(key)) | named(value)
         elif value:
@@ -64,5 +64,5 @@ def _read(path: str) -> dict[str, Any] | None:
     if not os.path.lexists(path):
         return {}
     with contextlib.suppress(OSError, LinkError), open(path, "rb") as file:
-        return brakes if isinstance(brakes := unpack(file.read()), dict) else None
+        return restrictions if isinstance(restrictions := unpack(file.read()), dict) else None
     return None
