@@ -15,3 +15,9 @@ def test_every_state_has_an_example_or_a_reason_why_it_cannot_run():
     built_in = [name for name in states.names() if states.find(name).implementation.__module__.startswith("natron.")]
     assert [name for name in built_in if states.find(name).implementation not in covered] == []
     assert all(excused.values()) and not tried & excused.keys()
+
+
+def test_every_state_says_what_it_manages():
+    states = [REGISTRIES["states"].find(name) for name in REGISTRIES["states"].names()]
+    built_in = [each for each in states if each.implementation.__module__.startswith("natron.")]
+    assert [each.name for each in built_in if each.manages is None] == []

@@ -88,7 +88,9 @@ def test_a_disabled_sls_is_not_repaired(watched):
 
 def test_the_daemon_reports_and_repairs_even_with_no_master(tmp_path):
     with RunningFleet(tmp_path) as fleet:
-        fleet.write("states/motd.sls", f"{tmp_path}/{{{{ grains.id }}}}.txt: {{file.managed: [contents: hello]}}")
+        mine = f"{tmp_path}/{{{{ grains.id }}}}"
+        edits = "".join(f"{word}: {{file.append: [name: '{mine}.conf', text: {word}]}}\n" for word in ("one", "two"))
+        fleet.write("states/motd.sls", f"{edits}{mine}.txt: {{file.managed: [contents: hello]}}")
         fixer, _ = fleet.add("fixer", drift="repair"), fleet.add("teller", drift="report")
         assert [each.state for each in fleet.fleet.returns("*", "state.apply", ["motd"]).values()] == ["done"] * 2
         fleet.stop()
@@ -102,6 +104,9 @@ def test_the_daemon_reports_and_repairs_even_with_no_master(tmp_path):
         events = fleet.fleet.events(["natron/minion/*/drift"], after=0, timeout=PATIENCE)
         told = {event.data["id"]: event.data["data"]["repaired"] for event in (next(events), next(events))}
         assert told == {"fixer": True, "teller": False}
+        (tmp_path / "fixer.conf").write_text("mine\n")
+        until(lambda: fixer.log.count("It was repaired") == 3)
+        assert (tmp_path / "fixer.conf").read_text() == "mine\none\ntwo\n"
 
 
 @pytest.mark.parametrize(
@@ -132,3 +137,80 @@ def test_a_damaged_baseline_is_named_and_stops_no_run(watched):
         file.write('{"version": 1, "watches": [{}]}')
     assert watched.run("state.apply").retcode == 0
     assert f"{path} is damaged" in watched.run("drift.status").value
+
+
+NO_ROOT = "root: {file.replace: [name: @WORK@/sshd, pattern: '^PermitRootLogin .*', repl: PermitRootLogin no]}"
+
+
+@pytest.fixture
+def sshd(sandbox):
+    sandbox.configure(drift="repair")
+    (path := sandbox.work / "sshd").write_text("Port 22\nPermitRootLogin yes\n")
+    return path
+
+
+def test_only_the_edited_part_of_a_file_is_watched_and_repaired(sandbox, sshd):
+    sandbox.apply(NO_ROOT)
+    sshd.write_text("Port 2222\nPermitRootLogin no\n")
+    assert drifted(sandbox) == {}
+    sshd.write_text("Port 2222\nPermitRootLogin yes\n")
+    assert drifted(sandbox) == {"sshd": ["plan"]}
+    sandbox.apply("@WORK@/sshd: {file.append: [text: UseDNS no]}")
+    assert [(each["state"], each["repaired"]) for each in sandbox.call("drift.repair")] == [("root", True)]
+    assert sshd.read_text() == "Port 2222\nPermitRootLogin no\nUseDNS no\n"
+    sandbox.call("journal.undo", "last")
+    assert "PermitRootLogin yes" in sshd.read_text() and drifted(sandbox) == {}
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        NO_ROOT.replace("Login no", "Login yes"),
+        NO_ROOT.replace("Login no", "Login yes").replace("root:", "other:"),
+        NO_ROOT.replace("]}", ", unless: 'true']}"),
+        "@WORK@/sshd: {file.managed: [contents: PermitRootLogin yes]}",
+    ],
+)
+def test_a_repair_does_not_bring_back_what_a_later_run_overruled(sandbox, sshd, later):
+    sandbox.apply(NO_ROOT)
+    sandbox.apply(later)
+    sshd.write_text("PermitRootLogin yes\n")
+    assert sandbox.call("drift.repair") == []
+
+
+def test_a_state_that_never_settles_is_not_watched(sandbox, sshd):
+    sandbox.apply("@WORK@/sshd: {file.replace: [pattern: '22', repl: '222']}")
+    assert sandbox.call("drift.watched") == {}
+
+
+def test_a_repair_deploys_nothing_new_from_the_tree(sandbox, sshd):
+    sandbox.write("states/more", "UseDNS no\n")
+    sandbox.apply("@WORK@/sshd: {file.append: [source: 'salt://more']}")
+    sandbox.write("states/more", "Unreviewed yes\n")
+    [finding] = sandbox.call("drift.repair")
+    assert "Apply its SLS" in finding["reason"] and "Unreviewed" not in sshd.read_text()
+
+
+def test_kept_arguments_are_sealed_and_stay_secret(sandbox, sshd):
+    sandbox.set_pillar({"password": "Zq9xKp2Lm7"})
+    sandbox.apply("a: {file.keyvalue: [name: @WORK@/sshd, key: Port, separator: ' ', value: {{ pillar.password }}]}")
+    sandbox.set_pillar({})
+    sshd.write_text("Port 22\n")
+    with open(sandbox.context().state_path("drift", "baseline.json")) as file:
+        assert "Zq9xKp2Lm7" not in f"{file.read()} {sandbox.call('drift.status')} {sandbox.call('drift.repair')}"
+    assert sshd.read_text() == "Port Zq9xKp2Lm7\n"
+
+
+def test_a_checkout_drifts_by_its_own_changes_and_not_by_upstream(sandbox):
+    def sh(script):
+        subprocess.run(script, shell=True, check=True, cwd=sandbox.work)
+
+    commit = "git -C origin -c user.name=a -c user.email=a@b commit -qam more"
+    sh(f"git init -q origin; echo 1 > origin/f; git -C origin add f; {commit}")
+    sandbox.configure(drift="repair")
+    sandbox.apply("@WORK@/origin: {git.latest: [target: @WORK@/app]}")
+    sh(f"echo 2 > origin/f; {commit}; touch app/untracked")
+    assert drifted(sandbox) == {}
+    sh("echo mine > app/f")
+    [finding] = sandbox.call("drift.repair")
+    assert (finding["differs"], finding["repaired"]) == ({"git.diff": "changed"}, False)

@@ -12,13 +12,16 @@
 `tests/contract/test_coverage.py` fails for a registered state that is in no file's `EXAMPLES` or `CANNOT_RUN`.
 """
 
+import contextlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import pytest
 
 from natron.engine.journal.reckoning import UNDECLARED
+from natron.sdk.registry import resources_of
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,8 @@ class Example:
     """It only checks, or waits for a `watch`, so it never has a change of its own."""
     takes_any: bool = False
     """Every further argument has a use, as a variable or a setting, so none is unknown."""
+    unwatched: bool = False
+    """Its state has a resource that is watched, but what this example changes is not a part of that."""
     label: str = ""
 
 
@@ -48,7 +53,10 @@ def examples(listed):
 
 
 def check_contract(machine, example):
-    """A dry run alters nothing and predicts the run and its reactions. A second run is quiet, and undo restores."""
+    """A dry run alters nothing and predicts the run and its reactions. A second run is quiet, and undo restores.
+
+    The run leaves no drift, and what undo restores behind the back of the drift watch is drift.
+    """
     if example.setup:
         machine.sh(example.setup)
     sls, show = _with_reactions(example), lambda: machine.sh(example.shown_by)
@@ -58,7 +66,38 @@ def check_contract(machine, example):
         predicted = machine.apply(sls, test=True)
         _check_slips(machine, example)
     assert show() == before, "the dry run altered it"
-    applied = machine.apply(sls)
+    with _drift_watch(machine):
+        applied = machine.apply(sls)
+        assert machine.call("drift.status") == []
+        watched = machine.call("drift.watched")
+    try:
+        _check_run(machine, example, sls, predicted, applied, before)
+        if not (example.idle or example.repeats or example.unwatched) and _is_meant_to_be_watched(example):
+            assert watched, "nothing of it is watched for drift"
+            with _drift_watch(machine):
+                assert example.irreversible or machine.call("drift.status"), "taking it back was not seen as drift"
+    finally:
+        if watched:
+            machine.call("drift.forget", "*")
+
+
+@contextlib.contextmanager
+def _drift_watch(machine):
+    machine.configure(drift="report")
+    try:
+        yield
+    finally:
+        machine.configure(drift=None)
+
+
+def _is_meant_to_be_watched(example):
+    family, _, function = example.function.partition(".")
+    low = {"state": family, "fun": function, "__id__": "subject", "name": example.name, **example.arguments}
+    return any(each.drift != "never" for each in resources_of(None, low))
+
+
+def _check_run(machine, example, sls, predicted, applied, before):
+    show = partial(machine.sh, example.shown_by)
     assert applied["subject"]["result"] is True, applied["subject"]
     if example.idle:
         assert predicted["subject"]["result"] is True, predicted["subject"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import logging
 import time
-from typing import Any
+from typing import TYPE_CHECKING
 
 from natron.errors import NatronError
 from natron.minion.agent import Agent
@@ -13,13 +13,15 @@ from natron.minion.events import EventQueue
 from natron.node.blackout import obey_blackout
 from natron.wire.frames import pack
 
+if TYPE_CHECKING:
+    from natron.engine.drift.baseline import Finding
+
 log = logging.getLogger(__name__)
 
 REPAIRS_PER_MINUTE = 5
 """A thing that drifts more often is being fought over with another program, and is only reported."""
 _TASKS = "natron.engine.drift.repairing"
 _PAUSE_AFTER_FAULT = 10
-Finding = dict[str, Any]
 
 
 def attach(agent: Agent) -> None:
@@ -32,7 +34,7 @@ class _Watch:
         self._agent = agent
         self._events = EventQueue(agent)
         self._repairs: list[tuple[float, str]] = []
-        self._hashes = pack({})
+        self._looks = pack({})
 
     async def run(self) -> None:
         known: list[Finding] = []
@@ -40,37 +42,42 @@ class _Watch:
             await asyncio.sleep(0.05)
         while True:
             try:
-                found, self._hashes = await self._agent.workers.call(f"{_TASKS}:watch_for_daemon", self._hashes, known)
+                found, self._looks = await self._agent.workers.call(f"{_TASKS}:watch_for_daemon", self._looks, known)
                 repaired = await self._answer([each for each in found if each not in known])
-                known = [each for each in found if each["name"] not in repaired]
+                known = [each for each in found if _key(each) not in repaired]
             except NatronError as error:
                 log.error("The drift watch has failed, and will start again: %s", error)
                 await asyncio.sleep(_PAUSE_AFTER_FAULT)
 
-    async def _answer(self, findings: list[Finding]) -> set[str]:
-        """Report new drift, and give the names of what was repaired."""
-        outcomes = await self._repair(findings) if findings and self._agent.opts["drift"] == "repair" else {}
+    async def _answer(self, findings: list[Finding]) -> set[tuple[str, str]]:
+        """Report new drift, and give the keys of what was repaired."""
+        outcomes = await self._repair(findings) if findings and self._agent.opts["drift"] == "repair" else []
+        by_key = {_key(each): each for each in outcomes}
         for finding in findings:
-            report: Finding = finding | {"repaired": False} | outcomes.get(finding["name"], {})
+            report = {"repaired": False, **finding, **by_key.get(_key(finding), {})}
             ending = "It was repaired" if report["repaired"] else report.get("reason", "")
-            log.warning("%s has drifted in %s. %s", report["name"], ", ".join(report["differs"]), ending)
+            log.warning("%s has drifted in %s. %s", finding["name"], ", ".join(finding["differs"]), ending)
             self._events.add(f"natron/minion/{self._agent.opts['id']}/drift", report)
-        return {name for name, outcome in outcomes.items() if outcome.get("repaired")}
+        return {key for key, outcome in by_key.items() if outcome.get("repaired")}
 
-    async def _repair(self, findings: list[Finding]) -> dict[str, Finding]:
+    async def _repair(self, findings: list[Finding]) -> list[Finding]:
         snapshot, now = self._agent.snapshot, time.monotonic()
         pillar = snapshot.pillar.data if snapshot.pillar else {}
         self._repairs = [(when, name) for when, name in self._repairs if now - when < 60]
         recent = [name for _, name in self._repairs]
-        names = [each["name"] for each in findings if recent.count(each["name"]) < REPAIRS_PER_MINUTE]
+        names = list({each["name"] for each in findings if recent.count(each["name"]) < REPAIRS_PER_MINUTE})
         self._repairs += [(now, name) for name in names]
         reason, results = f"It was already repaired {REPAIRS_PER_MINUTE} times in the last minute", []
         try:
             for source in (pillar, snapshot.grains):
                 obey_blackout("drift.repair", source)
             if names:
-                results = await self._agent.workers.call(f"{_TASKS}:repair_for_daemon", self._hashes, names, pillar)
+                results = await self._agent.workers.call(f"{_TASKS}:repair_for_daemon", self._looks, names, pillar)
         except NatronError as error:
             reason, names = error.message, []
-        left = {each["name"]: {"reason": reason} for each in findings if each["name"] not in names}
-        return left | {each["name"]: each for each in results}
+        left: list[Finding] = [{**each, "reason": reason} for each in findings if each["name"] not in names]
+        return left + results
+
+
+def _key(finding: Finding) -> tuple[str, str]:
+    return finding["name"], finding["state"]

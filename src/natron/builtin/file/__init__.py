@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 from natron.sdk.exports import lazily
 
 if TYPE_CHECKING:
-    from natron.builtin.file.cleaning import note_unpacked as note_unpacked
     from natron.builtin.file.keeping import Keeping as Keeping
     from natron.builtin.file.keeping import locate as locate
     from natron.builtin.file.outcomes import not_there as not_there
@@ -15,7 +14,6 @@ if TYPE_CHECKING:
 else:
     __getattr__ = lazily(
         __name__,
-        note_unpacked="cleaning",
         Keeping="keeping",
         locate="keeping",
         not_there="outcomes",

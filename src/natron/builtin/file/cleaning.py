@@ -3,24 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
-from natron.builtin.file.served import listing, matches
-from natron.host.files import Entry, is_within, normal
+from natron.builtin.file.served import matches
+from natron.host.files import Entry, is_within
 from natron.host.filesteps import mounts_in
 from natron.sdk import ArgumentError, NatronError, ReadContext
-
-_KEEPING_FAMILIES = ("file", "ini", "archive", "x509", "x509_v2", "git", "virtualenv", "ssh_pki")
-_REMOVING = ("absent", "missing", "pruned")
-_LOOKING = ("tidied", "retention_schedule", "accumulated", "cached", "not_cached")
-_UNPACKED = "unpacked paths"
-
-
-def note_unpacked(ctx: ReadContext, paths: Iterable[str]) -> None:
-    """Say which paths the current state's archive holds, so that a later `clean` of the same folder spares them."""
-    if ctx.state:
-        ctx.memo[_UNPACKED, ctx.state.low["__id__"], ctx.state.low["name"]] = paths
+from natron.sdk.registry import resources_of
 
 
 def strays(ctx: ReadContext, root: str, wanted: Iterable[str], exclude_pat: Any) -> list[str]:
@@ -90,42 +80,27 @@ def _kept_by_others(ctx: ReadContext, root: str) -> tuple[list[str], list[str]]:
     is_occasional = any(state.low.get(key) for key in ("onchanges", "onchanges_any", "onlyif", "unless"))
     folders: dict[str, tuple[str, bool]] = {}
     for low in state.chunks:
-        key, fun = (low["__id__"], low["name"]), low.get("fun")
-        if low.get("state") not in _KEEPING_FAMILIES or fun in _REMOVING or (fun in _LOOKING and key not in required):
+        key = low["__id__"], low["name"]
+        if (key, low["fun"]) == ((state.low["__id__"], state.low["name"]), state.low["fun"]):
             continue
-        if (key, fun) == ((state.low["__id__"], state.low["name"]), state.low["fun"]):
-            continue
-        name = os.path.expanduser(str(low.get("target", low["name"]) if low["state"] == "git" else low["name"]))
-        if not os.path.isabs(name):
-            continue
-        folder, leaf = os.path.split(name := normal(name))
-        if folder not in folders:
-            folders[folder] = _destination(ctx, folder, root)
-        real, passes_root = os.path.join(folders[folder][0], leaf), folders[folder][1]
-        if (kind := ctx.files.kind(real, follow=False)) == "link":
-            real, passes_root = _destination(ctx, name, root)
-        paths += [name] if passes_root else []
-        if low.get("backupname"):
-            backup = normal(os.path.join(folders[folder][0], str(low["backupname"])))
-            whole += [backup] if backup != root and is_within(backup, root) else []
-        if real != root and is_within(real, root):
-            whole += [] if kind == "file" else [real]
-        elif is_within(root, real) and fun in ("recurse", "extracted"):
-            if (supplied := _supplied(ctx, low, name)) is not None:
-                paths += supplied
-            elif key in required or (real == root and not is_occasional):
-                state.warn(f"Nothing is cleaned, since the state {key[0]} has not listed its files in this folder.")
-                whole.append(root)
-        elif real == root and (low["state"] != "file" or fun in ("copy", "rename")):
-            whole += [root] if key in required or not is_occasional else []
+        for each in resources_of(ctx, low):
+            if not each.is_path or each.role == "removes" or (each.role == "visits" and key not in required):
+                continue
+            folder, leaf = os.path.split(each.name)
+            if folder not in folders:
+                folders[folder] = _destination(ctx, folder, root)
+            real, passes_root = os.path.join(folders[folder][0], leaf), folders[folder][1]
+            if (kind := ctx.files.kind(real, follow=False)) == "link":
+                real, passes_root = _destination(ctx, each.name, root)
+            paths += [each.name] if passes_root else []
+            if real != root and is_within(real, root):
+                whole += [] if kind == "file" else [real]
+            elif is_within(root, real) and each.members:
+                if (members := each.members()) is not None:
+                    paths += [member.name for member in members]
+                elif key in required or (real == root and not is_occasional):
+                    state.warn(f"Nothing is cleaned, since the state {key[0]} has not listed its files in this folder.")
+                    whole.append(root)
+            elif real == root and each.role == "fills":
+                whole += [root] if key in required or not is_occasional else []
     return paths, whole
-
-
-def _supplied(ctx: ReadContext, low: Mapping[str, Any], name: str) -> Iterable[str] | None:
-    if low["fun"] == "extracted":
-        return ctx.memo.get((_UNPACKED, low["__id__"], low["name"]))
-    try:
-        served = listing(ctx, low, str(low.get("saltenv") or low.get("__env__") or ctx.saltenv))
-    except (NatronError, TypeError):
-        return None
-    return [os.path.join(name, path) for path in served]

@@ -50,7 +50,7 @@ def _offer(kind: str) -> None:
         return Plan(_Sync(kind, {"saltenv": saltenv, "refresh": refresh, **lists}))
 
     sync.__doc__ = f"Run the function `{function}`, so that later states can use what it fetches."
-    state(function)(sync)
+    state(function, manages=[])(sync)
 
 
 for _kind in ("all", *SYNCED):

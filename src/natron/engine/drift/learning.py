@@ -6,37 +6,42 @@ import contextlib
 import fnmatch
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from natron.engine.drift.baseline import Baseline, Kind, Look, Watch
+from natron.engine.drift.baseline import Baseline, Key, Look, Watch
+from natron.engine.drift.replanning import own_arguments, seal, stands_alone, state_key, unseal
 from natron.errors import NatronError
-from natron.fileserver.urls import SCHEME, parse_salt_url
+from natron.sdk.registry import resources_of
 
 if TYPE_CHECKING:
-    from natron.engine.chunk import Low
+    from natron.engine.chunk import Chunk
     from natron.engine.run import Run
     from natron.sdk.context import Context
 
 log = logging.getLogger(__name__)
 
-_WHOLE_FILES = {"managed", "serialize", "decode", "symlink", "directory", "absent"}
 
-
-def _is_merely_absent(watch: Watch, look: Look) -> bool:
-    """It is not there, and no state has said that it must stay away."""
-    return look == {"type": "absent"} and not watch.get("removes")
+def _cannot_be_expected(watch: Watch, look: Look) -> bool:
+    """Its state is not settled, or its path is gone although no state has said that it must stay away."""
+    return bool(look) if watch.arguments else "unknown" in look or (look == {"type": "absent"} and not watch.removes)
 
 
 @contextlib.contextmanager
-def own_changes(ctx: Context) -> Iterator[None]:
-    """What changes inside, as in a real state run or an undo, is meant. What had drifted before still has."""
+def own_changes(ctx: Context, chunks: Iterable[Chunk] = ()) -> Iterator[None]:
+    """What changes inside, as in a real state run or an undo, is meant. What had drifted before still has.
+
+    The `chunks` are about to be planned anyway, so their plans are left to `learn`.
+    """
     if not ctx.opts.get("drift"):
         yield
         return
-    before: dict[tuple[str, str], Look] = {}
+    before: dict[Key, Look] = {}
     with _sparing_the_run():
-        before = {(watch["kind"], watch["name"]): look for watch, look in Baseline(ctx).looks()}
+        baseline, running = Baseline(ctx), set(map(state_key, chunks))
+        others = (each for each in baseline.watches.values() if not (each.arguments and each.owner in running))
+        before = {watch.key: look for watch, look in baseline.looks(others) if "unknown" not in look}
     try:
         yield
     finally:
@@ -53,11 +58,13 @@ def _sparing_the_run() -> Iterator[None]:
         log.warning("The drift watch could not record this run: %s", error)
 
 
-def _accept_changes(baseline: Baseline, before: dict[tuple[str, str], Look]) -> None:
-    changed = [pair for pair in baseline.looks() if before.get((pair[0]["kind"], pair[0]["name"]), pair[1]) != pair[1]]
+def _accept_changes(baseline: Baseline, before: dict[Key, Look]) -> None:
+    seen = (each for key, each in baseline.watches.items() if key in before and not (each.arguments and before[key]))
+    looks = ((watch, look) for watch, look in baseline.looks(seen) if watch.owner or "unknown" not in look)
+    changed = [(watch, look) for watch, look in looks if before[watch.key] != look]
     for watch, look in changed:
-        if _is_merely_absent(watch, look):
-            del baseline.watches[watch["kind"], watch["name"]]
+        if _cannot_be_expected(watch, look):
+            del baseline.watches[watch.key]
         else:
             baseline.expect(watch, look)
     if changed:
@@ -68,53 +75,67 @@ def _accept_changes(baseline: Baseline, before: dict[tuple[str, str], Look]) -> 
 def learn(run: Run, is_highstate: bool) -> None:
     """Watch what a real run has brought into line. A highstate also drops what earlier ones had and it has not."""
     ctx, baseline = run.ctx, Baseline(run.ctx)
-    ignored = ctx.opts.get("drift_ignore") or ()
-    learnt: dict[tuple[str, str], Watch] = {}
-    named = set()
+    watches, ignored = baseline.watches, ctx.opts.get("drift_ignore") or ()
+    is_quiet = not any(result["changes"] for result in run.results.values())
+    learnt: dict[Key, Watch] = {}
+    named: set[Key] = set()
+    taken: set[tuple[str, str]] = set()
     for tag, (chunk, _) in run.turns.items():
         is_in_line = run.why[tag].ran and run.results.get(tag, {}).get("result") and not chunk.low.get("test")
-        for kind, name, content in _subjects(ctx, chunk.low):
-            named.add((kind, name))
-            if is_in_line and not any(fnmatch.fnmatchcase(name, str(each)) for each in ignored):
-                about = {"state": ctx.secrets.redact(str(chunk.low["__id__"])), "sls": chunk.low.get("__sls__")}
-                learnt[kind, name] = {
-                    "kind": kind,
-                    "name": name,
-                    "content": content,
-                    "highstate": is_highstate,
-                    "removes": chunk.function == "file.absent",
-                    **about,
-                }
+        for watch, is_whole in _watches_of(ctx, chunk, is_highstate):
+            old = watches.get(watch.key)
+            is_replanned = bool(watch.owner and not watch.calls)
+            if is_replanned and not _is_kept(ctx, old, chunk):
+                watches.pop(watch.key, None)  # A repair must not bring back what the state used to say.
+            named.add(watch.key)
+            if not is_in_line or any(fnmatch.fnmatchcase(watch.name, str(each)) for each in ignored):
+                continue
+            watch.highstate |= bool(old and old.highstate)
+            taken.update([(watch.kind, watch.name)] if is_whole else ())
+            if not is_replanned:
+                learnt[watch.key] = watch
+            elif is_quiet and old and watch.key in watches:
+                watches[watch.key] = replace(watch, arguments=old.arguments)
+            else:
+                with contextlib.suppress(TypeError, OverflowError):  # An argument that is not plain data.
+                    learnt[watch.key] = replace(watch, arguments=seal(ctx, own_arguments(chunk)))
     is_complete = is_highstate and len(run.turns) >= len(run.chunks)
-    kept = {
-        key: each for key, each in baseline.watches.items() if key in named or not (is_complete and each["highstate"])
-    }
-    baseline.watches = learnt
-    for watch, look in baseline.looks():
-        key = watch["kind"], watch["name"]
-        if _is_merely_absent(watch, look):
-            kept.pop(key, None)
-            continue
-        watch["highstate"] |= key in kept and kept[key]["highstate"]
-        baseline.expect(watch, look)
-        kept[key] = watch
-    baseline.watches = kept
+    unnamed = [each for key, each in watches.items() if key not in named]
+    rivals = [each for each in unnamed if each.owner and (each.kind, each.name) in taken]
+    for key in {*(each.key for each in unnamed if is_complete and each.highstate), *baseline.findings(rivals)}:
+        del watches[key]
+    # Planning again leaves out a state that acts on every run, or that a later one has overruled.
+    for watch, look in baseline.looks(learnt.values()):
+        if _cannot_be_expected(watch, look):
+            watches.pop(watch.key, None)
+        else:
+            baseline.expect(watch, look)
+            watches[watch.key] = watch
     baseline.save()
 
 
-def _subjects(ctx: Context, low: Low) -> Iterator[tuple[Kind, str, bool]]:
-    """A state that edits part of a file leaves the rest to others, so its file is not watched."""
-    family, function, name = low["state"], low["fun"], str(low["name"])
-    if family == "service" and function in ("running", "dead"):
-        yield "service", name, False
-    elif family == "file" and function in _WHOLE_FILES:
-        path = os.path.normpath(os.path.expanduser(name))
-        has_content = any(key.startswith(("source", "contents", "dataset", "encoded")) for key in low)
-        owns_content = has_content and low.get("replace", True) and not low.get("merge_if_exists")
-        yield "file", path if function in ("symlink", "absent") else os.path.realpath(path), bool(owns_content)
-    elif family == "file" and function == "recurse" and str(source := low.get("source")).startswith(SCHEME):
-        folder, saltenv = parse_salt_url(str(source), low.get("saltenv") or low.get("__env__") or "base")
-        prefix, top = f"{folder.rstrip('/')}/", os.path.realpath(os.path.expanduser(name))
-        for served in ctx.fileserver.list_files(saltenv, prefix):
-            if os.path.lexists(path := os.path.join(top, served.removeprefix(prefix))):
-                yield "file", path, bool(low.get("replace", True))
+def _is_kept(ctx: Context, old: Watch | None, chunk: Chunk) -> bool:
+    """Whether the baseline has this state with these arguments."""
+    with contextlib.suppress(NatronError):
+        return old is not None and unseal(ctx, old.arguments) == own_arguments(chunk)
+    return False
+
+
+def _watches_of(ctx: Context, chunk: Chunk, is_highstate: bool) -> Iterator[tuple[Watch, bool]]:
+    """Each with whether the state decides on all of the thing. One plan serves all of a state's resources."""
+    resources = resources_of(ctx, chunk.low)
+    resources += [member for each in resources if each.members for member in each.members() or ()]
+    state, may_plan = ctx.secrets.redact(str(chunk.low["__id__"])), stands_alone(chunk)
+    for each in resources:
+        if each.drift == "never" or (each.drift == "plan" and not may_plan):
+            continue
+        is_followed = each.is_path and each.kind != "link" and each.role != "removes"
+        name = os.path.realpath(each.name) if is_followed else each.name
+        watch = Watch("file" if each.is_path else each.kind, name, state, chunk.low.get("__sls__"), is_highstate)
+        if each.drift == "snapshot":
+            watch.content, watch.removes = each.kind == "file" and bool(each.content), each.role == "removes"
+        elif each.drift == "plan":
+            watch.owner, watch.name, may_plan = state_key(chunk), ctx.secrets.redact(name), False
+        else:
+            watch.owner, watch.calls = state_key(chunk), each.drift
+        yield watch, each.role in ("keeps", "fills", "removes")

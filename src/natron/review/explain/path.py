@@ -7,11 +7,11 @@ from typing import Any
 
 from natron.review.check import compile_states
 from natron.review.guard import Guard
-from natron.review.paths import ancestors, claims, is_on
+from natron.review.paths import ancestors, claims
 from natron.review.review import Review
 from natron.review.subject import Subject, guarded_context
 
-_ROLES = {"absent": "removes it", "edit": "edits it", "entry": "keeps an entry in it"}
+_ROLES = {"removes": "removes it", "edits": "edits it", "shares": "keeps an entry in it"}
 
 
 def managing_states(subject: Subject, path: str, names: list[str], applied: Iterable[str]) -> dict[str, Any]:
@@ -36,21 +36,19 @@ def _claiming(review: Review, path: str) -> Iterator[dict[str, Any]]:
     above, seen = set(ancestors(path)), set()
     # The exact claims come first, so that a `file.recurse` is named for its file rather than for its folder.
     for claim in sorted(claims(review), key=lambda claim: claim.path != path):
-        chunk, low = claim.chunk, claim.chunk.low
+        chunk, low, resource = claim.chunk, claim.chunk.low, claim.resource
         if claim.path == path:
             role = _ROLES.get(claim.wants, "manages it")
         elif claim.path not in above:
             continue
-        elif claim.wants == "absent":
-            role = f"removes {claim.path}"
-        elif claim.wants == "checkout" or low["state"] == "archive":
-            role = f"fills {claim.path}"
-        elif is_on(low.get("clean")) or low.get("recurse"):
-            role = f"{'cleans' if is_on(low.get('clean')) else 'sets access below'} {claim.path}"
+        elif resource.role in ("removes", "fills"):
+            role = f"{resource.role} {claim.path}"
+        elif resource.cleans or low.get("recurse"):
+            role = f"{'cleans' if resource.cleans else 'sets access below'} {claim.path}"
         else:
             continue
         if chunk not in seen:
             seen.add(chunk)
-            source = claim.content.get("source") if isinstance(claim.content, dict) else None
+            source = resource.content.get("source") if isinstance(resource.content, dict) else None
             about = {"id": low["__id__"], "function": chunk.function, "sls": low.get("__sls__")}
             yield about | {"role": role, "source": source} | review.position(chunk)._asdict()
