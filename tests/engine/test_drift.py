@@ -214,3 +214,9 @@ def test_a_checkout_drifts_by_its_own_changes_and_not_by_upstream(sandbox):
     sh("echo mine > app/f")
     [finding] = sandbox.call("drift.repair")
     assert (finding["differs"], finding["repaired"]) == ({"git.diff": "changed"}, False)
+
+
+def test_an_edit_during_a_run_that_could_not_have_made_it_is_drift(watched):
+    watched.apply("@WORK@/new: {file.managed: [contents: x, onlyif: 'echo edited > @WORK@/motd']}")
+    watched.apply("echo edited > @WORK@/tree/a/leaf: cmd.run")
+    assert drifted(watched) == {"motd": ["content"]}

@@ -42,6 +42,8 @@ class Applier:
     def __init__(self, journal: Journal | None) -> None:
         self.journal = journal
         self._promised: set[Thing] = set()
+        self.footprints: list[Footprint | None] = []
+        """Those of the changes that were made."""
 
     def carry_out(self, ctx: Context, chunk: Chunk, changes: Sequence[Change]) -> Result:
         """Take the changes in order until one fails. What was reported until then is kept."""
@@ -98,6 +100,7 @@ class Applier:
             report = change.apply(ctx)
         except Exception as error:
             report = Report(describe(error), result=False)
+        self.footprints.append(footprint)
         if footprint is None:
             ctx.host.outside_changes += 1
         else:

@@ -204,7 +204,7 @@ class Session:
         if is_watched:
             from natron.engine.drift.learning import learn, own_changes
         try:
-            with own_changes(self.ctx, chunks) if is_watched and not self._nested else contextlib.nullcontext():
+            with own_changes(self.ctx, run) if is_watched and not self._nested else contextlib.nullcontext():
                 results = recorder.follow(run) if recorder else run.execute()
         finally:
             if not self._nested:

@@ -52,13 +52,15 @@ class _Watch:
     async def _answer(self, findings: list[Finding]) -> set[tuple[str, str]]:
         """Report new drift, and give the keys of what was repaired."""
         outcomes = await self._repair(findings) if findings and self._agent.opts["drift"] == "repair" else []
-        by_key = {_key(each): each for each in outcomes}
-        for finding in findings:
-            report = {"repaired": False, **finding, **by_key.get(_key(finding), {})}
+        # A repair may find more to do in a file than was seen a moment before.
+        reports: dict[tuple[str, str], Finding] = {
+            _key(each): each | {"repaired": each.get("repaired", False)} for each in (*findings, *outcomes)
+        }
+        for (name, state), report in reports.items():
             ending = "It was repaired" if report["repaired"] else report.get("reason", "")
-            log.warning("%s has drifted in %s. %s", finding["name"], ", ".join(finding["differs"]), ending)
+            log.warning("%s has drifted in %s (state %s). %s", name, ", ".join(report["differs"]), state, ending)
             self._events.add(f"natron/minion/{self._agent.opts['id']}/drift", report)
-        return {key for key, outcome in by_key.items() if outcome.get("repaired")}
+        return {key for key, report in reports.items() if report["repaired"]}
 
     async def _repair(self, findings: list[Finding]) -> list[Finding]:
         snapshot, now = self._agent.snapshot, time.monotonic()

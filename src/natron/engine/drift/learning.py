@@ -6,12 +6,13 @@ import contextlib
 import fnmatch
 import logging
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from natron.engine.drift.baseline import Baseline, Key, Look, Watch
 from natron.engine.drift.replanning import own_arguments, seal, stands_alone, state_key, unseal
+from natron.engine.journal.images import real_parent
 from natron.errors import NatronError
 from natron.sdk.registry import resources_of
 
@@ -29,24 +30,24 @@ def _cannot_be_expected(watch: Watch, look: Look) -> bool:
 
 
 @contextlib.contextmanager
-def own_changes(ctx: Context, chunks: Iterable[Chunk] = ()) -> Iterator[None]:
-    """What changes inside, as in a real state run or an undo, is meant. What had drifted before still has.
+def own_changes(ctx: Context, run: Run | None = None) -> Iterator[None]:
+    """What a real run or an undo changes inside is meant. What had drifted before still has.
 
-    The `chunks` are about to be planned anyway, so their plans are left to `learn`.
+    The run's own states are about to be planned anyway, so their plans are left to `learn`.
     """
     if not ctx.opts.get("drift"):
         yield
         return
     before: dict[Key, Look] = {}
     with _sparing_the_run():
-        baseline, running = Baseline(ctx), set(map(state_key, chunks))
+        baseline, running = Baseline(ctx), set(map(state_key, run.chunks if run else ()))
         others = (each for each in baseline.watches.values() if not (each.arguments and each.owner in running))
         before = {watch.key: look for watch, look in baseline.looks(others) if "unknown" not in look}
     try:
         yield
     finally:
         with _sparing_the_run():
-            _accept_changes(Baseline(ctx), before)
+            _accept_changes(Baseline(ctx), before, _reach_of(run))
 
 
 @contextlib.contextmanager
@@ -58,8 +59,27 @@ def _sparing_the_run() -> Iterator[None]:
         log.warning("The drift watch could not record this run: %s", error)
 
 
-def _accept_changes(baseline: Baseline, before: dict[Key, Look]) -> None:
-    seen = (each for key, each in baseline.watches.items() if key in before and not (each.arguments and before[key]))
+def _reach_of(run: Run | None) -> Callable[[Watch], bool]:
+    """What a run may have changed. A command, a package or an account may bring about anything."""
+    footprints = run.applier.footprints if run else [None]
+    things = [thing for each in footprints if each for thing in each.writes]
+    if not all(each and each.writes for each in footprints) or any(kind not in ("file", "dir") for kind, _ in things):
+        return lambda watch: True
+    written = tuple({f"{spelt}/" for _, path in things for spelt in (path, real_parent(path), os.path.realpath(path))})
+    return lambda watch: f"{watch.name}/".startswith(written) or (bool(written) and not _is_plain_path(watch))
+
+
+def _is_plain_path(watch: Watch) -> bool:
+    """Whether only a write to that very path, or to a folder above it, can change it."""
+    return watch.kind == "file" and not watch.calls and real_parent(watch.name) == watch.name
+
+
+def _accept_changes(baseline: Baseline, before: dict[Key, Look], may_have_changed: Callable[[Watch], bool]) -> None:
+    seen = (
+        each
+        for key, each in baseline.watches.items()
+        if key in before and not (each.arguments and before[key]) and may_have_changed(each)
+    )
     looks = ((watch, look) for watch, look in baseline.looks(seen) if watch.owner or "unknown" not in look)
     changed = [(watch, look) for watch, look in looks if before[watch.key] != look]
     for watch, look in changed:
@@ -102,7 +122,9 @@ def learn(run: Run, is_highstate: bool) -> None:
     is_complete = is_highstate and len(run.turns) >= len(run.chunks)
     unnamed = [each for key, each in watches.items() if key not in named]
     rivals = [each for each in unnamed if each.owner and (each.kind, each.name) in taken]
-    for key in {*(each.key for each in unnamed if is_complete and each.highstate), *baseline.findings(rivals)}:
+    owners = {state_key(chunk) for chunk, _ in run.turns.values()} if unnamed else ()
+    given_up = [each.key for each in unnamed if (is_complete and each.highstate) or each.owner in owners]
+    for key in {*given_up, *baseline.findings(rivals)}:
         del watches[key]
     # Planning again leaves out a state that acts on every run, or that a later one has overruled.
     for watch, look in baseline.looks(learnt.values()):

@@ -118,3 +118,9 @@ def read_xattrs(path: str) -> dict[str, str] | None:
             names = os.listxattr(path, follow_symlinks=False)
             return {name: os.getxattr(path, name, follow_symlinks=False).hex() for name in names} or None
     return None
+
+
+def real_parent(path: str) -> str:
+    """The path with no link on the way to it. It may be a link itself."""
+    folder, name = os.path.split(os.path.abspath(path))
+    return os.path.join(os.path.realpath(folder), name)

@@ -14,7 +14,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from natron.data.sealing import Sealer
 from natron.data.secrets import MASK
 from natron.engine.journal.clock import moment
-from natron.engine.journal.images import KERNEL_FILES, Folders, Image, alike, can_copy, is_dir, read_xattrs, take_image
+from natron.engine.journal.images import (
+    KERNEL_FILES,
+    Folders,
+    Image,
+    alike,
+    can_copy,
+    is_dir,
+    read_xattrs,
+    real_parent,
+    take_image,
+)
 from natron.engine.journal.log import UNENDED, LogWriter, why_irreversible
 from natron.engine.journal.shelf import VERSION, Shelf, discard, encode, open_private, write_lines
 from natron.errors import CommandError
@@ -131,11 +141,11 @@ class Recorder:
         elif isinstance(reversal, Reversal):
             fields = reversal._replace(description=redact(reversal.description))._asdict()
             line["reversal"] = fields | self._sealed_arguments(reversal, chunk)
-        moves = [(_spelt(source), _spelt(path)) for source, path in (footprint.moves if footprint else ())]
+        moves = [(real_parent(source), real_parent(path)) for source, path in (footprint.moves if footprint else ())]
         if moves:
             line["moves"] = moves
         if chunk.function == "file.copy":
-            line["copied"] = os.path.realpath(str(low.get("source"))), _spelt(str(low["name"]))
+            line["copied"] = os.path.realpath(str(low.get("source"))), real_parent(str(low["name"]))
         text = encode(line)
         if self._log.log_size + self._log.data_size + len(text) > self._shelf.room_for_logs:
             raise OSError(errno.EDQUOT, "the run changed more than journal_max_mb has room for")
@@ -307,11 +317,6 @@ class Recorder:
 
 def _holds_data(thing: Thing) -> bool:
     return thing.kind == "file" and os.path.isfile(thing.name)
-
-
-def _spelt(path: str) -> str:
-    folder, name = os.path.split(os.path.abspath(path))
-    return os.path.join(os.path.realpath(folder), name)
 
 
 def _unsaved(old: dict[str, Image | None], moves: list[tuple[str, str]]) -> set[str]:
