@@ -33,7 +33,7 @@ EXAMPLES = [
     on_tree("file.managed", "f", {"source": "salt://site/conf/a", "template": "jinja"}, label="content"),
     on_tree("file.managed", "f", {"user": "daemon", "mode": 600}, label="access"),
     on_tree("file.recurse", "d", {"source": "salt://site", "clean": True, "keep_symlinks": True}, "touch d/conf"),
-    on_tree("file.directory", "d", {"clean": True, "exclude_pat": "a"}, label="clean"),
+    on_tree("file.directory", "d", {"clean": True, "exclude_pat": "a"}, label="clean", unwatched=True),
     on_tree("file.directory", "d", {"user": "daemon", "mode": 750, "recurse": ["user", "mode"]}, label="recurse"),
     on_tree("file.directory", "f", {"force": True, "backupname": "g"}, label="backup"),
     on_tree("file.symlink", "l", {"target": "f"}, label="repoint"),

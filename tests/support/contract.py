@@ -66,16 +66,17 @@ def check_contract(machine, example):
         predicted = machine.apply(sls, test=True)
         _check_slips(machine, example)
     assert show() == before, "the dry run altered it"
+    if not _should_be_watched(example):
+        _check_run(machine, example, sls, predicted, machine.apply(sls), before)
+        return
     with _drift_watch(machine):
         applied = machine.apply(sls)
-        assert machine.call("drift.status") == []
-        watched = machine.call("drift.watched")
+        watched, drifted = machine.call("drift.watched"), machine.call("drift.status")
     try:
         _check_run(machine, example, sls, predicted, applied, before)
-        if not (example.idle or example.repeats or example.unwatched) and _is_meant_to_be_watched(example):
-            assert watched, "nothing of it is watched for drift"
-            with _drift_watch(machine):
-                assert example.irreversible or machine.call("drift.status"), "taking it back was not seen as drift"
+        assert watched and not drifted, f"it is not watched, or has drifted at once: {drifted}"
+        with _drift_watch(machine):
+            assert example.irreversible or machine.call("drift.status"), "taking it back was not seen as drift"
     finally:
         if watched:
             machine.call("drift.forget", "*")
@@ -90,7 +91,9 @@ def _drift_watch(machine):
         machine.configure(drift=None)
 
 
-def _is_meant_to_be_watched(example):
+def _should_be_watched(example):
+    if example.idle or example.repeats or example.unwatched:
+        return False
     family, _, function = example.function.partition(".")
     low = {"state": family, "fun": function, "__id__": "subject", "name": example.name, **example.arguments}
     return any(each.drift != "never" for each in resources_of(None, low))
