@@ -59,7 +59,7 @@ class _Watch:
         for (name, state), report in reports.items():
             ending = "It was repaired" if report["repaired"] else report.get("reason", "")
             log.warning("%s has drifted in %s (state %s). %s", name, ", ".join(report["differs"]), state, ending)
-            self._events.add(f"natron/minion/{self._agent.opts['id']}/drift", report)
+            self._events.add(f"natron/minion/{self._agent.opts['id']}/drift", dict(report))
         return {key for key, report in reports.items() if report["repaired"]}
 
     async def _repair(self, findings: list[Finding]) -> list[Finding]:
