@@ -69,7 +69,8 @@ def test_a_webhook_becomes_an_event_without_its_token(api):
     builder = api.client(token)
     assert builder.post("/hook/deploy", json={}).status_code == 403
     assert builder.post("/hook/ci/a%09b", json={}).status_code == 400
-    builder.post("/hook/ci/done", json={"build": 7}, headers={"X-Signature": "abc"}).raise_for_status()
+    credentials = {"Authorization": "/b64/starts-with-a-slash", "Proxy-Authorization": "Basic YW5uOnMzY3JldA=="}
+    builder.post("/hook/ci/done", json={"build": 7}, headers={"X-Signature": "abc"} | credentials).raise_for_status()
     *_, event = seen_until(api, api.token("admin"), after, "salt/netapi/hook/ci/done")
     data = event["data"]
     assert (data["post"], json.loads(data["body"]), data["headers"]["X-Signature"]) == (
@@ -77,4 +78,5 @@ def test_a_webhook_becomes_an_event_without_its_token(api):
         {"build": 7},
         "abc",
     )
-    assert token not in str(event)
+    for secret in (token, *credentials.values()):
+        assert secret not in str(event) and not api.master.files_holding(secret)

@@ -110,8 +110,9 @@ async def tagged_hook(request: Request, token: TokenHeader, path: str) -> Respon
             raise
         post = text
     headers = {name.title(): value for name, value in request.headers.items() if name.title() not in (HEADER, "Cookie")}
+    credentials = [value for name, value in headers.items() if name.endswith("Authorization")]
     try:
-        await service.unrestricted.ask(PublishEvent(tag, data={"post": post, "headers": headers, "body": text}))
+        await service.unrestricted.ask(PublishEvent(tag, {"post": post, "headers": headers, "body": text}, credentials))
     except LimitError as error:
         raise HTTPException(413, error.message) from None
     return answer(request, {"success": True})
