@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, TypedDict
 
 from natron.changes.wording import indented, why_failed
 from natron.output.nested import outline
@@ -26,12 +26,46 @@ _ACTION_COLOURS = {"create": "green", "delete": "red", "replace": "red"}
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
-def group_plans(returns: Mapping[str, Return]) -> dict[str, Any]:
+class Variant(TypedDict):
+    """One way in which a state would change minions."""
+
+    minions: list[str]
+    other_paths: list[str]
+    results: list[dict[str, Any]]
+
+
+class DueState(TypedDict):
+    sls: str
+    id: str
+    function: str
+    groups: list[Variant]
+
+
+class PlanError(TypedDict):
+    minions: list[str]
+    error: str
+
+
+class PlanWarning(TypedDict):
+    minions: list[str]
+    warning: str
+
+
+class FleetPlan(TypedDict):
+    states: list[DueState]
+    changing: list[str]
+    failing: list[str]
+    unchanged: list[str]
+    errors: list[PlanError]
+    warnings: list[PlanWarning]
+
+
+def group_plans(returns: Mapping[str, Return]) -> FleetPlan:
     """Group the returns of `state.plan`. The commonest variant of a state comes first."""
-    variants: dict[tuple[str, str, str], dict[str, dict[str, Any]]] = {}
+    variants: dict[tuple[str, str, str], dict[str, Variant]] = {}
     errors: dict[str, list[str]] = {}
     warnings: dict[str, list[str]] = {}
-    standing: dict[str, list[str]] = {"changing": [], "failing": [], "unchanged": []}
+    plan = FleetPlan(states=[], changing=[], failing=[], unchanged=[], errors=[], warnings=[])
     for minion, returned in returns.items():
         if not _is_plan(returned.value):
             errors.setdefault(why_failed(returned), []).append(minion)
@@ -39,36 +73,28 @@ def group_plans(returns: Mapping[str, Return]) -> dict[str, Any]:
         states = returned.value["states"]
         for warning in returned.value.get("warnings", ()):
             warnings.setdefault(str(warning), []).append(minion)
-        outcome = returned.summary.outcome
-        standing["failing" if outcome == "failed" else "changing" if states else "unchanged"].append(minion)
+        plan["failing" if returned.summary.outcome == "failed" else "changing" if states else "unchanged"].append(
+            minion
+        )
         own: dict[tuple[str, str, str], list[dict[str, Any]]] = {}
         for state in states:
             shown = {key: state.get(key) for key in ("name", "result", "comment", "changes", "files")}
             shown |= {key: state.get(key, []) for key in _LISTS}
             own.setdefault((str(state.get("sls")), state["id"], state["function"]), []).append(shown)
         for key, results in own.items():
-            blank = {"minions": [], "other_paths": [], "results": results}
+            blank = Variant(minions=[], other_paths=[], results=results)
             variant = variants.setdefault(key, {}).setdefault("".join(map(_likeness, results)), blank)
             variant["minions"].append(minion)
             if results is not variant["results"]:
                 variant["other_paths"] += [
                     a["name"] for a, b in zip(results, variant["results"], strict=True) if a != b
                 ]
-    grouped = [
-        {
-            "sls": sls,
-            "id": name,
-            "function": function,
-            "groups": sorted(found.values(), key=lambda each: -len(each["minions"])),
-        }
-        for (sls, name, function), found in variants.items()
-    ]
-    return {
-        "states": grouped,
-        **standing,
-        "errors": [{"minions": who, "error": why} for why, who in errors.items()],
-        "warnings": [{"minions": who, "warning": text} for text, who in warnings.items()],
-    }
+    for (sls, name, function), found in variants.items():
+        groups = sorted(found.values(), key=lambda each: -len(each["minions"]))
+        plan["states"].append(DueState(sls=sls, id=name, function=function, groups=groups))
+    plan["errors"] = [PlanError(minions=who, error=why) for why, who in errors.items()]
+    plan["warnings"] = [PlanWarning(minions=who, warning=text) for text, who in warnings.items()]
+    return plan
 
 
 def _likeness(result: Mapping[str, Any]) -> str:
@@ -92,7 +118,7 @@ def _is_state(state: Any) -> bool:
     )
 
 
-def plan_as_text(plan: Mapping[str, Any], style: Style) -> str:
+def plan_as_text(plan: FleetPlan, style: Style) -> str:
     lines = []
     for state in plan["states"]:
         fails = any(result["result"] is False for group in state["groups"] for result in group["results"])
@@ -110,9 +136,9 @@ def plan_as_text(plan: Mapping[str, Any], style: Style) -> str:
     for each in plan["warnings"]:
         warning = style.safe(f"Warning for {some_of(each['minions'])}: {each['warning']}")
         lines += [style.paint("yellow", warning), ""]
-    for each in plan["errors"]:
-        who = f"! No plan for {counted(len(each['minions']), 'minion')}: {some_of(each['minions'])}"
-        lines += [style.paint("light_red", style.safe(who)), *indented(style.safe(each["error"]), 4), ""]
+    for error in plan["errors"]:
+        who = f"! No plan for {counted(len(error['minions']), 'minion')}: {some_of(error['minions'])}"
+        lines += [style.paint("light_red", style.safe(who)), *indented(style.safe(error["error"]), 4), ""]
     counts = [(len(plan["changing"]), "to change"), (len(plan["unchanged"]), "unchanged")]
     counts += [
         (len(plan["failing"]), "would fail"),

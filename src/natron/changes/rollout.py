@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from natron.changes.health import why_unhealthy
@@ -70,7 +70,7 @@ class Rollout:
                 return
             self.waiting = [minion for minion in self.waiting if minion not in returns]
             is_canary = bool(self.stages.canary and not self.done)
-            failures = _failures(list(returns), returns)
+            failures = _failures(returns, returns)
             failures |= self._unhealthy([minion for minion in returns if minion not in failures])
             self.done.append(Batch(is_canary, returns, failures))
             if is_canary and failures:
@@ -101,7 +101,7 @@ class Rollout:
                 answers = read_answers(returns, reached)
                 for minion, answer in answers.items():
                     if answer["status"] == "unknown" and changed_nothing(batch.returns[minion]):
-                        answer |= {"status": "nothing", "result": True, "comment": "There is nothing to take back"}
+                        answer.update({"status": "nothing", "result": True, "comment": "There is nothing to take back"})
                 self.undone |= answers
         return self.undone
 
@@ -123,7 +123,7 @@ class Rollout:
         }
 
 
-def _failures(minions: list[str], returns: Mapping[str, Return], check: Call | None = None) -> dict[str, str]:
+def _failures(minions: Iterable[str], returns: Mapping[str, Return], check: Call | None = None) -> dict[str, str]:
     failures = {}
     for minion in minions:
         if (returned := returns.get(minion)) is None:

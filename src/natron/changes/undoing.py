@@ -6,14 +6,29 @@ import contextlib
 import json
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 from natron.changes.wording import indented, why_failed
 from natron.output.phrases import counted, some_of
 from natron.output.text import Style
 from natron.wire.fleet import Return
 
-Answers = dict[str, dict[str, Any]]
+
+class Answer(TypedDict):
+    """What `journal.undo` returns, as far as a command reads it."""
+
+    jid: str | None
+    status: str
+    result: bool
+    comment: str
+    steps: list[dict[str, str]]
+    fun: NotRequired[str]
+    rollout: NotRequired[str | None]
+    started: NotRequired[float]
+    age: NotRequired[float]
+
+
+Answers = dict[str, Answer]
 _STEP_FIELDS = ("action", "name", "state", "detail", "outcome", "reason")
 _TROUBLES = {
     "edited": ("light_yellow", "Changed again since:"),
@@ -30,11 +45,11 @@ def read_answers(returns: Mapping[str, Return], asked: Iterable[str] = ()) -> An
     }
 
 
-def _error(comment: str) -> dict[str, Any]:
+def _error(comment: str) -> Answer:
     return {"jid": None, "status": "error", "result": False, "comment": comment, "steps": []}
 
 
-def _with_true_result(answer: dict[str, Any]) -> dict[str, Any]:
+def _with_true_result(answer: Answer) -> Answer:
     """A minion of release 1.0 calls an undo a success even if it left steps."""
     is_short = answer["status"] != "pending" and any(step["outcome"] != "done" for step in answer["steps"])
     return answer | {"result": False} if is_short else answer
@@ -55,7 +70,7 @@ def changed_nothing(returned: Return) -> bool:
     return never_began or (returned.state in ("done", "failed") and not returned.summary.changed)
 
 
-def run_id(answer: Mapping[str, Any]) -> str:
+def run_id(answer: Answer) -> str:
     """What names the whole run: in release 1.0, a roll-out's batches were separate jobs."""
     return str(answer.get("rollout") or answer["jid"])
 

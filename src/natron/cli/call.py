@@ -8,7 +8,6 @@ from typing import Any
 
 from natron.cli import flags
 from natron.config import Config
-from natron.data.arguments import parse_arguments
 from natron.errors import NatronError
 from natron.logs import mask_in_logs, setup_logging
 from natron.node.connect import open_node, report_return
@@ -74,7 +73,7 @@ def _job(line: flags.CommandLine) -> Job:
         words = ["sys.doc", *words]
     elif not words:
         raise line.misuse("Name a function to run, such as test.ping")
-    args, kwargs = parse_arguments(words[1:], (line["no_parse"] or "").split(","))
+    args, kwargs = line.arguments(words[1:])
     return Job(
         words[0],
         args,

@@ -28,7 +28,7 @@ def main(argv: list[str]) -> int:
     for source in sources:
         if not (os.path.isfile(source) or os.path.isdir(source)):
             raise CommandError(f"{source} is not a file or a folder")
-    copy = _Copy(open_fleet(line, opts), tgt, line["tgt_type"] or "glob", line["delimiter"] or ":", line["timeout"])
+    copy = _Copy(open_fleet(line, opts), *line.target(tgt), line["timeout"])
     into_folder = len(sources) > 1 or destination.endswith("/") or os.path.isdir(sources[0])
     if not into_folder and os.path.getsize(sources[0]) <= CHUNK and not line["chunked"]:
         # Only the minion knows whether the destination is a folder.

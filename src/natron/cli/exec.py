@@ -31,8 +31,7 @@ def main(argv: list[str]) -> int:
     if len(words) < (1 if line["preview_target"] else 2):
         raise line.misuse("Name a target and a function, as in '*' test.ping")
     fleet = open_fleet(line, opts)
-    tgt_type, delimiter = line["tgt_type"] or "glob", line["delimiter"] or ":"
-    tgt = words[0].replace(",", " ").split() if tgt_type == "list" else words[0]
+    tgt, tgt_type, delimiter = line.target(words[0])
     if line["preview_target"]:
         display(list(fleet.targets(tgt, tgt_type, delimiter)), opts)
         return 0
@@ -49,16 +48,13 @@ def main(argv: list[str]) -> int:
 def _arguments(line: flags.CommandLine, fun: str, words: list[str]) -> dict[str, Any]:
     if not words and "," not in fun:
         return {}
-    from natron.data.arguments import parse_arguments
-
-    no_parse = (line["no_parse"] or "").split(",")
     if "," not in fun:
-        args, kwargs = parse_arguments(words, no_parse)
+        args, kwargs = line.arguments(words)
         return {"args": args, "kwargs": kwargs}
     groups = split_compound(words, line["args_separator"] or ",", fun.count(",") + 1)
     if len(groups) != fun.count(",") + 1:
         raise line.misuse(f"{fun} needs {fun.count(',') + 1} groups of arguments, with a lone comma between them")
-    return {"args": [salt_arguments(*parse_arguments(group, no_parse)) for group in groups]}
+    return {"args": [salt_arguments(*line.arguments(group)) for group in groups]}
 
 
 def split_compound(words: list[str], separator: str, functions: int) -> list[list[str]]:

@@ -71,6 +71,17 @@ class CommandLine(dict[str, Any]):
         folder = os.path.expanduser(named or DEFAULT_FOLDER)
         return any(os.path.exists(f"{folder}/{role}{end}") for end in ("", ".d"))
 
+    def target(self, word: str) -> tuple[str | list[str], str, str]:
+        """A target as the flags would have it read, with its type and its delimiter."""
+        tgt_type = self["tgt_type"] or "glob"
+        return word.replace(",", " ").split() if tgt_type == "list" else word, tgt_type, self["delimiter"] or ":"
+
+    def arguments(self, words: list[str]) -> tuple[list[Any], dict[str, Any]]:
+        """A function's positional and keyword arguments."""
+        from natron.data.arguments import parse_arguments
+
+        return parse_arguments(words, (self["no_parse"] or "").split(","))
+
     def misuse(self, message: str) -> UsageError:
         return UsageError(message, hint=f"See {self.program} --help")
 

@@ -7,7 +7,6 @@ import sys
 from natron.cli import flags
 from natron.cli.operator import open_fleet, owns_master
 from natron.config import Config
-from natron.data.arguments import parse_arguments
 from natron.errors import UnknownFunctionError
 from natron.logs import setup_logging
 from natron.master.tasks import run_runner
@@ -32,7 +31,7 @@ def main(argv: list[str]) -> int:
         _document(opts, line.words[0] if line.words else "")
         return 0
     fun, fleet = line.words[0], open_fleet(line, opts)
-    args, kwargs = parse_arguments(line.words[1:], (line["no_parse"] or "").split(","))
+    args, kwargs = line.arguments(line.words[1:])
     if line["async"]:
         started = fleet.ask(StartRunner(fun, args, kwargs))
         print(f"Running in asynchronous mode, with job ID: {started['jid']}")

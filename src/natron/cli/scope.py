@@ -50,10 +50,7 @@ class Scope(NamedTuple):
         return cls(line, opts, ThisMachine(opts), None)
 
     def target(self, word: str) -> Target:
-        tgt_type = self.line["tgt_type"] or "glob"
-        return Target(
-            word.replace(",", " ").split() if tgt_type == "list" else word, tgt_type, self.line["delimiter"] or ":"
-        )
+        return Target(*self.line.target(word))
 
     def split_target(self, words: list[str]) -> tuple[Target, list[str]]:
         """The target and the words after it. This machine needs no target, and accepts `*` or its own id."""

@@ -16,7 +16,6 @@ from natron.cli import flags
 from natron.cli.returns import show_job
 from natron.config import Config
 from natron.config.places import personal_root
-from natron.data.arguments import parse_arguments
 from natron.errors import CommandError, NatronError, UsageError
 from natron.logs import setup_logging
 from natron.node.node import Outcome, new_jid
@@ -56,9 +55,7 @@ def main(argv: list[str]) -> int:
         return 0
     if len(line.words) < 2 - bool(line["bootstrap"]) or (line["bootstrap"] and line.words[1:]):
         raise line.misuse("Name a target, and then a function, a command with --raw, or nothing with --bootstrap")
-    tgt_type = line["tgt_type"] or "glob"
-    tgt = line.words[0].replace(",", " ").split() if tgt_type == "list" else line.words[0]
-    if not (hosts := roster.match(tgt, tgt_type, line["delimiter"] or ":")):
+    if not (hosts := roster.match(*line.target(line.words[0]))):
         raise CommandError(f"No host of the roster {roster.path} matches {line.words[0]}", hint="-H lists them")
     if not shutil.which("ssh"):
         raise CommandError("The program ssh is not installed", hint="Install OpenSSH's client")
@@ -118,7 +115,7 @@ def _work(line: flags.CommandLine, opts: Config, roster: Roster, jid: str) -> Wo
             fleet = local_fleet(opts.paths.socket)
             work = functools.partial(bootstrap, controller, fleet, line["master"], line["install_root"] or "/")
         else:
-            args, kwargs = parse_arguments(line.words[2:], (line["no_parse"] or "").split(","))
+            args, kwargs = line.arguments(line.words[2:])
             job = Job(line.words[1], args, kwargs, jid)
             work = functools.partial(
                 controller.run, job=job, mine=Mine(roster, controller.mine_entries, _at_once(opts))
