@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from natron.engine.planning import Rehearsal
+from natron.engine.plans.dry_run import DryRun
 from natron.engine.single import single_chunk
 from natron.errors import NatronError
 from natron.testing import Sandbox
@@ -301,7 +301,7 @@ def test_sub_states_are_hidden_by_no_log_and_can_be_planned(sandbox):
     assert len(hidden) == 2
     assert "1234" not in str(hidden)
     ctx = sandbox.context()
-    rehearsal = Rehearsal(ctx, [single_chunk(ctx, "ext.run", "a", {"parts": [part("x", result=None)]})])
+    rehearsal = DryRun(ctx, [single_chunk(ctx, "ext.run", "a", {"parts": [part("x", result=None)]})])
     assert list(rehearsal.fingerprints) == ["play_|-x_|-x_|-task"]
 
 

@@ -20,7 +20,7 @@ from functools import partial
 
 import pytest
 
-from natron.engine.journal.reckoning import UNDECLARED
+from natron.engine.journal.log import UNDECLARED
 from natron.sdk.registry import resources_of
 
 

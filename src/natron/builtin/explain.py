@@ -10,7 +10,7 @@ from natron.config.files import read_layer, read_text
 from natron.data.lookup import traverse
 from natron.data.yamlio import outline_yaml
 from natron.engine.journal import history
-from natron.engine.journal.shelf import Shelf
+from natron.engine.journal.store import JournalStore
 from natron.errors import did_you_mean
 from natron.grains.mapping import Grains
 from natron.grains.static import grains_files
@@ -28,8 +28,8 @@ def state(ctx: Context, name: str, jid: str | None = None) -> dict[str, Any]:
 
     Example: natron exec 'web*' explain.state nginx
     """
-    shelf, known = Shelf(ctx.opts), set[str]()
-    for entry in reversed(history.find_run(shelf, jid)) if jid else shelf.entries():
+    store, known = JournalStore(ctx.opts), set[str]()
+    for entry in reversed(history.find_run(store, jid)) if jid else store.entries():
         states = history.read_states(entry)
         if found := [each for each in states if name in (each["id"], each["name"], each["tag"])][:_MOST_STATES]:
             by_tag, causes = {each["tag"]: each for each in states}, {}

@@ -7,7 +7,7 @@ import itertools
 from typing import Any
 
 from natron.engine.journal import history
-from natron.engine.journal.shelf import Shelf
+from natron.engine.journal.store import JournalStore
 from natron.errors import ArgumentError
 from natron.sdk import AbsPath, Context, function
 
@@ -15,7 +15,7 @@ from natron.sdk import AbsPath, Context, function
 @function("journal.runs", read_only=True)
 def runs(ctx: Context, limit: int = 20) -> list[dict[str, Any]]:
     """The latest real runs, newest first."""
-    return list(itertools.islice(filter(None, map(history.summary, Shelf(ctx.opts).entries())), max(limit, 0)))
+    return list(itertools.islice(filter(None, map(history.summary, JournalStore(ctx.opts).entries())), max(limit, 0)))
 
 
 @function("journal.show", read_only=True)
@@ -24,7 +24,7 @@ def show(ctx: Context, jid: str = "last") -> dict[str, Any]:
 
     Example: natron call journal.show last
     """
-    if not (entries := history.find_run(Shelf(ctx.opts), jid)):
+    if not (entries := history.find_run(JournalStore(ctx.opts), jid)):
         raise ArgumentError(f"The journal has no {'run' if jid == 'last' else f'job {jid}'}", hint="See journal.runs")
     states = [
         state | {"start": state["start"] + (entry.tick - entries[0].tick) / 1e9}
@@ -40,7 +40,7 @@ def changes(ctx: Context, path: AbsPath) -> list[dict[str, Any]]:
 
     Example: natron exec 'web*' journal.changes /etc/nginx/nginx.conf
     """
-    return list(history.changes_to(Shelf(ctx.opts), path))
+    return list(history.changes_to(JournalStore(ctx.opts), path))
 
 
 @function("journal.undo")

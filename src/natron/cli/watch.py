@@ -11,7 +11,7 @@ from natron.cli import flags, scope
 from natron.cli.returns import show_job
 from natron.engine.journal import history
 from natron.engine.journal.recorder import LIVE_INTERVAL
-from natron.engine.journal.shelf import Entry, Shelf, is_running, read_lines
+from natron.engine.journal.store import Entry, JournalStore, is_running, read_lines
 from natron.errors import CommandError
 from natron.output import live_board
 from natron.output.text import Style
@@ -50,7 +50,7 @@ def _latest(fleet: Fleet) -> str:
 
 
 def _watch_here(where: scope.Scope, jid: str) -> int:
-    entry = _find(Shelf(where.opts), jid)
+    entry = _find(JournalStore(where.opts), jid)
     board = live_board(where.opts)
     with board or contextlib.nullcontext():
         shown: dict[str, Any] = {}
@@ -60,7 +60,7 @@ def _watch_here(where: scope.Scope, jid: str) -> int:
                 board.hear(LOCAL, "state_started", history.split_tag(position["tag"]) | position)
             shown = position
             time.sleep(0.1)
-    entry = next((each for each in Shelf(where.opts).entries() if each.stem == entry.stem), entry)
+    entry = next((each for each in JournalStore(where.opts).entries() if each.stem == entry.stem), entry)
     if (entry.stored_head("run") or {"interrupted": True}).get("interrupted"):
         raise CommandError(
             "The run was stopped before it ended", hint=f"natron undo {''.join(entry.ids[:1])} takes it back"
@@ -72,11 +72,11 @@ def _watch_here(where: scope.Scope, jid: str) -> int:
     return int(run["outcome"] == "failed")
 
 
-def _find(shelf: Shelf, jid: str) -> Entry:
+def _find(store: JournalStore, jid: str) -> Entry:
     """A run that has only just begun takes a moment to show."""
     for wait in (0, 2 * LIVE_INTERVAL):
         time.sleep(wait)
-        for entry in shelf.entries():
+        for entry in store.entries():
             is_live = is_running(entry)
             if (jid == "last" and is_live) or (jid in entry.ids and (is_live or wait or "run" in entry.parts)):
                 return entry

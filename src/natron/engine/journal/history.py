@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from natron.engine.journal.log import UNENDED, Logged, read_log
-from natron.engine.journal.shelf import Entry, Shelf, is_running
+from natron.engine.journal.store import Entry, JournalStore, is_running
 from natron.wire.summary import outcome_of
 
 _USUAL = {"result": True, "changed": False, "ran": True, "reason": "order", "comment": ""}
@@ -31,9 +31,9 @@ def _did_something(change: Logged) -> bool:
     return change.new is None or bool(change.new) or change.reported
 
 
-def find_run(shelf: Shelf, jid: str, *, changing: bool = False) -> list[Entry]:
+def find_run(store: JournalStore, jid: str, *, changing: bool = False) -> list[Entry]:
     """The entries of a job or a roll-out, oldest first. With `changing`, `last` skips undos and runs with no change."""
-    entries = [entry for entry in shelf.entries() if entry.parts & {"run", "log"}]
+    entries = [entry for entry in store.entries() if entry.parts & {"run", "log"}]
     if jid == "last":
         heads = ((entry, head) for entry in entries if (head := entry.head()))
         wanted = (entry for entry, head in heads if not changing or (not head["undoes"] and may_have_changed(entry)))
@@ -102,11 +102,11 @@ def _logged_states(entry: Entry) -> list[dict[str, Any]]:
     return list(states.values())
 
 
-def changes_to(shelf: Shelf, path: str) -> Iterator[dict[str, Any]]:
+def changes_to(store: JournalStore, path: str) -> Iterator[dict[str, Any]]:
     """Newest first."""
     folder, name = os.path.split(os.path.abspath(path))
     spellings = dict.fromkeys([os.path.join(os.path.realpath(folder), name), os.path.realpath(path)])
-    for entry in shelf.entries():
+    for entry in store.entries():
         for change in reversed(read_changes(entry)):
             for each in spellings:
                 if change.new and each in change.new:

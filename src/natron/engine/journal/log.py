@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from natron.engine.journal.clock import moment
 from natron.engine.journal.images import Image
-from natron.engine.journal.shelf import Entry, discard, encode, open_private, read_lines, write_all
+from natron.engine.journal.store import Entry, discard, encode, open_private, read_lines, write_all
 from natron.sdk.plan import Footprint, Irreversible, Reversal
 
 UNDECLARED = "the journal cannot take back what it did"

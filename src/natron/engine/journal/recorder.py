@@ -26,7 +26,7 @@ from natron.engine.journal.images import (
     take_image,
 )
 from natron.engine.journal.log import UNENDED, LogWriter, why_irreversible
-from natron.engine.journal.shelf import VERSION, Shelf, discard, encode, open_private, write_lines
+from natron.engine.journal.store import VERSION, JournalStore, discard, encode, open_private, write_lines
 from natron.errors import CommandError
 from natron.sdk.plan import Irreversible, Report, Reversal
 
@@ -59,10 +59,10 @@ class Recorder:
         """With `cautious`, it refuses a change that would destroy what it cannot keep."""
         self._cautious = cautious
         self._ctx = ctx
-        self._shelf = Shelf(ctx.opts)
+        self._store = JournalStore(ctx.opts)
         job = ctx.job
         rollout = (job.metadata or {}).get("rollout")
-        self.entry = self._shelf.new_entry(job.jid, rollout)
+        self.entry = self._store.new_entry(job.jid, rollout)
         self._head: dict[str, Any] = {"version": VERSION, "jid": job.jid, "rollout": rollout and str(rollout)}
         self._head |= {"fun": job.fun, "user": job.user, "undoes": undoes, **moment()}
         self._lock = threading.Lock()
@@ -127,7 +127,7 @@ class Recorder:
 
     def _begin(self, chunk: Chunk, footprint: Footprint | None, reversal: Reversal | Irreversible | None) -> None:
         if not self._count:
-            self._ctx.opts.paths.ensure(self._shelf.folder)
+            self._ctx.opts.paths.ensure(self._store.folder)
         self._count += 1
         things = [thing for thing in (footprint.writes if footprint else ()) if thing.kind not in ("file", "dir")]
         old = self._save(footprint) if footprint and len(things) < len(footprint.writes) else {}
@@ -147,7 +147,7 @@ class Recorder:
         if chunk.function == "file.copy":
             line["copied"] = os.path.realpath(str(low.get("source"))), real_parent(str(low["name"]))
         text = encode(line)
-        if self._log.log_size + self._log.data_size + len(text) > self._shelf.room_for_logs:
+        if self._log.log_size + self._log.data_size + len(text) > self._store.room_for_logs:
             raise OSError(errno.EDQUOT, "the run changed more than journal_max_mb has room for")
         self._log.add(text)
         if "reversal" in line:
@@ -183,11 +183,11 @@ class Recorder:
 
     def _can_save(self, path: str, found: os.stat_result) -> bool:
         """Beyond its first MiB, the journal leaves room on the disk for the changes themselves."""
-        room, size = self._shelf.room_for_contents - self._log.data_size, found.st_size
-        if not stat.S_ISREG(found.st_mode) or size > min(self._shelf.largest_file, room):
+        room, size = self._store.room_for_contents - self._log.data_size, found.st_size
+        if not stat.S_ISREG(found.st_mode) or size > min(self._store.largest_file, room):
             return False
         if size + self._log.data_size > _SMALL:
-            disk = os.statvfs(self._shelf.folder)
+            disk = os.statvfs(self._store.folder)
             if disk.f_bavail * disk.f_frsize < size + _DISK_RESERVE:
                 return False
         return can_copy(path, found)
@@ -198,7 +198,7 @@ class Recorder:
             try:
                 yield
             except OSError as error:
-                place = error.filename or (self._shelf.folder if error.errno != errno.EDQUOT else None)
+                place = error.filename or (self._store.folder if error.errno != errno.EDQUOT else None)
                 self.trouble = self.trouble or (f"{place}: " if place else "") + str(error.strerror)
                 with contextlib.suppress(OSError):
                     self._log.stop(self.trouble)
@@ -236,7 +236,7 @@ class Recorder:
                 self._log.seal(self.trouble)
                 is_sealed = True
         with self._writing():
-            self._ctx.opts.paths.ensure(self._shelf.folder)
+            self._ctx.opts.paths.ensure(self._store.folder)
             head = self._head | {"ended": time.time(), "stopped": self.trouble}
             write_lines(self.entry.path("run"), head, states)
             is_recorded = True
@@ -245,7 +245,7 @@ class Recorder:
             if not is_recorded and not any(state.get("changed") for state in states):
                 discard(self.entry.path("run"))
             self._log.close(keep=keep, is_sealed=is_sealed)
-            self._shelf.prune(self.entry)
+            self._store.prune(self.entry)
 
     def _describe(self, run: Run) -> list[dict[str, Any]]:
         """Keys that have their usual value are left out; `history` fills them in."""
@@ -280,7 +280,7 @@ class Recorder:
         return secrets.redact(states)
 
     def _open_live(self) -> int:
-        self._ctx.opts.paths.ensure(self._shelf.folder)
+        self._ctx.opts.paths.ensure(self._store.folder)
         return open_private(self.entry.path("live"))
 
     @contextlib.contextmanager

@@ -14,7 +14,7 @@ from typing import IO, Any, NamedTuple
 
 from natron.engine.journal.images import Folders, Image, is_dir, take_image
 from natron.engine.journal.log import sync_folder
-from natron.engine.journal.shelf import open_private
+from natron.engine.journal.store import open_private
 from natron.errors import CommandError
 from natron.host.access import Access
 from natron.host.files import CHUNK, Blob, Files

@@ -124,7 +124,7 @@ class Entry(NamedTuple):
             return 0
 
 
-class Shelf:
+class JournalStore:
     def __init__(self, opts: Config) -> None:
         self.folder = os.path.join(opts.paths.state, "journal")
         self.capacity = int(float(opts["journal_max_mb"]) * (1 << 20))

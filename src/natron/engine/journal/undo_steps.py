@@ -12,11 +12,10 @@ from typing import Literal
 from natron.data.secrets import MASK
 from natron.engine.journal.history import read_changes, split_tag
 from natron.engine.journal.images import Folders, Image, alike, is_dir, take_image
-from natron.engine.journal.log import UNDECLARED as UNDECLARED
-from natron.engine.journal.log import Log, Logged, read_log
+from natron.engine.journal.log import UNDECLARED, Log, Logged, read_log
 from natron.engine.journal.moves import Moves
 from natron.engine.journal.restoring import Original
-from natron.engine.journal.shelf import Entry, Shelf
+from natron.engine.journal.store import Entry, JournalStore
 from natron.host.access import group_name, octal, user_name
 from natron.host.temporaries import is_temporary
 
@@ -56,9 +55,9 @@ class Step:
         return {key: getattr(self, key) for key in ("action", "name", "state", "detail", "outcome", "reason")}
 
 
-class Reckoning:
-    def __init__(self, shelf: Shelf, entries: list[Entry]) -> None:
-        self._shelf = shelf
+class UndoPlanner:
+    def __init__(self, store: JournalStore, entries: list[Entry]) -> None:
+        self._store = store
         self._entries = entries
         self._logs = [read_log(entry) for entry in entries]
         self.changes = [change for log in self._logs for change in log.changes]
@@ -190,7 +189,7 @@ class Reckoning:
     def _changed_later(self) -> dict[tuple[str, str], str]:
         """The latest job to have changed each thing since, leaving out undos and what they took back."""
         later: dict[tuple[str, str], str] = {}
-        for entry in reversed(self._shelf.entries()):
+        for entry in reversed(self._store.entries()):
             if entry.tick > self._entries[-1].tick and not entry.ending():
                 head = entry.head() or {}
                 for change in () if head.get("undoes") else read_changes(entry):

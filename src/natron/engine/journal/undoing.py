@@ -15,10 +15,10 @@ from natron.engine.chunk import Chunk
 from natron.engine.journal.clock import likely_age
 from natron.engine.journal.history import find_run
 from natron.engine.journal.images import Folders, is_dir
-from natron.engine.journal.reckoning import Outcome, Reckoning, Step
 from natron.engine.journal.recorder import Recorder
 from natron.engine.journal.restoring import Original, move_back, restore, sweep
-from natron.engine.journal.shelf import Entry, Shelf, discard, write_lines
+from natron.engine.journal.store import Entry, JournalStore, discard, write_lines
+from natron.engine.journal.undo_steps import Outcome, Step, UndoPlanner
 from natron.errors import CommandError
 from natron.sdk.plan import Footprint, Report, Thing
 
@@ -36,8 +36,8 @@ _WORDS: dict[Outcome, str] = {
 
 def undo(ctx: Context, jid: str, *, test: bool, force: bool, keep_edits: bool) -> dict[str, Any]:
     """Unless it is told what to do about later edits, one such edit stops all of it."""
-    shelf = Shelf(ctx.opts)
-    if not (entries := find_run(shelf, jid, changing=True)):
+    store = JournalStore(ctx.opts)
+    if not (entries := find_run(store, jid, changing=True)):
         comment = "no run that changed anything" if jid == "last" else f"no job {jid}"
         comment = f"The journal has {comment}{'' if ctx.opts.get('journal') else ': it is turned off'}"
         return {"jid": None, "status": "unknown", "result": False, "comment": comment, "steps": []}
@@ -48,8 +48,8 @@ def undo(ctx: Context, jid: str, *, test: bool, force: bool, keep_edits: bool) -
             comment = f"It is already undone as far as it can be, and {len(left)} cannot be undone"
             return answer | {"status": "partial", "result": False, "comment": comment, "steps": left}
         return answer | {"status": "already undone", "result": True, "comment": "It is already undone", "steps": []}
-    reckoning = Reckoning(shelf, entries)
-    steps = reckoning.steps()
+    planner = UndoPlanner(store, entries)
+    steps = planner.steps()
     for step in steps:
         if force and step.outcome == "edited":
             step.outcome = "pending"
@@ -60,10 +60,10 @@ def undo(ctx: Context, jid: str, *, test: bool, force: bool, keep_edits: bool) -
         status, comment = "pending", _tally(Counter(step.outcome for step in _told(steps)))
     else:
         if not test and not any(step.original and step.outcome == "irreversible" for step in steps):
-            sweep(path for each in reckoning.changes if each.new is None or reckoning.was_cut_off for path in each.old)
+            sweep(path for each in planner.changes if each.new is None or planner.was_cut_off for path in each.old)
         if outcomes["pending"]:
             _Undoing(ctx, entries, steps).carry_out()
-            for entry in find_run(shelf, head["undoes"]) if head["undoes"] else ():
+            for entry in find_run(store, head["undoes"]) if head["undoes"] else ():
                 with contextlib.suppress(OSError):  # The run that this one took back is in force again.
                     discard(entry.path("undone"))
         outcomes = Counter(step.outcome for step in _told(steps))

@@ -17,7 +17,7 @@ from natron.engine.applying import Applier, describe
 from natron.engine.chunk import Chunk
 from natron.engine.journal.history import split_tag
 from natron.engine.journal.log import why_irreversible
-from natron.engine.journal.shelf import Shelf, encode
+from natron.engine.journal.store import JournalStore, encode
 from natron.engine.keywords import INTERNAL, REQUISITES
 from natron.engine.plans.effects import Effect, effects_of
 from natron.engine.plans.sources import Sources, sources_of, users_modules
@@ -40,7 +40,7 @@ _PLACING = {*INTERNAL, *REQUISITES, "order"} - {"name"}
 
 
 @dataclass
-class Foreseen:
+class Prediction:
     """What the changes of one state's turn would do."""
 
     turn: object = None
@@ -54,13 +54,13 @@ class Foreseen:
     """What the first version of a kept plan knew of the steps."""
 
 
-class Rehearsal(Applier):
+class DryRun(Applier):
     """A dry run of some chunks: its `results`, the `states` that have something to say, and their fingerprints."""
 
     def __init__(self, ctx: Context, chunks: Sequence[Chunk], *, version: int | None = None) -> None:
         super().__init__(None)
         self._ctx, self._is_first_format = ctx, version == 1
-        self.foreseen: dict[tuple[Chunk, bool], Foreseen] = {}
+        self.foreseen: dict[tuple[Chunk, bool], Prediction] = {}
         """By state, and whether it is that state's reaction to `listen`."""
         run, remembered = Run(ctx, chunks), set(ctx.memo)
         run.applier = self
@@ -82,7 +82,7 @@ class Rehearsal(Applier):
         shown = dict(zip(run.results, self.results.items(), strict=True))
         for tag in due:
             chunk = run.turns[turns[tag]][0]
-            foreseen = self.foreseen.get((chunk, run.why[tag].reason == "listen"), Foreseen())
+            foreseen = self.foreseen.get((chunk, run.why[tag].reason == "listen"), Prediction())
             self.states.append(self._state(*shown[tag], foreseen))
             self.fingerprints[shown[tag][0]] = self._fingerprint(chunk, run.results[tag], foreseen)
 
@@ -90,7 +90,7 @@ class Rehearsal(Applier):
         """A state's own turn comes after any preview of it for a `prereq`, and replaces that."""
         key = turn_key(ctx, chunk)
         if key not in self.foreseen or self.foreseen[key].turn is not ctx.state:
-            self.foreseen[key] = Foreseen(ctx.state)
+            self.foreseen[key] = Prediction(ctx.state)
         try:
             return super().carry_out(ctx, chunk, changes)
         except Exception as error:
@@ -120,14 +120,14 @@ class Rehearsal(Applier):
             foreseen.irreversible += _beyond_the_journal(ctx, effects, set(copies.values()))
         return super()._preview(ctx, change)
 
-    def _state(self, tag: str, result: Result, foreseen: Foreseen) -> dict[str, Any]:
+    def _state(self, tag: str, result: Result, foreseen: Prediction) -> dict[str, Any]:
         state: dict[str, Any] = split_tag(tag) | {key: result[key] for key in ("result", "comment", "changes")}
         irreversible = list(dict.fromkeys(foreseen.irreversible))
         added = self._ctx.secrets.redact([list(foreseen.diffs.items()), foreseen.paths, irreversible])
         state |= {"sls": result["__sls__"], "warnings": result.get("warnings", [])}
         return state | {"files": dict(added[0]), "paths": added[1], "irreversible": added[2]}
 
-    def _fingerprint(self, chunk: Chunk, result: Result, foreseen: Foreseen) -> str:
+    def _fingerprint(self, chunk: Chunk, result: Result, foreseen: Prediction) -> str:
         outcome = result["result"], repr({key: value for key, value in result["changes"].items() if key != "pid"})
         if not self._is_first_format:
             return _digest(self.declarations[chunk], *outcome, foreseen.effects, repr(foreseen.reversals))
@@ -170,11 +170,11 @@ def _beyond_the_journal(ctx: Context, effects: list[Effect], backed_up: set[str 
     if not ctx.opts.get("journal"):
         yield "the journal is turned off"
         return
-    shelf = Shelf(ctx.opts)
+    store = JournalStore(ctx.opts)
     lost = [each for each in effects if each.destroys and not each.moved_to and each.path not in backed_up]
     sizes = {each.path: each.old.size for each in lost if each.old and os.path.lexists(each.path)}
-    yield from (f"{path} is too large for the journal" for path, size in sizes.items() if size > shelf.largest_file)
-    if sum(size for size in sizes.values() if size <= shelf.largest_file) > shelf.room_for_contents:
+    yield from (f"{path} is too large for the journal" for path, size in sizes.items() if size > store.largest_file)
+    if sum(size for size in sizes.values() if size <= store.largest_file) > store.room_for_contents:
         yield "it replaces or deletes more than the journal has room for"
 
 

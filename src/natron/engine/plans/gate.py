@@ -14,7 +14,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 from natron.engine.applying import Applier, Journal, describe
 from natron.engine.chunk import Chunk
-from natron.engine.planning import Foreseen, Rehearsal, old_values, turn_key
+from natron.engine.plans.dry_run import DryRun, Prediction, old_values, turn_key
 from natron.engine.plans.effects import Effect, effects_of, same_content
 from natron.engine.plans.sources import sources_of
 from natron.engine.turn import Turn, pretending
@@ -43,7 +43,7 @@ class Gate(Applier):
     `reviewed` is a rehearsal that has just matched the kept plan. `declarations` are those that the kept plan knew.
     """
 
-    def __init__(self, reviewed: Rehearsal, declarations: Collection[str], journal: Journal | None) -> None:
+    def __init__(self, reviewed: DryRun, declarations: Collection[str], journal: Journal | None) -> None:
         super().__init__(journal)
         self._reviewed = reviewed
         self._known = {chunk for chunk, digest in reviewed.declarations.items() if digest in declarations}
@@ -77,7 +77,7 @@ class Gate(Applier):
     def _check(self, ctx: Context, chunk: Chunk, change: Change, effects: list[Effect]) -> None:
         assert isinstance(ctx.state, Turn)
         is_due, reason = chunk in self._reviewed.due, ctx.state.why.reason
-        foreseen = self._reviewed.foreseen.get(turn_key(ctx, chunk), Foreseen())
+        foreseen = self._reviewed.foreseen.get(turn_key(ctx, chunk), Prediction())
         if chunk not in self._begun:
             self._check_sources(ctx, chunk)
             self._begun.add(chunk)
@@ -137,7 +137,7 @@ class Gate(Applier):
             return  # The plan said that this state has to wait for an earlier one to supply what it needs.
         raise _stale(f"it would {effect.action} {path}, which the plan did not show")
 
-    def _check_old_values(self, chunk: Chunk, reversal: object, foreseen: Foreseen) -> None:
+    def _check_old_values(self, chunk: Chunk, reversal: object, foreseen: Prediction) -> None:
         """A dry run cannot foresee what earlier states do to a thing that is not a file, so only the first is held."""
         if isinstance(reversal, Reversal) and self._changed.isdisjoint((chunk.low["state"], *_SUPPLIERS)):
             alike = [each for each in foreseen.reversals if each.function == reversal.function]

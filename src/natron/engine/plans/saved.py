@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from natron.data.sealing import Sealer
 from natron.engine.journal.clock import certain_age, moment
-from natron.engine.journal.shelf import discard, encode, read_lines
+from natron.engine.journal.store import discard, encode, read_lines
 from natron.errors import CommandError, RefusedError
 from natron.host.access import Access
 from natron.wire.frames import pack, unpack
@@ -27,7 +27,7 @@ _FIELDS: dict[int, dict[str, Any]] = {
 }
 
 
-class KeptPlans:
+class SavedPlans:
     """A plan's options may hold a `pillar`, so they are sealed."""
 
     def __init__(self, ctx: Context) -> None:

@@ -21,15 +21,15 @@ def plan(ctx: Context, mods: Names | None = None, save: bool = False, **options:
 
     Example: natron call state.plan nginx save=True
     """
-    from natron.engine.planning import Rehearsal
-    from natron.engine.plans.kept import KeptPlans
+    from natron.engine.plans.dry_run import DryRun
+    from natron.engine.plans.saved import SavedPlans
 
     if given := sorted(options.keys() & {"test", "mock"}):
         raise ArgumentError(f"A plan is always a dry run, so it takes no '{given[0]}'")
-    made: list[Rehearsal] = []
+    made: list[DryRun] = []
 
     def rehearse(chunks: Sequence[Chunk]) -> Any:
-        made.append(Rehearsal(ctx, chunks))
+        made.append(DryRun(ctx, chunks))
         return made[0].results
 
     outcome = _reviewed(ctx, rehearse, mods, options | {"test": True})
@@ -38,7 +38,7 @@ def plan(ctx: Context, mods: Names | None = None, save: bool = False, **options:
     [rehearsal] = made
     if save:
         kept = {"mods": mods, "options": options, "states": rehearsal.fingerprints, "modules": rehearsal.modules}
-        KeptPlans(ctx).save(ctx.job.jid, kept | {"declarations": list(rehearsal.declarations.values())})
+        SavedPlans(ctx).save(ctx.job.jid, kept | {"declarations": list(rehearsal.declarations.values())})
     if any(state["result"] is False for state in rehearsal.states):
         ctx.retcode = STATE_FAILED
     shown = {"total": len(outcome), "states": rehearsal.states, "warnings": rehearsal.warnings}
@@ -53,17 +53,17 @@ def apply_plan(ctx: Context, plan: str, queue: Any = None) -> Any:
 
     Example: natron exec 'web*' state.apply_plan 20260102030405060708
     """
-    from natron.engine.planning import Rehearsal, differences
+    from natron.engine.plans.dry_run import DryRun, differences
     from natron.engine.plans.gate import Gate
-    from natron.engine.plans.kept import KeptPlans
+    from natron.engine.plans.saved import SavedPlans
 
-    plans = KeptPlans(ctx)
+    plans = SavedPlans(ctx)
     saved = plans.load(plan)
     ctx.secrets.learn_call("state.apply", [saved["mods"]], saved["options"])
 
     def compare(chunks: Sequence[Chunk]) -> Callable[[Journal | None], Applier]:
         plans.load(plan)  # Another job may have applied it while this one was queued.
-        rehearsal = Rehearsal(ctx, chunks, version=saved["version"])
+        rehearsal = DryRun(ctx, chunks, version=saved["version"])
         reasons = list(differences(saved["states"], rehearsal.fingerprints))
         if saved.get("modules", rehearsal.modules) != rehearsal.modules:
             reasons.append("The site's own modules have changed")
