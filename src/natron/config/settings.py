@@ -50,5 +50,9 @@ class Config(dict[str, Any]):
     def copy(self, **changes: Any) -> Config:
         return Config({**self, **changes}, self.role, self.paths)
 
+    def pillarenv_for(self, saltenv: str | None, asked: str | None = None) -> str | None:
+        """The pillar's environment for a run in `saltenv`. None merges them all."""
+        return asked or (saltenv if self.get("pillarenv_from_saltenv") else None) or self.get("pillarenv")
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Config, (dict(self), self.role, self.paths)

@@ -153,8 +153,7 @@ class Snapshot:
         if not self._uplink or self._opts.get("file_client") == "local":
             return CompiledPillar(*await self._call("natron.minion.tasks:compile_pillar"))
         saltenv = self._opts.get("saltenv")
-        pillarenv = (saltenv if self._opts.get("pillarenv_from_saltenv") else None) or self._opts.get("pillarenv")
-        request = RenderPillar(self.grains, saltenv, pillarenv, is_own=True)
+        request = RenderPillar(self.grains, saltenv, self._opts.pillarenv_for(saltenv), is_own=True)
         return CompiledPillar(**await self._uplink.ask(request, MASTER_WAIT))
 
     async def _follow_grains(self) -> None:

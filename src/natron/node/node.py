@@ -78,8 +78,7 @@ class Node(BaseSite):
         self, ctx: Context, *, saltenv: str | None, pillarenv: str | None, override: dict[str, Any] | None
     ) -> CompiledPillar:
         saltenv = saltenv or self.opts.get("saltenv")
-        from_saltenv = saltenv if self.opts.get("pillarenv_from_saltenv") else None
-        pillarenv = pillarenv or from_saltenv or self.opts.get("pillarenv")
+        pillarenv = self.opts.pillarenv_for(saltenv, pillarenv)
         if self.master and self.opts.get("file_client") != "local":
             answer = self.master.ask(
                 RenderPillar(grains=dict(ctx.grains), saltenv=saltenv, pillarenv=pillarenv, override=override)

@@ -106,7 +106,7 @@ def _compile(ctx: Context, override: dict[str, Any] | None, inputs: Inputs | Non
 def _context(
     opts: Config, minion_id: str, grains: Mapping[str, Any], saltenv: str | None, pillarenv: str | None
 ) -> Context:
-    pillarenv = pillarenv or (saltenv if opts.get("pillarenv_from_saltenv") else None) or opts.get("pillarenv")
+    pillarenv = opts.pillarenv_for(saltenv, pillarenv)
     opts = opts.copy(
         id=minion_id,
         minion_id=minion_id,

@@ -123,7 +123,7 @@ def check_pillar(
     """A pillar rendered under guard, with its findings, as plain data. A master does this for a minion that checks."""
     from natron.review.faults import classify
 
-    pillarenv = pillarenv or (saltenv if opts.get("pillarenv_from_saltenv") else None) or opts.get("pillarenv")
+    pillarenv = opts.pillarenv_for(saltenv, pillarenv)
     opts = opts.copy(id=minion_id, minion_id=minion_id, saltenv=saltenv, pillarenv=pillarenv, file_client="local")
     guard = Guard()
     ctx = GuardedContext(_Settled(opts, grains=grains, fileserver=files), guard)
