@@ -9,6 +9,8 @@ from natron.api.lowstate import CLIENTS, Lowstate
 from natron.api.service import Service
 from natron.api.settings import read_settings
 from natron.config.load import load_config
+from natron.errors import RefusedError
+from natron.wire.fleet import Fleet
 from tests.support.api import SECRET
 from tests.support.master import until
 
@@ -40,6 +42,10 @@ ROUTES = {
     "GET /stats": (NEEDS_A_GRANT, None),
     "GET /metrics": (NEEDS_A_GRANT, None),
     "GET /ui/fleet": (NEEDS_A_GRANT, None),
+    "POST /ui/reach": (NEEDS_A_GRANT, {"target": "*"}),
+    "GET /ui/minions/{mid}/runs": (NEEDS_A_GRANT, None),
+    "GET /ui/bus?tag=*": (ANY_LOGIN, None),
+    "POST /ui/jobs/{jid}/stop": (NEEDS_A_GRANT, {}),
     "GET /ui/jobs": (NEEDS_A_GRANT, None),
     "POST /ui/jobs": (NEEDS_A_GRANT, {"target": "*", "line": "test.ping"}),
     "POST /ui/plan": (NEEDS_A_GRANT, {"target": "*"}),
@@ -100,7 +106,7 @@ def served(routes, prefix=""):
 
 def test_every_route_and_client_is_listed_here(api):
     opts = load_config("master", str(api.master.root / "conf"))
-    assert set(served(create_app(Service(opts, read_settings(opts))).routes)) == set(ROUTES)
+    assert set(served(create_app(Service(opts, read_settings(opts))).routes)) == {each.split("?")[0] for each in ROUTES}
     assert set(CLIENTS) == set(COMMANDS)
 
 
@@ -178,6 +184,27 @@ def test_a_job_is_shown_to_its_owner_and_to_those_who_may_look_jobs_up(api):
     jid = webber.post("/minions", json={"tgt": "web1", "fun": "test.ping"}).json()["return"][0]["jid"]
     statuses = {user: api.as_user(user).get(f"/jobs/{jid}").status_code for user in ("webber", "auditor", "guest")}
     assert statuses == {"webber": 200, "auditor": 200, "guest": 403}
+
+
+def test_namesakes_in_other_login_systems_see_nothing_of_one_another(api):
+    fleet, acl = api.master.fleet, ["test.ping", {"@runner": ["salt.execute"]}, "@wheel"]
+    users = [
+        Fleet(api.master.link, {"user": "admin", "eauth": eauth, "acl": acl}) for eauth in ("sharedsecret", "ldap", "")
+    ]
+    after = fleet.request("events.cursor")
+    runner = {"client": "runner", "fun": "salt.execute", "arg": ["web1", "test.ping"]}
+    api.as_user("admin").post("/", json=[PING, runner, {"client": "wheel", "fun": "key.list_all"}]).raise_for_status()
+    seen = [
+        list(each.events(["salt/job/*", "salt/run/*", "salt/wheel/*"], after=after, follow=False)) for each in users
+    ]
+    begun = [event for event in seen[0] if event.tag.endswith("/new")]
+    assert [event.tag.split("/")[1] for event in begun] == ["job", "run", "job", "wheel"]
+    assert seen[1:] == [[], []]
+    for event in begun[:3]:
+        assert users[0].request("jobs.get", jid=event.data["jid"])["user"] == "admin"
+        for namesake in users[1:]:
+            with pytest.raises(RefusedError):
+                namesake.request("jobs.get", jid=event.data["jid"])
 
 
 @pytest.mark.parametrize(

@@ -41,6 +41,7 @@ MAX_LINKS_PER_USER = 256
 
 class _ActingAs(msgspec.Struct, forbid_unknown_fields=True):
     user: str
+    eauth: str = ""
     sudo: bool = False
     acl: list[Any] | None = None
 
@@ -198,7 +199,7 @@ class LocalGate:
             raise RefusedError(f"The user {caller.name} may not act for another")
         if other.sudo:
             return Caller("user", f"sudo_{other.user}", None)
-        return Caller("user", other.user, None if other.acl is None else policy.grants(other.acl))
+        return Caller("user", other.user, None if other.acl is None else policy.grants(other.acl), other.eauth)
 
     def closed(self, connection: Connection) -> None:
         if isinstance(connection.error, NatronError):

@@ -16,6 +16,7 @@ from natron.data.sealing import Sealer
 from natron.errors import CommandError, LimitError
 from natron.master.batches import METADATA_KEY, NOT_STARTED, Batches, Pacing
 from natron.master.events import EventBus
+from natron.master.permissions import Caller
 from natron.master.presence import Presence
 from natron.master.requests import SEALED, JobRequest, job_record, open_record, recorded_order, sealed_record
 from natron.master.watchers import Value, Watcher
@@ -142,17 +143,16 @@ class Jobs:
         return job
 
     async def start(
-        self, request: JobRequest, user: str, minions: list[str], unknown: Sequence[str], watcher: Watcher | None
+        self, request: JobRequest, caller: Caller, minions: list[str], unknown: Sequence[str], watcher: Watcher | None
     ) -> str:
         """Store and send a job that has been authorised, and give its id. This must not be cancelled."""
         if len(self.open) >= MAX_OPEN_JOBS:
             raise LimitError(f"{MAX_OPEN_JOBS} jobs are already running", hint="See natron run jobs.active")
         jid = new_jid()
-        if len(pack(job_record(order := request.order(jid, user)))) > MAX_REQUEST:
+        if len(pack(job_record(order := request.order(jid, caller.name)))) > MAX_REQUEST:
             raise LimitError(f"A job's arguments may take at most {MAX_REQUEST >> 20} MiB")
-        row = JobRow(
-            jid, time.time(), True, pack(sealed_record(order, self._events.sealer)), pack([*minions, *unknown])
-        )
+        request_record = sealed_record(order, self._events.sealer) | caller.identity
+        row = JobRow(jid, time.time(), True, pack(request_record), pack([*minions, *unknown]))
         timeout = self._opts["timeout"] if request.timeout is None else request.timeout
         gather = self._opts["gather_job_timeout"] if request.gather_job_timeout is None else request.gather_job_timeout
         is_paced_here = watcher is not None and request.batch is not None

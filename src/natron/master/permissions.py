@@ -125,6 +125,17 @@ class Caller(NamedTuple):
     name: str
     grants: Grants | None
     """None for the master's own user and root, who may do everything."""
+    eauth: str = ""
+    """The login system that the name belongs to. Empty for a user of this machine."""
+
+    @property
+    def identity(self) -> dict[str, str]:
+        """What a job or an event records of whoever caused it."""
+        return {"user": self.name} | ({"eauth": self.eauth} if self.eauth else {})
+
+    def owns(self, record: Mapping[str, Any]) -> bool:
+        """Whether a job or an event is this person's own, and not that of a minion or another system's namesake."""
+        return (record.get("user"), record.get("eauth", "")) == (self.name, self.eauth) and "peer" not in record
 
 
 NOTHING = Grants([])

@@ -121,6 +121,8 @@ def sealed_record(order: Order, sealer: Sealer) -> dict[str, Any]:
     """The record with its secrets masked. If it has any, the real one is under `SEALED` until the job has ended."""
     secrets = Secrets()
     real, record = job_record(order), job_record(order.masked(secrets))
+    if METADATA_KEY in order.metadata:  # The master reads this back, whatever secret it may resemble.
+        record["metadata"] = record["metadata"] | {METADATA_KEY: order.metadata[METADATA_KEY]}
     if pack(record) == pack(real):
         return record
     return record | {SEALED: sealer.seal(pack(real | {"secrets": list(secrets)}))}
@@ -129,11 +131,6 @@ def sealed_record(order: Order, sealer: Sealer) -> dict[str, Any]:
 def open_record(request: bytes) -> dict[str, Any]:
     """A stored record, as it may be shown."""
     return {key: value for key, value in unpack(request).items() if key != SEALED}
-
-
-def began_by(record: dict[str, Any], user: str) -> bool:
-    """Whether a stored job is a person's own, and not that of a minion with the same name."""
-    return bool(record["user"] == user and "peer" not in record)
 
 
 def recorded_order(jid: str, record: dict[str, Any]) -> Order:

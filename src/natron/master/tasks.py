@@ -67,9 +67,10 @@ def run_runner(
     keep_secrets: bool = False,
     for_peer: bool = False,
     secrets: Sequence[str] = (),
+    eauth: str = "",
 ) -> Outcome:
     """Run a runner, and have the master record it. Those that need no master also work while it is down."""
-    fleet = fleet or Fleet(local_link(opts.paths.socket, "master"), {"user": user} if user else None)
+    fleet = fleet or Fleet(local_link(opts.paths.socket, "master"), {"user": user, "eauth": eauth} if user else None)
     recorded = None
     with contextlib.suppress(LinkError):
         recorded = fleet.ask(

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from natron.master.core import Master
-from natron.master.permissions import Call, Grants
-from natron.master.requests import began_by
+from natron.master.permissions import Call, Caller, Grants
 from natron.store import jobs as stored
 from natron.store.events import StoredEvent
 from natron.wire.frames import unpack
 
 
-async def visible_events(master: Master, user: str, grants: Grants, page: list[StoredEvent]) -> list[StoredEvent]:
+async def visible_events(master: Master, user: Caller, grants: Grants, page: list[StoredEvent]) -> list[StoredEvent]:
     if grants.allows_on_master("runner", Call("state.event")):
         return page
     sight = _Sight(master, user, grants)
@@ -20,7 +19,7 @@ async def visible_events(master: Master, user: str, grants: Grants, page: list[S
 class _Sight:
     """It lasts for one page, so what it remembers is never stale."""
 
-    def __init__(self, master: Master, user: str, grants: Grants) -> None:
+    def __init__(self, master: Master, user: Caller, grants: Grants) -> None:
         self._master, self._user, self._grants = master, user, grants
         self._jobs: dict[str, bool] = {}
         self._targets: dict[str, set[str]] = {}
@@ -32,7 +31,7 @@ class _Sight:
                     self._jobs[jid] = await self._sees_job(jid)
                 return self._jobs[jid]
             case ["salt", "wheel", *_]:
-                return bool(unpack(event.data).get("user") == self._user)
+                return self._user.owns(unpack(event.data))
             case ["salt", "key" | "auth"]:
                 return self._grants.allows_on_master("wheel", Call("key.list_all"))
             case ["salt", "presence", *_]:
@@ -48,7 +47,7 @@ class _Sight:
             return True
         job = self._master.jobs.open.get(jid)
         row = job.row if job else await self._master.store.read(stored.find, jid) if jid.isdigit() else None
-        return row is not None and began_by(unpack(row.request), self._user)
+        return row is not None and self._user.owns(unpack(row.request))
 
     def _may_run(self, fun: str, minion_id: str) -> bool:
         reach = self._grants.reach(Call(fun), self._match)

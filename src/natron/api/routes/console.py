@@ -237,7 +237,7 @@ async def stop_job(request: Request, login: LoggedIn, jid: str) -> Response:
     """Gives each minion on which the job could not be stopped, with the reason."""
     job = await _job(login, jid)
     if "async_batch" in job.get("metadata", {}):  # Otherwise each kill would let the next batch in.
-        if job["user"] != login.user or "peer" in job:
+        if (job["user"], job.get("eauth")) != (login.user, login.session["eauth"]):
             await login.require("jobs.kill", jid)
         await login.service.unrestricted.ask(HaltJob(jid))
         job = await _job(login, jid)

@@ -138,7 +138,7 @@ class Sessions:
         entries = _EVERYTHING if eauth == INVITATION else self._systems.access_list(eauth, user, identity.groups)
         if not entries:
             raise AuthenticationError(f"external_auth gives {user} no permissions under {eauth}")
-        caller = Caller("user", user, self._policy.grants(entries))
+        caller = Caller("user", user, self._policy.grants(entries), eauth)
         if any(self._policy.bars_user(name) for name in (user, user.lower())):
             raise RefusedError(f"publisher_acl_blacklist forbids the user {user}")
         return Session(identity, expires, entries, caller)

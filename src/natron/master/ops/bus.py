@@ -64,6 +64,6 @@ async def read(master: Master, peer: Peer, request: ReadEvents) -> AsyncGenerato
     async with contextlib.aclosing(pages):
         async for page in pages:
             if (grants := peer.caller.grants) is not None:
-                page = await visible_events(master, peer.name, grants, page)
+                page = await visible_events(master, peer.caller, grants, page)
             if page:
                 yield page

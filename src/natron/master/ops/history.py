@@ -12,7 +12,7 @@ from natron.errors import ArgumentError
 from natron.master.core import Master
 from natron.master.peers import Peer
 from natron.master.permissions import Call
-from natron.master.requests import began_by, open_record
+from natron.master.requests import open_record
 from natron.master.watchers import Pages, Watcher
 from natron.store import jobs as stored
 from natron.store.jobs import JobRow
@@ -28,7 +28,7 @@ def _described(row: JobRow) -> dict[str, Any]:
 async def _visible(master: Master, peer: Peer, jid: str) -> JobRow | None:
     """Users see their own jobs, and others' only with the right to `jobs.lookup_jid`, or even that they exist."""
     row = await master.store.read(stored.find, jid) if jid.isdigit() else None
-    if peer.caller.grants is not None and not (row and began_by(unpack(row.request), peer.name)):
+    if peer.caller.grants is not None and not (row and peer.caller.owns(unpack(row.request))):
         master.policy.check_on_master(peer.caller, "runner", Call("jobs.lookup_jid", [jid]))
     return row
 

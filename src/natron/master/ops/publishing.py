@@ -15,7 +15,7 @@ from natron.master.batches import METADATA_KEY
 from natron.master.core import Master
 from natron.master.peers import Peer
 from natron.master.reach import resolve
-from natron.master.requests import JobRequest, PeerRequest, began_by
+from natron.master.requests import JobRequest, PeerRequest
 from natron.master.roster import Matched
 from natron.master.watchers import Pages, Watcher
 from natron.wire.fleet import Proceed, RunJob, Started, StartJob
@@ -58,7 +58,7 @@ async def launch(master: Master, peer: Peer, job: JobRequest, watcher: Watcher |
         job.metadata = job.metadata | {METADATA_KEY: msgspec.to_builtins(pacing)}
 
     async def store() -> Started:
-        jid = await master.jobs.start(job, peer.name, minions, unknown, watcher)
+        jid = await master.jobs.start(job, peer.caller, minions, unknown, watcher)
         where = {"tgt": job.tgt, "tgt_type": job.tgt_type, "minions": len(minions)}
         master.audit.record("job", peer.name, jid=jid, fun=job.fun, **where, **peer.origin)
         return Started(jid, minions)
@@ -90,7 +90,7 @@ async def _run(master: Master, peer: Peer, job: JobRequest) -> Pages:
 
 def proceed(master: Master, peer: Peer, request: Proceed) -> None:
     job = master.jobs.open.get(request.jid)
-    if job and (peer.caller.grants is None or began_by(job.record, peer.name)):
+    if job and (peer.caller.grants is None or peer.caller.owns(job.record)):
         master.jobs.resume(job)
 
 

@@ -48,7 +48,8 @@ def _in_worker(master: Master, peer: Peer, request: RunRunner | StartRunner, jid
     """A refusal is raised at once."""
     call, for_peer = (request.fun, request.args, request.kwargs), peer.caller.kind == "minion"
     master.policy.check_on_master(peer.caller, "runner", Call(*call))
-    task = Task.of(tasks.run_runner, *call, peer.name, jid, for_peer=for_peer, secrets=request.secrets)
+    eauth = "peer" if for_peer else peer.caller.eauth  # The jobs of a minion's runner are no user's.
+    task = Task.of(tasks.run_runner, *call, peer.name, jid, for_peer=for_peer, secrets=request.secrets, eauth=eauth)
     return master.runners.call(task, subject=f"The runner {request.fun}")
 
 
@@ -63,7 +64,7 @@ async def begin(master: Master, peer: Peer, request: BeginRunner) -> RunnerRecor
     if fun.startswith("jobs."):
         return None  # Looking at the history must not add to it.
     arguments = salt_arguments(*Secrets(request.secrets).redact_call(fun, request.args, request.kwargs))
-    record = {"fun": f"runner.{fun}", "arg": arguments, "tgt": _host(master), "tgt_type": "list", "user": peer.name}
+    record = {"fun": f"runner.{fun}", "arg": arguments, "tgt": _host(master), "tgt_type": "list"} | peer.caller.identity
     record |= {"peer": peer.name} if request.for_peer else {}
     jid = await master.store.change(stored.add, JobRow(jid, time.time(), False, pack(record), pack([_host(master)])))
     master.events.publish(f"salt/run/{jid}/new", _event(jid, record))

@@ -35,7 +35,7 @@ async def call(master: Master, peer: Peer, request: CallWheel) -> Any:
     tag = f"salt/wheel/{jid}"
     known = Secrets(request.secrets)
     arguments = _fitted(master, salt_arguments(*known.redact_call(fun, args, kwargs)), [TRIMMED])
-    about = {"fun": f"wheel.{fun}", "fun_args": arguments, "jid": jid, "tag": tag, "user": peer.name}
+    about = {"fun": f"wheel.{fun}", "fun_args": arguments, "jid": jid, "tag": tag} | peer.caller.identity
     master.events.publish(f"{tag}/new", about)
     try:
         value = await _run(master, fun, args, kwargs)
