@@ -230,3 +230,11 @@ def test_secrets_stay_out_of_the_record(sandbox):
     ctx.call("state.apply", "site")
     [record] = files_of(sandbox)
     assert "was refused" in record.read_text() and "hunter22" not in record.read_text()
+
+
+def test_undo_spares_a_hard_link_that_is_now_the_last_name(sandbox):
+    sandbox.write("work/f", "data")
+    sandbox.apply("@WORK@/n: {file.hardlink: [target: @WORK@/f]}")
+    (sandbox.work / "f").unlink()
+    assert sandbox.run("journal.undo", "last").value["status"] == "refused"
+    assert (sandbox.work / "n").read_text() == "data"

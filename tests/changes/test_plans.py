@@ -145,6 +145,8 @@ STALE = {
     "a folder to clean": ("@WORK@/d: {file.directory: [clean: true]}", "echo x > d/new"),
     "a backup": ("@WORK@/d: {file.symlink: [target: /, backupname: @WORK@/f, force: true]}", "echo y > f"),
     "a link's target": ("@WORK@/link: {file.symlink: [target: /]}", "ln -sfn d link"),
+    "a link on the way": ("@WORK@/via/n: {file.managed: [contents: a]}", "ln -sfn . via"),
+    "an equal file behind it": ("@WORK@/via/f: {file.managed: [contents: a]}", "ln -sfn . via"),
     "a file in the way": ("@WORK@/new: {file.managed: [contents: x]}", "echo y > new"),
     "a file to replace": ("@WORK@/f: {file.managed: [contents: z]}", "echo y > f"),
     "a settled file": ("@WORK@/f: {file.managed: [contents: x]}", "echo y > f"),
@@ -167,6 +169,7 @@ def test_nothing_is_done_that_was_not_reviewed(sandbox, what, when):
         sandbox.write(name, "x\n")
     sandbox.write("states/s.sh", "{% include 't/a' %}")
     (sandbox.work / "link").symlink_to("f")
+    (sandbox.work / "via").symlink_to("d")
     sls, edit = STALE[what]
     edit = f"cd {sandbox.work}; {edit}; cp -a . ../expected"
     plan = plan_of(sandbox, f"first: {{cmd.run: [name: '{edit if when == 'during' else 'true'}']}}\n{sls}")
@@ -239,3 +242,12 @@ def test_a_patch_and_a_hashed_host_name_come_out_the_same_when_applied(sandbox):
 def test_a_state_that_only_checks_runs_under_a_plan(sandbox):
     plan = plan_of(sandbox, "a: {test.check_pillar: [present: []]}\nb: test.nop")
     assert (plan["states"], sandbox.run("state.apply_plan", plan["plan"]).retcode) == ([], 0)
+
+
+def test_a_file_that_a_function_would_overwrite_is_held_to_the_plan(sandbox):
+    for name in ("f", "g"):
+        sandbox.write(f"work/{name}", name)
+    plan = plan_of(sandbox, "a: {module.run: [file.copy: [src: @WORK@/g, dst: @WORK@/f]]}")
+    sandbox.write("work/f", "edited")
+    assert "no longer holds" in str(sandbox.run("state.apply_plan", plan["plan"]).value)
+    assert (sandbox.work / "f").read_text() == "edited"

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
+from natron.engine.journal.images import real_parent
 from natron.engine.journal.log import UNENDED, Logged, read_log
 from natron.engine.journal.store import Entry, JournalStore, is_running
 from natron.wire.summary import outcome_of
@@ -54,7 +55,7 @@ def summary(*entries: Entry) -> dict[str, Any] | None:
     endings = [entry.ending() for entry in entries if "log" in entry.parts]
     is_over, is_partial = bool(endings) and all(endings), any(each and each.get("left") for each in endings)
     return shown | {
-        "ended": (entries[-1].head() or {}).get("ended"),
+        "ended": (entries[-1].head() or head).get("ended"),
         "outcome": next(filter(None, map(_mishap, entries)), usual),
         "changed": changed,
         "failed": failed,
@@ -91,10 +92,16 @@ def read_states(entry: Entry) -> list[dict[str, Any]]:
 
 def _logged_states(entry: Entry) -> list[dict[str, Any]]:
     states: dict[str, dict[str, Any]] = {}
-    began = (entry.head() or {}).get("started", 0)
+    began = head["started"] if (head := entry.head()) else 0
     for change in filter(_did_something, read_changes(entry)):
         tag = change.tag or change.function.replace(".", f"_|-{change.state}_|-{change.state}_|-", 1)
-        blank = {"tag": tag, "sls": change.sls, "start": (change.at - began) * 1e6, "duration": 0.0, "paths": []}
+        blank: dict[str, Any] = {
+            "tag": tag,
+            "sls": change.sls,
+            "start": (change.at - began) * 1e6,
+            "duration": 0.0,
+            "paths": [],
+        }
         state = states.setdefault(tag, blank | {"changed": True})
         state["paths"] += change.paths
         if change.new is None:
@@ -104,8 +111,7 @@ def _logged_states(entry: Entry) -> list[dict[str, Any]]:
 
 def changes_to(store: JournalStore, path: str) -> Iterator[dict[str, Any]]:
     """Newest first."""
-    folder, name = os.path.split(os.path.abspath(path))
-    spellings = dict.fromkeys([os.path.join(os.path.realpath(folder), name), os.path.realpath(path)])
+    spellings = dict.fromkeys([real_parent(path), os.path.realpath(path)])
     for entry in store.entries():
         for change in reversed(read_changes(entry)):
             for each in spellings:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from natron.engine.journal.clock import moment
 from natron.engine.journal.images import Image
-from natron.engine.journal.store import Entry, discard, encode, open_private, read_lines, write_all
+from natron.engine.journal.store import Entry, Head, discard, encode, open_private, read_lines, write_all
 from natron.sdk.plan import Footprint, Irreversible, Reversal
 
 UNDECLARED = "the journal cannot take back what it did"
@@ -32,7 +32,7 @@ def why_irreversible(footprint: Footprint | None, reversal: Reversal | Irreversi
 class LogWriter:
     """The files appear with the first line. The folder must exist."""
 
-    def __init__(self, entry: Entry, head: dict[str, Any]) -> None:
+    def __init__(self, entry: Entry, head: Head) -> None:
         self._entry = entry
         self._head = head | {"sealed": True}
         self._open: dict[str, int] = {}

@@ -26,7 +26,7 @@ from natron.engine.journal.images import (
     take_image,
 )
 from natron.engine.journal.log import UNENDED, LogWriter, why_irreversible
-from natron.engine.journal.store import VERSION, JournalStore, discard, encode, open_private, write_lines
+from natron.engine.journal.store import VERSION, Head, JournalStore, discard, encode, open_private, write_lines
 from natron.errors import CommandError
 from natron.sdk.plan import Irreversible, Report, Reversal
 
@@ -41,6 +41,8 @@ LIVE_INTERVAL = 0.5
 _LARGEST_BEHIND_LINK = _SMALL = 1 << 20
 _DISK_RESERVE = 32 << 20
 _LONGEST_COMMENT = 500
+_ORIGINS = {"file.copy": "source", "file.hardlink": "target"}
+"""The argument that names the local file which a state duplicates. If that goes, undo must spare the duplicate."""
 
 
 class _Begun(NamedTuple):
@@ -63,8 +65,18 @@ class Recorder:
         job = ctx.job
         rollout = (job.metadata or {}).get("rollout")
         self.entry = self._store.new_entry(job.jid, rollout)
-        self._head: dict[str, Any] = {"version": VERSION, "jid": job.jid, "rollout": rollout and str(rollout)}
-        self._head |= {"fun": job.fun, "user": job.user, "undoes": undoes, **moment()}
+        rollout, now = str(rollout) if rollout else None, moment()
+        self._head = Head(
+            version=VERSION,
+            jid=job.jid,
+            rollout=rollout,
+            fun=job.fun,
+            user=job.user,
+            undoes=undoes,
+            started=now["started"],
+            uptime=now["uptime"],
+            boot=now["boot"],
+        )
         self._lock = threading.Lock()
         self._log = LogWriter(self.entry, self._head)
         self._count = 0
@@ -144,8 +156,8 @@ class Recorder:
         moves = [(real_parent(source), real_parent(path)) for source, path in (footprint.moves if footprint else ())]
         if moves:
             line["moves"] = moves
-        if chunk.function == "file.copy":
-            line["copied"] = os.path.realpath(str(low.get("source"))), real_parent(str(low["name"]))
+        if origin := low.get(_ORIGINS.get(chunk.function, "")):
+            line["copied"] = os.path.realpath(os.path.expanduser(str(origin))), real_parent(str(low["name"]))
         text = encode(line)
         if self._log.log_size + self._log.data_size + len(text) > self._store.room_for_logs:
             raise OSError(errno.EDQUOT, "the run changed more than journal_max_mb has room for")

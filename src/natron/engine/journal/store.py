@@ -18,9 +18,9 @@ import contextlib
 import json
 import os
 import time
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, NotRequired, TypedDict, cast
 
-from natron.engine.journal.clock import certain_age
+from natron.engine.journal.clock import Moment, certain_age
 from natron.errors import CommandError
 
 if TYPE_CHECKING:
@@ -66,6 +66,36 @@ def read_lines(path: str, most: int | None = None) -> list[Any]:
     return values
 
 
+class Head(Moment):
+    """The first line of a run's record and of its log."""
+
+    version: int
+    jid: str
+    rollout: str | None
+    fun: str
+    user: NotRequired[str]
+    undoes: str | None
+    """For an undo, the job that it takes back."""
+    ended: NotRequired[float]
+    interrupted: NotRequired[bool]
+    stopped: NotRequired[str | None]
+    """Why the run's later changes were not recorded."""
+    sealed: NotRequired[bool]
+    """Whether a whole log ends in a checksum."""
+
+
+class Note(TypedDict, total=False):
+    """A line of `.undone`. `began`, `paused` and `done` give the undo's job."""
+
+    began: str
+    paused: str
+    done: str
+    left: list[dict[str, str]]
+    """The steps that an undo which is `done` could not take."""
+    reversed: int
+    """The number of a change whose reversal has been called."""
+
+
 class Entry(NamedTuple):
     """The files of one run. A job that runs states several times has several."""
 
@@ -84,23 +114,23 @@ class Entry(NamedTuple):
     def path(self, part: str) -> str:
         return f"{self.stem}.{part}"
 
-    def stored_head(self, part: str) -> dict[str, Any] | None:
+    def stored_head(self, part: str) -> Head | None:
         """The head of the record or of the log, if it is whole."""
         [head] = read_lines(self.path(part), 1) or [None]
         is_whole = isinstance(head, dict) and all(isinstance(head.get(key), kind) for key, kind in _HEAD.items())
-        return head if is_whole and isinstance(head.get("version"), int) else None
+        return {"rollout": None, "undoes": None} | head if is_whole and isinstance(head.get("version"), int) else None
 
-    def head(self) -> dict[str, Any] | None:
+    def head(self) -> Head | None:
         """None for a run that has written nothing yet. If no head can be read, the files' name stands in."""
         heads = list(filter(None, map(self.stored_head, ("run", "log"))))
         if known := [head for head in heads if head["version"] <= VERSION]:
-            return {"rollout": None, "undoes": None} | known[0]
+            return known[0]
         if heads:
             raise CommandError(f"{self.stem} was written by a newer Natron", hint="Upgrade Natron to read it")
         if "run" not in self.parts and ("log" not in self.parts or ("open" in self.parts and not self.size("log"))):
             return None
         jid, rollout = [*self.ids, None, None][:2]
-        return {"jid": jid or "", "rollout": rollout, "fun": "a run", "started": self.tick / 1e9, "undoes": None}
+        return Head(version=VERSION, jid=jid or "", rollout=rollout, fun="a run", started=self.tick / 1e9, undoes=None)
 
     def states(self) -> list[dict[str, Any]] | None:
         """None if there is no record, or it is damaged."""
@@ -109,12 +139,12 @@ class Entry(NamedTuple):
         is_whole = all(isinstance(each, dict) and each.keys() >= {"tag", "sls", "start", "duration"} for each in states)
         return states if is_whole else None
 
-    def notes(self) -> list[dict[str, Any]]:
+    def notes(self) -> list[Note]:
         lines = read_lines(self.path("undone")) if "undone" in self.parts else []
-        return [line for line in lines if isinstance(line, dict)]
+        return [cast(Note, line) for line in lines if isinstance(line, dict)]
 
-    def ending(self) -> dict[str, Any] | None:
-        """The note of an undo that did all it could. Its `left` lists the steps that it could not take."""
+    def ending(self) -> Note | None:
+        """The note of an undo that did all it could."""
         return next((note for note in self.notes() if "done" in note), None)
 
     def size(self, part: str) -> int:
@@ -133,8 +163,8 @@ class JournalStore:
     def new_entry(self, *ids: Any) -> Entry:
         tick = time.time_ns()
         for latest in self.entries()[:1]:
-            head = latest.stored_head("run") or latest.stored_head("log") or {}
-            tick = latest.tick + 1 + int(certain_age(head) * 1e9)
+            head = latest.stored_head("run") or latest.stored_head("log")
+            tick = latest.tick + 1 + (int(certain_age(head) * 1e9) if head else 0)
         names = [str(tick), *(str(each) for each in ids if str(each).isdecimal() and len(str(each)) < 40)]
         return Entry(os.path.join(self.folder, "-".join(names)), set())
 

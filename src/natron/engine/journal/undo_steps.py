@@ -190,8 +190,7 @@ class UndoPlanner:
         """The latest job to have changed each thing since, leaving out undos and what they took back."""
         later: dict[tuple[str, str], str] = {}
         for entry in reversed(self._store.entries()):
-            if entry.tick > self._entries[-1].tick and not entry.ending():
-                head = entry.head() or {}
+            if entry.tick > self._entries[-1].tick and not entry.ending() and (head := entry.head()):
                 for change in () if head.get("undoes") else read_changes(entry):
                     later |= {("file", path): head["jid"] for path in change.paths}
                     if change.effective and not (change.reversal and change.reversal.last):
@@ -223,7 +222,8 @@ def _why_unsaved(step: Step, old: Image) -> str:
 
 def _unlogged(entry: Entry, log: Log) -> Iterator[Step]:
     """What the run did that its log cannot take back. The record, which is a separate file, names the states."""
-    states, stopped = entry.states(), (entry.head() or {}).get("stopped") or log.stopped
+    states, head = entry.states(), entry.head()
+    stopped = (head.get("stopped") if head else None) or log.stopped
     gap = log.damage or (stopped and f"the journal stopped: {stopped}")
     if "log" not in entry.parts and states is None:
         gap = f"{entry.path('run')} is empty or damaged, as when the disk was full, and there is no log"

@@ -17,7 +17,7 @@ from natron.engine.journal.history import find_run
 from natron.engine.journal.images import Folders, is_dir
 from natron.engine.journal.recorder import Recorder
 from natron.engine.journal.restoring import Original, move_back, restore, sweep
-from natron.engine.journal.store import Entry, JournalStore, discard, write_lines
+from natron.engine.journal.store import Entry, JournalStore, Note, discard, write_lines
 from natron.engine.journal.undo_steps import Outcome, Step, UndoPlanner
 from natron.errors import CommandError
 from natron.sdk.plan import Footprint, Report, Thing
@@ -37,12 +37,14 @@ _WORDS: dict[Outcome, str] = {
 def undo(ctx: Context, jid: str, *, test: bool, force: bool, keep_edits: bool) -> dict[str, Any]:
     """Unless it is told what to do about later edits, one such edit stops all of it."""
     store = JournalStore(ctx.opts)
-    if not (entries := find_run(store, jid, changing=True)):
+    entries = find_run(store, jid, changing=True)
+    if not entries or not (head := entries[0].head()):
         comment = "no run that changed anything" if jid == "last" else f"no job {jid}"
         comment = f"The journal has {comment}{'' if ctx.opts.get('journal') else ': it is turned off'}"
         return {"jid": None, "status": "unknown", "result": False, "comment": comment, "steps": []}
-    head = entries[0].head() or {}
-    answer = {key: head[key] for key in ("jid", "rollout", "fun", "started")} | {"age": likely_age(head)}
+    answer: dict[str, Any] = {key: head[key] for key in ("jid", "rollout", "fun", "started")} | {
+        "age": likely_age(head)
+    }
     if all(endings := [entry.ending() for entry in entries]):
         if left := (endings[0] or {}).get("left"):
             comment = f"It is already undone as far as it can be, and {len(left)} cannot be undone"
@@ -62,7 +64,7 @@ def undo(ctx: Context, jid: str, *, test: bool, force: bool, keep_edits: bool) -
         if not test and not any(step.original and step.outcome == "irreversible" for step in steps):
             sweep(path for each in planner.changes if each.new is None or planner.was_cut_off for path in each.old)
         if outcomes["pending"]:
-            _Undoing(ctx, entries, steps).carry_out()
+            _Undoing(ctx, head["jid"], entries, steps).carry_out()
             for entry in find_run(store, head["undoes"]) if head["undoes"] else ():
                 with contextlib.suppress(OSError):  # The run that this one took back is in force again.
                     discard(entry.path("undone"))
@@ -97,13 +99,13 @@ def _tally(outcomes: Counter[Outcome]) -> str:
 
 
 class _Undoing:
-    def __init__(self, ctx: Context, entries: list[Entry], steps: list[Step]) -> None:
+    def __init__(self, ctx: Context, jid: str, entries: list[Entry], steps: list[Step]) -> None:
         self._ctx = ctx
         self._entries = entries
         self._steps = steps
         self._waiting = {step.name: step for step in steps if step.original and step.outcome == "pending"}
         self._held = {step.holder: step for step in steps if step.holder}
-        self._recorder = Recorder(ctx, undoes=(entries[0].head() or {})["jid"])
+        self._recorder = Recorder(ctx, undoes=jid)
 
     def carry_out(self) -> None:
         self._note({"began": self._ctx.job.jid})
@@ -119,7 +121,7 @@ class _Undoing:
         finally:
             self._recorder.close([])
 
-    def _note(self, line: dict[str, Any], entry: Entry | None = None) -> None:
+    def _note(self, line: Note, entry: Entry | None = None) -> None:
         with contextlib.suppress(OSError):  # A full disk may be the very reason for the undo.
             for each in [entry] if entry else self._entries:
                 write_lines(each.path("undone"), line)

@@ -20,7 +20,7 @@ from natron.engine.journal.log import why_irreversible
 from natron.engine.journal.store import JournalStore, encode
 from natron.engine.keywords import INTERNAL, REQUISITES
 from natron.engine.plans.effects import Effect, effects_of
-from natron.engine.plans.sources import Sources, sources_of, users_modules
+from natron.engine.plans.sources import Sources, files_given, sources_of, users_modules
 from natron.engine.requisites import Result
 from natron.engine.run import Run
 from natron.engine.turn import Turn, plain_result, pretending
@@ -130,7 +130,8 @@ class DryRun(Applier):
     def _fingerprint(self, chunk: Chunk, result: Result, foreseen: Prediction) -> str:
         outcome = result["result"], repr({key: value for key, value in result["changes"].items() if key != "pid"})
         if not self._is_first_format:
-            return _digest(self.declarations[chunk], *outcome, foreseen.effects, repr(foreseen.reversals))
+            replaced = foreseen.effects, repr(foreseen.reversals), files_given(self._ctx, chunk.low)
+            return _digest(self.declarations[chunk], *outcome, *replaced)
         written = {facts[1] for facts in foreseen.first_format if facts[0] == "Write"}
         if any(each.destroys and each.path not in written for each in foreseen.effects):
             return ""  # That format did not record what is deleted, so it cannot vouch for it.

@@ -44,6 +44,8 @@ class Effect(NamedTuple):
     moved_to: str | None = None
     is_exact: bool = True
     """False if the change says only that it may write here. `new` is then `old`."""
+    folder: str = ""
+    """Where the path's folder really is, since a link on the way may be pointed elsewhere."""
 
     @property
     def action(self) -> Literal["create", "change", "replace", "delete", "move"]:
@@ -102,9 +104,13 @@ def effects_of(files: Files, change: Change) -> list[Effect]:
     footprint = change.footprint()
     writes = footprint.writes if footprint else ()
     before = {name: files.inspect(name, follow=False) for kind, name in writes if kind in ("file", "dir")}
+    folders = {folder: files.real(folder) for folder in set(map(os.path.dirname, before))}
     if not footprint or not isinstance(change, FileChange):
         looks = {path: look_at(files, path, entry) for path, entry in before.items()}
-        return [Effect(path, look, look, is_exact=False) for path, look in looks.items()]
+        return [
+            Effect(path, look, look, is_exact=False, folder=folders[os.path.dirname(path)])
+            for path, look in looks.items()
+        ]
     with files.rehearsal():
         for step in change.steps:
             step.foresee(files)
@@ -124,7 +130,8 @@ def effects_of(files: Files, change: Change) -> list[Effect]:
             is_rewritten = not (old and new and (old.kind, old.target) == (new.kind, new.target))
             is_rewritten = is_rewritten or bool(old and new and old.content is not new.content)
             pair = look_at(files, path, old, is_rewritten), look_at(files, path, new, is_rewritten)
-            effects.append(Effect(path, *pair, accesses.get(path, UNCHANGED), origins.get(path), targets.get(path)))
+            access, folder = accesses.get(path, UNCHANGED), folders[os.path.dirname(path)]
+            effects.append(Effect(path, *pair, access, origins.get(path), targets.get(path), folder=folder))
     return effects
 
 

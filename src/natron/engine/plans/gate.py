@@ -10,6 +10,7 @@ import os
 import time
 from collections.abc import Collection, Iterator
 from functools import partial
+from pathlib import PurePath
 from typing import IO, TYPE_CHECKING, Any
 
 from natron.engine.applying import Applier, Journal, describe
@@ -113,6 +114,10 @@ class Gate(Applier):
 
     def _check_reviewed(self, chunk: Chunk, effect: Effect, reviewed: list[Effect]) -> None:
         path = effect.path
+        if all(each.folder != effect.folder for each in reviewed):
+            links = [each for each in map(str, PurePath(path).parents) if os.path.islink(each)]
+            if not any(self._is_ours(link) or self._came(link) for link in links):
+                raise _stale(f"{path} now leads into {effect.folder}")
         alike = [each for each in reviewed if same_content(each.old, effect.old)]
         is_brought = any(each.old is None for each in reviewed) and self._came(path)
         is_explained = not alike and (self._is_ours(path) or is_brought)

@@ -6,10 +6,10 @@ import base64
 import contextlib
 import os
 import time
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from natron.data.sealing import Sealer
-from natron.engine.journal.clock import certain_age, moment
+from natron.engine.journal.clock import Moment, certain_age, moment
 from natron.engine.journal.store import discard, encode, read_lines
 from natron.errors import CommandError, RefusedError
 from natron.host.access import Access
@@ -82,7 +82,7 @@ class SavedPlans:
         return plan
 
     def _has_expired(self, plan: Any) -> bool:
-        return isinstance(plan, dict) and certain_age(plan) > self._lifetime
+        return isinstance(plan, dict) and certain_age(cast(Moment, plan)) > self._lifetime
 
     def _write(self, plan_id: str, plan: dict[str, Any]) -> str:
         path, text = self._path(plan_id), encode({"version": VERSION, **moment(), **plan})

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from natron.engine.plans.effects import look_at
+from natron.engine.plans.effects import Look, look_at
 from natron.errors import NatronError
 from natron.fileserver.fetch import fetch_source, is_remote
 from natron.fileserver.urls import SCHEME, parse_salt_url
@@ -46,6 +46,13 @@ def sources_of(ctx: Context, low: Low, *, download: bool) -> Sources:
             elif download and is_script and is_remote(url) and not low.get("source_hash"):
                 found[url] = hash_content(Blob.of(fetch_source(ctx, url, saltenv, skip_verify=True) or ""))
     return found
+
+
+def files_given(ctx: Context, low: Low) -> list[Look | None]:
+    """What is at each path that a `module` state gives a `file` function, which does not say what it overwrites."""
+    texts = list(_texts(low)) if low["state"] == "module" else []
+    paths = filter(os.path.isabs, texts) if any(text.startswith("file.") for text in texts) else ()
+    return [look_at(ctx.files, path, ctx.files.inspect(path)) for path in paths if os.path.lexists(path)]
 
 
 def _served(ctx: Context, path: str, saltenv: str, import_env: str | None) -> Sources:
