@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from natron.builtin.net.functions.net import timed
+from natron.builtin.net import timers
 from natron.config.load import load_config
 from natron.devices.device import Device
 from natron.node.node import Node
@@ -69,6 +69,6 @@ def later(monkeypatch):
     def move(proxy, seconds):
         now = time.time
         monkeypatch.setattr(time, "time", lambda: now() + seconds)
-        timed.run_due(proxy.context())
+        timers.run_due(proxy.context())
 
     return move

@@ -316,8 +316,11 @@ def test_searching_and_comparing_trees(proxy):
     assert "\n+ shutdown\n" in proxy.call("napalm.config_diff_text", candidate_path=path)
 
 
-def test_the_record_of_a_configuration_holds_no_secret(proxy, router):
+@pytest.mark.parametrize(
+    "call", [("net.config",), ("net.cli", "show run"), ("napalm.config_tree",), ("napalm.config_find_lines", "snmp")]
+)
+def test_the_record_of_a_configuration_holds_no_secret(proxy, router, call):
     router.configure(None, "snmp-server community Xk29-phrase RO")
     ctx = proxy.context()
-    found = ctx.call("net.config")
-    assert "Xk29" in str(found) and "Xk29" not in str(ctx.secrets.redact_return("net.config", (), {}, found))
+    found = ctx.call(*call)
+    assert "Xk29" in str(found) and "Xk29" not in str(ctx.secrets.redact_return(call[0], call[1:], {}, found))

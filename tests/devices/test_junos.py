@@ -1,6 +1,7 @@
 """NAPALM's real Junos driver, against a pretend router that speaks NETCONF."""
 
 import contextlib
+import os
 import re
 
 import asyncssh
@@ -158,3 +159,14 @@ def test_the_devices_own_revert_is_checked(junos, router, later, caplog, reverts
     assert proxy.call("net.confirm_commit", jid)["result"] is False
     later(proxy, 121)
     assert ("is done" if reverts else "may have confirmed the change") in caplog.text
+
+
+def test_a_changed_host_key_is_refused_before_the_password_is_sent(junos, router):
+    proxy = junos()
+    assert proxy.call("device.retry") and proxy.call("device.retry")
+    router.server.update(server_host_keys=[asyncssh.generate_private_key("ssh-ed25519")])
+    with pytest.raises(DeviceError, match="another host key") as refusal:
+        proxy.call("device.retry")
+    assert (proxy.device.state, router.logins) == ("refused", [True, True])
+    os.unlink(re.search(r"delete (\S+)", str(refusal.value))[1])
+    assert proxy.call("device.retry") is True

@@ -140,6 +140,7 @@ def test_a_napalm_device_has_grains_a_mine_and_timers(network):
     }
     assert "198.51.100.1/24" in network.cli("run", "net.find", "core").stdout
     assert [row["ip"] for row in network.runner("net.findarp", "mac=02-00-00-00-00-08")] == ["198.51.100.8"]
+    assert "not an IP address" in network.cli("run", "net.findarp", "ip=198.51.100").stderr
     assert [row["mac"] for row in network.runner("net.findmac", "core", "vlan=7")] == ["02:00:00:00:00:07"]
 
     assert network.call("core", "net.load_config", text="ntp server 192.0.2.9", revert_in="1s")["diff"]

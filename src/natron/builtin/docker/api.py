@@ -6,7 +6,7 @@ import json
 import re
 import ssl
 import struct
-from typing import Any
+from typing import Any, TypedDict
 from urllib.parse import quote
 
 import httpx
@@ -15,6 +15,18 @@ from natron.errors import ArgumentError, CommandError, Missing
 
 DEFAULT_URL = "unix:///var/run/docker.sock"
 _NAME = re.compile(r"\w[\w.:@/+-]*")
+
+
+class Container(TypedDict):
+    """The parts of the engine's description that are read here."""
+
+    Id: str
+    Name: str
+    Image: str
+    State: dict[str, Any]
+    Config: dict[str, Any]
+    HostConfig: dict[str, Any]
+    NetworkSettings: dict[str, Any]
 
 
 class NotFound(CommandError):
@@ -98,14 +110,18 @@ class Engine:
                 raise CommandError(f"Docker refused: {reason}")
         return messages
 
-    def inspect(self, kind: str, name: str) -> dict[str, Any] | None:
-        """Describe one of the `containers`, `images`, `networks` or `volumes`, or give None."""
+    def describe(self, kind: str, name: str) -> Any:
+        """One of the `containers`, `images`, `networks` or `volumes`."""
+        return self.ask("GET", path_of(kind, name, "json" if kind in ("containers", "images") else ""))
+
+    def inspect(self, kind: str, name: str) -> Any:
+        """As `describe`, giving None if there is no such object."""
         try:
-            return self.ask("GET", path_of(kind, name, "json" if kind in ("containers", "images") else ""))
+            return self.describe(kind, name)
         except NotFound:
             return None
 
-    def named(self, kind: str, name: str) -> dict[str, Any] | None:
+    def named(self, kind: str, name: str) -> Any:
         """As `inspect`. The engine also takes the start of an id, so that `db` could be some other container."""
         found = self.inspect(kind, name)
         return found if found and (found["Name"].lstrip("/") == name or len(name) >= 12) else None
@@ -117,9 +133,12 @@ class Engine:
             body["NetworkingConfig"] = {"EndpointsConfig": {network: {"MacAddress": body.pop("MacAddress")}}}
         return self.ask("POST", "/containers/create", body, name=name)
 
-    def stop(self, container: dict[str, Any], timeout: int | None) -> None:
+    def tell(self, container: str, action: str, **params: Any) -> Any:
+        return self.ask("POST", path_of("containers", container, action), **params)
+
+    def stop(self, container: Container, timeout: int | None) -> None:
         grace = timeout if timeout is not None else container["Config"].get("StopTimeout") or 10
-        self.ask("POST", path_of("containers", container["Id"], "stop"), wait=grace if grace >= 0 else None, t=grace)
+        self.tell(container["Id"], "stop", wait=grace if grace >= 0 else None, t=grace)
 
     def remove(self, container: str, volumes: bool = False) -> None:
         """Remove a container, unless it has removed itself or is doing so."""
@@ -130,5 +149,5 @@ class Engine:
                 raise
 
 
-def state_of(container: dict[str, Any]) -> str:
+def state_of(container: Container) -> str:
     return "paused" if container["State"].get("Paused") else "running" if container["State"]["Running"] else "stopped"

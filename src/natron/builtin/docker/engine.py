@@ -7,10 +7,13 @@ import contextlib
 import json
 import logging
 import os
+import re
 from typing import Any
 
 from natron.builtin.docker.api import DEFAULT_URL, Engine
+from natron.builtin.docker.values import pairs
 from natron.sdk import ArgumentError, CommandError, ReadContext
+from natron.sdk.arguments import converting
 from natron.sdk.keywords import setting
 
 log = logging.getLogger(__name__)
@@ -97,3 +100,10 @@ def registry_header(ctx: ReadContext, image: str) -> dict[str, str]:
 def build_header(ctx: ReadContext) -> dict[str, str]:
     """Every login, since only the engine reads which images a build starts from."""
     return {"X-Registry-Config": _encoded(logins)} if (logins := _logins(ctx)) else {}
+
+
+def volume_options(ctx: ReadContext, driver_opts: Any) -> dict[str, str]:
+    with converting("'driver_opts'"):
+        options = pairs(driver_opts or {})
+    ctx.secrets.add(*re.findall(r"\b(?:pass|password|secret)=([^,]+)", options.get("o", "")))  # Those of a mount.
+    return options

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypedDict
 
 from natron.builtin.docker import values as v
-from natron.builtin.docker.api import Engine, path_of
+from natron.builtin.docker.api import Container, Engine, path_of
 from natron.errors import ArgumentError, CommandError, did_you_mean
+from natron.sdk.arguments import converting
 
 Endpoints = dict[str, dict[str, Any]]
 
@@ -22,30 +23,32 @@ NETWORK_KEYWORDS = (*_POOL, *_SWITCHES, *_MAPPINGS, "driver", "scope", "ipam_dri
 NETWORK_KEYWORDS += ("check_duplicate", "skip_translate", "ignore_collisions", "validate_ip_addrs")
 
 
+class Move(TypedDict):
+    """A container's settings on one network. None is off it."""
+
+    old: dict[str, Any] | None
+    new: dict[str, Any] | None
+
+
+def _pool(given: Mapping[str, Any]) -> dict[str, Any]:
+    return {_POOL[key]: (v.pairs if key == "aux_addresses" else v.text)(given[key]) for key in _POOL if key in given}
+
+
 def network_body(name: str, given: Mapping[str, Any]) -> dict[str, Any]:
     """The request that creates a network."""
-    try:
+    with converting(f"An option of the network {name}"):
         listed = list(map(v.mapping, given.get("ipam_pools") or ()))
         if strays := [key for pool in listed for key in pool if key not in _POOL]:
             raise ArgumentError(f"An address pool has no option '{strays[0]}'", hint=did_you_mean(strays[0], _POOL))
         body: dict[str, Any] = {field: v.flag(given[key]) for key, field in _SWITCHES.items() if key in given}
         body |= {field: v.pairs(given[key]) for key, field in _MAPPINGS.items() if key in given}
         body |= {key.title(): v.text(given[key]) for key in ("driver", "scope") if key in given}
-        pools = [
-            {
-                field: (v.pairs if key == "aux_addresses" else v.text)(pool[key])
-                for key, field in _POOL.items()
-                if key in pool
-            }
-            for pool in listed or [dict(given)]
-        ]
+        pools = [_pool(each) for each in listed or [dict(given)]]
         ipam = {
             "Driver": given.get("ipam_driver"),
             "Options": v.pairs(given.get("ipam_opts", {})),
             "Config": list(filter(None, pools)),
         }
-    except ValueError as error:
-        raise ArgumentError(f"An option of the network {name} must be {error}") from None
     if ipam := {key: value for key, value in ipam.items() if value}:
         body["IPAM"] = ipam
     return {"Name": name, **body}
@@ -61,7 +64,7 @@ def is_within(wanted: Any, have: Any) -> bool:
 
 
 def endpoint(options: Any) -> dict[str, Any]:
-    try:
+    with converting("A container's options on a network"):
         given = v.mapping(options)
         settings: dict[str, Any] = {
             key.title(): convert(given.pop(key))
@@ -69,8 +72,6 @@ def endpoint(options: Any) -> dict[str, Any]:
             if key in given
         }
         addresses = {field: v.text(given.pop(key)) for key, field in _ADDRESSES.items() if key in given}
-    except ValueError as error:
-        raise ArgumentError(f"A container's options on a network must be {error}") from None
     if given:
         raise ArgumentError(f"A container has no option {', '.join(given)} on a network")
     return settings | ({"IPAMConfig": addresses} if addresses else {})
@@ -78,17 +79,11 @@ def endpoint(options: Any) -> dict[str, Any]:
 
 def endpoints(networks: Any) -> Endpoints:
     """From a list of names, or of names with options."""
-    found: Endpoints = {}
-    for item in (
-        v.texts(networks) if isinstance(networks, str) else networks if isinstance(networks, list) else [networks]
-    ):
-        found |= {
-            str(name): endpoint(each) for name, each in (item if isinstance(item, Mapping) else {str(item): {}}).items()
-        }
-    return found
+    named = (item if isinstance(item, Mapping) else {str(item): {}} for item in v.items(networks))
+    return {str(name): endpoint(options) for each in named for name, options in each.items()}
 
 
-def attachment_drift(container: Mapping[str, Any], wanted: Endpoints) -> dict[str, dict[str, Any]]:
+def attachment_drift(container: Container, wanted: Endpoints) -> dict[str, Move]:
     have = container["NetworkSettings"].get("Networks") or {}
     return {
         name: {"old": declared_part(have[name]) if name in have else None, "new": wanted.get(name)}
@@ -109,7 +104,7 @@ def disconnect(engine: Engine, network: str, container: str) -> None:
     engine.send("POST", path_of("networks", network, "disconnect"), {"Container": container})
 
 
-def reattach(engine: Engine, container: str, drift: Mapping[str, Mapping[str, Any]]) -> None:
+def reattach(engine: Engine, container: str, drift: Mapping[str, Move]) -> None:
     for network, change in drift.items():
         if change["old"] is not None:
             disconnect(engine, network, container)
@@ -150,7 +145,7 @@ def remove(engine: Engine, name: str) -> None:
 def replace(engine: Engine, body: dict[str, Any], attached: Endpoints) -> None:
     """If the new network cannot be made, the old one comes back."""
     name = body["Name"]
-    old, old_members = definition_of(engine.ask("GET", path_of("networks", name))), members(engine, name)
+    old, old_members = definition_of(engine.describe("networks", name)), members(engine, name)
     remove(engine, name)
     try:
         create(engine, body, attached)

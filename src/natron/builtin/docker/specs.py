@@ -12,6 +12,7 @@ from typing import Any
 from natron.builtin.docker import values as v
 from natron.data.secrets import MASK
 from natron.errors import ArgumentError, did_you_mean
+from natron.sdk.arguments import converting
 
 _LABEL, _LABEL_VERSION = "natron.declared", "1"
 Options = dict[str, tuple[str, Callable[[Any], Any]]]
@@ -95,18 +96,7 @@ _SPELLINGS |= {"cpuset": "cpuset_cpus", "dns_option": "dns_opt", "user_ns_mode":
 _IDLE = ("skip_translate", "ignore_collisions", "validate_ip_addrs", "detach")
 _UPDATABLE = ("Memory", "MemoryReservation", "CpuShares", "CpuQuota", "CpusetCpus", "NanoCpus", "RestartPolicy")
 """What `docker update` can change in a container that exists."""
-_PLAIN_DEFAULTS = (
-    *_UPDATABLE,
-    "Cmd",
-    "Entrypoint",
-    "Env",
-    "User",
-    "Binds",
-    "PortBindings",
-    "CapAdd",
-    "Privileged",
-    "Devices",
-)
+_ASKED_FOR = ("Cmd", "Entrypoint", "Env", "User", "Binds", "PortBindings", "CapAdd", "Privileged", "Devices")
 """What is empty, or the image's, unless it is asked for. Other defaults are the engine's to choose."""
 
 
@@ -120,18 +110,12 @@ def _fields(options: Mapping[str, Any]) -> dict[str, Any]:
         field, convert = OPTIONS[option]
         if field in fields:
             raise ArgumentError(f"The option '{option}' is given twice, under two of its names")
-        try:
+        with converting(f"'{keyword}'"):
             fields[field] = convert(value)
-        except ValueError as error:
-            raise ArgumentError(f"'{keyword}' must be {error}") from None
     if options.get("log_driver") or options.get("log_opt"):
-        try:
-            fields["LogConfig"] = {
-                "Type": options.get("log_driver") or "",
-                "Config": v.pairs(options.get("log_opt") or {}),
-            }
-        except ValueError as error:
-            raise ArgumentError(f"'log_opt' must be {error}") from None
+        with converting("'log_opt'"):
+            config = v.pairs(options.get("log_opt") or {})
+        fields["LogConfig"] = {"Type": options.get("log_driver") or "", "Config": config}
     if fields.get("PortBindings"):
         fields["ExposedPorts"] = fields.get("ExposedPorts", {}) | {port: {} for port in fields["PortBindings"]}
     return fields
@@ -174,12 +158,10 @@ class Spec:
 
     def body(self, image: str) -> dict[str, Any]:
         """The request that creates the container."""
-        config, host = (
-            {k: value for k, value in self.fields.items() if _SECTIONS[k] == part} for part in ("Config", "HostConfig")
-        )
-        label = " ".join(
-            [_LABEL_VERSION, *(f"{field}={_digest(field, value)}" for field, value in sorted(self.fields.items()))]
-        )
+        config = {field: value for field, value in self.fields.items() if _SECTIONS[field] == "Config"}
+        host = {field: value for field, value in self.fields.items() if field not in config}
+        digests = (f"{field}={_digest(field, value)}" for field, value in sorted(self.fields.items()))
+        label = " ".join([_LABEL_VERSION, *digests])
         return config | {"Image": image, "Labels": config.get("Labels", {}) | {_LABEL: label}, "HostConfig": host}
 
     def inherited_volumes(self, old: Mapping[str, Any], image: Mapping[str, Any]) -> list[dict[str, str]]:
@@ -207,9 +189,7 @@ class Spec:
         drift: dict[str, dict[str, Any]] = {}
         if container["Image"].removeprefix("sha256:") != image["Id"].removeprefix("sha256:"):
             return {"Config": {"Image": {"old": container["Image"], "new": image["Id"]}}}
-        for field in dict.fromkeys(
-            [*self.fields, *(_PLAIN_DEFAULTS if recorded is None else [*recorded, *_UPDATABLE])]
-        ):
+        for field in dict.fromkeys([*self.fields, *_UPDATABLE, *(_ASKED_FOR if recorded is None else recorded)]):
             old = _comparable(field, container[_SECTIONS[field]].get(field))
             new = self._expected(field, image.get("Config") or {})
             as_asked = recorded is not None and recorded.get(field) == _digest(field, self.fields.get(field))

@@ -22,7 +22,7 @@ def _scalar(value: Any) -> str:
     return "" if value is None else str(value)
 
 
-def _items(value: Any) -> list[Any]:
+def items(value: Any) -> list[Any]:
     if isinstance(value, str):
         return [item.strip() for item in value.split(",") if item.strip()]
     return list(value) if isinstance(value, list | tuple) else [value]
@@ -33,7 +33,7 @@ def text(value: Any) -> str:
 
 
 def texts(value: Any) -> list[str]:
-    return list(map(_scalar, _items(value)))
+    return list(map(_scalar, items(value)))
 
 
 def as_filters(chosen: Mapping[Any, Any] | None) -> str:
@@ -70,7 +70,7 @@ def size(value: Any) -> int:
 
 def pairs(value: Any, separator: str = "=") -> dict[str, str]:
     found: dict[str, str] = {}
-    for item in _items(value):
+    for item in items(value):
         entries = item.items() if isinstance(item, Mapping) else [_scalar(item).partition(separator)[::2]]
         found |= {str(key): _scalar(each) for key, each in entries}
     return found
@@ -107,7 +107,7 @@ def port_bindings(value: Any) -> dict[str, list[dict[str, str]]]:
     if isinstance(value, Mapping):  # By the container's port, as in the Docker SDK.
         value = [f"{':'.join(texts(outer))}:{inner}" if outer else inner for inner, outer in value.items()]
     found: dict[str, list[dict[str, str]]] = {}
-    for item in _items(value):
+    for item in items(value):
         written = ":".join(map(str, next(iter(item.items())))) if isinstance(item, Mapping) and item else str(item)
         if not (parts := _BINDING.fullmatch(written)):
             raise ValueError("a list of [[ADDRESS:]HOST_PORT:]PORT[/PROTOCOL]")

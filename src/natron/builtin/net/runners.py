@@ -12,7 +12,10 @@ from typing import Any
 
 from natron.devices.addresses import as_mac, same_mac
 from natron.sdk import ArgumentError, Context, runner
+from natron.sdk.arguments import as_names
 from natron.wire.from_minion import GetMine
+
+log = logging.getLogger(__name__)
 
 Row = dict[str, Any]
 _SECTIONS = (
@@ -38,6 +41,9 @@ def _mined(ctx: Context, name: str, kind: type, device: str | None = None) -> di
     if (key := ("net.find", name)) not in ctx.memo:
         target, form = _settings(ctx).get("target", "*"), _settings(ctx).get("expr_form", "glob")
         ctx.memo[key] = ctx.fleet.ask(GetMine(tgt=target, names=[name], tgt_type=form)).get(name, {})
+        good = {minion for minion, entry in ctx.memo[key].items() if isinstance(entry, dict) and entry.get("result")}
+        if failed := ctx.memo[key].keys() - good:
+            log.warning("The answer leaves out %s, whose %s failed", ", ".join(sorted(failed)), name)
     return {
         minion: entry["out"]
         for minion, entry in sorted(ctx.memo[key].items())
@@ -53,7 +59,7 @@ def _entries(ctx: Context, name: str, device: str | None, interface: str | None)
 
 
 def _is_wanted(ctx: Context, name: Any, interface: str | None) -> bool:
-    return interface in (None, name) and name not in _settings(ctx).get("ignore_interfaces", ())
+    return interface in (None, name) and name not in as_names(_settings(ctx).get("ignore_interfaces") or ())
 
 
 def _as_network(text: Any) -> Any:
@@ -61,6 +67,12 @@ def _as_network(text: Any) -> Any:
         return ipaddress.ip_network(str(text), strict=False)
     except ValueError:
         return None
+
+
+def _given_network(text: str) -> Any:
+    if not (network := _as_network(text)):
+        raise ArgumentError(f"'{text}' is not an IP address or network")
+    return network
 
 
 def _depth(row: Row, network: Any) -> tuple[bool, int] | None:
@@ -100,8 +112,7 @@ def interfaces(
             rows.append(row)
     if not ipnet:
         return rows
-    if not (network := _as_network(ipnet)):
-        raise ArgumentError(f"'{ipnet}' is not an IP address or network")
+    network = _given_network(ipnet)
     ranked = [(depth, row) for row in rows if (depth := _depth(row, network))]
     return [max(ranked, key=lambda each: each[0])[1]] if best and ranked else [row for _, row in ranked]
 
@@ -116,10 +127,11 @@ def findarp(
     display: bool = True,
 ) -> list[Row]:
     """ARP entries by device, interface, MAC address or IP address."""
+    network = ip and _given_network(ip)
     return [
         {"device": minion} | {key: entry.get(key) for key in ("interface", "mac", "ip", "age")}
         for minion, entry in _entries(ctx, "net.arp", device, interface)
-        if (not mac or same_mac(entry.get("mac"), mac)) and (not ip or _as_network(entry.get("ip")) == _as_network(ip))
+        if (not mac or same_mac(entry.get("mac"), mac)) and (not ip or _as_network(entry.get("ip")) == network)
     ]
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 from collections.abc import Mapping
 from typing import Any
 
@@ -63,3 +64,7 @@ def single_lines(*values: Any) -> None:
             single_lines(*value)
         elif isinstance(value, str) and not value.isprintable():
             raise ArgumentError("A value for a device's command may not hold a line break or a control character")
+
+
+def diff(before: str, after: str) -> str:
+    return "".join(difflib.unified_diff(before.splitlines(keepends=True), after.splitlines(keepends=True)))

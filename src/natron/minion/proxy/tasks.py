@@ -19,7 +19,7 @@ def prepare(ctx: Context) -> None:
 def tend(ctx: Context) -> None:
     ctx.device.tend(ctx)
     if timed.next_due(ctx.opts):
-        from natron.builtin.net.functions.net.timed import run_due
+        from natron.builtin.net.timers import run_due
 
         run_due(ctx)
 

@@ -6,11 +6,12 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from natron.builtin.docker import values
-from natron.builtin.docker.api import path_of, split_streams, state_of
+from natron.builtin.docker.api import Container, path_of, split_streams, state_of
 from natron.builtin.docker.engine import engine_of
 from natron.builtin.docker.functions.images import pull
 from natron.builtin.docker.specs import Spec
-from natron.sdk import ArgumentError, CommandError, Context, ReadContext, function
+from natron.sdk import CommandError, Context, ReadContext, function
+from natron.sdk.arguments import converting
 
 
 @function("docker.ps", read_only=True)
@@ -33,9 +34,9 @@ def list_containers(ctx: ReadContext, all: bool = False) -> list[str]:
 
 
 @function("docker.inspect_container", read_only=True)
-def inspect_container(ctx: ReadContext, name: str) -> dict[str, Any]:
+def inspect_container(ctx: ReadContext, name: str) -> Container:
     """Describe a container."""
-    return engine_of(ctx).ask("GET", path_of("containers", name, "json"))
+    return engine_of(ctx).describe("containers", name)
 
 
 @function("docker.exists", read_only=True)
@@ -68,9 +69,8 @@ def logs(ctx: ReadContext, name: str, timestamps: bool = False, tail: str = "all
     """Give what a container has printed."""
     params = {"stdout": True, "stderr": True, "timestamps": timestamps, "tail": tail, "since": since}
     data = engine_of(ctx).send("GET", path_of("containers", name, "logs"), params=params)
-    return (
-        data.decode(errors="replace") if inspect_container(ctx, name)["Config"].get("Tty") else split_streams(data)[2]
-    )
+    has_terminal = inspect_container(ctx, name)["Config"].get("Tty")
+    return data.decode(errors="replace") if has_terminal else split_streams(data)[2]
 
 
 @function("docker.create")
@@ -89,7 +89,7 @@ def create(
         pull(ctx, image)
     created = engine.create(spec.body(image), name)
     if start:
-        engine.ask("POST", path_of("containers", created["Id"], "start"))
+        engine.tell(created["Id"], "start")
     return created | {"Name": name or inspect_container(ctx, created["Id"])["Name"].lstrip("/")}
 
 
@@ -101,8 +101,8 @@ def _transition(ctx: Context, name: str, expected: str, change: Callable[[], obj
     return {"result": (new or "stopped") == expected, "state": {"old": old, "new": new}}
 
 
-def _command(ctx: Context, name: str, action: str, expected: str) -> dict[str, Any]:
-    return _transition(ctx, name, expected, lambda: engine_of(ctx).ask("POST", path_of("containers", name, action)))
+def _command(ctx: Context, name: str, action: str, expected: str, **params: Any) -> dict[str, Any]:
+    return _transition(ctx, name, expected, lambda: engine_of(ctx).tell(name, action, **params))
 
 
 @function("docker.start")
@@ -120,10 +120,7 @@ def stop(ctx: Context, name: str, timeout: int | None = None) -> dict[str, Any]:
 @function("docker.restart")
 def restart(ctx: Context, name: str, timeout: int = 10) -> dict[str, Any]:
     """Restart a container."""
-    path = path_of("containers", name, "restart")
-    return _transition(ctx, name, "running", lambda: engine_of(ctx).ask("POST", path, wait=timeout, t=timeout)) | {
-        "restarted": True
-    }
+    return _command(ctx, name, "restart", "running", wait=timeout, t=timeout) | {"restarted": True}
 
 
 @function("docker.kill")
@@ -147,14 +144,14 @@ def unpause(ctx: Context, name: str) -> dict[str, Any]:
 @function("docker.signal")
 def signal(ctx: Context, name: str, signal: str) -> bool:
     """Send a signal to a container."""
-    engine_of(ctx).ask("POST", path_of("containers", name, "kill"), signal=signal)
+    engine_of(ctx).tell(name, "kill", signal=signal)
     return True
 
 
 @function("docker.rename")
 def rename(ctx: Context, name: str, new_name: str) -> bool:
     """Rename a container."""
-    engine_of(ctx).ask("POST", path_of("containers", name, "rename"), name=new_name)
+    engine_of(ctx).tell(name, "rename", name=new_name)
     return True
 
 
@@ -164,7 +161,7 @@ def wait(
 ) -> dict[str, Any]:
     """Wait for a container to stop, and give its `exit_status`."""
     old = state(ctx, name)
-    status = engine_of(ctx).ask("POST", path_of("containers", name, "wait"), wait=None)["StatusCode"]
+    status = engine_of(ctx).tell(name, "wait", wait=None)["StatusCode"]
     result = (old != "stopped" or ignore_already_stopped) and not (fail_on_exit_status and status)
     return {"result": result, "state": {"old": old, "new": "stopped"}, "exit_status": status}
 
@@ -185,10 +182,8 @@ def rm(
 
 def _execute(ctx: Context, name: str, cmd: Any, python_shell: bool, ignore_retcode: bool) -> tuple[int, str, str, str]:
     engine = engine_of(ctx)
-    try:
+    with converting("'cmd'"):
         argv = ["sh", "-c", cmd] if python_shell and isinstance(cmd, str) else values.command(cmd)
-    except ValueError as error:
-        raise ArgumentError(f"'cmd' must be {error}") from None
     request = {"Cmd": argv, "AttachStdout": True, "AttachStderr": True}
     run_id = engine.ask("POST", path_of("containers", name, "exec"), request)["Id"]
     out, err, both = split_streams(engine.send("POST", path_of("exec", run_id, "start"), {"Detach": False}, wait=None))
@@ -212,9 +207,8 @@ def run_all(
     ctx: Context, name: str, cmd: Any, *, python_shell: bool = True, ignore_retcode: bool = False
 ) -> dict[str, Any]:
     """As `docker.run`, giving the exit status and each stream apart."""
-    return dict(
-        zip(("retcode", "stdout", "stderr"), _execute(ctx, name, cmd, python_shell, ignore_retcode), strict=False)
-    )
+    status, out, err, _ = _execute(ctx, name, cmd, python_shell, ignore_retcode)
+    return {"retcode": status, "stdout": out, "stderr": err}
 
 
 @function("docker.retcode")

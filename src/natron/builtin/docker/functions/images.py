@@ -13,7 +13,8 @@ from natron.builtin.docker.api import path_of, with_tag
 from natron.builtin.docker.engine import build_header, engine_of, registry_header
 from natron.builtin.docker.values import pairs
 from natron.host.lines import TextFile
-from natron.sdk import AbsPath, ArgumentError, CommandError, Context, ReadContext, function
+from natron.sdk import AbsPath, CommandError, Context, ReadContext, function
+from natron.sdk.arguments import converting
 
 _TAR = {"Content-Type": "application/x-tar"}
 _WILDCARDS = {"**/": "(.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
@@ -35,7 +36,7 @@ def list_tags(ctx: ReadContext) -> list[str]:
 @function("docker.inspect_image", read_only=True)
 def inspect_image(ctx: ReadContext, name: str) -> dict[str, Any]:
     """Describe an image."""
-    return engine_of(ctx).ask("GET", path_of("images", name, "json"))
+    return engine_of(ctx).describe("images", name)
 
 
 @function("docker.resolve_image_id", read_only=True)
@@ -97,10 +98,8 @@ def build(
     if not os.path.isfile(os.path.join(path, dockerfile)):
         raise CommandError(f"There is no file {os.path.join(path, dockerfile)}")
     rules, name = _exclusions(ctx, path), repository and with_tag(repository, tag)
-    try:
+    with converting("'buildargs'"):
         arguments = json.dumps(pairs(buildargs or {}))
-    except ValueError as error:
-        raise ArgumentError(f"'buildargs' must be {error}") from None
     with tempfile.TemporaryFile() as context:
         with tarfile.open(fileobj=context, mode="w") as archive:
             for folder, folders, files in os.walk(path):
@@ -151,13 +150,7 @@ def tag_image(
 def rmi(ctx: Context, *names: Any, force: bool = False, prune: bool = True) -> dict[str, Any]:
     """Remove images."""
     engine = engine_of(ctx)
-    steps = [
-        step
-        for name in names
-        for step in engine.ask("DELETE", path_of("images", str(name)), force=force, noprune=not prune)
-    ]
-    removed = {
-        key: [step[word] for step in steps if step.get(word)]
-        for key, word in (("Layers", "Deleted"), ("Tags", "Untagged"))
-    }
-    return removed | {"retcode": 0}
+    answers = [engine.ask("DELETE", path_of("images", str(name)), force=force, noprune=not prune) for name in names]
+    steps = [step for answer in answers for step in answer]
+    layers, tags = ([step[word] for step in steps if step.get(word)] for word in ("Deleted", "Untagged"))
+    return {"Layers": layers, "Tags": tags, "retcode": 0}

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Mapping
 from typing import Any
 
 from natron.builtin.docker import networks as attachments
 from natron.builtin.docker.api import path_of
-from natron.builtin.docker.engine import engine_of
-from natron.builtin.docker.values import as_filters, pairs
-from natron.sdk import ArgumentError, CommandError, Context, Names, ReadContext, function
+from natron.builtin.docker.engine import engine_of, volume_options
+from natron.builtin.docker.values import as_filters
+from natron.sdk import CommandError, Context, Names, ReadContext, function
 from natron.sdk.keywords import known_only
 
 
@@ -58,7 +57,7 @@ def networks(ctx: ReadContext, names: Names | None = None, ids: Names | None = N
 @function("docker.inspect_network", read_only=True)
 def inspect_network(ctx: ReadContext, network_id: str) -> dict[str, Any]:
     """Describe a network."""
-    return engine_of(ctx).ask("GET", path_of("networks", network_id))
+    return engine_of(ctx).describe("networks", network_id)
 
 
 @function("docker.create_network")
@@ -110,7 +109,7 @@ def restore_network(ctx: Context, definition: Mapping[Any, Any], members: Mappin
 def restore_attachments(ctx: Context, containers: Mapping[Any, Any]) -> bool:
     """Take back moves between networks, which are given by container and network as `old` and `new` settings."""
     for container, moves in containers.items():
-        back = {network: {"old": move["new"], "new": move["old"]} for network, move in moves.items()}
+        back = {network: attachments.Move(old=move["new"], new=move["old"]) for network, move in moves.items()}
         attachments.reattach(engine_of(ctx), container, back)
     return True
 
@@ -124,16 +123,7 @@ def volumes(ctx: ReadContext, filters: Mapping[Any, Any] | None = None) -> dict[
 @function("docker.inspect_volume", read_only=True)
 def inspect_volume(ctx: ReadContext, name: str) -> dict[str, Any]:
     """Describe a volume."""
-    return engine_of(ctx).ask("GET", path_of("volumes", name))
-
-
-def volume_options(ctx: ReadContext, driver_opts: Any) -> dict[str, str]:
-    try:
-        options = pairs(driver_opts or {})
-    except ValueError as error:
-        raise ArgumentError(f"'driver_opts' must be {error}") from None
-    ctx.secrets.add(*re.findall(r"\b(?:pass|password|secret)=([^,]+)", options.get("o", "")))  # Those of a mount.
-    return options
+    return engine_of(ctx).describe("volumes", name)
 
 
 @function("docker.create_volume")

@@ -7,7 +7,7 @@ import os
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from natron.builtin.docker.api import Engine, path_of, state_of
+from natron.builtin.docker.api import Container, Engine, state_of
 from natron.builtin.docker.engine import engine_of
 from natron.builtin.docker.functions.containers import logs, wait
 from natron.builtin.docker.functions.images import pull
@@ -33,13 +33,9 @@ from natron.sdk.onestep import one_step
 _FILES_LOST = Irreversible("no copy of the removed container is kept")
 
 
-def _putting_back(*containers: dict[str, Any]) -> Reversal:
+def _putting_back(*containers: Container) -> Reversal:
     names = ", ".join(f"{each['Name'].lstrip('/')} {state_of(each)}" for each in containers)
     return Reversal(f"Have {names} again", "docker.put_back", [{each["Id"]: state_of(each) for each in containers}])
-
-
-def _tell(engine: Engine, container: str, action: str, **params: Any) -> None:
-    engine.ask("POST", path_of("containers", container, action), **params)
 
 
 @dataclass
@@ -53,7 +49,7 @@ class _Create(Change):
     networks: Endpoints | None
     start: bool
     shutdown_timeout: int | None
-    old: dict[str, Any] | None
+    old: Container | None
     drift: dict[str, Any]
     keeps_volumes: bool = False
 
@@ -85,18 +81,18 @@ class _Create(Change):
                 undo.callback(self._restore, old)
             undo.callback(engine.remove, made["Id"])
             if self.networks is not None:
-                created = engine.ask("GET", path_of("containers", made["Id"], "json"))
+                created = engine.describe("containers", made["Id"])
                 moves = attachment_drift(created, self.networks)
                 first = moves.get(next(iter(self.networks), ""))
                 if first and (address := self.spec.fields.get("MacAddress")):
-                    first["new"] = first["new"] | {"MacAddress": address}
+                    first["new"] = {**(first["new"] or {}), "MacAddress": address}
                 reattach(engine, made["Id"], moves)
             if old:
-                _tell(engine, old["Id"], "rename", name=f"{spare}-old")
+                engine.tell(old["Id"], "rename", name=f"{spare}-old")
                 engine.stop(old, self.shutdown_timeout)
-                _tell(engine, made["Id"], "rename", name=self.name)
+                engine.tell(made["Id"], "rename", name=self.name)
             if self.start:
-                _tell(engine, made["Id"], "start")
+                engine.tell(made["Id"], "start")
             undo.pop_all()
         if old:
             engine.remove(old["Id"])
@@ -104,12 +100,12 @@ class _Create(Change):
         comment = f"{'Replaced' if old else 'Created'} container '{self.name}'"
         return Report(comment, self._changes(made["Id"]) | pulled, extra=extra)
 
-    def _restore(self, old: dict[str, Any]) -> None:
+    def _restore(self, old: Container) -> None:
         if now := self.engine.inspect("containers", old["Id"]):
             if now["Name"] != old["Name"]:
-                _tell(self.engine, old["Id"], "rename", name=self.name)
+                self.engine.tell(old["Id"], "rename", name=self.name)
             if state_of(now) == "stopped" != state_of(old):
-                _tell(self.engine, old["Id"], "start")
+                self.engine.tell(old["Id"], "start")
 
 
 @state("docker_container.running", manages="container")
@@ -153,27 +149,17 @@ def running(
         return Plan(create)
     changes: list[Change] = []
     if moves := {} if wanted_networks is None else attachment_drift(have, wanted_networks):
-        would, done = (
-            Report(f"Networks {verb} changed", {"container": {"Networks": moves}}) for verb in ("would be", "were")
-        )
         undo = Reversal(f"Put {name} back on its networks", "docker.restore_attachments", [{have["Id"]: moves}])
-        changes.append(Action(lambda ctx: reattach(engine, have["Id"], moves), would=would, done=done, reversal=undo))
+        said = ("Networks would be changed", "Networks were changed", {"container": {"Networks": moves}})
+        changes += one_step(lambda ctx: reattach(engine, have["Id"], moves), *said, undo).changes
     if start and (old := state_of(have)) != "running":
-        moved = {"state": {"old": old, "new": "running"}}
-        would, done = (Report(f"State {verb} changed from '{old}' to 'running'", moved) for verb in ("would be", "was"))
-        action = "unpause" if old == "paused" else "start"
-        changes.append(
-            Action(lambda ctx: _tell(engine, have["Id"], action), would=would, done=done, reversal=_putting_back(have))
-        )
-    would, done = (
-        Report(f"Signal SIGHUP {verb} sent to container", {"signal": "SIGHUP"}) for verb in ("would be", "was")
-    )
-    hang_up = Action(
-        lambda ctx: _tell(engine, have["Id"], "kill", signal="SIGHUP"),
-        would=would,
-        done=done,
-        reversal=Irreversible("a signal cannot be called back"),
-    )
+        would, done = (f"State {verb} changed from '{old}' to 'running'" for verb in ("would be", "was"))
+        action, moved = "unpause" if old == "paused" else "start", {"state": {"old": old, "new": "running"}}
+        undo = _putting_back(have)
+        changes += one_step(lambda ctx: engine.tell(have["Id"], action), would, done, moved, undo).changes
+    would, done = (f"Signal SIGHUP {verb} sent to container" for verb in ("would be", "was"))
+    signal, final = {"signal": "SIGHUP"}, Irreversible("a signal cannot be called back")
+    [hang_up] = one_step(lambda ctx: engine.tell(have["Id"], "kill", **signal), would, done, signal, final).changes
     settled = f"Container '{name}' is already configured as specified"
     return Plan(*changes, settled=settled, on_watch=create if watch_action == "force" else hang_up)
 
@@ -244,7 +230,7 @@ def stopped(
     def stop(ctx: Context) -> None:
         for container in live.values():
             if state_of(container) == "paused":
-                _tell(engine, container["Id"], "unpause")
+                engine.tell(container["Id"], "unpause")
             engine.stop(container, shutdown_timeout)
 
     would, done = (f"The following container(s) {verb} stopped: {', '.join(live)}" for verb in ("will be", "were"))

@@ -65,10 +65,10 @@ def present(
     def fetch(ctx: Context) -> Report:
         if build:
             outcome = functions.build(ctx, build, image, dockerfile=dockerfile, buildargs=buildargs)
+        elif load:
+            outcome = functions.load(ctx, load, image)
         else:
-            outcome = (
-                functions.load(ctx, load, image) if load else functions.pull(ctx, image, client_timeout=client_timeout)
-            )
+            outcome = functions.pull(ctx, image, client_timeout=client_timeout)
         if not (after := functions.resolve_image_id(ctx, image)):
             raise CommandError(f"Image '{image}' was {verb}, but Docker does not have it")
         if after == before:

@@ -60,16 +60,12 @@ def present(
     changes |= {key: value for key, value in ((name, drift), ("connected", list(joining))) if value}
     changes |= {"disconnected": left} if (left := [each for each in attached if each not in kept | joining]) else {}
     if have is None:
-        reversal = Reversal(
-            f"Remove the network {name}, unless it is in use",
-            "docker.remove_network",
-            [name],
-            {"leaving": list(joining)},
-        )
+        ours = {"leaving": list(joining)}
+        reversal = Reversal(f"Remove the network {name}, unless it is in use", "docker.remove_network", [name], ours)
     elif drift:
         reversal = _restoring(have, attached)
     else:
-        moves: dict[str, Any] = {container: {name: {"old": None, "new": {}}} for container in joining}
+        moves = {container: {name: networks.Move(old=None, new={})} for container in joining}
         reversal = Reversal(f"Take {', '.join(joining)} off the network {name}", "docker.restore_attachments", [moves])
     return one_step(change, f"Network '{name}' will be {verb}", f"Network '{name}' was {verb}", changes, reversal)
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from natron.builtin.docker.engine import engine_of
-from natron.builtin.docker.functions.resources import create_volume, remove_volume, volume_options
+from natron.builtin.docker.engine import engine_of, volume_options
+from natron.builtin.docker.functions.resources import create_volume, remove_volume
 from natron.sdk import Action, CommandError, Context, Irreversible, Plan, ReadContext, Report, Reversal, state
 from natron.sdk.onestep import one_step
 

@@ -6,58 +6,25 @@ any of netmiko's connection arguments may be added as keywords.
 
 from __future__ import annotations
 
-import contextlib
 import re
-from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
-from natron.builtin.net.session import only_from_code, other_device, own_proxytype
+from natron.builtin.net.session import on_terminal, only_from_code, terminal_device, with_secrets_noted
 from natron.builtin.net.text import command_lines, variables_of
 from natron.devices import terminal
-from natron.devices.device import Device
 from natron.devices.driver import method_of
 from natron.devices.masking import secrets_in
-from natron.devices.napalm import NapalmDriver, terminal_of
-from natron.devices.netmiko import connection_keys
+from natron.devices.napalm import terminal_of
 from natron.sdk import ArgumentError, Context, function
-from natron.sdk.keywords import setting
 
 _REJECTION = re.compile(r"^\s*(?:% ?(?:Invalid|Incomplete|Ambiguous|Unrecognized)|syntax error|unknown command)", re.M)
-
-
-def napalm_login(ctx: Context, device: Device) -> dict[str, Any]:
-    more_types = setting(ctx, "netmiko_device_type_map") or {}
-    return cast(NapalmDriver, device.driver(ctx)).netmiko_arguments(more_types)
-
-
-def _choose_device(ctx: Context, kwargs: dict[str, Any]) -> Device:
-    """Takes the connection arguments out of `kwargs`."""
-    proxytype = own_proxytype(ctx)
-    login = {key: kwargs.pop(key) for key in list(kwargs) if key in connection_keys()}
-    if proxytype not in ("netmiko", "napalm"):
-        return other_device(ctx, "netmiko", {**(setting(ctx, "netmiko") or {}), **login})
-    if login:
-        message = f"'{next(iter(login))}' cannot be given here, as {ctx.opts['id']} has a session of its own"
-        raise ArgumentError(message, hint="Set it in the proxy pillar")
-    if proxytype == "netmiko" or ctx.device.call(ctx, "The login", terminal_of):
-        return ctx.device
-    return other_device(ctx, "netmiko", napalm_login(ctx, ctx.device))
-
-
-def on_terminal(ctx: Context, what: str, kwargs: dict[str, Any], action: Callable[[Any], Any]) -> Any:
-    """`action` gets the netmiko connection, once the connection arguments have been taken out of `kwargs`."""
-    patience = kwargs.get("read_timeout")
-    extra_time = patience if isinstance(patience, int | float) else 0
-    with ctx.device.turn(ctx) if ctx.device else contextlib.nullcontext():
-        device = _choose_device(ctx, kwargs)
-        return device.call(ctx, what, lambda each: action(terminal_of(each) or each), extra_time=extra_time)
 
 
 @function("netmiko.get_connection")
 def get_connection(ctx: Context, **kwargs: Any) -> Any:
     """netmiko's connection object, for a user's own module."""
     only_from_code(ctx, "netmiko.get_connection", "napalm.netmiko_conn", "napalm.netmiko_fun")
-    connection = _choose_device(ctx, kwargs).lend(ctx)
+    connection = terminal_device(ctx, kwargs).lend(ctx)
     return terminal_of(connection) or connection
 
 
@@ -91,13 +58,14 @@ def send_command(ctx: Context, command_string: str, **kwargs: Any) -> Any:
 
     Example: natron exec 'edge*' netmiko.send_command 'show version'
     """
-    return on_terminal(ctx, "send_command", kwargs, lambda line: terminal.send_command(line, command_string, **kwargs))
+    reply = on_terminal(ctx, "send_command", kwargs, lambda line: terminal.send_command(line, command_string, **kwargs))
+    return with_secrets_noted(ctx, reply, command_string)
 
 
 @function("netmiko.send_command_timing")
 def send_command_timing(ctx: Context, command_string: str, **kwargs: Any) -> Any:
     """Run a command and read until the device falls silent."""
-    return call(ctx, "send_command_timing", command_string, **kwargs)
+    return with_secrets_noted(ctx, call(ctx, "send_command_timing", command_string, **kwargs), command_string)
 
 
 @function("netmiko.enter_config_mode")

@@ -5,22 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from natron.builtin.net.session import Answer, answer
-from natron.builtin.net.templates import load_step
-from natron.sdk import ArgumentError, Context, function
-
-_MODES = {"ro": "ro", "read-only": "ro", "rw": "rw", "read-write": "rw", "write": "rw"}
-
-
-def as_communities(given: Any) -> dict[str, dict[str, Any]]:
-    """From a name, a mapping of names to their `mode` and `acl`, or a list of either."""
-    communities = {}
-    for item in given if isinstance(given, list) else [given] if given else []:
-        for name, details in item.items() if isinstance(item, dict) else [(item, None)]:
-            details = details or {}
-            if not isinstance(details, dict) or not (mode := _MODES.get(str(details.get("mode", "ro")).lower())):
-                raise ArgumentError("A community's settings must be a mapping whose mode is ro or rw")
-            communities[str(name)] = {"mode": mode} | ({"acl": str(details["acl"])} if details.get("acl") else {})
-    return communities
+from natron.builtin.net.templates import as_communities, load_step
+from natron.sdk import Context, function
 
 
 @function("snmp.config", read_only=True)

@@ -5,9 +5,8 @@ from __future__ import annotations
 import json
 from typing import Any, Literal
 
-from natron.builtin.net.functions.napalm.vendors import on_api
 from natron.builtin.net.loading import refuse_while_unconfirmed
-from natron.builtin.net.session import napalm_device, on_platform
+from natron.builtin.net.session import napalm_device, on_api, on_platform
 from natron.devices.driver import library
 from natron.sdk import AbsPath, Context, function
 

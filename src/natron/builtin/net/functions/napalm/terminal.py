@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from natron.builtin.net.functions.netmiko import napalm_login, on_terminal
-from natron.builtin.net.session import napalm_device
+from natron.builtin.net.session import napalm_device, napalm_login, on_terminal
 from natron.builtin.net.text import fetch
 from natron.data.secrets import MASK
 from natron.devices.driver import library

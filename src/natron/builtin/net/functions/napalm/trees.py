@@ -2,27 +2,23 @@
 
 from __future__ import annotations
 
-import difflib
-from typing import Any, Literal
+from typing import Any
 
-from natron.builtin.net.session import configuration
-from natron.builtin.net.text import read
+from natron.builtin.net.session import Source, configuration, with_secrets_noted
+from natron.builtin.net.text import diff, read
 from natron.data.merge import merge
 from natron.devices import configtree
 from natron.devices.configtree import Tree
 from natron.host.textedits.patterns import compile_pattern
 from natron.sdk import Context, function
 
-Source = Literal["running", "candidate", "startup"]
-
 
 def _tree(ctx: Context, source: str, path: str | None = None) -> Tree:
-    return configtree.parse(read(ctx, path, None) if path else configuration(ctx, source))
+    return configtree.parse(with_secrets_noted(ctx, read(ctx, path, None) if path else configuration(ctx, source)))
 
 
 def _diff(old: Tree, new: Tree) -> str:
-    before, after = (configtree.as_text(each).splitlines(keepends=True) for each in (old, new))
-    return "".join(difflib.unified_diff(before, after))
+    return diff(configtree.as_text(old), configtree.as_text(new))
 
 
 def _merged(ctx: Context, tree: Tree, text: str | None, path: str | None, saltenv: str | None) -> Tree:

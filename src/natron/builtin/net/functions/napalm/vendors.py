@@ -2,36 +2,21 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Callable
 from typing import Any, Literal
 
-from natron.builtin.net.session import configuration, napalm_device, napalm_driver, only_from_code
-from natron.builtin.net.text import command_lines, variables_of
+from natron.builtin.net.session import configuration, napalm_device, on_api, only_from_code
+from natron.builtin.net.text import command_lines, diff, variables_of
 from natron.devices.driver import method_of
 from natron.devices.masking import masked
-from natron.devices.napalm import terminal_of
-from natron.sdk import CommandError, Context, Names, function
-
-
-def on_api(ctx: Context, driver: str, what: str, action: Callable[[Any], Any], extra_time: float = 0) -> Any:
-    if (name := napalm_driver(ctx).name) != driver:
-        raise CommandError(f"{what} is for the {driver} driver, and {ctx.opts['id']} uses {name}")
-
-    def use(connection: Any) -> Any:
-        if terminal_of(connection):
-            raise CommandError(f"{what} needs the device's API, and {ctx.opts['id']} is reached by its terminal")
-        return action(connection.device)
-
-    return napalm_device(ctx).call(ctx, what, use, extra_time=extra_time)
+from natron.sdk import Context, Names, function
 
 
 def _diff_of(ctx: Context, change: Callable[[], object]) -> str:
     with napalm_device(ctx).turn(ctx):
         before = configuration(ctx, "running")
         change()
-        after = configuration(ctx, "running")
-    return masked("".join(difflib.unified_diff(before.splitlines(keepends=True), after.splitlines(keepends=True))))
+        return masked(diff(before, configuration(ctx, "running")))
 
 
 @function("napalm.pyeapi_call")

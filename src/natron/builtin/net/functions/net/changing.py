@@ -9,11 +9,11 @@ import contextlib
 import re
 from typing import Any
 
-from natron.builtin.net.functions.net.timed import resumed
 from natron.builtin.net.loading import claim, commit_candidate, discard, load, unconfirmed
 from natron.builtin.net.session import Answer, ask, enveloped, napalm_device, napalm_driver
 from natron.builtin.net.text import clean, read, render, variables_of
-from natron.builtin.net.timing import read_timing
+from natron.builtin.net.timers import call_off, resumed
+from natron.builtin.net.timing import read_timing, shown
 from natron.devices import timed
 from natron.devices.masking import masked
 from natron.sdk import ArgumentError, CommandError, Context, function
@@ -90,12 +90,10 @@ def load_template(
         raise ArgumentError("Give a template_name or a template_source")
     timing = read_timing(commit_in, commit_at, revert_in, revert_at)
     variables = variables_of(defaults, context) | template_vars
-    parts = []
+    parts, names = [], template_name if isinstance(template_name, list) else [template_name]
     if template_source is not None:
-        parts.append(render(ctx, template_source, template_engine, "<template_source>", saltenv, variables))
-    for place, name in enumerate(
-        [] if parts else template_name if isinstance(template_name, list) else [template_name]
-    ):
+        parts, names = [render(ctx, template_source, template_engine, "<template_source>", saltenv, variables)], []
+    for place, name in enumerate(names):
         if _DRIVER_TEMPLATE.fullmatch(str(name)):
             parts.append(napalm_driver(ctx).render(name, variables))
             continue
@@ -179,3 +177,28 @@ def config_control(ctx: Context, inherit_napalm_device: Any = None) -> tuple[boo
             discard_config(ctx)
             ctx.retcode = 1
     return committed["result"], committed["comment"]
+
+
+@function("net.pending_commits", read_only=True)
+def pending_commits(ctx: Context) -> list[dict[str, Any]]:
+    """The commits and reverts that are waiting, the earliest first."""
+    return [
+        {"commit_id": entry.jid, "action": "commit" if entry.kind == "commit" else "revert", "at": shown(entry.at)}
+        for entry in timed.pending(ctx.opts)
+        if entry.kind != "verify"
+    ]
+
+
+@function("net.cancel_commit")
+def cancel_commit(ctx: Context, jid: str) -> Answer:
+    """Call off a commit that waits for `commit_in` or `commit_at`."""
+    return call_off(ctx, jid, "cancelled", "commit")
+
+
+@function("net.confirm_commit")
+def confirm_commit(ctx: Context, jid: str) -> Answer:
+    """Keep a commit that `revert_in` or `revert_at` would take back.
+
+    Example: natron exec core1 net.confirm_commit 20260102030405060708
+    """
+    return call_off(ctx, jid, "confirmed", "revert", "confirm")

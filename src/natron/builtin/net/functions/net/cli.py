@@ -6,7 +6,7 @@ import io
 import os
 from typing import Any
 
-from natron.builtin.net.session import Answer, answer
+from natron.builtin.net.session import Answer, answer, with_secrets_noted
 from natron.builtin.net.text import read
 from natron.devices.driver import library
 from natron.sdk import ArgumentError, CommandError, Context, function
@@ -41,6 +41,8 @@ def cli(
     if not commands:
         raise ArgumentError("net.cli needs a command")
     ran = answer(ctx, "cli", [str(command) for command in commands], **(cli_kwargs or {}))
+    for command, text in ran["out"].items():
+        with_secrets_noted(ctx, text, command)
     if not ran["result"] or not (setting(ctx, "napalm_cli_textfsm_parse") if textfsm_parse is None else textfsm_parse):
         return ran
     templates = textfsm_template_dict or setting(ctx, "napalm_cli_textfsm_template_dict") or {}

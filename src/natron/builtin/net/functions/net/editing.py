@@ -5,17 +5,15 @@ from __future__ import annotations
 import os
 import tempfile
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any
 
 from natron.builtin.net.loading import load
-from natron.builtin.net.session import Answer, configuration, enveloped, napalm_device, on_platform
+from natron.builtin.net.session import Answer, Source, configuration, enveloped, napalm_device, on_platform
 from natron.builtin.net.text import fetch
 from natron.host.access import Access
 from natron.host.lines import TextFile
 from natron.host.textedits import blocks, patterns
 from natron.sdk import AbsPath, CommandError, Context, function
-
-Source = Literal["running", "candidate", "startup"]
 
 
 @function("net.save_config")

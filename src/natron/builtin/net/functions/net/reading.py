@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
-from natron.builtin.net.session import Answer, answer, ask, enveloped, napalm_device
+from natron.builtin.net.session import Answer, answer, ask, enveloped, napalm_device, with_secrets_noted
 from natron.builtin.net.text import single_lines
 from natron.devices.addresses import same_mac
 from natron.devices.faults import DeviceError
-from natron.devices.masking import secrets_in
 from natron.sdk import Context, function
 
 
@@ -89,8 +88,7 @@ def config(
 ) -> Answer:
     """The running, candidate and startup configurations as text, or only that named by `source`."""
     found = answer(ctx, "get_config", retrieve=source, full=full, sanitized=sanitized)
-    ctx.secrets.add(*(secret for text in found["out"].values() for secret in secrets_in(str(text))))
-    return found
+    return found | {"out": {name: with_secrets_noted(ctx, text) for name, text in found["out"].items()}}
 
 
 @function("net.ping")

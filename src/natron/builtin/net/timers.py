@@ -6,7 +6,6 @@ import contextlib
 import logging
 import time
 from collections.abc import Iterator
-from typing import Any
 
 from natron.builtin.net.loading import load, running_digest
 from natron.builtin.net.session import Answer, device_of, on_platform
@@ -14,7 +13,7 @@ from natron.builtin.net.timing import Timing, shown
 from natron.devices import timed
 from natron.devices.faults import DeviceError
 from natron.devices.timed import Timed
-from natron.sdk import Context, NatronError, ReadContext, function
+from natron.sdk import Context, NatronError, ReadContext
 from natron.wire.from_minion import SendEvent
 
 log = logging.getLogger(__name__)
@@ -33,32 +32,7 @@ def waiting(ctx: ReadContext, jid: str, *kinds: str) -> list[Timed]:
     return [entry for entry in found if entry.kind != "confirm" or entry.at > time.time()]
 
 
-@function("net.pending_commits", read_only=True)
-def pending_commits(ctx: Context) -> list[dict[str, Any]]:
-    """The commits and reverts that are waiting, the earliest first."""
-    return [
-        {"commit_id": entry.jid, "action": "commit" if entry.kind == "commit" else "revert", "at": shown(entry.at)}
-        for entry in timed.pending(ctx.opts)
-        if entry.kind != "verify"
-    ]
-
-
-@function("net.cancel_commit")
-def cancel_commit(ctx: Context, jid: str) -> Answer:
-    """Call off a commit that waits for `commit_in` or `commit_at`."""
-    return _call_off(ctx, jid, "cancelled", "commit")
-
-
-@function("net.confirm_commit")
-def confirm_commit(ctx: Context, jid: str) -> Answer:
-    """Keep a commit that `revert_in` or `revert_at` would take back.
-
-    Example: natron exec core1 net.confirm_commit 20260102030405060708
-    """
-    return _call_off(ctx, jid, "confirmed", "revert", "confirm")
-
-
-def _call_off(ctx: Context, jid: str, verb: str, *kinds: str) -> Answer:
+def call_off(ctx: Context, jid: str, verb: str, *kinds: str) -> Answer:
     with device_of(ctx).turn(ctx):
         if not (entries := waiting(ctx, jid, *kinds)):
             return {"comment": f"Unable to find commit #{jid}.", "result": False, "changes": {}}
