@@ -143,6 +143,9 @@ def test_a_napalm_device_has_grains_a_mine_and_timers(network):
     assert "not an IP address" in network.cli("run", "net.findarp", "ip=198.51.100").stderr
     assert [row["mac"] for row in network.runner("net.findmac", "core", "vlan=7")] == ["02:00:00:00:00:07"]
 
+    network.call("solo", "mine.send", "net.arp", mine_function="test.echo", text="no table")
+    assert "leaves out solo, whose net.arp failed" in network.cli("run", "net.findarp").stderr
+
     assert network.call("core", "net.load_config", text="ntp server 192.0.2.9", revert_in="1s")["diff"]
     until(lambda: network.events_of("core") == ["natron/device/core/revert"])
     assert network.call("core", "ntp.servers")["out"] == []

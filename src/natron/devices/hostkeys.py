@@ -28,7 +28,8 @@ def remembering_key(opts: Config, host: str, options: Mapping[str, Any]) -> Iter
     os.close(os.open(path, os.O_CREAT | os.O_RDONLY, 0o600))
     if "ncclient" in sys.modules:
         _guard_netconf()
-    has_own_policy, token = any(key in options for key in _OWN_POLICY), _known_in.set(path)
+    has_own_policy = any(key in options for key in _OWN_POLICY)
+    token = _known_in.set(None if options.get("alt_host_keys") is False else path)
     try:
         yield dict(options) if has_own_policy else {**options, "alt_host_keys": True, "alt_key_file": path}
     except Exception as error:

@@ -7,6 +7,7 @@ Nothing is sent to them: this reads the mine functions `net.interfaces`, `net.ip
 from __future__ import annotations
 
 import ipaddress
+import logging
 from collections.abc import Iterator
 from typing import Any
 
