@@ -1,4 +1,4 @@
-"""A throwaway masterless minion for testing plugins and state trees. The names here are public."""
+"""A masterless minion for testing plugins and state trees. The names here are public."""
 
 from __future__ import annotations
 
@@ -17,8 +17,9 @@ __all__ = ["Sandbox"]
 
 
 class Sandbox:
-    """A minion whose config, trees and caches live under `root`. States still act on the real machine.
+    """A minion that keeps its config, trees, caches and journal under `root`. It isolates nothing else.
 
+    States and functions act on the real machine, with the rights of the test: `pkg.installed` really installs.
     `states/`, `pillar/` and `conf/` are its trees and config; `work/` is an empty folder for states to manage.
     """
 

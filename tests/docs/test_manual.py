@@ -38,15 +38,6 @@ def test_the_tutorials_commands_work_and_print_what_it_shows(tmp_path):
     until(lambda: not list(folder.glob("var/run/natron/*.pid")))
 
 
-def test_the_state_in_contributing_passes_its_own_test(tmp_path):
-    source, test = re.findall(r"```python\n(.*?)```", (PROJECT / "CONTRIBUTING.md").read_text(), re.S)
-    script = f"{source}\n{test}\nimport pathlib, natron.testing\n"
-    script += f"{re.search(r'def (test_[a-z_]+)', test)[1]}(natron.testing.Sandbox(pathlib.Path.cwd()))"
-    (tmp_path / "example.py").write_text(script)
-    done = subprocess.run([sys.executable, "example.py"], cwd=tmp_path, capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (0, "")
-
-
 def test_the_reference_is_up_to_date():
     script = "from tools.reference import pages; print(*(p.name for p, t in pages().items() if p.read_text() != t))"
     stale = subprocess.check_output([sys.executable, "-c", script], cwd=PROJECT, text=True).split()

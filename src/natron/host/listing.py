@@ -46,7 +46,10 @@ def chosen_provider(host: Host, family: str, names: Mapping[str, str]) -> str | 
     """The provider that the `providers` setting names for a family. `names` maps each accepted spelling to one."""
     chosen = (host.opts.get("providers") or {}).get(family)
     if chosen and chosen not in names:
-        raise ConfigError(f"providers: '{chosen}' is not a provider of {family}", hint=f"Use one of {', '.join(names)}")
+        raise ConfigError(
+            f"providers: '{chosen}' is not a provider of {family}",
+            hint=f"Use one of {', '.join(names)}, or a module that is a whole provider",
+        )
     return names[chosen] if chosen else None
 
 

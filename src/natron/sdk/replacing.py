@@ -1,4 +1,4 @@
-"""A user's module that takes the name of a built-in family, and so becomes its provider for the built-in states."""
+"""A user's module as the provider of the built-in states: it takes a family's name, or `providers` names it."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class OwnModule:
         self._ctx = ctx
         self.host = ctx.host
         self.family = family
-        self._members = _own_members(ctx, family)
+        self._members = _own_functions(ctx, family)
 
     def __bool__(self) -> bool:
         return bool(self._members)
@@ -32,7 +32,7 @@ class OwnModule:
         """Call a function with those of the keywords that it takes."""
         if member not in self:
             raise CommandError(f"The module that replaces {self.family} has no function {member}")
-        plugin = self._ctx.find("modules", f"{self.family}.{member}")
+        plugin = self._ctx.find("modules", self._members[member])
         signature = plugin.signature
         taken = {
             key: value for key, value in offered.items() if signature.takes_more_kwargs or key in signature.parameters
@@ -49,8 +49,11 @@ class OwnModule:
 
 
 @with_full_context
-def _own_members(ctx: Context, family: str) -> set[str]:
-    return {name.partition(".")[2] for name in ctx.catalog.own_names("modules", family)}
+def _own_functions(ctx: Context, family: str) -> dict[str, str]:
+    """The full name of each, by its name in the family."""
+    chosen = ctx.opts.get("providers", {}).get(family)
+    names = ctx.catalog.names("modules", str(chosen)) if chosen and chosen != family else []
+    return {name.partition(".")[2]: name for name in names or ctx.catalog.own_names("modules", family)}
 
 
 @with_full_context
