@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Protocol
 
 from natron.data.merge import merge
+from natron.engine.changes import apply_change, preview_change
 from natron.engine.chunk import Chunk
-from natron.engine.reporting import note_written
 from natron.engine.requisites import Result
 from natron.errors import Missing, NatronError
 from natron.sdk.plan import Change, Footprint, Irreversible, Report, Reversal, Thing
@@ -37,7 +37,7 @@ def describe(error: Exception) -> str:
 
 
 class Applier:
-    """The one place where changes are made."""
+    """Carries out a run's changes: it checks what each needs, and journals it."""
 
     def __init__(self, journal: Journal | None) -> None:
         self.journal = journal
@@ -75,7 +75,7 @@ class Applier:
         try:
             footprint = change.footprint() or Footprint()
             absent = [need for need in footprint.needs if need not in self._promised and not _exists(ctx, need)]
-            report = ctx.look(change.preview)
+            report = preview_change(ctx, change)
         except Missing as error:
             return Report(str(error))
         except Exception as error:
@@ -97,14 +97,10 @@ class Applier:
         except Exception as error:
             return Report(describe(error), result=False)
         try:
-            report = change.apply(ctx)
+            report = apply_change(ctx, change)
         except Exception as error:
             report = Report(describe(error), result=False)
         self.footprints.append(footprint)
-        if footprint is None:
-            ctx.host.outside_changes += 1
-        else:
-            note_written(ctx, (thing.name for thing in footprint.writes if thing.kind == "file"))
         if self.journal:
             self.journal.after(chunk, footprint, report)
         return report

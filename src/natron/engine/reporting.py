@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
-import os
-import stat
 import time
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from natron.data.secrets import MASK, Secrets
@@ -18,7 +15,6 @@ from natron.errors import NatronError
 if TYPE_CHECKING:
     from natron.sdk.context import Context
 
-_LARGEST_NOTED = 1 << 20
 _SHAPE = frozenset({"result", "__sls__", "__run_num__", "start_time", "duration"})
 _SHAPE_AND_TEXTS = _SHAPE | {"name", "comment", "__id__"}
 
@@ -57,17 +53,6 @@ def note_secrets(ctx: Context, chunks: Sequence[Chunk]) -> None:
         if str(low["state"]).endswith(("user", "group", "database", "pkg", "service")):
             names.append(low["name"])
         secrets.in_view(*(name for name in names if isinstance(name, str)), *str(low.get("__sls__")).split("."))
-
-
-def note_written(ctx: Context, paths: Iterable[str]) -> None:
-    """Remember which secrets are now in these files, for the day when they are on the old side of a diff."""
-    if not ctx.secrets or (history := ctx.secrets.history) is None:
-        return
-    for path in paths:
-        with contextlib.suppress(OSError):
-            if stat.S_ISREG((found := os.stat(path)).st_mode) and found.st_size <= _LARGEST_NOTED:
-                with open(path, encoding="utf-8", errors="replace", newline="") as file:
-                    history.note(file.read(), ctx.secrets.search)
 
 
 def for_people(ctx: Context, results: dict[str, Result], hidden: Collection[str]) -> dict[str, Result]:

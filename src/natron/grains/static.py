@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from natron.config import Config
 from natron.errors import ConfigError, Position
-from natron.host.files import FileReader
 
 if TYPE_CHECKING:
-    pass
+    from natron.host.files import FileReader
+
 
 _EDITED = "__not_inherited__"
 """In Natron's own file, the grains of the inherited one that have since been set or deleted."""

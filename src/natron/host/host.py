@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from _thread import _local
 from abc import ABC
 from collections.abc import Callable, Mapping
-from contextvars import ContextVar
 from functools import wraps
 from typing import Any, ClassVar, TypeVar
 
@@ -13,8 +13,21 @@ from natron.errors import RefusedError
 from natron.host.shell import Shell
 
 T = TypeVar("T")
-looking = ContextVar("looking", default=False)
-"""Set while a state plans or a change is previewed."""
+
+
+class _Phase(_local):  # `threading` and `contextvars` would slow every call's start.
+    is_looking = False
+    """Whether this thread is planning a state or previewing a change."""
+
+    def call(self, do: Callable[[], T], *, looking: bool) -> T:
+        outer, self.is_looking = self.is_looking, looking
+        try:
+            return do()
+        finally:
+            self.is_looking = outer
+
+
+phase = _Phase()
 
 
 class Host:
@@ -58,7 +71,7 @@ class Provider(ABC):  # noqa: B024
 def _not_while_looking(method: Callable[..., T]) -> Callable[..., T]:
     @wraps(method)
     def checked(*args: Any, **kwargs: Any) -> T:
-        if looking.get():
+        if phase.is_looking:
             hint = "Return a Plan with a change that makes the call"
             raise RefusedError(f"A state that only looks cannot call {method.__qualname__}", hint=hint)
         return method(*args, **kwargs)

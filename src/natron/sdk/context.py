@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import os
+from _weakref import ref
 from collections.abc import Callable, Iterator, MutableMapping, Sequence
 from functools import partial, wraps
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec, Protocol, TypeVar, cast
-from weakref import WeakKeyDictionary, ref
 
 from natron.data.caching import cached_property
 from natron.data.secrets import Secrets
 from natron.errors import LinkError
-from natron.host.host import Host, looking
+from natron.host.host import Host, phase
 from natron.host.shell import Done, Shell
 from natron.logs import mask_in_logs_while_alive
 from natron.sdk.catalog import BoundFunctions, Catalog, UserPlugins
@@ -105,12 +105,12 @@ class Site(Protocol):
 
 
 _SEEN_BY_STATES = [name for name in vars(StateScope) if not name.startswith("_")]
-_full_contexts: WeakKeyDictionary[ReadContext, ref[Context]] = WeakKeyDictionary()
-"""Kept apart, so that no attribute of a `ReadContext` leads to the context that it was made from."""
+_full_contexts: dict[ref[ReadContext], ref[Context]] = {}
+"""Kept apart, so that no attribute of a `ReadContext` leads to its origin. `weakref` itself is slow to import."""
 
 
 def _full(ctx: ReadContext) -> Context:
-    return ctx if isinstance(ctx, Context) else cast(Context, _full_contexts[ctx]())
+    return ctx if isinstance(ctx, Context) else cast(Context, _full_contexts[ref(ctx)]())
 
 
 def with_full_context(do: Callable[Concatenate[Context, P], T]) -> Callable[Concatenate[ReadContext, P], T]:
@@ -122,11 +122,7 @@ def with_full_context(do: Callable[Concatenate[Context, P], T]) -> Callable[Conc
 
     @wraps(do)
     def call(ctx: ReadContext, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        token = looking.set(False)
-        try:
-            return do(_full(ctx), *args, **kwargs)
-        finally:
-            looking.reset(token)
+        return phase.call(lambda: do(_full(ctx), *args, **kwargs), looking=False)
 
     return call
 
@@ -138,7 +134,7 @@ class ReadContext:
     """
 
     def __init__(self, full: Context) -> None:
-        _full_contexts[self] = ref(full)
+        _full_contexts[ref(self, _full_contexts.pop)] = ref(full)
         self.job: Job = full.job
         self.saltenv: str = full.saltenv
         """The environment that a bare `salt://` URL refers to."""
@@ -223,11 +219,7 @@ class Context(ReadContext):
 
     def look(self, do: Callable[Concatenate[ReadContext, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Call a state function or a preview with a `ReadContext`."""
-        token = looking.set(True)
-        try:
-            return do(ReadContext(self), *args, **kwargs)
-        finally:
-            looking.reset(token)
+        return phase.call(lambda: do(ReadContext(self), *args, **kwargs), looking=True)
 
     @cached_property
     def grains(self) -> MutableMapping[str, Any]:

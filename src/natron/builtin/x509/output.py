@@ -8,6 +8,7 @@ from typing import Any
 
 from natron.builtin.file import Keeping, locate
 from natron.builtin.x509.inputs import NOT_MADE_YET, other_blocks, read
+from natron.engine.changes import apply_change
 from natron.host.access import Access
 from natron.sdk import Change, Context, Footprint, Plan, ReadContext, Report
 from natron.sdk.arguments import as_bool, as_mode, converting
@@ -86,7 +87,7 @@ class Output:
 
         def write(ctx: Context) -> None:
             if change := self._keeping.change(ctx, *place, make(ctx) + others):
-                change.apply(ctx)
+                apply_change(ctx, change)
 
         rehearsed = self._keeping.change(self._ctx, *place, foreseen or NOT_MADE_YET)
         changes, verb = (drift, "recreated") if self._have else ({"created": self._name}, "created")

@@ -13,6 +13,7 @@ from natron.builtin.docker.functions.containers import logs, wait
 from natron.builtin.docker.functions.images import pull
 from natron.builtin.docker.networks import Endpoints, attachment_drift, endpoints, reattach
 from natron.builtin.docker.specs import OPTIONS, Spec
+from natron.engine.changes import apply_change
 from natron.sdk import (
     Action,
     ArgumentError,
@@ -194,7 +195,7 @@ def run(
     lenient = ctx.state is not None and ctx.state.low.get("failhard") is False
 
     def execute(ctx: Context) -> Report:
-        identity = {"Id": (create.apply(ctx).changes or {})["container_id"]["added"], "Name": name}
+        identity = {"Id": (apply_change(ctx, create).changes or {})["container_id"]["added"], "Name": name}
         if bg:
             return Report("Container was run in the background", identity)
         status = wait(ctx, name)["exit_status"]

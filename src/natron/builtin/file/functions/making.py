@@ -179,7 +179,7 @@ def mknod(
     from natron.builtin.file.functions.managing import carry_out
     from natron.builtin.file.states.absent import mknod as plan
 
-    return carry_out(ctx, name, plan(ctx, name, ntype, major, minor, user, group, mode))
+    return carry_out(ctx, name, ctx.look(plan, name, ntype, major, minor, user, group, mode))
 
 
 @function("file.mknod_chrdev")

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from natron.builtin.file import labels
 from natron.builtin.file.functions.facts import status_of
+from natron.engine.changes import apply_change
 from natron.host.access import Access, Account, find_gid, find_uid, group_name, octal, user_name
 from natron.sdk import ArgumentError, CommandError, Context, Mode, function
 from natron.sdk.arguments import Path
@@ -129,7 +130,7 @@ def check_perms(
     if relabel := label_change(
         ctx, name, attrs, {"seuser": seuser, "serole": serole, "setype": setype, "serange": serange}
     ):
-        drift |= (relabel.would if ctx.test else relabel.apply(ctx)).changes or {}
+        drift |= (relabel.would if ctx.test else apply_change(ctx, relabel)).changes or {}
     ret.setdefault("changes", {}).update(drift)
     if drift and ctx.test:
         ret["result"] = None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from natron.builtin.pkg.repositories import repositories
+from natron.engine.changes import apply_change
 from natron.sdk import CommandError, Context, function
 
 if TYPE_CHECKING:
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def _apply(ctx: Context, edit: RepoEdit, done: str) -> None:
-    if (report := edit.change(ctx, done=done).apply(ctx)).result is False:
+    if (report := apply_change(ctx, edit.change(ctx, done=done))).result is False:
         raise CommandError(report.comment)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from natron.builtin.ssh.keyfile import AUTHORIZED_KEYS, KeyFile, keys_in, standing
 from natron.builtin.ssh.keys import AuthorizedKey, authorized_keys, fingerprint_of, with_authorized
+from natron.engine.changes import apply_change
 from natron.host.access import find_uid
 from natron.sdk import Context, function
 
@@ -14,14 +15,14 @@ from natron.sdk import Context, function
 def _set(ctx: Context, file: KeyFile, keys: Sequence[AuthorizedKey]) -> str:
     if (found := set(standing(file, keys).values())) == {"exists"}:
         return "no change"
-    file.change(with_authorized(file.data, keys)).apply(ctx)
+    apply_change(ctx, file.change(with_authorized(file.data, keys)))
     return "replace" if "update" in found else "new"
 
 
 def _remove(ctx: Context, file: KeyFile, keys: Sequence[AuthorizedKey]) -> str:
     if set((found := standing(file, keys)).values()) == {"add"}:
         return "Key not present"
-    file.change(with_authorized(file.data, [], found.__contains__)).apply(ctx)
+    apply_change(ctx, file.change(with_authorized(file.data, [], found.__contains__)))
     return "Key removed"
 
 

@@ -13,6 +13,7 @@ from natron.builtin.ssh.keys import (
     host_label,
     with_host_keys,
 )
+from natron.engine.changes import apply_change
 from natron.host.listing import plain_name
 from natron.sdk import Context, function
 
@@ -91,7 +92,7 @@ def set_known_host(
     old, new, data = trusting(ctx, file, hostname, fingerprint, key, port, enc, hash_known_hosts, timeout, hash_type)
     if not new:
         return {"status": "exists", "keys": old}
-    file.change(data).apply(ctx)
+    apply_change(ctx, file.change(data))
     return {"status": "updated", "old": old, "new": new}
 
 
@@ -102,7 +103,7 @@ def rm_known_host(
     """Forget a host's keys."""
     file, host = KeyFile.known_hosts(ctx, user, config), host_label(plain_name("host", hostname), port)
     if found := host_keys(file.data, host):
-        file.change(with_host_keys(file.data, host, [])).apply(ctx)
+        apply_change(ctx, file.change(with_host_keys(file.data, host, [])))
     return {"status": "removed", "comment": f"Removed {len(found)} keys of {host} from {file.path}"}
 
 
