@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from natron.builtin.beacons.functions import commit, difference, why_fixed, why_invalid
+from natron.builtin.beacons.editing import commit, difference, why_fixed, why_invalid
 from natron.builtin.beacons.settings import BeaconTable, parse_beacon
 from natron.schedule.book import Edits, named
 from natron.sdk import CommandError, Context, Footprint, Missing, Plan, ReadContext, Reversal, Thing, state

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from natron.builtin.pkg import fetch
 from natron.errors import ArgumentError, CommandError, Missing, Position
 from natron.host.host import Host
 from natron.host.listing import Listing, file_stamps
+from natron.sdk import ReadContext
 
+HIDDEN = "(password hidden)"
 _ANSWERS = ("/var/cache/debconf/config.dat", "/var/cache/debconf/passwords.dat")
 _TEMPLATES = "/var/cache/debconf/templates.dat"
 _TYPES = ("string", "boolean", "select", "multiselect", "password", "note", "text", "error", "title", "seen")
@@ -98,3 +101,22 @@ def _records(path: str) -> Iterator[dict[str, str]]:
     for block in text.split("\n\n"):
         if record := dict(re.findall(r"^(Name|Template|Type|Value|Owners|Flags): ?(.*)$", block, re.MULTILINE)):
             yield record
+
+
+def as_answer(value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(as_answer, value))
+    return str(value).lower() if isinstance(value, bool) else "" if value is None else str(value)
+
+
+def hide_passwords(ctx: ReadContext, selections: list[Selection]) -> list[Selection]:
+    ctx.secrets.add(*(selection.value for selection in selections if selection.type == "password"))
+    return selections
+
+
+def load_selections(ctx: ReadContext, url: str, template: str | None, variables: dict[str, Any]) -> list[Selection]:
+    with open(fetch(ctx, url), encoding="utf-8-sig", errors="surrogateescape") as file:
+        text = file.read()
+    if template:
+        text = ctx.render_template(text, template, source=url, saltenv=ctx.saltenv, variables=variables)
+    return hide_passwords(ctx, parse_selections(text, url))

@@ -5,30 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from natron.builtin.debconf.answers import Debconf, Selection, parse_selections
-from natron.builtin.pkg import fetch
-from natron.sdk import ArgumentError, Context, ReadContext, function
-
-HIDDEN = "(password hidden)"
-
-
-def as_answer(value: Any) -> str:
-    if isinstance(value, list):
-        return ", ".join(map(as_answer, value))
-    return str(value).lower() if isinstance(value, bool) else "" if value is None else str(value)
-
-
-def hide_passwords(ctx: ReadContext, selections: list[Selection]) -> list[Selection]:
-    ctx.secrets.add(*(selection.value for selection in selections if selection.type == "password"))
-    return selections
-
-
-def load_selections(ctx: ReadContext, url: str, template: str | None, variables: dict[str, Any]) -> list[Selection]:
-    with open(fetch(ctx, url), encoding="utf-8-sig", errors="surrogateescape") as file:
-        text = file.read()
-    if template:
-        text = ctx.render_template(text, template, source=url, saltenv=ctx.saltenv, variables=variables)
-    return hide_passwords(ctx, parse_selections(text, url))
+from natron.builtin.debconf.answers import HIDDEN, Debconf, Selection, as_answer, hide_passwords, load_selections
+from natron.sdk import ArgumentError, Context, function
 
 
 def _in_environment(url: str, saltenv: str | None) -> str:

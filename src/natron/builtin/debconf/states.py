@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from natron.builtin.debconf.answers import Debconf, Selection
-from natron.builtin.debconf.functions import HIDDEN, as_answer, hide_passwords, load_selections
+from natron.builtin.debconf.answers import HIDDEN, Debconf, Selection, as_answer, hide_passwords, load_selections
 from natron.sdk import (
     Action,
     ArgumentError,

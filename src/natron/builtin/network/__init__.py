@@ -1,14 +1,36 @@
-"""A server's interfaces, routes and sockets."""
+"""A server's interfaces, routes and sockets, and the reading of addresses and host names."""
 
-from typing import TYPE_CHECKING
+from __future__ import annotations
 
-from natron.sdk.exports import lazily
+import ipaddress
+import re
+from typing import Annotated, Any
 
-if TYPE_CHECKING:
-    from natron.builtin.network.functions.addresses import as_address as as_address
-    from natron.builtin.network.functions.probes import HostName as HostName
-    from natron.builtin.network.functions.probes import as_host as as_host
-else:
-    __getattr__ = lazily(
-        __name__, as_address="functions.addresses", HostName="functions.probes", as_host="functions.probes"
-    )
+from natron.sdk import ArgumentError
+
+Address = ipaddress.IPv4Address | ipaddress.IPv6Address
+Network = ipaddress.IPv4Network | ipaddress.IPv6Network
+
+
+def as_address(text: str) -> Address:
+    try:
+        return ipaddress.ip_address(text)
+    except ValueError:
+        raise ArgumentError(f"'{text}' is not an IP address") from None
+
+
+def as_network(text: str) -> Network:
+    try:
+        return ipaddress.ip_network(text, strict=False)
+    except ValueError:
+        raise ArgumentError(f"'{text}' is not a network such as 10.0.0.0/8") from None
+
+
+def as_host(value: Any) -> str:
+    if not re.fullmatch(r"[\w:.*][\w.:%*-]*", str(value)):
+        raise ValueError("a host name or an address")
+    return str(value)
+
+
+HostName = Annotated[str, as_host]
+"""Text that no program can take for an option."""

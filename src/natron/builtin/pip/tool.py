@@ -85,6 +85,21 @@ class Pip:
             canonicalize_name(each["name"]): Installed(each["name"], each["version"], _origin(each)) for each in found
         }
 
+    def outdated(self) -> list[str]:
+        return [each["name"] for each in self.listing("--outdated")]
+
+    def upgrade(self, names: Sequence[str]) -> dict[str, dict[str, str]]:
+        """Gives the old and new version of each package that moved."""
+        if not names:
+            return {}
+        before = self.installed()
+        self.run(["install", "--upgrade", *names]).check("upgrade Python packages")
+        return {
+            new.name: {"old": before[key].version if key in before else "", "new": new.version}
+            for key, new in self.installed().items()
+            if before.get(key) != new
+        }
+
     def _ask_interpreter(self, target: str | None) -> list[dict[str, Any]] | None:
         """None if only a pip is known, or its Python is older than 3.8."""
         program, *as_module = self._command()

@@ -2,31 +2,20 @@
 
 from __future__ import annotations
 
-import os
 import pwd
 from typing import Any
 
+from natron.builtin.accounts.homes import prepare_move, why_not_own
 from natron.builtin.accounts.providers import UserFields, accounts
-from natron.builtin.accounts.providers.homes import check_move, why_not_own
 from natron.builtin.accounts.providers.manager import Creation
 from natron.builtin.accounts.providers.records import GECOS, describe_user, join_gecos
 from natron.sdk import CommandError, Context, Missing, Names, ReadContext, function
 
 
-def existing_user(ctx: ReadContext, name: str) -> dict[str, Any]:
+def _existing(ctx: ReadContext, name: str) -> dict[str, Any]:
     if record := accounts(ctx).user(name):
         return record
     raise Missing(f"User '{name}' does not exist")
-
-
-def change_user(ctx: Context, name: str, fields: UserFields, move_home: bool) -> None:
-    have = existing_user(ctx, name)
-    if move_home and fields.home and os.path.lexists(have["home"]):
-        check_move(have, fields.home)
-        for folder in ctx.files.missing_folders(os.path.dirname(fields.home.rstrip("/"))):
-            os.mkdir(folder)
-            os.chmod(folder, 0o755)
-    accounts(ctx).change_user(name, fields, move_home)
 
 
 @function("user.info", read_only=True)
@@ -62,7 +51,7 @@ def list_groups(ctx: Context, name: str) -> list[str]:
 @function("user.primary_group", read_only=True)
 def primary_group(ctx: Context, name: str) -> str:
     """The name of a user's primary group."""
-    return accounts(ctx).group_name(existing_user(ctx, name)["gid"])
+    return accounts(ctx).group_name(_existing(ctx, name)["gid"])
 
 
 @function("user.get_loginclass", read_only=True)
@@ -134,9 +123,11 @@ def modify(
     persist: bool = False,
 ) -> bool:
     """Change several of a user's fields in one step. With `persist`, the files move to the new `home`."""
-    existing_user(ctx, name)
+    have = _existing(ctx, name)
+    if persist and home:
+        prepare_move(ctx.files, have, home)
     if (fields := UserFields(uid, gid, groups, home, shell, gecos, loginclass)) != UserFields():
-        change_user(ctx, name, fields, persist)
+        accounts(ctx).change_user(name, fields, persist)
     return True
 
 
@@ -174,7 +165,7 @@ def chhome(ctx: Context, name: str, home: str, persist: bool = False) -> bool:
 @function("user.chgroups", exclusive=True)
 def chgroups(ctx: Context, name: str, groups: Names, append: bool = False) -> bool:
     """Set the groups that a user is in or, with `append`, add to them."""
-    kept = set(existing_user(ctx, name)["groups"]) - {primary_group(ctx, name)} if append else set()
+    kept = set(_existing(ctx, name)["groups"]) - {primary_group(ctx, name)} if append else set()
     return modify(ctx, name, groups=sorted(kept.union(groups)))
 
 
@@ -185,7 +176,7 @@ def chloginclass(ctx: Context, name: str, loginclass: str) -> bool:
 
 
 def _set_detail(ctx: Context, name: str, **detail: str) -> bool:
-    return modify(ctx, name, gecos=join_gecos(existing_user(ctx, name) | detail))
+    return modify(ctx, name, gecos=join_gecos(_existing(ctx, name) | detail))
 
 
 @function("user.chfullname", exclusive=True)

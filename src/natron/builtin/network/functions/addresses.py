@@ -2,27 +2,10 @@
 
 from __future__ import annotations
 
-import ipaddress
 from typing import Any
 
-from natron.sdk import ArgumentError, Context, function
-
-Address = ipaddress.IPv4Address | ipaddress.IPv6Address
-Network = ipaddress.IPv4Network | ipaddress.IPv6Network
-
-
-def as_address(text: str) -> Address:
-    try:
-        return ipaddress.ip_address(text)
-    except ValueError:
-        raise ArgumentError(f"'{text}' is not an IP address") from None
-
-
-def as_network(text: str) -> Network:
-    try:
-        return ipaddress.ip_network(text, strict=False)
-    except ValueError:
-        raise ArgumentError(f"'{text}' is not a network such as 10.0.0.0/8") from None
+from natron.builtin.network import as_address, as_network
+from natron.sdk import Context, function
 
 
 @function("network.ip_in_subnet", read_only=True)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import Any, Literal
 
-from natron.builtin.network.functions.addresses import Address, Network, as_address, as_network
+from natron.builtin.network import Address, Network, as_address, as_network
 from natron.grains import names
 from natron.grains.interfaces import address_entries, list_interfaces
 from natron.sdk import CommandError, Context, Names, function

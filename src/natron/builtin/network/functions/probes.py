@@ -4,20 +4,11 @@ from __future__ import annotations
 
 import re
 import socket
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
+from natron.builtin.network import HostName
 from natron.grains.probe import is_linux
 from natron.sdk import ArgumentError, CommandError, Context, function
-
-
-def as_host(value: Any) -> str:
-    if not re.fullmatch(r"[\w:.*][\w.:%*-]*", str(value)):
-        raise ValueError("a host name or an address")
-    return str(value)
-
-
-HostName = Annotated[str, as_host]
-"""Text that no program can take for an option."""
 
 
 @function("network.ping")

@@ -8,7 +8,7 @@ import re
 import sys
 from typing import Any, Literal
 
-from natron.builtin.network.functions.addresses import as_address
+from natron.builtin.network import as_address
 from natron.grains.probe import is_linux, pairs, read
 from natron.sdk import Context, function
 

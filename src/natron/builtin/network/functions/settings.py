@@ -7,7 +7,7 @@ import re
 import socket
 from typing import Any
 
-from natron.builtin.network.functions.probes import HostName
+from natron.builtin.network import HostName
 from natron.grains.probe import is_linux, pairs
 from natron.host.lines import Line, TextFile
 from natron.sdk import ArgumentError, Context, function

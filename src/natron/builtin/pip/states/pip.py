@@ -7,13 +7,12 @@ from typing import Annotated, Any
 
 from packaging.utils import canonicalize_name
 
-from natron.builtin.pip.functions.pip.installing import KEYWORDS, Request, upgrade
-from natron.builtin.pip.requirements import Specs, is_met, parse
-from natron.builtin.pip.tool import Installed, Pip
-from natron.sdk import Action, CommandError, Context, Irreversible, Names, Plan, ReadContext, Report, Resource, state
+from natron.builtin.pip.request import KEYWORDS, NOT_KEPT, Request
+from natron.builtin.pip.requirements import Specs, parse
+from natron.builtin.pip.tool import Pip
+from natron.sdk import Action, CommandError, Context, Names, Plan, ReadContext, Report, Resource, state
 
 _SETTLED = "All specified packages are already installed"
-NOT_KEPT = Irreversible("pip keeps no copy of the packages that it replaces or removes")
 
 
 def _packages(ctx: ReadContext, given: Mapping[str, Any]) -> Iterator[Resource]:
@@ -51,7 +50,7 @@ def installed(
     if not (specs or requirements or request.editable):
         return Plan(settled="No packages to install provided")
     before = request.installed()
-    if not (pending := unmet(request, before)):
+    if not (pending := request.unmet(before)):
         return Plan(settled=_SETTLED)
 
     def install(ctx: Context) -> Report:
@@ -71,32 +70,6 @@ def installed(
 
     would = "\n".join(f"Python package {spec} is set to be installed" for spec in pending)
     return Plan(Action(install, would=Report(would), reversal=NOT_KEPT))
-
-
-def unmet(request: Request, have: dict[str, Installed]) -> list[str]:
-    """What pip has to be run for. Where only pip can tell, a dry run asks it, and a real run just runs it."""
-    forced = request.has("force_reinstall") or request.has("ignore_installed")
-    pending = [
-        spec
-        for spec in [*request.specs, *request.files.specs]
-        if forced or request.has("upgrade") or not is_met(spec, have)
-    ]
-    limited = ((spec, parse(spec)) for spec in request.files.constraints)
-    pending += [
-        spec for spec, each in limited if each and canonicalize_name(each.name) in have and not is_met(spec, have)
-    ]
-    doubtful = pending and not forced and not request.editable and all(_may_be_met(spec, have) for spec in pending)
-    if doubtful and request.pip.ctx.files.rehearsing and request.has_nothing_to_install():
-        return []
-    return pending + request.editable
-
-
-def _may_be_met(spec: str, have: dict[str, Installed]) -> bool:
-    """False for a local folder too, in which pip's dry run would leave files."""
-    if (wanted := parse(spec)) is None:
-        return spec.endswith(".whl") or spec.startswith(("http:", "https:", "git+"))
-    is_folder = " file:" in spec.replace("@", " ") and not spec.endswith(".whl")
-    return not is_folder and (bool(wanted.marker) or canonicalize_name(wanted.name) in have)
 
 
 @state("pip.removed", manages="Python package")
@@ -139,11 +112,12 @@ def uptodate(
     use_vt: bool = False,  # Only changes how Salt logs output.
 ) -> Plan:
     """Keep every package of an environment at its latest version."""
-    if not (outdated := [each["name"] for each in Pip(ctx, bin_env, user, cwd).listing("--outdated")]):
+    pip = Pip(ctx, bin_env, user, cwd)
+    if not (outdated := pip.outdated()):
         return Plan(settled="System is already up-to-date.")
     return Plan(
         Action(
-            lambda ctx: Report("Upgrade successful.", upgrade(ctx, bin_env, user, cwd)["changes"]),
+            lambda ctx: Report("Upgrade successful.", pip.upgrade(outdated)),
             would=Report(f"These packages would be upgraded: {', '.join(outdated)}"),
             reversal=NOT_KEPT,
         )

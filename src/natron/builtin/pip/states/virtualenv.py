@@ -5,10 +5,9 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from natron.builtin.pip.functions.pip.installing import Request
 from natron.builtin.pip.functions.virtualenv import create, interpreter, own_parts
+from natron.builtin.pip.request import NOT_KEPT, Request
 from natron.builtin.pip.requirements import Specs
-from natron.builtin.pip.states.pip import NOT_KEPT, unmet
 from natron.builtin.pip.tool import Pip
 from natron.sdk import AbsPath, Action, Change, Context, Irreversible, Names, Plan, ReadContext, Report, Resource, state
 
@@ -69,6 +68,6 @@ def managed(
             would = Report(f"Virtualenv {name} is set to be cleared", {"removed": doomed})
         stays = Irreversible("the old environment is not kept" if doomed else "the new environment stays")
         changes.append(Action(make, would=would, reversal=stays))
-    if has_packages and (changes or unmet(request, request.installed())):
+    if has_packages and (changes or request.unmet(request.installed())):
         changes.append(Action(fill, would=Report(f"Packages are set to be installed in {name}"), reversal=NOT_KEPT))
     return Plan(*changes, settled="virtualenv exists", settled_in_test=f"Virtualenv {name} is already created")

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from natron.builtin.accounts.functions.user import delete
+from natron.builtin.accounts.homes import why_not_own
 from natron.builtin.accounts.providers import accounts
-from natron.builtin.accounts.providers.homes import why_not_own
 from natron.sdk import Action, CommandError, Context, Footprint, Irreversible, Plan, ReadContext, Report, Thing, state
 
 

@@ -6,9 +6,8 @@ import os
 from typing import Any
 
 from natron.builtin.accounts.credentials import Credentials, Day
-from natron.builtin.accounts.functions.user import change_user
+from natron.builtin.accounts.homes import check_move, prepare_move
 from natron.builtin.accounts.providers import AccountManager, UserFields, accounts
-from natron.builtin.accounts.providers.homes import check_move
 from natron.builtin.accounts.providers.manager import AGEING, Creation, account_name, check_hash
 from natron.builtin.accounts.providers.records import GECOS, join_gecos, split_gecos
 from natron.host.files import Entry
@@ -323,8 +322,10 @@ class _ChangeUser(Change):
     def apply(self, ctx: Context) -> Report:
         manager, name, failure = self._manager, self._name, None
         try:
+            if self._move_home and self._fields.home:
+                prepare_move(ctx.files, self._have, self._fields.home)
             if self._changed:
-                change_user(ctx, name, self._fields, self._move_home)
+                manager.change_user(name, self._fields, self._move_home)
         except (CommandError, OSError) as error:
             failure = str(error)
         now = manager.user(name)

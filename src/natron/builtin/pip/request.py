@@ -1,4 +1,4 @@
-"""Installing and removing Python packages."""
+"""What pip is asked to install or remove, and whether any of it is still to do."""
 
 from __future__ import annotations
 
@@ -8,16 +8,19 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from natron.builtin.pip.requirements import RequirementFiles, Specs
+from packaging.utils import canonicalize_name
+
+from natron.builtin.pip.requirements import RequirementFiles, is_met, parse
 from natron.builtin.pip.tool import Installed, Pip
 from natron.host.files import Files
 from natron.host.shell import Done
-from natron.sdk import ArgumentError, Context, Names, ReadContext, function
+from natron.sdk import ArgumentError, Irreversible
 from natron.sdk.arguments import as_bool, as_names
 from natron.sdk.edits import Access
 from natron.sdk.keywords import known_only
 from natron.sdk.url_logins import URL_LOGIN, hide_logins
 
+NOT_KEPT = Irreversible("pip keeps no copy of the packages that it replaces or removes")
 _SWITCHES = {
     "upgrade": "--upgrade",
     "force_reinstall": "--force-reinstall",
@@ -74,7 +77,22 @@ class Request:
     def installed(self) -> dict[str, Installed]:
         return self.pip.installed(self.options.get("target"))
 
-    def has_nothing_to_install(self) -> bool:
+    def unmet(self, have: dict[str, Installed]) -> list[str]:
+        """What pip has to be run for. Where only pip can tell, a dry run asks it, and a real run just runs it."""
+        forced = self.has("force_reinstall") or self.has("ignore_installed")
+        pending = [
+            spec for spec in [*self.specs, *self.files.specs] if forced or self.has("upgrade") or not is_met(spec, have)
+        ]
+        limited = ((spec, parse(spec)) for spec in self.files.constraints)
+        pending += [
+            spec for spec, each in limited if each and canonicalize_name(each.name) in have and not is_met(spec, have)
+        ]
+        doubtful = pending and not forced and not self.editable and all(_may_be_met(spec, have) for spec in pending)
+        if doubtful and self.pip.ctx.files.rehearsing and self._has_nothing_to_install():
+            return []
+        return pending + self.editable
+
+    def _has_nothing_to_install(self) -> bool:
         """By pip's own dry run. False also if pip is older than 22.2, and has none."""
         if self.options.get("target") or self.options.get("log"):
             return False
@@ -110,65 +128,9 @@ class Request:
             return self.pip.run(arguments, env | ({"PYTHONDONTWRITEBYTECODE": "1"} if "--dry-run" in command else {}))
 
 
-def _outcome(ctx: Context, done: Done) -> dict[str, Any]:
-    ctx.retcode = ctx.retcode or done.retcode
-    return {"pid": done.pid, "retcode": done.retcode, "stdout": done.stdout.rstrip(), "stderr": done.stderr.rstrip()}
-
-
-@function("pip.install")
-def install(
-    ctx: Context,
-    pkgs: Specs | None = None,
-    requirements: Names | None = None,
-    bin_env: str | None = None,
-    *,
-    user: str | None = None,
-    cwd: str | None = None,
-    env_vars: Any = None,
-    **options: Any,
-) -> dict[str, Any]:
-    """Install packages, or those of requirements files. Options are those of the state `pip.installed`.
-
-    Example: natron exec 'web*' pip.install 'flask>=3' bin_env=/srv/app/venv
-    """
-    return _outcome(
-        ctx, Request(Pip(ctx, bin_env, user, cwd, env_vars), pkgs or (), requirements or (), options).run("install")
-    )
-
-
-@function("pip.uninstall")
-def uninstall(
-    ctx: Context,
-    pkgs: Specs | None = None,
-    requirements: Names | None = None,
-    bin_env: str | None = None,
-    *,
-    user: str | None = None,
-    cwd: str | None = None,
-    **options: Any,
-) -> dict[str, Any]:
-    """Remove packages, or those of requirements files."""
-    return _outcome(
-        ctx, Request(Pip(ctx, bin_env, user, cwd), pkgs or (), requirements or (), options).run("uninstall", "--yes")
-    )
-
-
-@function("pip.upgrade")
-def upgrade(
-    ctx: ReadContext,
-    bin_env: str | None = None,
-    user: str | None = None,
-    cwd: str | None = None,
-    use_vt: bool = False,  # Only changes how Salt logs output.
-) -> dict[str, Any]:
-    """Upgrade every outdated package."""
-    pip = Pip(ctx, bin_env, user, cwd)
-    before = pip.installed()
-    if outdated := [each["name"] for each in pip.listing("--outdated")]:
-        pip.run(["install", "--upgrade", *outdated]).check("upgrade Python packages")
-    changes = {
-        new.name: {"old": before[key].version if key in before else "", "new": new.version}
-        for key, new in pip.installed().items()
-        if before.get(key) != new
-    }
-    return {"changes": changes, "result": True, "comment": ""}
+def _may_be_met(spec: str, have: dict[str, Installed]) -> bool:
+    """False for a local folder too, in which pip's dry run would leave files."""
+    if (wanted := parse(spec)) is None:
+        return spec.endswith(".whl") or spec.startswith(("http:", "https:", "git+"))
+    is_folder = " file:" in spec.replace("@", " ") and not spec.endswith(".whl")
+    return not is_folder and (bool(wanted.marker) or canonicalize_name(wanted.name) in have)

@@ -8,7 +8,7 @@ from typing import Literal
 
 from natron.host.assignments import read_assignments, with_assignment
 from natron.host.filesteps import Link, Remove, Step, Write
-from natron.sdk import ArgumentError, CommandError, Context, Missing, ReadContext, Report, function
+from natron.sdk import ArgumentError, CommandError, Context, Missing, Plan, ReadContext, Report, function, state
 from natron.sdk.edits import FileChange, TextFile
 
 _ZONES, _LOCALTIME = "/usr/share/zoneinfo", "/etc/localtime"
@@ -16,7 +16,7 @@ _NAME_FILES = ("/etc/timezone", "/var/db/zoneinfo")
 _REDHAT_CLOCK, _ADJTIME, _FREEBSD_LOCAL_CLOCK = "/etc/sysconfig/clock", "/etc/adjtime", "/etc/wall_cmos_clock"
 
 
-def zone_steps(ctx: ReadContext, zone: str) -> list[Step]:
+def _zone_steps(ctx: ReadContext, zone: str) -> list[Step]:
     """What it takes for /etc/localtime, and each file that names the zone, to agree on this one."""
     if not re.fullmatch(r"[\w+-]+(/[\w+-]+)*", zone):
         raise ArgumentError(f"{zone!r} is not the name of a time zone")
@@ -34,7 +34,7 @@ def zone_steps(ctx: ReadContext, zone: str) -> list[Step]:
     return steps
 
 
-def clock_steps(ctx: ReadContext, utc: bool) -> list[Step]:
+def _clock_steps(ctx: ReadContext, utc: bool) -> list[Step]:
     """What it takes for the next boot to read the hardware clock that way. The clock itself is not set."""
     if utc == (get_hwclock(ctx) == "UTC"):
         return []
@@ -45,12 +45,12 @@ def clock_steps(ctx: ReadContext, utc: bool) -> list[Step]:
     return [Write(ctx.files.resolve(_ADJTIME), file.render([*drift, "UTC" if utc else "LOCAL"]))]
 
 
-def clock_change(ctx: ReadContext, utc: bool, would: Report, done: Report) -> FileChange:
+def _clock_change(ctx: ReadContext, utc: bool, would: Report, done: Report) -> FileChange:
     def tell_systemd(ctx: Context) -> None:
         if os.path.isdir("/run/systemd/system"):  # It also sets the clock, which would otherwise be wrong at boot.
             ctx.run(["timedatectl", "set-local-rtc", str(int(not utc))]).check("set the hardware clock")
 
-    return FileChange(ctx, clock_steps(ctx, utc), would=would, done=done, before=tell_systemd)
+    return FileChange(ctx, _clock_steps(ctx, utc), would=would, done=done, before=tell_systemd)
 
 
 def _named_zone(ctx: ReadContext) -> str | None:
@@ -83,13 +83,13 @@ def get_offset(ctx: Context) -> str:
 @function("timezone.zone_compare", read_only=True)
 def zone_compare(ctx: Context, timezone: str) -> bool:
     """Whether the machine is set to this zone."""
-    return not zone_steps(ctx, timezone)
+    return not _zone_steps(ctx, timezone)
 
 
 @function("timezone.set_zone", exclusive=True)
 def set_zone(ctx: Context, timezone: str) -> bool:
     """Set the zone. Running services may keep the old one until they restart."""
-    FileChange(ctx, zone_steps(ctx, timezone), would=Report(), done=Report()).apply(ctx)
+    FileChange(ctx, _zone_steps(ctx, timezone), would=Report(), done=Report()).apply(ctx)
     return True
 
 
@@ -103,6 +103,21 @@ def get_hwclock(ctx: ReadContext) -> str:
 @function("timezone.set_hwclock", exclusive=True)
 def set_hwclock(ctx: Context, clock: Literal["UTC", "localtime"]) -> bool:
     """Say what the hardware clock keeps."""
-    if (change := clock_change(ctx, clock == "UTC", Report(), Report())).steps:
+    if (change := _clock_change(ctx, clock == "UTC", Report(), Report())).steps:
         change.apply(ctx)
     return True
+
+
+@state("timezone.system", manages="time zone")
+def system(ctx: ReadContext, name: str, utc: bool = True) -> Plan:
+    """Keep the machine in the zone `name`, with a hardware clock that keeps UTC or else local time.
+
+    Example:
+        Europe/Paris:
+          timezone.system: []
+    """
+    would, done = Report(f"Timezone {name} needs to be set"), Report(f"Set timezone {name}", {"timezone": name})
+    zone = FileChange(ctx, _zone_steps(ctx, name), would=would, done=done)
+    clock = _clock_change(ctx, utc, Report(f"UTC needs to be set to {utc}"), Report(f"Set UTC to {utc}", {"utc": utc}))
+    settled = f"Timezone {name} already set, UTC already set to {utc}"
+    return Plan(*(change for change in (zone, clock) if change.steps), settled=settled)

@@ -1,4 +1,4 @@
-"""What a Python environment holds, and what it could."""
+"""Python packages. `bin_env` is a virtualenv, or the path of a pip or a python."""
 
 from __future__ import annotations
 
@@ -7,9 +7,12 @@ from typing import Any
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from natron.builtin.pip.request import Request
+from natron.builtin.pip.requirements import Specs
 from natron.builtin.pip.tool import Pip
 from natron.host.listing import plain_name
-from natron.sdk import Context, function
+from natron.host.shell import Done
+from natron.sdk import Context, Names, function
 from natron.sdk.url_logins import hide_logins
 
 
@@ -63,7 +66,7 @@ def upgrade_available(
     ctx: Context, pkg: str, bin_env: str | None = None, user: str | None = None, cwd: str | None = None
 ) -> bool:
     """Whether a package is outdated."""
-    return canonicalize_name(pkg) in map(canonicalize_name, list_upgrades(ctx, bin_env, user, cwd))
+    return canonicalize_name(pkg) in map(canonicalize_name, Pip(ctx, bin_env, user, cwd).outdated())
 
 
 @function("pip.list_all_versions")
@@ -86,3 +89,59 @@ def list_all_versions(
     offered = done.stdout.partition("Available versions:")[2].partition("\n")[0].replace(",", " ").split()
     allowed = {"a": include_alpha, "b": include_beta, "rc": include_rc}
     return [str(each) for each in sorted(map(Version, offered)) if not each.pre or allowed[each.pre[0]]]
+
+
+def _outcome(ctx: Context, done: Done) -> dict[str, Any]:
+    ctx.retcode = ctx.retcode or done.retcode
+    return {"pid": done.pid, "retcode": done.retcode, "stdout": done.stdout.rstrip(), "stderr": done.stderr.rstrip()}
+
+
+@function("pip.install")
+def install(
+    ctx: Context,
+    pkgs: Specs | None = None,
+    requirements: Names | None = None,
+    bin_env: str | None = None,
+    *,
+    user: str | None = None,
+    cwd: str | None = None,
+    env_vars: Any = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Install packages, or those of requirements files. Options are those of the state `pip.installed`.
+
+    Example: natron exec 'web*' pip.install 'flask>=3' bin_env=/srv/app/venv
+    """
+    return _outcome(
+        ctx, Request(Pip(ctx, bin_env, user, cwd, env_vars), pkgs or (), requirements or (), options).run("install")
+    )
+
+
+@function("pip.uninstall")
+def uninstall(
+    ctx: Context,
+    pkgs: Specs | None = None,
+    requirements: Names | None = None,
+    bin_env: str | None = None,
+    *,
+    user: str | None = None,
+    cwd: str | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Remove packages, or those of requirements files."""
+    return _outcome(
+        ctx, Request(Pip(ctx, bin_env, user, cwd), pkgs or (), requirements or (), options).run("uninstall", "--yes")
+    )
+
+
+@function("pip.upgrade")
+def upgrade(
+    ctx: Context,
+    bin_env: str | None = None,
+    user: str | None = None,
+    cwd: str | None = None,
+    use_vt: bool = False,  # Only changes how Salt logs output.
+) -> dict[str, Any]:
+    """Upgrade every outdated package."""
+    pip = Pip(ctx, bin_env, user, cwd)
+    return {"changes": pip.upgrade(pip.outdated()), "result": True, "comment": ""}

@@ -5,7 +5,19 @@ from __future__ import annotations
 import re
 
 from natron.host.assignments import read_assignments, with_assignment
-from natron.sdk import ArgumentError, CommandError, Context, Missing, ReadContext, Report, function
+from natron.sdk import (
+    Action,
+    ArgumentError,
+    CommandError,
+    Context,
+    Irreversible,
+    Missing,
+    Plan,
+    ReadContext,
+    Report,
+    function,
+    state,
+)
 from natron.sdk.edits import Access, Rewrite, TextFile
 
 _NAME = re.compile(r"(?P<base>\w+)(?:\.(?P<codeset>[\w-]+))?(?P<modifier>@\w+)?(?:\s+(?P<charmap>[\w-]+))?")
@@ -30,17 +42,13 @@ def _settings_file(ctx: ReadContext) -> str:
     return "/etc/default/locale" if ctx.grains["os_family"] == "Debian" else "/etc/locale.conf"
 
 
-def default_change(ctx: ReadContext, locale: str) -> Rewrite:
+def _default_change(ctx: ReadContext, locale: str) -> Rewrite:
     path, name = _settings_file(ctx), _parts(locale)[0].split()[0]
     if not avail(ctx, name):
         raise Missing(f"The locale {name} is not available", hint="Generate it first, with locale.present")
     would, done = Report(f"System locale {name} needs to be set"), Report(f"Set system locale {name}", {"locale": name})
     data = with_assignment(ctx.files.read_bytes(path), "LANG", name)
     return Rewrite(ctx, path, data, would=would, done=done, parents=Access(mode=0o755))
-
-
-def is_default(ctx: ReadContext, locale: str) -> bool:
-    return _key(get_locale(ctx)) == _key(_parts(locale)[0])
 
 
 @function("locale.list_avail", read_only=True)
@@ -64,11 +72,11 @@ def get_locale(ctx: ReadContext) -> str:
 @function("locale.set_locale", exclusive=True)
 def set_locale(ctx: Context, locale: str) -> bool:
     """Set the default locale, for later logins and services."""
-    default_change(ctx, locale).apply(ctx)
+    _default_change(ctx, locale).apply(ctx)
     return True
 
 
-def definition(ctx: ReadContext, locale: str) -> str:
+def _definition(ctx: ReadContext, locale: str) -> str:
     """A locale's name and character map, as a line of locale.gen."""
     parts = _parts(locale)
     name, supported = parts[0].split()[0], TextFile(ctx.files.read_bytes(_SUPPORTED)).lines
@@ -83,7 +91,7 @@ def definition(ctx: ReadContext, locale: str) -> str:
 @function("locale.gen_locale", exclusive=True)
 def gen_locale(ctx: Context, locale: str) -> bool:
     """Generate a locale, and list it in /etc/locale.gen, if there is one, so that upgrades keep it."""
-    name, charmap = (entry := definition(ctx, locale)).split()
+    name, charmap = (entry := _definition(ctx, locale)).split()
     source = _parts(name).expand(r"\g<base>\g<modifier>")
     aliases = ["-A", path] if ctx.files.kind(path := "/usr/share/locale/locale.alias") else []
     ctx.run(["localedef", "-i", source, "-f", charmap, *aliases, name]).check(f"generate the locale {name}")
@@ -95,3 +103,22 @@ def gen_locale(ctx: Context, locale: str) -> bool:
             lines[at] = line.changed(entry)
         ctx.files.write_atomically(_WANTED, file.render(lines if commented else [*lines, entry]))
     return True
+
+
+@state("locale.present", exclusive=True, manages="locale")
+def present(ctx: ReadContext, name: str) -> Plan:
+    """Keep a locale, such as `de_DE.UTF-8`, generated."""
+    if avail(ctx, name):
+        return Plan(settled=f"Locale {name} is already present")
+    _definition(ctx, name)
+    would, done = Report(f"Locale {name} needs to be generated"), Report(f"Generated locale {name}", {"locale": name})
+    stays = Irreversible("a generated locale stays, as programs may have come to use it")
+    return Plan(Action(lambda ctx: gen_locale(ctx, name), would=would, done=done, reversal=stays))
+
+
+@state("locale.system", manages="locale")
+def system(ctx: ReadContext, name: str) -> Plan:
+    """Keep a locale the default. It must be present."""
+    if _key(get_locale(ctx)) == _key(_parts(name)[0]):
+        return Plan(settled=f"System locale {name} already set")
+    return Plan(_default_change(ctx, name))

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from natron.errors import CommandError
+from natron.host.files import FileReader
 
 
 def why_not_own(user: Mapping[str, Any]) -> str | None:
@@ -42,6 +43,15 @@ def check_move(user: Mapping[str, Any], new_home: str) -> None:
     raise CommandError(
         f"Cannot move the home of {user['name']}: {problem}", hint="Move the files yourself, and only change the home"
     )
+
+
+def prepare_move(files: FileReader, user: Mapping[str, Any], new_home: str) -> None:
+    """Check the move, and make the folders above the new home, as the tools do not."""
+    if os.path.lexists(user["home"]):
+        check_move(user, new_home)
+        for folder in files.missing_folders(os.path.dirname(new_home.rstrip("/"))):
+            os.mkdir(folder)
+            os.chmod(folder, 0o755)
 
 
 def _mount_points() -> list[str]:

@@ -1,1 +1,0 @@
-"""Python packages. `bin_env` is a virtualenv, or the path of a pip or a python."""
