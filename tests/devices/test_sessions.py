@@ -7,7 +7,7 @@ import pytest
 
 from natron.devices import terminal
 from natron.devices.faults import DeviceError
-from natron.devices.logins import LONGEST_PAUSE, LoginGate, pause_after
+from natron.devices.logins import LONGEST_PAUSE, LoginGate, login_backoff
 from natron.errors import ArgumentError, CommandError
 from tests.support.master import until
 from tests.support.routers import PASSWORD
@@ -97,6 +97,10 @@ def test_an_unreachable_device_backs_off(router, new_proxy):
 
 
 def test_pauses_grow_to_a_bound_and_differ():
+    def pause_after(failures):
+        backoff = login_backoff()
+        return [backoff.next_pause() for _ in range(failures)][-1]
+
     assert pause_after(1) <= 2 <= pause_after(2) <= 4 <= pause_after(3)
     assert LONGEST_PAUSE / 2 <= pause_after(10_000) <= LONGEST_PAUSE
     assert len({pause_after(5) for _ in range(9)}) > 1

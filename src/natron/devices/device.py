@@ -16,7 +16,7 @@ from natron.devices import facts
 from natron.devices.deadline import STOP, Overdue, within
 from natron.devices.driver import Driver, make_driver
 from natron.devices.faults import DeviceError, Stopped, describe, is_refusal
-from natron.devices.logins import LoginGate, pause_after
+from natron.devices.logins import LoginGate, login_backoff
 from natron.devices.settings import Settings, passwords_in, read_settings
 from natron.errors import ConfigError, MissingExtraError, NatronError
 from natron.ports import RenderScope
@@ -63,7 +63,7 @@ class Device:
         self._secrets = Secrets()
         self._driver: Driver | None = None
         self._session: _Session | None = None
-        self._failures = 0
+        self._backoff = login_backoff()
         self._facts_are_fresh = False
         self._turn = threading.RLock()
         self._depth = 0
@@ -99,7 +99,8 @@ class Device:
     def allow_login(self) -> None:
         """Forget a refusal or a back-off."""
         if self.settings:
-            self._failures, self.retry_at = 0, None
+            self._backoff.reset()
+            self.retry_at = None
             self._become("up" if self._session and self._session.driver.settings is self.settings else "idle")
             self.on_change()
 
@@ -246,12 +247,12 @@ class Device:
         if self.state == "refused" or (self.retry_at and time.monotonic() < self.retry_at):
             raise self._trouble()
         driver = self.driver(scope)
-        self._become("down" if self._failures else "connecting")
+        self._become("down" if self._backoff.failures else "connecting")
         try:
-            with self._gate.place(is_retry=self._failures > 0):
+            with self._gate.place(is_retry=self._backoff.failures > 0):
                 connection = self._within(driver.settings.login_timeout, None, lambda: driver.open(scope), driver.sever)
         except Stopped:
-            self._become("down" if self._failures else "idle")
+            self._become("down" if self._backoff.failures else "idle")
             raise
         except Exception as error:
             log.debug("The login to %s raised", self._opts["id"], exc_info=True)
@@ -260,7 +261,8 @@ class Device:
             self._note_failed_login(error)
             raise self._trouble() from None
         session = self._session = _Session(driver, connection)
-        self._failures, self.retry_at, self.has_logged_in = 0, None, True
+        self._backoff.reset()
+        self.retry_at, self.has_logged_in = None, True
         if not self._facts_are_fresh:
             self._learn_facts(scope)
         if self._session is not session:  # It logs in again at once, as facts are only tried once.
@@ -275,8 +277,7 @@ class Device:
         if is_refusal(error):
             self._become("refused", f"Authentication to {self._opts['id']} failed: {cause}")
         else:
-            self._failures += 1
-            self.retry_at = time.monotonic() + pause_after(self._failures)
+            self.retry_at = time.monotonic() + self._backoff.next_pause()
             self._become("down", f"Cannot log in to {self._opts['id']}: {cause}")
             self.on_change()
 

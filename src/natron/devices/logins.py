@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import random
 import threading
 from collections.abc import Iterator
+
+from natron.data.backoff import Backoff
 
 FIRST_PAUSE, LONGEST_PAUSE = 2.0, 120.0
 
@@ -23,6 +24,5 @@ class LoginGate:
             yield
 
 
-def pause_after(failures: int) -> float:
-    longest = min(FIRST_PAUSE * 2 ** min(failures - 1, 16), LONGEST_PAUSE)
-    return random.uniform(longest / 2, longest)
+def login_backoff() -> Backoff:
+    return Backoff(FIRST_PAUSE, LONGEST_PAUSE, jitter=0.5)

@@ -17,6 +17,7 @@ from natron.engine.run import Run
 from natron.engine.staging import Stage, staged_modules
 from natron.engine.turn import Turn
 from natron.errors import ArgumentError, LimitError, NatronError, RefusedError, did_you_mean
+from natron.ports import GetStateSettings
 from natron.sdk.arguments import as_bool, as_names
 
 if TYPE_CHECKING:
@@ -117,7 +118,7 @@ class Session:
             ctx.memo[_IN_SESSION] = True
             stack.callback(ctx.memo.pop, _IN_SESSION, None)
             if ctx.master and ctx.opts.get("file_client") != "local":
-                ctx.opts.update(ctx.master.request("settings.get"))
+                ctx.opts.update(ctx.master.ask(GetStateSettings()))
         stack.callback(ctx.opts.update, {key: ctx.opts.get(key) for key in _RESTORED})
         stack.callback(setattr, ctx, "saltenv", ctx.saltenv)
         stack.callback(setattr, ctx, "pillar", ctx.pillar)

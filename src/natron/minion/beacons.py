@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import logging
-import signal
+import os
 
 from natron.builtin.beacons.settings import Beacon, BeaconTable
+from natron.data.backoff import Backoff
 from natron.errors import NatronError
+from natron.minion import tasks
 from natron.minion.agent import Agent
 from natron.minion.events import EventQueue
+from natron.wire.child import Task
 from natron.wire.control import (
     AwaitBeaconNews,
     BeaconNews,
@@ -107,22 +109,22 @@ class _Beacons:
         changed.set()
 
     async def _supervise(self) -> None:
-        workers, pause = self._agent.workers, 1
+        backoff = Backoff(1, _LONGEST_PAUSE)
         for gate in self._agent.snapshot.gates:
             await gate.wait()
         while self._wanted:
-            work = workers.new_work(task="natron.builtin.beacons.watching:watch")
-            self._session, work.arguments = work.token, [work.token]
             try:
-                _, reason = await workers.run(work)
+                await self._poll()
             except NatronError as error:
-                reason = error.message
-            finally:
-                self._session = None
-                self._announce()
-                with contextlib.suppress(OSError):
-                    workers.executor.signal(work.token, signal.SIGTERM)
-            if reason:
-                log.error("The beacons have stopped, and will start again: %s", reason)
-                await asyncio.sleep(pause)
-            pause = min(2 * pause, _LONGEST_PAUSE) if reason else 1
+                log.error("The beacons have stopped, and will start again: %s", error)
+                await asyncio.sleep(backoff.next_pause())
+            else:
+                backoff.reset()
+
+    async def _poll(self) -> None:
+        self._session = int.from_bytes(os.urandom(6))  # The worker of an earlier daemon must not match.
+        try:
+            await self._agent.workers.keep(Task.of(tasks.watch_beacons, self._session))
+        finally:
+            self._session = None
+            self._announce()

@@ -7,6 +7,7 @@ import logging
 
 import msgspec
 
+from natron.data.backoff import Backoff
 from natron.errors import ArgumentError, LimitError, LinkError, NatronError, RefusedError, ThrottledError
 from natron.minion.spool import Spool
 from natron.minion.uplink import Uplink
@@ -20,7 +21,6 @@ MAX_WAITING = 10_000
 """Past this many undelivered returns, the oldest of the minion's own (scheduled) jobs are dropped."""
 _AT_ONCE = 8
 _SYNC_AFTER = 0.5
-_LONGEST_PAUSE = 30.0
 
 
 class ReturnSender:
@@ -45,7 +45,7 @@ class ReturnSender:
     async def _deliver(self, returned: Return, spooled: bool) -> None:
         jid = returned.heading.jid
         sync = asyncio.get_running_loop().call_later(_SYNC_AFTER, self._spool.sync, jid) if spooled else None
-        pause, is_stand_in = 0.25, False
+        backoff, is_stand_in = Backoff(0.25, 30), False
         while True:
             try:
                 async with self._slots:
@@ -65,8 +65,7 @@ class ReturnSender:
             except NatronError as error:
                 if not isinstance(error, LinkError):
                     log.warning("The master cannot store returns for now: %s", error)
-            await asyncio.sleep(pause)
-            pause = min(pause * 2, _LONGEST_PAUSE)
+            await asyncio.sleep(backoff.next_pause())
         if sync:
             sync.cancel()
         self._forget(jid, spooled)

@@ -11,6 +11,7 @@ from natron.errors import NatronError
 from natron.minion.agent import Agent
 from natron.minion.events import EventQueue
 from natron.node.blackout import obey_blackout
+from natron.wire.child import Task
 from natron.wire.frames import pack
 
 if TYPE_CHECKING:
@@ -42,7 +43,8 @@ class _Watch:
             await asyncio.sleep(0.05)
         while True:
             try:
-                found, self._looks = await self._agent.workers.call(f"{_TASKS}:watch_for_daemon", self._looks, known)
+                task = Task(f"{_TASKS}:watch_for_daemon", [self._looks, known])
+                found, self._looks = await self._agent.workers.call(task)
                 repaired = await self._answer([each for each in found if each not in known])
                 known = [each for each in found if _key(each) not in repaired]
             except NatronError as error:
@@ -74,7 +76,8 @@ class _Watch:
             for source in (pillar, snapshot.grains):
                 obey_blackout("drift.repair", source)
             if names:
-                results = await self._agent.workers.call(f"{_TASKS}:repair_for_daemon", self._looks, names, pillar)
+                task = Task(f"{_TASKS}:repair_for_daemon", [self._looks, names, pillar])
+                results = await self._agent.workers.call(task)
         except NatronError as error:
             reason, names = error.message, []
         left: list[Finding] = [{**each, "reason": reason} for each in findings if each["name"] not in names]

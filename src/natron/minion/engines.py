@@ -2,17 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import os
-import signal
-from typing import TYPE_CHECKING
 
-from natron.errors import CommandError, ConfigError
+from natron.errors import ConfigError
 from natron.minion.agent import Agent
-
-if TYPE_CHECKING:
-    from natron.node.engines import Engine
+from natron.wire.child import Task
 
 
 def attach(agent: Agent) -> None:
@@ -20,20 +15,8 @@ def attach(agent: Agent) -> None:
         return
     if agent.opts.role == "proxy":
         raise ConfigError("A proxy minion cannot run engines", hint="Run them on the master or on a server's minion")
-    from natron.node.engines import configured, supervise
+    from natron.node.engines import configured, run, supervise
 
     for engine in configured(agent.opts):
-        agent.spawn(supervise(engine, functools.partial(_run, agent, engine)))
-
-
-async def _run(agent: Agent, engine: Engine) -> None:
-    work = agent.workers.new_work(
-        task="natron.node.engines:run", arguments=[engine.module, engine.settings, os.getpid()]
-    )
-    try:
-        _, reason = await agent.workers.run(work)
-    finally:
-        with contextlib.suppress(OSError):
-            agent.workers.executor.signal(work.token, signal.SIGTERM)
-    if reason:
-        raise CommandError(reason)
+        task = Task.of(run, engine.module, engine.settings, os.getpid())
+        agent.spawn(supervise(engine, functools.partial(agent.workers.keep, task)))

@@ -7,8 +7,9 @@ import contextlib
 import logging
 
 from natron.errors import NatronError
+from natron.minion import tasks
 from natron.minion.agent import Agent
-from natron.sdk.context import Context
+from natron.wire.child import Task
 
 log = logging.getLogger(__name__)
 
@@ -36,11 +37,7 @@ async def _update_regularly(agent: Agent, pillar_changed: asyncio.Event) -> None
         wanted = [source.get("mine_functions") for source in sources]
         if any(wanted) and (is_due or wanted != sent):
             try:
-                await agent.workers.call(f"{__name__}:update")
+                await agent.workers.call(Task.of(tasks.update_mine))
                 sent = wanted
             except NatronError as error:
                 log.error("Cannot update the mine: %s", error)
-
-
-def update(ctx: Context) -> None:
-    ctx.call("mine.update")

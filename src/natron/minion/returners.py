@@ -9,10 +9,12 @@ from typing import Any
 from natron.builtin.returners.deliver import as_record, queue_for
 from natron.builtin.returners.outbox import Parcel, returner_names
 from natron.errors import NatronError
+from natron.minion import tasks
 from natron.minion.agent import Agent
 from natron.node.forwarder import FLUSH_DEADLINE, Forwarder
 from natron.node.node import Outcome
 from natron.node.returns import as_job
+from natron.wire.child import Task
 from natron.wire.control import GetReturnerFaults, RetryReturners, WakeReturners
 from natron.wire.jobs import Order
 
@@ -21,7 +23,7 @@ log = logging.getLogger(__name__)
 
 def attach(agent: Agent) -> None:
     def flush(queue: str) -> Awaitable[Any]:
-        return agent.workers.call("natron.builtin.returners.sending:flush", queue, deadline=FLUSH_DEADLINE)
+        return agent.workers.call(Task.of(tasks.flush_outbox, queue), deadline=FLUSH_DEADLINE)
 
     forwarder = Forwarder(agent.opts.paths, flush, agent.spawn)
 

@@ -12,11 +12,13 @@ from natron.config import Config
 from natron.data.secrets import Secrets
 from natron.errors import LinkError, NatronError
 from natron.logs import mask_in_logs
+from natron.minion import tasks
 from natron.minion.uplink import Uplink
 from natron.node import restrictions
 from natron.node.node import Node
 from natron.ports import CompiledPillar, RenderPillar
 from natron.sdk.context import Context
+from natron.wire.child import Task
 from natron.wire.credentials import NotAccepted
 from natron.wire.frames import pack
 from natron.wire.from_minion import UpdateGrains
@@ -34,7 +36,7 @@ class Snapshot:
     def __init__(
         self,
         opts: Config,
-        call: Callable[..., Awaitable[Any]],
+        call: Callable[[Task], Awaitable[Any]],
         uplink: Uplink | None,
         fingerprint: Callable[[], Hashable],
     ) -> None:
@@ -151,7 +153,7 @@ class Snapshot:
 
     async def _render_pillar(self) -> CompiledPillar:
         if not self._uplink or self._opts.get("file_client") == "local":
-            return CompiledPillar(*await self._call("natron.minion.tasks:compile_pillar"))
+            return CompiledPillar(*await self._call(Task.of(tasks.compile_pillar)))
         saltenv = self._opts.get("saltenv")
         request = RenderPillar(self.grains, saltenv, self._opts.pillarenv_for(saltenv), is_own=True)
         return CompiledPillar(**await self._uplink.ask(request, MASTER_WAIT))
@@ -166,7 +168,7 @@ class Snapshot:
 
     async def _collect_grains(self, *, send_anyway: bool = False) -> None:
         self._seen = self._fingerprint()
-        grains, inline = await self._call("natron.minion.tasks:collect_grains")
+        grains, inline = await self._call(Task.of(tasks.collect_grains))
         self._inline = set(inline)
         if "pid" in grains:
             grains["pid"] = os.getpid()

@@ -24,3 +24,19 @@ def collect_grains(ctx: Context) -> tuple[dict[str, Any], list[str]]:
 
 def compile_pillar(ctx: Context) -> CompiledPillar:
     return ctx.compile_pillar()
+
+
+def update_mine(ctx: Context) -> None:
+    ctx.call("mine.update")
+
+
+def watch_beacons(ctx: Context, session: int) -> None:
+    from natron.builtin.beacons.watching import watch
+
+    watch(ctx, session)
+
+
+def flush_outbox(ctx: Context, queue: str) -> object:
+    from natron.builtin.returners.sending import flush
+
+    return flush(ctx, queue)

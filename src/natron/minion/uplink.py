@@ -5,13 +5,13 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import logging
-import random
 import ssl
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any, Protocol
 
 from natron.config import Config
+from natron.data.backoff import Backoff
 from natron.errors import LinkError, NatronError, RefusedError
 from natron.ports import Answer, Operation
 from natron.wire.connection import Connection
@@ -91,7 +91,7 @@ class Uplink:
             self._connection.notify(notice)
 
     async def run(self) -> None:
-        pause = FIRST_RETRY
+        backoff = Backoff(FIRST_RETRY, LONGEST_RETRY, jitter=0.75)
         while True:
             for address in master_addresses(self._opts):
                 began = time.monotonic()
@@ -100,16 +100,17 @@ class Uplink:
                 except NotAccepted as error:
                     self.has_tried.set()
                     self._report(error)
-                    pause = FIRST_RETRY if time.monotonic() - began > _ENROL_WAIT / 2 else pause
+                    if time.monotonic() - began > _ENROL_WAIT / 2:
+                        backoff.reset()
                 except NatronError as error:
                     self._report(error)
                 except OSError as error:
                     self._report(LinkError(f"Cannot connect to {address}: {error}"))
                 else:
-                    pause = FIRST_RETRY if time.monotonic() - began > 1 else pause
+                    if time.monotonic() - began > 1:
+                        backoff.reset()
             self.has_tried.set()
-            await asyncio.sleep(random.uniform(pause / 4, pause))
-            pause = min(pause * 2, LONGEST_RETRY)
+            await asyncio.sleep(backoff.next_pause())
 
     async def _attend(self, address: Address) -> None:
         """Serve one master. Returns when a connection that had logged in is lost."""

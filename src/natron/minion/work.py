@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import msgspec
 
 from natron.ports import Operation
+from natron.wire.child import Task
 from natron.wire.jobs import Order
 
 
@@ -18,9 +19,7 @@ class Work(msgspec.Struct):
     """Packed grains and pillar. Either is None while it is not yet known."""
     order: Order | None = None
     own: bool = False
-    task: str = ""
-    """`package.module:function`, called with a `Context` and `arguments`."""
-    arguments: list[Any] = []
+    task: Task | None = None
     environ: dict[str, str | None] = {}
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import logging
-import pkgutil
 import time
 from collections.abc import Callable
 from typing import Any
@@ -13,7 +12,7 @@ import msgspec
 
 from natron.config import Config
 from natron.data.secrets import Secrets
-from natron.errors import LinkError, NatronError
+from natron.errors import LimitError, LinkError, NatronError
 from natron.minion.progress import ProgressRelay
 from natron.minion.spool import Spool
 from natron.minion.work import FinishWork, RelayToMaster, TakeWork, Work
@@ -22,7 +21,7 @@ from natron.node.returns import Return, as_job, as_return
 from natron.ports import CompiledPillar, Link
 from natron.sdk.context import Job, ProgressListener
 from natron.wire.fleet import split_arguments
-from natron.wire.frames import MAX_FRAME, unpack
+from natron.wire.frames import MAX_FRAME, Failure, unpack
 from natron.wire.jobs import Order
 from natron.wire.masters import is_masterless
 
@@ -121,16 +120,13 @@ class MasterRelay(Link):
 
 
 def do_task(node: Node, work: Work) -> None:
-    control = node.control
-    assert control is not None
-    try:
-        value = pkgutil.resolve_name(work.task)(node.context(Job(work.task)), *work.arguments)
-        control.ask(FinishWork(work.token, [value, None]))
-    except Exception as error:
-        log.debug("%s raised", work.task, exc_info=True)
-        reason = str(error) if isinstance(error, NatronError) else f"{type(error).__name__}: {error}"
-        with contextlib.suppress(LinkError):  # The daemon has stopped, and nobody waits for the answer.
-            control.ask(FinishWork(work.token, [None, reason]))
+    assert node.control and work.task
+    answer = work.task.perform(node.context(Job(work.task.function)), log_level=logging.DEBUG)  # The daemon logs it.
+    with contextlib.suppress(LinkError):  # The daemon has stopped, and nobody waits for the answer.
+        try:
+            node.control.ask(FinishWork(work.token, answer))
+        except LimitError as error:
+            node.control.ask(FinishWork(work.token, Failure.of(0, error)))
 
 
 def _hand_to_returners(node: Node, order: Order, outcome: Outcome) -> None:

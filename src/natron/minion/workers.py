@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import itertools
 import os
+import signal
 from collections.abc import Callable
 from typing import Any
 
 from natron.errors import CommandError, NatronError
 from natron.minion.work import Executor, FinishWork, TakeWork, Work
+from natron.wire.child import Task, value_of
 from natron.wire.control import UpdateEnviron
 
 TASK_DEADLINE = 300.0
@@ -53,17 +56,23 @@ class Workers:
             raise WorkerLost(f"Its worker {ending.result()}")
         return answer.result()
 
-    async def call(self, task: str, *arguments: Any, deadline: float = TASK_DEADLINE) -> Any:
-        """Call `package.module:function` in a worker, with a `Context` and `arguments`. Values must be plain data."""
-        work = self.new_work(task=task, arguments=list(arguments))
+    async def call(self, task: Task, deadline: float = TASK_DEADLINE) -> Any:
+        """Have a worker perform a task that is to end."""
+        work = self.new_work(task=task)
         try:
-            value, reason = await asyncio.wait_for(self.run(work), deadline)
+            return _value(await asyncio.wait_for(self.run(work), deadline))
         except TimeoutError:
-            self.executor.signal(work.token, 9)
+            self.executor.signal(work.token, signal.SIGKILL)
             raise CommandError(f"It did not end within {deadline:g} seconds") from None
-        if reason:
-            raise CommandError(reason)
-        return value
+
+    async def keep(self, task: Task) -> None:
+        """Have a worker perform a task for as long as it lasts. Cancelling this stops the worker."""
+        work = self.new_work(task=task)
+        try:
+            _value(await self.run(work))
+        finally:
+            with contextlib.suppress(OSError):
+                self.executor.signal(work.token, signal.SIGTERM)
 
     # Control operations
 
@@ -75,3 +84,11 @@ class Workers:
     def done(self, request: FinishWork) -> None:
         if (future := self._answers.get(request.token)) and not future.done():
             future.set_result(request.answer)
+
+
+def _value(answer: Any) -> Any:
+    """A task's `LinkError` must not pass for the daemon's own."""
+    try:
+        return value_of(answer)
+    except NatronError as error:
+        raise CommandError(str(error)) from None

@@ -12,6 +12,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple, NoReturn
 
 from natron.config import Config
+from natron.data.backoff import Backoff
 from natron.errors import CommandError, ConfigError, NatronError, UnknownFunctionError
 from natron.node.node import Node
 from natron.sdk.context import Context, Job
@@ -47,7 +48,7 @@ def configured(opts: Config) -> list[Engine]:
 
 async def supervise(engine: Engine, run: Callable[[], Awaitable[object]]) -> None:
     """Start an engine again whenever it ends, with a growing pause if it keeps ending."""
-    pause = 1
+    backoff = Backoff(1, _LONGEST_PAUSE)
     while True:
         began = time.monotonic()
         try:
@@ -56,9 +57,8 @@ async def supervise(engine: Engine, run: Callable[[], Awaitable[object]]) -> Non
         except NatronError as error:
             log.error("The engine %s has failed, and will start again: %s", engine.name, error)
         if time.monotonic() - began > _LONGEST_PAUSE:
-            pause = 1
-        await asyncio.sleep(pause)
-        pause = min(2 * pause, _LONGEST_PAUSE)
+            backoff.reset()
+        await asyncio.sleep(backoff.next_pause())
 
 
 def run_on_master(opts: Config, module: str, settings: dict[str, Any], daemon_pid: int) -> None:

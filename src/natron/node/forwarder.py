@@ -9,6 +9,7 @@ from typing import Any
 
 from natron.builtin.returners.outbox import Queue, queues
 from natron.config import Paths
+from natron.data.backoff import Backoff
 from natron.errors import NatronError
 
 log = logging.getLogger(__name__)
@@ -50,11 +51,15 @@ class Forwarder:
         return self._faults
 
     async def _empty(self, queue: Queue) -> None:
-        pause = _SHORTEST_PAUSE
+        backoff = Backoff(2 * _SHORTEST_PAUSE, _LONGEST_PAUSE)
         try:
             while not queue.is_empty:
                 retry = self._retry
-                pause = min(2 * pause, _LONGEST_PAUSE) if await self._attempt(queue) else _SHORTEST_PAUSE
+                if await self._attempt(queue):
+                    pause = backoff.next_pause()
+                else:
+                    pause = _SHORTEST_PAUSE
+                    backoff.reset()
                 try:
                     await asyncio.wait_for(retry.wait(), pause)  # After a success too, so that records share a batch.
                 except TimeoutError:

@@ -8,7 +8,7 @@ import logging
 import os
 import random
 import time
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 from natron.config import Config
@@ -19,16 +19,18 @@ from natron.errors import NatronError
 from natron.grains.static import grains_files
 from natron.logs import mask_in_logs
 from natron.minion.agent import Agent
+from natron.minion.proxy import tasks
 from natron.minion.proxy.threads import Threads
 from natron.minion.services import attach_services
 from natron.node.device import follow_pillar
+from natron.sdk.context import Context
+from natron.wire.child import Task
 from natron.wire.control import WakeDevice
 from natron.wire.from_minion import SendEvent
 from natron.wire.local import listen_locally
 
 log = logging.getLogger(__name__)
 
-_TASKS = "natron.minion.proxy.tasks"
 _TASK_DEADLINE = 3600.0
 """Each step of a task has its own deadline. This one also allows for a long queue of logins."""
 _LOGOUT_WAIT = 3.0
@@ -76,7 +78,7 @@ class Keeper:
             with contextlib.suppress(OSError):
                 os.unlink(self._opts.paths.socket)
             with contextlib.suppress(NatronError):
-                await self.agent.workers.call(f"{_TASKS}:retire", deadline=_LOGOUT_WAIT)
+                await self.agent.workers.call(Task.of(tasks.retire), deadline=_LOGOUT_WAIT)
 
     def _operate(self, op: str, params: dict[str, Any]) -> Any:
         return self.agent.operate(op, params)
@@ -111,14 +113,14 @@ class Keeper:
 
     async def _tend(self) -> None:
         await self._due.wait()
-        await self._run("prepare")
+        await self._run(tasks.prepare)
         if self.device.facts is not None:
             await self._follow_facts()
             self._has_facts.set()
         while True:
             self._due.clear()
             self._tended = self.device.settings
-            await self._run("tend")
+            await self._run(tasks.tend)
             await self._follow_facts()
             self._has_facts.set()
             await asyncio.sleep(_SHORTEST_GAP)
@@ -135,11 +137,11 @@ class Keeper:
             waits.append(due - time.time())
         return max(min(waits), 0) if waits else None
 
-    async def _run(self, task: str) -> None:
+    async def _run(self, task: Callable[[Context], None]) -> None:
         try:
-            await self.agent.workers.call(f"{_TASKS}:{task}", deadline=_TASK_DEADLINE)
+            await self.agent.workers.call(Task.of(task), deadline=_TASK_DEADLINE)
         except NatronError as error:
-            log.error("Cannot %s %s: %s", task, self._opts["id"], error)
+            log.error("Cannot %s %s: %s", task.__name__, self._opts["id"], error)
 
     async def _follow_facts(self) -> None:
         """The pillar is rendered again when the facts are new, since it may depend on them."""
