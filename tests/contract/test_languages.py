@@ -42,7 +42,7 @@ EXAMPLES = [
     Example("gem.removed", "demo", setup="/srv/gem install demo", shown_by=GEMS, irreversible="no copy"),
     Example("gem.sources_add", SOURCE, shown_by="gem sources"),
     Example("gem.sources_remove", SOURCE, setup=f"gem sources --add {SOURCE}", shown_by="gem sources"),
-    npm("npm.installed", "demo@latest", PROJECT),
+    npm("npm.installed", "demo@1.0.0", PROJECT),
     npm("npm.bootstrap", "/srv/project", {}, setup="rm -r /srv/project/node_modules"),
     npm("npm.removed", "demo", PROJECT),
 ]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 
+from natron.engine.changes import apply_change
 from natron.host.filesteps import Write
 from natron.sdk import (
     Action,
@@ -135,7 +136,7 @@ def load(ctx: Context, mod: str, persist: bool = False) -> list[str]:
     name, before = _canonical(mod), mod_list(ctx)
     ctx.run(["kldload", "-n", mod] if _is_freebsd(ctx) else ["modprobe", mod]).check(f"load the kernel module {mod}")
     if persist and name not in (boot := _BootList(ctx)).names:
-        boot.adding([mod], Report(), Report()).apply(ctx)
+        apply_change(ctx, boot.adding([mod], Report(), Report()))
     return [each for each in mod_list(ctx) if each not in before]
 
 
@@ -145,7 +146,7 @@ def remove(ctx: Context, mod: str, persist: bool = False, comment: bool = True) 
     if (name := _canonical(mod)) in (before := mod_list(ctx)):
         ctx.run(["kldunload" if _is_freebsd(ctx) else "rmmod", mod]).check(f"unload the kernel module {mod}")
     if persist and name in (boot := _BootList(ctx)).names:
-        boot.removing([mod], comment, Report(), Report()).apply(ctx)
+        apply_change(ctx, boot.removing([mod], comment, Report(), Report()))
     return sorted(set(before) - set(mod_list(ctx)))
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from natron.engine.changes import apply_change
 from natron.host.assignments import read_assignments, with_assignment
 from natron.sdk import (
     Action,
@@ -72,7 +73,7 @@ def get_locale(ctx: ReadContext) -> str:
 @function("locale.set_locale", exclusive=True)
 def set_locale(ctx: Context, locale: str) -> bool:
     """Set the default locale, for later logins and services."""
-    _default_change(ctx, locale).apply(ctx)
+    apply_change(ctx, _default_change(ctx, locale))
     return True
 
 

@@ -6,6 +6,7 @@ import os
 import re
 from typing import Literal
 
+from natron.engine.changes import apply_change
 from natron.host.assignments import read_assignments, with_assignment
 from natron.host.filesteps import Link, Remove, Step, Write
 from natron.sdk import ArgumentError, CommandError, Context, Missing, Plan, ReadContext, Report, function, state
@@ -89,7 +90,7 @@ def zone_compare(ctx: Context, timezone: str) -> bool:
 @function("timezone.set_zone", exclusive=True)
 def set_zone(ctx: Context, timezone: str) -> bool:
     """Set the zone. Running services may keep the old one until they restart."""
-    FileChange(ctx, _zone_steps(ctx, timezone), would=Report(), done=Report()).apply(ctx)
+    apply_change(ctx, FileChange(ctx, _zone_steps(ctx, timezone), would=Report(), done=Report()))
     return True
 
 
@@ -104,7 +105,7 @@ def get_hwclock(ctx: ReadContext) -> str:
 def set_hwclock(ctx: Context, clock: Literal["UTC", "localtime"]) -> bool:
     """Say what the hardware clock keeps."""
     if (change := _clock_change(ctx, clock == "UTC", Report(), Report())).steps:
-        change.apply(ctx)
+        apply_change(ctx, change)
     return True
 
 
