@@ -13,7 +13,7 @@ from natron.config import table
 from natron.config.shared import STATE_SETTINGS
 
 SOURCE = Path(natron.__file__).parent
-ONLY_MENTION = ("config/shared.py", "cli/demo/", "insight/migration/", "master/wheel.py", "testing.py")
+ONLY_MENTION = ("config/shared.py", "cli/demo/", "review/migration/", "master/wheel.py", "testing.py")
 """These list or set keys, which is no sign that anything obeys them."""
 
 BUILT = {
@@ -46,8 +46,11 @@ def strings(file):
 
 @cache
 def quoted(within):
+    """The names in quotes, and those read as attributes of the settings."""
     texts = (text for file, text in sources().items() if file.startswith(within))
-    return {name for text in texts for _, name in re.findall(r"""(["'])([\w.]+)\1""", text)}
+    return {
+        name for text in texts for found in re.findall(r"""(["'])([\w.]+)\1|opts\.(\w+)""", text) for name in found[1:]
+    }
 
 
 def is_read(name, built, within=""):
@@ -95,3 +98,12 @@ def test_no_key_that_restricts_by_its_name_is_harmless():
     absent_feature = re.compile(r"^(hgfs|svnfs)_|^disable_aes_with_tls$")
     harmless = [key.name for key in KEYS if key.status == "harmless" and not absent_feature.search(key.name)]
     assert [name for name in harmless if restricts.search(name)] == []
+
+
+def test_a_setting_is_an_attribute_and_templates_still_see_only_a_mapping(sandbox):
+    sandbox.configure(journal_keep_days=3)
+    opts = sandbox.context().opts
+    assert (opts.journal_keep_days, opts.beacons, "beacons" in opts) == (3, None, False)
+    assert (opts.keep_jobs_seconds, hasattr(opts, "journal_keep_dyas")) == (86400, False)
+    template = "{{ [opts.journal_keep_days, opts.beacons is defined] }}"
+    assert sandbox.call("slsutil.renderer", string=template) == [3, False]

@@ -106,7 +106,7 @@ def commands_in(body: Any, *, from_form: bool, client: str | None = None) -> lis
 
 
 async def check_enabled(login: Login, client: str) -> None:
-    if client not in login.service.opts["netapi_enable_clients"]:
+    if client not in login.service.opts.netapi_enable_clients:
         await login.refuse(f"The {client} client is disabled", "Add it to the master's setting netapi_enable_clients")
 
 
@@ -148,7 +148,7 @@ async def _local_async(login: Login, command: Command) -> list[Any]:
 
 
 async def _runner(login: Login, command: Command) -> list[Any]:
-    jid, seconds = new_jid(), command.low.timeout or login.service.opts["rest_timeout"]
+    jid, seconds = new_jid(), command.low.timeout or login.service.opts.rest_timeout
     running = asyncio.ensure_future(login.fleet.ask(RunRunner(jid=jid, **command.call)))
     # Giving up on the answer must not kill an orchestration halfway.
     _still_running.add(running)

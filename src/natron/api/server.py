@@ -89,7 +89,7 @@ def serve(opts: Config, settings: Settings, listener: socket.socket, ready: Call
     server = uvicorn.Server(config)
     for number in (signal.SIGTERM, signal.SIGINT):  # uvicorn raises the signal again once it has stopped.
         signal.signal(number, server.handle_exit)
-    if not opts["netapi_enable_clients"]:
+    if not opts.netapi_enable_clients:
         log.warning("The setting netapi_enable_clients is empty, so every command will be refused")
     log.info("The API is listening at %s", settings.url)
     ready()

@@ -59,7 +59,7 @@ class Settings(msgspec.Struct, frozen=True):
 
 def read_settings(opts: Config) -> Settings:
     """With no section at all, the API serves this machine alone."""
-    section = opts.get("rest_cherrypy") or {"host": "127.0.0.1"}
+    section = opts.rest_cherrypy or {"host": "127.0.0.1"}
     for key in section.keys() - {*Settings.__struct_fields__, *_HARMLESS}:
         raise ConfigError(
             f"rest_cherrypy has no setting '{key}'", hint=did_you_mean(str(key), Settings.__struct_fields__)

@@ -38,7 +38,7 @@ def items(ctx: Context) -> dict[str, Any]:
 def _salts_items(ctx: Context) -> dict[str, Any]:
     """With `inherit`, Salt's store serves until the first edit."""
     path = os.path.join(places.salts_cache(ctx.opts, ctx.opts.role), "datastore")
-    if not ctx.opts.get("inherit") or not (packed := ctx.files.read_bytes(path)):
+    if not ctx.opts.inherit or not (packed := ctx.files.read_bytes(path)):
         return {}
     import msgspec
 

@@ -12,7 +12,7 @@ from natron.sdk import CommandError, Context, function
 
 
 def _require_watch(ctx: Context) -> None:
-    if not ctx.opts.get("drift"):
+    if not ctx.opts.drift:
         raise CommandError("The drift watch is off", hint="Set drift to report or repair, and apply the states")
 
 

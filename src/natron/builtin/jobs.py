@@ -202,7 +202,7 @@ def active(ctx: Context, display_progress: bool = False) -> dict[str, Any]:
     """The jobs that minions are running now, scheduled ones too, with each worker's process id."""
     fleet = Fleet(ctx.fleet)
     jobs: dict[str, Any] = {}
-    for minion, answer in sorted(fleet.returns("*", "saltutil.running", timeout=ctx.opts["timeout"]).items()):
+    for minion, answer in sorted(fleet.returns("*", "saltutil.running", timeout=ctx.opts.timeout).items()):
         for job in answer.value if answer.state == "done" and isinstance(answer.value, list) else ():
             if job.get("fun") != "saltutil.running":
                 known = {"arg": [], "tgt": minion, "tgt_type": "glob", "user": "", **job}

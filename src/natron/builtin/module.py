@@ -127,7 +127,7 @@ def _call(ctx: Context, name: str, args: list[Any], kwargs: dict[str, Any], retu
     finally:
         shell.user = outer
     if returner:
-        record = {"id": ctx.opts["id"], "ret": value, "return": value, "fun": name, "jid": ctx.job.jid}
+        record = {"id": ctx.opts.id, "ret": value, "return": value, "fun": name, "jid": ctx.job.jid}
         ctx.catalog.get("returners", f"{returner}.returner")(ctx, ctx.secrets.redact(record))
     return value
 

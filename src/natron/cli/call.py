@@ -111,7 +111,7 @@ def _show(line: flags.CommandLine, opts: Config, job: Job, outcome: Outcome) -> 
     if outcome.error:
         print(printable(str(outcome.value)), file=sys.stderr)
     elif line["print_metadata"]:
-        whole = {"jid": job.jid, "return": outcome.value, "retcode": outcome.retcode, "id": opts["id"], "fun": job.fun}
+        whole = {"jid": job.jid, "return": outcome.value, "retcode": outcome.retcode, "id": opts.id, "fun": job.fun}
         whole["fun_args"] = line.words[1:]
         if outcome.out:
             whole["out"] = outcome.out

@@ -65,7 +65,7 @@ def _migrate(line: flags.CommandLine) -> tuple[Config, Report]:
 def _sls_name(word: str, opts: Config) -> str:
     """An SLS name, which may also be given as the path of its file."""
     if word.endswith(".sls") and os.path.isfile(word):
-        for root in (root for roots in (opts.get("file_roots") or {}).values() for root in roots):
+        for root in (root for roots in opts.file_roots.values() for root in roots):
             if not (relative := os.path.relpath(word, root)).startswith("../"):
                 return relative.removesuffix(".sls").removesuffix("/init").replace("/", ".")
     return word

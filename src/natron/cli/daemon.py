@@ -42,7 +42,7 @@ def running(
     """
     if line.words:
         raise line.misuse(f"{line.program} takes no arguments, but was given '{line.words[0]}'")
-    account = find_account(opts.get("user"))
+    account = find_account(opts.user)
     pid_file = line["pidfile"] or pid_file or opts.paths.pid
     log_file = line["log_file"] or log_file or opts.paths.log
     manager = os.environ.pop("NOTIFY_SOCKET", None)  # Jobs must not inherit it.
@@ -54,7 +54,7 @@ def running(
         # The log is opened afresh for every line, so a rotation script's SIGHUP only has to be survived.
         signal.signal(signal.SIGHUP, lambda *_: None)
         if held := opts.get("held_until_handover"):
-            log.warning("Inherited from %s and off until 'handover: true': %s", opts["inherit"], ", ".join(held))
+            log.warning("Inherited from %s and off until 'handover: true': %s", opts.inherit, ", ".join(held))
 
         def ready() -> None:
             nonlocal detach

@@ -86,7 +86,7 @@ def _call(wheel: Wheel, opts: Config, fun: str, /, *args: Any, **kwargs: Any) ->
         from natron.master.daemon import PATIENCE, FolderInUse
         from natron.master.offline import call_wheel
 
-        become(find_account(opts.get("user")))
+        become(find_account(opts.user))
         try:
             return call_wheel(opts, fun, args, kwargs)
         except FolderInUse:
@@ -97,7 +97,7 @@ def _call(wheel: Wheel, opts: Config, fun: str, /, *args: Any, **kwargs: Any) ->
 def _manage_enrolment(line: flags.CommandLine, opts: Config, wheel: Wheel) -> int:
     if line["join_token"]:
         made = wheel("key.join_token", **{term: line[term] for term in ("ttl", "match", "uses") if term in line})
-        display(made, opts) if opts.get("output") else print(made["token"])
+        display(made, opts) if opts.output else print(made["token"])
     elif line["list_join_tokens"]:
         display(wheel("key.list_join_tokens"), opts)
     elif line["token_id"]:
@@ -113,7 +113,7 @@ def _manage_enrolment(line: flags.CommandLine, opts: Config, wheel: Wheel) -> in
 
 def _change(line: flags.CommandLine, opts: Config, wheel: Wheel, action: str, match: str) -> int:
     def say(text: str) -> None:
-        if not line["quiet"] and opts.get("output") in (None, "key"):
+        if not line["quiet"] and opts.output in (None, "key"):
             print(printable(text), flush=True)
 
     others = {"accept": ("rejected", "denied"), "reject": ("accepted", "denied"), "delete": ()}[action]

@@ -64,7 +64,7 @@ def _apply(plan: SavedPlan, where: scope.Scope) -> int:
     if lost := [minion for minion in plan.minions if where.fleet and minion not in returns]:
         where.say(lambda style: style.safe(f"Not applied, since the master no longer knows them: {some_of(lost)}"))
     failed = bool(lost) or any(each.summary.outcome == "failed" for each in returns.values())
-    if where.opts.get("output"):
+    if where.opts.output:
         display({minion: each.value for minion, each in returns.items()}, where.opts, "highstate", retcode=failed)
         return int(failed)
     for minion, each in returns.items():

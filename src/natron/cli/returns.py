@@ -44,7 +44,7 @@ def show_job(
     jid = ""
     targets: list[str] = []
     ended: list[Return] = []
-    shows_unanswered = verbose or opts.get("show_timeout", True)
+    shows_unanswered = verbose or opts.show_timeout
     try:
         for update in updates:
             if isinstance(update, Started):
@@ -78,7 +78,7 @@ def show_job(
         shown = sorted((each for each in ended if each.answered or shows_unanswered), key=lambda each: each.minion)
         out = next((each.out for each in shown if each.out not in (None, "no_return")), None)
         display({each.minion: each.value for each in shown}, opts, out, retcode=worst)
-    if opts.get("cli_summary"):
+    if opts.cli_summary:
         print(printable(_summary(ended, verbose)), flush=True)
     if unended := sorted({*targets} - {each.minion for each in ended}):
         print(printable(f"Job {jid} has no result from {some_of(unended)}. It may still be running."), file=sys.stderr)
@@ -93,7 +93,7 @@ def _announce(started: Started, opts: Config, verbose: bool, batched: bool) -> N
         print(f"\nExecuting run on {started.minions}\n", flush=True)
     if verbose:
         print(f"Executing job with jid {started.jid}\n{_RULE}\n", flush=True)
-    elif opts.get("show_jid"):
+    elif opts.show_jid:
         print(f"jid: {started.jid}", flush=True)
 
 

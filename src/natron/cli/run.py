@@ -49,7 +49,7 @@ def main(argv: list[str]) -> int:
     status = exit_status(summary, outcome.retcode or (is_wrapped(value) and value.get("retcode")))
     is_only_wrapper = is_wrapped(value) and value.keys() <= {"data", "outputter", "retcode"}
     # Scripts that read an orchestration as JSON expect the wrapper.
-    if is_only_wrapper and ("retcode" not in value or opts.get("output") in (None, "", value["outputter"])):
+    if is_only_wrapper and ("retcode" not in value or opts.output in (None, "", value["outputter"])):
         value, out = value["data"], value["outputter"]
     if not line["quiet"] and not (value is None and out == "quiet"):
         display(value, opts, out, retcode=status)

@@ -55,7 +55,7 @@ class Scope(NamedTuple):
     def split_target(self, words: list[str]) -> tuple[Target, list[str]]:
         """The target and the words after it. This machine needs no target, and accepts `*` or its own id."""
         if self.fleet is None:
-            return Target(), words[1:] if words[:1] in (["*"], [self.opts["id"]]) else words
+            return Target(), words[1:] if words[:1] in (["*"], [self.opts.id]) else words
         if not words:
             raise self.line.misuse("Name a target, as in '*', or give --local")
         return self.target(words[0]), words[1:]
@@ -101,7 +101,7 @@ class Scope(NamedTuple):
         """Print text for people. Beside data it goes to standard error."""
         opts = self.opts
         stream = sys.stderr if self.wants_data else sys.stdout
-        is_saved = opts.get("output_file") and not self.wants_data
+        is_saved = opts.output_file and not self.wants_data
         said = text(Style(opts, uses_colour(opts, stream.isatty() and not is_saved)))
         if is_saved:
             display({"": said}, opts.copy(output="newline_values_only"))

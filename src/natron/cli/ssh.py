@@ -66,13 +66,13 @@ def main(argv: list[str]) -> int:
 
 def _settings(line: flags.CommandLine) -> Config:
     opts = line.load_config("master")
-    if opts["root_dir"] == "/" and (root := personal_root()):
+    if opts.root_dir == "/" and (root := personal_root()):
         return line.load_config("master", root_dir=root)
     return opts
 
 
 def _at_once(opts: Config) -> int:
-    if (most := opts.get("ssh_max_procs") or _AT_ONCE) < 0:
+    if (most := opts.ssh_max_procs or _AT_ONCE) < 0:
         raise UsageError(f"--max-procs must be above 0, not {most}")
     return int(most)
 
@@ -87,19 +87,19 @@ def _for_every_host(line: flags.CommandLine) -> dict[str, Any]:
 
 
 def _ssh_options(line: flags.CommandLine, opts: Config) -> list[str]:
-    options = list(line["ssh_options"] or opts.get("ssh_options") or ())
+    options = list(line["ssh_options"] or opts.ssh_options or ())
     if line["no_host_keys"]:
         options += ["StrictHostKeyChecking=no", "UserKnownHostsFile=/dev/null", "LogLevel=ERROR"]
     options.append(f"StrictHostKeyChecking={'accept-new' if line['ignore_host_keys'] else 'yes'}")
     if opts.get("ssh_keepalive"):
-        options.append(f"ServerAliveInterval={round(opts['ssh_keepalive_interval'])}")
-        options.append(f"ServerAliveCountMax={opts['ssh_keepalive_count_max']}")
+        options.append(f"ServerAliveInterval={round(opts.ssh_keepalive_interval)}")
+        options.append(f"ServerAliveCountMax={opts.ssh_keepalive_count_max}")
     return options
 
 
 def _work(line: flags.CommandLine, opts: Config, roster: Roster, jid: str) -> Work:
     cache = opts.paths.ensure(os.path.join(opts.paths.cache, "ssh"))
-    config_file = opts.get("ssh_config_file") and os.path.expanduser(opts["ssh_config_file"])
+    config_file = opts.ssh_config_file and os.path.expanduser(opts.ssh_config_file)
     dialler = Dialler(_ssh_options(line, opts), config_file, cache)
     work: Work
     if line["raw_shell"]:

@@ -28,7 +28,7 @@ def main(argv: list[str]) -> int:
         raise line.misuse(f"Give one of: {_USAGE}")
     opts = line.load_config("master")
     check_outputter(opts)
-    become(find_account(opts.get("user")))
+    become(find_account(opts.user))
     display({"rows": actions[line.words[0]](opts, line.words[1])}, opts)
     return 0
 

@@ -118,7 +118,7 @@ def show(opts: Config, out: str | None, data: Callable[[], Any], text: Callable[
     if out and out != "text":
         display(data(), opts.copy(output=out))
     else:
-        style = Style(opts, uses_colour(opts, sys.stdout.isatty() and not opts.get("output_file")))
+        style = Style(opts, uses_colour(opts, sys.stdout.isatty() and not opts.output_file))
         display({"": text(style)}, opts.copy(output="newline_values_only"))
 
 

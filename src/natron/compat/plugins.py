@@ -76,7 +76,7 @@ class UserFunction(Plugin):
         self.module.__dict__.update(__env__=ctx.saltenv, __lowstate__=ctx.state.chunks if ctx.state else [])
         if self.source.kind == "states":
             run = getattr(ctx.state, "run", ctx)
-            self.module.__dict__.update(__instance_id__=str(id(run)), __user__=ctx.opts.get("user"))
+            self.module.__dict__.update(__instance_id__=str(id(run)), __user__=ctx.opts.user)
         elif self.source.kind == "runners":
             self.module.__dict__.update(__jid__=ctx.job.jid, __user__=ctx.job.user)
         try:

@@ -56,7 +56,7 @@ def own_folders(opts: Config, kind: str) -> list[Folder]:
     if kind not in KINDS:
         return []
     listed = list(opts.get(KINDS[kind].setting) or ())
-    shared = [*(opts.get("module_dirs") or ()), *(opts.get("extension_modules_dirs") or ())]
+    shared = [*opts.module_dirs, *(opts.get("extension_modules_dirs") or ())]
     below = [os.path.join(parent, name) for parent in shared for name in (kind, f"_{kind}")]
     synced = Folder(salts_copy(opts, kind) or os.path.join(opts.paths.extmods, kind), f"salt://_{kind}")
     return [*(Folder(path, path) for path in listed), synced, *(Folder(path, path) for path in below)]
@@ -64,7 +64,7 @@ def own_folders(opts: Config, kind: str) -> list[Folder]:
 
 def salts_copy(opts: Config, kind: str) -> str | None:
     """With `inherit`, what Salt has synced serves until Natron's own first sync of that kind."""
-    if not opts.get("inherit") or os.path.isdir(os.path.join(opts.paths.extmods, kind)):
+    if not opts.inherit or os.path.isdir(os.path.join(opts.paths.extmods, kind)):
         return None
     folder = os.path.join(places.salts_cache(opts, opts.role), "extmods", kind)
     return folder if os.path.isdir(folder) else None
@@ -111,7 +111,7 @@ def prepare_siblings(folder: Folder) -> None:
 
 def _instance(opts: Config) -> str:
     """Each proxy minion gets its own instance of a module, since proxy modules keep their session in a global."""
-    return opts["id"] if opts.role == "proxy" else ""
+    return opts.id if opts.role == "proxy" else ""
 
 
 def module_of(source: Source, opts: Config) -> types.ModuleType:

@@ -34,8 +34,8 @@ def sync(
                 served.setdefault(folder, {})[relative] = saltenv
     changed = {}
     for folder in folders:
-        allowed = _listed(whitelist or ctx.opts.get("extmod_whitelist"), folder)
-        barred = _listed(blacklist or ctx.opts.get("extmod_blacklist"), folder) or ()
+        allowed = _listed(whitelist or ctx.opts.extmod_whitelist, folder)
+        barred = _listed(blacklist or ctx.opts.extmod_blacklist, folder) or ()
         wanted = {
             relative: saltenv
             for relative, saltenv in served.get(folder, {}).items()
@@ -82,7 +82,7 @@ def _pending(ctx: Context, folder: str, wanted: Mapping[str, str]) -> Iterator[t
             data = file.read()
         if ctx.files.read_bytes(target) != data:
             yield relative, data
-    if ctx.opts.get("clean_dynamic_modules", True):
+    if ctx.opts.clean_dynamic_modules:
         yield from ((relative, None) for relative in set(_present(root)) - wanted.keys())
 
 

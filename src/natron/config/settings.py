@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
-Role = Literal["master", "minion", "proxy"]
+from natron.config import table
+from natron.config.table import Role as Role
 
 
 class Paths(NamedTuple):
@@ -38,7 +39,10 @@ class Paths(NamedTuple):
 
 
 class Config(dict[str, Any]):
-    """Salt's `opts`: every key of the role with its default or the user's value."""
+    """Salt's `opts`: every key of the role with its default or the user's value.
+
+    Natron's own code reads a key as an attribute, to which `tools/mypy_settings.py` gives the table's type.
+    """
 
     def __init__(self, values: dict[str, Any], role: Role, paths: Paths) -> None:
         super().__init__(values)
@@ -47,12 +51,20 @@ class Config(dict[str, Any]):
         self.warnings: list[str] = []
         """What loading found doubtful. Copies do not carry it, so it is logged once."""
 
+    def __getattr__(self, name: str) -> Any:
+        """A key that this role lacks has the default of the role that has it."""
+        if name in self:
+            return self[name]
+        if name.startswith("_") or not (key := table.find(name, self.role)):
+            raise AttributeError(name)
+        return key.default_value()
+
     def copy(self, **changes: Any) -> Config:
         return Config({**self, **changes}, self.role, self.paths)
 
     def pillarenv_for(self, saltenv: str | None, asked: str | None = None) -> str | None:
         """The pillar's environment for a run in `saltenv`. None merges them all."""
-        return asked or (saltenv if self.get("pillarenv_from_saltenv") else None) or self.get("pillarenv")
+        return asked or (saltenv if self.pillarenv_from_saltenv else None) or self.pillarenv
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Config, (dict(self), self.role, self.paths)

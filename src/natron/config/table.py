@@ -13,10 +13,9 @@ from __future__ import annotations
 import json
 import os
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from natron.config.settings import Role
-
+Role = Literal["master", "minion", "proxy"]
 FOLDER = os.path.join(os.path.dirname(__file__), "keys")
 _READS = {"master": ("both", "master"), "minion": ("both", "minion"), "proxy": ("both", "minion", "proxy")}
 

@@ -30,7 +30,7 @@ class CustomDriver(Driver):
         return bool(self._ask(scope, "ping"))
 
     def facts(self, scope: RenderScope, connection: Any) -> dict[str, Any]:
-        facts = scope.opts["proxy_merge_grains_in_module"] and self._ask(scope, "grains")
+        facts = scope.opts.proxy_merge_grains_in_module and self._ask(scope, "grains")
         return facts if isinstance(facts, dict) else {}
 
     def function(self, scope: RenderScope, name: str) -> Callable[..., Any] | None:

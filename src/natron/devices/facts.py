@@ -38,7 +38,7 @@ def remember(opts: Config, settings: Settings, facts: dict[str, Any]) -> None:
     try:
         write_record(_path(opts), {"of": _address(settings), "facts": facts})
     except (OSError, TypeError) as error:
-        log.warning("Cannot keep the facts of %s: %s", opts["id"], error)
+        log.warning("Cannot keep the facts of %s: %s", opts.id, error)
 
 
 def _path(opts: Config) -> str:

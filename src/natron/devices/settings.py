@@ -31,14 +31,14 @@ class Settings(NamedTuple):
 
 def read_settings(opts: Config, proxy: Any) -> Settings:
     if not proxy:
-        raise ConfigError(f"There is no 'proxy' key in the pillar or the config of {opts['id']}")
+        raise ConfigError(f"There is no 'proxy' key in the pillar or the config of {opts.id}")
     if not isinstance(proxy, dict) or not isinstance(proxy.get("proxytype"), str):
         raise ConfigError("'proxy' must be a mapping with a proxytype, such as napalm or netmiko")
     return Settings(
         proxy["proxytype"],
-        checked(proxy, "always_alive", "bool", opts.get("proxy_always_alive", True)),
-        _seconds(proxy, "call_timeout", opts.get("proxy_call_timeout", 120)),
-        _seconds(proxy, "login_timeout", opts.get("proxy_login_timeout", 60)),
+        checked(proxy, "always_alive", "bool", opts.proxy_always_alive),
+        _seconds(proxy, "call_timeout", opts.proxy_call_timeout),
+        _seconds(proxy, "login_timeout", opts.proxy_login_timeout),
         _ids(proxy.get("ids") or []) if proxy["proxytype"] == "deltaproxy" else [],
         proxy,
     )

@@ -46,7 +46,7 @@ def pending(opts: Config) -> list[Timed]:
             if name.endswith(".json") and (record := read_record(os.path.join(folder, name))):
                 entries.append(Timed(**record))
         except ConfigError as error:
-            log.error("A timed change of %s cannot be read: %s", opts["id"], error)
+            log.error("A timed change of %s cannot be read: %s", opts.id, error)
     return sorted(entries, key=lambda entry: entry.at)
 
 

@@ -35,8 +35,8 @@ class Brakes:
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
         self.disabled = disabled_names(ctx)
-        self.conditions: dict[str, Any] = ctx.opts.get("global_state_conditions") or {}
-        self._restricted = bool(ctx.opts.get("disable_modules") or ctx.opts.get("whitelist_modules"))
+        self.conditions: dict[str, Any] = ctx.opts.global_state_conditions or {}
+        self._restricted = bool(ctx.opts.disable_modules or ctx.opts.whitelist_modules)
         self._orders_path = os.path.join(orders_folder(ctx), ctx.job.jid or "-")
 
     def why_disabled(self, chunk: Chunk) -> str | None:
@@ -56,8 +56,8 @@ class Brakes:
         for key in ("*", chunk.low["state"], chunk.function):
             targets = self.conditions.get(key) or []
             for target in targets if isinstance(targets, list) else [targets]:
-                matcher = compile_target(target, "compound", nodegroups=ctx.opts.get("nodegroups"))
-                if not matcher(ctx.opts["id"], ctx.grains, ctx.pillar):
+                matcher = compile_target(target, "compound", nodegroups=ctx.opts.nodegroups)
+                if not matcher(ctx.opts.id, ctx.grains, ctx.pillar):
                     return False
         return True
 

@@ -50,7 +50,7 @@ class Compiler:
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
         self.faults: list[NatronError] = []
-        self.high = High(self.faults, auto_order=ctx.opts.get("state_auto_order", True))
+        self.high = High(self.faults, auto_order=ctx.opts.state_auto_order)
         self.tree = Tree(ctx, self.high)
 
     def match_top(self, top_file: str | None = None) -> Matches:
@@ -93,7 +93,7 @@ class Compiler:
             follow_on = [] if self.faults else self.faults
             self.high.faults = follow_on
             kept, excluded = self._split(lower(self.high.extended(self._is_excluded).values(), self.faults))
-            off = set(self._ctx.opts.get("disabled_requisites") or ())
+            off = set(self._ctx.opts.disabled_requisites)
             kinds = {kind for kind in REQUISITES - off if INVERSE.get(kind) not in off}
             Linker(kept, self.high.sls_names, follow_on, excluded).link(kinds)
             self._mark_unreacting(kept)

@@ -145,8 +145,8 @@ def _describe(ticket: dict[str, Any]) -> str:
 
 def _wait_for_salt(ctx: Context) -> None:
     """While a fleet moves over, Salt's own minion may be converging this host."""
-    default = os.path.join(ctx.opts.get("root_dir") or "/", "var/cache/salt/minion")
-    folder = os.path.join(ctx.opts.get("salt_cachedir") or default, "proc")
+    default = os.path.join(ctx.opts.root_dir or "/", "var/cache/salt/minion")
+    folder = os.path.join(ctx.opts.salt_cachedir or default, "proc")
     patience = ctx.opts.get("salt_run_wait", DEFAULT_SALT_WAIT)
     deadline = time.monotonic() + patience
     told = None

@@ -27,7 +27,7 @@ class Background:
 
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._pool = futures.ThreadPoolExecutor(run.ctx.opts.get("state_max_parallel") or DEFAULT_MOST_PARALLEL)
+        self._pool = futures.ThreadPoolExecutor(run.ctx.opts.state_max_parallel or DEFAULT_MOST_PARALLEL)
         self._running: dict[Chunk, futures.Future[Ended]] = {}
         self._held: dict[Chunk, None] = {}
 

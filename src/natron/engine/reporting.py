@@ -90,10 +90,10 @@ def state_ended(ctx: Context, chunk: Chunk, tag: str, result: Result, why: Why, 
     ctx.progress("state_ended", tag=tag, result=shown, ran=why.ran, reason=why.reason, causes=causes)
     if not ctx.master and ctx.opts.role != "master":
         return
-    minion, label = ctx.opts["id"], chunk.low.get("fire_event")
+    minion, label = ctx.opts.id, chunk.low.get("fire_event")
     if label:
         event, data = f"salt/state_result/{minion}/{result['name'] if label is True else label}", {"ret": shown}
-    elif ctx.opts.get("state_events"):
+    elif ctx.opts.state_events:
         event, data = f"salt/job/{ctx.job.jid}/prog/{minion}/{result['__run_num__']}", {"ret": shown, "len": total}  # type: ignore[dict-item]
     else:
         return

@@ -44,7 +44,7 @@ class Run:
         self.ctx = ctx
         self.chunks = chunks
         self.mock = mock
-        self.strict = bool(ctx.opts.get("state_strict"))
+        self.strict = ctx.opts.state_strict
         self.applier = Applier(journal)
         self.brakes = Brakes(ctx)
         self.results: dict[str, Result] = {}
@@ -168,9 +168,9 @@ class Run:
             self._hidden.add(stamp.tag)
         for part in result.pop(SUB_STATES, None) or ():
             self._add_sub_state(stamp.tag, part)
-        if ctx.on_progress or "fire_event" in low or ctx.opts.get("state_events"):
+        if ctx.on_progress or "fire_event" in low or ctx.opts.state_events:
             reporting.state_ended(ctx, chunk, stamp.tag, result, why, len(self.chunks))
-        if result["result"] is False and not ctx.test and low.get("failhard", ctx.opts.get("failhard")):
+        if result["result"] is False and not ctx.test and low.get("failhard", ctx.opts.failhard):
             self._stopped = True
 
     def _add_sub_state(self, parent: str, part: Result) -> None:

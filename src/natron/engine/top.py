@@ -33,16 +33,14 @@ _Sections = dict[str, dict[Any, list[_Target]]]
 def match_tops(ctx: Context, tree: Tree, faults: list[NatronError], top_file: str | None = None) -> Matches:
     from natron.target.top import match_top
 
-    pinned = ctx.opts.get("saltenv")
+    pinned = ctx.opts.saltenv
     matches: Matches = {}
     for saltenv, targets in _Tops(ctx, tree, faults, top_file).merged().items():
         listings = [(expression, target) for expression, each in targets.items() for target in each]
         for expression, (entries, source) in listings if pinned in (None, "", saltenv) else ():
             where = partial(source.position, saltenv, expression)
             try:
-                own = match_top(
-                    {expression: entries}, ctx.opts["id"], ctx.grains, ctx.pillar, ctx.opts.get("nodegroups")
-                )
+                own = match_top({expression: entries}, ctx.opts.id, ctx.grains, ctx.pillar, ctx.opts.nodegroups)
             except NatronError as fault:
                 fault.position = where()
                 faults.append(fault)
@@ -57,7 +55,7 @@ def match_tops(ctx: Context, tree: Tree, faults: list[NatronError], top_file: st
     for saltenv, names in _master_tops(ctx).items():  # As in Salt, a pinned environment does not narrow these.
         listed_here = matches.get(saltenv, {})
         added: dict[str, Where] = {str(name): lambda: None for name in names}
-        matches[saltenv] = (added | listed_here) if ctx.opts.get("master_tops_first") else (listed_here | added)
+        matches[saltenv] = (added | listed_here) if ctx.opts.master_tops_first else (listed_here | added)
     return matches
 
 
@@ -73,7 +71,7 @@ def all_listed(ctx: Context, tree: Tree) -> Iterator[tuple[str, str, Where]]:
 def _master_tops(ctx: Context) -> dict[str, list[Any]]:
     if ctx.master:
         return ctx.master.ask(GetTops()) or {}
-    if not ctx.opts.get("master_tops"):
+    if not ctx.opts.master_tops:
         return {}
     from natron.pillar.scope import PillarScope
     from natron.pillar.tops import external_tops
@@ -88,19 +86,19 @@ class _Tops:
         self._ctx = ctx
         self._tree = tree
         self._faults = faults
-        name = top_file or ctx.opts.get("state_top") or "top.sls"
+        name = top_file or ctx.opts.state_top or "top.sls"
         self._path = parse_salt_url(name, "base")[0] if name.startswith("salt://") else name
 
     def merged(self) -> _Sections:
         opts = self._ctx.opts
-        strategy = opts.get("top_file_merging_strategy") or "merge"
+        strategy = opts.top_file_merging_strategy or "merge"
         if strategy not in ("merge", "same", "merge_all"):
             raise ConfigError(f"top_file_merging_strategy must be merge, same or merge_all, not '{strategy}'")
         tops = {saltenv: self._read(saltenv) for saltenv in self._envs()}
         merged: _Sections = dict(tops.get("base") or {}) if strategy == "merge" else {}
         fallback: _Sections = {}
-        if strategy == "same" and None in tops.values() and not opts.get("saltenv"):
-            default = opts.get("default_top") or "base"
+        if strategy == "same" and None in tops.values() and not opts.saltenv:
+            default = opts.default_top or "base"
             fallback = (tops[default] if default in tops else self._read(default)) or {}
         for saltenv, top in tops.items():
             if strategy == "merge_all":
@@ -112,10 +110,10 @@ class _Tops:
         return merged
 
     def _envs(self) -> list[str]:
-        if pinned := self._ctx.opts.get("saltenv") or self._ctx.opts.get("state_top_saltenv"):
+        if pinned := self._ctx.opts.saltenv or self._ctx.opts.state_top_saltenv:
             return [pinned]
         envs = list(dict.fromkeys(["base", *self._ctx.fileserver.envs()]))
-        return [saltenv for saltenv in self._ctx.opts.get("env_order") or envs if saltenv in envs]
+        return [saltenv for saltenv in self._ctx.opts.env_order or envs if saltenv in envs]
 
     def _read(self, saltenv: str) -> _Sections | None:
         """One environment's top file with those that it includes; None if it has none."""

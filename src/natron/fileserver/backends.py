@@ -14,7 +14,7 @@ _SPELLINGS = {"roots": "roots", "git": "gitfs", "gitfs": "gitfs", "minion": "min
 
 def backend_names(opts: Config, only: Sequence[str] | None = None) -> list[str]:
     """The configured backends, in order. `only` selects among them, and `-name` leaves one out."""
-    configured = opts.get("fileserver_backend", ["roots"]) or []
+    configured = opts.fileserver_backend
     names = [_canonical(name) for name in ([configured] if isinstance(configured, str) else configured)]
     left_out = [_canonical(name[1:]) for name in only or () if name.startswith("-")]
     chosen = [_canonical(name) for name in only or () if not name.startswith("-")]
@@ -28,7 +28,7 @@ def open_backends(
     backends: list[Backend] = []
     for name in backend_names(opts, only):
         if name == "roots":
-            backends.append(Folders(opts.get("file_roots") or {}))
+            backends.append(Folders(opts.file_roots))
         elif name == "gitfs":
             from natron.fileserver.gitfs import GitBackend
 

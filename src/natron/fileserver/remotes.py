@@ -57,12 +57,12 @@ class Remote(NamedTuple):
 
 def gitfs_remotes(opts: Config) -> list[Remote]:
     remotes = []
-    for url, own in _entries(opts.get("gitfs_remotes"), "gitfs_remotes"):
+    for url, own in _entries(opts.gitfs_remotes, "gitfs_remotes"):
         remote = _remote(opts, "gitfs", url, own)
         for kind in ("whitelist", "blacklist"):  # Their older names.
             remote.settings[f"saltenv_{kind}"] = remote.settings[f"saltenv_{kind}"] or opts.get(f"gitfs_env_{kind}")
         by_env: dict[str, dict[str, Any]] = {}
-        for listed in (opts.get("gitfs_saltenv"), own.get("saltenv")):
+        for listed in (opts.gitfs_saltenv, own.get("saltenv")):
             for saltenv, options in _mapping(listed, "saltenv").items():
                 options = _checked(options, ("ref", "root", "mountpoint"), f"the gitfs saltenv '{saltenv}'")
                 by_env.setdefault(saltenv, {}).update(options)
@@ -74,19 +74,19 @@ def gitfs_remotes(opts: Config) -> list[Remote]:
 def pillar_remotes(opts: Config, listed: Any = None) -> list[Remote]:
     """The remotes of one `git` entry of `ext_pillar`, or of them all."""
     if listed is None:
-        entries = [each["git"] for each in opts.get("ext_pillar") or () if isinstance(each, dict) and each.get("git")]
+        entries = [each["git"] for each in opts.ext_pillar if isinstance(each, dict) and each.get("git")]
         return [remote for entry in entries for remote in pillar_remotes(opts, entry)]
     remotes = []
     for text, own in _entries(listed, "The git ext_pillar"):
         *branch, url = text.split(None, 1)
-        named = branch[0] if branch else own.get("branch") or opts.get("git_pillar_branch") or "master"
+        named = branch[0] if branch else own.get("branch") or opts.git_pillar_branch or "master"
         remotes.append(_remote(opts, "git_pillar", url, {**own, "branch": str(named)}))
     return remotes
 
 
 def _remote(opts: Config, role: str, url: str, own: dict[str, Any]) -> Remote:
     settings = {option: opts.get(f"{role}_{option}") for option in _OPTIONS[role]}
-    settings["ca_bundle"] = settings["ca_bundle"] or opts.get("ca_bundle")
+    settings["ca_bundle"] = settings["ca_bundle"] or opts.ca_bundle
     settings |= _checked(own, _OPTIONS[role], f"the {role} remote {without_password(url)}")
     for option in ("refspecs", "ref_types"):
         if isinstance(text := settings.get(option), str):

@@ -130,7 +130,7 @@ class FileService:
         return failures
 
     def _remotes(self) -> list[Remote]:
-        if "gitfs" not in backend_names(self._opts) and not self._opts.get("ext_pillar"):
+        if "gitfs" not in backend_names(self._opts) and not self._opts.ext_pillar:
             return []
         from natron.fileserver.remotes import gitfs_remotes, pillar_remotes
 

@@ -32,9 +32,9 @@ class Uploads:
         self._opts = opts
 
     def receive(self, minion_id: str, path: str, offset: int, data: bytes, size: int, sha256: str) -> None:
-        if not self._opts.get("file_recv"):
+        if not self._opts.file_recv:
             raise RefusedError("The master does not accept files", hint="Set file_recv: True in its config")
-        megabytes = self._opts.get("file_recv_max_size", 100)
+        megabytes = self._opts.file_recv_max_size
         if max(size, offset + len(data)) > megabytes << 20:
             raise LimitError(f"{path} is larger than the master's file_recv_max_size of {megabytes} MiB")
         if not (relative := confined(path.lstrip("/"))):
@@ -71,14 +71,14 @@ class UploadsBackend:
         self._opts = opts
 
     def envs(self) -> list[str]:
-        return [self._opts.get("minionfs_env") or "base"]
+        return [self._opts.minionfs_env or "base"]
 
     def mounts(self, saltenv: str) -> list[Mount]:
         folder = _minions_folder(self._opts)
         if saltenv not in self.envs() or not os.path.isdir(folder):
             return []
-        at = confined((self._opts.get("minionfs_mountpoint") or "").removeprefix(SCHEME).strip("/"))
-        lists = self._opts.get("minionfs_whitelist"), self._opts.get("minionfs_blacklist")
+        at = confined(self._opts.minionfs_mountpoint.removeprefix(SCHEME).strip("/"))
+        lists = self._opts.minionfs_whitelist, self._opts.minionfs_blacklist
         return [
             Mount(
                 os.path.join(folder, name, "files"), os.path.join(at, name), fence=os.path.join(folder, name, "files")

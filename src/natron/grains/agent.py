@@ -27,7 +27,7 @@ def versions(opts: Config) -> Facts:
         "pythonpath": list(sys.path),
         "package": None,
         "ca_truststore": opts.get("ca_truststore", "certifi"),
-        **({"append_domain": opts["append_domain"]} if opts.get("append_domain") else {}),
+        **({"append_domain": opts.append_domain} if opts.append_domain else {}),
     }
 
 

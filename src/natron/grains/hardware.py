@@ -78,7 +78,7 @@ def firmware(opts: Config) -> Facts:
 
 
 def graphics(opts: Config) -> Facts:
-    if not opts.get("enable_gpu_grains", True):
+    if not opts.enable_gpu_grains:
         return {}
     gpus = []
     for slot in entries(_PCI_DEVICES):

@@ -56,7 +56,7 @@ def addresses(opts: Config) -> Facts:
 
 
 def reverse(opts: Config) -> Facts:
-    return {"fqdns": reverse_names() if opts.get("enable_fqdns_grains", True) else []}
+    return {"fqdns": reverse_names() if opts.enable_fqdns_grains else []}
 
 
 def reverse_names() -> list[str]:

@@ -23,12 +23,12 @@ def grains_file(opts: Config) -> str:
 
 
 def _file_in(folder: str, opts: Config) -> str:
-    return os.path.join(folder, "proxy.d", opts["id"], "grains") if opts.role == "proxy" else f"{folder}/grains"
+    return os.path.join(folder, "proxy.d", opts.id, "grains") if opts.role == "proxy" else f"{folder}/grains"
 
 
 def grains_files(opts: Config) -> list[str]:
     """The files that hold static grains, lowest precedence first."""
-    return [_file_in(folder, opts) for folder in (opts.get("inherit"), opts.paths.config) if folder]
+    return [_file_in(folder, opts) for folder in (opts.inherit, opts.paths.config) if folder]
 
 
 def static_grains(opts: Config) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -32,12 +32,12 @@ def geom_disks(listing: str) -> Facts:
 def fabrics(opts: Config) -> Facts:
     hosts = entries("/sys/class/fc_host")
     facts: Facts = {"fibre_channel_host": bool(hosts)}
-    if opts.get("fibre_channel_grains"):
+    if opts.fibre_channel_grains:
         facts["fc_wwn"] = [read(f"/sys/class/fc_host/{host}/port_name").removeprefix("0x") for host in hosts]
-    if opts.get("iscsi_grains"):
+    if opts.iscsi_grains:
         name = pairs(read("/etc/iscsi/initiatorname.iscsi"), "=").get("InitiatorName")
         facts["iscsi_iqn"] = [name] if name else []
-    if opts.get("nvme_grains"):
+    if opts.nvme_grains:
         facts["nvme_nqn"] = [line for line in read("/etc/nvme/hostnqn").splitlines() if line.startswith("nqn.")]
     if status := read("/proc/mdstat"):
         facts["mdadm"] = sorted(name for name in pairs(status, " : ") if name != "Personalities")

@@ -44,7 +44,7 @@ def file_stamps(paths: Iterable[str]) -> list[object]:
 
 def chosen_provider(host: Host, family: str, names: Mapping[str, str]) -> str | None:
     """The provider that the `providers` setting names for a family. `names` maps each accepted spelling to one."""
-    chosen = (host.opts.get("providers") or {}).get(family)
+    chosen = host.opts.providers.get(family)
     if chosen and chosen not in names:
         raise ConfigError(
             f"providers: '{chosen}' is not a provider of {family}",

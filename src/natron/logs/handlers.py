@@ -127,21 +127,21 @@ class LogFile(logging.Handler):
 def install(opts: Config, log_file: str, mask: Masker) -> None:
     """Replace any earlier set-up."""
     _add_salt_levels()
-    console = Console(LOG_LEVELS[opts.get("log_level") or "warning"])
+    console = Console(LOG_LEVELS[opts.log_level or "warning"])
     console.setFormatter(_format(opts, "console", mask))
     file = _open(opts, log_file)
-    file.setLevel(LOG_LEVELS[opts["log_level_logfile"]] if opts.get("log_level_logfile") else console.level)
+    file.setLevel(LOG_LEVELS[opts.log_level_logfile] if opts.log_level_logfile else console.level)
     file.setFormatter(_format(opts, "logfile", mask))
 
     root = logging.getLogger()
     for earlier in [handler for handler in root.handlers if isinstance(handler, Collapsing)]:
         root.removeHandler(earlier)
         earlier.close()
-    root.addHandler(Collapsing([console, file], opts.get("log_repeat_window", 60)))
+    root.addHandler(Collapsing([console, file], opts.log_repeat_window))
     root.setLevel(min(console.level, file.level))
     for library in _CHATTY_LIBRARIES:
         logging.getLogger(library).setLevel(max(logging.WARNING, root.level))
-    for name, level in (opts.get("log_granular_levels") or {}).items():
+    for name, level in opts.log_granular_levels.items():
         for spelling in {name, f"natron{name[4:]}" if name.partition(".")[0] == "salt" else name}:
             logging.getLogger(spelling).setLevel(LOG_LEVELS[level])
     while opts.warnings:
@@ -160,7 +160,7 @@ def _add_salt_levels() -> None:
 
 
 def _format(opts: Config, output: str, mask: Masker) -> logging.Formatter:
-    if opts.get("log_format") == "json":
+    if opts.log_format == "json":
         return JsonFormat(mask)
     key = f"log_fmt_{output}"
     try:
@@ -176,7 +176,7 @@ def _format(opts: Config, output: str, mask: Masker) -> logging.Formatter:
 
 def _open(opts: Config, target: str) -> logging.Handler:
     if not target.startswith(SYSLOG_SCHEMES):
-        limits = opts.get("log_rotate_max_bytes", 0), opts.get("log_rotate_backup_count", 0)
+        limits = opts.log_rotate_max_bytes, opts.log_rotate_backup_count
         return LogFile(os.path.abspath(target), *limits)
     import socket
     from logging.handlers import SysLogHandler

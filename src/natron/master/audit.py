@@ -29,7 +29,7 @@ class _PrivateFile(LogFile):
 class Audit:
     def __init__(self, opts: Config) -> None:
         self.on_record: Callable[[str], None] | None = None
-        path = os.path.join(opts.paths.state, opts.get("audit_log") or "audit.log")
+        path = os.path.join(opts.paths.state, opts.audit_log or "audit.log")
         self._file = _PrivateFile(path, _FILE_BYTES, _OLD_FILES)
         self._refusals: Counter[str] = Counter()
         self._minute_ends = 0.0

@@ -32,7 +32,7 @@ class Authority:
     tls: ssl.SSLContext
 
     def __init__(self, opts: Config, store: Store) -> None:
-        self.certificate_days: float = opts.get("certificate_days") or 365
+        self.certificate_days: float = opts.certificate_days or 365
         self._path = os.path.join(opts.paths.ensure(opts.paths.pki), "server.pem")
         self._store = store
         self._current: AuthorityRow

@@ -19,7 +19,7 @@ def first_status(opts: Config, minion_id: str) -> Literal["accepted", "rejected"
     try:
         if _lists(opts, "autoreject_file", minion_id):
             return "rejected"
-        if opts.get("auto_accept") or _lists(opts, "autosign_file", minion_id):
+        if opts.auto_accept or _lists(opts, "autosign_file", minion_id):
             return "accepted"
     except (OSError, ValueError) as error:
         log.warning("New keys stay pending: %s", error)

@@ -41,7 +41,7 @@ RENEWALS_PER_SECOND = 100
 
 
 def store_location(opts: Config) -> str:
-    location = opts.get("store") or "master.db"
+    location = opts.store or "master.db"
     return location if "://" in location else os.path.join(opts.paths.ensure(opts.paths.state), location)
 
 
@@ -50,7 +50,7 @@ class Master:
         self.opts = opts
         self.policy = Policy(opts)
         self.state_settings = state_settings(opts)
-        self.reactor_rules = Rules(opts.get("reactor"))
+        self.reactor_rules = Rules(opts.reactor)
         self.files = FileService(opts)
         self.store = Store(store_location(opts))
         self.feed = Feed(self.store)
@@ -60,7 +60,7 @@ class Master:
         self.sessions = Sessions(opts, self.policy, self.store, self.feed, self.audit)
         self.authority = Authority(opts, self.store)
         self.sealer = Sealer(opts.paths.pki)
-        largest_event = min(opts.get("max_event_size") or 1 << 20, 8 << 20)
+        largest_event = min(opts.max_event_size or 1 << 20, 8 << 20)
         self.events = EventBus(self.store, largest_event, self.sealer, self._has_reactor)
         self.keys = KeyRing(opts, self.store, self.events, self.authority, self.feed)
         self.presence = Presence(self.store, self.feed)
@@ -69,7 +69,7 @@ class Master:
         self.pillars = PillarCache(opts)
         self.keys.on_accepted = self.presence.expect
         self.keys.on_revoked.append(self.jobs.revoke)
-        workers = max(opts.get("worker_threads") or 5, 1)
+        workers = max(opts.worker_threads or 5, 1)
         self.renderers = WorkerPool(opts, min(workers, os.cpu_count() or 1), limit=max(2 * workers, 8))
         self.runners = WorkerPool(opts, 2, limit=max(4 * workers, 16), max_queued=1000)
         self.spool_folder = opts.paths.ensure(opts.paths.cache)

@@ -56,8 +56,8 @@ def sole_use(opts: Config, patience: int = 0) -> Iterator[None]:
 
 def _bind(opts: Config) -> socket.socket:
     """Take the port, but refuse connections until the master can serve them."""
-    interface, port = opts["interface"], int(opts["ret_port"])
-    if opts.get("ipv6") and interface == "0.0.0.0":
+    interface, port = opts.interface, int(opts.ret_port)
+    if opts.ipv6 and interface == "0.0.0.0":
         interface = "::"
     try:
         family, kind, protocol, _, address = socket.getaddrinfo(interface.strip("[]"), port, type=socket.SOCK_STREAM)[0]
@@ -106,7 +106,7 @@ async def serve(opts: Config, ready: Callable[[], None]) -> None:
             for connection in [*network.connections, *local.connections]:
                 connection.close()
 
-        for_everyone = bool(opts.get("publisher_acl") or opts.get("external_auth"))
+        for_everyone = bool(opts.publisher_acl or opts.external_auth)
         unix = await listen_locally(opts.paths.socket, local, for_everyone=for_everyone, frame_limit=MAX_FRAME)
         stack.callback(unix.close)
         stack.callback((await loop.create_server(network.new_connection, sock=port, backlog=4096)).close)
@@ -114,7 +114,7 @@ async def serve(opts: Config, ready: Callable[[], None]) -> None:
         for service in SERVICES:
             await stack.enter_async_context(service(master))
         gc.freeze()
-        log.info("Natron %s master is listening on port %s", __version__, opts["ret_port"])
+        log.info("Natron %s master is listening on port %s", __version__, opts.ret_port)
         ready()
         await stop.wait()
         log.info("The master is stopping")

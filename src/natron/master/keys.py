@@ -135,12 +135,12 @@ class KeyRing:
 
     def announce(self, key: KeyRow) -> None:
         """Tell the event bus that a minion has shown this key."""
-        if self._opts.get("auth_events", True):
+        if self._opts.auth_events:
             data = {"id": key.minion_id, "act": _ACTS[key.status], "result": key.status in ("accepted", "pending")}
             self._events.publish("salt/auth", {**data, "pub": key.public_key})
 
     def _check_room(self, key: KeyRow) -> None:
-        limit = self._opts.get("max_pending_keys") or 20_000
+        limit = self._opts.max_pending_keys or 20_000
         if key.status != "accepted" and len(self.own) - len(self.accepted) >= limit:
             hint = "Accept or delete some with natron key, or raise max_pending_keys"
             raise LimitError(f"The master already holds {limit} keys that are pending or rejected", hint=hint)
@@ -187,7 +187,7 @@ class KeyRing:
         self._feed.tell("keys", minion_ids)
         for changed in self._changed_during_loads.values():
             changed |= minion_ids
-        if revoked and not keep_data and not self._opts.get("preserve_minion_cache"):
+        if revoked and not keep_data and not self._opts.preserve_minion_cache:
             self.forget_data(revoked)
         await asyncio.shield(written)
 

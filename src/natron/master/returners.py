@@ -35,7 +35,7 @@ _MAX_WORKERS = 16
 async def returners(master: Master) -> AsyncIterator[None]:
     opts = master.opts
     try:
-        targets = [Queue.to(opts.paths, name) for name in returner_names(opts.get("event_return"))]
+        targets = [Queue.to(opts.paths, name) for name in returner_names(opts.event_return)]
     except ArgumentError as error:
         raise ConfigError(f"event_return: {error.message}") from None
     with contextlib.closing(WorkerPool(opts, 2, limit=_MAX_WORKERS)) as pool:
@@ -54,8 +54,8 @@ async def returners(master: Master) -> AsyncIterator[None]:
 
 
 async def _follow(master: Master, forwarder: Forwarder, targets: list[Queue], cursor: int) -> None:
-    wanted = master.opts.get("event_return_whitelist") or ["*"]
-    unwanted = re.compile("|".join(map(fnmatch.translate, master.opts.get("event_return_blacklist") or ())) or "(?!)")
+    wanted = master.opts.event_return_whitelist or ["*"]
+    unwanted = re.compile("|".join(map(fnmatch.translate, master.opts.event_return_blacklist)) or "(?!)")
     while True:
         try:
             async for page in master.events.read(cursor, wanted):

@@ -163,7 +163,7 @@ class Roster:
             exact = {"pillar": "pillar_exact", "pillar_pcre": "pillar_exact", "compound": "compound_pillar_exact"}
             tgt_type = exact.get(tgt_type, tgt_type)
         with _time_limit():
-            return compile_target(tgt, tgt_type, nodegroups=self._opts.get("nodegroups"), delimiter=delimiter)
+            return compile_target(tgt, tgt_type, nodegroups=self._opts.nodegroups, delimiter=delimiter)
 
     def resolve(self, matcher: Matcher, tgt_type: str, among: set[str]) -> Matched:
         if matcher.ids is not None:

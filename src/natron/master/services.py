@@ -47,12 +47,12 @@ def repeat(master: Master, seconds: float, chore: Callable[[], Awaitable[object]
 async def retention(master: Master) -> AsyncIterator[None]:
     """Delete old jobs and events, in steps small enough that no return waits for it."""
     opts, store = master.opts, master.store
-    keep_jobs = opts.get("keep_jobs_seconds", 86400)
-    if keep_jobs == 86400 and opts.get("keep_jobs") is not None:
-        keep_jobs = opts["keep_jobs"] * 3600
-    if not opts.get("job_cache", True):
+    keep_jobs: float = opts.keep_jobs_seconds
+    if keep_jobs == 86400 and opts.keep_jobs is not None:
+        keep_jobs = opts.keep_jobs * 3600
+    if not opts.job_cache:
         keep_jobs = 60  # Delivery needs each job stored while it runs.
-    keep_events = opts.get("keep_events_seconds") or 86400
+    keep_events = opts.keep_events_seconds or 86400
 
     last_round = time.monotonic()
 
@@ -95,7 +95,7 @@ async def presence_events(master: Master) -> AsyncIterator[None]:
                 master.events.publish("salt/presence/change", change)
             master.events.publish("salt/presence/present", {"present": sorted(now)})
 
-    if master.opts.get("presence_events"):
+    if master.opts.presence_events:
         repeat(master, 60, announce, "Presence events")
     yield
 
@@ -103,10 +103,10 @@ async def presence_events(master: Master) -> AsyncIterator[None]:
 @contextlib.asynccontextmanager
 async def metrics(master: Master) -> AsyncIterator[None]:
     with contextlib.ExitStack() as stack:
-        if port := master.opts.get("metrics_port"):
+        if port := master.opts.metrics_port:
             from natron.master.monitoring import serving
 
-            stack.enter_context(serving(master, master.opts.get("metrics_interface") or "127.0.0.1", port))
+            stack.enter_context(serving(master, master.opts.metrics_interface or "127.0.0.1", port))
         yield
 
 

@@ -59,7 +59,7 @@ class Agent:
         await self.snapshot.refresh_grains()
         if self.uplink:
             self.spawn(self.uplink.run())
-        if not self.uplink or self.opts.get("file_client") == "local":
+        if not self.uplink or self.opts.file_client == "local":
             self.spawn(self.snapshot.refresh_pillar())
         elif self.opts.role == "minion":  # A device's login is in its pillar.
             self.spawn(self.snapshot.bridge_a_missing_master())
@@ -92,8 +92,8 @@ class Agent:
         return LogInMinion(
             self.snapshot.grains_for_master(),
             self.jobs.known(),
-            start_event_grains=[str(name) for name in self.opts.get("start_event_grains") or ()],
-            has_pillar=None if self.opts.get("file_client") == "local" else self.snapshot.has_good_pillar,
+            start_event_grains=[str(name) for name in self.opts.start_event_grains],
+            has_pillar=None if self.opts.file_client == "local" else self.snapshot.has_good_pillar,
         )
 
     def logged_in(self) -> None:
@@ -133,7 +133,7 @@ class Agent:
     def _reap(self, task: asyncio.Task[Any]) -> None:
         self._tasks.discard(task)
         if not task.cancelled() and (error := task.exception()):
-            log.error("A task of minion %s failed: %s", self.opts["id"], error, exc_info=error)
+            log.error("A task of minion %s failed: %s", self.opts.id, error, exc_info=error)
 
 
 async def announce(agents: list[Agent], ready: Callable[[], None]) -> None:

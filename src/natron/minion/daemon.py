@@ -51,7 +51,7 @@ async def _serve(opts: Config, forks: ForkServer, ready: Callable[[], None]) -> 
         await agent.start()
         agent.spawn(agent.snapshot.watch_grains())
         agent.spawn(announce([agent], ready))
-        log.info("Minion %s is running", opts["id"])
+        log.info("Minion %s is running", opts.id)
         await stopping.wait()
         if reports.done():
             raise NatronError("The process that starts this minion's jobs has died", hint="Start the minion again")
@@ -65,7 +65,7 @@ async def _serve(opts: Config, forks: ForkServer, ready: Callable[[], None]) -> 
 
 def _grains_fingerprint(opts: Config) -> Hashable:
     """The config files count too, since they can set grains."""
-    mains = [os.path.join(folder, "minion") for folder in (opts.paths.config, opts.get("inherit")) if folder]
+    mains = [os.path.join(folder, "minion") for folder in (opts.paths.config, opts.inherit) if folder]
     versions = []
     for path in (*mains, *(each for main in mains for each in glob.glob(f"{glob.escape(main)}.d/*.conf"))):
         with contextlib.suppress(OSError):

@@ -69,7 +69,7 @@ class Jobs:
         self._spool = Spool(opts.paths)
         self._sender = ReturnSender(uplink, self._spool) if uplink else None
         self._recent: OrderedDict[str, None] = OrderedDict()
-        limit = int(opts.get("process_count_max") or 0)
+        limit = int(opts.process_count_max or 0)
         self._slots = asyncio.Semaphore(limit if limit > 0 else MAX_PROCESSES)
 
     def known(self) -> list[str]:

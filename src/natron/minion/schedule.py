@@ -52,7 +52,7 @@ class _Scheduler:
     def reload(self) -> None:
         snapshot = self._agent.snapshot
         opts = self._agent.opts
-        if not (pillar := snapshot.pillar or (opts.get("scheduler_before_connect") and snapshot.stand_in)):
+        if not (pillar := snapshot.pillar or (opts.scheduler_before_connect and snapshot.stand_in)):
             return
         is_first, self._table = not self._table, Timetable(opts, pillar.data, snapshot.grains, pillar.sources)
         self.clock.follow(self._table)
@@ -98,15 +98,15 @@ async def _ending(job: Awaitable[Return]) -> str:
 
 def _startup_call(agent: Agent) -> tuple[str, list[Any]] | None:
     opts = agent.opts
-    match opts.get("startup_states"):
+    match opts.startup_states:
         case None | "":
             return None
         case "highstate":
             return "state.highstate", []
-        case "sls" if opts.get("sls_list"):
-            return "state.sls", [opts["sls_list"]]
-        case "top" if opts.get("top_file"):
-            return "state.top", [opts["top_file"]]
+        case "sls" if opts.sls_list:
+            return "state.sls", [opts.sls_list]
+        case "top" if opts.top_file:
+            return "state.top", [opts.top_file]
         case "sls" | "top" as kind:
             needed = "sls_list" if kind == "sls" else "top_file"
             raise ConfigError(f"'startup_states: {kind}' needs the setting {needed}")

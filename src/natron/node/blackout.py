@@ -53,7 +53,7 @@ def pillar_unless_clear(opts: Config, grains: Mapping[str, Any]) -> CompiledPill
 
     from natron.node.pillar import trace_pillar
 
-    trace = trace_pillar(opts, opts["id"], grains, saltenv=opts.get("saltenv"))
+    trace = trace_pillar(opts, opts.id, grains, saltenv=opts.saltenv)
     if trace.inputs.cacheable and not trace.pillar.data.get("minion_blackout"):
         with contextlib.suppress(OSError, ValueError):  # A record that cannot be written only costs time.
             from natron.host.files import Files

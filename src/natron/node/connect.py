@@ -31,7 +31,7 @@ def open_node(opts: Config) -> Node:
 
 def report_return(node: Node, job: Job, outcome: Outcome) -> None:
     """Put a local call into the master's job history. Failing to is logged, since the caller has the answer."""
-    if not node.master or not node.opts.get("pub_ret", True):
+    if not node.master or not node.opts.pub_ret:
         return
     from natron.errors import NatronError
     from natron.node.returns import as_order, as_return

@@ -28,8 +28,8 @@ def follow_pillar(device: Device, opts: Config, configured: Config, pillar: Comp
     opts.update(values)
     for key in opts.keys() - values.keys():
         del opts[key]
-    pillar.secrets.extend(passwords_in(opts["proxy"]))
-    device.configure(opts["proxy"], pillar.errors)
+    pillar.secrets.extend(passwords_in(opts.proxy))
+    device.configure(opts.proxy, pillar.errors)
 
 
 def open_device_node(opts: Config, master: Link | None, control: Link | None) -> Node:

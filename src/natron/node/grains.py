@@ -13,11 +13,11 @@ from natron.sdk.context import Context
 
 def load_grains(ctx: Context) -> Grains:
     """The grains, with nothing computed yet."""
-    is_blocked = _blacklist(ctx.opts.get("grains_blacklist") or ())
+    is_blocked = _blacklist(ctx.opts.grains_blacklist)
     return Grains(
         CoreGrains(ctx.opts, ctx.device.grains if ctx.device else None),
         partial(_layers, ctx, is_blocked),
-        deep_merge=bool(ctx.opts.get("grains_deep_merge")),
+        deep_merge=ctx.opts.grains_deep_merge,
         is_blocked=is_blocked,
     )
 
@@ -29,7 +29,7 @@ def _layers(ctx: Context, is_blocked: Callable[[str], bool], below: Grains) -> I
         for source, values in custom_grains(ctx, names, below):
             yield source, {key: value for key, value in values.items() if not is_blocked(key)}
     yield from static_grains(ctx.opts)
-    if configured := ctx.opts.get("grains"):
+    if configured := ctx.opts.grains:
         import copy
 
         yield "the grains setting", copy.deepcopy(configured)

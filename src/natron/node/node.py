@@ -77,9 +77,9 @@ class Node(BaseSite):
     def compile_pillar(
         self, ctx: Context, *, saltenv: str | None, pillarenv: str | None, override: dict[str, Any] | None
     ) -> CompiledPillar:
-        saltenv = saltenv or self.opts.get("saltenv")
+        saltenv = saltenv or self.opts.saltenv
         pillarenv = self.opts.pillarenv_for(saltenv, pillarenv)
-        if self.master and self.opts.get("file_client") != "local":
+        if self.master and self.opts.file_client != "local":
             answer = self.master.ask(
                 RenderPillar(grains=dict(ctx.grains), saltenv=saltenv, pillarenv=pillarenv, override=override)
             )
@@ -92,7 +92,7 @@ class Node(BaseSite):
 
         opts = self.opts.copy()
         opts.paths = ctx.opts.paths  # A dry run has its own copy of users' modules.
-        return render_pillar(opts, opts["id"], ctx.grains, saltenv=saltenv, pillarenv=pillarenv, override=override)
+        return render_pillar(opts, opts.id, ctx.grains, saltenv=saltenv, pillarenv=pillarenv, override=override)
 
 
 def _with_restrictions(opts: Config, pillar: CompiledPillar, *, has_daemon: bool) -> CompiledPillar:

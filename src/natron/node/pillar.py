@@ -69,7 +69,7 @@ def trace_pillar(
 
 def master_tops(opts: Config, minion_id: str, grains: Mapping[str, Any]) -> dict[str, list[Any]]:
     """The SLS names, by environment, that the `master_tops` setting adds to a minion's top file."""
-    if not opts.get("master_tops"):
+    if not opts.master_tops:
         return {}
     from natron.pillar.tops import external_tops
 

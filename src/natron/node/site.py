@@ -55,7 +55,7 @@ class BaseSite(Site):
     def open_fileserver(self, ctx: Context) -> FileClient:
         if self._fileserver:
             return self._fileserver
-        if self.master and self.opts.get("file_client") != "local":
+        if self.master and self.opts.file_client != "local":
             from natron.fileserver.remote import RemoteFiles
 
             return RemoteFiles(self.master, self.opts.paths.cache, spare_dir=os.path.dirname(self.opts.paths.socket))
@@ -83,4 +83,4 @@ class BaseSite(Site):
 
 def _may_have_user_plugins(opts: Config) -> bool:
     has_dirs = any(value for key, value in opts.items() if key.endswith("_dirs"))
-    return has_dirs or bool(opts.get("inherit")) or any(map(os.path.isdir, (opts.paths.extmods, opts.paths.extensions)))
+    return has_dirs or bool(opts.inherit) or any(map(os.path.isdir, (opts.paths.extmods, opts.paths.extensions)))

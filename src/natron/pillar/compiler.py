@@ -19,7 +19,7 @@ _UNSHARED_SETTINGS = ("pass", "token", "secret", "gitfs_remotes", "ext_pillar", 
 
 
 def pillar_tree(opts: Config, digests: Digests | None = None) -> Roots:
-    return Roots(opts.get("pillar_roots") or {}, Rules.from_opts(opts), digests)
+    return Roots(opts.pillar_roots, Rules.from_opts(opts), digests)
 
 
 def compile_pillar(
@@ -30,16 +30,16 @@ def compile_pillar(
     ext = override.pop(ON_DEMAND, None)
     errors = [] if errors is None else errors
     envs = _top_envs(scope)
-    top = (opts.get("state_top") or "top.sls").removeprefix("salt://")
+    top = (opts.state_top or "top.sls").removeprefix("salt://")
     has_top = any(scope.fileserver.local_path(top, saltenv) for saltenv in envs)
-    if not (has_top or override or ext or opts.get("ext_pillar") or opts.get("pillar_opts")):
+    if not (has_top or override or ext or opts.ext_pillar or opts.pillar_opts):
         return CompiledPillar({}, [], []), Layer({})
 
     from natron.pillar.secrets import decrypt_keys, mark_secret_keys
     from natron.pillar.sls import SlsCompiler, combine
 
     def with_external(layer: Layer) -> Layer:
-        if not ext and not opts.get("ext_pillar"):
+        if not ext and not opts.ext_pillar:
             return layer
         from natron.pillar.external import add_external
 
@@ -47,15 +47,15 @@ def compile_pillar(
 
     def from_files(visible: Layer) -> Layer:
         scope.pillar.update(deep_copy(visible.data))
-        return SlsCompiler(scope, errors).compile(envs, opts.get("pillarenv"))
+        return SlsCompiler(scope, errors).compile(envs, opts.pillarenv)
 
     given = Layer.labelled("the pillar argument", override)
-    if opts.get("ext_pillar_first"):
+    if opts.ext_pillar_first:
         external = with_external(Layer({}))
         layers = [external, from_files(combine(opts, [external, given]))]
     else:
         layers = [with_external(from_files(given))]
-    if opts.get("pillar_opts"):
+    if opts.pillar_opts:
         layers.append(Layer.labelled("pillar_opts", {"master": _without_credentials(opts)}))
     whole = combine(opts, [*layers, given])
     data = deep_copy(whole.data)
@@ -98,10 +98,10 @@ def _without_credentials(settings: Any) -> Any:
 def _top_envs(scope: PillarScope) -> list[str]:
     """The environments whose top files are read."""
     opts = scope.opts
-    if opts.get("pillarenv"):
-        return [opts["pillarenv"]]
-    current = opts.get("saltenv") or "base"
-    if opts.get("pillar_source_merging_strategy") == "none":
+    if opts.pillarenv:
+        return [opts.pillarenv]
+    current = opts.saltenv or "base"
+    if opts.pillar_source_merging_strategy == "none":
         return [current]
-    dynamic = [current] if ANY_ENV in (opts.get("pillar_roots") or {}) else []
+    dynamic = [current] if ANY_ENV in opts.pillar_roots else []
     return list(dict.fromkeys(["base", *scope.fileserver.envs(), *dynamic]))

@@ -21,8 +21,8 @@ def add_external(scope: PillarScope, layer: Layer, on_demand: Any, errors: list[
     opts = scope.opts
     if scope.inputs:
         scope.inputs.depends_on("an external pillar")
-    for name, settings in [*_listed(opts.get("ext_pillar")), *_requested(scope, on_demand)]:
-        if name in (opts.get("exclude_ext_pillar") or ()):
+    for name, settings in [*_listed(opts.ext_pillar), *_requested(scope, on_demand)]:
+        if name in (opts.exclude_ext_pillar or ()):
             continue
         scope.pillar.clear()
         scope.pillar.update(deep_copy(layer.data))
@@ -47,7 +47,7 @@ def _run(scope: PillarScope, name: str, settings: Any, errors: list[NatronError]
     args = [] if isinstance(settings, dict) else settings if isinstance(settings, list) else [settings]
     kwargs = settings if isinstance(settings, dict) else {}
     if users := scope.plugin("pillar", f"{name}.ext_pillar"):
-        data = users(scope.opts["id"], scope.pillar, *args, **kwargs)
+        data = users(scope.opts.id, scope.pillar, *args, **kwargs)
     elif name == "git":
         from natron.pillar.sources.git import git
 
@@ -71,6 +71,6 @@ def _listed(entries: Any) -> list[tuple[str, Any]]:
 def _requested(scope: PillarScope, on_demand: Any) -> list[tuple[str, Any]]:
     requested = _listed([on_demand] if on_demand else [])
     for name, _ in requested:
-        if name not in (scope.opts.get("on_demand_ext_pillar") or ()):
+        if name not in scope.opts.on_demand_ext_pillar:
             raise RefusedError(f"The external pillar '{name}' may not be asked for: on_demand_ext_pillar omits it")
     return requested

@@ -87,7 +87,7 @@ def _answer(tree: FileClient, method: str, args: list[str]) -> str:
 
 
 def _keyring_digest(opts: Config) -> str:
-    folder = opts.get("gpg_keydir") or in_config_folder(opts, "gpgkeys")
+    folder = opts.gpg_keydir or in_config_folder(opts, "gpgkeys")
     try:
         return digest(sorted(os.listdir(os.path.join(folder, "private-keys-v1.d"))))
     except OSError:

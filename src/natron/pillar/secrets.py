@@ -13,7 +13,7 @@ from natron.ports import RenderScope
 
 def decrypt(scope: RenderScope, data: Any, renderer: str, subject: str) -> Any:
     """Pass data through one of `decrypt_pillar_renderers`."""
-    if renderer not in (scope.opts.get("decrypt_pillar_renderers") or ["gpg"]):
+    if renderer not in (scope.opts.decrypt_pillar_renderers or ["gpg"]):
         raise PillarError(f"'{renderer}' may not decrypt {subject}", hint="Add it to decrypt_pillar_renderers")
     return scope.make_renderer(scope).transform(data, renderer, source=subject)
 
@@ -21,16 +21,16 @@ def decrypt(scope: RenderScope, data: Any, renderer: str, subject: str) -> Any:
 def decrypt_keys(scope: RenderScope, data: dict[str, Any], errors: list[NatronError]) -> None:
     """Decrypt, in place, the keys that `decrypt_pillar` lists."""
     opts = scope.opts
-    listed = opts.get("decrypt_pillar") or []
+    listed = opts.decrypt_pillar or []
     for entry in listed if isinstance(listed, list) else [listed]:
         for path, renderer in entry.items() if isinstance(entry, dict) else [(entry, None)]:
-            *parents, key = str(path).split(opts.get("decrypt_pillar_delimiter") or ":")
+            *parents, key = str(path).split(opts.decrypt_pillar_delimiter or ":")
             holder: Any = data
             for parent in parents:
                 holder = holder.get(parent) if isinstance(holder, dict) else None
             if isinstance(holder, dict) and key in holder:
                 try:
-                    renderer = renderer or opts.get("decrypt_pillar_default") or "gpg"
+                    renderer = renderer or opts.decrypt_pillar_default or "gpg"
                     holder[key] = decrypt(scope, holder[key], renderer, f"pillar key '{path}'")
                 except NatronError as error:
                     errors.append(
@@ -40,7 +40,7 @@ def decrypt_keys(scope: RenderScope, data: dict[str, Any], errors: list[NatronEr
 
 def mark_secret_keys(scope: RenderScope, data: dict[str, Any]) -> None:
     """Remember every value at or below a colon path that matches `secret_pillar_keys`."""
-    if patterns := scope.opts.get("secret_pillar_keys"):
+    if patterns := scope.opts.secret_pillar_keys:
         scope.secrets.add(*_marked(data, "", [patterns] if isinstance(patterns, str) else patterns))
 
 

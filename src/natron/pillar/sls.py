@@ -75,7 +75,7 @@ class SlsCompiler:
         return top
 
     def _read_top(self, top: Top, saltenv: str) -> None:
-        first = (self._opts.get("state_top") or "top.sls").removeprefix("salt://")
+        first = (self._opts.state_top or "top.sls").removeprefix("salt://")
         paths = [first] if self._scope.fileserver.local_path(first, saltenv) else []
         for path in paths:
             try:
@@ -152,7 +152,7 @@ class SlsCompiler:
             for layer in self._named(self._absolute(name, path, saltenv), saltenv, variables, [where, *chain]):
                 if layer.data:
                     layers.append(layer.nested(key.split(":")) if key else layer)
-        includes_win = self._opts.get("pillar_includes_override_sls")
+        includes_win = self._opts.pillar_includes_override_sls
         return combine(self._opts, [own, *layers] if includes_win else [*layers, own]) if layers else own
 
     def _absolute(self, name: str, including_path: str, saltenv: str) -> str:

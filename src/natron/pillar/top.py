@@ -79,8 +79,8 @@ class Top:
 
 
 def _selects(expression: str, match: str, scope: PillarScope) -> bool:
-    matcher = compile_target(expression, match, nodegroups=scope.opts.get("nodegroups"))
-    return matcher(scope.opts["id"], scope.grains, scope.pillar)
+    matcher = compile_target(expression, match, nodegroups=scope.opts.nodegroups)
+    return matcher(scope.opts.id, scope.grains, scope.pillar)
 
 
 def _mapping(data: Any, of: str, where: functools.partial[Position]) -> dict[Any, Any]:

@@ -12,7 +12,7 @@ from natron.pillar.sources.command import output_for
 
 def external_tops(scope: PillarScope) -> dict[str, list[Any]]:
     """SLS names by environment. A source that fails raises, so that a highstate never runs with states missing."""
-    sources = scope.opts["master_tops"]
+    sources = scope.opts.master_tops
     if not isinstance(sources, dict):
         raise ConfigError("The master_tops setting is malformed", hint="Write a dictionary of 'name: settings'")
     tops: dict[str, list[Any]] = {}
@@ -36,7 +36,7 @@ def _assigned(scope: PillarScope, name: str, settings: Any) -> dict[str, Any]:
             scope.why_missing("tops", name) or "there is no such source",
             hint=f"Use ext_nodes, or put {name}.py in the tops folder of extension_modules",
         )
-    node = load_yaml(output_for(scope.opts["id"], f'{settings} "$NATRON_MINION_ID"'), "<the command's output>") or {}
+    node = load_yaml(output_for(scope.opts.id, f'{settings} "$NATRON_MINION_ID"'), "<the command's output>") or {}
     if not isinstance(node, dict):
         raise CompileError("its command must print a dictionary with 'classes'")
     return {node.get("environment", "base"): node["classes"]} if node.get("classes") else {}

@@ -35,7 +35,7 @@ def _walk(data: Any, keys: tuple[Any, ...], document: Document) -> Any:
     try:
         return _decrypt_text(data, document)
     except NatronError as error:
-        if document.scope.opts.get("gpg_decrypt_must_succeed") is not False:
+        if document.scope.opts.gpg_decrypt_must_succeed is not False:
             position = (
                 document.position_of(keys) if keys else document.position(data.count("\n", 0, data.find(_BEGIN)) + 1)
             )
@@ -48,7 +48,7 @@ def _walk(data: Any, keys: tuple[Any, ...], document: Document) -> Any:
 
 def _decrypt_text(text: str, document: Document) -> str | bytes:
     opts = document.scope.opts
-    keydir = opts.get("gpg_keydir") or in_config_folder(opts, "gpgkeys")
+    keydir = opts.gpg_keydir or in_config_folder(opts, "gpgkeys")
     before, *messages = text.split(_BEGIN)
     parts = [before.encode()]
     for message in messages:

@@ -41,8 +41,8 @@ def find_stages(scope: RenderScope, pipeline: str) -> list[Stage]:
 
 def _find_stage(scope: RenderScope, part: str) -> Stage:
     name, _, argline = part.strip().partition(" ")
-    allowed = scope.opts.get("renderer_whitelist")
-    if name in (scope.opts.get("renderer_blacklist") or ()) or (allowed and name not in allowed):
+    allowed = scope.opts.renderer_whitelist
+    if name in scope.opts.renderer_blacklist or (allowed and name not in allowed):
         raise RenderError(
             f"The renderer '{name}' is switched off by renderer_blacklist or renderer_whitelist", code="renderer"
         )

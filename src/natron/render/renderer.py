@@ -68,7 +68,7 @@ class Renderer:
             text = decode(text, source).removeprefix("\ufeff").replace("\r\n", "\n")
             shebang, text = split_shebang(text)
             first_line = 2 if shebang else 1
-        pipeline = shebang or default or self.scope.opts.get("renderer") or "jinja|yaml"
+        pipeline = shebang or default or self.scope.opts.renderer or "jinja|yaml"
         names = {"saltenv": saltenv, "sls": sls, **_path_variables(path, local_path), **(variables or {})}
         document = Document(self, source, path, saltenv, names, is_sls=bool(sls), first_line=first_line)
         try:

@@ -98,8 +98,8 @@ def _inspect(review: Review) -> None:
 
 def _check_the_rest(ctx: GuardedContext, read: set[tuple[str, str]], inspect: Inspector) -> None:
     is_foreign, findings = bool(read), ctx.guard.findings
-    top = (ctx.opts.get("state_top") or "top.sls").removeprefix("salt://")
-    for saltenv in [ctx.saltenv] if ctx.opts.get("saltenv") else ctx.fileserver.envs():
+    top = (ctx.opts.state_top or "top.sls").removeprefix("salt://")
+    for saltenv in [ctx.saltenv] if ctx.opts.saltenv else ctx.fileserver.envs():
         paths = ctx.fileserver.list_files(saltenv)
         paths = [path for path in paths if not _is_top(path, top) and "." not in path.removesuffix(".sls")]
         for name in sls_names([path for path in paths if {*path.split("/")[:-1]}.isdisjoint(_NOT_STATES)]):

@@ -42,12 +42,12 @@ class Subject(NamedTuple):
 
     @property
     def id(self) -> str:
-        return self.opts["id"]
+        return self.opts.id
 
     @property
     def is_local(self) -> bool:
         """Whether the trees are on this machine."""
-        return not self.master or self.opts.get("file_client") == "local"
+        return not self.master or self.opts.file_client == "local"
 
     @property
     def pillar_choices(self) -> dict[str, Any]:
@@ -140,7 +140,7 @@ def check_pillar(
         is_unsure = guard.lacks_data or any(each and each.file in guard.unsure for each in (place, *fault.chain))
         rule, level = classify(fault, is_unsure=is_unsure, default="render-error")
         guard.findings.append(Finding(rule, level, fault.message, file, line, fault.hint))
-    if files is None and opts.get("master_tops"):
+    if files is None and opts.master_tops:
         guard.findings.append(Finding("not-run", "note", "master_tops was not run, so its states are not checked"))
     return {
         "data": compiled.data,
@@ -161,7 +161,7 @@ class _Settled(Node):
     def compile_pillar(
         self, ctx: Context, *, saltenv: str | None, pillarenv: str | None, override: dict[str, Any] | None
     ) -> CompiledPillar:
-        if isinstance(ctx, GuardedContext) and (override or pillarenv not in (None, self.opts.get("pillarenv"))):
+        if isinstance(ctx, GuardedContext) and (override or pillarenv not in (None, self.opts.pillarenv)):
             ctx.guard.withhold("The render of another pillar")
         return CompiledPillar(dict(ctx.pillar), [], [])
 

@@ -127,9 +127,9 @@ class Book:
         import glob
 
         files = []
-        for folder in filter(None, (self._opts.get("inherit"), self._opts.paths.config)):
+        for folder in filter(None, (self._opts.inherit, self._opts.paths.config)):
             main = os.path.join(folder, self._opts.role)
-            own = os.path.join(f"{main}.d", self._opts["id"])
+            own = os.path.join(f"{main}.d", self._opts.id)
             files += [main, *(path for each in (f"{main}.d", own) for path in sorted(glob.glob(f"{each}/[!_]*.conf")))]
         return files
 

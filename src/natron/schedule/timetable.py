@@ -21,7 +21,7 @@ class Timetable:
         self, opts: Config, pillar: Mapping[str, Any], grains: Mapping[str, Any], sources: Sources | None = None
     ) -> None:
         self.book = Book(opts, "schedule", sources)
-        self.configured = named(opts.get("schedule"))
+        self.configured = named(opts.schedule)
         self.jobs: dict[str, ScheduledJob] = {}
         self.entries: dict[str, Entry] = {}
         """Every job as written, also those at fault."""
@@ -110,9 +110,9 @@ class Timetable:
         opts = self._opts
         if awaits_handover(opts):
             return []
-        drop_ins = [os.path.dirname(str(each)) for each in opts.get("default_include") or [f"{opts.role}.d/*.conf"]]
-        drop_ins += [os.path.join("proxy.d", opts["id"])] if opts.role == "proxy" else []
-        folders = filter(None, (opts.paths.config, opts.get("inherit")))
+        drop_ins = [os.path.dirname(str(each)) for each in opts.default_include or [f"{opts.role}.d/*.conf"]]
+        drop_ins += [os.path.join("proxy.d", opts.id)] if opts.role == "proxy" else []
+        folders = filter(None, (opts.paths.config, opts.inherit))
         return [os.path.join(folder, below, SALTS_SAVED_SCHEDULE) for folder in folders for below in drop_ins]
 
 

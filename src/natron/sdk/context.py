@@ -203,7 +203,7 @@ class Context(ReadContext):
         self._site = site
         self.opts = site.opts.copy()
         self.job = job
-        self.saltenv = self.opts.get("saltenv") or "base"
+        self.saltenv = self.opts.saltenv or "base"
         self.state = None
         self.secrets = Secrets(job.secrets, history=os.path.join(self.opts.paths.state, "written-secrets"))
         self.secrets.learn_call(job.fun, job.args, job.kwargs)

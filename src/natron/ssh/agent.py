@@ -68,7 +68,7 @@ def serve(incoming: IO[bytes], outgoing: IO[bytes], root: str | None, config_dir
 def _synced(node: Node) -> Node:
     """A host that has no minion has had no `saltutil.sync_all` either."""
     ctx = node.context(Job("saltutil.sync_all"))
-    if any(ctx.fileserver.list_files(ctx.opts.get("saltenv") or "base", folder) for folder in _GRAINS_AND_MODULES):
+    if any(ctx.fileserver.list_files(ctx.opts.saltenv or "base", folder) for folder in _GRAINS_AND_MODULES):
         ctx.call("saltutil.sync_all", refresh=False)
         return Node(node.opts, master=node.master)
     return node

@@ -31,11 +31,11 @@ def bootstrap(controller: Controller, fleet: Fleet, master: str | None, root: st
 
     if has_joined():
         return Outcome(f"{host.id} is already a minion of this master")
-    interface = controller.opts["interface"]
+    interface = controller.opts.interface
     settings = {
         "id": host.id,
         "master": master or (socket.getfqdn() if interface in ("0.0.0.0", "::") else interface),
-        "master_port": controller.opts["ret_port"],
+        "master_port": controller.opts.ret_port,
         "join_token": fleet.wheel("key.join_token", _TOKEN_SECONDS, glob.escape(host.id), 1)["token"],
         **({"grains": host.grains} if host.grains else {}),
     }

@@ -52,15 +52,15 @@ class Controller:
     def mine_entries(self, host: Host) -> Entries:
         """Run a host's mine functions, perhaps while it runs a job too."""
         found: Entries = {}
-        order = {"settings": self._settings(host), "mine": self.opts.get("mine_functions")}
+        order = {"settings": self._settings(host), "mine": self.opts.mine_functions}
         outcome = self.send(host, order, SetMine.to(lambda sent: found.update(sent.entries)), is_second=True)
         if outcome.retcode:
             log.error("%s: %s", host.id, outcome.value)
         return found
 
     def _settings(self, host: Host) -> dict[str, Any]:
-        own = (self.opts.get("ssh_minion_opts") or {}) | host.minion_opts
-        grains = (self.opts.get("ssh_grains") or {}) | (own.get("grains") or {}) | host.grains
+        own = self.opts.ssh_minion_opts | host.minion_opts
+        grains = self.opts.ssh_grains | (own.get("grains") or {}) | host.grains
         mine_functions = (own.get("mine_functions") or {}) | host.mine_functions
         return own | {"id": host.id, "grains": grains, "mine_functions": mine_functions}
 

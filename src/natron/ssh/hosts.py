@@ -59,9 +59,9 @@ def settings_for_all(opts: Config) -> dict[str, Any]:
     """The `ssh_*` settings and their flags, under `roster_defaults`. Hosts may know only the key that salt-ssh made."""
     keys = ("user", "port", "passwd", "priv", "priv_passwd", "identities_only", "timeout", "sudo", "sudo_user")
     given = {key: opts[f"ssh_{key}"] for key in keys if opts.get(f"ssh_{key}")}
-    deployed = os.path.join(opts.get("inherit") or opts.paths.config, "pki/master/ssh/salt-ssh.rsa")
+    deployed = os.path.join(opts.inherit or opts.paths.config, "pki/master/ssh/salt-ssh.rsa")
     usual = {"priv": deployed} if os.access(deployed, os.R_OK) else {}
-    return usual | given | (opts.get("roster_defaults") or {})
+    return usual | given | (opts.roster_defaults or {})
 
 
 def as_host(name: str, entry: Any, defaults: dict[str, Any], position: Position) -> Host:

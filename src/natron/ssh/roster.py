@@ -24,12 +24,12 @@ class Roster:
     def __init__(self, opts: Config, overrides: dict[str, Any]) -> None:
         self._opts = opts
         self._defaults = settings_for_all(opts) | overrides
-        kind = opts.get("roster") or "flat"
+        kind = opts.roster or "flat"
         readers = {"flat": self._flat, "ansible": _ansible, "sshconfig": _ssh_config}
         if kind not in readers:
             raise ConfigError(f"There is no roster of the kind '{kind}'", hint=f"Use {', '.join(readers)}")
-        named = opts.get("ssh_config_file") or "~/.ssh/config" if kind == "sshconfig" else opts.get("roster_file")
-        self.path = os.path.expanduser(named or os.path.join(opts.get("inherit") or opts.paths.config, "roster"))
+        named = opts.ssh_config_file or "~/.ssh/config" if kind == "sshconfig" else opts.roster_file
+        self.path = os.path.expanduser(named or os.path.join(opts.inherit or opts.paths.config, "roster"))
         if not named and os.path.isfile(own := os.path.join(opts.paths.config, "roster")):
             self.path = own
         if named and not os.path.isfile(self.path):
@@ -39,9 +39,9 @@ class Roster:
 
     def matcher(self, tgt: Any, tgt_type: str, delimiter: str = ":") -> Callable[[Host], bool]:
         """Grains are those in the roster. A glob also matches Ansible's groups."""
-        nodegroups = (self._opts.get("nodegroups") or {}) | {
+        nodegroups = self._opts.nodegroups | {
             name: f"L@{members if isinstance(members, str) else ','.join(map(str, members))}"
-            for name, members in (self._opts.get("ssh_list_nodegroups") or {}).items()
+            for name, members in self._opts.ssh_list_nodegroups.items()
         }
         matches = compile_target(tgt, tgt_type, nodegroups=nodegroups, delimiter=delimiter)
         if matches.needs_pillar:

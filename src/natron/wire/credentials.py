@@ -90,7 +90,7 @@ class Credentials:
         self._opts = opts
         self._folder = opts.paths.pki
         self._tls: tuple[object, ssl.SSLContext] | None = None
-        self._finger = str(opts.get("master_finger") or _finger_in(opts.get("join_token"))).lower()
+        self._finger = str(opts.master_finger or _finger_in(opts.join_token)).lower()
         self._damaged_authorities: str | None = None
         if (found := self._read("format")) is not None and found.strip() != FORMAT:
             if re.fullmatch("[1-9][0-9]{0,2}", found.strip()):
@@ -124,7 +124,7 @@ class Credentials:
             raise ConfigError(
                 f"This minion's private key, {self._path(_KEY)}, is damaged",
                 hint="Restore it. Or delete it, and the minion makes a new one: then run "
-                f"natron key -d {self._opts['id']} on the master, and accept the new key",
+                f"natron key -d {self._opts.id} on the master, and accept the new key",
             )
         if _der(public) != _der(self._read(_PUBLIC_KEY) or ""):
             self._warn(_PUBLIC_KEY, "made again from the private key")
@@ -161,14 +161,14 @@ class Credentials:
         self._write(_AUTHORITIES, first)
 
     def enrolment(self) -> Enrol:
-        return Enrol(self._opts["id"], self.public_key(), self._opts.get("join_token"))
+        return Enrol(self._opts.id, self.public_key(), self._opts.join_token)
 
     def take(self, answer: Enrolled) -> None:
         """Keep what a verified master's answer to `enrol` grants, or raise why it grants nothing."""
         if answer["status"] != "accepted":
             reason, hint = _WAITING[answer["status"]]
             remark = f": {answer['remark']}" if answer.get("remark") else ""
-            raise NotAccepted(f"The master {reason}{remark}", hint=hint.format(id=self._opts["id"]))
+            raise NotAccepted(f"The master {reason}{remark}", hint=hint.format(id=self._opts.id))
         if self._finger:
             self._write("verified", self._finger)
         self._write(_AUTHORITIES, answer["authorities"])
@@ -208,7 +208,7 @@ class Credentials:
 
     def _check_finger(self, authorities: str) -> None:
         """`verified` remembers a match, since the authority that matched may be rotated out."""
-        wanted, setting = self._finger, "master_finger" if self._opts.get("master_finger") else "the one in join_token"
+        wanted, setting = self._finger, "master_finger" if self._opts.master_finger else "the one in join_token"
         try:
             found = fingerprint(authorities)
         except ValueError:

@@ -28,17 +28,17 @@ class Address(NamedTuple):
 
 
 def is_masterless(opts: Config) -> bool:
-    local = opts.get("file_client") == "local" and not opts.get("use_master_when_local")
+    local = opts.file_client == "local" and not opts.use_master_when_local
     return local or opts.get("master_type") == "disable"
 
 
 def master_addresses(opts: Config) -> list[Address]:
     """The masters in the order to try them."""
-    names = opts["master"] if isinstance(opts["master"], list) else [opts["master"]]
-    addresses = [_address(str(name).strip(), int(opts["master_port"])) for name in names]
+    names = opts.master if isinstance(opts.master, list) else [opts.master]
+    addresses = [_address(str(name).strip(), int(opts.master_port)) for name in names]
     if not addresses:
         raise ConfigError("The setting master names no master")
-    if opts.get("random_master") or opts.get("master_shuffle"):
+    if opts.random_master or opts.master_shuffle:
         import random
 
         random.shuffle(addresses)

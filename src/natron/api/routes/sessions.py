@@ -49,7 +49,7 @@ def _cookie_terms(request: Request) -> dict[str, Any]:
 @open_routes.get("/login")
 async def ask_for_login(request: Request) -> Response:
     """Says that a login is needed, and which systems take one."""
-    systems = sorted(service_of(request).opts["external_auth"])
+    systems = sorted(service_of(request).opts.external_auth)
     return answer(request, {"status": None, "return": "Please log in", "eauth": systems})
 
 

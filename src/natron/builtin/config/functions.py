@@ -66,7 +66,7 @@ def get(
         whole: dict[Any, Any] = {}
         for source in reversed([*_sources(ctx, omit_opts, omit_grains, omit_pillar, omit_master), _DEFAULTS]):
             if top in source:
-                whole = merged(whole, {top: source[top]}, strategy, bool(ctx.opts.get("pillar_merge_lists")))
+                whole = merged(whole, {top: source[top]}, strategy, ctx.opts.pillar_merge_lists)
         return _resolved(ctx, traverse(whole, key, default, delimiter))
     for source in _sources(ctx, omit_opts, omit_grains, omit_pillar, omit_master):
         if (value := traverse(source, key, _ABSENT, delimiter)) is not _ABSENT:

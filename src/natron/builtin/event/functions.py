@@ -60,7 +60,7 @@ def send(
     if with_pillar:
         added["pillar"] = _chosen(ctx.pillar, with_pillar)
     if with_env_opts:
-        added |= {"saltenv": ctx.opts.get("saltenv") or "base", "pillarenv": ctx.opts.get("pillarenv")}
+        added |= {"saltenv": ctx.opts.saltenv or "base", "pillarenv": ctx.opts.pillarenv}
     return fire_master(ctx, {**added, **more, **(data or {})}, tag, preload)
 
 

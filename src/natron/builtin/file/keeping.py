@@ -121,7 +121,7 @@ class Keeping(NamedTuple):
     def _preparation(
         self, ctx: ReadContext, path: str, content: Content, have: Entry | None
     ) -> Callable[[Context], None] | None:
-        backup = have is not None and (self.backup or ctx.opts.get("backup_mode")) in _BACKED_UP
+        backup = have is not None and (self.backup or ctx.opts.backup_mode) in _BACKED_UP
         if not (self.check or backup):
             return None
 

@@ -238,12 +238,8 @@ def latest(ctx: ReadContext) -> Mapping[str, Any]:
 
     from natron.grains.static import own_grains
 
-    own = {
-        key: value
-        for key, value in own_grains(ctx.opts, ctx.files)[1].items()
-        if key not in (ctx.opts.get("grains") or ())
-    }
-    if ctx.opts.get("grains_deep_merge"):
+    own = {key: value for key, value in own_grains(ctx.opts, ctx.files)[1].items() if key not in ctx.opts.grains}
+    if ctx.opts.grains_deep_merge:
         own = merged({key: ctx.grains[key] for key in own if key in ctx.grains}, own)
     return ChainMap(own, ctx.grains)
 
@@ -276,7 +272,7 @@ def take_up(ctx: Context, edits: dict[str, Any], refresh_pillar: bool = True) ->
 
     log = logging.getLogger(__name__)
     for key, value in edits.items():
-        if key in (ctx.opts.get("grains") or ()):
+        if key in ctx.opts.grains:
             log.warning("The grain '%s' is also in the config's grains setting, which wins after this job", key)
         if value is ABSENT:
             ctx.grains.pop(key, None)

@@ -12,7 +12,7 @@ from natron.sdk.edits import Access, Rewrite
 
 
 def _storing(ctx: ReadContext, edits: Edits, would: Report, done: Report) -> Plan:
-    for key in edits.keys() & (ctx.opts.get("grains") or {}).keys():
+    for key in edits.keys() & ctx.opts.grains.keys():
         if ctx.state:
             ctx.state.warn(f"The grain '{key}' is also in the config's grains setting, which wins after this run")
     path, content = grains_file(ctx.opts), edited_content(ctx, edits)

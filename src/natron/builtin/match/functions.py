@@ -13,12 +13,12 @@ from natron.target.terms import ValueTest
 
 def matches(ctx: Context, tgt: Any, tgt_type: str, minion_id: str | None = None, delimiter: str = ":") -> bool:
     """A user's `_matchers/TYPE_match.py` stands in for the built-in matcher of its type."""
-    minion_id = minion_id or ctx.opts["id"]
+    minion_id = minion_id or ctx.opts.id
     if custom := ctx.plugin("matchers", f"{tgt_type}_match.match"):
         return bool(custom(tgt))
     if tgt in ("", None):  # Trees pass an unset pillar value to mean no minion.
         return False
-    matcher = compile_target(tgt, tgt_type, nodegroups=ctx.opts.get("nodegroups"), delimiter=delimiter)
+    matcher = compile_target(tgt, tgt_type, nodegroups=ctx.opts.nodegroups, delimiter=delimiter)
     return matcher(minion_id, ctx.grains, ctx.pillar if matcher.needs_pillar else {})
 
 

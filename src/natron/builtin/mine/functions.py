@@ -125,7 +125,7 @@ def get(
     Example: natron call mine.get 'role:web' network.ip_addrs tgt_type=grain
     """
     try:
-        names, own_id = as_names(fun), ctx.opts["id"]
+        names, own_id = as_names(fun), ctx.opts.id
     except ValueError as error:
         raise ArgumentError(f"mine.get: 'fun' must be {error}") from None
     found = _fetch(ctx, tgt, names, expr_form or tgt_type)
@@ -147,8 +147,8 @@ def _fetch(ctx: Context, tgt: Any, names: list[str], tgt_type: str) -> dict[str,
             link.close()
     from natron.target.matchers import compile_target
 
-    own_id = ctx.opts["id"]
-    if not compile_target(tgt, tgt_type, nodegroups=ctx.opts.get("nodegroups"))(own_id, ctx.grains, ctx.pillar):
+    own_id = ctx.opts.id
+    if not compile_target(tgt, tgt_type, nodegroups=ctx.opts.nodegroups)(own_id, ctx.grains, ctx.pillar):
         return {}
     return {name: {own_id: value} for name, value in _load_own(ctx).items() if name in names}
 

@@ -81,7 +81,7 @@ def load(
 def _owner(ctx: Context) -> str:
     """Names our candidates on the device. A proxy's name outlasts a restart, so that it finds what it left."""
     device = napalm_device(ctx)
-    identity = ctx.opts["id"] if device is ctx.device else f"{ctx.opts['id']} {os.getpid()} {id(device)}"
+    identity = ctx.opts.id if device is ctx.device else f"{ctx.opts.id} {os.getpid()} {id(device)}"
     return f"natron_{hashlib.sha256(identity.encode()).hexdigest()[:8]}"
 
 
@@ -174,7 +174,7 @@ def _settle(
         return {"comment": "Configuration discarded." if test else "Already configured."}
     if not commit:
         return {}
-    command = f"natron exec {ctx.opts['id']} net"
+    command = f"natron exec {ctx.opts.id} net"
     if timing.commit_at:
         discard(ctx)
         timed.add(ctx.opts, Timed(jid, "commit", timing.commit_at, text, replace, timing.revert_in))

@@ -34,7 +34,7 @@ _NEIGHBOUR = {
 
 
 def _settings(ctx: Context) -> dict[str, Any]:
-    return (ctx.opts.get("runners") or {}).get("net.find") or {}
+    return (ctx.opts.runners or {}).get("net.find") or {}
 
 
 def _mined(ctx: Context, name: str, kind: type, device: str | None = None) -> dict[str, Any]:

@@ -26,7 +26,7 @@ _SHOWS_CONFIGURATION = re.compile(r"\s*(sh|dis)\w* +(run|start|conf|cur|tech)", 
 
 def device_of(ctx: Context) -> Device:
     if ctx.device is None:
-        raise CommandError(f"{ctx.opts['id']} is not a proxy minion, so it has no device")
+        raise CommandError(f"{ctx.opts.id} is not a proxy minion, so it has no device")
     return ctx.device
 
 
@@ -51,7 +51,7 @@ def napalm_device(ctx: Context) -> Device:
         return own
     if isinstance(settings := setting(ctx, "napalm"), dict):
         return other_device(ctx, "napalm", settings)
-    raise CommandError(f"{ctx.opts['id']} is not a NAPALM proxy, and has no 'napalm' mapping in its pillar or config")
+    raise CommandError(f"{ctx.opts.id} is not a NAPALM proxy, and has no 'napalm' mapping in its pillar or config")
 
 
 @with_full_context
@@ -103,7 +103,7 @@ def terminal_device(ctx: Context, kwargs: dict[str, Any]) -> Device:
     if proxytype not in ("netmiko", "napalm"):
         return other_device(ctx, "netmiko", {**(setting(ctx, "netmiko") or {}), **login})
     if login:
-        message = f"'{next(iter(login))}' cannot be given here, as {ctx.opts['id']} has a session of its own"
+        message = f"'{next(iter(login))}' cannot be given here, as {ctx.opts.id} has a session of its own"
         raise ArgumentError(message, hint="Set it in the proxy pillar")
     if proxytype == "netmiko" or ctx.device.call(ctx, "The login", terminal_of):
         return ctx.device
@@ -121,11 +121,11 @@ def on_terminal(ctx: Context, what: str, kwargs: dict[str, Any], action: Callabl
 
 def on_api(ctx: Context, driver: str, what: str, action: Callable[[Any], Any], extra_time: float = 0) -> Any:
     if (name := napalm_driver(ctx).name) != driver:
-        raise CommandError(f"{what} is for the {driver} driver, and {ctx.opts['id']} uses {name}")
+        raise CommandError(f"{what} is for the {driver} driver, and {ctx.opts.id} uses {name}")
 
     def use(connection: Any) -> Any:
         if terminal_of(connection):
-            raise CommandError(f"{what} needs the device's API, and {ctx.opts['id']} is reached by its terminal")
+            raise CommandError(f"{what} needs the device's API, and {ctx.opts.id} is reached by its terminal")
         return action(connection.device)
 
     return napalm_device(ctx).call(ctx, what, use, extra_time=extra_time)

@@ -57,6 +57,6 @@ def _run_here(ctx: Context, fun: str, args: list[Any], kwargs: dict[str, Any]) -
         raise ArgumentError("An orchestration step runs on the master", hint="Use natron run state.orchestrate")
     with ctx.keeping_retcode():
         ctx.retcode = 0
-        value, minion = ctx.call(fun, *args, **kwargs), ctx.opts["id"]
+        value, minion = ctx.call(fun, *args, **kwargs), ctx.opts.id
         returned = Return("", minion, "failed" if ctx.retcode else "done", ctx.retcode, None, value)
         return Step("", {minion: returned.summarised(fun, args, kwargs)}, [])

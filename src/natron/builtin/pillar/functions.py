@@ -43,13 +43,13 @@ def get(
     pillar = _fresh(ctx, saltenv, pillarenv) if saltenv or pillarenv else ctx.pillar
     value = traverse(pillar, key, _UNSET, delimiter)
     if value is _UNSET:
-        if default is _UNSET and ctx.opts.get("pillar_raise_on_missing"):
+        if default is _UNSET and ctx.opts.pillar_raise_on_missing:
             raise MissingPillarKey(f"Pillar key not found: {key}")
         if default is _UNSET:
             return ""
         return deep_copy(default) if merge else default
     if merge and isinstance(default, dict) and isinstance(value, dict):
-        merge_lists = ctx.opts.get("pillar_merge_lists") if merge_nested_lists is None else merge_nested_lists
+        merge_lists = ctx.opts.pillar_merge_lists if merge_nested_lists is None else merge_nested_lists
         value = merge_into(deep_copy(default), deep_copy(value), bool(merge_lists))
     elif merge and isinstance(default, list) and isinstance(value, list):
         value = deep_copy(default) + [item for item in value if item not in default]
@@ -210,7 +210,7 @@ def _shown(ctx: Context, value: Any, unmask: bool | None, *, whole: bool = False
     """A direct call hides known secrets, or with `whole` every value. Templates and modules get the real ones."""
     if unmask is not None:
         return value if unmask else _masked(value)
-    if not _asked_by_person(ctx) or not ctx.opts.get("pillar_mask_output", True):
+    if not _asked_by_person(ctx) or not ctx.opts.pillar_mask_output:
         return value
     return _masked(value) if whole else ctx.secrets.redact(value, key)
 

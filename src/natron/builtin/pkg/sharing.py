@@ -58,4 +58,4 @@ def _is_plain(low: Mapping[str, Any], allowed: frozenset[str] = frozenset()) -> 
 def _may_stop_early(ctx: Context) -> bool:
     brakes = Brakes(ctx)
     paused = ctx.job.jid and read_orders(ctx, ctx.job.jid)
-    return bool(ctx.opts.get("failhard") or brakes.disabled or brakes.conditions or paused)
+    return bool(ctx.opts.failhard or brakes.disabled or brakes.conditions or paused)

@@ -47,7 +47,7 @@ def as_record(opts: Config, job: Job, outcome: Outcome) -> dict[str, Any]:
         )
     optional = {"out": outcome.out, "user": job.user, "metadata": secrets.redact(metadata)}
     return {
-        "id": opts["id"],
+        "id": opts.id,
         "jid": job.jid,
         "fun": job.fun,
         "fun_args": salt_arguments(*secrets.redact_call(job.fun, job.args, job.kwargs)),

@@ -38,7 +38,7 @@ def flush(ctx: Context, queue_name: str) -> Progress:
                 sender.send_all()
         except (NatronError, OSError) as error:
             fault = str(error)
-        limit = ctx.opts.get("returner_backlog_bytes") or DEFAULT_BACKLOG
+        limit = ctx.opts.returner_backlog_bytes or DEFAULT_BACKLOG
         for queue in (sender.queue, sender.queue.rejects) if fault or sender.rejections else ():
             if dropped := queue.trim(limit):
                 log.error("Dropped the %d oldest parcels of %s, past returner_backlog_bytes", dropped, queue.name)

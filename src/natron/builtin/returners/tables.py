@@ -41,7 +41,7 @@ def offer_postgres(name: str, json_type: str) -> None:
         return _insert(settings(ctx, records[0], name, f"returner.{name}"), "salt_returns", json_type, rows)
 
     def events(ctx: Context, records: list[Record]) -> Verdicts:
-        master = {"master_id": ctx.opts["id"]}
+        master = {"master_id": ctx.opts.id}
         rows = [
             {"tag": each["tag"], "data": json.dumps(each["data"]), "alter_time": _time(each["data"]), **master}
             for each in map(_storable, records)

@@ -230,7 +230,7 @@ def random_hash(ctx: Context, size: int = 9999999999, hash_type: str | None = No
     from natron.host.files import hash_content
 
     number = str(secrets.randbelow(abs(size) + 1)).encode()
-    return hash_content(number, hash_type or ctx.opts.get("hash_type") or "sha256")
+    return hash_content(number, hash_type or ctx.opts.hash_type or "sha256")
 
 
 @function("test.exception", read_only=True)

@@ -146,8 +146,8 @@ class CkMinions(Client):
             found.update(exposed(master_fleet(self._ctx).targets)(expr, tgt_type, delimiter))
         # What the master holds about a minion whose pillar it is rendering may be out of date.
         if opts.role != "master" or opts.get("minion_id"):
-            found.discard(opts["id"])
-            found.update([opts["id"]] if matchers()[f"{tgt_type}_match.match"](expr, delimiter) else ())
+            found.discard(opts.id)
+            found.update([opts.id] if matchers()[f"{tgt_type}_match.match"](expr, delimiter) else ())
         return {"minions": sorted(found), "missing": []}
 
     def connected_ids(self, **_: Any) -> set[str]:

@@ -55,7 +55,7 @@ def matchers(opts: Any = None, **_: Any) -> dict[str, Callable[..., Any]]:
         ctx, opts = current(), opts or loaded_with or {}
         pillar = opts.get("pillar", ctx.pillar) if matcher.needs_pillar else {}
         return matcher(
-            minion_id or opts.get("minion_id") or opts.get("id") or ctx.opts["id"],
+            minion_id or opts.get("minion_id") or opts.get("id") or ctx.opts.id,
             opts.get("grains") or ctx.grains,
             pillar,
         )
@@ -71,7 +71,7 @@ def matchers(opts: Any = None, **_: Any) -> dict[str, Callable[..., Any]]:
         if isinstance(delimiter, Mapping):  # The second argument of the matchers that take no delimiter.
             nodegroups, opts = (delimiter, opts) if tgt_type == "nodegroup" else (nodegroups, delimiter)
             delimiter = ":"
-        groups = nodegroups or current().opts.get("nodegroups")
+        groups = nodegroups or current().opts.nodegroups
         return test(compile_target(tgt, tgt_type, nodegroups=groups, delimiter=delimiter), opts, minion_id)
 
     def confirm_top(match: Any, data: Any, nodegroups: Any = None) -> bool:

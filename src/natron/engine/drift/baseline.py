@@ -137,7 +137,7 @@ class Baseline:
     def expect(self, watch: Watch, look: Look) -> None:
         """Take how a thing is now as how it should be. Only a minion that repairs keeps a copy."""
         watch.expected = look
-        needs_copy = "content" in look and self._ctx.opts.get("drift") == "repair" and not self.copy_of(watch)
+        needs_copy = "content" in look and self._ctx.opts.drift == "repair" and not self.copy_of(watch)
         if needs_copy and (content := Blob.of(watch.name)).size <= LARGEST_COPY:
             with contextlib.suppress(OSError, NatronError):  # With no copy, its drift is only reported.
                 copy = os.path.join(self._ctx.opts.paths.ensure(self._folder), str(look["content"]))

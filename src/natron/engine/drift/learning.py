@@ -35,7 +35,7 @@ def own_changes(ctx: Context, run: Run | None = None) -> Iterator[None]:
 
     The run's own states are about to be planned anyway, so their plans are left to `learn`.
     """
-    if not ctx.opts.get("drift"):
+    if not ctx.opts.drift:
         yield
         return
     before: dict[Key, Look] = {}
@@ -95,7 +95,7 @@ def _accept_changes(baseline: Baseline, before: dict[Key, Look], may_have_change
 def learn(run: Run, is_highstate: bool) -> None:
     """Watch what a real run has brought into line. A highstate also drops what earlier ones had and it has not."""
     ctx, baseline = run.ctx, Baseline(run.ctx)
-    watches, ignored = baseline.watches, ctx.opts.get("drift_ignore") or ()
+    watches, ignored = baseline.watches, ctx.opts.drift_ignore or ()
     is_quiet = not any(result["changes"] for result in run.results.values())
     learnt: dict[Key, Watch] = {}
     named: set[Key] = set()

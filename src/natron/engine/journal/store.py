@@ -157,8 +157,8 @@ class Entry(NamedTuple):
 class JournalStore:
     def __init__(self, opts: Config) -> None:
         self.folder = os.path.join(opts.paths.state, "journal")
-        self.capacity = int(float(opts["journal_max_mb"]) * (1 << 20))
-        self.lifetime = float(opts["journal_keep_days"]) * 86400
+        self.capacity = int(float(opts.journal_max_mb) * (1 << 20))
+        self.lifetime = float(opts.journal_keep_days) * 86400
 
     def new_entry(self, *ids: Any) -> Entry:
         tick = time.time_ns()

@@ -34,7 +34,7 @@ class SavedPlans:
         self._ctx = ctx
         self._folder = os.path.join(ctx.opts.paths.state, "plans")
         self._sealer = Sealer(ctx.opts.paths.pki)
-        self._lifetime = float(ctx.opts["journal_keep_days"]) * 86400
+        self._lifetime = float(ctx.opts.journal_keep_days) * 86400
 
     def save(self, plan_id: str, plan: dict[str, Any]) -> None:
         options = base64.b64encode(self._sealer.seal(pack(plan["options"]))).decode() if plan["options"] else ""

@@ -43,7 +43,7 @@ def standing(opts: Config, user: str) -> Standing | None:
 
 
 def _layout(opts: Config) -> _Layout:
-    settings = {key: value for key, value in opts["external_auth"]["file"].items() if str(key).startswith("^")}
+    settings = {key: value for key, value in opts.external_auth["file"].items() if str(key).startswith("^")}
     try:
         return msgspec.convert(settings, _Layout, strict=False)
     except msgspec.ValidationError as error:

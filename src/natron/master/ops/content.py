@@ -30,7 +30,7 @@ _ENVELOPE = 16
 async def _render(master: Master, peer: Peer, task: Task) -> Any:
     """The first argument of each such task is the minion's id."""
     peer.renders = peer.renders or asyncio.Semaphore(RENDERS_PER_PEER)
-    deadline = master.opts.get("pillar_render_timeout") or 60
+    deadline = master.opts.pillar_render_timeout or 60
     async with peer.renders:
         began, outcome = time.monotonic(), "failed"
         try:
@@ -116,7 +116,7 @@ def settings(master: Master, peer: Peer, request: GetStateSettings) -> dict[str,
 
 
 def tops(master: Master, peer: Peer, request: GetTops) -> Any:
-    if not master.opts.get("master_tops"):
+    if not master.opts.master_tops:
         return {}
     return _render(master, peer, Task.of(tasks.master_tops, peer.name, master.roster.data("grains", peer.name)))
 

@@ -52,7 +52,7 @@ async def login(master: Master, peer: Peer, request: LogInMinion) -> Welcome:
     await master.feed.catch_up()  # The master that it comes from may have stored returns that it has forgotten.
     minion_id, links = peer.name, master.presence.links
     assert peer.connection  # Had it closed meanwhile, this would have been cancelled.
-    limit = master.opts.get("max_minions")
+    limit = master.opts.max_minions
     if limit and minion_id not in links and len(links) >= limit:
         raise LimitError(f"The master already has its max_minions of {limit}")
     grains, complaint = fitting({**request.grains, "id": minion_id})
@@ -79,7 +79,7 @@ async def login(master: Master, peer: Peer, request: LogInMinion) -> Welcome:
 
 def revoke(master: Master, peer: Peer, request: RevokeOwnKey) -> bool:
     """A minion deletes its own key. That cuts its link, so the answer goes first."""
-    if not master.opts.get("allow_minion_key_revoke", True):
+    if not master.opts.allow_minion_key_revoke:
         raise RefusedError("The master's allow_minion_key_revoke does not let a minion delete its key")
     key = master.keys.own[peer.name]
 

@@ -54,7 +54,7 @@ def _in_worker(master: Master, peer: Peer, request: RunRunner | StartRunner, jid
 
 
 def _host(master: Master) -> str:
-    return str(master.opts.get("id") or "master")
+    return str(master.opts.id or "master")
 
 
 async def begin(master: Master, peer: Peer, request: BeginRunner) -> RunnerRecorded | None:
@@ -79,7 +79,7 @@ async def end(master: Master, peer: Peer, request: EndRunner) -> None:
     summary = summarise(Asked.of(jid, record), "done", retcode, returned)
     retcode = retcode or int(summary.outcome == "failed")
     master.events.publish(f"salt/run/{jid}/ret", _event(jid, record) | {"return": returned, "success": not retcode})
-    kept = request.value if master.opts.get("runner_returns", True) else pack(None)
+    kept = request.value if master.opts.runner_returns else pack(None)
     result = ResultRow(jid, _host(master), "failed" if retcode else "done", retcode, request.out, time.time(), 0, kept)
     master.store.put(schema.results, result.with_summary(summary)._asdict())
     await master.store.committed()

@@ -22,7 +22,7 @@ async def call(master: Master, peer: Peer, request: CallWheel) -> Any:
     """Front ends poll the functions that only read, so those fire events only for a caller who names a `jid`."""
     fun, args, kwargs, jid = request.fun, request.args, request.kwargs, request.jid
     master.policy.check_on_master(peer.caller, "wheel", Call(fun, args, kwargs))
-    if any(name in (fun, fun.partition(".")[0]) for name in master.opts.get("disable_wheels") or ()):
+    if any(name in (fun, fun.partition(".")[0]) for name in master.opts.disable_wheels or ()):
         raise RefusedError(f"Wheel function '{fun}' is not available: the setting disable_wheels switches it off")
     if fun not in WHEEL:
         raise UnknownFunctionError(f"Wheel function '{fun}' is not available.", hint=did_you_mean(fun, WHEEL))

@@ -57,12 +57,12 @@ class Follower:
         self._master = master
         self._rules = master.reactor_rules
         self._renderer = WorkerPool(master.opts, 1, limit=1)
-        self._workers = WorkerPool(master.opts, 2, limit=max(master.opts.get("reactor_worker_threads") or 10, 1))
+        self._workers = WorkerPool(master.opts, 2, limit=max(master.opts.reactor_worker_threads or 10, 1))
         self._throttle = loops.Throttle()
         self._room = asyncio.Semaphore(MAX_IN_BACKGROUND)
         self._unfinished: dict[object, str] = {}
         self._turn = asyncio.Lock()
-        self._busy_mark = f"{CURSOR}/{master.opts['id']}"
+        self._busy_mark = f"{CURSOR}/{master.opts.id}"
         self._cursor: int | None = None
         self._saved = 0.0
 

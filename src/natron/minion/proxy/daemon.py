@@ -63,7 +63,7 @@ def _logging_failure(name: str) -> Iterator[None]:
 
 class _Proxy:
     def __init__(self, named: list[Config], load: Callable[[str], Config]) -> None:
-        self._named = {opts["id"]: opts for opts in named}
+        self._named = {opts.id: opts for opts in named}
         self._load = load
         self._gate = LoginGate(named[0]["proxy_max_logins"])
         self._keepers: dict[str, Keeper] = {}
@@ -128,5 +128,5 @@ class _Proxy:
     async def _admit(self, queue: Iterator[Config]) -> None:
         for opts in queue:
             if not self._stopping:
-                with _logging_failure(opts["id"]):
-                    await self._start(opts["id"], opts)
+                with _logging_failure(opts.id):
+                    await self._start(opts.id, opts)

@@ -15,11 +15,11 @@ _SECONDS = 300
 
 
 def cmd_json(scope: PillarScope, command: str) -> Any:
-    return load_json(output_for(scope.opts["id"], command), "The command's output")
+    return load_json(output_for(scope.opts.id, command), "The command's output")
 
 
 def cmd_yaml(scope: PillarScope, command: str) -> Any:
-    return load_yaml(output_for(scope.opts["id"], command), "<the command's output>")
+    return load_yaml(output_for(scope.opts.id, command), "<the command's output>")
 
 
 def output_for(minion_id: str, command: str) -> str:

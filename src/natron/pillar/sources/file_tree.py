@@ -25,15 +25,15 @@ def file_tree(
     debug: bool = False,
 ) -> dict[str, Any]:
     opts = scope.opts
-    if "/" in opts["id"] or opts["id"] in (".", ".."):
-        raise RefusedError(f"The id {opts['id']!r} cannot name a folder")
+    if "/" in opts.id or opts.id in (".", ".."):
+        raise RefusedError(f"The id {opts.id!r} cannot name a folder")
     kept = ["*"] if keep_newline is True else keep_newline or []
     limits = {"renderer_blacklist": renderer_blacklist, "renderer_whitelist": renderer_whitelist}
     rendering = scope.over(scope.fileserver)
     rendering.opts = opts.copy(**{key: value for key, value in limits.items() if value})
     renderer = scope.make_renderer(rendering)
     rules = Rules.from_opts(opts)._replace(follow_symlinks=follow_dir_links, links_may_leave=True)
-    owners = [*(f"nodegroups/{name}" for name in sorted(groups_of(scope))), f"hosts/{opts['id']}"]
+    owners = [*(f"nodegroups/{name}" for name in sorted(groups_of(scope))), f"hosts/{opts.id}"]
     data: dict[str, Any] = {}
     for root in _roots(scope, root_dir):
         for owner in owners:
@@ -58,7 +58,7 @@ def _roots(scope: PillarScope, root_dir: str) -> list[str]:
     if os.path.isabs(root_dir):
         candidates = [root_dir]
     else:
-        mounts = Folders(scope.opts.get("pillar_roots") or {}).mounts(scope.opts.get("pillarenv") or "base")
+        mounts = Folders(scope.opts.pillar_roots).mounts(scope.opts.pillarenv or "base")
         candidates = [os.path.normpath(os.path.join(mount.folder, root_dir)) for mount in mounts]
     if not any(map(os.path.isdir, candidates)):
         raise ConfigError(f"root_dir {root_dir} is not a directory")

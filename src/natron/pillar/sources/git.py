@@ -38,8 +38,8 @@ def git(scope: PillarScope, listed: Any, errors: list[NatronError]) -> Layer:
 
 def _compile(scope: PillarScope, listed: Any, errors: list[NatronError]) -> Layer:
     opts = scope.opts
-    pillarenv = opts.get("pillarenv")
-    wanted = pillarenv or opts.get("saltenv") or "base"
+    pillarenv = opts.pillarenv
+    wanted = pillarenv or opts.saltenv or "base"
     mounted = []
     for remote in pillar_remotes(opts, listed or []):
         saltenv = _environment(remote, wanted)
@@ -53,8 +53,8 @@ def _compile(scope: PillarScope, listed: Any, errors: list[NatronError]) -> Laye
         if mount.at:
             continue  # Its files are there for the other remotes' top files to name.
         shared = [other for env, other in mounted if env == saltenv and other is not mount]
-        shared = [other for other in shared if other.at or opts.get("git_pillar_includes", True)]
-        top = (opts.get("state_top") or "top.sls").removeprefix("salt://")
+        shared = [other for other in shared if other.at or opts.git_pillar_includes]
+        top = (opts.state_top or "top.sls").removeprefix("salt://")
         if Tree([_Checkouts(saltenv, [mount])]).find(top, saltenv):
             tree = Tree([_Checkouts(saltenv, [mount, *shared])], Rules.from_opts(opts))
             layers.append(SlsCompiler(scope.over(tree), errors).compile([saltenv], saltenv))

@@ -12,6 +12,6 @@ def nodegroups(scope: PillarScope, pillar_name: str | None = None) -> dict[str, 
 
 
 def groups_of(scope: PillarScope) -> list[str]:
-    groups = scope.opts.get("nodegroups") or {}
-    minion = scope.opts["id"], scope.grains, scope.pillar
+    groups = scope.opts.nodegroups
+    minion = scope.opts.id, scope.grains, scope.pillar
     return [name for name in groups if compile_target(name, "nodegroup", nodegroups=groups)(*minion)]

@@ -27,7 +27,7 @@ def stack(scope: PillarScope, *configs: str, **chosen: Any) -> dict[str, Any]:
         value = traverse(sources[kind], key)
         selected: Any = next((files for option, files in by_value.items() if option == value), [])
         paths += selected if isinstance(selected, list) else [selected]
-    saltenv = scope.opts.get("pillarenv") or scope.opts.get("saltenv") or "base"
+    saltenv = scope.opts.pillarenv or scope.opts.saltenv or "base"
     data: dict[str, Any] = {}
     for path in paths:
         config = path.replace(ANY_ENV, saltenv)
@@ -46,7 +46,7 @@ def _apply_config(scope: PillarScope, config: str, data: dict[str, Any]) -> dict
         "__salt__": scope.functions,
         "__grains__": scope.grains,
         "__stack__": {"traverse": traverse, "cfg_path": config},
-        "minion_id": scope.opts["id"],
+        "minion_id": scope.opts.id,
     }
 
     def rendered(path: str, **variables: Any) -> str:

@@ -44,7 +44,7 @@ def _get(
     from natron.fileserver.http import bounded_body, explaining, http_client
 
     def filled(found: re.Match[str]) -> str:
-        value = scope.opts["id"] if found[0] == "%s" else traverse(scope.grains, found[1])
+        value = scope.opts.id if found[0] == "%s" else traverse(scope.grains, found[1])
         if value is None or value in ("", ".", ".."):
             raise PillarError(f"The URL needs {found[0]}, and this minion has no usable value for it")
         return quote(str(value), safe="")

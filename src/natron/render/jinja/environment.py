@@ -81,7 +81,7 @@ class Environment(SandboxedEnvironment):
             )
         super().__init__(
             extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols", DataTags],
-            undefined=jinja2.Undefined if scope.opts.get("allow_undefined") else jinja2.StrictUndefined,
+            undefined=jinja2.Undefined if scope.opts.allow_undefined else jinja2.StrictUndefined,
             cache_size=0,
             optimized=False,
             finalize=library.printable,

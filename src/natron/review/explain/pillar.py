@@ -101,7 +101,7 @@ class _Masking:
     def __init__(self, opts: Config, pillar: CompiledPillar) -> None:
         self.secrets = Secrets(pillar.secrets)
         self._final = without_passwords(pillar.data)
-        patterns = opts.get("secret_pillar_keys") or []
+        patterns = opts.secret_pillar_keys or []
         self._patterns = [patterns] if isinstance(patterns, str) else patterns
 
     def apply(self, value: Any, keys: Sequence[Any]) -> Any:

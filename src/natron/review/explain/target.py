@@ -21,7 +21,7 @@ def explain_target(
     opts: Config, subjects: Sequence[Subject], fleet: Fleet | None, tgt: str, tgt_type: str
 ) -> dict[str, dict[str, Any]]:
     """A fleet is judged by the grains and pillars that its master holds, as a job's target would be."""
-    matcher = compile_target(tgt, tgt_type, nodegroups=opts.get("nodegroups"))
+    matcher = compile_target(tgt, tgt_type, nodegroups=opts.nodegroups)
     stored: dict[str, Mapping[str, Any]] = {}
     if fleet and matcher.needs_pillar:
         stored = {name: data for name, data, _ in fleet.follow(ReadCache(kind="pillar", tgt="*", tgt_type="glob"))}

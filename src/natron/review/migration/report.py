@@ -85,7 +85,7 @@ class _Scan:
         """Every line of each block that has been reported for its use of Salt."""
 
     def tree(self, tree: FileClient, *, holds_states: bool) -> None:
-        pillars = tuple(f"{root}/" for roots in (self._ctx.opts.get("pillar_roots") or {}).values() for root in roots)
+        pillars = tuple(f"{root}/" for roots in self._ctx.opts.pillar_roots.values() for root in roots)
         for saltenv in tree.envs():
             for name in tree.list_files(saltenv):
                 path = tree.local_path(name, saltenv)

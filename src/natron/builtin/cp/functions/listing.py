@@ -47,7 +47,7 @@ def list_master_symlinks(ctx: Context, saltenv: str | None = None, prefix: str =
 @function("cp.hash_file", read_only=True)
 def hash_file(ctx: Context, path: str, saltenv: str | None = None) -> dict[str, str] | str:
     """Give the hash of a `salt://` or local file by the `hash_type` setting, or '' if there is no such file."""
-    hash_type = ctx.opts.get("hash_type") or "sha256"
+    hash_type = ctx.opts.hash_type or "sha256"
     if path.startswith(SCHEME) and hash_type == "sha256":
         entry = ctx.fileserver.entry(*parse_salt_url(path, saltenv or ctx.saltenv))
         return {"hash_type": hash_type, "hsum": entry.sha256} if entry else ""

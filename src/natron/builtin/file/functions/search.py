@@ -97,7 +97,7 @@ def get_diff(
         versions.append(ctx.files.read_bytes(path) or b"")
     if versions[0] == versions[1]:
         return ""
-    if template and ctx.opts.get("obfuscate_templates"):
+    if template and ctx.opts.obfuscate_templates:
         return "<Obfuscated Template>"
     if not show_changes:
         return "<show_changes=False>"

@@ -25,7 +25,7 @@ def status(
     """
     fleet = Fleet(ctx.fleet)
     minions = list(fleet.targets(tgt, tgt_type))
-    patience: dict[str, Any] = {"timeout": timeout or ctx.opts["timeout"], "gather_job_timeout": gather_job_timeout}
+    patience: dict[str, Any] = {"timeout": timeout or ctx.opts.timeout, "gather_job_timeout": gather_job_timeout}
     answers = fleet.returns(minions, "test.ping", tgt_type="list", **patience)
     answered = {minion for minion, each in answers.items() if each.answered}
     return {"up": sorted(answered), "down": sorted(set(minions) - answered)}
@@ -111,7 +111,7 @@ def devices(
 
     fleet = Fleet(ctx.fleet)
     names = sorted(fleet.targets(tgt, tgt_type).keys() & fleet.targets(f"{MARK}:True", "grain").keys())
-    patience = timeout or ctx.opts["timeout"]
+    patience = timeout or ctx.opts.timeout
     answers = fleet.returns(names, "device.status", tgt_type="list", timeout=patience) if names else {}
     found = {}
     for name, each in sorted(answers.items()):

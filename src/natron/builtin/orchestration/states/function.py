@@ -49,7 +49,7 @@ def function(
         batch=batch,
         batch_wait=batch_wait,
         subset=subset,
-        failhard=ctx.opts.get("failhard") if failhard is None else failhard,
+        failhard=ctx.opts.failhard if failhard is None else failhard,
     )
 
     def has_failed(ctx: Context, returned: Return) -> bool:

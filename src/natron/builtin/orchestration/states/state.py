@@ -59,7 +59,7 @@ def apply_states(
         batch=batch,
         batch_wait=batch_wait,
         subset=subset,
-        failhard=ctx.opts.get("failhard") if failhard is None else failhard,
+        failhard=ctx.opts.failhard if failhard is None else failhard,
     )
     kwargs = {key: value for key, value in given.items() if value is not None}
     change = _ApplyStates(tgt, fun, args, kwargs, options, expect_minions, fail_minions or [], allow_fail)

@@ -10,7 +10,7 @@ from natron.sdk import Context
 
 
 def _append(ctx: Context, records: list[Record]) -> Verdicts:
-    default = os.path.join(ctx.opts["root_dir"], "var/log/natron/events")
+    default = os.path.join(ctx.opts.root_dir, "var/log/natron/events")
     path = os.path.abspath(str(settings(ctx, records[0], "rawfile_json").get("filename") or default))
     os.makedirs(os.path.dirname(path), exist_ok=True)
     lines = "".join(f"{as_json(public(record))}\n" for record in records).encode()

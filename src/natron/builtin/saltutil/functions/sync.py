@@ -21,7 +21,7 @@ _OPTIONS = """
 def _environments(ctx: Context, saltenv: Sequence[str] | None) -> Sequence[str]:
     if saltenv:
         return saltenv
-    if pinned := ctx.opts.get("saltenv"):
+    if pinned := ctx.opts.saltenv:
         return [pinned]
     if ctx.fileserver.envs() == ["base"]:
         return ["base"]

@@ -71,7 +71,7 @@ def _run_top(session: Session, top_file: str | None) -> Any:
     if compiler := session.read_highstate(top_file):
         return session.run(session.compile(compiler))
     session.retcode = STATE_FAILED
-    comment = f"No Top file or master_tops data matches found for '{session.ctx.opts['id']}'."
+    comment = f"No Top file or master_tops data matches found for '{session.ctx.opts.id}'."
     result = {"name": "No States", "changes": {}, "result": False, "comment": comment, "__run_num__": 0}
     return {"no_|-states_|-states_|-None": result}
 

@@ -46,13 +46,13 @@ def orchestrate_high(ctx: Context, data: Any, test: bool | None = None, **option
 @runner("state.orchestrate_show_sls", "state.orch_show_sls")
 def orchestrate_show_sls(ctx: Context, mods: Names, saltenv: str = "base", **options: Any) -> dict[str, Any]:
     """Show an orchestration as it renders, and run nothing."""
-    return {ctx.opts["id"]: ctx.call("state.show_sls", mods, saltenv=saltenv, **options)}
+    return {ctx.opts.id: ctx.call("state.show_sls", mods, saltenv=saltenv, **options)}
 
 
 def _run(ctx: Context, function: str, /, *args: Any, **options: Any) -> dict[str, Any]:
     results = ctx.call(function, *args, **options | {"concurrent": True})
     ctx.retcode = min(ctx.retcode, 1)
-    return {"data": {ctx.opts["id"]: results}, "outputter": "highstate", "retcode": ctx.retcode}
+    return {"data": {ctx.opts.id: results}, "outputter": "highstate", "retcode": ctx.retcode}
 
 
 @runner("state.pause", "state.set_pause")
