@@ -47,7 +47,8 @@ def strings(file):
 @cache
 def quoted(within):
     """The names in quotes, and those read as attributes of the settings."""
-    texts = (text for file, text in sources().items() if file.startswith(within))
+    texts = [text for file, text in sources().items() if file.startswith(within)]
+    texts += [] if within else [sources()["config/settings.py"].replace("self.", "opts.")]
     return {
         name for text in texts for found in re.findall(r"""(["'])([\w.]+)\1|opts\.(\w+)""", text) for name in found[1:]
     }

@@ -106,3 +106,8 @@ def test_few_states_reach_the_full_context():
     others = having(r"\bwith_full_context\b") - users_code
     assert {name.partition("/")[0] for name in others} == other_machines | staged_sync
     assert having(r"cast\(.?Context\b|\b_full\(") == {"sdk/context"}
+
+
+def test_only_the_engine_applies_a_change():
+    """A change may hand on to itself, or to the one that it wraps."""
+    assert having(r"(?<!self)(?<!self\._change)(?<!super\(\))\.apply\((self\._?)?ctx\)") == {"engine/changes"}
