@@ -7,9 +7,9 @@ import pytest
 
 from natron.devices import timed
 from natron.devices.timed import Timed
-from tests.devices.conftest import Proxy
 from tests.support.contract import Example, check_contract, examples
 from tests.support.napalm_provider import ROUTERS
+from tests.support.proxies import Proxy
 from tests.support.routers import Router
 
 SETTINGS = {"proxytype": "napalm", "provider": "tests.support.napalm_provider", "driver": "ios", "host": "r1"}

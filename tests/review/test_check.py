@@ -56,6 +56,8 @@ def test_each_kind_of_fault_is_found_on_its_line(web, check, rule, seed, saved):
     "sls, level, rule, line, hint",
     [
         ("/a:\n  file.managed:\n    - makedir: true", "error", "unknown-argument", 3, "Did you mean 'makedirs'?"),
+        ("a:\n  postgres_user.present:\n    - db_pasword: x", "warning", "unknown-argument", 3, "'db_password'"),
+        ("a:\n  mysql_user.absent:\n    - connection_hots: x", "warning", "unknown-argument", 3, "'connection_host'"),
         ("a:\n  pkg.instaled: []", "error", "unknown-function", 2, "Did you mean 'pkg.installed'?"),
         ("a:\n  module.run:\n    - test.pong: []", "error", "unknown-function", 3, "Did you mean 'test.ping'?"),
         ("/a:\n  file.managed:\n    - source: salt://web/web.cnf", "error", "missing-source", 3, "web/web.conf"),

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from natron.builtin.mysql.accounts import find_user
 from natron.builtin.mysql.client import MySQL, account, identifier, literal
 from natron.errors import ArgumentError, Missing
+from natron.sdk.arguments import as_list
 
 ALL, GRANT_OPTION, USAGE = "ALL PRIVILEGES", "GRANT OPTION", "USAGE"
 _TLS_COLUMNS = {"SUBJECT": "x509_subject", "ISSUER": "x509_issuer", "CIPHER": "ssl_cipher"}
@@ -93,7 +94,7 @@ def covered(privilege: Privilege, held: set[Privilege]) -> bool:
 
 
 def _tls_demands(ssl_option: Any) -> dict[str, Any]:
-    listed = ssl_option if isinstance(ssl_option, list) else [ssl_option or {}]
+    listed = as_list(ssl_option or None)
     if all(isinstance(each, Mapping) for each in listed):
         demands = {str(key).upper(): value for each in listed for key, value in each.items() if value}
         if demands.keys() <= {"SSL", "X509", *_TLS_COLUMNS}:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any
 
 from natron.builtin.mysql.client import MySQL
 from natron.sdk import Irreversible, Missing, ReadContext, Reversal
@@ -25,6 +25,8 @@ _OPTIONS = {
     "ssl_key": "ssl-key",
 }
 _KEYWORDS = [f"connection_{key}" for key in (*_OPTIONS, "default_file", "ssl_verify", "use_unicode")]
+Login = Annotated[Any, _KEYWORDS]
+"""The type of a state's `**login`, by which `natron check` knows its keywords."""
 
 
 def way_back(

@@ -10,7 +10,7 @@ from natron.builtin.mysql.accounts import Credentials, find_user
 from natron.builtin.mysql.client import account
 from natron.builtin.mysql.databases import Database
 from natron.builtin.mysql.grants import Grant
-from natron.builtin.mysql.login import connect, way_back
+from natron.builtin.mysql.login import Login, connect, way_back
 from natron.builtin.mysql.queries import read_sql, run_sql
 from natron.host.lines import encode
 from natron.sdk import (
@@ -36,7 +36,7 @@ def _spelling(name: str | None) -> str:
 
 @state("mysql_database.present", manages="database")
 def database_present(
-    ctx: ReadContext, name: str, character_set: str | None = None, collate: str | None = None, **login: Any
+    ctx: ReadContext, name: str, character_set: str | None = None, collate: str | None = None, **login: Login
 ) -> Plan:
     """Keep a database, with the default character set and collation of its new tables.
 
@@ -72,7 +72,7 @@ def database_present(
 
 
 @state("mysql_database.absent", manages="database")
-def database_absent(ctx: ReadContext, name: str, **login: Any) -> Plan:
+def database_absent(ctx: ReadContext, name: str, **login: Login) -> Plan:
     """Keep a database from existing."""
     database = Database(server := connect(ctx, login), name)
     sql = database.removal_sql()
@@ -91,7 +91,7 @@ def user_present(
     unix_socket: bool = False,
     password_column: str | None = None,  # Both of the columns in use are read.
     auth_plugin: str | None = None,
-    **login: Any,
+    **login: Login,
 ) -> Plan:
     """Keep an account with a `password` or `password_hash`.
 
@@ -128,7 +128,7 @@ def user_present(
 
 
 @state("mysql_user.absent", manages="database role")
-def user_absent(ctx: ReadContext, name: str, host: str = "localhost", **login: Any) -> Plan:
+def user_absent(ctx: ReadContext, name: str, host: str = "localhost", **login: Login) -> Plan:
     """Keep an account from existing."""
     server, who = connect(ctx, login), f"{name}@{host}"
     if find_user(server, name, host) is None:
@@ -154,7 +154,7 @@ def grants_present(
     escape: bool = True,
     revoke_first: bool = False,
     ssl_option: Any = None,
-    **login: Any,
+    **login: Login,
 ) -> Plan:
     """Keep privileges on `DATABASE.TABLE` granted to an account. With `revoke_first` it has no others there.
 
@@ -192,7 +192,7 @@ def grants_absent(
     host: str = "localhost",
     grant_option: bool = False,
     escape: bool = True,
-    **login: Any,
+    **login: Login,
 ) -> Plan:
     """Keep each of some privileges on `DATABASE.TABLE` from an account."""
     unwanted = Grant(connect(ctx, login), grant, database, user, host, grant_option, escape)
@@ -268,7 +268,7 @@ def run(
     overwrite: bool = True,
     check_db_exists: bool = True,
     client_flags: Any = None,  # The client is not a Python driver, and always takes several statements.
-    **login: Any,
+    **login: Login,
 ) -> Plan:
     """Run SQL. `output` is a file for its result, or `grain` to keep it in a `grain`, or under a `key` of one.
 
@@ -291,7 +291,7 @@ def run_file(
     saltenv: str | None = None,
     check_db_exists: bool = True,
     client_flags: Any = None,  # The client is not a Python driver, and always takes several statements.
-    **login: Any,
+    **login: Login,
 ) -> Plan:
     """As `mysql_query.run`, for the statements in a file or `salt://` URL."""
     place, into = Database(connect(ctx, login), database), _Output(output, grain, key)

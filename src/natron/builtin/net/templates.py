@@ -10,6 +10,7 @@ from natron.builtin.net.session import Answer, napalm_driver
 from natron.builtin.net.text import single_lines
 from natron.devices.settings import passwords_in
 from natron.sdk import ArgumentError, CommandError, Context, ReadContext
+from natron.sdk.arguments import as_list
 from natron.sdk.context import with_full_context
 
 _MODES = {"ro": "ro", "read-only": "ro", "rw": "rw", "read-write": "rw", "write": "rw"}
@@ -42,7 +43,7 @@ def load_step(ctx: Context, template: str, test: bool, commit: bool, /, **variab
 def as_communities(given: Any) -> dict[str, dict[str, Any]]:
     """From a name, a mapping of names to their `mode` and `acl`, or a list of either."""
     communities = {}
-    for item in given if isinstance(given, list) else [given] if given else []:
+    for item in as_list(given or None):
         for name, details in item.items() if isinstance(item, dict) else [(item, None)]:
             details = details or {}
             if not isinstance(details, dict) or not (mode := _MODES.get(str(details.get("mode", "ro")).lower())):

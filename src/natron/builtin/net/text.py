@@ -9,6 +9,7 @@ from typing import Any
 from natron.fileserver.fetch import fetch_source
 from natron.render.document import decode
 from natron.sdk import ArgumentError, CommandError, Context
+from natron.sdk.arguments import as_list
 
 
 def clean(text: str) -> str:
@@ -49,8 +50,7 @@ def command_lines(
     """The lines of the file at `url`, or else `commands`, rendered."""
     if not url and not commands:
         raise ArgumentError("Give either commands or config_file")
-    listed = commands if isinstance(commands, list | tuple) else [commands]
-    text = read(ctx, url, saltenv) if url else "\n".join(map(str, listed))
+    text = read(ctx, url, saltenv) if url else "\n".join(map(str, as_list(commands)))
     rendered = render(ctx, text, engine, url or "<commands>", saltenv, variables)
     return [line for line in rendered.splitlines() if line.strip()]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import glob
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any
 
 from natron.builtin.postgres.client import Postgres
 from natron.sdk import Irreversible, Missing, ReadContext, Reversal
@@ -18,7 +18,7 @@ _VARIABLES = {
     "port": "PGPORT",
     "maintenance_db": "PGDATABASE",
 }
-_STATE_SPELLINGS = {
+STATE_SPELLINGS = {
     "db_user": "user",
     "db_password": "password",
     "db_host": "host",
@@ -26,11 +26,13 @@ _STATE_SPELLINGS = {
     "maintenance_db": "maintenance_db",
     "user": "runas",
 }
+StateLogin = Annotated[Any, STATE_SPELLINGS]
+"""The type of a state's `**login`, by which `natron check` knows its keywords."""
 
 
 def state_login(ctx: ReadContext, given: Mapping[str, Any]) -> dict[str, Any]:
     """A login as states spell it (`db_user`, and `user` for the system account), respelled for functions."""
-    return {_STATE_SPELLINGS[key]: value for key, value in known_only(ctx, given, _STATE_SPELLINGS).items()}
+    return {STATE_SPELLINGS[key]: value for key, value in known_only(ctx, given, STATE_SPELLINGS).items()}
 
 
 def way_back(

@@ -15,6 +15,7 @@ from natron.builtin.x509.describing import colon_hex
 from natron.builtin.x509.drafts import NAME_KEYWORDS, REQUESTABLE, Draft
 from natron.builtin.x509.names import name_attributes, respelled
 from natron.sdk import ArgumentError, CommandError, Context
+from natron.sdk.arguments import as_list
 
 _PATIENCE = 30
 _RIVALS = {"days_valid": ("not_before", "not_after"), "subject": NAME_KEYWORDS}
@@ -25,7 +26,7 @@ def _policy(ctx: Context, name: str) -> dict[str, Any]:
     found = policies.get(name) or (ctx.call("config.get", "x509_signing_policies") or {}).get(name)
     if not found:
         raise CommandError(f"There is no signing policy {name} in x509_signing_policies")
-    return {key: value for part in (found if isinstance(found, list) else [found]) for key, value in part.items()}
+    return {key: value for part in as_list(found) for key, value in part.items()}
 
 
 def _public_part(ctx: Context, policy: Mapping[str, Any]) -> dict[str, Any]:

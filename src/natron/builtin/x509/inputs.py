@@ -13,6 +13,7 @@ from cryptography import x509
 from natron.builtin.x509 import material
 from natron.host.access import UNCHANGED, Access
 from natron.sdk import ArgumentError, CommandError, Context, Missing, ReadContext
+from natron.sdk.arguments import as_list
 
 NOT_MADE_YET = b"What an earlier state of this dry run would make"
 
@@ -69,8 +70,7 @@ def request(ctx: ReadContext, value: Any) -> x509.CertificateSigningRequest:
 
 
 def chain(ctx: ReadContext, values: Any) -> list[x509.Certificate]:
-    listed = values if isinstance(values, list) else [values] if values else []
-    stored = (material.load_certificate(*source(ctx, value)) for value in listed)
+    stored = (material.load_certificate(*source(ctx, value)) for value in as_list(values or None))
     return [each for one in stored for each in (one.certificate, *one.chain)]
 
 

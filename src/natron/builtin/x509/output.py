@@ -14,7 +14,7 @@ from natron.sdk import Change, Context, Footprint, Plan, ReadContext, Report
 from natron.sdk.arguments import as_bool, as_mode, converting
 from natron.sdk.keywords import known_only
 
-_FILE_KEYWORDS = ("user", "group", "mode", "makedirs", "dir_mode", "backup", "follow_symlinks", "show_changes")
+FILE_KEYWORDS = ("user", "group", "mode", "makedirs", "dir_mode", "backup", "follow_symlinks", "show_changes")
 
 
 @dataclass
@@ -51,8 +51,8 @@ class Output:
         known: Collection[str] = (),
         private: bool = False,
     ) -> None:
-        given = known_only(ctx, keywords, [*_FILE_KEYWORDS, *known])
-        self.details = {key: value for key, value in given.items() if key not in _FILE_KEYWORDS}
+        given = known_only(ctx, keywords, [*FILE_KEYWORDS, *known])
+        self.details = {key: value for key, value in given.items() if key not in FILE_KEYWORDS}
         with converting(f"A file argument of {name}"):
             mode, dir_mode = (as_mode(given[key]) if key in given else None for key in ("mode", "dir_mode"))
             makedirs, follow = as_bool(given.get("makedirs", False)), as_bool(given.get("follow_symlinks", True))

@@ -18,7 +18,7 @@ from natron.builtin.x509.describing import colon_hex
 from natron.builtin.x509.drafts import CERTIFICATE_KEYWORDS, CONTENT_KEYWORDS
 from natron.builtin.x509.inputs import NOT_MADE_YET
 from natron.builtin.x509.material import Algorithm, CertificateEncoding, KeyEncoding, Pkcs12, PlainEncoding, pem_blocks
-from natron.builtin.x509.output import Output
+from natron.builtin.x509.output import FILE_KEYWORDS, Output
 from natron.builtin.x509.revocations import signed_crl
 from natron.sdk import AbsPath, CommandError, Context, Plan, ReadContext, Resource, state
 from natron.sdk.context import with_full_context
@@ -47,7 +47,7 @@ def private_key_managed(
     pkcs12_encryption_compat: bool = False,
     *,
     bits: int | None = None,
-    **file: Any,
+    **file: Annotated[Any, FILE_KEYWORDS],
 ) -> Plan:
     """Keep a private key: by default RSA of 2048 bits, with the mode 0400.
 
@@ -85,7 +85,7 @@ def private_key_managed(
 
 
 @state("x509.pem_managed", manages=_FILE)
-def pem_managed(ctx: ReadContext, name: AbsPath, text: str, **file: Any) -> Plan:
+def pem_managed(ctx: ReadContext, name: AbsPath, text: str, **file: Annotated[Any, FILE_KEYWORDS]) -> Plan:
     """Keep PEM text in a file, with its line breaks mended. A private key gets the mode 0400 by default."""
     data = "".join(pem_blocks(text, None)).encode()
     output = Output(ctx, name, file, private=b"PRIVATE KEY" in data)
@@ -105,7 +105,7 @@ def certificate_managed(
     pkcs12_passphrase: str | None = None,
     pkcs12_encryption_compat: bool = False,
     pkcs12_friendlyname: str | None = None,
-    **details: Annotated[Any, CERTIFICATE_KEYWORDS],
+    **details: Annotated[Any, (*CERTIFICATE_KEYWORDS, *FILE_KEYWORDS)],
 ) -> Plan:
     """Keep a certificate, issuing it again when it differs or has fewer than `days_remaining` days left.
 
@@ -156,7 +156,7 @@ def csr_managed(
     private_key_passphrase: str | None = None,
     digest: str = "sha256",
     encoding: PlainEncoding = "pem",
-    **details: Any,
+    **details: Annotated[Any, (*CONTENT_KEYWORDS, *FILE_KEYWORDS)],
 ) -> Plan:
     """Keep a signing request, with a subject and extensions as in `x509.certificate_managed`."""
     output = Output(ctx, name, details, CONTENT_KEYWORDS)
@@ -190,7 +190,7 @@ def crl_managed(
     digest: str = "sha256",
     encoding: PlainEncoding = "pem",
     extensions: Any = None,
-    **file: Any,
+    **file: Annotated[Any, FILE_KEYWORDS],
 ) -> Plan:
     """Keep a revocation list, issuing it again when it differs or has fewer than `days_remaining` days left.
 

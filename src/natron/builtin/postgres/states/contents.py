@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.builtin.postgres.client import clause, identifier
 from natron.builtin.postgres.contents import SCHEMAS, extension_sql, has_tables
 from natron.builtin.postgres.functions import contents
 from natron.builtin.postgres.functions.databases import db_exists
-from natron.builtin.postgres.login import connect, sql_back, state_login, way_back
+from natron.builtin.postgres.login import StateLogin, connect, sql_back, state_login, way_back
 from natron.sdk import Irreversible, Plan, ReadContext, state
 from natron.sdk.onestep import one_step, removal
 
 
 @state("postgres_schema.present", manages="database schema")
-def schema_present(ctx: ReadContext, dbname: str, name: str, owner: str | None = None, **login: Any) -> Plan:
+def schema_present(ctx: ReadContext, dbname: str, name: str, owner: str | None = None, **login: StateLogin) -> Plan:
     """Keep a schema in a database, with its owner."""
     login = state_login(ctx, login)
     server, subject = connect(ctx, login, dbname), f"SCHEMA {identifier(name)}"
@@ -41,7 +39,7 @@ def schema_present(ctx: ReadContext, dbname: str, name: str, owner: str | None =
 
 
 @state("postgres_schema.absent", manages="database schema")
-def schema_absent(ctx: ReadContext, dbname: str, name: str, **login: Any) -> Plan:
+def schema_absent(ctx: ReadContext, dbname: str, name: str, **login: StateLogin) -> Plan:
     """Keep a schema from existing. One that holds anything is not dropped."""
     login = state_login(ctx, login)
     server = connect(ctx, login, dbname)
@@ -66,7 +64,7 @@ def extension_present(
     schema: str | None = None,
     ext_version: str | None = None,
     from_version: str | None = None,
-    **login: Any,
+    **login: StateLogin,
 ) -> Plan:
     """Keep an extension in the database `maintenance_db`, in a schema and at a version."""
     login = state_login(ctx, login)
@@ -92,7 +90,12 @@ def extension_present(
 
 @state("postgres_extension.absent", manages="database extension")
 def extension_absent(
-    ctx: ReadContext, name: str, if_exists: bool = True, restrict: bool = False, cascade: bool = False, **login: Any
+    ctx: ReadContext,
+    name: str,
+    if_exists: bool = True,
+    restrict: bool = False,
+    cascade: bool = False,
+    **login: StateLogin,
 ) -> Plan:
     """Keep an extension out of the database `maintenance_db`. With `cascade`, what depends on it goes too."""
     login = state_login(ctx, login)
@@ -106,7 +109,7 @@ def extension_absent(
 
 
 @state("postgres_language.present", manages="database language")
-def language_present(ctx: ReadContext, name: str, maintenance_db: str, **login: Any) -> Plan:
+def language_present(ctx: ReadContext, name: str, maintenance_db: str, **login: StateLogin) -> Plan:
     """Keep a language in a database."""
     login = state_login(ctx, login)
     if contents.language_exists(ctx, name, maintenance_db, **login):
@@ -121,7 +124,7 @@ def language_present(ctx: ReadContext, name: str, maintenance_db: str, **login: 
 
 
 @state("postgres_language.absent", manages="database language")
-def language_absent(ctx: ReadContext, name: str, maintenance_db: str, **login: Any) -> Plan:
+def language_absent(ctx: ReadContext, name: str, maintenance_db: str, **login: StateLogin) -> Plan:
     """Keep a language out of a database."""
     login = state_login(ctx, login)
     exists = contents.language_exists(ctx, name, maintenance_db, **login)

@@ -8,7 +8,7 @@ from typing import Any
 
 from natron.builtin.postgres.client import clause, identifier, literal
 from natron.builtin.postgres.functions import databases, server
-from natron.builtin.postgres.login import connect, sql_back, state_login, way_back
+from natron.builtin.postgres.login import StateLogin, connect, sql_back, state_login, way_back
 from natron.sdk import AbsPath, ArgumentError, CommandError, Irreversible, Plan, ReadContext, Resource, state
 from natron.sdk.onestep import WayBack, creation, one_step, removal
 
@@ -30,7 +30,7 @@ def database_present(
     owner: str | None = None,
     owner_recurse: bool = False,
     template: str | None = None,
-    **login: Any,
+    **login: StateLogin,
 ) -> Plan:
     """Keep a database, with its owner and tablespace. Its encoding and locale are fixed once it exists.
 
@@ -70,7 +70,7 @@ def database_present(
 
 
 @state("postgres_database.absent", manages="database")
-def database_absent(ctx: ReadContext, name: str, **login: Any) -> Plan:
+def database_absent(ctx: ReadContext, name: str, **login: StateLogin) -> Plan:
     """Keep a database from existing."""
     login = state_login(ctx, login)
     exists, reversal = databases.db_exists(ctx, name, **login), Irreversible("no copy of the database is kept")
@@ -83,7 +83,7 @@ def _options_of(described: Mapping[str, Any]) -> dict[str, str]:
 
 @state("postgres_tablespace.present", manages="tablespace")
 def tablespace_present(
-    ctx: ReadContext, name: str, directory: AbsPath, options: Any = None, owner: str | None = None, **login: Any
+    ctx: ReadContext, name: str, directory: AbsPath, options: Any = None, owner: str | None = None, **login: StateLogin
 ) -> Plan:
     """Keep a tablespace, with its owner and `options`. Its folder must exist, and cannot be moved."""
     if options and not isinstance(options, Mapping):
@@ -119,7 +119,7 @@ def tablespace_present(
 
 
 @state("postgres_tablespace.absent", manages="tablespace")
-def tablespace_absent(ctx: ReadContext, name: str, **login: Any) -> Plan:
+def tablespace_absent(ctx: ReadContext, name: str, **login: StateLogin) -> Plan:
     """Keep a tablespace from existing."""
     login = state_login(ctx, login)
     reversal: WayBack = Irreversible("the privileges on the tablespace are not kept")

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
 from natron.builtin.postgres.attributes import FLAGS, hashing_method, plain_options, verifies
 from natron.builtin.postgres.client import Postgres, Script, identifier, literal
 from natron.builtin.postgres.functions.roles import group_create, role_get, user_remove, user_update
-from natron.builtin.postgres.login import connect, sql_back, state_login, way_back
+from natron.builtin.postgres.login import STATE_SPELLINGS, StateLogin, connect, sql_back, state_login, way_back
 from natron.builtin.postgres.memberships import joining
 from natron.builtin.postgres.privileges import ObjectType, granting, revoking
 from natron.sdk import CommandError, Context, Irreversible, Names, Plan, ReadContext, Resource, state
@@ -28,7 +28,7 @@ def user_present(
     valid_until: Any = None,
     groups: Names | None = None,
     connlimit: int | None = None,
-    **others: Any,
+    **others: Annotated[Any, (*FLAGS, *STATE_SPELLINGS)],
 ) -> Plan:
     """Keep a role that can log in. The switches are `createdb`, `createroles`, `superuser`, `replication`, `inherit`
     and `login`; one left out stays as it is.
@@ -111,7 +111,7 @@ def _drop_role(ctx: ReadContext, kind: str, name: str, given: dict[str, Any]) ->
 
 
 @state("postgres_user.absent", manages="database role")
-def user_absent(ctx: ReadContext, name: str, **login: Any) -> Plan:
+def user_absent(ctx: ReadContext, name: str, **login: StateLogin) -> Plan:
     """Keep a role from existing."""
     return _drop_role(ctx, "User", name, login)
 
@@ -125,7 +125,7 @@ def group_present(
     password: Any = None,
     refresh_password: bool = False,
     groups: Names | None = None,
-    **others: Any,
+    **others: Annotated[Any, (*FLAGS, *STATE_SPELLINGS)],
 ) -> Plan:
     """As `postgres_user.present`, for a role that by default cannot log in."""
     wanted = {"rolepassword": password, "groups": groups}
@@ -133,7 +133,7 @@ def group_present(
 
 
 @state("postgres_group.absent", manages="database role")
-def group_absent(ctx: ReadContext, name: str, **login: Any) -> Plan:
+def group_absent(ctx: ReadContext, name: str, **login: StateLogin) -> Plan:
     """Keep a role from existing."""
     return _drop_role(ctx, "Group", name, login)
 
@@ -172,7 +172,7 @@ def privileges_present(
     privileges: Names | None = None,
     grant_option: bool = False,
     prepend: str = "public",
-    **login: Any,
+    **login: StateLogin,
 ) -> Plan:
     """Keep privileges granted to the role `name`. `prepend` is the schema, and the object `ALL` is all of it.
 
@@ -196,7 +196,7 @@ def privileges_absent(
     object_type: ObjectType,
     privileges: Names | None = None,
     prepend: str = "public",
-    **login: Any,
+    **login: StateLogin,
 ) -> Plan:
     """Keep each of some privileges, or all of them, from the role `name`."""
     what = (name, object_name, object_type, privileges, prepend)

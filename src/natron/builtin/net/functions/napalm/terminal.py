@@ -11,6 +11,7 @@ from natron.data.secrets import MASK
 from natron.devices.driver import library
 from natron.devices.settings import is_secret
 from natron.sdk import ArgumentError, Context, function
+from natron.sdk.arguments import as_list
 
 
 def _with_login(ctx: Context, kwargs: dict[str, Any]) -> dict[str, Any]:
@@ -98,7 +99,7 @@ def scp_put(
     saltenv: str | None = None,
 ) -> bool:
     """Copy a file or URL, or a list of them, to the device."""
-    listed = [str(each) for each in (files if isinstance(files, list) else [files])]
+    listed = map(str, as_list(files))
     local = [
         ctx.call("cp.cache_file", each, saltenv) or fetch(ctx, each, saltenv) if "://" in each else each
         for each in listed

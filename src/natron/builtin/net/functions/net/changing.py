@@ -17,6 +17,7 @@ from natron.builtin.net.timing import read_timing, shown
 from natron.devices import timed
 from natron.devices.masking import masked
 from natron.sdk import ArgumentError, CommandError, Context, function
+from natron.sdk.arguments import as_list
 
 _DRIVER_TEMPLATE = re.compile(r"\w+")
 
@@ -90,7 +91,7 @@ def load_template(
         raise ArgumentError("Give a template_name or a template_source")
     timing = read_timing(commit_in, commit_at, revert_in, revert_at)
     variables = variables_of(defaults, context) | template_vars
-    parts, names = [], template_name if isinstance(template_name, list) else [template_name]
+    parts, names = [], as_list(template_name)
     if template_source is not None:
         parts, names = [render(ctx, template_source, template_engine, "<template_source>", saltenv, variables)], []
     for place, name in enumerate(names):

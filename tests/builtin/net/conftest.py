@@ -1,0 +1,1 @@
+from tests.support.proxies import later, new_proxy  # noqa: F401
