@@ -7,8 +7,8 @@ from typing import Any
 
 from natron.compat.dunders import STATE_KEYWORDS
 from natron.compat.plugins import UserFunction
+from natron.engine.execution import Execution
 from natron.engine.keywords import SUB_STATES, TAG_KEYS
-from natron.engine.turn import Turn
 from natron.errors import CommandError, Position
 from natron.sdk.context import Context, ReadContext, with_full_context
 from natron.sdk.plan import Change, Plan, Report
@@ -30,9 +30,11 @@ class UserState(UserFunction):
         if not (watcher := self._hook("mod_watch")):
             return Plan(own)
         about: dict[str, Any] = {"sfun": self.name.partition(".")[2]}
-        if isinstance(turn := ctx.state, Turn) and turn.why.reason == "watch":
-            about["__reqs__"] = {kind: [each.low for each in targets] for kind, targets in turn.chunk.needs.items()}
-            turn.low = low | about
+        if isinstance(execution := ctx.state, Execution) and execution.why.reason == "watch":
+            about["__reqs__"] = {
+                kind: [each.low for each in targets] for kind, targets in execution.chunk.needs.items()
+            }
+            execution.low = low | about
         watched = low | kwargs | about
         return Plan(own, on_watch=_Call(watcher, _arguments(watcher, watched)))
 

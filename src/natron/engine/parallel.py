@@ -9,9 +9,9 @@ import time
 from typing import TYPE_CHECKING
 
 from natron.engine.chunk import Chunk
+from natron.engine.execution import Execution
 from natron.engine.reporting import Stamp
 from natron.engine.requisites import Result, Why
-from natron.engine.turn import Turn
 from natron.sdk.catalog import BoundFunctions
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from natron.sdk.context import Context
 
 DEFAULT_MOST_PARALLEL = 64
-Ended = tuple[Turn, Stamp, Result]
+Ended = tuple[Execution, Stamp, Result]
 
 
 class Background:
@@ -35,12 +35,12 @@ class Background:
         return bool(self._running or self._held)
 
     def start(self, chunk: Chunk, why: Why, stamp: Stamp) -> None:
-        turn = Turn(self._run, _branch(self._run.ctx), chunk, why)
+        execution = Execution(self._run, _branch(self._run.ctx), chunk, why)
 
         def take() -> Ended:
             begun = stamp._replace(began=time.time(), counter=time.perf_counter())  # It may have waited for a thread.
-            result = turn.take()
-            return turn, begun, result | {"duration": begun.elapsed(), "__parallel__": True}
+            result = execution.result()
+            return execution, begun, result | {"duration": begun.elapsed(), "__parallel__": True}
 
         self._running[chunk] = self._pool.submit(contextvars.copy_context().run, take)
 

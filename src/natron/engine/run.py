@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 
 from natron.engine import reporting
 from natron.engine.applying import Applier, Journal, describe
-from natron.engine.brakes import Brakes
 from natron.engine.chunk import Chunk, Low
+from natron.engine.controls import Controls
+from natron.engine.execution import Execution, plain_result, pretending
 from natron.engine.keywords import RELOADS, SUB_STATES, TAG_KEYS
 from natron.engine.requisites import IN_ORDER, SKIP_COMMENTS, Result, Why, changed, decide
-from natron.engine.turn import Turn, plain_result, pretending
 from natron.errors import NatronError
 
 if TYPE_CHECKING:
@@ -46,12 +46,12 @@ class Run:
         self.mock = mock
         self.strict = ctx.opts.state_strict
         self.applier = Applier(journal)
-        self.brakes = Brakes(ctx)
+        self.controls = Controls(ctx)
         self.results: dict[str, Result] = {}
         """By Salt's result key, with secrets still in them."""
         self.why: dict[str, Why] = {}
         """By the same keys."""
-        self.turns: dict[str, tuple[Chunk, float]] = {}
+        self.started: dict[str, tuple[Chunk, float]] = {}
         """By the same keys: each state that has begun, and when."""
         self.parents: dict[str, str] = {}
         """For each result that came in a `sub_state_run`, the key of the state that gave it."""
@@ -89,7 +89,7 @@ class Run:
     def _offer(self, chunk: Chunk) -> None:
         if self._stopped or chunk in self._done or (self._background and self._background.holds_back(chunk)):
             return
-        if not self.brakes.may_go_on(chunk):
+        if not self.controls.may_go_on(chunk):
             self._stopped = self._killed = True
             return
         if "prereq" in chunk.needs:
@@ -102,12 +102,12 @@ class Run:
         self.why[tag] = why
         stamp = reporting.Stamp(tag, self._numbered, time.time(), time.perf_counter())
         self._numbered += 1
-        self.turns[tag] = chunk, stamp.began
+        self.started[tag] = chunk, stamp.began
         if ctx.on_progress:
             reporting.state_started(ctx, chunk, stamp, len(self.chunks))
-        if self.brakes.disabled and (comment := self.brakes.why_disabled(chunk)):
+        if self.controls.disabled and (comment := self.controls.why_disabled(chunk)):
             self._finish(chunk, stamp, Why(False, "disabled"), _not_run(chunk, False, comment))
-        elif why.ran and self.brakes.conditions and not self.brakes.meets_conditions(chunk):
+        elif why.ran and self.controls.conditions and not self.controls.meets_conditions(chunk):
             comment = "Failed to meet global state conditions. State not called."
             self._finish(chunk, stamp, Why(False, "disabled"), _not_run(chunk, None, comment))
         elif not why.ran:
@@ -119,9 +119,9 @@ class Run:
                 self._background = Background(self)
             self._background.start(chunk, why, stamp)
         else:
-            turn = Turn(self, ctx, chunk, why)
-            result = turn.take()
-            self._finish(chunk, stamp, turn.why, result)
+            execution = Execution(self, ctx, chunk, why)
+            result = execution.result()
+            self._finish(chunk, stamp, execution.why, result)
 
     def _unused(self, tag: str) -> str:
         while tag in self.why:  # One name listed twice, with different arguments.
@@ -137,8 +137,8 @@ class Run:
     def _collect(self, wait: bool) -> None:
         """Record parallel states that have ended, and offer again those that waited for them."""
         while self._background and (ended := self._background.ended(wait)):
-            for turn, stamp, result in ended:
-                self._finish(turn.chunk, stamp, turn.why, result)
+            for execution, stamp, result in ended:
+                self._finish(execution.chunk, stamp, execution.why, result)
             for chunk in self._background.release():
                 self._offer(chunk)
 
@@ -217,11 +217,11 @@ class Run:
                 pending += unseen
             elif pending.pop() not in self._previews:
                 why = decide(target, self._done, self._previews)
-                if self.brakes.disabled and self.brakes.why_disabled(target):
+                if self.controls.disabled and self.controls.why_disabled(target):
                     self._previews[target] = plain_result(True, "")
                 elif why.ran:
                     with pretending(self.ctx):
-                        self._previews[target] = Turn(self, self.ctx, target, why).take()
+                        self._previews[target] = Execution(self, self.ctx, target, why).result()
                 else:
                     skipped = self._skipped(target, why)
                     if why.reason in ("onchanges_unmet", "onfail_unmet") and target not in self._done:

@@ -9,13 +9,13 @@ import contextlib
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from natron.engine.brakes import disabled_names
 from natron.engine.chunk import Chunk
 from natron.engine.compiler import Compiler
+from natron.engine.controls import disabled_names
+from natron.engine.execution import Execution
 from natron.engine.requisites import Result, failed
 from natron.engine.run import Run
 from natron.engine.staging import Stage, staged_modules
-from natron.engine.turn import Turn
 from natron.errors import ArgumentError, LimitError, NatronError, RefusedError, did_you_mean
 from natron.ports import GetStateSettings
 from natron.sdk.arguments import as_bool, as_names
@@ -97,7 +97,7 @@ class Session:
         self.ctx = ctx
         self.options = options
         self.retcode = 0
-        self.journal: Journal | None = ctx.state.run.applier.journal if isinstance(ctx.state, Turn) else None
+        self.journal: Journal | None = ctx.state.run.applier.journal if isinstance(ctx.state, Execution) else None
         self._nested = _IN_SESSION in ctx.memo
         self._override = options.get("pillar")
         self._is_highstate = False
@@ -114,7 +114,7 @@ class Session:
         stack.callback(ctx.memo.update, {_DEPTH: depth})
         if not self._nested:
             if exclusive:
-                self._take_turn(stack)
+                self._take_lock(stack)
             ctx.memo[_IN_SESSION] = True
             stack.callback(ctx.memo.pop, _IN_SESSION, None)
             if ctx.master and ctx.opts.get("file_client") != "local":
@@ -209,7 +209,7 @@ class Session:
                 results = recorder.follow(run) if recorder else run.execute()
         finally:
             if not self._nested:
-                run.brakes.forget_orders()
+                run.controls.forget_orders()
         if is_watched:
             learn(run, self._is_highstate)
         if any(map(failed, results.values())):
@@ -230,7 +230,7 @@ class Session:
 
         return Recorder(self.ctx)
 
-    def _take_turn(self, stack: contextlib.ExitStack) -> None:
+    def _take_lock(self, stack: contextlib.ExitStack) -> None:
         from natron.engine.lock import exclusive_run
 
         queue = self.options.get("queue", self.ctx.opts.get("state_queue") or False)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from natron.engine.chunk import Chunk
+from natron.engine.execution import Execution
 from natron.engine.requisites import IN_ORDER, Result
 from natron.engine.run import Run
-from natron.engine.turn import Turn
 from natron.errors import ArgumentError
 
 if TYPE_CHECKING:
@@ -29,7 +29,9 @@ def run_state(ctx: Context, function: str, name: Any, /, **arguments: Any) -> Re
     """
     chunk = single_chunk(ctx, function, name, arguments)
     outer = ctx.state
-    if isinstance(outer, Turn):
+    if isinstance(outer, Execution):
         chunk.needs = outer.chunk.needs
     with ctx.keeping_retcode():
-        return Turn(outer.run if isinstance(outer, Turn) else Run(ctx, [chunk]), ctx, chunk, IN_ORDER).take()
+        return Execution(
+            outer.run if isinstance(outer, Execution) else Run(ctx, [chunk]), ctx, chunk, IN_ORDER
+        ).result()

@@ -6,10 +6,10 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from natron.engine.chunk import Chunk
+from natron.engine.execution import Retry
 from natron.engine.keywords import INTERNAL, OPTIONS
 from natron.engine.slots import has_slot, slot_functions
 from natron.engine.spelling import SUGGESTED, judge, may_read, template_text
-from natron.engine.turn import Retry
 from natron.errors import ArgumentError, NatronError, closest, did_you_mean
 from natron.review.guard import CustomPlugin
 from natron.review.review import Review, is_conditional, is_known, saltenv_of

@@ -8,7 +8,7 @@ from typing import Any
 from natron.builtin.pkg.providers import PackageManager
 from natron.builtin.pkg.providers.manager import Changes
 from natron.builtin.pkg.targets import LATEST, Wanted, parse_wanted
-from natron.engine.brakes import Brakes, read_orders
+from natron.engine.controls import Controls, read_orders
 from natron.engine.keywords import IDENTITY, INVERSE, WAITING
 from natron.sdk import ArgumentError, Context, ReadContext
 
@@ -56,6 +56,6 @@ def _is_plain(low: Mapping[str, Any], allowed: frozenset[str] = frozenset()) -> 
 
 
 def _may_stop_early(ctx: Context) -> bool:
-    brakes = Brakes(ctx)
+    controls = Controls(ctx)
     paused = ctx.job.jid and read_orders(ctx, ctx.job.jid)
-    return bool(ctx.opts.failhard or brakes.disabled or brakes.conditions or paused)
+    return bool(ctx.opts.failhard or controls.disabled or controls.conditions or paused)

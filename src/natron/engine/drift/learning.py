@@ -100,7 +100,7 @@ def learn(run: Run, is_highstate: bool) -> None:
     learnt: dict[Key, Watch] = {}
     named: set[Key] = set()
     taken: set[tuple[str, str]] = set()
-    for tag, (chunk, _) in run.turns.items():
+    for tag, (chunk, _) in run.started.items():
         is_in_line = run.why[tag].ran and run.results.get(tag, {}).get("result") and not chunk.low.get("test")
         for watch, is_whole in _watches_of(ctx, chunk, is_highstate):
             old = watches.get(watch.key)
@@ -119,10 +119,10 @@ def learn(run: Run, is_highstate: bool) -> None:
             else:
                 with contextlib.suppress(TypeError, OverflowError):  # An argument that is not plain data.
                     learnt[watch.key] = replace(watch, arguments=seal(ctx, own_arguments(chunk)))
-    is_complete = is_highstate and len(run.turns) >= len(run.chunks)
+    is_complete = is_highstate and len(run.started) >= len(run.chunks)
     unnamed = [each for key, each in watches.items() if key not in named]
     rivals = [each for each in unnamed if each.owner and (each.kind, each.name) in taken]
-    owners = {state_key(chunk) for chunk, _ in run.turns.values()} if unnamed else ()
+    owners = {state_key(chunk) for chunk, _ in run.started.values()} if unnamed else ()
     given_up = [each.key for each in unnamed if (is_complete and each.highstate) or each.owner in owners]
     for key in {*given_up, *baseline.findings(rivals)}:
         del watches[key]

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, NamedTuple
 from natron.data.sealing import Sealer
 from natron.engine.applying import Applier
 from natron.engine.chunk import Chunk, Low
+from natron.engine.execution import Execution, pretending
 from natron.engine.journal.log import why_irreversible
 from natron.engine.keywords import GUARDS, RELOADS, REQUISITES
 from natron.engine.reporting import note_secrets
 from natron.engine.requisites import IN_ORDER
 from natron.engine.run import Run
 from natron.engine.slots import has_slot
-from natron.engine.turn import Turn, pretending
 from natron.errors import CommandError
 from natron.fileserver.urls import SCHEME
 from natron.wire.frames import pack, unpack
@@ -85,7 +85,7 @@ def plan_again(ctx: Context, sealed: str) -> Pending | None:
     run.applier = preview = _Preview(None)
     note_secrets(ctx, [chunk])
     with pretending(ctx):
-        result = Turn(run, ctx, chunk, IN_ORDER).take()
+        result = Execution(run, ctx, chunk, IN_ORDER).result()
     comment = "Hidden by no_log" if chunk.low.get("no_log") else ctx.secrets.redact(str(result["comment"]))
     if result["result"] is False:
         raise CommandError(comment)

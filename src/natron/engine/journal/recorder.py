@@ -227,7 +227,7 @@ class Recorder:
             finally:
                 self.close(self._describe(run))
         for tag, result in zip(run.results, results.values(), strict=False):
-            if result["changes"] and tag in run.turns and (reason := self._why_not_held(run.turns[tag][0])):
+            if result["changes"] and tag in run.started and (reason := self._why_not_held(run.started[tag][0])):
                 result.setdefault("warnings", []).append(self._ctx.secrets.redact(f"This cannot be undone: {reason}"))
         return results
 
@@ -263,7 +263,7 @@ class Recorder:
         """Keys that have their usual value are left out; `history` fills them in."""
         states, secrets = [], self._ctx.secrets
         began = self._head["started"]
-        for tag, (chunk, start) in run.turns.items():
+        for tag, (chunk, start) in run.started.items():
             unended = {"result": None, "changes": id(chunk) in self._begun, "duration": 0.0, "comment": UNENDED}
             result = run.results.get(tag, unended)
             state = {"tag": tag, "sls": chunk.low.get("__sls__"), "start": int((start - began) * 1e6)}
@@ -309,7 +309,7 @@ class Recorder:
                 fcntl.flock(file, fcntl.LOCK_EX)
                 shown = None
                 while not over.is_set():
-                    tags = list(run.turns)
+                    tags = list(run.started)
                     position = {"tag": "".join(tags[-1:]), "number": len(tags) - 1, "total": len(run.chunks)}
                     if position != shown:
                         file.truncate(0)

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from natron.engine.applying import Applier, describe
 from natron.engine.chunk import Chunk
+from natron.engine.execution import Execution, plain_result, pretending
 from natron.engine.journal.history import split_tag
 from natron.engine.journal.log import why_irreversible
 from natron.engine.journal.store import JournalStore, encode
@@ -23,7 +24,6 @@ from natron.engine.plans.effects import Effect, effects_of
 from natron.engine.plans.sources import Sources, files_given, sources_of, users_modules
 from natron.engine.requisites import Result
 from natron.engine.run import Run
-from natron.engine.turn import Turn, plain_result, pretending
 from natron.host.files import hash_content, read_content, size_of
 from natron.host.filesteps import Step, Write
 from natron.host.lines import diff_bytes, printable
@@ -43,7 +43,7 @@ _PLACING = {*INTERNAL, *REQUISITES, "order"} - {"name"}
 class Prediction:
     """What the changes of one state's turn would do."""
 
-    turn: object = None
+    execution: object = None
     effects: list[Effect] = field(default_factory=list)
     reversals: list[Reversal] = field(default_factory=list)
     """They hold the old values of what is not a file."""
@@ -70,7 +70,7 @@ class DryRun(Applier):
             del ctx.memo[key]
         turns = {tag: run.parents.get(tag, tag) for tag in run.results}
         due = [tag for tag, result in run.results.items() if result["result"] is not True or result["changes"]]
-        self.due = {run.turns[turns[tag]][0] for tag in due}
+        self.due = {run.started[turns[tag]][0] for tag in due}
         self.sources: dict[Chunk, Sources] = {
             chunk: sources_of(ctx, chunk.low, download=chunk in self.due) for chunk in chunks
         }
@@ -81,15 +81,15 @@ class DryRun(Applier):
         self.fingerprints: dict[str, str] = {}
         shown = dict(zip(run.results, self.results.items(), strict=True))
         for tag in due:
-            chunk = run.turns[turns[tag]][0]
+            chunk = run.started[turns[tag]][0]
             foreseen = self.foreseen.get((chunk, run.why[tag].reason == "listen"), Prediction())
             self.states.append(self._state(*shown[tag], foreseen))
             self.fingerprints[shown[tag][0]] = self._fingerprint(chunk, run.results[tag], foreseen)
 
     def carry_out(self, ctx: Context, chunk: Chunk, changes: Sequence[Change]) -> Result:
         """A state's own turn comes after any preview of it for a `prereq`, and replaces that."""
-        key = turn_key(ctx, chunk)
-        if key not in self.foreseen or self.foreseen[key].turn is not ctx.state:
+        key = execution_key(ctx, chunk)
+        if key not in self.foreseen or self.foreseen[key].execution is not ctx.state:
             self.foreseen[key] = Prediction(ctx.state)
         try:
             return super().carry_out(ctx, chunk, changes)
@@ -98,9 +98,9 @@ class DryRun(Applier):
 
     def _preview(self, ctx: Context, change: Change) -> Any:
         """Note what each change is made of, before its preview alters how the files look."""
-        assert isinstance(ctx.state, Turn)
+        assert isinstance(ctx.state, Execution)
         chunk = ctx.state.chunk
-        foreseen, effects = self.foreseen[turn_key(ctx, chunk)], effects_of(ctx.files, change)
+        foreseen, effects = self.foreseen[execution_key(ctx, chunk)], effects_of(ctx.files, change)
         foreseen.effects += effects
         originals = {each.old.identity: each.path for each in effects if each.old and each.old.size and each.destroys}
         copies = {each.path: originals.get(each.new.identity) for each in effects if each.new and each.is_exact}
@@ -136,11 +136,11 @@ class DryRun(Applier):
         if any(each.destroys and each.path not in written for each in foreseen.effects):
             return ""  # That format did not record what is deleted, so it cannot vouch for it.
         hashes = [found.split()[0] for url, found in self.sources[chunk].items() if found and "://" in url]
-        return _digest(_arguments(chunk), *outcome, (foreseen.first_format or hashes) if foreseen.turn else None)
+        return _digest(_arguments(chunk), *outcome, (foreseen.first_format or hashes) if foreseen.execution else None)
 
 
-def turn_key(ctx: Context, chunk: Chunk) -> tuple[Chunk, bool]:
-    return chunk, isinstance(ctx.state, Turn) and ctx.state.why.reason == "listen"
+def execution_key(ctx: Context, chunk: Chunk) -> tuple[Chunk, bool]:
+    return chunk, isinstance(ctx.state, Execution) and ctx.state.why.reason == "listen"
 
 
 def old_values(reversal: Reversal) -> Reversal:

@@ -15,10 +15,10 @@ from typing import IO, TYPE_CHECKING, Any
 
 from natron.engine.applying import Applier, Journal, describe
 from natron.engine.chunk import Chunk
-from natron.engine.plans.dry_run import DryRun, Prediction, old_values, turn_key
+from natron.engine.execution import Execution, pretending
+from natron.engine.plans.dry_run import DryRun, Prediction, execution_key, old_values
 from natron.engine.plans.effects import Effect, effects_of, same_content
 from natron.engine.plans.sources import sources_of
-from natron.engine.turn import Turn, pretending
 from natron.errors import RefusedError
 from natron.fileserver.urls import without_password
 from natron.host.files import CHUNK, Blob
@@ -76,16 +76,16 @@ class Gate(Applier):
         return report
 
     def _check(self, ctx: Context, chunk: Chunk, change: Change, effects: list[Effect]) -> None:
-        assert isinstance(ctx.state, Turn)
+        assert isinstance(ctx.state, Execution)
         is_due, reason = chunk in self._reviewed.due, ctx.state.why.reason
-        foreseen = self._reviewed.foreseen.get(turn_key(ctx, chunk), Prediction())
+        foreseen = self._reviewed.foreseen.get(execution_key(ctx, chunk), Prediction())
         if chunk not in self._begun:
             self._check_sources(ctx, chunk)
             self._begun.add(chunk)
         if not is_due:
             if chunk in self._known and reason == "onfail":
                 return  # No plan lists a rescue, since none foresees the failure.
-            if chunk in self._known and foreseen.turn and not effects and self._still_only_checks(ctx, change):
+            if chunk in self._known and foreseen.execution and not effects and self._still_only_checks(ctx, change):
                 return
             is_supplied = change.footprint() is not None and not self._changed.isdisjoint(_SUPPLIERS)
             if chunk not in self._known or not (effects or is_supplied or reason in _REACTIONS):

@@ -222,9 +222,9 @@ def _detach(ctx: Context, argv: list[str], how: dict[str, Any], timeout: float |
 
 def _reporter(ctx: Context) -> OutputListener:
     """Reports whole lines only, so that a secret is never split between two events."""
-    from natron.engine.turn import Turn
+    from natron.engine.execution import Execution
 
-    tag = ctx.state.chunk.tag if isinstance(ctx.state, Turn) else None
+    tag = ctx.state.chunk.tag if isinstance(ctx.state, Execution) else None
     unsent = {"stdout": b"", "stderr": b""}
 
     def report(stream: str, data: bytes) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from natron.engine import brakes
+from natron.engine import controls
 from natron.engine.lock import running_states
 from natron.sdk import Context, Names, function
 
@@ -19,7 +19,7 @@ def running(ctx: Context, concurrent: bool = False) -> list[str]:
 @function("state.list_disabled", read_only=True)
 def list_disabled(ctx: Context) -> list[str]:
     """List what `state.disable` has switched off."""
-    return brakes.disabled_names(ctx)
+    return controls.disabled_names(ctx)
 
 
 @function("state.disable")
@@ -28,8 +28,8 @@ def disable(ctx: Context, states: Names) -> dict[str, Any]:
 
     Example: natron exec db1 state.disable highstate,postgres.restart
     """
-    before = brakes.disabled_names(ctx)
-    ctx.call("grains.setval", brakes.DISABLED_GRAIN, list(dict.fromkeys([*before, *states])))
+    before = controls.disabled_names(ctx)
+    ctx.call("grains.setval", controls.DISABLED_GRAIN, list(dict.fromkeys([*before, *states])))
     notes = (f"Info: {name} state {'already ' if name in before else ''}disabled." for name in states)
     return {"res": True, "msg": "\n".join(notes)}
 
@@ -37,8 +37,8 @@ def disable(ctx: Context, states: Names) -> dict[str, Any]:
 @function("state.enable")
 def enable(ctx: Context, states: Names) -> dict[str, Any]:
     """Undo `state.disable`."""
-    before = brakes.disabled_names(ctx)
-    ctx.call("grains.setval", brakes.DISABLED_GRAIN, [name for name in before if name not in states])
+    before = controls.disabled_names(ctx)
+    ctx.call("grains.setval", controls.DISABLED_GRAIN, [name for name in before if name not in states])
     notes = (f"Info: {name} state {'' if name in before else 'already '}enabled." for name in states)
     return {"res": True, "msg": "\n".join(notes)}
 
@@ -46,14 +46,14 @@ def enable(ctx: Context, states: Names) -> dict[str, Any]:
 @function("state.pause")
 def pause(ctx: Context, jid: str, state_id: str | None = None, duration: float | None = None) -> None:
     """Make a run wait before one ID, or before its next state, until `state.resume` or for `duration` seconds."""
-    with brakes.editing_orders(ctx, jid) as orders:
-        orders[state_id or brakes.ANY_STATE] = {"duration": duration} if duration else {}
+    with controls.editing_orders(ctx, jid) as orders:
+        orders[state_id or controls.ANY_STATE] = {"duration": duration} if duration else {}
 
 
 @function("state.resume")
 def resume(ctx: Context, jid: str, state_id: str | None = None) -> None:
     """Lift a run's pause at one ID, or all of its pauses."""
-    with brakes.editing_orders(ctx, jid) as orders:
+    with controls.editing_orders(ctx, jid) as orders:
         for key in [state_id] if state_id else list(orders):
             orders.pop(key, None)
 
@@ -61,16 +61,16 @@ def resume(ctx: Context, jid: str, state_id: str | None = None) -> None:
 @function("state.soft_kill")
 def soft_kill(ctx: Context, jid: str, state_id: str | None = None) -> None:
     """End a run before one ID, or before its next state. It returns the results so far."""
-    with brakes.editing_orders(ctx, jid) as orders:
-        orders[state_id or brakes.ANY_STATE] = {"kill": True}
+    with controls.editing_orders(ctx, jid) as orders:
+        orders[state_id or controls.ANY_STATE] = {"kill": True}
 
 
 @function("state.get_pauses", read_only=True)
-def get_pauses(ctx: Context, jid: str | None = None) -> dict[str, brakes.Orders]:
+def get_pauses(ctx: Context, jid: str | None = None) -> dict[str, controls.Orders]:
     """Show the pauses and soft kills that are set, by job."""
-    folder = brakes.orders_folder(ctx)
+    folder = controls.orders_folder(ctx)
     jids = [jid] if jid else os.listdir(folder) if os.path.isdir(folder) else []
-    return {each: orders for each in jids if each[0] != "." and (orders := brakes.read_orders(ctx, each))}
+    return {each: orders for each in jids if each[0] != "." and (orders := controls.read_orders(ctx, each))}
 
 
 @function("state.clear_cache")

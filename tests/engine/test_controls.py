@@ -1,4 +1,4 @@
-"""Each brake holds on every route to a state."""
+"""Each control holds on every route to a state."""
 
 import concurrent.futures
 import time
@@ -38,7 +38,7 @@ def made(sandbox, write):
     return take
 
 
-BRAKES = {
+CONTROLS = {
     "test in config": lambda sandbox: sandbox.configure(test=True),
     "disable_modules": lambda sandbox: sandbox.configure(disable_modules=["cmdmod"]),
     "whitelist_modules": lambda sandbox: sandbox.configure(whitelist_modules=["state"]),
@@ -54,9 +54,9 @@ def test_with_no_brake_each_route_works(made, route):
     assert made(route)
 
 
-@pytest.mark.parametrize("brake", BRAKES)
-def test_a_brake_holds_on_every_route(sandbox, made, brake):
-    BRAKES[brake](sandbox)
+@pytest.mark.parametrize("control", CONTROLS)
+def test_a_brake_holds_on_every_route(sandbox, made, control):
+    CONTROLS[control](sandbox)
     assert [route for route in [*ROUTES, *WITHOUT_SLS] if made(route)] == []
 
 

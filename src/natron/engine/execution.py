@@ -1,4 +1,4 @@
-"""One state's turn: slots, guards, plan, changes, watch, check and retry."""
+"""The execution of one state: slots, guards, plan, changes, watch, check and retry."""
 
 from __future__ import annotations
 
@@ -54,8 +54,8 @@ class Retry(NamedTuple):
         return cls(**settings)
 
 
-class Turn:
-    """What a state sees as `ctx.state`."""
+class Execution:
+    """One state as it runs. It is what changes see as `ctx.state`."""
 
     __slots__ = ("chunk", "ctx", "low", "run", "warnings", "why")
 
@@ -87,7 +87,7 @@ class Turn:
         if message not in self.warnings:
             self.warnings.append(message)
 
-    def take(self) -> Result:
+    def result(self) -> Result:
         """The state's result. No error gets past here."""
         ctx = self.ctx
         outer = self._enter()
@@ -149,7 +149,7 @@ class Turn:
         except UnknownFunctionError as error:
             message = f"State '{function}' was not found in SLS '{self.low.get('__sls__')}'\nReason: {error.message}"
             raise UnknownFunctionError(message, hint=error.hint, position=self.chunk.position()) from None
-        self.run.brakes.check_family(self.low["state"])
+        self.run.controls.check_family(self.low["state"])
         return plugin
 
     @contextlib.contextmanager

@@ -31,7 +31,7 @@ def disabled_names(ctx: Context) -> list[str]:
     return [str(name) for name in (names if isinstance(names, list) else [names])]
 
 
-class Brakes:
+class Controls:
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
         self.disabled = disabled_names(ctx)
