@@ -68,3 +68,14 @@ def root():
 @examples(EXAMPLES)
 def test_the_contract(root, example):
     check_contract(root, example)
+
+
+def test_drift_in_accounts_is_repaired_unless_that_would_destroy(root):
+    root.configure(drift="repair")
+    root.apply("watched: {group.present: [members: [daemon]]}\nintruder: user.absent")
+    root.sh("gpasswd -d daemon watched; useradd intruder")
+    findings = {each["name"]: each for each in root.call("drift.repair")}
+    root.call("drift.forget", "*")
+    root.configure(drift=None)
+    assert findings["watched"]["repaired"] and root.sh("getent group watched").strip().endswith(":daemon")
+    assert "could not be undone" in findings["intruder"]["reason"] and root.succeeds("id intruder")
