@@ -80,7 +80,7 @@ def _call(wheel: Wheel, opts: Config, fun: str, /, *args: Any, **kwargs: Any) ->
         try:
             return wheel(fun, *args, **kwargs)
         except LinkError as error:
-            if "is not running" not in error.message or not os.path.isdir(opts.paths.state):
+            if error.code != "not-running" or not os.path.isdir(opts.paths.state):
                 raise
         from natron.cli.account import become, find_account
         from natron.master.daemon import PATIENCE, FolderInUse

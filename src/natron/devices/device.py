@@ -131,7 +131,7 @@ class Device:
             yield
             return
         if not self._turn.acquire(timeout=MAX_WAIT):
-            raise DeviceError(f"{self._opts['id']} has been busy with other jobs for {MAX_WAIT:g} seconds")
+            raise DeviceError(f"{self._opts.id} has been busy with other jobs for {MAX_WAIT:g} seconds")
         self._depth += 1
         try:
             if self._depth == 1:
@@ -160,10 +160,10 @@ class Device:
                 self._drop(f"{what} was killed")
                 raise
             except Exception as error:
-                log.debug("%s raised on %s", what, self._opts["id"], exc_info=True)
+                log.debug("%s raised on %s", what, self._opts.id, exc_info=True)
                 dropped = driver.has_dropped(scope, connection)
                 cause = "the device closed the session" if dropped else self._describe(error)
-                message = f"{what} failed on {self._opts['id']}: {cause}"
+                message = f"{what} failed on {self._opts.id}: {cause}"
                 if isinstance(error, NatronError) and not dropped:
                     raise
                 if dropped or isinstance(error, Overdue) or not driver.survives(error):
@@ -255,7 +255,7 @@ class Device:
             self._become("down" if self._backoff.failures else "idle")
             raise
         except Exception as error:
-            log.debug("The login to %s raised", self._opts["id"], exc_info=True)
+            log.debug("The login to %s raised", self._opts.id, exc_info=True)
             if driver.settings is not self.settings:
                 return self._log_in(scope)
             self._note_failed_login(error)
@@ -275,10 +275,10 @@ class Device:
     def _note_failed_login(self, error: Exception) -> None:
         cause = self._describe(error)
         if is_refusal(error):
-            self._become("refused", f"Authentication to {self._opts['id']} failed: {cause}")
+            self._become("refused", f"Authentication to {self._opts.id} failed: {cause}")
         else:
             self.retry_at = time.monotonic() + self._backoff.next_pause()
-            self._become("down", f"Cannot log in to {self._opts['id']}: {cause}")
+            self._become("down", f"Cannot log in to {self._opts.id}: {cause}")
             self.on_change()
 
     def _learn_facts(self, scope: RenderScope) -> None:

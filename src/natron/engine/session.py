@@ -82,10 +82,10 @@ def _checked(ctx: Context, options: dict[str, Any]) -> dict[str, Any]:
         raise ArgumentError("Pillar data must be formatted as a dictionary", hint="""Write pillar='{"key": 1}'""")
     if "localconfig" in given:
         raise ArgumentError("localconfig is not supported", hint="Use natron call -c DIR for other settings")
-    pinned = ctx.opts.get("saltenv")
+    pinned = ctx.opts.saltenv
     if "env" in given and str(given["env"]) != str(given.get("saltenv") or pinned or "base"):
         raise ArgumentError("'env' does not choose an environment", hint=f"Write saltenv={given['env']}")
-    if ctx.opts.get("lock_saltenv") and pinned and str(given.get("saltenv", pinned)) != pinned:
+    if ctx.opts.lock_saltenv and pinned and str(given.get("saltenv", pinned)) != pinned:
         raise RefusedError(f"lock_saltenv keeps this minion in the environment '{pinned}'")
     return given
 
@@ -117,14 +117,14 @@ class Session:
                 self._take_lock(stack)
             ctx.memo[_IN_SESSION] = True
             stack.callback(ctx.memo.pop, _IN_SESSION, None)
-            if ctx.master and ctx.opts.get("file_client") != "local":
+            if ctx.master and ctx.opts.file_client != "local":
                 ctx.opts.update(ctx.master.ask(GetStateSettings()))
         stack.callback(ctx.opts.update, {key: ctx.opts.get(key) for key in _RESTORED})
         stack.callback(setattr, ctx, "saltenv", ctx.saltenv)
         stack.callback(setattr, ctx, "pillar", ctx.pillar)
         ctx.opts.update({key: str(options[key]) for key in ("saltenv", "pillarenv") if key in options})
         ctx.opts.update({key: options[key] for key in ("failhard", "state_events") if key in options})
-        ctx.saltenv = ctx.opts.get("saltenv") or "base"
+        ctx.saltenv = ctx.opts.saltenv or "base"
         if self._override and options.get("pillar_enc"):
             self._override = ctx.renderer.render_text(self._override, default=str(options["pillar_enc"])).data
         # A daemon's pillar may be old, and a run is expected to see the tree as it is now.
@@ -151,7 +151,7 @@ class Session:
         self._sync(self._kinds_to_sync(False), [ctx.saltenv])
         compiler = Compiler(ctx)
         # As in Salt, templates see the run's environment in `opts`, pinned or not.
-        pinned, ctx.opts["saltenv"] = ctx.opts.get("saltenv"), ctx.saltenv
+        pinned, ctx.opts["saltenv"] = ctx.opts.saltenv, ctx.saltenv
         try:
             compiler.add_sls(names, ctx.saltenv)
         finally:
@@ -163,7 +163,7 @@ class Session:
         compiler = Compiler(self.ctx)
         matches = compiler.match_top(top_file)
         self.check(compiler)
-        autoload = self.ctx.opts.get("autoload_dynamic_modules", True)
+        autoload = self.ctx.opts.autoload_dynamic_modules
         kinds = self._kinds_to_sync(bool(autoload and self.ctx.catalog.find("modules", "saltutil.sync_all")))
         if matches and self._sync(kinds, list(matches)):
             matches = compiler.match_top(top_file)  # New grains may change what matches.
@@ -201,7 +201,7 @@ class Session:
         run = Run(self.ctx, chunks, mock=mock, journal=recorder or self.journal, refresh_pillar=self._reload_pillar)
         if verdict:
             run.applier = verdict(run.applier.journal)
-        is_watched = self.ctx.opts.get("drift") and not (self.ctx.test or mock)
+        is_watched = self.ctx.opts.drift and not (self.ctx.test or mock)
         if is_watched:
             from natron.engine.drift.learning import learn, own_changes
         try:
@@ -233,7 +233,7 @@ class Session:
     def _take_lock(self, stack: contextlib.ExitStack) -> None:
         from natron.engine.lock import exclusive_run
 
-        queue = self.options.get("queue", self.ctx.opts.get("state_queue") or False)
+        queue = self.options.get("queue", self.ctx.opts.state_queue or False)
         try:
             stack.enter_context(exclusive_run(self.ctx, queue, self.options.get("concurrent", False)))
         except RefusedError as error:
@@ -243,7 +243,7 @@ class Session:
         opts = self.ctx.opts
         pillarenv = self.options.get("pillarenv")
         compiled = self.ctx.compile_pillar(
-            saltenv=opts.get("saltenv"),
+            saltenv=opts.saltenv,
             pillarenv=None if pillarenv is None else str(pillarenv),
             # With any override, even an empty one, targets do not go by this pillar.
             override=self._override or ({} if self._stage and self._stage.is_in_use else None),

@@ -58,7 +58,7 @@ class _Beacons:
 
     def reload(self) -> None:
         opts, snapshot = self._agent.opts, self._agent.snapshot
-        if not (pillar := snapshot.pillar or (opts.get("beacons_before_connect") and snapshot.stand_in)):
+        if not (pillar := snapshot.pillar or (opts.beacons_before_connect and snapshot.stand_in)):
             return
         reported, self._table = (
             self._table.faults if self._table else [],
@@ -91,7 +91,7 @@ class _Beacons:
 
     def send(self, request: SendBeaconEvents) -> None:
         for data in request.events:
-            self._events.add(f"salt/beacon/{self._agent.opts['id']}/{request.name}/{data.pop('tag', '')}", data)
+            self._events.add(f"salt/beacon/{self._agent.opts.id}/{request.name}/{data.pop('tag', '')}", data)
 
     def report(self, request: ReportBeacon) -> None:
         """One log line and one event as a beacon starts to fail."""
@@ -100,7 +100,7 @@ class _Beacons:
             return
         if fault and not self.faults.get(name):
             log.error("%s fails: %s", self._table.about(name), fault)
-            self._events.add(f"natron/minion/{self._agent.opts['id']}/beacon/{name}/error", {"error": fault})
+            self._events.add(f"natron/minion/{self._agent.opts.id}/beacon/{name}/error", {"error": fault})
         self.faults[name] = fault
 
     def _announce(self) -> None:

@@ -26,7 +26,7 @@ _PAUSE_AFTER_FAULT = 10
 
 
 def attach(agent: Agent) -> None:
-    if agent.opts.get("drift") and agent.opts.role == "minion":
+    if agent.opts.drift and agent.opts.role == "minion":
         agent.spawn(_Watch(agent).run())
 
 
@@ -53,7 +53,7 @@ class _Watch:
 
     async def _answer(self, findings: list[Finding]) -> set[tuple[str, str]]:
         """Report new drift, and give the keys of what was repaired."""
-        outcomes = await self._repair(findings) if findings and self._agent.opts["drift"] == "repair" else []
+        outcomes = await self._repair(findings) if findings and self._agent.opts.drift == "repair" else []
         # A repair may find more to do in a file than was seen a moment before.
         reports: dict[tuple[str, str], Finding] = {
             _key(each): each | {"repaired": each.get("repaired", False)} for each in (*findings, *outcomes)
@@ -61,7 +61,7 @@ class _Watch:
         for (name, state), report in reports.items():
             ending = "It was repaired" if report["repaired"] else report.get("reason", "")
             log.warning("%s has drifted in %s (state %s). %s", name, ", ".join(report["differs"]), state, ending)
-            self._events.add(f"natron/minion/{self._agent.opts['id']}/drift", dict(report))
+            self._events.add(f"natron/minion/{self._agent.opts.id}/drift", dict(report))
         return {key for key, report in reports.items() if report["repaired"]}
 
     async def _repair(self, findings: list[Finding]) -> list[Finding]:

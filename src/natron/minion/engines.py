@@ -11,7 +11,7 @@ from natron.wire.child import Task
 
 
 def attach(agent: Agent) -> None:
-    if not agent.opts.get("engines"):
+    if not agent.opts.engines:
         return
     if agent.opts.role == "proxy":
         raise ConfigError("A proxy minion cannot run engines", hint="Run them on the master or on a server's minion")

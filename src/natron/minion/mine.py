@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 
 def attach(agent: Agent) -> None:
-    if agent.uplink and agent.opts.get("mine_enabled", True):
+    if agent.uplink and agent.opts.mine_enabled:
         pillar_changed = asyncio.Event()
         agent.snapshot.on_pillar.append(pillar_changed.set)
         agent.spawn(_update_regularly(agent, pillar_changed))
@@ -26,7 +26,7 @@ async def _update_regularly(agent: Agent, pillar_changed: asyncio.Event) -> None
     sent: object = None
     while True:
         pillar = agent.snapshot.pillar.data if agent.snapshot.pillar else {}
-        minutes = pillar.get("mine_interval") or agent.opts.get("mine_interval") or 60
+        minutes = pillar.get("mine_interval") or agent.opts.mine_interval or 60
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(pillar_changed.wait(), 60 * minutes if isinstance(minutes, int | float) else 3600)
         is_due = not pillar_changed.is_set()

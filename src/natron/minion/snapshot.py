@@ -95,7 +95,7 @@ class Snapshot:
         await self._follow_grains()
 
     async def watch_grains(self) -> None:
-        every = 60 * float(self._opts.get("grains_refresh_every") or 0)
+        every = 60 * float(self._opts.grains_refresh_every or 0)
         waited = 0.0
         while True:
             await asyncio.sleep(_GRAINS_POLL)
@@ -152,9 +152,9 @@ class Snapshot:
             return compiled.errors
 
     async def _render_pillar(self) -> CompiledPillar:
-        if not self._uplink or self._opts.get("file_client") == "local":
+        if not self._uplink or self._opts.file_client == "local":
             return CompiledPillar(*await self._call(Task.of(tasks.compile_pillar)))
-        saltenv = self._opts.get("saltenv")
+        saltenv = self._opts.saltenv
         request = RenderPillar(self.grains, saltenv, self._opts.pillarenv_for(saltenv), is_own=True)
         return CompiledPillar(**await self._uplink.ask(request, MASTER_WAIT))
 

@@ -60,7 +60,7 @@ class Uplink:
         self._opts = opts
         self._handler = handler
         self._credentials = Credentials(opts)
-        self._keepalive = float(opts.get("link_keepalive") or KEEPALIVE)
+        self._keepalive = float(opts.link_keepalive or KEEPALIVE)
         self._connection: Connection | None = None
         self._up = asyncio.Event()
         self._must_enrol = False
@@ -186,7 +186,7 @@ class Uplink:
     @contextlib.asynccontextmanager
     async def _connect(self, address: Address, tls: ssl.SSLContext) -> AsyncIterator[tuple[Connection, asyncio.Event]]:
         handler = _ConnectionHandler(self._handler, lambda: self._renew(address))
-        source = self._opts.get("source_address")
+        source = self._opts.source_address
         try:
             async with asyncio.timeout(CONNECT_TIMEOUT):
                 _, connection = await asyncio.get_running_loop().create_connection(

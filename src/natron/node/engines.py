@@ -35,7 +35,7 @@ class Engine(NamedTuple):
 
 def configured(opts: Config) -> list[Engine]:
     """The `engines` setting. `engine_module` lets one module run under several names."""
-    setting = opts.get("engines") or []
+    setting = opts.engines or []
     engines = []
     for entry in [setting] if isinstance(setting, dict) else setting:
         for name, settings in (entry if isinstance(entry, dict) else {entry: None}).items():
@@ -110,7 +110,7 @@ def _script(ctx: Context, settings: dict[str, Any]) -> NoReturn:
                     event = deserialize(settings.get("output", "json"), line.decode(errors="replace"))
                     if not isinstance(event, dict) or "tag" not in event or not isinstance(event.get("data", {}), dict):
                         raise CommandError(f"{settings['cmd']} printed a line that is not a mapping with tag and data")
-                    tag, data = str(event["tag"]), {"id": ctx.opts["id"], **event.get("data", {})}
+                    tag, data = str(event["tag"]), {"id": ctx.opts.id, **event.get("data", {})}
                     if latest.get(tag) != data:
                         ctx.call("event.fire_master", data, tag)
                     if settings.get("onchange"):

@@ -17,9 +17,7 @@ from natron.sdk.arguments import as_list, as_mode
 from natron.sdk.registry import Plugin
 
 _ENGINES_OWN = INTERNAL | OPTIONS | {"names", "show_diff"}
-_EVERYDAY = frozenset(
-    {"user", "users", "group", "groups", "mode", "source", "sources", "context", "content_type", "createdb"}
-)
+_EVERYDAY = frozenset({"user", "users", "group", "groups", "mode", "source", "sources", "context", "content_type"})
 """Arguments of many states. On one that lacks them they are out of place, not misspelt."""
 _CONTENTS = ("source", "contents", "contents_pillar", "contents_grains")
 _CLOSE = 0.8

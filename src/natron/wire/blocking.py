@@ -189,4 +189,4 @@ def unreachable(error: OSError, path: str, daemon: str) -> LinkError:
     if isinstance(error, PermissionError):
         return LinkError(f"No permission to reach the {daemon} at {path}", hint="Run this as its user")
     hint = f"Start it with natron {daemon}, or name its config folder with -c"
-    return LinkError(f"The {daemon} is not running: nothing listens at {path}", hint=hint)
+    return LinkError(f"The {daemon} is not running: nothing listens at {path}", hint=hint, code="not-running")

@@ -35,7 +35,7 @@ class BeaconTable:
 
     def __init__(self, opts: Config, pillar: Mapping[str, Any], sources: Sources | None = None) -> None:
         self.book = Book(opts, "beacons", sources)
-        self.configured = named(opts.get("beacons"))
+        self.configured = named(opts.beacons)
         self.beacons: dict[str, Beacon] = {}
         self.entries: dict[str, Entry] = {}
         self.faults: list[str] = []

@@ -19,7 +19,7 @@ Wanted = dict[str, str | None]
 _ALIASES = {"repo": "fromrepo", "force_yes": "force", "download_only": "downloadonly"}
 _WITHOUT_EFFECT = ("batch", "enable", "saltenv", "skip_suggestions", "resolve_capabilities", "normalize", "split_arch")
 """Arguments that trees pass, for behaviour that is always on or that no package manager has."""
-_KNOWN = (*(key for key in Options._fields if key != "more"), *_ALIASES)
+KEYWORDS = (*(key for key in Options._fields if key != "more"), *_ALIASES)
 _ELSEWHERE = ("jail", "chroot", "root")
 """Arguments that aim at another system. Ignoring them would change this one."""
 
@@ -47,11 +47,11 @@ def parse_options(ctx: ReadContext, given: Mapping[str, Any]) -> Options:
         key = _ALIASES.get(spelling, spelling)
         if value in (None, "None") or key in _WITHOUT_EFFECT or key.startswith("__"):
             continue
-        if key not in _KNOWN:
+        if key not in KEYWORDS:
             if packages(ctx).takes_any_option:
                 values.setdefault("more", {})[key] = value
             else:
-                known_only(ctx, {key: value}, _KNOWN)
+                known_only(ctx, {key: value}, KEYWORDS)
             continue
         try:
             convert = _converter(key)

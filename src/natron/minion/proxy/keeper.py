@@ -131,8 +131,8 @@ class Keeper:
         device, waits = self.device, []
         if device.state == "down" and device.retry_at:
             waits.append(device.retry_at - time.monotonic())
-        elif device.state == "up" and self._opts["proxy_keep_alive"]:
-            waits.append(60 * self._opts["proxy_keep_alive_interval"] * random.uniform(0.8, 1))
+        elif device.state == "up" and self._opts.proxy_keep_alive:
+            waits.append(60 * self._opts.proxy_keep_alive_interval * random.uniform(0.8, 1))
         if device.state in ("up", "idle") and (due := timed.next_due(self._opts)):
             waits.append(due - time.time())
         return max(min(waits), 0) if waits else None
@@ -141,7 +141,7 @@ class Keeper:
         try:
             await self.agent.workers.call(Task.of(task), deadline=_TASK_DEADLINE)
         except NatronError as error:
-            log.error("Cannot %s %s: %s", task.__name__, self._opts["id"], error)
+            log.error("Cannot %s %s: %s", task.__name__, self._opts.id, error)
 
     async def _follow_facts(self) -> None:
         """The pillar is rendered again when the facts are new, since it may depend on them."""
@@ -155,11 +155,11 @@ class Keeper:
             if snapshot.grains != before:
                 await snapshot.refresh_pillar()
         except NatronError as error:
-            log.error("Cannot refresh the grains of %s: %s", self._opts["id"], error)
+            log.error("Cannot refresh the grains of %s: %s", self._opts.id, error)
 
     async def _report(self) -> None:
         """One log line and one event as trouble starts, and one of each as it ends."""
-        name, reported = self._opts["id"], None
+        name, reported = self._opts.id, None
         while True:
             await self._changed.wait()
             self._changed.clear()
@@ -179,8 +179,8 @@ class Keeper:
 
     async def _announce(self, state: str) -> None:
         if uplink := self.agent.uplink:
-            event = SendEvent(f"natron/device/{self._opts['id']}/{state}", self.device.status())
+            event = SendEvent(f"natron/device/{self._opts.id}/{state}", self.device.status())
             try:
                 await uplink.ask(event, _TASK_DEADLINE)
             except NatronError as error:
-                log.warning("Cannot tell the master that %s is %s: %s", self._opts["id"], state, error)
+                log.warning("Cannot tell the master that %s is %s: %s", self._opts.id, state, error)

@@ -55,7 +55,7 @@ class Threads:
             node.look_for_user_plugins()
             with self._spool.running(work.order, work.own) if work.order else contextlib.nullcontext():
                 await asyncio.sleep(0)  # The other devices of this job get this far before any thread starts.
-                pool.start(self._opts["id"], contextvars.Context(), partial(self._work, node, work, stop, ending))
+                pool.start(self._opts.id, contextvars.Context(), partial(self._work, node, work, stop, ending))
                 if isinstance(ended := await ending, str):
                     return ended
                 self._operate(FinishWork.op, vars(FinishWork(token, keep_return(self._spool, work, ended))))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 from natron.builtin.firewall.functions import iptables
 from natron.builtin.firewall.steps import Emptying, is_emptied, saving, saving_to
@@ -13,6 +13,8 @@ from natron.host.lines import TextFile
 from natron.sdk import Action, ArgumentError, Change, Context, Plan, ReadContext, Report, Resource, Reversal, state
 from natron.sdk.arguments import as_int, converting
 
+_FURTHER = ("chain", "rules", "position", "connstate", "name_")
+"""Natron's own keywords for a rule. Any other is an option of iptables."""
 _PLACE = ("name", "table", "family", "chain", "position", "save")
 
 
@@ -135,7 +137,9 @@ def _keep(ctx: ReadContext, verb: str, name: str, given: dict[str, Any]) -> Plan
 
 
 @state("iptables.append", exclusive=True, manages="firewall rule")
-def append(ctx: ReadContext, name: str, table: str = "filter", family: Family = "ipv4", **rule: Any) -> Plan:
+def append(
+    ctx: ReadContext, name: str, table: str = "filter", family: Family = "ipv4", **rule: Annotated[Any, _FURTHER]
+) -> Plan:
     """Keep a rule in a `chain`, adding it at the end. `rules` lists several.
 
     Its keywords are iptables' long options, with `connstate` for `--state` and `name_` for `--name`. A value that
@@ -154,13 +158,17 @@ def append(ctx: ReadContext, name: str, table: str = "filter", family: Family = 
 
 
 @state("iptables.insert", exclusive=True, manages="firewall rule")
-def insert(ctx: ReadContext, name: str, table: str = "filter", family: Family = "ipv4", **rule: Any) -> Plan:
+def insert(
+    ctx: ReadContext, name: str, table: str = "filter", family: Family = "ipv4", **rule: Annotated[Any, _FURTHER]
+) -> Plan:
     """As `iptables.append`, adding the rule at `position`. A rule that is elsewhere in the chain is not moved."""
     return _keep(ctx, "insert", name, rule | {"table": table, "family": family})
 
 
 @state("iptables.delete", exclusive=True, manages="firewall rule")
-def delete(ctx: ReadContext, name: str, table: str = "filter", family: Family = "ipv4", **rule: Any) -> Plan:
+def delete(
+    ctx: ReadContext, name: str, table: str = "filter", family: Family = "ipv4", **rule: Annotated[Any, _FURTHER]
+) -> Plan:
     """Keep a rule out of a chain. Given only a `position`, delete whatever is there, on every run."""
     return _keep(ctx, "delete", name, rule | {"table": table, "family": family})
 

@@ -3,13 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 from natron.builtin.pkg.holds import hold_changes, holding
 from natron.builtin.pkg.install import NO_DOWNGRADE, Install, foreseen, is_met, with_side_effects
 from natron.builtin.pkg.providers import Options, PackageManager, packages
 from natron.builtin.pkg.sharing import installed_early
-from natron.builtin.pkg.targets import LATEST, Wanted, fetch, matching, parse_options, parse_sources, parse_wanted
+from natron.builtin.pkg.targets import (
+    KEYWORDS,
+    LATEST,
+    Wanted,
+    fetch,
+    matching,
+    parse_options,
+    parse_sources,
+    parse_wanted,
+)
 from natron.builtin.pkg.versions import Constraint
 from natron.sdk import (
     Action,
@@ -54,7 +63,7 @@ def installed(
     update_holds: bool = False,
     debconf: str | None = None,
     batch: bool = True,  # No package manager is ever left to ask questions.
-    **options: Any,
+    **options: Annotated[Any, KEYWORDS],
 ) -> Plan:
     """Keep packages installed.
 
@@ -143,7 +152,7 @@ def latest(
     pkgs: Any = None,
     update_holds: bool = False,
     batch: bool = True,  # No package manager is ever left to ask questions.
-    **options: Any,
+    **options: Annotated[Any, KEYWORDS],
 ) -> Plan:
     """Keep packages installed at the newest version on offer. The options are those of `pkg.installed`.
 
@@ -170,7 +179,9 @@ def latest(
 
 
 @state("pkg.uptodate", manages=[])
-def uptodate(ctx: ReadContext, name: str, refresh: bool = False, pkgs: Any = None, **options: Any) -> Plan:
+def uptodate(
+    ctx: ReadContext, name: str, refresh: bool = False, pkgs: Any = None, **options: Annotated[Any, KEYWORDS]
+) -> Plan:
     """Keep every package, or those in `pkgs`, at the newest version. `dist_upgrade` lets apt add and remove some."""
     manager, how = packages(ctx), parse_options(ctx, options)
     manager.refresh_if(refresh, how)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Annotated, Any
 
 from natron.builtin.pkg.repositories import repositories
+from natron.builtin.pkg.repositories.editing import APT_SETTINGS, RPM_SETTINGS
 from natron.sdk import Irreversible, Plan, ReadContext, Resource, state
 from natron.sdk.onestep import one_step
 from natron.sdk.replacing import OwnModule
@@ -13,7 +14,7 @@ _UNKNOWN = Irreversible("the module that replaces pkg does not say what it chang
 
 
 @state("pkgrepo.managed", manages=["repository", Resource("file", "{file}", role="shares")])
-def managed(ctx: ReadContext, name: str, **settings: Any) -> Plan:
+def managed(ctx: ReadContext, name: str, **settings: Annotated[Any, (*APT_SETTINGS, *RPM_SETTINGS)]) -> Plan:
     """Keep a repository defined. Other lines of its file stay as they are.
 
     On apt, `name` is the source line, or `ppa` names a PPA. `file` is the `.list` or `.sources` file to keep it in,
@@ -47,7 +48,7 @@ def managed(ctx: ReadContext, name: str, **settings: Any) -> Plan:
 
 
 @state("pkgrepo.absent", manages="repository")
-def absent(ctx: ReadContext, name: str, **settings: Any) -> Plan:
+def absent(ctx: ReadContext, name: str, **settings: Annotated[Any, (*APT_SETTINGS, *RPM_SETTINGS)]) -> Plan:
     """Keep a repository undefined, in whichever file it is. On apt, `ppa` names a PPA and `keyid` a key to remove."""
     would, done = f"Package repo '{name}' will be removed", f"Removed repo {name}"
     if "del_repo" in (module := OwnModule(ctx, "pkg")):
