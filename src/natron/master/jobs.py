@@ -329,16 +329,16 @@ class Jobs:
         loop, links = asyncio.get_running_loop(), self._presence.links
 
         def ask() -> None:
-            for minion_id in job.waiting:
+            sent = [each for each in job.waiting if not job.is_queued(each)]
+            for minion_id in sent:
                 if link := links.get(minion_id):
                     link.ask_for_heartbeat()
-            job.timer = loop.call_later(grace, judge, time.monotonic())
+            job.timer = loop.call_later(grace, judge, sent, time.monotonic())
 
-        def judge(asked: float) -> None:
+        def judge(sent: list[str], asked: float) -> None:
             job.timer = loop.call_later(quiet, ask)
-            silent = (each for each in job.waiting if each not in links or links[each].last_heard < asked)
-            sent = self._own(each for each in silent if not job.is_queued(each))
-            self._give_up(job, sent, "timed out", _NO_RESPONSE.format(jid=job.jid))
+            silent = self._own(each for each in sent if each not in links or links[each].last_heard < asked)
+            self._give_up(job, silent, "timed out", _NO_RESPONSE.format(jid=job.jid))
             self._advance(job)
 
         job.timer = loop.call_later(quiet, ask)
