@@ -13,6 +13,7 @@ from natron.engine.chunk import Chunk
 from natron.engine.keywords import DIRECT, IDENTITY, INVERSE, REQUISITES
 from natron.engine.tree import is_glob
 from natron.errors import NatronError, closest
+from natron.sdk.arguments import as_list
 
 _NOT_INHERITED = IDENTITY | REQUISITES | {"name"}
 _CONDITIONS = {kind for kind in DIRECT if kind.startswith(("onchanges", "onfail", "prereq"))}
@@ -60,13 +61,13 @@ class Linker:
             _connect(chunk, kind, target)
             shown.setdefault((chunk, kind), {})[target.low["state"], target.low["__id__"]] = None
         for (chunk, kind), added in shown.items():
-            chunk.low[kind] = [*_entries(chunk.low.get(kind)), *({module: name} for module, name in added)]
+            chunk.low[kind] = [*as_list(chunk.low.get(kind)), *({module: name} for module, name in added)]
         for user, arguments in reversed(uses):
             for key, value in arguments.items():
                 user.low.setdefault(key, value)
 
     def _targets(self, chunk: Chunk, key: str) -> Iterator[Chunk]:
-        for index, entry in enumerate(_entries(chunk.low[key])):
+        for index, entry in enumerate(as_list(chunk.low[key])):
             for module, name in entry.items() if isinstance(entry, dict) else [("id", entry)]:
                 if not isinstance(name, str | int | float):
                     message = f"Illegal requisite in the {key} of state '{chunk.low['__id__']}'"
@@ -144,10 +145,6 @@ class Linker:
         requisite = f"[{key}: ({module}: {name})] in state [{chunk.low['__id__']}]"
         message = f"Referenced state does not exist for requisite {requisite}"
         self._faults.append(chunk.fault(message, key, index, hint=hint, code="misspelt-id" if meant else "dangling"))
-
-
-def _entries(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
 
 
 def _connect(chunk: Chunk, kind: str, target: Chunk) -> None:

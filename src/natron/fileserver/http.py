@@ -9,12 +9,13 @@ import ipaddress
 import os
 import ssl
 import urllib.request
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import httpx
 
 from natron import __version__
+from natron.config import Config
 from natron.errors import CommandError, LimitError
 from natron.fileserver.urls import without_password
 
@@ -25,7 +26,7 @@ _FOR_ANY_ORIGIN |= {"content-type", "content-length", "content-encoding", "trans
 
 
 def http_client(
-    opts: Mapping[str, Any],
+    opts: Config,
     *,
     verify_ssl: bool | str | None = None,
     ca_bundle: str | None = None,
@@ -34,11 +35,11 @@ def http_client(
     **options: Any,
 ) -> httpx.Client:
     """A client to use in a `with` block. `cert` is a client certificate, or it and its key; `options` are httpx's."""
-    verify = opts.get("verify_ssl", True) if verify_ssl is None else verify_ssl
-    bundle = verify if isinstance(verify, str) else ca_bundle or opts.get("ca_bundle")
+    verify = opts.verify_ssl if verify_ssl is None else verify_ssl
+    bundle = verify if isinstance(verify, str) else ca_bundle or opts.ca_bundle
     identity = (cert,) if isinstance(cert, str) else tuple(cert or ())
-    patience = timeout or opts.get("http_request_timeout") or 3600
-    connect = min(patience, opts.get("http_connect_timeout") or 20)
+    patience = timeout or opts.http_request_timeout or 3600
+    connect = min(patience, opts.http_connect_timeout or 20)
     options.setdefault("follow_redirects", True)
     options["headers"] = httpx.Headers(options.get("headers"))
     options["headers"].setdefault("User-Agent", f"Natron/{__version__}")
@@ -62,15 +63,15 @@ def _keep_headers_at_home(request: httpx.Request) -> None:
 class _Routes(httpx.BaseTransport):
     """Sends each request directly or through the proxy. httpx fails on IPv6 addresses and networks in `no_proxy`."""
 
-    def __init__(self, opts: Mapping[str, Any], tls: ssl.SSLContext) -> None:
+    def __init__(self, opts: Config, tls: ssl.SSLContext) -> None:
         self._tls = tls
         self._transports: dict[str, httpx.HTTPTransport] = {}
         self._login = None
-        if host := opts.get("proxy_host"):
+        if host := opts.proxy_host:
             self._proxies = {"all": f"{host}:{opts.get('proxy_port') or 80}"}
-            self._exempt = [str(each) for each in opts.get("no_proxy") or ()]
-            if user := opts.get("proxy_username"):
-                self._login = str(user), str(opts.get("proxy_password") or "")
+            self._exempt = [str(each) for each in opts.no_proxy or ()]
+            if user := opts.proxy_username:
+                self._login = str(user), str(opts.proxy_password)
         else:
             self._proxies = urllib.request.getproxies_environment()
             names = [name.strip() for name in self._proxies.get("no", "").split(",") if name.strip()]
@@ -126,10 +127,10 @@ def explaining(url: str) -> Iterator[None]:
 
 
 def bounded_body(
-    response: httpx.Response, opts: Mapping[str, Any], most: int | None = None, *, raw: bool = False
+    response: httpx.Response, opts: Config, most: int | None = None, *, raw: bool = False
 ) -> Iterator[bytes]:
     """A streamed response's body, refused once it passes `http_max_body` or `most` bytes."""
-    limit = min(filter(None, (opts.get("http_max_body") or 100 << 30, most)))
+    limit = min(filter(None, (opts.http_max_body or 100 << 30, most)))
     received = 0
     for chunk in response.iter_raw() if raw else response.iter_bytes():
         received += len(chunk)

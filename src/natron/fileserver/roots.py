@@ -9,6 +9,7 @@ import stat
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
+from natron.config import Config
 from natron.errors import ConfigError, RefusedError
 from natron.fileserver.digests import Digests
 from natron.fileserver.urls import confined
@@ -58,10 +59,10 @@ class Rules(NamedTuple):
     links_may_leave: bool = True
 
     @classmethod
-    def from_opts(cls, opts: Mapping[str, Any], *, serving: bool = False) -> Rules:
+    def from_opts(cls, opts: Config, *, serving: bool = False) -> Rules:
         """When `serving` other machines, links leave the roots only if the settings say so outright."""
-        patterns = _listed(opts.get("file_ignore_regex"))
-        if globs := _listed(opts.get("file_ignore_glob")):
+        patterns = _listed(opts.file_ignore_regex)
+        if globs := _listed(opts.file_ignore_glob):
             import fnmatch
 
             patterns += [rf"\A{fnmatch.translate(glob)}" for glob in globs]
@@ -69,9 +70,9 @@ class Rules(NamedTuple):
             ignored = tuple(map(re.compile, patterns))
         except re.error as error:
             raise ConfigError(f"file_ignore_regex: {error.pattern!r} is not a regular expression: {error}") from None
-        follow = opts.get("fileserver_followsymlinks")
+        follow = opts.fileserver_followsymlinks
         may_leave = not serving if follow is None else bool(follow)
-        return cls(ignored, follow is not False, bool(opts.get("fileserver_ignoresymlinks")), may_leave)
+        return cls(ignored, follow is not False, opts.fileserver_ignoresymlinks, may_leave)
 
     def hide(self, path: str, local: str) -> bool:
         """Patterns are written against either the served path or the local one, so both are tried."""

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from natron.data.arguments import parse_arguments, split_keywords
 from natron.errors import LimitError
+from natron.sdk.arguments import as_list
 from natron.sdk.registry import REGISTRIES
 from natron.wire.fleet import split_arguments
 
@@ -41,7 +42,7 @@ class _Given(NamedTuple):
 
     def call(self, key: str, *, parsed: bool = False) -> Call:
         """The function that `key` names, with Salt's `arg` and `kwarg`."""
-        args, kwargs = split_arguments(_listed(self.named.get("arg")))
+        args, kwargs = split_arguments(as_list(self.named.get("arg")))
         args, keywords = parse_arguments(args) if parsed else split_keywords(args)
         return Call(str(self.named.get(key)), args, kwargs | keywords | _mapping(self.named.get("kwarg")))
 
@@ -80,10 +81,6 @@ def needs(area: Area, call: Call, target: str | None = HERE, depth: int = 0) -> 
             yield _any_code(f"{call.fun} would run a compound command")._replace(target=need.target or target)
 
 
-def _listed(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [] if value is None else [value]
-
-
 def _mapping(value: Any) -> dict[str, Any]:
     return dict(value) if isinstance(value, Mapping) else {}
 
@@ -110,7 +107,7 @@ def _rendering(fun: str, given: _Given) -> Iterator[Need]:
     """The state tree's templates are the site's own. Any other is the caller's code."""
     named = given.named | {"*": given.args}
     if fun in _ALWAYS_RENDERED:
-        sources = [each for key in _ALWAYS_RENDERED[fun] for each in _listed(named.get(key))]
+        sources = [each for key in _ALWAYS_RENDERED[fun] for each in as_list(named.get(key))]
         is_device = not fun.startswith(("slsutil.", "cp.", "debconf.", "file.", "state."))
         engine = named.get("template_engine") or named.get("renderer") or "jinja"
         if not all(_is_sites_own(each) or (is_device and engine == "jinja" and _is_inert(each)) for each in sources):
@@ -155,7 +152,7 @@ def _scheduled(given: _Given) -> Iterator[Need]:
     if max(len(args), len(kwargs)) > 1 or (not functions and (args or kwargs)):
         yield _any_code("the function that would get these arguments is not known here")
     for fun in functions:
-        positional, keywords = split_keywords(_listed(args[0] if args else None))
+        positional, keywords = split_keywords(as_list(args[0] if args else None))
         yield Need("module", Call(str(fun), positional, keywords | _mapping(kwargs[0] if kwargs else None)))
 
 
@@ -194,7 +191,7 @@ def _wrapped(key: str, area: Area = "module", prefix: str = "") -> _Finder:
 
 
 def _runner(given: _Given) -> list[Need]:
-    args, kwargs = _listed(given.named.get("arg")), given.kwargs | _mapping(given.named.get("kwarg"))
+    args, kwargs = as_list(given.named.get("arg")), given.kwargs | _mapping(given.named.get("kwarg"))
     return [Need("runner", Call(str(given.named.get("name")), args, kwargs))]
 
 

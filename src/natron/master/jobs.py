@@ -153,8 +153,8 @@ class Jobs:
             raise LimitError(f"A job's arguments may take at most {MAX_REQUEST >> 20} MiB")
         request_record = sealed_record(order, self._events.sealer) | caller.identity
         row = JobRow(jid, time.time(), True, pack(request_record), pack([*minions, *unknown]))
-        timeout = self._opts["timeout"] if request.timeout is None else request.timeout
-        gather = self._opts["gather_job_timeout"] if request.gather_job_timeout is None else request.gather_job_timeout
+        timeout = self._opts.timeout if request.timeout is None else request.timeout
+        gather = self._opts.gather_job_timeout if request.gather_job_timeout is None else request.gather_job_timeout
         is_paced_here = watcher is not None and request.batch is not None
         offline = [] if is_paced_here else self._absent(minions)  # Otherwise each has until its batch to connect.
         absent = dict.fromkeys(offline, _NOT_CONNECTED) | dict.fromkeys(unknown, _NO_KEY)

@@ -16,6 +16,7 @@ from typing import Any, Literal, NamedTuple
 from natron.errors import ConfigError, NatronError, RefusedError
 from natron.master.delegation import EVERYWHERE, HERE, Need, needs
 from natron.master.delegation import Call as Call
+from natron.sdk.arguments import as_list
 from natron.target.matchers import compile_target
 from natron.target.terms import is_literal
 
@@ -57,13 +58,9 @@ def _rule(fun: Any, limits: Any = None) -> _Rule:
     )
 
 
-def _as_list(entries: Any) -> list[Any]:
-    return entries if isinstance(entries, list) else [] if entries is None else [entries]
-
-
 def _rules(entries: Any) -> list[_Rule]:
     rules = []
-    for entry in _as_list(entries):
+    for entry in as_list(entries):
         rules += [_rule(*pair) for pair in entry.items()] if isinstance(entry, dict) else [_rule(entry)]
     return rules
 
@@ -75,7 +72,7 @@ class Grants:
         self._anywhere: list[_Rule] = []
         self._by_target: list[tuple[str, list[_Rule]]] = []
         self._on_master: dict[str, list[_Rule]] = {}
-        for entry in _as_list(entries):
+        for entry in as_list(entries):
             if not isinstance(entry, dict):
                 entry = {entry: ".*"} if str(entry).startswith("@") else {entry: {}}
             for key, value in entry.items():
@@ -164,8 +161,8 @@ class Policy:
         blacklist = opts.get("publisher_acl_blacklist") or {}
         if not isinstance(blacklist, dict) or blacklist.keys() - {"users", "modules"}:
             raise ConfigError("publisher_acl_blacklist may only hold the lists users and modules")
-        self._barred_users = _as_list(blacklist.get("users"))
-        self._barred_functions = _as_list(blacklist.get("modules"))
+        self._barred_users = as_list(blacklist.get("users"))
+        self._barred_functions = as_list(blacklist.get("modules"))
 
     def _checked(self, opts: Mapping[str, Any], key: str) -> dict[str, list[Any]]:
         setting = opts.get(key) or {}
@@ -178,7 +175,7 @@ class Policy:
                     _pattern(name)
         except NatronError as error:
             raise ConfigError(f"The setting {key} is wrong: {error.message}") from None
-        return {str(name): _as_list(entries) for name, entries in setting.items()}
+        return {str(name): as_list(entries) for name, entries in setting.items()}
 
     def grants(self, entries: Any) -> Grants:
         return Grants(entries, self._nodegroups)

@@ -51,7 +51,7 @@ class OwnModule:
 @with_full_context
 def _own_functions(ctx: Context, family: str) -> dict[str, str]:
     """The full name of each, by its name in the family."""
-    chosen = ctx.opts.get("providers", {}).get(family)
+    chosen = ctx.opts.providers.get(family)
     names = ctx.catalog.names("modules", str(chosen)) if chosen and chosen != family else []
     return {name.partition(".")[2]: name for name in names or ctx.catalog.own_names("modules", family)}
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from natron.config import Config
 
 if TYPE_CHECKING:
     from natron.sdk.context import ReadContext
@@ -51,9 +53,9 @@ def why_unsupported(family: str) -> str | None:
     return None
 
 
-def is_for_the_host(opts: Mapping[str, Any], family: str) -> bool:
+def is_for_the_host(opts: Config, family: str) -> bool:
     """Whether a built-in family, called on the device with these settings, would manage its proxy's machine."""
-    proxy = opts.get("proxy")
+    proxy = opts.proxy
     if isinstance(proxy, Mapping) and proxy.get("proxytype") == "dummy" and family in _PRETENDED:
         return False
     return family in _OF_A_SERVER

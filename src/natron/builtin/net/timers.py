@@ -111,7 +111,7 @@ def _revert(ctx: Context, entry: Timed) -> Answer:
 
 
 def _announce(ctx: Context, entry: Timed, report: Answer) -> None:
-    name, outcome = ctx.opts["id"], "is done" if report["result"] else f"failed: {report['comment']}"
+    name, outcome = ctx.opts.id, "is done" if report["result"] else f"failed: {report['comment']}"
     level = logging.WARNING if report["result"] else logging.ERROR
     log.log(level, "The timed %s %s of %s %s", entry.kind, entry.jid, name, outcome)
     if ctx.master:

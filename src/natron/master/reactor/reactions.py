@@ -17,6 +17,7 @@ from natron.master.events import SECRETS
 from natron.master.reactor.inert import InertRenderer, StandIns
 from natron.master.reactor.loops import lineage
 from natron.node.node import Node
+from natron.sdk.arguments import as_list
 from natron.sdk.context import Job
 from natron.wire.blocking import local_link
 from natron.wire.fleet import Fleet, salt_arguments, split_arguments
@@ -168,8 +169,8 @@ def _reaction(file: str, function: str, options: dict[Any, Any], stand_ins: Stan
 
 def _arguments(options: dict[Any, Any]) -> dict[str, Any]:
     """Take `args`, a list of keywords and plain values, and the older `arg` and `kwarg`."""
-    args, kwargs = split_arguments(_listed(options.pop("arg", None)))
-    for item in _listed(options.pop("args", None)):
+    args, kwargs = split_arguments(as_list(options.pop("arg", None)))
+    for item in as_list(options.pop("args", None)):
         if isinstance(item, dict):
             kwargs |= item
         else:
@@ -177,7 +178,3 @@ def _arguments(options: dict[Any, Any]) -> dict[str, Any]:
     if not isinstance(keywords := options.pop("kwarg", None) or {}, dict):
         raise CompileError("kwarg must be a mapping")
     return {"args": args, "kwargs": {str(key): value for key, value in (kwargs | keywords).items()}}
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]

@@ -9,7 +9,7 @@ from typing import Any
 from natron.errors import ArgumentError, Missing, RefusedError
 from natron.host.shell import SYSTEM_PATH, OutputListener
 from natron.sdk import Context, Mode
-from natron.sdk.arguments import Signature
+from natron.sdk.arguments import Signature, as_list
 
 Finished = dict[str, Any]
 """Salt's `pid`, `retcode`, `stdout` and `stderr`."""
@@ -158,7 +158,7 @@ def _obey_lists(ctx: Context, command: str) -> None:
     import fnmatch
 
     denied, allowed = (
-        _listed(ctx.opts.get(key) or ctx.pillar.get(key)) for key in ("cmd_blacklist_glob", "cmd_whitelist_glob")
+        as_list(ctx.opts.get(key) or ctx.pillar.get(key)) for key in ("cmd_blacklist_glob", "cmd_whitelist_glob")
     )
     if any(fnmatch.fnmatchcase(command, str(pattern)) for pattern in denied):
         raise RefusedError(f'The shell command "{command}" is not permitted: cmd_blacklist_glob matches it')
@@ -237,16 +237,12 @@ def _reporter(ctx: Context) -> OutputListener:
     return report
 
 
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
-
-
 def _mentions(output: str, wanted: Any) -> bool:
-    return any(str(text) in output for text in _listed(wanted) if text != "")
+    return any(str(text) in output for text in as_list(wanted) if text != "")
 
 
 def _codes(codes: Any) -> list[int]:
     try:
-        return [int(code) for code in (codes.split(",") if isinstance(codes, str) else _listed(codes))]
+        return [int(code) for code in (codes.split(",") if isinstance(codes, str) else as_list(codes))]
     except (TypeError, ValueError):
         raise ArgumentError("'success_retcodes' must be a list of whole numbers") from None
