@@ -15,6 +15,7 @@ FILES, PORTS = (
 
 EXAMPLES = [
     Example("selinux.mode", "enforcing", shown_by="cat /etc/selinux/config"),
+    Example("selinux.boolean", "reads_etc", {"value": True, "persist": True}, shown_by="semanage boolean -l"),
     Example("selinux.module", "ours", {"install": True, "source": "/srv/ours.cil"}, shown_by=MODULES),
     Example("selinux.module_install", "/srv/ours.cil", shown_by=MODULES, repeats=True, irreversible="not kept"),
     Example("selinux.module_remove", "ours", shown_by=MODULES, irreversible="not kept"),
@@ -25,9 +26,7 @@ EXAMPLES = [
         "selinux.port_policy_absent", "tcp/18081", setup="semanage port -a -t ssh_port_t -p tcp 18081", shown_by=PORTS
     ),
 ]
-CANNOT_RUN = dict.fromkeys(
-    ("selinux.boolean", "selinux.fcontext_policy_applied"), "It needs a kernel that has loaded the policy"
-)
+CANNOT_RUN = {"selinux.fcontext_policy_applied": "It needs a kernel that has loaded the policy"}
 
 
 @pytest.fixture(scope="module")

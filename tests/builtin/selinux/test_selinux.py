@@ -57,3 +57,7 @@ def test_labels_of_ports(root):
     assert root.call("selinux.port_get_policy", "tcp/22")["sel_type"] == "http_port_t"
     root.call("selinux.port_delete_policy", "ssh", "tcp", 22)
     assert root.call("selinux.port_get_policy", "tcp/22") == {"sel_type": "ssh_port_t", "protocol": "tcp", "port": "22"}
+
+
+def test_labels_are_not_said_to_be_applied_while_selinux_is_disabled(root):
+    assert "SELinux is disabled" in root.state("selinux.fcontext_policy_applied", "/etc")["comment"]

@@ -324,3 +324,25 @@ def test_no_key_of_a_revocation_is_dropped(sandbox, signer):
     assert "Superseded" in openssl("crl", "-in", sandbox.write("work/ca.crl", listed), "-noout", "-text")
     with pytest.raises(ArgumentError, match="revocation_date"):
         sandbox.call("x509.create_crl", revoked=[{"serial_number": 1, "revokation_date": "2020-01-01"}], **signer)
+
+
+@pytest.mark.parametrize("passphrase", [None, "sesame"])
+def test_a_certificate_does_not_replace_a_key_in_der(sandbox, signer, key, passphrase):
+    path = sandbox.work / "other.key"
+    sandbox.call("x509.create_private_key", "ec", passphrase=passphrase, encoding="der", path=str(path))
+    failed = sandbox.state("x509.certificate_managed", path, private_key=key, CN="www", **signer)
+    assert "private key, which would be lost" in failed["comment"]
+
+
+def test_another_encoding_of_a_key_does_not_drop_its_certificate(sandbox, key):
+    sandbox.call("x509.create_certificate", signing_private_key=key, CN="www", path=key)
+    failed = sandbox.state("x509.private_key_managed", key, encoding="der")
+    assert "certificate, which would be lost" in failed["comment"]
+
+
+def test_a_friendly_name_is_kept(sandbox, signer, key):
+    path, wanted = sandbox.work / "www.p12", signer | {"private_key": key, "CN": "www", "encoding": "pkcs12"}
+    converge(sandbox, "x509.certificate_managed", path, pkcs12_friendlyname="old", **wanted)
+    changes = converge(sandbox, "x509.certificate_managed", path, pkcs12_friendlyname="new", **wanted)
+    assert changes == {"pkcs12_friendlyname": "new"}
+    assert "friendlyName: new" in openssl("pkcs12", "-in", path, "-nokeys", "-passin", "pass:")

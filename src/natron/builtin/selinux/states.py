@@ -179,6 +179,8 @@ def fcontext_policy_applied(ctx: ReadContext, name: AbsPath, recursive: bool = F
     """Keep a path labelled as the policy says."""
     if not ctx.files.kind(name):
         raise Missing(f"{name} does not exist")
+    if functions.getenforce(ctx) == "Disabled":  # restorecon would find nothing to do, whatever the labels are.
+        return Plan(settled=f"SELinux is disabled, so {name} is not labelled")
     if not (changes := labels.relabel(ctx, name, recursive, dry=True)[1]):
         return Plan(settled=f'SElinux policies are already applied for filespec "{name}"')
     would, done = f"{name} would be relabelled", f"{name} was relabelled"

@@ -45,8 +45,10 @@ def other_blocks(old: bytes | None, path: str, is_key: bool, is_pem: bool) -> by
     """What must stay in a file that holds a key with its certificates, when only one of the two is written."""
     blocks = material.tidy_pem((old or b"").decode("latin-1"))
     kept = "".join(block for kind, block in blocks if ("PRIVATE KEY" in kind) != is_key).encode()
-    if kept and not is_pem and not is_key:
-        raise CommandError(f"{path} holds a private key, which would be lost", hint="Move the key, or use another path")
+    is_dropped = not is_pem and (b"CERTIFICATE-----" in kept if is_key else bool(kept))
+    if is_dropped or (old and not is_key and material.is_der_key(old)):
+        what = "certificate" if is_key else "private key"
+        raise CommandError(f"{path} holds a {what}, which would be lost", hint=f"Move the {what}, or use another path")
     return kept * is_pem
 
 

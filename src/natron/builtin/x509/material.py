@@ -43,6 +43,7 @@ class StoredCertificate(NamedTuple):
     certificate: x509.Certificate
     encoding: str
     chain: list[x509.Certificate]
+    friendly_name: bytes | None = None
 
 
 class Pkcs12(NamedTuple):
@@ -125,6 +126,15 @@ def load_key(data: bytes, passphrase: str | None, name: str) -> StoredKey:
     return found
 
 
+def is_der_key(data: bytes) -> bool:
+    try:
+        return bool(serialization.load_der_private_key(data, None))
+    except (ValueError, UnsupportedAlgorithm):
+        return False
+    except TypeError:  # It needs a passphrase.
+        return True
+
+
 def dump_key(key: Any, encoding: str, passphrase: str | None, compatible: bool = False) -> bytes:
     if encoding == "pkcs12":
         return Pkcs12(passphrase, compatible).pack(key, None)
@@ -159,8 +169,9 @@ def load_certificate(data: bytes, name: str, passphrase: str | None = None) -> S
         return StoredCertificate(first, encoding, chain)
 
     def from_pkcs12(data: bytes) -> StoredCertificate:
-        _, own, chain = pkcs12.load_key_and_certificates(data, passphrase.encode() if passphrase else None)
-        return stored("pkcs12", [own, *chain] if own else chain)
+        packed = pkcs12.load_pkcs12(data, passphrase.encode() if passphrase else None)
+        own, *chain = filter(None, (packed.cert, *packed.additional_certs))
+        return StoredCertificate(own.certificate, "pkcs12", [each.certificate for each in chain], own.friendly_name)
 
     return _first_that_loads(
         f"{name}: it is not a certificate",

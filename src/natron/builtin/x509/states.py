@@ -136,6 +136,8 @@ def certificate_managed(
         kept = None if drift else have.certificate
         if have.encoding != encoding:
             drift["encoding"] = encoding
+        if encoding == "pkcs12" and pkcs12_friendlyname and have.friendly_name != pkcs12_friendlyname.encode():
+            drift["pkcs12_friendlyname"] = pkcs12_friendlyname
         if set(have.chain) != set(chain) or (have.encoding == "pem" and have.chain != chain):
             drift["additional_certs"] = True
 
