@@ -21,7 +21,7 @@ from natron.logs import setup_logging
 from natron.node.node import Outcome, new_jid
 from natron.output import check_outputter, display
 from natron.sdk.context import Job
-from natron.ssh.connection import Dialler
+from natron.ssh.connection import Connector
 from natron.ssh.hosts import Host
 from natron.ssh.roster import Roster
 from natron.wire.fleet import Return, Started, Update, local_fleet
@@ -100,15 +100,15 @@ def _ssh_options(line: flags.CommandLine, opts: Config) -> list[str]:
 def _work(line: flags.CommandLine, opts: Config, roster: Roster, jid: str) -> Work:
     cache = opts.paths.ensure(os.path.join(opts.paths.cache, "ssh"))
     config_file = opts.ssh_config_file and os.path.expanduser(opts.ssh_config_file)
-    dialler = Dialler(_ssh_options(line, opts), config_file, cache)
+    connector = Connector(_ssh_options(line, opts), config_file, cache)
     work: Work
     if line["raw_shell"]:
-        work = functools.partial(_raw, dialler, " ".join(line.words[1:]))
+        work = functools.partial(_raw, connector, " ".join(line.words[1:]))
     else:
         from natron.ssh.controller import Controller
         from natron.ssh.mine import Mine
 
-        controller = Controller(opts, dialler, cache, wipe=bool(line["wipe"]), temporary=bool(line["rand_thin_dir"]))
+        controller = Controller(opts, connector, cache, wipe=bool(line["wipe"]), temporary=bool(line["rand_thin_dir"]))
         if line["bootstrap"]:
             from natron.ssh.bootstrap import bootstrap
 
@@ -120,21 +120,21 @@ def _work(line: flags.CommandLine, opts: Config, roster: Roster, jid: str) -> Wo
             work = functools.partial(
                 controller.run, job=job, mine=Mine(roster, controller.mine_entries, _at_once(opts))
             )
-    return functools.partial(_deploy_key, dialler, work) if line["key_deploy"] else work
+    return functools.partial(_deploy_key, connector, work) if line["key_deploy"] else work
 
 
-def _raw(dialler: Dialler, command: str, host: Host) -> Outcome:
-    result = dialler.run(host, command)
+def _raw(connector: Connector, command: str, host: Host) -> Outcome:
+    result = connector.run(host, command)
     return Outcome(result, result["retcode"])
 
 
-def _deploy_key(dialler: Dialler, then: Work, host: Host) -> Outcome:
+def _deploy_key(connector: Connector, then: Work, host: Host) -> Outcome:
     if not host.priv or not os.path.isfile(public := os.path.expanduser(f"{host.priv}.pub")):
         raise CommandError("There is no public key to deploy", hint="Name a key with --priv; its .pub file is sent")
     with open(public, encoding="utf-8") as file:
         key, keys = shlex.quote(file.readline().strip()), ".ssh/authorized_keys"
     script = f"umask 077; cd && mkdir -p .ssh && {{ grep -qsF -- {key} {keys} || printf '\\n%s\\n' {key} >>{keys}; }}"
-    deployed = _raw(dialler, shlex.join(["sh", "-c", script]), host)
+    deployed = _raw(connector, shlex.join(["sh", "-c", script]), host)
     return deployed if deployed.retcode else then(host)
 
 

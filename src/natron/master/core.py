@@ -54,7 +54,7 @@ class Master:
         self.files = FileService(opts)
         self.store = Store(store_location(opts))
         self.feed = Feed(self.store)
-        self.feed.on("authority", lambda sender: self.adopt_authority())
+        self.authority_news = self.feed.topic("authority", lambda sender: self.adopt_authority())
         self.audit = Audit(opts)
         self.policy.on_refusal = self.audit.refused
         self.sessions = Sessions(opts, self.policy, self.store, self.feed, self.audit)

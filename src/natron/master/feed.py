@@ -8,7 +8,8 @@ import logging
 import os
 import time
 from collections.abc import Awaitable, Callable
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Concatenate, Generic, ParamSpec
 
 from natron.store import news
 from natron.store.database import Store, StoreError
@@ -16,9 +17,27 @@ from natron.wire.frames import pack, unpack
 
 log = logging.getLogger(__name__)
 
+P = ParamSpec("P")
+
 SILENT_SECONDS = 10
 """A master that has said nothing for this long no longer leads."""
 KEEP_NEWS_SECONDS = 1200
+
+
+@dataclass
+class Topic(Generic[P]):
+    """One kind of message, whose fields are the parameters of its handler. They travel by position, as plain data."""
+
+    store: Store
+    sender: str
+    kind: str
+
+    def message(self, *fields: P.args, **_: P.kwargs) -> bytes:
+        return pack([self.sender, self.kind, *fields])
+
+    def tell(self, *fields: P.args, **_: P.kwargs) -> None:
+        if self.store.is_shared:
+            self.store.tell(self.message(*fields, **_))
 
 
 class Feed:
@@ -31,6 +50,7 @@ class Feed:
         self.last_read = time.monotonic()
         self._store = store
         self._handlers: dict[str, Callable[..., Awaitable[None] | None]] = {}
+        self.alive = self.topic("alive", lambda sender: None)
         self._cursor = 0
         self._turn = asyncio.Lock()
         self._complete_at = 0.0
@@ -42,16 +62,10 @@ class Feed:
         now = time.monotonic()
         return not any(name < self.name and now - heard < SILENT_SECONDS for name, heard in self.heard.items())
 
-    def on(self, kind: str, handler: Callable[..., Awaitable[None] | None]) -> None:
+    def topic(self, kind: str, handler: Callable[Concatenate[str, P], Awaitable[None] | None]) -> Topic[P]:
         """Have `handler(sender, *fields)` take the other masters' messages of a kind, one at a time and in order."""
         self._handlers[kind] = handler
-
-    def message(self, kind: str, *fields: Any) -> bytes:
-        return pack([self.name, kind, *fields])
-
-    def tell(self, kind: str, *fields: Any) -> None:
-        if self.is_shared:
-            self._store.tell(self.message(kind, *fields))
+        return Topic(self._store, self.name, kind)
 
     async def start_from(self, load: Callable[[], Awaitable[None]]) -> None:
         """Load from the tables, then hear all that was said since just before. Handlers must bear a repeat."""

@@ -60,7 +60,7 @@ async def _stay_alive(master: Master) -> None:
     feed, swept = master.feed, time.monotonic()
     marks: deque[int] = deque(maxlen=KEEP_NEWS_SECONDS // 60 + 1)  # The last id at each minute.
     while True:
-        feed.tell("alive")
+        feed.alive.tell()
         await asyncio.sleep(POLL_SECONDS)
         if time.monotonic() - feed.last_read > CUT_OFF_SECONDS:
             master.presence.dismiss(master.presence.links, "This master cannot reach its store")

@@ -15,7 +15,7 @@ from natron.errors import ArgumentError, LimitError
 from natron.master.authority import Authority
 from natron.master.autosign import first_status
 from natron.master.events import EventBus
-from natron.master.feed import Feed
+from natron.master.feed import Feed, Topic
 from natron.store import minions as stored
 from natron.store.database import Store
 from natron.store.minions import KeyRow
@@ -59,9 +59,10 @@ class KeyRing:
         self.forget_data: Callable[[list[str]], None] = lambda minion_ids: None
         self._opts, self._store, self._events, self._authority = opts, store, events, authority
         self._decisions: dict[str, asyncio.Event] = {}
-        self._feed = feed
         self._changed_during_loads: dict[object, set[str]] = {}
-        feed.on("keys", lambda sender, minion_ids: self.load(set(minion_ids)))
+        self._keys_news: Topic[[Collection[str]]] = feed.topic(
+            "keys", lambda sender, minion_ids: self.load(set(minion_ids))
+        )
 
     async def load(self, minion_ids: Collection[str] | None = None) -> None:
         """Take some minions' keys, or all, from the store. One that changes here meanwhile is the newer, and stays."""
@@ -122,7 +123,7 @@ class KeyRing:
             if not known:
                 self._check_room(key)
         filed = self._store.change(stored.file_key, key)
-        self._feed.tell("keys", [minion_id])
+        self._keys_news.tell([minion_id])
         is_filed = await asyncio.shield(self._once_loaded(filed, minion_id))
         if is_filed:
             self.announce(key)
@@ -153,7 +154,7 @@ class KeyRing:
             pem, signer = await self._authority.sign(key.minion_id, key.public_key)
             renew_at = time.time() + self._authority.certificate_days * 86400 / 2
             written = self._store.change(stored.set_certificate, key, pem, renew_at, signer)
-            self._feed.tell("keys", [key.minion_id])
+            self._keys_news.tell([key.minion_id])
             if (newest := await written) == signer:
                 break
             await self._authority.catch_up_with(newest)
@@ -184,7 +185,7 @@ class KeyRing:
         written = self._store.change(stored.swap_keys, removed, added)
         written.add_done_callback(undo_if_failed)
         minion_ids = {key.minion_id for key in (*removed, *added)}
-        self._feed.tell("keys", minion_ids)
+        self._keys_news.tell(minion_ids)
         for changed in self._changed_during_loads.values():
             changed |= minion_ids
         if revoked and not keep_data and not self._opts.preserve_minion_cache:

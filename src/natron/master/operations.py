@@ -51,7 +51,6 @@ _ALLOWED: dict[Who, list[Route]] = {
     Who.MINION: [
         from_minion.LogInMinion.on_master(enrolment.login),
         from_minion.UpdateGrains.on_master(enrolment.update_grains),
-        from_minion.RevokeOwnKey.on_master(enrolment.revoke),
         ports.RenderPillar.on_master(content.render_pillar),
         from_minion.CheckPillar.on_master(content.check_pillar),
         from_minion.ExplainPillar.on_master(content.explain_pillar),

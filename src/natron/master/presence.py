@@ -34,9 +34,9 @@ class Presence:
         self.is_closing = False
         """Set when this master stops. Its minions then keep their seats until they have failed over."""
         self._store, self._feed = store, feed
-        feed.on("joined", self._heard_joined)
-        feed.on("left", self._heard_left)
-        feed.on("gone", self._heard_gone)
+        self._joined_news = feed.topic("joined", self._heard_joined)
+        self._left_news = feed.topic("left", self._heard_left)
+        self._gone_news = feed.topic("gone", self._heard_gone)
 
     async def load(self) -> None:
         seats = await self._store.read(stored.everyone) if self._feed.is_shared else []
@@ -68,7 +68,7 @@ class Presence:
         if self._feed.is_shared:
             seat = {"minion_id": minion_id, "master": self._feed.name, "address": connection.peer.address}
             self._store.put(schema.presence, seat)
-            self._feed.tell("joined", minion_id, connection.peer.address)
+            self._joined_news.tell(minion_id, connection.peer.address)
 
     def leave(self, minion_id: str, connection: Connection) -> bool:
         """A connection has closed. Say whether it was the minion's login."""
@@ -77,7 +77,7 @@ class Presence:
         del self.links[minion_id]
         if self._feed.is_shared and not self.is_closing:
             self._store.change(stored.remove, self._feed.name, minion_id).cancel()  # Nobody waits for the write.
-            self._feed.tell("left", minion_id)
+            self._left_news.tell(minion_id)
         return True
 
     def dismiss(self, minion_ids: Collection[str], reason: str) -> None:
@@ -89,7 +89,7 @@ class Presence:
         now = time.monotonic()
         for name in [name for name, heard in self._feed.heard.items() if now - heard > FAILOVER_SECONDS]:
             self._store.change(stored.remove, name).cancel()
-            self._feed.tell("gone", name)
+            self._gone_news.tell(name)
             self._heard_gone(self._feed.name, name)
 
     def _heard_joined(self, sender: str, minion_id: str, address: str) -> None:

@@ -73,8 +73,8 @@ class Roster:
         self._arriving = presence.arriving
         keys.forget_data = self.forget
         keys.on_revoked.append(self._expect_no_more)
-        feed.on("data", self._keep)
-        feed.on("forgotten", self._drop)
+        self._data_news = feed.topic("data", self._keep)
+        self._forgotten_news = feed.topic("forgotten", self._drop)
 
     async def load(self) -> None:
         loaded: dict[str, dict[str, Cached]] = {kind: {} for kind in self.cached}
@@ -106,7 +106,7 @@ class Roster:
         now = time.time()
         self._keep(self._feed.name, kind, minion_id, packed, now)
         self._store.put(minion_data, {"minion_id": minion_id, "kind": kind, "data": packed, "updated": now})
-        self._feed.tell("data", kind, minion_id, packed, now)
+        self._data_news.tell(kind, minion_id, packed, now)
         return True
 
     def _keep(self, sender: str, kind: str, minion_id: str, packed: bytes, updated: float) -> None:
@@ -120,7 +120,7 @@ class Roster:
     ) -> None:
         self._drop(self._feed.name, minion_ids, kinds, is_clearing)
         self._store.change(stored.forget, minion_ids, kinds).cancel()  # The write goes ahead with nobody waiting.
-        self._feed.tell("forgotten", minion_ids, kinds, is_clearing)
+        self._forgotten_news.tell(minion_ids, kinds, is_clearing)
 
     def _drop(self, sender: str, minion_ids: Collection[str], kinds: Collection[str], is_clearing: bool) -> None:
         for kind in self.cached.keys() & set(kinds):

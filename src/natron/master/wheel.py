@@ -201,7 +201,7 @@ async def rotate_authority(master: Master) -> dict[str, dict[str, str]]:
     """Replace the authority, and give the new fingerprint. Accepted minions get new certificates by themselves."""
     await master.authority.rotate()
     await master.adopt_authority()
-    master.feed.tell("authority")
+    master.authority_news.tell()
     master.events.publish("natron/master/authority", {"fingerprint": master.authority.fingerprint})
     return finger_master(master)
 

@@ -16,7 +16,7 @@ _MOST_KEPT = 1 << 20
 """Bytes of results for each running job. Past it, only the journal tells."""
 
 
-class Trail:
+class StateProgress:
     """The results of a running job's states that changed something or failed, from its reports of progress."""
 
     def __init__(self) -> None:

@@ -18,7 +18,7 @@ from natron.config import Config
 from natron.data.secrets import Secrets
 from natron.errors import ArgumentError
 from natron.minion.delivery import ReturnSender
-from natron.minion.interrupted import Trail
+from natron.minion.interrupted import StateProgress
 from natron.minion.snapshot import Snapshot
 from natron.minion.spool import Spool, Start
 from natron.minion.uplink import Uplink
@@ -54,7 +54,7 @@ class Active:
         self.killed_by: int | None = None
         self.killed_for = ""
         """The user who asked for that."""
-        self.trail = Trail() if KINDS.get(order.fun) == "states" else None
+        self.states = StateProgress() if KINDS.get(order.fun) == "states" else None
         self.task: asyncio.Task[Return]
 
 
@@ -126,8 +126,8 @@ class Jobs:
         return self._signal(job, request.signal)
 
     def progress(self, report: ReportProgress) -> None:
-        if (job := self.active.get(report.jid)) and job.trail:
-            job.trail.hear(report.events)
+        if (job := self.active.get(report.jid)) and job.states:
+            job.states.hear(report.events)
         if job and not job.own:
             self.tell_master(JobProgress(report.jid, report.events))
 
@@ -178,7 +178,7 @@ class Jobs:
             message = f"{job.order.fun} crashed and will not be run again. {cause}"
             log.error("Job %s: %s", job.order.jid, message)
         outcome = Outcome(message, 1)
-        if job.trail and (results := job.trail.as_results(self._opts, job.order.jid, message)):
+        if job.states and (results := job.states.as_results(self._opts, job.order.jid, message)):
             outcome = Outcome(self._snapshot.secrets.redact(results), 1, "highstate")
         for listener in self.on_cut_short:
             listener(job.order, outcome)

@@ -39,7 +39,7 @@ _HINTS = {
 }
 
 
-class Dialler:
+class Connector:
     """`options` apply to every host, under the host's own."""
 
     def __init__(self, options: Sequence[str], config_file: str | None, cache: str) -> None:

@@ -17,7 +17,7 @@ from natron.node.node import Outcome
 from natron.ports import GetStateSettings, GetTops, RenderPillar, Route
 from natron.sdk.context import Job
 from natron.ssh import channel, loader
-from natron.ssh.connection import Dialler
+from natron.ssh.connection import Connector
 from natron.ssh.engine import current_engine
 from natron.ssh.hosts import Host
 from natron.ssh.mine import Entries, Mine
@@ -30,11 +30,11 @@ log = logging.getLogger(__name__)
 class Controller:
     """Shared by the threads of all hosts."""
 
-    def __init__(self, opts: Config, dialler: Dialler, cache: str, *, wipe: bool, temporary: bool) -> None:
+    def __init__(self, opts: Config, connector: Connector, cache: str, *, wipe: bool, temporary: bool) -> None:
         self.opts = opts
         self.files = FileService(opts)
         self.state_settings = state_settings(opts)
-        self._dialler = dialler
+        self._connector = connector
         self._engine = current_engine(cache)
         self._plan = {"engine": self._engine.sha256, "size": len(self._engine.archive)}
         self._plan |= {"wipe": wipe, "temporary": temporary}
@@ -72,7 +72,7 @@ class Controller:
         source = f"{self._loader}\nmain({plan!r})"
         order |= {"log_level": logging.getLogger().getEffectiveLevel()}
         service = _Service(self, host, channel.TakeOrder.to(lambda _: order), extra)
-        with self._dialler.python(host, source) as (incoming, outgoing):
+        with self._connector.python(host, source) as (incoming, outgoing):
             return self._converse(incoming, outgoing, service)
 
     def _converse(self, incoming: IO[bytes], outgoing: IO[bytes], service: _Service) -> Outcome:

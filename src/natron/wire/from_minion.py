@@ -32,10 +32,6 @@ class UpdateGrains(Operation[None], op="grains.update"):
     grains: dict[Any, Any]
 
 
-class RevokeOwnKey(Operation[bool], op="key.revoke"):
-    preserve_minion_cache: bool = False
-
-
 class CheckPillar(Operation[dict[str, Any]], op="pillar.check"):
     """A pillar rendered with nothing run, for `natron check` on a minion."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from sqlalchemy import Connection
@@ -30,13 +30,13 @@ class SharedJobs(Jobs):
         super().__init__(opts, store, events, presence)
         self._feed = feed
         self._since = time.monotonic()
-        feed.on("job", self._heard_job)
-        feed.on("followed", self._heard_followed)
-        feed.on("begun", self._heard_begun)
-        feed.on("progress", self._heard_progress)
-        feed.on("halted", self._heard_halted)
-        feed.on("batch", self._heard_batch)
-        feed.on("ended", self._heard_ended)
+        self._job_news = feed.topic("job", self._heard_job)
+        self._followed_news = feed.topic("followed", self._heard_followed)
+        self._begun_news = feed.topic("begun", self._heard_begun)
+        self._progress_news = feed.topic("progress", self._heard_progress)
+        self._halted_news = feed.topic("halted", self._heard_halted)
+        self._batch_news = feed.topic("batch", self._heard_batch)
+        self._ended_news = feed.topic("ended", self._heard_ended)
 
     # Telling the others
 
@@ -47,16 +47,16 @@ class SharedJobs(Jobs):
         ended = [job.unanswered(each, "offline", why) for each, why in launch.absent.items()]
         replace_rows(connection, schema.results, [each._asdict() for each in ended])
         fields = (list(launch.absent), launch.patience, launch.wants_progress, sealing.PUBLIC_KEY)
-        news.append(connection, [self._feed.message("job", row, *fields)])
+        news.append(connection, [self._job_news.message(row, *fields)])
         return row.jid
 
     def _mark_sent(self, connection: Connection, jid: str, minion_ids: list[str]) -> list[str]:
         if marked := super()._mark_sent(connection, jid, minion_ids):
-            news.append(connection, [self._feed.message("batch", jid, marked)])
+            news.append(connection, [self._batch_news.message(jid, marked)])
         return marked
 
     def halt(self, job: TrackedJob, reason: str) -> None:
-        self._feed.tell("halted", job.jid, reason)
+        self._halted_news.tell(job.jid, reason)
         super().halt(job, reason)
 
     def _has_lost_caller(self, job: TrackedJob, master: str) -> bool:
@@ -68,23 +68,23 @@ class SharedJobs(Jobs):
     def follow(self, job: TrackedJob, watcher: Watcher) -> None:
         super().follow(job, watcher)
         if watcher.wants_progress:
-            self._feed.tell("followed", job.jid)
+            self._followed_news.tell(job.jid)
 
     def _begin(self, job: TrackedJob, minion_id: str) -> None:
         super()._begin(job, minion_id)
-        self._feed.tell("begun", job.jid, minion_id)
+        self._begun_news.tell(job.jid, minion_id)
 
     def relay(self, minion_id: str, jid: str, events: list[Any]) -> None:
         super().relay(minion_id, jid, events)
         if events and (job := self.open.get(jid)) and job.is_followed_elsewhere and minion_id in job.waiting:
-            self._feed.tell("progress", jid, minion_id, events)
+            self._progress_news.tell(jid, minion_id, events)
 
     def end(self, job: TrackedJob, row: ResultRow, kept: Value, real: Value) -> None:
         sealed = None
         if real is not kept and job.callers_key and (real.lead.end if real.lead else 0) < MAX_SEALED:
             sealed = sealing.seal(b"".join([*(real.lead.chunks() if real.lead else ()), real.tail]), job.callers_key)
         told = row if len(row.tail) <= _LARGEST_REPEATED else row._replace(tail=b"")
-        self._feed.tell("ended", told, sealed and [job.callers_key, sealed])
+        self._ended_news.tell(told, [job.callers_key, sealed] if job.callers_key and sealed else None)
         super().end(job, row, kept, real)
 
     def _end_overdue(self, minion_ids: set[str]) -> None:
@@ -98,7 +98,13 @@ class SharedJobs(Jobs):
     # Hearing them
 
     def _heard_job(
-        self, sender: str, fields: list[Any], absent: list[str], patience: list[float], followed: bool, key: bytes
+        self,
+        sender: str,
+        fields: Sequence[Any],
+        absent: list[str],
+        patience: Sequence[float],
+        followed: bool,
+        key: bytes,
     ) -> None:
         if (row := JobRow(*fields)).jid not in self.open:
             job = self._track(row, dict.fromkeys(absent, "offline"), *patience)
@@ -127,7 +133,7 @@ class SharedJobs(Jobs):
     def _heard_progress(self, sender: str, jid: str, minion_id: str, events: list[Any]) -> None:
         super().relay(minion_id, jid, events)
 
-    async def _heard_ended(self, sender: str, fields: list[Any], sealed: list[bytes] | None) -> None:
+    async def _heard_ended(self, sender: str, fields: Sequence[Any], sealed: list[bytes] | None) -> None:
         row = ResultRow(*fields)
         if (job := self.open.get(row.jid)) is None:
             return

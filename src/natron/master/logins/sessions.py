@@ -65,14 +65,14 @@ class Session(NamedTuple):
 
 class Sessions:
     def __init__(self, opts: Config, policy: Policy, store: Store, feed: Feed, audit: Audit) -> None:
-        self._opts, self._policy, self._store, self._feed, self._audit = opts, policy, store, feed, audit
+        self._opts, self._policy, self._store, self._audit = opts, policy, store, audit
         self._systems = Systems(opts, policy)
         self._throttle = Throttle()
         self._turns = asyncio.Semaphore(_CHECKS_AT_ONCE)
         self._checkers = WorkerPool(opts, 2, limit=_CHECKS_AT_ONCE)
         self._remembered: dict[str, tuple[float, Session]] = {}
         self._revocations = 0
-        feed.on("logout", lambda sender: self._forget_all())
+        self._logout_news = feed.topic("logout", lambda sender: self._forget_all())
 
     async def log_in(self, eauth: str, user: str, password: str, source: str, lifetime: float | None) -> dict[str, Any]:
         token = secrets.token_hex(32)
@@ -182,7 +182,7 @@ class Sessions:
     async def _revoke(self, tokens: list[tuple[str, str]]) -> None:
         await asyncio.gather(*(self._store.change(stored.revoke, *token) for token in tokens))
         self._forget_all()
-        self._feed.tell("logout")
+        self._logout_news.tell()
 
     def _forget_all(self) -> None:
         self._revocations += 1

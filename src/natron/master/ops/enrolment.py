@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import logging
 import time
 
@@ -14,7 +13,7 @@ from natron.ports import RefreshPillar
 from natron.wire.credentials import Enrol, Enrolled, GetAuthority
 from natron.wire.fleet import REACTOR_USER
 from natron.wire.frames import pack
-from natron.wire.from_minion import LogInMinion, RevokeOwnKey, UpdateGrains, Welcome
+from natron.wire.from_minion import LogInMinion, UpdateGrains, Welcome
 from natron.wire.grains import fitting
 
 log = logging.getLogger(__name__)
@@ -75,22 +74,6 @@ async def login(master: Master, peer: Peer, request: LogInMinion) -> Welcome:
         peer.connection.notify(RefreshPillar())
     master.jobs.reconcile(minion_id, request.known)
     return {"renew": master.keys.is_due_for_renewal(minion_id)}
-
-
-def revoke(master: Master, peer: Peer, request: RevokeOwnKey) -> bool:
-    """A minion deletes its own key. That cuts its link, so the answer goes first."""
-    if not master.opts.allow_minion_key_revoke:
-        raise RefusedError("The master's allow_minion_key_revoke does not let a minion delete its key")
-    key = master.keys.own[peer.name]
-
-    async def delete() -> None:
-        await asyncio.sleep(1)  # Time for the job that asked to return.
-        now = master.keys.own.get(key.minion_id)
-        if now and now.fingerprint == key.fingerprint:
-            await master.keys.delete([now], request.preserve_minion_cache)
-
-    master.spawn(delete(), f"Deleting the key of {peer.name}")
-    return True
 
 
 def update_grains(master: Master, peer: Peer, request: UpdateGrains) -> None:

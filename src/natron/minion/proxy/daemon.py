@@ -17,7 +17,7 @@ from natron.config import Config
 from natron.devices.logins import LoginGate
 from natron.errors import NatronError
 from natron.minion.agent import announce
-from natron.minion.proxy.keeper import Keeper
+from natron.minion.proxy.supervisor import Supervisor
 from natron.minion.uplink import check_link_settings
 from natron.wire.credentials import Credentials, create_keys
 from natron.wire.masters import is_masterless
@@ -66,7 +66,7 @@ class _Proxy:
         self._named = {opts.id: opts for opts in named}
         self._load = load
         self._gate = LoginGate(named[0]["proxy_max_logins"])
-        self._keepers: dict[str, Keeper] = {}
+        self._supervisors: dict[str, Supervisor] = {}
         self._wake = asyncio.Event()
         self._stopping = False
 
@@ -75,45 +75,45 @@ class _Proxy:
             asyncio.get_running_loop().add_signal_handler(number, self._stop)
         try:
             for name, opts in self._named.items():
-                keeper = await self._start(name, opts)
-                keeper.agent.snapshot.on_pillar.append(self._wake.set)
+                supervisor = await self._start(name, opts)
+                supervisor.agent.snapshot.on_pillar.append(self._wake.set)
             self._wake.set()
-            agents = [keeper.agent for keeper in self._keepers.values()]
+            agents = [supervisor.agent for supervisor in self._supervisors.values()]
             agents[0].spawn(announce(agents, ready))
             while await self._wake.wait() and not self._stopping:
                 self._wake.clear()
                 await self._follow_lists()
         finally:
-            await self._dismiss(list(self._keepers))
+            await self._dismiss(list(self._supervisors))
 
     def _stop(self) -> None:
         self._stopping = True
         self._wake.set()
 
-    async def _start(self, name: str, opts: Config) -> Keeper:
-        keeper = Keeper(opts, self._gate)
+    async def _start(self, name: str, opts: Config) -> Supervisor:
+        supervisor = Supervisor(opts, self._gate)
         try:
-            await keeper.start()
+            await supervisor.start()
         except BaseException:
-            await keeper.stop()
+            await supervisor.stop()
             raise
-        self._keepers[name] = keeper
-        gc.set_threshold(max(gc.get_threshold()[0], _OBJECTS_PER_DEVICE * len(self._keepers)))
+        self._supervisors[name] = supervisor
+        gc.set_threshold(max(gc.get_threshold()[0], _OBJECTS_PER_DEVICE * len(self._supervisors)))
         log.info("Proxy minion %s is running", name)
-        return keeper
+        return supervisor
 
     async def _dismiss(self, names: list[str]) -> None:
-        await asyncio.gather(*(self._keepers.pop(name).stop() for name in names))
+        await asyncio.gather(*(self._supervisors.pop(name).stop() for name in names))
 
     async def _follow_lists(self) -> None:
         """While a named device's settings are faulty nobody leaves, since its list is not known."""
         listed: dict[str, None] = dict.fromkeys(self._named)
-        settings = [self._keepers[name].device.settings for name in self._named]
+        settings = [self._supervisors[name].device.settings for name in self._named]
         for each in filter(None, settings):
             listed |= dict.fromkeys(each.ids)
         if all(settings):
-            await self._dismiss([name for name in self._keepers if name not in listed])
-        newcomers = await asyncio.to_thread(self._prepare, [name for name in listed if name not in self._keepers])
+            await self._dismiss([name for name in self._supervisors if name not in listed])
+        newcomers = await asyncio.to_thread(self._prepare, [name for name in listed if name not in self._supervisors])
         queue = iter(newcomers)
         await asyncio.gather(*(self._admit(queue) for _ in range(_STARTS_AT_ONCE)))
 

@@ -1,4 +1,4 @@
-"""What a keeper has its device's threads do."""
+"""What a supervisor has its device's threads do."""
 
 from __future__ import annotations
 

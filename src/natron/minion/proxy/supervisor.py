@@ -39,7 +39,7 @@ _SHORTEST_GAP = 1.0
 """Between rounds, so that a device which drops every session is not logged in to without pause."""
 
 
-class Keeper:
+class Supervisor:
     def __init__(self, opts: Config, gate: LoginGate) -> None:
         self.device = Device(opts, gate)
         self.agent: Agent = Agent(opts, Threads(opts, self.device, self._operate), self._fingerprint)
