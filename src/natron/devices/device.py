@@ -14,9 +14,10 @@ from natron.config import Config
 from natron.data.secrets import Secrets
 from natron.devices import facts
 from natron.devices.deadline import STOP, Overdue, within
-from natron.devices.driver import Driver, make_driver
+from natron.devices.driver import Driver
 from natron.devices.faults import DeviceError, Stopped, describe, is_refusal
 from natron.devices.logins import LoginGate, login_backoff
+from natron.devices.proxytypes import make_driver
 from natron.devices.settings import Settings, passwords_in, read_settings
 from natron.errors import ConfigError, MissingExtraError, NatronError
 from natron.ports import RenderScope
