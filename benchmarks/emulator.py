@@ -1,4 +1,4 @@
-"""Thousands of minions in one process, each with its own key, TLS link and courier: the product's own.
+"""Thousands of minions in one process, each with its own key, TLS link and return sender: the product's own.
 
 They answer `test.ping`, `test.echo` and `pillar.items`, and run nothing. `scale.py` starts this.
 """
