@@ -1,6 +1,7 @@
 """A marked value goes by every route. Code gets it, and no file, event or answer of the API keeps it."""
 
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -61,7 +62,9 @@ def arrives(site, name, text):
 
 def files_with_mark(site):
     given = {"conf", "states", "pillar"}
-    files = (path for path in site.root.rglob("*") if path.is_file() and path.parent.name not in given)
+    # Unlike rglob, os.walk bears a folder that a daemon removes meanwhile.
+    paths = (Path(folder, name) for folder, _, names in os.walk(site.root) for name in names)
+    files = (path for path in paths if path.is_file() and path.parent.name not in given)
     return [path for path in files if MARK.encode() in read(path) and not is_copy(site, path)]
 
 
