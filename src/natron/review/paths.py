@@ -155,7 +155,8 @@ def _flag_clean(review: Review, cleaner: Chunk, claim: Claim) -> None:
     review.flag(
         "clean-conflict",
         cleaner,
-        f"This clean would delete {claim.path}, which '{low['__id__']}' ({review.position(claim.chunk)}) manages",
+        f"This clean would delete {claim.path}, which '{low['__id__']}' ({review.position(claim.chunk)}) manages, "
+        "in any run that lacks that state",
         "clean",
         hint=f"Add '{low['state']}: {low['__id__']}' to this state's require, or use exclude_pat",
         level="warning" if is_conditional(cleaner) else "error",

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _POLL_SECONDS = 0.5
 _WATCH_SECONDS = 30
 _SKIPPED = {"comment": "An earlier repair failed"}
-_NO_COPY = f"There is no copy of it. With drift: repair, watched content is kept up to {LARGEST_COPY >> 20} MiB"
+_NO_COPY = f"No copy is kept of it. With drift: repair, watched content is kept up to {LARGEST_COPY >> 20} MiB"
 _NO_JOURNAL = "The journal is turned off, so nothing would keep what is there now"
 
 

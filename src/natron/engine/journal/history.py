@@ -8,7 +8,7 @@ from typing import Any
 
 from natron.engine.journal.images import real_parent
 from natron.engine.journal.log import UNENDED, Logged, read_log
-from natron.engine.journal.store import Entry, JournalStore, is_running
+from natron.engine.journal.store import Entry, JournalStore, RecordedState, is_running
 from natron.wire.summary import outcome_of
 
 _USUAL = {"result": True, "changed": False, "ran": True, "reason": "order", "comment": ""}
@@ -83,26 +83,21 @@ def read_states(entry: Entry) -> list[dict[str, Any]]:
     """From the record. For a run that was killed, or whose record has gone, the log has those that changed things."""
     states, recorded = [], entry.states()
     for state in _logged_states(entry) if recorded is None else recorded:
-        for key in ("opaque", "reversible"):
-            state.pop(key, None)
+        state.pop("opaque", None)
+        state.pop("reversible", None)
         lists: dict[str, Any] = {"causes": [], "needs": [], "paths": []}
-        states.append(split_tag(state["tag"]) | _USUAL | lists | state | {"start": state["start"] / 1e6})
+        states.append(split_tag(state["tag"]) | _USUAL | lists | {**state, "start": state["start"] / 1e6})
     return states
 
 
-def _logged_states(entry: Entry) -> list[dict[str, Any]]:
-    states: dict[str, dict[str, Any]] = {}
+def _logged_states(entry: Entry) -> list[RecordedState]:
+    states: dict[str, RecordedState] = {}
     began = head["started"] if (head := entry.head()) else 0
     for change in filter(_did_something, read_changes(entry)):
         tag = change.tag or change.function.replace(".", f"_|-{change.state}_|-{change.state}_|-", 1)
-        blank: dict[str, Any] = {
-            "tag": tag,
-            "sls": change.sls,
-            "start": (change.at - began) * 1e6,
-            "duration": 0.0,
-            "paths": [],
-        }
-        state = states.setdefault(tag, blank | {"changed": True})
+        start = (change.at - began) * 1e6
+        blank = RecordedState(tag=tag, sls=change.sls, start=start, duration=0.0, paths=[], changed=True)
+        state = states.setdefault(tag, blank)
         state["paths"] += change.paths
         if change.new is None:
             state |= {"result": None, "comment": UNENDED}

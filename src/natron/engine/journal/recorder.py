@@ -26,7 +26,16 @@ from natron.engine.journal.images import (
     take_image,
 )
 from natron.engine.journal.log import UNENDED, LogWriter, why_irreversible
-from natron.engine.journal.store import VERSION, Head, JournalStore, discard, encode, open_private, write_lines
+from natron.engine.journal.store import (
+    VERSION,
+    Head,
+    JournalStore,
+    RecordedState,
+    discard,
+    encode,
+    open_private,
+    write_lines,
+)
 from natron.errors import CommandError
 from natron.sdk.plan import Irreversible, Report, Reversal
 
@@ -239,7 +248,7 @@ class Recorder:
             return f"the journal had no room for the old content of {lost[0]}{others}, or could not read it"
         return None
 
-    def close(self, states: list[dict[str, Any]]) -> None:
+    def close(self, states: list[RecordedState]) -> None:
         """A run of commands alone keeps no log, unless it did not end."""
         is_sealed = is_recorded = False
         keep = bool(self._log.log_size) and (self._is_needed or bool(self._begun))
@@ -259,15 +268,14 @@ class Recorder:
             self._log.close(keep=keep, is_sealed=is_sealed)
             self._store.prune(self.entry)
 
-    def _describe(self, run: Run) -> list[dict[str, Any]]:
-        """Keys that have their usual value are left out; `history` fills them in."""
+    def _describe(self, run: Run) -> list[RecordedState]:
         states, secrets = [], self._ctx.secrets
         began = self._head["started"]
         for tag, (chunk, start) in run.started.items():
             unended = {"result": None, "changes": id(chunk) in self._begun, "duration": 0.0, "comment": UNENDED}
             result = run.results.get(tag, unended)
-            state = {"tag": tag, "sls": chunk.low.get("__sls__"), "start": int((start - began) * 1e6)}
-            state["duration"] = result["duration"]
+            offset = int((start - began) * 1e6)
+            state = RecordedState(tag=tag, sls=chunk.low.get("__sls__"), start=offset, duration=result["duration"])
             ran, reason, causes = run.why[tag]
             if result["result"] is not True or not ran:
                 comment = secrets.redact(str(result["comment"]))[:_LONGEST_COMMENT]

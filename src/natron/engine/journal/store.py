@@ -18,7 +18,7 @@ import contextlib
 import json
 import os
 import time
-from typing import TYPE_CHECKING, Any, NamedTuple, NotRequired, TypedDict, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, NotRequired, Required, TypedDict, cast
 
 from natron.engine.journal.clock import Moment, certain_age
 from natron.errors import CommandError
@@ -84,6 +84,27 @@ class Head(Moment):
     """Whether a whole log ends in a checksum."""
 
 
+class RecordedState(TypedDict, total=False):
+    """How one state went. Keys that have their usual value are left out."""
+
+    tag: Required[str]
+    sls: Required[str | None]
+    start: Required[float]
+    """Microseconds into the run."""
+    duration: Required[float]
+    result: bool | None
+    ran: bool
+    comment: str
+    reason: str
+    causes: list[str]
+    needs: list[str]
+    changed: bool
+    opaque: str | bool | None
+    """Why its change cannot be taken back. Release 1.0.0 stored only whether."""
+    reversible: bool
+    paths: list[str]
+
+
 class Note(TypedDict, total=False):
     """A line of `.undone`. `began`, `paused` and `done` give the undo's job."""
 
@@ -132,7 +153,7 @@ class Entry(NamedTuple):
         jid, rollout = [*self.ids, None, None][:2]
         return Head(version=VERSION, jid=jid or "", rollout=rollout, fun="a run", started=self.tick / 1e9, undoes=None)
 
-    def states(self) -> list[dict[str, Any]] | None:
+    def states(self) -> list[RecordedState] | None:
         """None if there is no record, or it is damaged."""
         lines = read_lines(self.path("run"))
         states: list[Any] = lines[1] if len(lines) == 2 and isinstance(lines[1], list) else [None]

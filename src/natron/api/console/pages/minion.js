@@ -37,7 +37,7 @@ async function drift(id) {
     h("span.mono", String(each.name)),
     status("drifted", Object.keys(each.differs).join(", ")),
     String(each.sls ?? ""),
-    h(".actions", each.repairable === false ? h("span.quiet", "No copy is kept. Apply its SLS.") : action("Repair", () => repair(each.name))),
+    h(".actions", each.repairable === false ? h("span.quiet", each.reason ?? "No copy is kept. Apply its SLS.") : action("Repair", () => repair(each.name))),
   ]);
   return table(["Name", "Differs in", "SLS", ""], rows, "Nothing has drifted.");
 }
