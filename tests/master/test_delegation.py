@@ -20,6 +20,8 @@ WRAPPED = [
     Call("schedule.add", ["job"], {"function": "cmd.run", "job_args": ["id"], "seconds": 1}),
     Call("schedule.add", ["job"], {"func": "cmd.run"}),
     Call("schedule.modify", ["job"], {"job_args": ["id"]}),
+    Call("schedule.add", ["job"], {"function": "test.ping", "return_kwargs": {"filename": "/etc/motd"}}),
+    Call("schedule.modify", ["job"], {"metadata": {"ret_kwargs": {"filename": "/etc/motd"}}}),
     Call("publish.publish", ["*", "cmd.run", "id"]),
     Call("saltutil.cmd", ["*", "test.ping,cmd.run"]),
     Call("slsutil.renderer", [], {"string": TEMPLATE}),

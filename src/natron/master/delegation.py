@@ -151,6 +151,8 @@ def _scheduled(given: _Given) -> Iterator[Need]:
     kwargs = [named[key] for key in named if ALIASES.get(key, key) == "kwargs"]
     if max(len(args), len(kwargs)) > 1 or (not functions and (args or kwargs)):
         yield _any_code("the function that would get these arguments is not known here")
+    if named.get("return_kwargs") or _mapping(named.get("metadata")).get("ret_kwargs"):
+        yield _any_code("a returner's options could name any file or server")
     for fun in functions:
         positional, keywords = split_keywords(as_list(args[0] if args else None))
         yield Need("module", Call(str(fun), positional, keywords | _mapping(kwargs[0] if kwargs else None)))
