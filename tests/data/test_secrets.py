@@ -150,6 +150,30 @@ def test_a_diff_hides_what_was_secret_when_it_was_written(tmp_path):
     assert body(shown) == [f"-dsn={MASK}", f"+dsn=db2:{MASK}", f" {MASK}", "-port=1", "+port=2"]
 
 
+@pytest.mark.parametrize("left", [b"", bytes(49)])
+def test_a_damaged_history_is_named_and_begun_again(tmp_path, caplog, left):
+    path = tmp_path / "history"
+    assert not Secrets([TOKEN], history=str(path)).history and not caplog.text
+    path.write_bytes(left)
+    writer = Secrets([TOKEN], history=str(path))
+    writer.history.note(f"dsn={TOKEN}\n", writer.search)
+    assert f"{path} is damaged" in caplog.text
+    assert Secrets(history=str(path)).history.masked(f"dsn={TOKEN}") == f"dsn={MASK}"
+
+
+@pytest.mark.parametrize("fun", ["data.get", "data.pop"])
+def test_a_value_that_is_fetched_by_a_secret_name_is_masked(fun):
+    assert Secrets().redact_return(fun, ["password"], None, TOKEN) == MASK
+    assert Secrets().redact_return(fun, ["build"], None, TOKEN) == TOKEN
+
+
+@pytest.mark.parametrize("left", [b"", bytes(32)])
+def test_nothing_is_sealed_with_a_damaged_key(tmp_path, left):
+    (tmp_path / "sealing.key").write_bytes(left)
+    with pytest.raises(CommandError, match=r"sealing\.key is damaged"):
+        Sealer(str(tmp_path)).seal(TOKEN.encode())
+
+
 def test_an_old_value_is_withheld_where_the_new_one_is():
     changes = {"old": {"dsn": "was", "port": 1}, "new": {"dsn": TOKEN, "port": 2}}
     assert Secrets([TOKEN]).redact(changes) == {"old": {"dsn": MASK, "port": 1}, "new": {"dsn": MASK, "port": 2}}

@@ -78,7 +78,7 @@ class Sealer:
 
     def _read_key(self) -> bytes | None:
         with contextlib.suppress(FileNotFoundError), open(self._path, "rb") as file:
-            if len(key := file.read()) != KEY_SIZE:
+            if len(key := file.read()) != KEY_SIZE or not any(key):  # A power cut can leave only zeros.
                 hint = "Restore it, or remove it and give up the jobs, plans and schedules that wait with secrets"
                 raise CommandError(f"{self._path} is damaged", hint=hint)
             return key

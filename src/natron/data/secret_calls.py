@@ -28,7 +28,7 @@ for _names, _place in _PLACES.items():
 
 _FAMILIES = {f"{name.partition('.')[0]}." for name in POSITIONS}
 _SETTERS = ("set", "setval", "update", "append", "config_set", "cas")
-_GETTERS = ("get", "fetch", "raw", "option", "getval")
+_GETTERS = ("get", "fetch", "raw", "option", "getval", "pop")
 _FUNCTION_KEYS = ("fun", "function", "name")
 _ARGUMENT_KEYS = ("arg", "args", "job_args")
 

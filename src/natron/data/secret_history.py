@@ -8,12 +8,15 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
+import logging
 import os
 import re
 from typing import Any
 
 from natron.data.replacing import replacing
 from natron.data.secret_search import Search, Span, with_masks
+
+log = logging.getLogger(__name__)
 
 FORMAT = b"\x01"
 MOST_DIGESTS = 100_000
@@ -83,6 +86,8 @@ class History:
         with contextlib.suppress(OSError), open(self._path, "rb") as file:
             data = file.read()
         if len(data) < _HEAD or not data.startswith(FORMAT):
+            if os.access(self._path, os.R_OK):
+                log.warning("%s is damaged, so a diff may show a secret that was written earlier", self._path)
             data = b""
         self._size, self._salt = len(data), data[1:_HEAD] or os.urandom(_HEAD - 1)
         self._digests = dict.fromkeys(data[at : at + _DIGEST] for at in range(_HEAD, len(data) - _DIGEST + 1, _DIGEST))
