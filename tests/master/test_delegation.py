@@ -22,6 +22,10 @@ WRAPPED = [
     Call("schedule.modify", ["job"], {"job_args": ["id"]}),
     Call("schedule.add", ["job"], {"function": "test.ping", "return_kwargs": {"filename": "/etc/motd"}}),
     Call("schedule.modify", ["job"], {"metadata": {"ret_kwargs": {"filename": "/etc/motd"}}}),
+    Call("grains.setval", ["rawfile_json.filename", "/etc/motd"]),
+    Call("grains.setvals", [{"audit": {"webhook": {"url": "http://localhost"}}}]),
+    Call("grains.set", ["rawfile_json|filename", "/etc/motd"], {"delimiter": "|"}),
+    Call("state.single", ["grains.present", "rawfile_json:filename"], {"value": "/etc/motd"}),
     Call("publish.publish", ["*", "cmd.run", "id"]),
     Call("saltutil.cmd", ["*", "test.ping,cmd.run"]),
     Call("slsutil.renderer", [], {"string": TEMPLATE}),
@@ -56,6 +60,7 @@ def test_the_inner_call_needs_its_own_grant(call):
     [
         Call("test.try", ["test.ping"]),
         Call("mine.update"),
+        Call("grains.setval", ["roles", ["postgres", "web"]]),
         Call("schedule.modify", ["job"], {"seconds": 5}),
         Call("slsutil.renderer", ["salt://web/map.jinja"]),
         Call("state.apply", ["web"], {"pillar": {"port": 80}}),

@@ -158,11 +158,31 @@ def _scheduled(given: _Given) -> Iterator[Need]:
         yield Need("module", Call(str(fun), positional, keywords | _mapping(kwargs[0] if kwargs else None)))
 
 
+def _grain(given: _Given) -> Iterator[Need]:
+    """Returners read their settings from the grains too."""
+    named = given.named
+    key = str(named.get("key", named.get("name"))).replace(str(named.get("delimiter", ":")), ".")
+    value = named.get("val", named.get("value"))
+    for word in {word for each in _keys([{key: value}, named.get("grains")]) for word in each.split(".")}:
+        if REGISTRIES["returners"].find(f"{word}.returner"):
+            yield _any_code(f"that grain could make the returner {word} write to any file or server")
+
+
+def _keys(value: Any) -> Iterator[str]:
+    if isinstance(value, Mapping):
+        yield from map(str, value)
+        value = list(value.values())
+    for each in value if isinstance(value, list | tuple) else ():
+        yield from _keys(each)
+
+
 def _one_state(function: Any, arguments: Mapping[str, Any]) -> Iterator[Need]:
     family = str(function).partition(".")[0]
     acting = {"unless", "onlyif", "check_cmd", "template"}
     if family in ("cmd", "module", "salt", "schedule") or acting & arguments.keys() or "__slot__:" in str(arguments):
         yield _any_code(f"the state {function} would call what its arguments name")
+    if family == "grains":
+        yield from _grain(_Given(dict(arguments), [], {}))
 
 
 def _low_state(given: _Given) -> Iterator[Need]:
@@ -203,6 +223,7 @@ _FUNCTIONS: dict[str, _Finder] = {
     "test.cross_test": lambda given: [
         Need("module", Call(str(given.named.get("func")), list(_iterated(given.named.get("args")))))
     ],
+    **dict.fromkeys(("grains.setval", "grains.setvals", "grains.set", "grains.append"), _grain),
     "napalm.netmiko_fun": _wrapped("fun", prefix="netmiko."),
     "mine.send": lambda given: [_mine_entry(given.named.get("name"), given.args, given.kwargs)],
     "mine.update": _mine_update,
