@@ -128,7 +128,7 @@ def test_access_lists_come_from_names_groups_and_the_star(user, groups, permissi
 
 def accepted(path, user="ann", **layout):
     section = {"^filename": str(path)} | {f"^{key}": value for key, value in layout.items()}
-    opts = {"external_auth": {"file": section}}
+    opts = load_config("master", str(path.parent), {"external_auth": {"file": section}})
     return [each for each in ("pässword", "wrong", "!") if files.groups_if_valid(opts, user, each) is not None]
 
 

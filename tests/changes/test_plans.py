@@ -227,6 +227,7 @@ def test_a_damaged_plan_is_named(sandbox, text):
         load_plan(str(path))
 
 
+@pytest.mark.system
 def test_a_patch_and_a_hashed_host_name_come_out_the_same_when_applied(sandbox):
     sandbox.write("work/f", "a\n")
     sandbox.write("states/p", "--- f\n+++ f\n@@ -1 +1 @@\n-a\n+b\n")

@@ -1,6 +1,7 @@
 """`natron extension`, with wheels built here and a package index that is a folder."""
 
 import json
+import os
 import subprocess
 import textwrap
 import zipfile
@@ -47,7 +48,9 @@ def publish(tmp_path):
 
 
 @pytest.fixture
-def natron(sandbox, tmp_path):
+def natron(sandbox, tmp_path, monkeypatch):
+    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)  # The machine's own may turn indexes off.
+
     def run(command, *arguments, fails=False):
         index = [f"--index-url={(tmp_path / 'index').as_uri()}"] if "install" in arguments else []
         argv = [NATRON, command, "-c", sandbox.config_dir, "--out=json", *index, *arguments]

@@ -201,6 +201,7 @@ def test_kept_arguments_are_sealed_and_stay_secret(sandbox, sshd):
     assert sshd.read_text() == "Port Zq9xKp2Lm7\n"
 
 
+@pytest.mark.system
 def test_a_checkout_drifts_by_its_own_changes_and_not_by_upstream(sandbox):
     def sh(script):
         subprocess.run(script, shell=True, check=True, cwd=sandbox.work)

@@ -18,6 +18,7 @@ def test_a_small_diff_is_difflibs(old, new):
     assert diff_bytes("".join(old).encode(), "".join(new).encode()) == "".join(difflib.unified_diff(old, new))
 
 
+@pytest.mark.system
 @pytest.mark.parametrize("seed", range(24))
 def test_patch_turns_a_large_file_into_the_new_one(tmp_path, seed):
     dice = random.Random(seed)

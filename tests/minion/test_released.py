@@ -6,20 +6,17 @@ from pathlib import Path
 
 import pytest
 
+from tests.minion.conftest import RELEASE
 from tests.support.fleet import RunningFleet
 from tests.support.master import NATRON, PATIENCE, until
-
-RELEASE = "2c3efba"
 
 
 @pytest.fixture
 def released(tmp_path):
     """The folder that holds that release's package."""
     top = Path(__file__).parents[2]
-    archive = subprocess.run(["git", "-C", top, "archive", RELEASE, "src"], capture_output=True)
-    if archive.returncode:
-        pytest.skip(f"This needs a clone with the commit {RELEASE}: {archive.stderr.decode().strip()}")
-    subprocess.run(["tar", "-x", "-C", tmp_path], input=archive.stdout, check=True)
+    archive = subprocess.check_output(["git", "-C", top, "archive", RELEASE, "src"])
+    subprocess.run(["tar", "-x", "-C", tmp_path], input=archive, check=True)
     return tmp_path / "src"
 
 

@@ -94,9 +94,10 @@ def test_a_target_is_explained_as_the_master_would_match_it(fleet, on_master):
     assert on_master("explain", "target", "-I", "port:80").out.startswith("web1 matches:")
 
 
-def test_a_sample_of_a_large_fleet_has_every_kind_of_minion():
+def test_a_sample_of_a_large_fleet_has_every_kind_of_minion(sandbox):
     names = [*(f"web{number}" for number in range(100)), "db1", "mail"]
-    assert [each.id for each in varied([Subject({"id": name}) for name in names], 4)] == ["db1", "mail", "web0", "web1"]
+    subjects = [Subject(sandbox.context().opts.copy(id=name)) for name in names]
+    assert [each.id for each in varied(subjects, 4)] == ["db1", "mail", "web0", "web1"]
 
 
 def _written(name, text):

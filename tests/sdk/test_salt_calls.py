@@ -20,6 +20,7 @@ def test_further_positions_follow_those_of_a_signature(name):
     assert len(values) == len(signature.positional)
 
 
+@pytest.mark.system
 def test_git_takes_its_own_options_by_position(sandbox, tmp_path):
     folder = str(tmp_path / "repo")
     sandbox.call("git.init", folder)

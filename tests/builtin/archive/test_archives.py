@@ -195,6 +195,7 @@ def test_clean_does_not_remove_the_archive_itself(sandbox, tree):
     assert list(tree()) == ["f", "f/a.tgz"]
 
 
+@pytest.mark.system
 @pytest.mark.parametrize("packer", ["zip -qr a.zip app", "tar -czf a.tgz app", "tar --format=pax -cf a.tar app"])
 def test_names_that_are_not_ascii_come_out_as_they_went_in(sandbox, converge, tree, packer):
     names = ["app/caf\udce9", "app/café", "app/日本"]

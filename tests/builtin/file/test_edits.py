@@ -111,6 +111,7 @@ def test_an_ambiguous_edit_is_refused(sandbox, given_files, tree, function, argu
     assert cause in result["comment"]
 
 
+@pytest.mark.system
 def test_a_patch_applies_whole_or_not_at_all(sandbox, given_files, converge, tree):
     hunk = "--- a/{0}\n+++ b/{0}\n@@ -1 +1 @@\n-old\n+new\n"
     sandbox.write("states/p", hunk.format("a") + hunk.format("b"))
@@ -128,6 +129,7 @@ def test_a_block_that_has_lost_its_end_does_not_swallow_the_next(sandbox):
     assert "line 4 starts another" in result["comment"] and path.read_bytes() == old
 
 
+@pytest.mark.system
 def test_a_rejected_patch_names_the_reject_file(sandbox, given_files, tree):
     sandbox.write("states/p", "--- f\n+++ f\n@@ -1 +1 @@\n-old\n+new\n")
     given_files({"f": b"other\n"})
@@ -135,6 +137,7 @@ def test_a_rejected_patch_names_the_reject_file(sandbox, given_files, tree):
     assert result["comment"].endswith(f"to file {sandbox.work}/rej") and b"+new" in tree()["rej"]
 
 
+@pytest.mark.system
 def test_a_patch_finds_a_file_whose_name_git_has_quoted(sandbox, given_files, converge, tree):
     sandbox.write("states/p", '--- "a/caf\\303\\251"\n+++ "b/caf\\303\\251"\n@@ -1 +1 @@\n-old\n+new\n')
     given_files({"f/café": b"old\n"})

@@ -89,6 +89,7 @@ GIT_LINES = [
 ]
 
 
+@pytest.mark.system
 @settings(max_examples=50)
 @given(st.lists(st.sampled_from(GIT_LINES), max_size=7), st.sampled_from(["a", "b", "c", "flag"]), st.booleans())
 def test_git_config_as_git_reads_it(lines, key, remove):

@@ -7,6 +7,8 @@ import pytest
 
 from natron.errors import CommandError
 
+pytestmark = pytest.mark.system
+
 
 @pytest.fixture
 def clone(sandbox, origin, target):

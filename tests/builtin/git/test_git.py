@@ -9,6 +9,8 @@ from natron.errors import ArgumentError, CommandError
 from tests.support.sources import Repo
 from tests.support.web import running_web
 
+pytestmark = pytest.mark.system
+
 
 @pytest.fixture
 def latest(sandbox, origin, target):

@@ -187,6 +187,7 @@ def test_netconfig_managed(proxy, router):
     assert (failed["result"], "bad.j2:2" in failed["comment"]) == (False, True)
 
 
+@pytest.mark.system
 def test_editing_the_configuration_as_a_file(proxy, router):
     changes = converges(proxy, router, "netconfig.replace_pattern", pattern="to the core", repl="spare")
     assert changes == {"diff": "- description to the core\n+ description spare"}

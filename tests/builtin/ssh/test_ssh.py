@@ -64,6 +64,7 @@ AUTHORIZED = [
 ]
 
 
+@pytest.mark.system
 @few
 @given(saved_files(*AUTHORIZED), st.booleans())
 def test_authorized_keys_as_ssh_keygen_reads_them(file, present):
@@ -83,6 +84,7 @@ def test_authorized_keys_as_ssh_keygen_reads_them(file, present):
 KNOWN = [f"GW,db {KEYS[0]}", f"{hashed('gw', bytes(20))} {KEYS[1]}", f"[gw]:23 {KEYS[0]}", f"@revoked gw {KEYS[1]}"]
 
 
+@pytest.mark.system
 @few
 @given(saved_files(*KNOWN))
 def test_known_hosts_as_ssh_keygen_reads_them(file):
