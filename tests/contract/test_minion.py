@@ -42,6 +42,7 @@ EXAMPLES = [
     Example("module.run", "cmd.shell", {"cmd": "echo x >>/srv/ran"}, takes_any=True, **RUN),
     Example("module.run", "newer", {"cmd.shell": ["echo x >>/srv/ran"]}, label="newer", **RUN),
     Example("module.wait", "idle", {"test.ping": []}, idle=True),
+    Example("event.wait", "app/idle", idle=True, takes_any=True),
     Example("test.nop", "nothing", idle=True),
     Example("test.show_notification", "note", {"text": "hello"}, idle=True),
     Example("test.check_pillar", "nothing asked", idle=True),
@@ -68,6 +69,7 @@ CANNOT_RUN = {
         "Its outcome is pretended, so nothing on the system shows it",
     ),
     **dict.fromkeys(("cmd.call", "cmd.wait_call"), "It takes a Python function, which only a Python SLS can give"),
+    "event.send": "It needs a master; tests/builtin/event/test_event_states.py has it",
     "environ.setenv": "Its change ends with the run; tests/builtin/environ/test_environ.py has it",
     **dict.fromkeys(
         ("salt.function", "salt.parallel_runners", "salt.runner", "salt.state", "salt.wait_for_event", "salt.wheel"),
