@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from natron.data.replacing import replacing
 
-_PURE = ("natron", "jinja2", "markupsafe", "yaml", "jmespath", "dateutil", "six", "packaging", "tomli_w")
+_PURE = ("natron", "jinja2", "markupsafe", "yaml", "jmespath", "dateutil", "six", "packaging", "tomli_w", "tomlkit")
 _FOR_HTTP = ("httpx", "httpcore", "h11", "anyio", "idna", "certifi", "typing_extensions")
 _NATIVE = ("msgspec", "psutil")
 _LEFT_OUT = {"__pycache__", "tests"}

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from natron.builtin.file.keyvalues import set_values
-from natron.builtin.file.merging import with_old_comments
+from natron.builtin.file.merging import edited_toml, with_old_comments
 from natron.builtin.ini.document import IniFile
 from natron.data.merge import deep_copy, merge
 from natron.host.lines import TextFile
@@ -186,7 +186,40 @@ def test_a_yaml_merge_keeps_the_comments_between_entries(entries, dataset):
     assert yaml.safe_load(f"{new}\n") == wanted and new.count("# About") == len(entries)
 
 
+TOML = """# Why
+a = 0x10  # Sixteen
+dotted.b = 'x'  # Dotted
+c = {a = 1}  # Inline
+
+[b]  # Table
+a = [1, 2]  # List
+
+[[servers]]  # Array
+a = 1
+[b.c]  # Out of order
+b = 1e3
+"""
+TOML_KEYS = st.sampled_from(["a", "b", "c", "dotted", "new key"])
+TOML_LEAVES = st.one_of(st.integers(0, 9), st.booleans(), st.text('x#"\n', max_size=3), st.lists(st.integers(0, 9)))
+
+
+@given(st.dictionaries(TOML_KEYS, st.recursive(TOML_LEAVES, lambda inner: st.dictionaries(TOML_KEYS, inner))))
+def test_a_toml_merge_says_what_was_asked_or_gives_up(dataset):
+    wanted = merge(tomllib.loads(TOML), dataset, "recurse")
+    new = edited_toml(TOML, wanted)
+    assert new is None or (tomllib.loads(new) == wanted and "# Why" in new and "[[servers]]  # Array" in new)
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_toml_merge_changes_only_its_values(sandbox, given_files, converge, newline):
+    given_files({"f": TOML.replace("\n", newline).encode()})
+    dataset = {"a": 16, "dotted": {"b": "y"}, "b": {"a": [3], "c": {"d": True}}}
+    result = converge("file.serialize", serializer="toml", dataset=dataset, merge_if_exists=True)
+    expected = TOML.replace("'x'", "'y'").replace("[1, 2]", "[3]") + "d = true\n"
+    assert (sandbox.work / "f").read_bytes() == expected.replace("\n", newline).encode() and "warnings" not in result
+
+
 def test_a_merge_that_drops_comments_says_so(given_files, converge):
-    given_files({"f": b"# Why\na = 1\n"})
-    result = converge("file.serialize", serializer="toml", dataset={"b": 2}, merge_if_exists=True)
+    given_files({"f": b"# Why\na: &shared {x: 1}\nb: *shared\n"})
+    result = converge("file.serialize", serializer="yaml", dataset={"a": 2}, merge_if_exists=True)
     assert "comments in it are dropped" in result["warnings"][0]

@@ -69,6 +69,27 @@ def with_old_numbers(old: str, dataset: Mapping[Any, Any], write: Callable[[Any]
     return re.sub(f'"{mark}([^"]+)"', r"\1", write(merge_into(marked, dataset)))
 
 
+def edited_toml(old: str, wanted: Mapping[str, Any]) -> str | None:
+    """The TOML `old` with only the values that differ set. None if that would not say the same as `wanted`."""
+    import tomllib
+
+    import tomlkit
+
+    def update(table: Any, had: Mapping[str, Any], new: Mapping[str, Any]) -> None:
+        for key, value in new.items():
+            if isinstance(value, Mapping) and isinstance(had.get(key), Mapping):
+                update(table[key], had[key], value)
+            elif key not in had or not is_same(had[key], value):
+                table[key] = value
+
+    try:
+        update(document := tomlkit.parse(old), tomllib.loads(old), wanted)
+        text = document.as_string()
+        return text.removesuffix("\n") if is_same(tomllib.loads(text), wanted) else None
+    except (ValueError, tomlkit.exceptions.TOMLKitError):
+        return None
+
+
 def with_old_comments(old: str, new: str) -> str | None:
     """The YAML `old` with only those entries taken from `new` that differ. None if that would not say the same."""
     import yaml

@@ -183,8 +183,11 @@ class _Codec(NamedTuple):
             file = TextFile(data, self.encoding)
             if form == "yaml" and old:
                 text = merging.with_old_spellings(file.text, text, dataset, _USUAL_OPTIONS["yaml"] | self.writing)
-            if form in ("yaml", "toml") and re.search(r"(?:^|\s)#", file.plain):
-                edited = merging.with_old_comments(file.plain, text) if form == "yaml" else None
+            if form in ("yaml", "toml") and re.search(r"(?:^|\s)#" if form == "yaml" else "#", file.plain):
+                if form == "yaml":
+                    edited = merging.with_old_comments(file.plain, text)
+                else:
+                    edited = merging.edited_toml(file.plain, merged)
                 if edited is None and self.ctx.state:
                     self.ctx.state.warn(f"{path} has to be written afresh, so any comments in it are dropped.")
                 text = edited or text
