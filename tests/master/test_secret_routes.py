@@ -118,6 +118,10 @@ def test_every_route(site):
     shown += [site.call("web", "state.apply", "write", pillar={"to": "call", "value": "none"})]
     assert all(MASK in str(each) for each in shown[-3:])
 
+    site.call("web", "data.update", "db_password", f"{MARK}-data")
+    assert site.call("web", "data.values") == [f"{MARK}-data"]
+    site.call("web", "data.clear")
+
     waiting = site.begin("web", "cmd.run", "sleep 60", env={"API_TOKEN": f"{MARK}-running"})
     shown += [until(lambda: site.call("web", "saltutil.find_job", waiting))]
     assert not files_with_mark(site)

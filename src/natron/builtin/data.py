@@ -57,7 +57,8 @@ def keys(ctx: Context) -> list[str]:
 @function("data.values", read_only=True)
 def values(ctx: Context) -> list[Any]:
     """The values in the store."""
-    return list(items(ctx).values())
+    ctx.secrets.learn(store := items(ctx))  # Without their keys, nothing would show which are secret.
+    return list(store.values())
 
 
 @function("data.has_key", read_only=True)
