@@ -31,6 +31,23 @@ def drifted(sandbox):
     return {os.path.basename(each["name"]): list(each["differs"]) for each in sandbox.call("drift.status")}
 
 
+@pytest.mark.parametrize("how", ["run", "undo"])
+def test_what_was_changed_with_the_watch_off_is_not_repaired_later(watched, how):
+    watched.configure(drift=None)
+    watched.call("state.apply", test=True)
+    watched.configure(drift="repair")
+    assert watched.call("drift.watched")
+
+    watched.configure(drift=None)
+    if how == "run":
+        watched.state("file.managed", watched.work / "motd", contents="newer")
+    else:
+        watched.call("journal.undo", "last")
+    left = picture(watched.work)
+    watched.configure(drift="repair")
+    assert watched.call("drift.repair") == [] and picture(watched.work) == left
+
+
 def test_drift_is_found_repaired_and_can_be_brought_back(watched):
     work = watched.work
     assert drifted(watched) == {}

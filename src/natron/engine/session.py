@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from natron.engine.chunk import Chunk
 from natron.engine.compiler import Compiler
 from natron.engine.controls import disabled_names
+from natron.engine.drift import drop_baseline
 from natron.engine.execution import Execution
 from natron.engine.requisites import Result, failed
 from natron.engine.run import Run
@@ -204,6 +205,8 @@ class Session:
         is_watched = self.ctx.opts.drift and not (self.ctx.test or mock)
         if is_watched:
             from natron.engine.drift.learning import learn, own_changes
+        elif not (self.ctx.test or mock):
+            drop_baseline(self.ctx.opts)
         try:
             with own_changes(self.ctx, run) if is_watched and not self._nested else contextlib.nullcontext():
                 results = recorder.follow(run) if recorder else run.execute()

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
 
 from natron.data.stored import StoredJson
+from natron.engine.drift import baseline_folder
 from natron.engine.drift.replanning import plan_again
 from natron.errors import CommandError, NatronError
 from natron.host.files import Access, Blob, hash_content
@@ -72,7 +73,7 @@ class Baseline:
         """With the time of the `last_run`, plans and calls are repeated only when they are due."""
         self._ctx = ctx
         self._last_run = last_run
-        self._folder = os.path.join(ctx.opts.paths.state, "drift")
+        self._folder = baseline_folder(ctx.opts)
         self._path = os.path.join(self._folder, "baseline.json")
         self._remembered = remembered_looks(ctx)
         try:

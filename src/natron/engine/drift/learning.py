@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from natron.engine.drift import drop_baseline
 from natron.engine.drift.baseline import Baseline, Key, Look, Watch
 from natron.engine.drift.replanning import own_arguments, seal, stands_alone, state_key, unseal
 from natron.engine.journal.images import real_parent
@@ -36,6 +37,7 @@ def own_changes(ctx: Context, run: Run | None = None) -> Iterator[None]:
     The run's own states are about to be planned anyway, so their plans are left to `learn`.
     """
     if not ctx.opts.drift:
+        drop_baseline(ctx.opts)
         yield
         return
     before: dict[Key, Look] = {}
