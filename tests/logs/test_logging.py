@@ -6,25 +6,18 @@ import pytest
 
 from natron.config.load import load_config
 from natron.logs import mask_in_logs, setup_logging
-from natron.logs.handlers import Collapsing
 
 log = logging.getLogger("natron.example")
 
 
 @pytest.fixture
 def start(tmp_path):
-    root, level = logging.getLogger(), logging.getLogger().level
-
     def start(**settings):
         defaults = {"root_dir": str(tmp_path), "log_file": "/log", "log_fmt_logfile": "%(levelname)s %(message)s"}
         setup_logging(load_config("master", str(tmp_path), defaults | settings))
         return tmp_path / "log"
 
-    yield start
-    for handler in [handler for handler in root.handlers if isinstance(handler, Collapsing)]:
-        root.removeHandler(handler)
-        handler.close()
-    root.setLevel(level)
+    return start
 
 
 def test_console_and_file_have_their_own_levels(start, capsys):

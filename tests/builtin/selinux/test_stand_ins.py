@@ -10,6 +10,10 @@ def test_relabelling_against_a_stand_in(sandbox, monkeypatch):
     """
     sandbox.write("bin/restorecon", script).chmod(0o755)
     monkeypatch.setenv("PATH", str(sandbox.root / "bin"), prepend=":")
+    sandbox.write("bin/getenforce", "#!/bin/sh\necho Disabled").chmod(0o755)
+    assert "SELinux is disabled" in sandbox.state("selinux.fcontext_policy_applied", sandbox.work)["comment"]
+
+    sandbox.write("bin/getenforce", "#!/bin/sh\necho Enforcing")
     results = [
         sandbox.state("selinux.fcontext_policy_applied", sandbox.work, test=test) for test in (True, False, False)
     ]
