@@ -78,17 +78,22 @@ def check_contract(machine, example):
         with _drift_watch(machine):
             assert example.irreversible or machine.call("drift.status"), "taking it back was not seen as drift"
     finally:
-        if watched:
-            machine.call("drift.forget", "*")
+        machine.sh(f"rm -rf {_BASELINE}.aside")
+
+
+_BASELINE = "/sandbox/var/var/lib/natron/minion/drift"
 
 
 @contextlib.contextmanager
 def _drift_watch(machine):
+    """The baseline is put aside in between, since a run with the watch off would drop it."""
+    machine.sh(f"test ! -d {_BASELINE}.aside || mv {_BASELINE}.aside {_BASELINE}")
     machine.configure(drift="report")
     try:
         yield
     finally:
         machine.configure(drift=None)
+        machine.sh(f"test ! -d {_BASELINE} || mv {_BASELINE} {_BASELINE}.aside")
 
 
 def _should_be_watched(example):
