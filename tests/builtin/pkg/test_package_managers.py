@@ -202,10 +202,9 @@ class NewerRpm:
     release = DEBIAN_13
 
     def test_priority_outranks_a_higher_version(self, root):
-        root.sh(
-            f"rpm -e tool || true; mkdir -p /srv/first; cp {RPMS}/noarch/tool-1.0* /srv/first; createrepo_c /srv/first"
-        )
-        assert root.state("pkgrepo.managed", "first", baseurl="file:///srv/first", gpgcheck=False, priority=5)["result"]
+        first = f"{RPMS}-first"  # Not in a watched folder: zypper touches the index of a local repository.
+        root.sh(f"rpm -e tool || true; mkdir -p {first}; cp {RPMS}/noarch/tool-1.0* {first}; createrepo_c {first}")
+        assert root.state("pkgrepo.managed", "first", baseurl=f"file://{first}", gpgcheck=False, priority=5)["result"]
         root.check_converges(("pkg.latest", "tool"), holds=has("tool", "1.0"))
         assert root.state("pkg.uptodate", "all", test=True)["result"] is True
         root.check_converges(("pkg.installed", "tool", {"version": ">1.0"}), holds=has("tool", "2.0"))
