@@ -196,16 +196,17 @@ class Session:
         if isinstance(verdict, dict):
             return verdict
         mock = self.options.get("mock", False)
-        if self._stage and not (self.ctx.test or mock):
+        is_real = not (self.ctx.test or mock)
+        if self._stage and is_real:
             self._stage.close(keep=True)  # The plan holds, so its modules may stay.
         recorder = None if mock else self._recorder()
         run = Run(self.ctx, chunks, mock=mock, journal=recorder or self.journal, refresh_pillar=self._reload_pillar)
         if verdict:
             run.applier = verdict(run.applier.journal)
-        is_watched = self.ctx.opts.drift and not (self.ctx.test or mock)
+        is_watched = self.ctx.opts.drift and is_real
         if is_watched:
             from natron.engine.drift.learning import learn, own_changes
-        elif not (self.ctx.test or mock):
+        elif is_real:
             drop_baseline(self.ctx.opts)
         try:
             with own_changes(self.ctx, run) if is_watched and not self._nested else contextlib.nullcontext():

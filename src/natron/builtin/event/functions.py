@@ -50,8 +50,7 @@ def send(
 
     Example: natron call event.send app/deploy/done '{version: 42}' with_grains='[os]'
     """
-    if not isinstance(data or {}, dict):
-        raise ArgumentError("An event's data must be a mapping, such as '{version: 42}'")
+    check_data(data)
     added: dict[str, Any] = {}
     if with_env:
         added["environ"] = _chosen(os.environ, with_env)
@@ -62,6 +61,11 @@ def send(
     if with_env_opts:
         added |= {"saltenv": ctx.opts.saltenv or "base", "pillarenv": ctx.opts.pillarenv}
     return fire_master(ctx, {**added, **more, **(data or {})}, tag, preload)
+
+
+def check_data(data: Any) -> None:
+    if not isinstance(data or {}, dict):
+        raise ArgumentError("An event's data must be a mapping, such as '{version: 42}'")
 
 
 def _chosen(source: Mapping[str, Any], wanted: Any) -> dict[str, Any]:

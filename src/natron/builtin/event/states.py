@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from natron.sdk import Action, ArgumentError, Footprint, Irreversible, Plan, ReadContext, Report, state
+from natron.builtin.event.functions import check_data
+from natron.sdk import Action, Footprint, Irreversible, Plan, ReadContext, Report, state
 
 
 @state("event.send", "event.fire_master", manages=[])
@@ -28,8 +29,7 @@ def send(
           event.send:
             - data: {version: 42}
     """
-    if not isinstance(data or {}, dict):
-        raise ArgumentError("An event's data must be a mapping, such as '{version: 42}'")
+    check_data(data)
     changes = {"tag": name, "data": data} if show_changed else None
     sending = Action(
         lambda ctx: ctx.call("event.send", name, data, preload, with_env, with_grains, with_pillar, **more),

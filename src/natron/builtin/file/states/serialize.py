@@ -183,17 +183,16 @@ class _Codec(NamedTuple):
             file = TextFile(data, self.encoding)
             if form == "yaml" and old:
                 text = merging.with_old_spellings(file.text, text, dataset, _USUAL_OPTIONS["yaml"] | self.writing)
-            if form in ("yaml", "toml") and re.search(r"(?:^|\s)#" if form == "yaml" else "#", file.plain):
-                if form == "yaml":
-                    edited = merging.with_old_comments(file.plain, text)
-                else:
-                    edited = merging.edited_toml(file.plain, merged)
-                if edited is None and self.ctx.state:
-                    self.ctx.state.warn(f"{path} has to be written afresh, so any comments in it are dropped.")
-                text = edited or text
+            edited: str | None = text
+            if form == "yaml" and re.search(r"(?:^|\s)#", file.plain):
+                edited = merging.with_old_comments(file.plain, text)
+            elif form == "toml" and "#" in file.plain:
+                edited = merging.edited_toml(file.plain, merged)
             elif form == "json" and old and "parse_float" not in self.reading:
-                text = merging.with_old_numbers(file.text, dataset, self._text)
-            text = f"{text}\n".replace("\n", "\r\n" if file.newline == "\r\n" else "\n")
+                edited = merging.with_old_numbers(file.text, dataset, self._text)
+            if edited is None and self.ctx.state:
+                self.ctx.state.warn(f"{path} has to be written afresh, so any comments in it are dropped.")
+            text = f"{edited or text}\n".replace("\n", "\r\n" if file.newline == "\r\n" else "\n")
             text = as_bytes(text, self.encoding, self.encoding_errors)
         return text, _differences(old, merged)
 
