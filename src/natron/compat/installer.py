@@ -28,7 +28,13 @@ from natron.host.shell import Shell
 _STOOD_IN_FOR = {"salt": natron.SALT_VERSION, "natron": natron.__version__}
 _COME_WITH_SALT = ("requests", "msgpack", "distro", "looseversion", "tornado", "aiohttp", "xmltodict")
 """Libraries that extensions import without declaring, since Salt depends on them."""
-_DRIVERS = {"saltext-mysql": ["PyMySQL"]}
+_DRIVERS = {
+    "saltext-dockermod": ["docker"],
+    "saltext-elasticsearch": ["elasticsearch"],
+    "saltext-ldap": ["python-ldap"],
+    "saltext-mysql": ["PyMySQL"],
+    "saltext-virt": ["libvirt-python"],
+}
 """What these extensions cannot work without, yet leave to the user."""
 
 

@@ -45,6 +45,7 @@ class UserModules:
         return sorted(name for name in names if not family or name.startswith(f"{family}."))
 
     def why_missing(self, ctx: Context, kind: str, family: str) -> str | None:
+        from natron.data.published import extension_with
         from natron.errors import did_you_mean
 
         named = [each for each in self._of_kind(kind) if family == each.stem or family in (self._claims[each] or ())]
@@ -58,7 +59,7 @@ class UserModules:
                 return loaded.reason
             if source.stem == family and loaded.plugins:
                 return f"{source.shown_as} loads under the name '{next(iter(loaded.plugins)).partition('.')[0]}'"
-        if kind not in REGISTRIES or not REGISTRIES[kind].names(family):
+        if not extension_with(kind, family) and (kind not in REGISTRIES or not REGISTRIES[kind].names(family)):
             hint = did_you_mean(family, [source.stem for source in self._of_kind(kind)])
             return hint and f"there is no such module. {hint}"
         return None

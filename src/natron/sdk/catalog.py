@@ -111,11 +111,22 @@ class Catalog:
             return UnknownFunctionError(f"{subject}: {why}", subject=why)
         if self._is_for_the_host(kind, name):
             return UnknownFunctionError(f"{subject} on a device: it would act on the machine that runs the proxy")
+        if why := self._in_an_extension(kind, name):
+            return UnknownFunctionError(f"{subject}: {why}", subject=why)
         hint = None
         if registry := REGISTRIES.get(kind):
             members = registry.names(family) if family else []
             hint = did_you_mean(name, members) if members else did_you_mean(family, registry.families())
         return UnknownFunctionError(f"{subject}.", hint=hint)
+
+    def _in_an_extension(self, kind: str, name: str) -> str | None:
+        from natron.data.published import extension_with, install_command
+
+        if not (extension := extension_with(kind, name)):
+            return None
+        opts = self._ctx.opts
+        command = install_command([extension], opts.role == "master", opts.id if opts.role == "proxy" else None)
+        return f"it is in the extension saltext-{extension}. Install that with: {command}"
 
 
 class UnknownName(UnknownFunctionError, KeyError):
