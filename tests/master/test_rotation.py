@@ -3,6 +3,7 @@ import asyncio
 from cryptography import x509
 
 from natron.config.load import load_config
+from natron.master import keys
 from natron.master.core import Master
 from natron.wire.certificates import new_key
 
@@ -14,7 +15,7 @@ def test_a_certificate_asked_for_during_a_rotation_is_the_new_authoritys(tmp_pat
         master = Master(load_config("master", str(tmp_path)))
         try:
             await master.open()
-            key = await master.keys.offer("web1", new_key()[1])
+            key = await master.keys.offer(keys.new_key("web1", new_key()[1], "pending"))
             await master.authority.rotate()  # Stored, and not yet taken up.
             during = await master.keys.certificate(key)
             await master.adopt_authority()

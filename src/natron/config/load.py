@@ -30,6 +30,8 @@ def load_config(role: Role, config_dir: str | None, overrides: dict[str, Any] | 
     layer = read_layer(path, _drop_ins(role, given))
     if inherit := given.values.get("inherit") or layer.values.get("inherit"):
         layer = _over_inherited(layer, str(inherit), role, given)
+    elif role == "master":  # This may be the very config that Salt's master ran on.
+        _note_salts_places(layer, role)
     for key in given.values:
         layer.files.pop(key, None)
     layer.values |= given.values
@@ -70,6 +72,12 @@ def _drop_ins(role: Role, given: Layer) -> list[str]:
     return [f"{role}.d/*.conf"]
 
 
+def _note_salts_places(layer: Layer, role: Role) -> None:
+    for key in ("cachedir", "pki_dir") if role == "master" else ("cachedir",):
+        if layer.values.get(key) and isinstance(layer.values[key], str):
+            layer.values.setdefault(f"salt_{key}", layer.values[key])
+
+
 def _over_inherited(own: Layer, folder: str, role: Role, given: Layer) -> Layer:
     if not os.path.isabs(folder) or not os.path.isdir(folder):
         raise ConfigError(
@@ -78,8 +86,7 @@ def _over_inherited(own: Layer, folder: str, role: Role, given: Layer) -> Layer:
             hint=f"Name Salt's config folder, such as {places.ETC}/salt, or remove the setting",
         )
     layer = read_layer(os.path.join(folder, role), _drop_ins(role, given))
-    if layer.values.get("cachedir"):
-        layer.values.setdefault("salt_cachedir", layer.values["cachedir"])
+    _note_salts_places(layer, role)
     for key in _NEVER_INHERITED:
         layer.values.pop(key, None)
     handover = given.values.get("handover", own.values.get("handover"))

@@ -56,6 +56,11 @@ def salts_cache(values: Mapping[str, Any], role: Role) -> str:
     return _rooted(values, values.get("salt_cachedir") or f"/var/cache/salt/{role}")
 
 
+def salts_pki(values: Mapping[str, Any]) -> str:
+    """The keys of Salt's master on this machine."""
+    return _rooted(values, values.get("salt_pki_dir") or f"{ETC}/salt/pki/master")
+
+
 def in_config_folder(values: Mapping[str, Any], name: str) -> str:
     """A file or folder beside the config: Natron's own if it exists, or else the inherited one."""
     own = os.path.join(values["config_dir"], name)

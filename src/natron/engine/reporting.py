@@ -55,14 +55,14 @@ def note_secrets(ctx: Context, chunks: Sequence[Chunk]) -> None:
         secrets.in_view(*(name for name in names if isinstance(name, str)), *str(low.get("__sls__")).split("."))
 
 
-def for_people(ctx: Context, results: dict[str, Result], hidden: Collection[str]) -> dict[str, Result]:
+def for_people(secrets: Secrets, results: dict[str, Result], hidden: Collection[str] = ()) -> dict[str, Result]:
     """The results without secrets, and without the details of the `hidden` states."""
     masked: dict[str, Result] = {}
     for tag, result in results.items():
-        shown = ctx.secrets.search.masked(tag) if ctx.secrets else tag
+        shown = secrets.search.masked(tag) if secrets else tag
         while shown in masked and MASK in shown:  # Two names that differ only in their secrets.
             shown = shown.replace(MASK, f"{MASK}*", 1)
-        masked[shown] = _masked(ctx.secrets, _hide(result) if tag in hidden else result)
+        masked[shown] = _masked(secrets, _hide(result) if tag in hidden else result)
     return masked
 
 

@@ -84,7 +84,7 @@ class Run:
                 self._background.close()
             if not self._killed:  # Even after failhard: the change is made, and no later run would report it again.
                 self._notify_listeners()
-        return reporting.for_people(ctx, self.results, self._hidden)
+        return reporting.for_people(ctx.secrets, self.results, self._hidden)
 
     def _offer(self, chunk: Chunk) -> None:
         if self._stopped or chunk in self._done or (self._background and self._background.holds_back(chunk)):

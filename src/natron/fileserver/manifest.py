@@ -79,4 +79,5 @@ class PushFile(Operation[None], op="files.push"):
     offset: int
     data: bytes
     size: int
-    sha256: str = ""
+    sha256: str | None = ""
+    """That of the whole file, with its last piece. None from a Salt minion, which gives none."""

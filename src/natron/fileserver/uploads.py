@@ -31,7 +31,7 @@ class Uploads:
     def __init__(self, opts: Config) -> None:
         self._opts = opts
 
-    def receive(self, minion_id: str, path: str, offset: int, data: bytes, size: int, sha256: str) -> None:
+    def receive(self, minion_id: str, path: str, offset: int, data: bytes, size: int, sha256: str | None) -> None:
         if not self._opts.file_recv:
             raise RefusedError("The master does not accept files", hint="Set file_recv: True in its config")
         megabytes = self._opts.file_recv_max_size
@@ -49,13 +49,17 @@ class Uploads:
             in_order = file.tell() == offset
             file.write(data)
         finished = offset + len(data) >= size
-        if not in_order or (finished and hash_file(partial) != sha256):
+        if not in_order or (finished and not _is_whole(partial, size, sha256)):
             os.unlink(partial)
             raise CommandError(f"{path} did not arrive intact", hint="Push it again when nothing is writing to it")
         if finished:
             target = os.path.join(home, "files", relative)
             self._opts.paths.ensure(os.path.dirname(target))
             os.replace(partial, target)
+
+
+def _is_whole(path: str, size: int, sha256: str | None) -> bool:
+    return os.path.getsize(path) == size if sha256 is None else hash_file(path) == sha256
 
 
 def _drop_abandoned(incoming: str, keep: int = 8) -> None:

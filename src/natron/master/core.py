@@ -7,13 +7,14 @@ import logging
 import os
 import sys
 from collections.abc import Callable, Coroutine
-from typing import Any
+from typing import Any, TypeVar
 
 from natron.config import Config
 from natron.config.shared import state_settings
 from natron.data.sealing import Sealer
 from natron.errors import NatronError
 from natron.fileserver.service import FileService
+from natron.master.admission import Inbound
 from natron.master.audit import Audit
 from natron.master.authority import Authority
 from natron.master.events import EventBus
@@ -36,6 +37,7 @@ from natron.wire.child import made_in_child
 from natron.wire.credentials import RenewCertificate
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 RENEWALS_PER_SECOND = 100
 
@@ -119,7 +121,8 @@ class Master:
 
         async def ask_for_renewals() -> None:
             for number, link in enumerate(list(self.presence.links.values()), 1):
-                link.notify(RenewCertificate())
+                if isinstance(link, Inbound):
+                    link.notify(RenewCertificate())
                 if number % RENEWALS_PER_SECOND == 0:
                     await asyncio.sleep(1)
 
@@ -130,11 +133,12 @@ class Master:
         await self.store.committed()
         await self.store.read(stored_revision)
 
-    def spawn(self, work: Coroutine[Any, Any, Any], name: str) -> None:
+    def spawn(self, work: Coroutine[Any, Any, T], name: str) -> asyncio.Task[T]:
         """Run something in the background until it ends or the master stops. A fault in it is logged."""
         task = asyncio.create_task(work, name=name)
         self._background.add(task)
         task.add_done_callback(self._finished)
+        return task
 
     def _finished(self, task: asyncio.Task[Any]) -> None:
         self._background.discard(task)

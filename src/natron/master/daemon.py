@@ -16,10 +16,11 @@ import socket
 import sys
 import time
 from collections.abc import Callable, Iterator
+from contextlib import AbstractAsyncContextManager
 
 from natron import __version__
 from natron.config import Config
-from natron.errors import ConfigError
+from natron.errors import ConfigError, MissingExtraError
 from natron.master.core import Master
 from natron.master.gate import LocalGate, NetworkGate
 from natron.master.services import SERVICES, repeat
@@ -54,9 +55,9 @@ def sole_use(opts: Config, patience: int = 0) -> Iterator[None]:
         yield
 
 
-def _bind(opts: Config) -> socket.socket:
+def _bind(opts: Config, setting: str) -> socket.socket:
     """Take the port, but refuse connections until the master can serve them."""
-    interface, port = opts.interface, int(opts.ret_port)
+    interface, port = opts.interface, int(opts[setting])
     if opts.ipv6 and interface == "0.0.0.0":
         interface = "::"
     try:
@@ -67,9 +68,9 @@ def _bind(opts: Config) -> socket.socket:
             sock.bind(address)
             on_failure.pop_all()
     except OSError as error:
-        hint = "Check the settings interface and ret_port"
+        hint = f"Check the settings interface and {setting}"
         if error.errno == errno.EADDRINUSE:
-            hint = "Stop the other master or program that uses it, or set another ret_port"
+            hint = f"Stop the other master or program that uses it, or set another {setting}"
         raise ConfigError(f"Cannot listen on {interface} port {port}: {error.strerror}", hint=hint) from None
     return sock
 
@@ -86,6 +87,14 @@ def _give_back_large_buffers() -> None:
         mallopt(_M_MMAP_THRESHOLD, 128 << 10)
 
 
+def _salt_gateway(master: Master, network: NetworkGate, port: socket.socket) -> AbstractAsyncContextManager[None]:
+    try:
+        from natron.master.salt_gateway.service import gateway
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(str(error.name), "salt-minions") from None
+    return gateway(master, network.admission, port)
+
+
 async def serve(opts: Config, ready: Callable[[], None]) -> None:
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
@@ -93,7 +102,8 @@ async def serve(opts: Config, ready: Callable[[], None]) -> None:
     _allow_many_connections()
     _give_back_large_buffers()
     async with contextlib.AsyncExitStack() as stack:
-        port = stack.enter_context(_bind(opts))
+        port = stack.enter_context(_bind(opts, "ret_port"))
+        publish_port = stack.enter_context(_bind(opts, "publish_port")) if opts.salt_minions else None
         stack.enter_context(sole_use(opts, PATIENCE))
         master = Master(opts)
         stack.push_async_callback(master.close)
@@ -106,6 +116,8 @@ async def serve(opts: Config, ready: Callable[[], None]) -> None:
             for connection in [*network.connections, *local.connections]:
                 connection.close()
 
+        if publish_port:
+            await stack.enter_async_context(_salt_gateway(master, network, publish_port))
         for_everyone = bool(opts.publisher_acl or opts.external_auth)
         unix = await listen_locally(opts.paths.socket, local, for_everyone=for_everyone, frame_limit=MAX_FRAME)
         stack.callback(unix.close)

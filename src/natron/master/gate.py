@@ -59,12 +59,12 @@ class NetworkGate:
         self._master = master
         self._strangers: Counter[str] = Counter()
         self._stranger_count = 0
-        self._admission = Admission(lambda: TlsSession(master.authority.tls), self._arrived)
+        self.admission = Admission(lambda: TlsSession(master.authority.tls), self._arrived)
         self._by_minion: dict[str, list[Connection]] = {}
         master.keys.on_revoked.append(self._cut)
 
     def new_connection(self) -> Connection:
-        return Inbound(self, STRANGER_FRAME, self._admission)
+        return Inbound(self, STRANGER_FRAME, self.admission)
 
     def _arrived(self, connection: Connection) -> None:
         """A connection counts from the start, since a handshake that never ends costs memory too."""
@@ -84,7 +84,7 @@ class NetworkGate:
             del self._strangers[address]
 
     def opened(self, connection: Connection) -> None:
-        self._admission.release(connection)
+        self.admission.release(connection)
         identity = connection.tls.identity() if connection.tls else None
         if identity is None or not self._master.keys.admits(identity):
             return
@@ -112,7 +112,7 @@ class NetworkGate:
         if connection not in self.connections:
             return
         self.connections.remove(connection)
-        self._admission.release(connection)
+        self.admission.release(connection)
         peer: Peer = connection.peer
         peer.parts = peer.connection = None
         if isinstance(connection.error, NatronError):
@@ -123,7 +123,7 @@ class NetworkGate:
         self._by_minion[peer.name].remove(connection)
         if not self._by_minion[peer.name]:
             del self._by_minion[peer.name]
-        if self._master.presence.leave(peer.name, connection):
+        if self._master.presence.leave(peer.name, cast("Inbound", connection)):
             log.info("%s has disconnected", peer.name)
 
     def _cut(self, minion_ids: list[str]) -> None:
@@ -132,9 +132,9 @@ class NetworkGate:
                 connection.close(RefusedError("Its key is no longer accepted"))
 
     async def drop_silent(self) -> None:
-        self._admission.release_slow()
+        self.admission.release_slow()
         now = time.monotonic()
-        for connection in self.connections - self._admission.waiting.keys():
+        for connection in self.connections - self.admission.waiting.keys():
             peer: Peer = connection.peer
             if peer.caller is STRANGER and now - peer.since > STRANGER_SECONDS:
                 connection.close(TimeoutError())

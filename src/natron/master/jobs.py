@@ -26,7 +26,7 @@ from natron.store import schema
 from natron.store.database import Store, StoreError
 from natron.store.jobs import JobRow, ResultRow
 from natron.wire.frames import MAX_FRAME, Notice, frame, pack, unpack
-from natron.wire.jobs import RunOrder
+from natron.wire.jobs import Order, RunOrder
 from natron.wire.summary import Asked, summarise
 
 MAX_OPEN_JOBS = 20_000
@@ -97,8 +97,12 @@ class TrackedJob:
         return row.with_summary(summarise(self.asked, state, 1, reason))
 
     @cached_property
+    def order(self) -> Order:
+        return recorded_order(self.jid, self.real_record or self.record)
+
+    @cached_property
     def message(self) -> bytes:
-        return frame(Notice(RunOrder.op, vars(RunOrder(recorded_order(self.jid, self.real_record or self.record)))))
+        return frame(Notice(RunOrder.op, vars(RunOrder(self.order))))
 
     @cached_property
     def event_fields(self) -> dict[str, Any]:
@@ -192,7 +196,7 @@ class Jobs:
         links = self._presence.links
         for minion_id in [each for each in minion_ids if each in job.waiting]:
             if link := links.get(minion_id):
-                link.send(job.message)
+                link.deliver(job)
             else:
                 job.unsent.add(minion_id)
 
@@ -280,12 +284,15 @@ class Jobs:
             for watcher in job.watchers:
                 watcher.progress(jid, minion_id, events)
 
-    def reconcile(self, minion_id: str, known: Iterable[str]) -> None:
-        """A minion has logged in, and `known` are the jobs that it is running or has yet to return."""
-        known = set(known)
+    def reconcile(self, minion_id: str, known: Iterable[str] | None) -> None:
+        """A minion has logged in, and `known` are the jobs that it is running or has yet to return.
+
+        A Salt minion does not say. What it was sent before is left to end, or to time out.
+        """
+        known = None if known is None else set(known)
         for job in [job for job in self.open.values() if minion_id in job.waiting]:
             job.unsent.discard(minion_id)
-            if job.jid in known:
+            if job.waiting[minion_id] if known is None else job.jid in known:
                 self.acknowledge(minion_id, job.jid)
             elif job.is_queued(minion_id):
                 continue
@@ -294,7 +301,13 @@ class Jobs:
             elif not job.batches and abs(time.time() - job.row.created) > RESEND_SECONDS:
                 self._give_up(job, [minion_id], "timed out", _NO_RESPONSE.format(jid=job.jid))
             else:
-                self._presence.links[minion_id].send(job.message)
+                self._presence.links[minion_id].deliver(job)
+
+    def refuse(self, jid: str, minion_id: str, reason: str) -> None:
+        """End a job as failed on a minion that cannot be sent it."""
+        if (job := self.open.get(jid)) and minion_id in job.waiting:
+            row, value = job.unanswered(minion_id, "failed", reason), Value(pack(reason))
+            self.end(job, row._replace(outputter=None), value, value)
 
     def revoke(self, minion_ids: list[str]) -> None:
         for job in list(self.open.values()):
@@ -332,12 +345,12 @@ class Jobs:
             sent = [each for each in job.waiting if not job.is_queued(each)]
             for minion_id in sent:
                 if link := links.get(minion_id):
-                    link.ask_for_heartbeat()
+                    link.ask_about(job.jid)
             job.timer = loop.call_later(grace, judge, sent, time.monotonic())
 
         def judge(sent: list[str], asked: float) -> None:
             job.timer = loop.call_later(quiet, ask)
-            silent = self._own(each for each in sent if each not in links or links[each].last_heard < asked)
+            silent = self._own(e for e in sent if e not in links or links[e].last_heard_of(job.jid) < asked)
             self._give_up(job, silent, "timed out", _NO_RESPONSE.format(jid=job.jid))
             self._advance(job)
 

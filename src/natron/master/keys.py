@@ -28,12 +28,16 @@ _P256_HEADER = bytes.fromhex("3059301306072a8648ce3d020106082a8648ce3d0301070342
 _ACTS = {"accepted": "accept", "rejected": "reject", "pending": "pend", "denied": "denied"}
 
 
-def new_key(minion_id: str, public_key: str, status: str) -> KeyRow:
-    """Check an id and a key that came from outside."""
+def check_id(minion_id: str) -> None:
     if not 0 < len(minion_id) <= MAX_ID or not minion_id.isprintable() or minion_id != minion_id.strip():
         raise ArgumentError(f"A minion id must be 1 to {MAX_ID} printable characters, with no space at either end")
     if "/" in minion_id:  # Ids are part of event tags.
         raise ArgumentError("A minion id may not hold a slash")
+
+
+def new_key(minion_id: str, public_key: str, status: str) -> KeyRow:
+    """Check a native minion's id and key."""
+    check_id(minion_id)
     try:
         der = base64.b64decode("".join(line for line in public_key.splitlines() if not line.startswith("-----")))
     except ValueError:
@@ -90,9 +94,8 @@ class KeyRing:
         """Also if its renewal is more than a lifetime away: a clock that was ahead dated it."""
         return not 0 < key.renew_at - time.time() < self._authority.certificate_days * 86400
 
-    async def offer(self, minion_id: str, public_key: str) -> KeyRow:
+    async def offer(self, offered: KeyRow) -> KeyRow:
         """Take note of a key. The store settles it if two ask for one id at once, here or on different masters."""
-        offered = new_key(minion_id, public_key, "pending")
         while (key := await self._file(offered)) is None:
             pass
         return key

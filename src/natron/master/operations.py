@@ -65,6 +65,7 @@ _ALLOWED: dict[Who, list[Route]] = {
         from_minion.DeleteFromMine.on_master(mine.delete),
         from_minion.FlushMine.on_master(mine.flush),
         from_minion.PublishAsPeer.on_master(publishing.publish_for_peer),
+        from_minion.RunAsPeer.on_master(publishing.run_for_peer),
         from_operator.RunRunnerAsPeer.on_master(running.run),
         *(Route(kind, content.serve_files) for kind in FileService.OPERATIONS.values()),
     ],

@@ -18,7 +18,7 @@ class Peer:
     def __init__(self, caller: Caller, connection: Connection | None = None, address: str = "") -> None:
         self.caller = caller
         self.connection = connection
-        """None when the master itself is the caller."""
+        """None when the master itself is the caller, or a Salt minion is."""
         self.address = address
         self.since = time.monotonic()
         """When the connection was made or, for a stranger, last asked for something."""

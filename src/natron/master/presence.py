@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import time
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from natron.errors import LinkError
 from natron.master.expected import Expected
@@ -13,10 +13,36 @@ from natron.master.feed import Feed
 from natron.store import presence as stored
 from natron.store import schema
 from natron.store.database import Store
-from natron.wire.connection import Connection
+from natron.wire.jobs import Order
 
 FAILOVER_SECONDS = 75
 """The minions of a silent master count as connected for this long, so that jobs wait while they fail over."""
+
+
+class OutgoingJob(Protocol):
+    @property
+    def order(self) -> Order: ...
+
+    @property
+    def message(self) -> bytes:
+        """The order as a frame, which is made once for all native minions."""
+
+
+class MinionLink(Protocol):
+    """What a minion's jobs go through: a TLS connection, or a subscriber of the gateway for Salt minions."""
+
+    @property
+    def peer(self) -> Any: ...
+
+    def deliver(self, job: OutgoingJob) -> None: ...
+
+    def ask_about(self, jid: str) -> None:
+        """Have the minion show that it is still at work on a job."""
+
+    def last_heard_of(self, jid: str) -> float:
+        """When it last did so, by the monotonic clock."""
+
+    def close(self, error: BaseException | None = None) -> None: ...
 
 
 class _Seat(NamedTuple):
@@ -26,7 +52,7 @@ class _Seat(NamedTuple):
 
 class Presence:
     def __init__(self, store: Store, feed: Feed) -> None:
-        self.links: dict[str, Connection] = {}
+        self.links: dict[str, MinionLink] = {}
         """The connection of each minion daemon that has logged in here."""
         self.elsewhere: dict[str, _Seat] = {}
         self.arriving = Expected()
@@ -59,7 +85,7 @@ class Presence:
         if minion_id not in self:
             self.arriving.add(minion_id)
 
-    def join(self, minion_id: str, connection: Connection) -> None:
+    def join(self, minion_id: str, connection: MinionLink) -> None:
         older, self.links[minion_id] = self.links.get(minion_id), connection
         if older and older is not connection:
             older.close(LinkError(f"The same key has logged in again, from {connection.peer.address}"))
@@ -70,7 +96,7 @@ class Presence:
             self._store.put(schema.presence, seat)
             self._joined_news.tell(minion_id, connection.peer.address)
 
-    def leave(self, minion_id: str, connection: Connection) -> bool:
+    def leave(self, minion_id: str, connection: MinionLink) -> bool:
         """A connection has closed. Say whether it was the minion's login."""
         if self.links.get(minion_id) is not connection:
             return False

@@ -10,7 +10,7 @@ import signal
 import threading
 import time
 from collections.abc import Collection, Iterator
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from natron.config import Config
 from natron.errors import LimitError, LinkError
@@ -27,7 +27,8 @@ from natron.wire.grains import MAX_GRAINS
 
 log = logging.getLogger(__name__)
 
-Kind = Literal["grains", "pillar"]
+Kind = Literal["grains", "pillar", "protocol"]
+"""The last is which version of its protocol a Salt minion speaks."""
 MAX_MATCH_SECONDS = 2
 _LARGEST_SHARED = 16 << 10
 
@@ -64,10 +65,10 @@ def digest_of(packed: bytes) -> bytes:
 
 class Roster:
     def __init__(self, opts: Config, store: Store, keys: KeyRing, presence: Presence, feed: Feed) -> None:
-        self.cached: dict[str, dict[str, Cached]] = {"grains": {}, "pillar": {}}
+        self.cached: dict[str, dict[str, Cached]] = {kind: {} for kind in get_args(Kind)}
         self.rendering = Expected()
         """Minions that have logged in, and whose pillar is on its way."""
-        self._for_targets: dict[str, dict[str, Cached]] = {"grains": {}, "pillar": {}}
+        self._for_targets: dict[str, dict[str, Cached]] = {kind: {} for kind in self.cached}
         """As `cached`, with what has been cleared from it: clearing a cache must not change whom a target names."""
         self._opts, self._store, self._keys, self._feed = opts, store, keys, feed
         self._arriving = presence.arriving
@@ -115,7 +116,7 @@ class Roster:
     def forget(
         self,
         minion_ids: Collection[str],
-        kinds: Collection[str] = ("grains", "pillar", "mine"),
+        kinds: Collection[str] = (*get_args(Kind), "mine"),
         is_clearing: bool = False,
     ) -> None:
         self._drop(self._feed.name, minion_ids, kinds, is_clearing)

@@ -11,7 +11,7 @@ from natron.master import jointokens
 from natron.master.core import Master
 from natron.master.keys import new_key
 from natron.sdk.registry import Plugin
-from natron.store.minions import KeyRow
+from natron.store.minions import KEY_FOLDERS, KeyRow
 from natron.wire.child import made_in_child
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -20,7 +20,6 @@ Listing = dict[str, list[str]]
 WHEEL: dict[str, Plugin] = {}
 SECRET_FIELDS: dict[str, str] = {}
 """By function, the part of its return that only its caller may see."""
-SECTIONS = {"accepted": "minions", "pending": "minions_pre", "rejected": "minions_rejected", "denied": "minions_denied"}
 _STATUS_PREFIXES = {"acc": "accepted", "pre": "pending", "un": "pending", "rej": "rejected", "den": "denied"}
 _SHOWN = ("id", "nodegroups", "reactor", "state_compress_ids", "state_output", "state_output_pct", "state_verbose")
 _MASTER_KEY = "master.pub"
@@ -36,7 +35,7 @@ def _wheel(*names: str, read_only: bool = False, secret: str | None = None) -> C
     return register
 
 
-def _matching(master: Master, match: Any, statuses: Iterable[str] = SECTIONS) -> list[KeyRow]:
+def _matching(master: Master, match: Any, statuses: Iterable[str] = KEY_FOLDERS) -> list[KeyRow]:
     """Keys by globs, in a list or with commas, or in a mapping of sections to ids or to id: fingerprint."""
     keys = [key for key in master.keys.all() if key.status in statuses]
     if isinstance(match, dict):
@@ -45,7 +44,9 @@ def _matching(master: Master, match: Any, statuses: Iterable[str] = SECTIONS) ->
             for section, ids in match.items()
             for minion_id in (ids if isinstance(ids, list | dict) else [ids])
         }
-        keys = [key for key in keys if wanted.get((SECTIONS[key.status], key.minion_id), "") in (None, key.fingerprint)]
+        keys = [
+            key for key in keys if wanted.get((KEY_FOLDERS[key.status], key.minion_id), "") in (None, key.fingerprint)
+        ]
     else:
         patterns = {str(each) for each in (match if isinstance(match, list) else str(match).split(","))}
         globs = [each for each in patterns if set(each) & set("*?[")]
@@ -56,21 +57,21 @@ def _matching(master: Master, match: Any, statuses: Iterable[str] = SECTIONS) ->
 def _listed(keys: Iterable[KeyRow], sections: Iterable[str] = ()) -> Listing:
     listing: Listing = {section: [] for section in sections}
     for key in keys:
-        listing.setdefault(SECTIONS[key.status], []).append(key.minion_id)
+        listing.setdefault(KEY_FOLDERS[key.status], []).append(key.minion_id)
     return listing
 
 
 def _detailed(keys: Iterable[KeyRow], field: str) -> dict[str, dict[str, str]]:
     listing: dict[str, dict[str, str]] = {}
     for key in keys:
-        listing.setdefault(SECTIONS[key.status], {})[key.minion_id] = getattr(key, field)
+        listing.setdefault(KEY_FOLDERS[key.status], {})[key.minion_id] = getattr(key, field)
     return listing
 
 
 @_wheel("key.list_all", read_only=True)
 def list_all(master: Master) -> Listing:
     """Every key's id, by status."""
-    return {"local": [_MASTER_KEY], **_listed(_matching(master, "*"), SECTIONS.values())}
+    return {"local": [_MASTER_KEY], **_listed(_matching(master, "*"), KEY_FOLDERS.values())}
 
 
 @_wheel("key.list", read_only=True)
@@ -80,7 +81,7 @@ def list_status(master: Master, match: str) -> Listing:
         return list_all(master)
     for prefix, status in _STATUS_PREFIXES.items():
         if match.startswith(prefix):
-            return _listed(_matching(master, "*", [status]), [SECTIONS[status]])
+            return _listed(_matching(master, "*", [status]), [KEY_FOLDERS[status]])
     raise ArgumentError(f"'{match}' is not a key status", hint="Use accepted, unaccepted, rejected, denied or all")
 
 
@@ -94,7 +95,7 @@ async def _decide(master: Master, match: Any, status: str, sources: Sequence[str
     # Where both of an id's keys match, the denied one is meant: that is how a rebuilt machine takes over its id.
     keys = {key.minion_id: key for key in sorted(_matching(master, match, sources), key=lambda key: key.denied)}
     await master.keys.decide(list(keys.values()), status)
-    return {SECTIONS[status]: list(keys)} if keys else {}
+    return {KEY_FOLDERS[status]: list(keys)} if keys else {}
 
 
 @_wheel("key.accept", "key.accept_dict")

@@ -12,7 +12,15 @@ from natron.store.database import Row, replace_rows
 from natron.store.schema import authorities, keys, mine, minion_data
 
 MAX_MINE_ENTRIES = 256
+KEY_FOLDERS = {
+    "accepted": "minions",
+    "pending": "minions_pre",
+    "rejected": "minions_rejected",
+    "denied": "minions_denied",
+}
+"""Salt's name for each status, in lists of keys and on its disk."""
 _FEW = 100
+_LONGEST_NATIVE_KEY = 200
 
 
 class KeyRow(NamedTuple):
@@ -23,6 +31,11 @@ class KeyRow(NamedTuple):
     public_key: str
     certificate: str | None = None
     renew_at: float = 0
+
+    @property
+    def is_salts(self) -> bool:
+        """A Salt minion's key is RSA, which is far longer than a native one."""
+        return len(self.public_key) > _LONGEST_NATIVE_KEY
 
 
 class MineRow(NamedTuple):
@@ -80,7 +93,7 @@ def each_cached(connection: Connection, take: Callable[[str, str, bytes, float],
 
 
 def forget(connection: Connection, minion_ids: Collection[str], kinds: Collection[str]) -> None:
-    """Delete some of "grains", "pillar" and "mine"."""
+    """Delete some of "grains", "pillar", "protocol" and "mine"."""
     if rows := [{"id": minion_id, "what": kind} for minion_id in minion_ids for kind in kinds]:
         columns = minion_data.c
         statement = delete(minion_data).where(columns.minion_id == bindparam("id"), columns.kind == bindparam("what"))

@@ -9,7 +9,11 @@ from typing import NamedTuple
 from sqlalchemy import Connection, delete, select
 
 from natron.store.database import replace_rows
+from natron.store.engine import insert_if_new
 from natron.store.schema import tokens
+
+NEVER = 1e12
+"""When a key expires that the masters keep here."""
 
 
 class TokenRow(NamedTuple):
@@ -25,6 +29,12 @@ def digest_of(token: str) -> str:
 
 def save(connection: Connection, token: TokenRow) -> None:
     replace_rows(connection, tokens, [token._asdict()])
+
+
+def save_if_new(connection: Connection, token: TokenRow) -> TokenRow:
+    """Give the one that is kept, which another master may have been quicker to save."""
+    connection.execute(insert_if_new(connection.dialect.name, tokens), token._asdict())
+    return TokenRow(*connection.execute(select(tokens).where(tokens.c.digest == token.digest)).one())
 
 
 def find(connection: Connection, kind: str, digest: str) -> TokenRow | None:

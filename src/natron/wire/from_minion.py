@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Required, TypedDict
 
-from natron.ports import Operation
+from natron.ports import Operation, Stream
 
 if TYPE_CHECKING:
     from natron.wire.checking import Keepalive, MineName, MineNames
@@ -50,6 +50,8 @@ class SendEvent(Operation[None], op="event.send"):
     data: Any = None
     user: str = ""
     secrets: Sequence[str] = ()
+    grains: dict[Any, Any] | None = None
+    """A Salt minion's `start_event_grains`."""
 
 
 class MineEntry(TypedDict, total=False):
@@ -78,6 +80,12 @@ class DeleteFromMine(Operation[None], op="mine.delete"):
 
 
 class FlushMine(Operation[None], op="mine.flush"): ...
+
+
+class RunAsPeer(Stream[list[list[Any]]], op="peer.run"):
+    """A job's updates as they come."""
+
+    job: dict[str, Any]
 
 
 class PublishAsPeer(Operation[list[list[Any]]], op="peer.publish"):

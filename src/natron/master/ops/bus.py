@@ -38,6 +38,7 @@ def send(master: Master, peer: Peer, request: SendEvent) -> Awaitable[None]:
     if tag.startswith("salt/beacon/") and isinstance(data, dict):  # Salt gives a beacon's data no envelope.
         return master.events.accept(tag, {**data, "id": peer.name}, request.secrets)
     envelope = {"id": peer.name, "tag": tag, "data": data, "cmd": "_minion_event", "pretag": None}
+    envelope |= {"grains": request.grains} if request.grains else {}
     return master.events.accept(tag, envelope | _cause(request.user), request.secrets)
 
 

@@ -122,6 +122,6 @@ def tops(master: Master, peer: Peer, request: GetTops) -> Any:
 
 
 async def serve_files(master: Master, peer: Peer, request: Message) -> Any:
-    assert peer.connection
-    await peer.connection.drain()  # Read nothing more for a minion that is behind.
+    if peer.connection:
+        await peer.connection.drain()  # Read nothing more for a minion that is behind.
     return await asyncio.to_thread(master.files.handle, request, peer.name)

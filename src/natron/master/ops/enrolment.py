@@ -7,7 +7,9 @@ import time
 
 from natron.errors import LimitError, RefusedError
 from natron.master import jointokens
+from natron.master.admission import Inbound
 from natron.master.core import Master
+from natron.master.keys import new_key
 from natron.master.peers import Peer
 from natron.ports import RefreshPillar
 from natron.wire.credentials import Enrol, Enrolled, GetAuthority
@@ -29,7 +31,7 @@ async def enrol(master: Master, peer: Peer, request: Enrol) -> Enrolled:
     """Anyone may be given a certificate, since only the holder of the private key can use it."""
     minion_id = request.id
     await master.feed.catch_up()
-    key, remark = await master.keys.offer(minion_id, request.public_key), None
+    key, remark = await master.keys.offer(new_key(minion_id, request.public_key, "pending")), None
     if key.status == "pending" and request.token:
         try:
             await jointokens.spend(master.store, request.token, minion_id)
@@ -50,7 +52,7 @@ async def enrol(master: Master, peer: Peer, request: Enrol) -> Enrolled:
 async def login(master: Master, peer: Peer, request: LogInMinion) -> Welcome:
     await master.feed.catch_up()  # The master that it comes from may have stored returns that it has forgotten.
     minion_id, links = peer.name, master.presence.links
-    assert peer.connection  # Had it closed meanwhile, this would have been cancelled.
+    assert isinstance(peer.connection, Inbound)  # Had it closed meanwhile, this would have been cancelled.
     limit = master.opts.max_minions
     if limit and minion_id not in links and len(links) >= limit:
         raise LimitError(f"The master already has its max_minions of {limit}")

@@ -10,17 +10,19 @@ from typing import Any
 
 import msgspec
 
+from natron.data.arguments import split_keywords
 from natron.errors import ArgumentError, RefusedError
 from natron.master.batches import METADATA_KEY
 from natron.master.core import Master
 from natron.master.peers import Peer
+from natron.master.permissions import Call
 from natron.master.reach import resolve
 from natron.master.requests import JobRequest, PeerRequest
 from natron.master.roster import Matched
 from natron.master.watchers import Pages, Watcher
 from natron.wire.fleet import Proceed, RunJob, Started, StartJob
 from natron.wire.frames import pack
-from natron.wire.from_minion import PublishAsPeer
+from natron.wire.from_minion import PublishAsPeer, RunAsPeer
 from natron.wire.from_operator import HaltJob
 
 log = logging.getLogger(__name__)
@@ -33,6 +35,9 @@ async def _authorised_targets(master: Master, peer: Peer, job: JobRequest) -> Ma
             with master.policy.reporting(caller):
                 raise RefusedError(f"{caller.name} may not set a returner's options", hint="Use --return_config")
         matched = await resolve(master, caller, calls, job.tgt, job.tgt_type, job.delimiter)
+        if caller.grants is not None and any(master.keys.own[each].is_salts for each in matched.minions):
+            with master.policy.reporting(caller):
+                _refuse_hidden_keywords(calls)
     except RefusedError as error:
         log.warning("Refused a job: %s", error.message)
         master.events.publish("natron/audit/refused", {"kind": caller.kind, "user": caller.name, "fun": job.fun})
@@ -45,6 +50,13 @@ async def _authorised_targets(master: Master, peer: Peer, job: JobRequest) -> Ma
         connected = [each for each in matched.minions if each in master.presence] or matched.minions
         return Matched(sorted(random.sample(connected, min(job.subset, len(connected)))), [])
     return matched
+
+
+def _refuse_hidden_keywords(calls: list[Call]) -> None:
+    """A Salt minion takes an argument such as `runas=root` for a keyword, which no access list would have seen."""
+    for call in calls:
+        if hidden := split_keywords(call.args)[1]:
+            raise RefusedError(f"A Salt minion would take '{next(iter(hidden))}=' for a keyword", hint="Pass it as one")
 
 
 async def launch(master: Master, peer: Peer, job: JobRequest, watcher: Watcher | None) -> Started | None:
@@ -99,14 +111,19 @@ def halt(master: Master, peer: Peer, request: HaltJob) -> None:
         master.jobs.halt(job, "the job was killed")
 
 
-async def publish_for_peer(master: Master, peer: Peer, request: PublishAsPeer) -> list[list[Any]]:
+def run_for_peer(master: Master, peer: Peer, request: RunAsPeer | PublishAsPeer) -> Pages:
     job = PeerRequest.of(request.job)
     if any(call.fun.startswith("publish.") for call in job.calls()):
         raise RefusedError("A minion may not publish a publish function")
+    return _run(master, peer, job)
+
+
+async def publish_for_peer(master: Master, peer: Peer, request: PublishAsPeer) -> list[list[Any]]:
+    pages = run_for_peer(master, peer, request)
     updates: list[list[Any]] = []
     room = 12 << 20
     with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(min(request.wait, 3600)), contextlib.aclosing(_run(master, peer, job)) as pages:
+        async with asyncio.timeout(min(request.wait, 3600)), contextlib.aclosing(pages):
             async for page in pages:
                 if (room := room - len(pack(page))) < 0:
                     raise ArgumentError("The returns take over 12 MiB, which is too much to pass between minions")
