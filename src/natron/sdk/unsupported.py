@@ -15,21 +15,27 @@ _OF_A_SERVER = (*_PRETENDED, "pkgrepo", "debconf", "user", "group", "shadow", "k
 _WINDOWS = ("chocolatey", "dsc", "lgpo", "lgpo_reg", "reg", "wusa", "dism", "task", "appx", "shortcut", "winrepo")
 _MACOS = ("macpackage", "macdefaults", "keychain", "xattr", "softwareupdate", "assistive", "brew")
 _PROGRAMS = {
+    "apache": ("apache2ctl", "apachectl"),
+    "at": ("at",),
     "cron": ("crontab",),
     "debconf": ("debconf-set-selections",),
     "dig": ("dig",),
     "docker": ("docker", "podman"),
     "firewalld": ("firewall-cmd",),
     "git": ("git",),
+    "gpg": ("gpg",),
     "iptables": ("iptables",),
     "jail": ("jls",),
     "mysql": ("mariadb", "mysql"),
     "nftables": ("nft",),
     "npm": ("npm",),
     "postgres": ("psql",),
+    "rabbitmq": ("rabbitmqctl",),
+    "rsync": ("rsync",),
     "selinux": ("semanage", "getenforce"),
     "sysrc": ("sysrc",),
     "ufw": ("ufw",),
+    "webutil": ("htpasswd",),
 }
 """Salt loads these families only where one of these programs is installed."""
 _OF_A_DEVICE = ("bgp", "napalm", "net", "ntp", "route", "snmp", "users")

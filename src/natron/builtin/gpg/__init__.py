@@ -1,0 +1,1 @@
+"""GnuPG keychains."""
