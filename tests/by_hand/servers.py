@@ -1,9 +1,12 @@
 """The whole contract of RabbitMQ's and Supervisor's states, and their other functions. It takes minutes.
 
 .venv/bin/pytest tests/by_hand/servers.py
+
+`RELEASE=trixie` tries the RabbitMQ of that Debian.
 """
 
 import json
+import os
 
 import pytest
 
@@ -62,7 +65,7 @@ RABBITMQ = [
 
 @pytest.fixture(scope="module")
 def broker():
-    with DebianRoot("rabbitmq-server") as root:
+    with DebianRoot("rabbitmq-server", release=os.environ.get("RELEASE")) as root:
         assert "not running" in root.failure("rabbitmq_vhost.absent", "old")
         root.write("/etc/rabbitmq/enabled_plugins", "[rabbitmq_federation].\n")
         start_rabbitmq(root)
@@ -101,6 +104,8 @@ def test_rabbitmq_functions(broker):
     assert call("rabbitmq.list_users")["bob"] == ["a", "b"]
     assert call("rabbitmq.list_permissions", "--odd é")["bob"]["read"] == "^$"
     assert call("rabbitmq.list_policies", "--odd é")["--odd é"]["p"]["definition"] == '{"max-length":3}'
+    call("rabbitmq.delete_policy", "--odd é", "p")
+    assert not call("rabbitmq.policy_exists", "--odd é", "p")
     assert call("rabbitmq.set_upstream", "up", URI, expires=5) and "expires" in call("rabbitmq.list_upstreams")["up"]
     assert "rabbitmq_mqtt" in call("rabbitmq.list_available_plugins")
     assert call("rabbitmq.plugin_is_enabled", "rabbitmq_federation")
@@ -130,7 +135,7 @@ def test_rabbitmq_messages_are_not_lost_unannounced(broker):
 
 
 def test_rabbitmq_joins_a_cluster():
-    with DebianRoot("rabbitmq-server") as root:
+    with DebianRoot("rabbitmq-server", release=os.environ.get("RELEASE")) as root:
         start_rabbitmq(root)
         assert "absent@throwaway" in root.failure("rabbitmq_cluster.join", "it", host="throwaway", user="absent")
         assert root.call("rabbitmq.user_exists", "guest")

@@ -29,7 +29,7 @@ from natron.sdk import (
 from natron.sdk.arguments import as_list
 
 _ITEM = re.compile(r"^item\|(.{9,12}?)\|(.*)$", re.M)
-_SHORT = re.compile(r"(-[^-efBMT@]*)(.*)", re.S)
+_SHORT = re.compile(r"(-(?:(?![efBMT])\w)*)(.*)", re.S)
 """A cluster of one-letter options, and the rest from the first that takes a value."""
 _BEYOND = ("--remove-s", "--backup", "--log-file", "--write-batch", "--only-write-batch", "--partial-dir")
 

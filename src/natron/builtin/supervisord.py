@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from natron.host.listing import plain_name
@@ -258,23 +258,23 @@ def running(
         would = Report(f"Service {name} will be {done}")
         return Action(do, would=would, done=Report(comment, {name: comment}), footprint=Footprint(), reversal=undo)
 
+    def restarting(names: Collection[str]) -> Change:
+        return step("Restarting", "restarted", [["restart", *names]], supervisor.way_back("restart", *names, last=True))
+
     changes: list[Change] = []
-    is_fresh = group in outdated
-    restarting = step(
-        "Restarting", "restarted", [["restart", *found]], supervisor.way_back("restart", *found, last=True)
-    )
     if not found and name != "all":
         undo = Reversal(f"Stop and remove {group}", "supervisord.withdraw", [group, *supervisor])
         changes.append(step("Adding", "added and started", [["reread"], ["add", group]], undo))
-        outdated, is_fresh = [each for each in outdated if each != group], True
+        outdated = [each for each in outdated if each != group]
     if outdated:
         changes.append(step("Updating", "updated", [["update"]], supervisor.way_back("update", last=True)))
-    elif idle := _idle(found):
+    kept = {key: each for key, each in found.items() if _group(key) not in outdated}  # An update restarts the others.
+    if idle := _idle(kept):
         changes.append(step("Starting", "started", [], supervisor.way_back("stop", *idle)))
-    if restart and not is_fresh and len(_idle(found)) < len(found):
-        changes.append(restarting)
+    if restart and (busy := [key for key in kept if key not in idle]):
+        changes.append(restarting(busy))
     settled = f"Not starting already running {'group' if name.endswith(':') else 'service'}: {name}"
-    return Plan(*changes, settled=settled, on_watch=restarting if found else None)
+    return Plan(*changes, settled=settled, on_watch=restarting(found) if found else None)
 
 
 @state("supervisord.dead", manages="supervised program")

@@ -89,3 +89,12 @@ def test_a_key_pair_signs_and_decrypts(root, ann):
     assert "secret key" in root.failure("gpg.absent", own, **home)
     assert root.call("gpg.delete_key", own, delete_secret=True, **home)["res"]
     assert root.call("gpg.list_keys", **home) == []
+
+
+@pytest.mark.parametrize("trust", ["not_trusted", "unknown"])
+def test_undoing_a_change_of_trust_keeps_the_secret_key(root, ann, trust):
+    home = {"gnupghome": "/tmp/maker"}
+    assert root.state("gpg.present", ann, trust=trust, **home)["changes"] == {ann: {"trust": trust}}
+    assert not root.state("gpg.present", ann, trust=trust, **home)["changes"]
+    assert root.call("journal.undo", "last")["status"] == "undone"
+    assert root.call("gpg.get_secret_key", ann, **home)["ownerTrust"] == "Ultimately Trusted"

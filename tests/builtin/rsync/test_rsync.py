@@ -16,7 +16,7 @@ def origin(root):
     root.sh("rm -rf /srv/*; mkdir -p /srv/origin/sub; cd /srv/origin; echo a > sub/a; echo b > b.log; echo c > 'c\nd'")
 
 
-@pytest.mark.parametrize("more", [[], ["-pq"], ["--quiet", "-ii"]])
+@pytest.mark.parametrize("more", [[], ["-pq"], ["--quiet", "-ii", "-f", "- not-quite"]])
 def test_a_new_folder_is_filled_and_undone(root, more):
     arguments = {"source": "/srv/origin/", "prepare": True, "exclude": "*.log", "additional_opts": more}
     result = root.check_converges(

@@ -37,3 +37,12 @@ def test_a_user_is_known_by_its_whole_name(root):
 def test_bad_arguments_leave_the_file_alone(root, bad):
     comment = root.failure("webutil.user_exists", "bob", **{"password": "x", "htpasswd_file": "/etc/names"} | bad)
     assert "hash" in comment or "one line" in comment
+
+
+@pytest.mark.parametrize("end", ["", "\r\n"])
+def test_the_other_users_survive_in_a_file_as_editors_save_it(root, end):
+    root.write("/etc/saved", (root.sh("htpasswd -nbs ann first") + end).encode())
+    for user, password in (("bob", "second"), ("ann", "first")):
+        result = root.state("webutil.user_exists", user, password=password, htpasswd_file="/etc/saved", update=True)
+        assert (result["result"], bool(result["changes"])) == (True, user == "bob")
+    assert root.call("webutil.verify", "/etc/saved", "bob", "second")

@@ -56,10 +56,9 @@ class Broker(NamedTuple):
     def table(self, *arguments: str) -> Any:
         return self._parsed("rabbitmqctl", *arguments, "--formatter", "json")
 
-    def tell(self, command: str, *arguments: str, stdin: str | None = None, program: str = "rabbitmqctl") -> str:
+    def tell(self, command: str, *names: str, option: str = "", stdin: str = "", program: str = "rabbitmqctl") -> str:
         self.ctx.host.provider(_exports).clear()
-        options = ("--", *arguments) if any(each.startswith("-") for each in arguments[-1:]) else arguments
-        return self._run(program, (command, *options), stdin)
+        return self._run(program, (command, *filter(None, [option]), "--", *names), stdin)
 
     @property
     def definitions(self) -> Definitions:
@@ -68,6 +67,9 @@ class Broker(NamedTuple):
             kept.clear()
             exported = self._parsed("rabbitmqctl", "export_definitions", "-")
             kept[key] = {kind: records for kind, records in exported.items() if isinstance(records, list)}
+            for user in exported["users"]:
+                if isinstance(user["tags"], str):  # Before RabbitMQ 3.9.
+                    user["tags"] = re.findall("[^,]+", user["tags"])
             hide_logins(self.ctx, *(each["value"] for each in exported.get("parameters", ())))
         return kept[key]
 
@@ -79,9 +81,8 @@ class Broker(NamedTuple):
 
     def load(self, definitions: Definitions) -> str:
         """Add or replace records. An import does not promise to report each failure, so they are looked for after."""
-        text = self.tell(
-            "import_definitions", stdin=json.dumps({key: each for key, each in definitions.items() if each})
-        )
+        users = [each | {"tags": ",".join(each["tags"])} for each in definitions.get("users", ())]
+        text = self.tell("import_definitions", stdin=json.dumps({**definitions, "users": users}))
         for kind, records in definitions.items():
             for record in records:
                 if not self.all(
@@ -99,13 +100,8 @@ class Broker(NamedTuple):
 
     def messages(self, vhost: str) -> int:
         """How many its queues hold. One that cannot be asked may hold some."""
-        counts = (each.get("messages") for each in self.table("list_queues", "-p", vhost, "messages"))
+        counts = (each.get("messages") for each in self.table("list_queues", f"--vhost={vhost}", "messages"))
         return sum(count if isinstance(count, int) else 1 for count in counts)
-
-
-def tags_of(user: Record) -> list[str]:
-    """Before RabbitMQ 3.9 they are one text."""
-    return user["tags"] if isinstance(user["tags"], list) else re.findall("[^,]+", user["tags"])
 
 
 def with_password(user: Record, password: str | None) -> Record:

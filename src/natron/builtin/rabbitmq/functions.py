@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 from natron.builtin.rabbitmq import records
-from natron.builtin.rabbitmq.broker import Broker, Record, has_password, tags_of, with_password
+from natron.builtin.rabbitmq.broker import Broker, Record, has_password, with_password
 from natron.sdk import CommandError, Context, Names, ReadContext, function
 from natron.sdk.keywords import known_only
 from natron.sdk.url_logins import hide_logins
@@ -24,7 +24,7 @@ def _user(broker: Broker, name: str) -> Record:
 @function("rabbitmq.list_users", read_only=True)
 def list_users(ctx: Context, runas: str | None = None) -> dict[str, list[str]]:
     """The tags of each user."""
-    return {each["name"]: tags_of(each) for each in Broker(ctx, runas).all("users")}
+    return {each["name"]: each["tags"] for each in Broker(ctx, runas).all("users")}
 
 
 @function("rabbitmq.user_exists", read_only=True)
@@ -134,7 +134,7 @@ def list_queues(ctx: Context, runas: str | None = None, *columns: str) -> dict[s
 def list_queues_vhost(ctx: Context, vhost: str, runas: str | None = None, *columns: str) -> dict[str, list[str]]:
     """Each queue's number of messages. With `columns`, the first is the key and the others are the values."""
     keys = columns or ("name", "messages")
-    rows = Broker(ctx, runas).table("list_queues", "-p", vhost, *keys)
+    rows = Broker(ctx, runas).table("list_queues", f"--vhost={vhost}", *keys)
     return {str(row[keys[0]]): [str(row[key]) for key in keys[1:]] for row in rows}
 
 
@@ -181,7 +181,7 @@ def set_policy(
 @function("rabbitmq.delete_policy")
 def delete_policy(ctx: Context, vhost: str, name: str, runas: str | None = None) -> Outcome:
     """Delete a policy."""
-    return {"Deleted": Broker(ctx, runas).tell("clear_policy", "-p", vhost, name)}
+    return {"Deleted": Broker(ctx, runas).tell("clear_policy", name, option=f"--vhost={vhost}")}
 
 
 @function("rabbitmq.list_upstreams", read_only=True)
@@ -296,7 +296,7 @@ def join_cluster(
     broker = Broker(ctx, runas)
     broker.tell("stop_app")
     try:
-        return {"Join": broker.tell("join_cluster", *["--ram"] * ram_node, f"{user}@{host}")}
+        return {"Join": broker.tell("join_cluster", f"{user}@{host}", option="--ram" * ram_node)}
     finally:
         broker.tell("start_app")
 
@@ -311,6 +311,6 @@ def restore(
     """Import definitions, and revoke the permissions of each pair of a virtual host and a user. Undo calls this."""
     broker = Broker(ctx, runas)
     for vhost, user in revoke:
-        broker.tell("clear_permissions", "-p", vhost, user)
+        broker.tell("clear_permissions", user, option=f"--vhost={vhost}")
     broker.load(definitions)
     return True

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from natron.builtin.rabbitmq import functions as rabbitmq
 from natron.builtin.rabbitmq import records
-from natron.builtin.rabbitmq.broker import Broker, Definitions, has_password, tags_of, with_password
+from natron.builtin.rabbitmq.broker import Broker, Definitions, has_password, with_password
 from natron.sdk import (
     CommandError,
     Context,
@@ -69,9 +69,9 @@ def user_present(
     if old and (password or force) and not has_password(old, password):
         user = with_password(old, password)
         changes["password"] = {"old": "", "new": "Set password." if password else "Removed password."}
-    if tags is not None and set(tags) != set(tags_of(user)):
-        changes["tags"] = {"old": tags_of(user), "new": tags}
-        user = user | {"tags": tags if isinstance(user["tags"], list) else ",".join(tags)}
+    if tags is not None and set(tags) != set(user["tags"]):
+        changes["tags"] = {"old": user["tags"], "new": tags}
+        user = user | {"tags": tags}
     held = {each["vhost"]: each for each in broker.all("permissions", user=name)}
     granted = [each for each in wanted if each != held.get(each["vhost"])]
     replaced = [held[each["vhost"]] for each in granted if each["vhost"] in held]
