@@ -62,7 +62,10 @@ def useradd(
 ) -> dict[str, Any]:
     """Add a user, or set its password. `opts` are the letters by which `htpasswd` chooses a hash, such as `B`."""
     flags = _hashing(opts) + ["-c"] * (not ctx.files.kind(pwfile))
-    return _result(_htpasswd(ctx, flags, pwfile, user, _check(user, password), runas).check())
+    _check(user, password)
+    if (ctx.files.read_bytes(pwfile) or b"\n")[-1:] != b"\n":
+        ctx.files.append(pwfile, b"\n")  # htpasswd would join the new user to the last line.
+    return _result(_htpasswd(ctx, flags, pwfile, user, password, runas).check())
 
 
 @function("webutil.userdel", exclusive=True)
