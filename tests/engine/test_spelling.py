@@ -99,3 +99,16 @@ def test_no_keyword_that_a_state_hands_on_is_taken_for_a_slip():
     keywords = {*FLAGS, *(key for name in states.names() for key in states.find(name).signature.further)}
     assert {"createdb", "no_deps"} <= keywords
     assert {key: meant for key in keywords if (meant := meant_by(key, ()))} == {}
+
+
+@pytest.mark.parametrize("extra", [{"makedirs": True}, {"recurse": ["user"]}, {"force": True}])
+def test_an_argument_that_bounds_nothing_does_not_stop_a_clean(sandbox, extra):
+    sandbox.write("states/d/a", "")
+    stale = sandbox.write("work/d/stale", "")
+    assert sandbox.state("file.recurse", stale.parent, source="salt://d", clean=True, **extra)["result"] is True
+    assert not stale.exists()
+
+
+@pytest.mark.parametrize(("value", "result"), [("some words", True), (True, False)])
+def test_only_a_true_value_can_be_meant_for_test(sandbox, value, result):
+    assert sandbox.state("file.managed", sandbox.work / "f", contents="x", text=value)["result"] is result

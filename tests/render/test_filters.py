@@ -43,6 +43,9 @@ grains | json_query('id') => sandbox
 ['HTTPServerName' | to_snake_case, 'a_b_c' | to_camelcase] => ['http_server_name', 'aBC']
 ['ab' | check_whitelist_blacklist(['a*']), 'ab' | check_whitelist_blacklist(blacklist='a.')] => [True, False]
 'Feb 3 2020' | strftime('%d/%m/%Y') => 03/02/2020
+'now' | strftime('%Y') == None | strftime('%Y') => True
+'tomorrow' | strftime('%j %H:%M') == 'today + 1 day' | strftime('%j 00:00') => True
+'2 weeks ago' | strftime < 'last week' | strftime < 'yesterday' | strftime => True
 '1600000000' | date_format('%Y-%m') => 2020-09
 ['| id | n |', '+--+', '| 1 | a |'] | mysql_to_dict('n') => {'a': {'id': 1, 'n': 'a'}}
 [3, 1, 3, [1], [1]] | unique => [3, 1, [1]]

@@ -238,20 +238,11 @@ class Execution:
         """Further keywords are a template's variables, or are for the state's own code to read."""
         if not further:
             return
-        from natron.engine import spelling
+        from natron.engine.spelling import is_unread_slip
 
-        low, known = self.low, plugin.signature.parameters
-        hands_on = plugin.source_text is None and not ("template" in known or low.get("template"))
+        ctx, known = self.ctx, plugin.signature.parameters
         for key in further:
-            if not spelling.meant_by(key, () if hands_on else known):
-                continue
-            if plugin.source_text is not None:
-                is_read = spelling.may_read(key, plugin.source_text)
-            elif low.get("template"):
-                is_read = spelling.may_read(key, spelling.template_text(self.ctx.fileserver, low, self.ctx.saltenv))
-            else:  # A state that hands them on to a function or a tool reports those that nothing takes.
-                is_read = spelling.may_read(key, None if hands_on else "")
-            if not is_read:
+            if is_unread_slip(ctx.fileserver, self.low, ctx.saltenv, key, known, plugin.source_text):
                 self.unknown_argument(key, known)
 
     def unknown_argument(self, key: str, known: Sequence[str]) -> None:

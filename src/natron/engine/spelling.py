@@ -14,12 +14,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from natron.data.spelling import one_slip_apart
 from natron.engine.keywords import GUARD_SETTINGS, GUARDS, OPTIONS, REQUISITES
 from natron.errors import NatronError, did_you_mean
+from natron.sdk.arguments import is_on
 
 if TYPE_CHECKING:
     from natron.ports import FileClient
 
 SUGGESTED = sorted({*OPTIONS, *REQUISITES, "order", "names"})
 _DELETING = ("tidied", "pruned", "retention_schedule")
+_WIDENING = ("makedirs", "recurse", "force")
+"""Arguments of other file states that ask for more to be done, so that ignoring one deletes no more."""
 OF_EVERY_STATE = GUARDS | REQUISITES | {"check_cmd", "failhard", "no_log", "runas", "umask", "test"}
 _OF_SOME_STATES = frozenset(
     {"mode", "file_mode", "dir_mode", "sym_mode", "user", "group", "owner", "password", "password_hash"}
@@ -55,9 +58,12 @@ def judge(low: Mapping[str, Any], key: str, known: Collection[str]) -> Verdict |
     """What to make of an argument that is not among a state's `known` ones. None if the engine has a use for it."""
     if key.startswith("__") or (key in GUARD_SETTINGS and not {*GUARDS, "check_cmd"}.isdisjoint(low)):
         return None
-    meant = meant_by(key, known)
+    meant, is_true = meant_by(key, known), is_on(low.get(key, True))
+    if meant == "test" and not is_true:  # `text: some words` holds nothing back.
+        meant = None
     # What a state deletes is bounded by its other arguments, so any that is lost may widen it.
     deletes = low["state"] == "file" and (low.get("clean") or low["fun"] in _DELETING)
+    deletes = deletes and not (key in _WIDENING and (is_true or isinstance(low.get(key), list)))
     is_fatal = deletes or (meant and (meant in OF_EVERY_STATE or meant not in low))
     return Verdict(meant, did_you_mean(meant or key, [*known, *SUGGESTED]), bool(is_fatal))
 
@@ -93,6 +99,19 @@ def _is_close(typed: str, name: str) -> bool:
     return any(one_slip_apart(typed[:place] + typed[place + 1 :], name) for place in range(len(typed))) or any(
         one_slip_apart(typed, name[:place] + name[place + 1 :]) for place in range(len(name))
     )
+
+
+def is_unread_slip(
+    files: FileClient, low: Mapping[str, Any], saltenv: str, key: str, known: Collection[str], code: str | None
+) -> bool:
+    """Whether a further keyword is a near miss that nothing reads. `code` is the text of a user's state module."""
+    hands_on = code is None and not ("template" in known or low.get("template"))
+    if not meant_by(key, () if hands_on else known):
+        return False
+    if code is None and not hands_on:
+        code = template_text(files, low, saltenv) if low.get("template") else ""
+    # A state that hands them on to a function or a tool reports those that nothing takes.
+    return not may_read(key, code)
 
 
 def may_read(key: str, code: str | None) -> bool:

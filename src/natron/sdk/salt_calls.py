@@ -44,8 +44,10 @@ _SPELLINGS = {"dnsutil.check_ip": {"ip_addr": "addr"}, "state.sls_id": {"id_": "
 
 _WITHOUT_EFFECT = {
     "docker.retcode docker.run docker.run_all": ("exec_driver", "output_loglevel", "use_vt"),
+    "net.* napalm.*": ("inherit_napalm_device",),
     "pip.freeze": ("use_vt",),
     "ssh.check_key ssh.set_auth_key": ("cache_keys",),
+    "x509.create_private_key x509.create_crl": ("text", "verbose"),
 }
 
 _REFUSED = {

@@ -41,3 +41,7 @@ def test_what_the_minion_says_of_itself(sandbox):
     assert sandbox.call("test.providers")["cron"] == sandbox.call("test.provider", "cron") == "cron"
     assert natron.__version__ in str(sandbox.call("test.versions_information"))
     assert f"Natron: {natron.__version__}" in sandbox.call("test.versions")
+
+
+def test_a_comment_may_be_a_list_of_lines(sandbox):
+    assert sandbox.state("test.fail_without_changes", "a", comment=["one", "two"])["comment"] == "one\ntwo"

@@ -11,8 +11,8 @@ from natron.builtin.cmd.functions.script import NoScript
 from natron.sdk import Action, ArgumentError, Change, Context, Irreversible, Plan, ReadContext, Report, state
 from natron.sdk.context import with_full_context
 
-_WITHOUT_EFFECT = ("use_vt", "password", "log_callback", "user", "ignore_timeout", "args")
-_FURTHER = (*OPTIONS.parameters, "stateful", "ignore_timeout", "args")
+_WITHOUT_EFFECT = ("use_vt", "password", "log_callback")
+_FURTHER = (*OPTIONS.parameters, *_WITHOUT_EFFECT, "stateful", "ignore_timeout", "args")
 _UNKNOWN = Irreversible("what a command did is not known")
 _Runner = Callable[[Context, str], Finished]
 
@@ -98,7 +98,7 @@ def _command(ctx: ReadContext, name: str, stateful: Any, options: dict[str, Any]
 
 def _check_options(ctx: ReadContext, options: dict[str, Any]) -> None:
     if ctx.state:
-        for key in options.keys() - {*OPTIONS.parameters, *_WITHOUT_EFFECT}:
+        for key in options.keys() - {*_FURTHER, "user"}:
             ctx.state.unknown_argument(key, _FURTHER)
         if options.get("user") and not options.get("runas"):
             ctx.state.warn("'user' has no effect on a command, in Salt either. Use 'runas'.")

@@ -17,9 +17,12 @@ Wanted = dict[str, str | None]
 """A version constraint, `LATEST` or None, by package."""
 
 _ALIASES = {"repo": "fromrepo", "force_yes": "force", "download_only": "downloadonly"}
-_WITHOUT_EFFECT = ("batch", "enable", "saltenv", "skip_suggestions", "resolve_capabilities", "normalize", "split_arch")
+_WITHOUT_EFFECT = (
+    *("batch", "enable", "saltenv", "skip_suggestions", "resolve_capabilities", "normalize", "split_arch"),
+    *("watch_flags", "use_vt"),
+)
 """Arguments that trees pass, for behaviour that is always on or that no package manager has."""
-KEYWORDS = (*(key for key in Options._fields if key != "more"), *_ALIASES)
+KEYWORDS = (*(key for key in Options._fields if key != "more"), *_ALIASES, *_WITHOUT_EFFECT, "no_recommends")
 _ELSEWHERE = ("jail", "chroot", "root")
 """Arguments that aim at another system. Ignoring them would change this one."""
 
@@ -54,8 +57,9 @@ def parse_options(ctx: ReadContext, given: Mapping[str, Any]) -> Options:
                 known_only(ctx, {key: value}, KEYWORDS)
             continue
         try:
-            convert = _converter(key)
-            if value is not False or convert is as_bool:
+            if key == "no_recommends":
+                values["install_recommends"] = not as_bool(value)
+            elif (convert := _converter(key)) is as_bool or value is not False:
                 values[key] = convert(value)
         except ValueError as error:
             raise ArgumentError(f"'{spelling}' must be {error}") from None

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Annotated, Any
 
 from natron.data.lookup import traverse
 from natron.sdk import Action, ArgumentError, Footprint, Plan, ReadContext, Report, state
+from natron.sdk.arguments import as_list
 
 _ABSENT = object()
+_Lines = Annotated[str, lambda value: "\n".join(map(str, as_list(value)))]
 
 
 def _pretended() -> dict[str, Any]:
@@ -31,27 +33,27 @@ def _plan(ctx: ReadContext, *changes: Action, settled: str = "", ignored: Iterab
 
 
 @state("test.nop", "test.succeed_without_changes", manages=[])
-def succeed_without_changes(ctx: ReadContext, name: Any, comment: str = "Success!", **ignored: Any) -> Plan:
+def succeed_without_changes(ctx: ReadContext, name: Any, comment: _Lines = "Success!", **ignored: Any) -> Plan:
     """Succeed and change nothing. Useful as a point for requisites to meet at."""
     return _plan(ctx, settled=comment, ignored=ignored)
 
 
 @state("test.succeed_with_changes", manages=[])
-def succeed_with_changes(ctx: ReadContext, name: Any, comment: str = "Success!", **ignored: Any) -> Plan:
+def succeed_with_changes(ctx: ReadContext, name: Any, comment: _Lines = "Success!", **ignored: Any) -> Plan:
     """Succeed and report a change."""
     would = Report("If we weren't testing, this would be successful with changes", _pretended())
     return _plan(ctx, _says(would, Report(comment, _pretended())), ignored=ignored)
 
 
 @state("test.fail_without_changes", manages=[])
-def fail_without_changes(ctx: ReadContext, name: Any, comment: str | None = None, **ignored: Any) -> Plan:
+def fail_without_changes(ctx: ReadContext, name: Any, comment: _Lines = "", **ignored: Any) -> Plan:
     """Fail and change nothing. With `failhard: True` it stops a run on a host that a tree does not support."""
     would = Report(comment or "If we weren't testing, this would be a failure!", result=False)
     return _plan(ctx, _says(would, Report(comment or "Failure!", result=False)), ignored=ignored)
 
 
 @state("test.fail_with_changes", manages=[])
-def fail_with_changes(ctx: ReadContext, name: Any, comment: str = "Failure!", **ignored: Any) -> Plan:
+def fail_with_changes(ctx: ReadContext, name: Any, comment: _Lines = "Failure!", **ignored: Any) -> Plan:
     """Fail and report a change."""
     would = Report("If we weren't testing, this would be failed with changes", _pretended())
     return _plan(ctx, _says(would, Report(comment, _pretended(), False)), ignored=ignored)

@@ -170,7 +170,7 @@ def human_to_bytes(size: Any, default_unit: str = "B", handle_metric: bool = Fal
 
 @jinja_filter("strftime", "date_format")
 def date_format(date: Any = None, format: str = "%Y-%m-%d") -> str:
-    """Format a date, a Unix time, text that names either, or with None the present."""
+    """Format a date, a Unix time, text that names either, words such as `+30 days`, or with None the present."""
     import datetime
 
     if date is None:
@@ -182,8 +182,28 @@ def date_format(date: Any = None, format: str = "%Y-%m-%d") -> str:
     if not isinstance(date, datetime.date):
         from dateutil import parser
 
-        date = parser.parse(str(date))
+        date = _from_now(str(date)) or parser.parse(str(date))
     return date.strftime(format)
+
+
+def _from_now(text: str) -> Any:
+    """The time that words such as `now`, `tomorrow`, `+30 days` or `2 weeks ago` name, or None."""
+    import datetime
+
+    from dateutil.relativedelta import relativedelta
+
+    days = {"yesterday": -1, "today": 0, "midnight": 0, "tomorrow": 1}
+    step = r"\s*([-+]?\s*\d+|next|last)\s*(second|minute|hour|day|week|month|year)s?"
+    match = re.fullmatch(rf"(?P<start>now|{'|'.join(days)})?(?:{step})*(?P<back> ago)?", text := text.strip().lower())
+    if not text or not match:
+        return None
+    moment = datetime.datetime.now()
+    if match["start"] in days:
+        moment += relativedelta(days=days[match["start"]], hour=0, minute=0, second=0, microsecond=0)
+    for number, unit in re.findall(step, text):
+        count = {"next": 1, "last": -1}.get(number) or int("".join(number.split()))
+        moment += relativedelta(**{f"{unit}s": -count if match["back"] else count})  # type: ignore[arg-type]
+    return moment
 
 
 @jinja_filter("mysql_to_dict")

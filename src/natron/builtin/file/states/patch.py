@@ -36,6 +36,8 @@ def patch(
     options: str = "",
     reject_file: AbsPath | None = None,
     strip: int | None = None,
+    *,
+    hash_: Any = None,  # Of the patched file, from when Salt could not tell whether a patch had been applied.
 ) -> Plan:
     """Keep a patch applied to a file, or to a directory with `strip` leading folders taken from its names.
 

@@ -75,6 +75,7 @@ def recurse(
     force_symlinks: bool = False,
     merge: bool = False,
     show_changes: bool = True,
+    makedirs: bool = True,  # Trees carry it over from file.managed. The parents are always made.
     **kwargs: Any,
 ) -> Plan:
     """Keep a copy of a `salt://` folder. Every file is rendered and compared before the first is written.
