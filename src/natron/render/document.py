@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import codecs
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from natron.data.yamlio import Outline, outline_yaml
 from natron.errors import Position, RenderError
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from natron.render.pipeline import Stage
     from natron.render.renderer import Renderer
 
+_HEAD = 8192
 Mark = tuple[str, int, bool]
 """Where a piece of output came from: the file, the line, and whether the piece is the template's own text."""
 
@@ -26,6 +28,20 @@ def decode(text: str | bytes, source: str) -> str:
         raise RenderError(
             "The file is not UTF-8 text", position=position, hint="Save it as UTF-8", code="syntax"
         ) from None
+
+
+def is_no_template(stream: IO[bytes], engine: str) -> bool:
+    """Whether a file that is not UTF-8 is copied as it is: binary data, or text that has no tags to fill."""
+    head = stream.read(_HEAD)
+    try:
+        codecs.getincrementaldecoder("utf-8")().decode(head, final=len(head) < _HEAD)
+    except UnicodeDecodeError:
+        is_wide_text = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        if not is_wide_text and any(byte < 7 or 13 < byte < 27 for byte in head):
+            return True
+        text = (head + stream.read()).replace(b"\0", b"")
+        return engine == "jinja" and not any(start in text for start in (b"{{", b"{%", b"{#"))
+    return False
 
 
 class LineMap:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from natron.engine.chunk import Chunk
 from natron.engine.execution import Retry
 from natron.engine.keywords import INTERNAL, OPTIONS
 from natron.engine.slots import has_slot, slot_functions
-from natron.engine.spelling import SUGGESTED, judge, may_read, template_text
+from natron.engine.spelling import SUGGESTED, judge, may_read, meant_by, template_text
 from natron.errors import ArgumentError, NatronError, closest, did_you_mean
 from natron.review.guard import CustomPlugin
 from natron.review.review import Review, is_conditional, is_known, saltenv_of
@@ -29,12 +29,17 @@ def check_arguments(review: Review, chunk: Chunk) -> None:
             review.flag(rule, chunk, warning, level="warning")
     if (retry := chunk.low.get("retry")) and is_known(retry):
         Retry.parse(retry, lambda message: review.flag("invalid-argument", chunk, message, "retry", level="warning"))
-    _check_named_functions(review, chunk)
+    for key, name in functions_in_guards(chunk.low):
+        _resolve(review, chunk, "modules", name, key)
     if not (plugin := _resolve(review, chunk, "states", chunk.function)):
         return
     given = {key: value for key, value in chunk.low.items() if key not in _ENGINES_OWN and str(key)[:2] != "__"}
     if isinstance(plugin, CustomPlugin):
-        _check_names(review, chunk, given, *plugin.parameters)
+        names, takes_more, code = plugin.parameters
+        # What its keywords are for, only its own code can tell.
+        unread = {key: value for key, value in given.items() if not takes_more or not may_read(str(key), code)}
+        slips = {key: value for key, value in unread.items() if not takes_more or meant_by(str(key), names)}
+        _check_names(review, chunk, slips, names, takes_more)
         return
     signature = plugin.signature
     known, takes_more = [*signature.parameters, *signature.further], signature.takes_more_kwargs
@@ -69,14 +74,14 @@ def _resolve(review: Review, chunk: Chunk, kind: str, name: str, *keys: Any) -> 
         return None
 
 
-def _check_named_functions(review: Review, chunk: Chunk) -> None:
-    """Those that slots and guards call."""
-    for key, value in chunk.low.items():
-        names = slot_functions(value) if has_slot(value) else []
+def functions_in_guards(low: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    """Each function that a slot or a guard calls, after the argument that names it."""
+    for key, value in low.items():
+        yield from ((key, name) for name in (slot_functions(value) if has_slot(value) else ()))
         if key in ("onlyif", "unless"):
-            names += [str(each["fun"]) for each in as_list(value) if isinstance(each, Mapping) and "fun" in each]
-        for name in names:
-            _resolve(review, chunk, "modules", name, key)
+            yield from (
+                (key, str(each["fun"])) for each in as_list(value) if isinstance(each, Mapping) and "fun" in each
+            )
 
 
 def _check_names(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import os
 import warnings
 from collections.abc import Iterator
 from functools import cached_property
@@ -13,25 +14,34 @@ from natron.compat.sources import own_folders, sources_in
 from natron.config import Config
 from natron.ports import FileClient
 
+_OF_MINIONS = ("modules", "states", "grains", "beacons", "returners", "renderers", "utils", "proxy", "sdb", "engines")
+
 
 class Parameters(NamedTuple):
     names: tuple[str, ...] = ()
     takes_more: bool = True
+    code: str = ""
+    """The text of the function's module."""
 
 
 class CustomModule:
     """What a file's text says of it. `source` is its name in a position."""
 
-    def __init__(self, kind: str, stem: str, source: str, path: str) -> None:
+    def __init__(self, kind: str, stem: str, source: str, path: str, *, is_extension: bool = False) -> None:
+        self.is_extension = is_extension
         self.kind = kind
         self.stem = stem
         self.source = source
         self.path = path
 
     @cached_property
-    def syntax(self) -> ast.Module | SyntaxError:
+    def content(self) -> bytes:
         with open(self.path, "rb") as file:
-            return parse_python(file.read())
+            return file.read()
+
+    @cached_property
+    def syntax(self) -> ast.Module | SyntaxError:
+        return parse_python(self.content)
 
     @cached_property
     def families(self) -> set[str]:
@@ -59,7 +69,8 @@ class CustomModule:
                 for own, alias in zip(node.value.keys, node.value.values, strict=True):
                     if isinstance(own, ast.Constant) and isinstance(alias, ast.Constant):
                         found[str(alias.value)] = found.pop(str(own.value), Parameters())
-        return {name: parameters for name, parameters in found.items() if not name.startswith("_")}
+        code = self.content.decode(errors="replace")
+        return {name: each._replace(code=code) for name, each in found.items() if not name.startswith("_")}
 
     @cached_property
     def _body(self) -> list[ast.AST]:
@@ -121,7 +132,16 @@ class CustomModules:
                 is_module = source.endswith(".py") and "/" not in stem and not stem.startswith(("_", "."))
                 if is_module and (path := self._tree.local_path(source, saltenv)):
                     yield CustomModule(kind, stem, source, path)
-        installed = extensions.folders(extensions.homes(self._opts.paths.extensions), kind)
-        for folder in (*own_folders(self._opts, kind), *installed):
-            for each in sources_in(folder, kind):
-                yield CustomModule(kind, each.stem, each.path, each.path)
+        for folder in own_folders(self._opts, kind):
+            yield from (CustomModule(kind, each.stem, each.path, each.path) for each in sources_in(folder, kind))
+        homes = self.extension_homes if kind in _OF_MINIONS else extensions.homes(self._opts.paths.extensions)
+        for each in (source for folder in extensions.folders(homes, kind) for source in sources_in(folder, kind)):
+            yield CustomModule(kind, each.stem, each.path, each.path, is_extension=True)
+
+    @cached_property
+    def extension_homes(self) -> list[str]:
+        """On a master, the extensions of its own machine's minion stand for those of all minions."""
+        roots = [self._opts.paths.extensions]
+        if self._opts.role == "master":
+            roots.append(os.path.join(os.path.dirname(self._opts.paths.state), "minion", os.path.basename(roots[0])))
+        return [home for root in roots for home in extensions.homes(root)]

@@ -71,6 +71,11 @@ class Report:
         ordered = sorted(self._found.values(), key=lambda entry: (entry[0].file or "", entry[0].line or 0))
         return [(finding, list(minions)) for finding, minions in ordered]
 
+    @property
+    def conclusion(self) -> str:
+        """What it all comes to, where a check has more to say than its counts."""
+        return ""
+
     def count(self, level: Level) -> int:
         return sum(finding.level == level for finding, _ in self._found.values())
 

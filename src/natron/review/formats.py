@@ -26,7 +26,8 @@ def as_text(report: Report, style: Style) -> str:
             lines.append(f"    For: {style.safe(some_of(minions))}")
     counts = ", ".join(counted(report.count(level), level) for level in LEVELS)
     whom = f" for {counted(len(report.minions), 'minion')}" if len(report.minions) > 1 else ""
-    return "\n".join([*lines, f"Checked {counted(len(report.files), 'file')}{whom}: {counts}"])
+    lines += [f"Checked {counted(len(report.files), 'file')}{whom}: {counts}", report.conclusion]
+    return "\n".join(filter(None, lines))
 
 
 def as_sarif(report: Report) -> dict[str, Any]:

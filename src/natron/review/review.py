@@ -10,7 +10,7 @@ from typing import Any
 from natron.config.files import read_text
 from natron.engine.chunk import Chunk
 from natron.engine.keywords import GUARDS
-from natron.errors import Code, NatronError, Position
+from natron.errors import NatronError, Position
 from natron.review.faults import classify
 from natron.review.findings import Finding, Level, local_file, shown_file
 from natron.review.guard import GuardedContext
@@ -31,7 +31,7 @@ def saltenv_of(chunk: Chunk) -> str:
 def is_known(value: Any) -> bool:
     """Whether a value is final: no stand-in, and no slot that only a run fills."""
     text = value if isinstance(value, str) else repr(value)
-    return MARK not in text and "__slot__:" not in text
+    return MARK not in text.upper() and "__slot__:" not in text
 
 
 class Review:
@@ -41,8 +41,8 @@ class Review:
         self.ctx = ctx
         self.chunks: Sequence[Chunk] = ()
         self.is_foreign = is_foreign
-        self.errors: list[tuple[Code, Finding]] = []
-        """The findings that came from errors, each with its code."""
+        self.errors: list[tuple[NatronError, Finding]] = []
+        """The findings that came from errors, each with its error."""
 
     @cached_property
     def accumulators(self) -> dict[str, dict[str, list[Any]]]:
@@ -92,7 +92,7 @@ class Review:
         if level == "warning" and self.is_foreign:
             level, message = "note", f"With this minion's data, which the file is not meant for: {message}"
         self.add(rule, level, message, error.position, saltenv or self.ctx.saltenv, error.hint)
-        self.errors.append((error.code, self.ctx.guard.findings[-1]))
+        self.errors.append((error, self.ctx.guard.findings[-1]))
 
     def _is_spelt_out(self, chunk: Chunk, key: str) -> bool:
         """Whether an argument's value stands in the file as it is, so that no data went into it."""
@@ -111,9 +111,9 @@ class Review:
         text, number = (path and read_text(path)) or "", (position and position.line) or 0
         return text, "".join(text.split("\n")[number - 1 : number])
 
-    def position(self, chunk: Chunk) -> Position:
-        """Where a state is declared, as a report shows it."""
-        position = chunk.position()
+    def position(self, chunk: Chunk, argument: str | None = None) -> Position:
+        """Where a state or one of its arguments is declared, as a report shows it."""
+        position = chunk.position(argument)
         if position is None:
             return Position(str(chunk.low.get("__sls__")))
         return position._replace(file=shown_file(self.ctx, position.file, saltenv_of(chunk)))
@@ -122,4 +122,6 @@ class Review:
         self, rule: str, level: Level, message: str, position: Position | None, saltenv: str, hint: str | None
     ) -> None:
         file, line = (shown_file(self.ctx, position.file, saltenv), position.line) if position else (None, None)
+        if MARK in message.upper():
+            rule, level, message, hint = "not-run", "note", "This was not checked, as it needs what was not run", None
         self.ctx.guard.findings.append(Finding(rule, level, message, file, line, hint))

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from natron.data.lookup import traverse
 from natron.engine.chunk import Chunk
 from natron.engine.keywords import INTERNAL, OPTIONS
 from natron.errors import NatronError, did_you_mean
 from natron.fileserver.urls import SCHEME, parse_salt_url
+from natron.ports import FileClient
+from natron.render.document import is_no_template
 from natron.review.review import Review, is_conditional, is_known, saltenv_of
 from natron.review.subject import closest_key
 from natron.sdk.arguments import as_list
@@ -24,6 +26,13 @@ _TEMPLATED = {
 }
 """The states whose source may be a template, with the engine that they use unless told."""
 _ABSENT = object()
+
+
+class SourceFile(NamedTuple):
+    target: str
+    path: str
+    saltenv: str
+    local: str
 
 
 def check_sources(review: Review, chunk: Chunk) -> None:
@@ -44,22 +53,27 @@ def check_sources(review: Review, chunk: Chunk) -> None:
                 level: Any = "warning" if is_conditional(chunk) else "error"
                 message = f"The pillar key '{name}' is not set"
                 review.flag("undefined-pillar", chunk, message, key, hint=hint, level=level, by_value=True)
-    if chunk.function in _TEMPLATED and (engine := low.get("template", _TEMPLATED[chunk.function])):
-        _render_templates(review, chunk, str(engine))
+    if engine := template_engine(chunk):
+        _render_templates(review, chunk, engine)
+
+
+def template_engine(chunk: Chunk) -> str | None:
+    engine = chunk.function in _TEMPLATED and chunk.low.get("template", _TEMPLATED[chunk.function])
+    return str(engine) if engine else None
 
 
 def source_urls(source: Any) -> list[str]:
     return [str(url) for item in as_list(source) for url in (item if isinstance(item, Mapping) else [item]) if url]
 
 
-def served_files(review: Review, chunk: Chunk) -> dict[str, tuple[str, str]]:
+def served_files(tree: FileClient, chunk: Chunk) -> dict[str, tuple[str, str]]:
     """The path and environment of each file that a `file.recurse` copies, by its path below the target."""
     from natron.builtin.file.served import matches
 
     low, served = chunk.low, dict[str, tuple[str, str]]()
     for path, saltenv in _in_tree(chunk, source_urls(low.get("source"))):
         prefix = f"{path.rstrip('/')}/".lstrip("/")
-        listed = review.ctx.fileserver.list_files(saltenv, prefix)
+        listed = tree.list_files(saltenv, prefix)
         for each in listed:
             relative = each.removeprefix(prefix)
             is_wanted = not low.get("include_pat") or matches(relative, low["include_pat"])
@@ -100,19 +114,27 @@ def _need_one(review: Review, chunk: Chunk, key: str, urls: list[str]) -> None:
     )
 
 
-def _templates(review: Review, chunk: Chunk) -> Iterator[tuple[str, str, str, str, bytes]]:
-    """The target, served path, environment, local path and content of each template."""
-    name, tree = str(chunk.low["name"]), review.ctx.fileserver
+def source_files(tree: FileClient, chunk: Chunk) -> Iterator[SourceFile]:
+    """The files of the tree that a state reads its content from."""
+    name = str(chunk.low["name"])
     if chunk.function == "file.recurse":
-        places = {f"{name}/{relative}": place for relative, place in served_files(review, chunk).items()}
+        places = {f"{name}/{relative}": place for relative, place in served_files(tree, chunk).items()}
     else:
         urls = source_urls(chunk.low.get("source")) or name.split()[:1]
         first = next((place for place in _in_tree(chunk, urls) if tree.local_path(*place)), None)
         places = {name: first} if first else {}
     for target, (path, saltenv) in places.items():
         if local := tree.local_path(path, saltenv):
-            with open(local, "rb") as file:
-                yield target, path, saltenv, local, file.read()
+            yield SourceFile(target, path, saltenv, local)
+
+
+def templates(tree: FileClient, chunk: Chunk, engine: str) -> Iterator[tuple[SourceFile, bytes]]:
+    """Those that it renders, each with its content."""
+    for source in source_files(tree, chunk):
+        with open(source.local, "rb") as file:
+            if not is_no_template(file, engine):
+                file.seek(0)
+                yield source, file.read()
 
 
 def _render_templates(review: Review, chunk: Chunk, engine: str) -> None:
@@ -126,7 +148,7 @@ def _render_templates(review: Review, chunk: Chunk, engine: str) -> None:
     }
     sources = [origin.source.rendered.source for origin in chunk.origins if origin.source.rendered]
     is_unsure = review.is_unsure(*sources) or not is_known(low) or review.alters_data
-    for target, path, saltenv, local, content in _templates(review, chunk):
+    for (target, path, saltenv, local), content in templates(ctx.fileserver, chunk, engine):
         url = SCHEME + path
         try:
             ctx.renderer.render_template(

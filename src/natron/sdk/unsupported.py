@@ -49,11 +49,16 @@ def has_its_tool(ctx: ReadContext, family: str) -> bool:
     return family not in _PROGRAMS or any(map(ctx.host.shell.which, _PROGRAMS[family]))
 
 
-def why_unsupported(family: str) -> str | None:
+def other_system(family: str) -> str | None:
+    """The system that a family is for, if Natron does not manage it."""
     if family in _WINDOWS or family.startswith("win_"):
-        return "it is for Windows, which Natron does not manage"
-    if family in _MACOS or family.startswith("mac_"):
-        return "it is for macOS, which Natron does not manage"
+        return "Windows"
+    return "macOS" if family in _MACOS or family.startswith("mac_") else None
+
+
+def why_unsupported(family: str) -> str | None:
+    if system := other_system(family):
+        return f"it is for {system}, which Natron does not manage"
     if family == "cloud":
         return "Natron has no counterpart of salt-cloud"
     return None

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Collection
+from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from functools import cache
 from importlib.resources import files
+from typing import Any
 
 import msgspec
 
@@ -18,20 +18,26 @@ class Difference(msgspec.Struct, forbid_unknown_fields=True):
     functions: list[str] = []
     arguments: list[str | list[str]] = []
     settings: list[str] = []
+    stops: bool = False
 
     @property
     def message(self) -> str:
         return f"{self.topic}. Salt: {self.salt}. Natron: {self.natron}".replace("`", "")
 
-    def applies(self, functions: Collection[str], text: str) -> bool:
-        is_used = any(fnmatchcase(name, pattern) for pattern in self.functions for name in functions)
-        if not is_used and (self.functions or not self.arguments):
+    def applies(self, function: str, given: Mapping[str, Any]) -> bool:
+        """Whether it is about one state or call, with these arguments."""
+        if not any(fnmatchcase(function, each) for each in self.functions) and (self.functions or not self.arguments):
             return False
-        # Alone, a word counts only as the name of an argument.
-        shape = r"(?<!\w){}" if self.functions else r"- {}(?:\s*:|(?<=True)|(?<=False))"
         cases = ([each] if isinstance(each, str) else each for each in self.arguments)
-        found = (all(re.search(shape.format(re.escape(word)), text) for word in words) for words in cases)
-        return not self.arguments or any(found)
+        return not self.arguments or any(all(_is_given(each, given) for each in case) for case in cases)
+
+
+def _is_given(condition: str, given: Mapping[str, Any]) -> bool:
+    """A name alone must be set, and not to False. `name: glob` must have such a value."""
+    name, _, pattern = condition.partition(": ")
+    if pattern:
+        return name in given and fnmatchcase(str(given[name]), pattern)
+    return given.get(name) not in (None, False, "", [])
 
 
 class Section(msgspec.Struct, forbid_unknown_fields=True):

@@ -1,90 +1,195 @@
-"""Lists users' own modules, with what each needs that Natron lacks. None is run."""
+"""Reads users' own Python, for what it needs that Natron lacks. None is run."""
 
 from __future__ import annotations
 
 import ast
+import glob
+import importlib.machinery
 import importlib.util
+import os
+import re
 import sys
 from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
 
 from natron.compat.kinds import KINDS, NOT_LOADED
 from natron.compat.provided import ALIASES, FORMATS, PROVIDED
-from natron.review.custom import CustomModule
-from natron.review.findings import Finding, Level, shown_file
-from natron.review.guard import GuardedContext
-from natron.review.migration.settings import why_missing
+from natron.errors import Position
+from natron.review.custom import CustomModule, parse_python
+from natron.review.findings import shown_file
+from natron.review.migration.calls import Call
+from natron.review.migration.judge import Judge
+from natron.review.unknown import UNKNOWN
 
-_Fault = tuple[Level, str, int, str | None]
 _TABLES = {"__salt__": "modules", "__states__": "states", "__runners__": "runners"}
 _NEVER_RUN = (*NOT_LOADED, "output")
+_SALTS_LIBRARIES = "aiohttp cherrypy croniter Cryptodome distro gnupg looseversion msgpack OpenSSL requests tornado zmq"
+"""Salt's packages bring these, so no site says that it needs them."""
+_SALTS_PYTHON = ("/opt/saltstack/salt/extras-3.*", "/opt/saltstack/salt/lib/python3.*/site-packages")
 
 
-def module_findings(ctx: GuardedContext) -> Iterator[Finding]:
-    own = {module.stem for module in ctx.custom.of_kind("utils")}
+def check_modules(judge: Judge) -> Iterator[str]:
+    """Judge each module, and give the files that were read."""
+    ctx = judge.ctx
     for kind in dict.fromkeys([*KINDS, *NOT_LOADED]):
-        for module in ctx.custom.of_kind(kind):
+        for module in (each for each in ctx.custom.of_kind(kind) if not each.is_extension):
             file = shown_file(ctx, module.source, ctx.saltenv)
-            ctx.guard.files.add(file)
-            faults = list(_faults(ctx, module, own | {each.stem for each in ctx.custom.of_kind(kind)}))
-            for level, message, line, hint in faults or [("note", "Natron has all that this module names", 1, None)]:
-                yield Finding("custom-module", level, message, file, line, hint)
+            if kind in _NEVER_RUN:
+                judge.flag("custom-module", "error", f"Natron does not load modules of _{kind}", Position(file, 1))
+                yield file
+                continue
+            for path in _files_of(module):
+                yield (part := os.path.normpath(os.path.join(file, os.path.relpath(path, module.path))))
+                with open(path, "rb") as stream:
+                    Code(judge, part, stream.read(), kind, os.path.dirname(path)).check()
 
 
-def _faults(ctx: GuardedContext, module: CustomModule, own: set[str]) -> Iterator[_Fault]:
-    if module.kind in _NEVER_RUN:
-        yield "error", f"Natron does not load modules of _{module.kind}", 1, None
-        return
-    if isinstance(module.syntax, SyntaxError):
-        yield "error", f"Python syntax error: {module.syntax.msg}", module.syntax.lineno or 1, None
-        return
-    tries = (node for node in ast.walk(module.syntax) if isinstance(node, ast.Try))
-    optional = {inner for node in tries for part in (*node.body, *node.handlers) for inner in ast.walk(part)}
-    told = set()
-    for node, name in _library_names(module.syntax):
-        level: Level = "warning" if node in optional and not isinstance(node, ast.Attribute) else "error"
-        package = name.partition(".")[0]
-        if package == "salt" and (lacking := _lacking(name)) and lacking not in told:
-            told.add(lacking)
-            yield level, f"{lacking} is not provided by Natron", node.lineno, "docs/how-to/plugins.md lists what is"
-        elif package not in ("salt", *told, *own, *sys.modules) and not importlib.util.find_spec(package):
-            told.add(package)
-            message = f"The library {package} is not installed for Natron's Python"
-            yield "warning", message, node.lineno, "Install it with natron extension install"
-    yield from _missing_functions(ctx, module.kind, module.syntax)
+def _files_of(module: CustomModule) -> list[str]:
+    folder, name = os.path.split(module.path)
+    return (
+        sorted(glob.glob(f"{glob.escape(folder)}/**/*.py", recursive=True)) if name == "__init__.py" else [module.path]
+    )
 
 
-def _missing_functions(ctx: GuardedContext, own_kind: str, tree: ast.Module) -> Iterator[_Fault]:
-    for node in ast.walk(tree):
-        match node:
-            case ast.Subscript(ast.Name(table), ast.Constant(str(name))) if table in _TABLES:
-                kind = "runners" if (own_kind, table) == ("runners", "__salt__") else _TABLES[table]
-                if error := why_missing(ctx, kind, name):
-                    yield "error", error.message, node.lineno, error.hint
-            case ast.Subscript(ast.Name("__utils__"), ast.Constant(str(name))):
-                if not ctx.custom.find("utils", name) and _lacking(f"salt.utils.{name}"):
-                    yield "error", f"__utils__['{name}'] is not provided by Natron", node.lineno, None
+class Code:
+    """A module of some kind, or a Python file of a tree, whose kind is its renderer."""
+
+    def __init__(self, judge: Judge, file: str, text: str | bytes, kind: str, folder: str) -> None:
+        self._judge = judge
+        self._file = file
+        self._kind = kind
+        self._folder = folder
+        if kind == "pyobjects" and isinstance(text, str):  # It may import from the tree, which is not Python's syntax.
+            text = re.sub(r"(?m)^(?:from|import) +salt://.*", "", text)
+        self._syntax = parse_python(text)
+        self._nodes = [] if isinstance(self._syntax, SyntaxError) else list(ast.walk(self._syntax))
+
+    def check(self) -> None:
+        if isinstance(error := self._syntax, SyntaxError):
+            place = Position(self._file, error.lineno or 1)
+            self._judge.flag(
+                "custom-module", "error", f"Python syntax error: {error.msg}", place, "Write it for Python 3"
+            )
+        self._check_imports()
+        for call in self._calls():
+            self._judge.call(call, self._file)
+
+    @cached_property
+    def _optional(self) -> set[ast.AST]:
+        """What stands in a `try`, so that the module may do without it."""
+        tries = (node for node in self._nodes if isinstance(node, ast.Try) and node.handlers)
+        return {inner for node in tries for part in (*node.body, *node.handlers) for inner in ast.walk(part)}
+
+    def _check_imports(self) -> None:
+        told: set[str] = set()
+        for node, name in sorted(self._library_names(), key=lambda each: isinstance(each[0], ast.stmt)):
+            place, package = Position(self._file, node.lineno), name.partition(".")[0]
+            if package != "salt":
+                if package not in told:
+                    self._check_library(package, place, is_optional=node in self._optional)
+                told.add(package)
+            elif (part := lacking(name)) and part not in told:
+                told.add(part)
+                # A name that Natron lacks fails where it is used, so to import it does no harm.
+                is_used = not isinstance(node, ast.stmt) and not re.search(r"\.(?:win|mac)_", part)
+                message, hint = f"{part} is not provided by Natron", "docs/how-to/plugins.md lists what is"
+                self._judge.flag("custom-module", "error" if is_used else "warning", message, place, hint)
+
+    def _check_library(self, package: str, place: Position, *, is_optional: bool) -> None:
+        custom, find = self._judge.ctx.custom, importlib.machinery.PathFinder.find_spec
+        if package in sys.modules or any(each.stem == package for each in custom.of_kind("utils")):
+            return
+        if importlib.util.find_spec(package) or find(package, [self._folder, *custom.extension_homes]):
+            return
+        hint = f"Install it for {sys.executable}, on each host that runs this"
+        if package in _SALTS_LIBRARIES.split() or find(package, [p for each in _SALTS_PYTHON for p in glob.glob(each)]):
+            self._judge.flag("custom-module", "error", f"Salt has the library {package}, and Natron not", place, hint)
+        else:
+            needs = "can use" if is_optional else "needs"
+            message = f"This {needs} the library {package}, which is not installed here"
+            self._judge.flag("custom-module", "warning", message, place, hint)
+
+    def _library_names(self) -> Iterator[tuple[ast.stmt | ast.expr, str]]:
+        """Each name that is imported, and each of Salt's library that is used."""
+        bound: dict[str, str] = {}
+        for node in self._nodes:
+            if isinstance(node, ast.Import):
+                yield from ((node, each.name) for each in node.names)
+                for each in node.names:
+                    package = each.name.partition(".")[0]
+                    bound[each.asname or package] = each.name if each.asname else package
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                names = {each.asname or each.name: f"{node.module}.{each.name}" for each in node.names}
+                yield from ((node, name.removesuffix(".*")) for name in names.values())
+                bound |= names
+        for node in self._nodes:
+            if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load):
+                first, dot, rest = _dotted(node).partition(".")
+                if bound.get(first, "").partition(".")[0] == "salt":
+                    yield node, bound[first] + dot + rest
+            elif (name := _key_of(node, "__utils__")) and not self._judge.ctx.custom.find("utils", name):
+                assert isinstance(node, ast.expr)
+                yield node, f"salt.utils.{name}"
+
+    def _calls(self) -> Iterator[Call]:
+        called = {node.func: node for node in self._nodes if isinstance(node, ast.Call)}
+        asked = {_value(node.left) for node in self._nodes if isinstance(node, ast.Compare)}
+        tables = _TABLES | ({"__salt__": "runners"} if self._kind == "runners" else {})
+        tables |= {"salt": "modules"} if self._kind in ("py", "pyobjects") else {}
+        for node in (each for each in self._nodes if isinstance(each, ast.expr)):
+            for kind, name in ((kind, name) for table, kind in tables.items() if (name := _key_of(node, table))):
+                found = Call(node.lineno, kind, name, is_guarded=name in asked)
+                call = called.get(node) if kind != "states" else None
+                is_plain = call and all(each.arg for each in call.keywords)
+                if call and is_plain and not any(isinstance(each, ast.Starred) for each in call.args):
+                    kwargs = {str(each.arg): _value(each.value) for each in call.keywords}
+                    found = found._replace(args=[*map(_value, call.args)], kwargs=kwargs)
+                yield found
+            if self._kind == "py" and isinstance(node, ast.Dict):
+                yield from _declared_in(node)
+            elif self._kind == "pyobjects" and node in called and (found_here := self._object(node)):
+                yield found_here
+
+    def _object(self, node: ast.expr) -> Call | None:
+        """What `File.managed(...)` or `salt.cmd.run(...)` calls."""
+        dotted = _dotted(node)
+        if match := re.fullmatch(r"salt\.(\w+\.\w+)", dotted):
+            return None if match[1].startswith("utils.") else Call(node.lineno, "modules", match[1])
+        if match := re.fullmatch(r"((?:[A-Z][a-z0-9]+)+)\.([a-z]\w*)", dotted):
+            name = f"{re.sub(r'(?<!^)(?=[A-Z])', '_', match[1]).lower()}.{match[2]}"
+            # Any other class, such as a map that is imported from the tree, is written the same way.
+            return Call(node.lineno, "states", name) if self._judge.is_family("states", name) else None
+        return None
 
 
-def _library_names(tree: ast.Module) -> Iterator[tuple[ast.stmt | ast.expr, str]]:
-    """Each name that is imported, and each that is reached by dots from `salt`."""
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            yield from ((node, each.name) for each in node.names)
-        elif isinstance(node, ast.ImportFrom) and not node.level:
-            yield from ((node, f"{node.module}.{each.name}".removesuffix(".*")) for each in node.names)
-        elif isinstance(node, ast.Attribute):
-            root = node.value
-            while isinstance(root, ast.Attribute):
-                root = root.value
-            if isinstance(root, ast.Name) and root.id == "salt" and _imports_salt(tree):
-                yield node, ast.unparse(node)
+def _declared_in(node: ast.Dict) -> Iterator[Call]:
+    """The states in `{"file.managed": [{...}]}`."""
+    for key, value in zip(node.keys, node.values, strict=True):
+        is_arguments = isinstance(value, ast.List) and value.elts and isinstance(value.elts[0], ast.Dict)
+        if key and is_arguments and re.fullmatch(r"\w+\.\w+", name := str(_value(key))):
+            yield Call(key.lineno, "states", name)
 
 
-def _imports_salt(tree: ast.Module) -> bool:
-    return any(isinstance(node, ast.Import) and node.names[0].name.partition(".")[0] == "salt" for node in tree.body)
+def _dotted(node: ast.expr) -> str:
+    """`a.b.c`, or nothing for an expression of another shape."""
+    if isinstance(node, ast.Attribute):
+        return (start := _dotted(node.value)) and f"{start}.{node.attr}"
+    return node.id if isinstance(node, ast.Name) else ""
 
 
-def _lacking(name: str) -> str | None:
+def _key_of(node: ast.AST, table: str) -> str | None:
+    match node:
+        case ast.Subscript(ast.Name(name), ast.Constant(str(key)), ast.Load()) if name == table and "." in key:
+            return key
+    return None
+
+
+def _value(node: ast.expr) -> Any:
+    return node.value if isinstance(node, ast.Constant) else UNKNOWN
+
+
+def lacking(name: str) -> str | None:
     """The part of a dotted name in Salt's library at which Natron's stand-in for it ends."""
     if f"{name}.".startswith((*(f"{each}." for each in ALIASES), "salt.modules.", "salt.states.")):
         return None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from natron.config import Config, places, table
@@ -11,12 +11,13 @@ from natron.config.files import Layer, read_layer
 from natron.config.load import HELD_UNTIL_HANDOVER, load_config, near_miss
 from natron.config.settings import Role
 from natron.config.values import normalise
-from natron.errors import NatronError
+from natron.errors import NatronError, Position
 from natron.fileserver.backends import backend_names
 from natron.pillar.sources import BUILT_IN
-from natron.review.findings import Finding, Level, shown_path
-from natron.review.guard import GuardedContext
+from natron.review.findings import Level, shown_path
 from natron.review.migration.differences import differences
+from natron.review.migration.judge import Judge
+from natron.review.review import is_known
 
 ROLES: tuple[Role, ...] = ("master", "minion", "proxy")
 _PLUGINS = {
@@ -28,6 +29,9 @@ _PLUGINS = {
     "return": ("returners", "returner", "returner", ()),
 }
 """For a setting that names plugins: their kind, their function, their noun, and the names that need no plugin."""
+IN_A_PILLAR = ("beacons", "engines", "mine_functions", "schedule")
+"""The settings that a pillar can give too."""
+_SDB_DRIVERS = ("env", "yaml")
 _LOGINS = ("pam", "ldap", "file", "sharedsecret")
 
 
@@ -44,12 +48,15 @@ class SaltConfig:
         }
         self.opts: Config = load_config(role, folder, ignored)
 
-    def findings(self, ctx: GuardedContext) -> Iterator[Finding]:
+    def check(self, judge: Judge) -> None:
         for name, value in self.layer.values.items():
-            for level, message, hint in self._judge(ctx, name, value):
-                position = self.layer.position(name)
-                assert position
-                yield Finding("config-key", level, message, shown_path(position.file), position.line, hint)
+            position = self.layer.position(name)
+            assert position
+            place = position._replace(file=shown_path(position.file))
+            for level, message, hint in self._judge(name, value):
+                judge.flag("config-key", level, message, place, hint)
+            if value and name not in self._faults:
+                check_plugins(judge, self.role, name, value, place)
 
     def _fault(self, name: str) -> str | None:
         key, value = table.find(name, self.role), self.layer.values[name]
@@ -67,7 +74,7 @@ class SaltConfig:
             return error.message
         return None
 
-    def _judge(self, ctx: GuardedContext, name: str, value: Any) -> Iterator[tuple[Level, str, str | None]]:
+    def _judge(self, name: str, value: Any) -> Iterator[tuple[Level, str, str | None]]:
         key = table.find(name, self.role)
         if name in self._faults:
             yield "error", self._faults[name], f"Natron would not start. Set '{name}' anew, or to null, in its own file"
@@ -83,42 +90,32 @@ class SaltConfig:
             if name in places.PLACE_KEYS and name != "extension_modules":
                 yield "note", f"'{name}' is not inherited: Natron never writes Salt's files", None
             yield from (("note", each.message, None) for each in differences() if name in each.settings)
-            yield from (("error", message, hint) for message, hint in self._missing(ctx, name, value))
-
-    def _missing(self, ctx: GuardedContext, name: str, value: Any) -> Iterator[tuple[str, str | None]]:
-        if name in _PLUGINS:
-            kind, function, noun, built_in = _PLUGINS[name]
-            for each, settings in _entries(value):
-                plugin = str(_option(settings, "engine_module") or _option(settings, "beacon_module") or each)
-                if plugin not in built_in and not provides(ctx, kind, f"{plugin}.{function}"):
-                    yield f"Natron has no {noun} '{plugin}'", f"Add it to _{kind}, or use natron extension install"
-        elif name == "external_auth":
-            for system in (each for each, _ in _entries(value) if each not in _LOGINS):
-                yield f"Natron has no login system '{system}'", f"Use one of {', '.join(_LOGINS)}"
-        elif name in ("schedule", "mine_functions"):
-            kind = "runners" if self.role == "master" and name == "schedule" else "modules"
-            for each, settings in _entries(value):
-                called = (
-                    _option(settings, "function") if name == "schedule" else _option(settings, "mine_function") or each
-                )
-                for function, _ in _entries(called or []):
-                    if error := why_missing(ctx, kind, function):
-                        yield error.message, error.hint
 
 
-def provides(ctx: GuardedContext, kind: str, name: str) -> bool:
-    from natron.sdk.registry import REGISTRIES
+def check_plugins(judge: Judge, role: Role, name: str, value: Any, place: Position) -> None:
+    """Judge the plugins and functions that a setting names, in a config file or a pillar."""
 
-    return bool(ctx.custom.find(kind, name) or (kind in REGISTRIES and REGISTRIES[kind].find(name)))
+    def need(kind: str, plugin: str, function: str, noun: str, built_in: Collection[str]) -> None:
+        if is_known(plugin) and plugin not in built_in and not judge.has(kind, f"{plugin}.{function}"):
+            judge.lacks("config-key", kind, plugin, f"Natron has no {noun} '{plugin}'", place, f"Add it to _{kind}")
 
-
-def why_missing(ctx: GuardedContext, kind: str, name: str) -> NatronError | None:
-    try:
-        if not provides(ctx, kind, name):
-            ctx.catalog.get(kind, name)
-    except NatronError as error:
-        return error
-    return None
+    if name in _PLUGINS:
+        kind, function, noun, built_in = _PLUGINS[name]
+        for each, settings in _entries(value):
+            plugin = _option(settings, "engine_module") or _option(settings, "beacon_module") or each
+            need(kind, str(plugin), function, noun, built_in)
+    elif name == "external_auth":
+        for system, _ in _entries(value):
+            need("auth", system, "auth", "login system", _LOGINS)
+    elif name in ("schedule", "mine_functions"):
+        kind = "runners" if role == "master" and name == "schedule" else "modules"
+        for each, settings in _entries(value):
+            called = _option(settings, "function" if name == "schedule" else "mine_function")
+            for function, _ in _entries(called or ([] if name == "schedule" else each)):
+                if "." in function:
+                    judge.plugin(kind, function, place)
+    elif isinstance(value, dict) and "driver" in value and table.find(name, role) is None and "provider" not in name:
+        need("sdb", str(value["driver"]), "get", "sdb driver", _SDB_DRIVERS)
 
 
 def _entries(value: Any) -> Iterator[tuple[str, Any]]:
