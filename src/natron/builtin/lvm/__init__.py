@@ -1,0 +1,1 @@
+"""LVM's physical volumes, volume groups and logical volumes."""
