@@ -33,8 +33,9 @@ _OWN_FLAGS = [
     flags.Flag("--list-join-tokens", "list_join_tokens", help="List the join tokens that still work"),
     flags.Flag("--revoke-join-token", "token_id", "str", help="Withdraw the join token with this id"),
     flags.Flag("--rotate-authority", "rotate_authority", help="Replace the authority; accepted minions stay accepted"),
+    flags.Flag("--export-to-salt", "export", help="Bring Salt's own key folders up to date, to go back to its master"),
 ]
-_OWN_ACTIONS = ("join_token", "list_join_tokens", "token_id", "rotate_authority")
+_OWN_ACTIONS = ("join_token", "list_join_tokens", "token_id", "rotate_authority", "export")
 
 
 def main(argv: list[str]) -> int:
@@ -100,6 +101,8 @@ def _manage_enrolment(line: flags.CommandLine, opts: Config, wheel: Wheel) -> in
         display(made, opts) if opts.output else print(made["token"])
     elif line["list_join_tokens"]:
         display(wheel("key.list_join_tokens"), opts)
+    elif line["export"]:
+        display(wheel("key.export_to_salt"), opts)
     elif line["token_id"]:
         wheel("key.revoke_join_token", line["token_id"])
     else:

@@ -30,8 +30,8 @@ def load_config(role: Role, config_dir: str | None, overrides: dict[str, Any] | 
     layer = read_layer(path, _drop_ins(role, given))
     if inherit := given.values.get("inherit") or layer.values.get("inherit"):
         layer = _over_inherited(layer, str(inherit), role, given)
-    elif role == "master":  # This may be the very config that Salt's master ran on.
-        _note_salts_places(layer, role)
+    else:  # This may be the very config that Salt ran on.
+        _note_salts_places(layer, ("cachedir", "pki_dir") if role == "master" else ("pki_dir",))
     for key in given.values:
         layer.files.pop(key, None)
     layer.values |= given.values
@@ -72,8 +72,8 @@ def _drop_ins(role: Role, given: Layer) -> list[str]:
     return [f"{role}.d/*.conf"]
 
 
-def _note_salts_places(layer: Layer, role: Role) -> None:
-    for key in ("cachedir", "pki_dir") if role == "master" else ("cachedir",):
+def _note_salts_places(layer: Layer, keys: tuple[str, ...]) -> None:
+    for key in keys:
         if layer.values.get(key) and isinstance(layer.values[key], str):
             layer.values.setdefault(f"salt_{key}", layer.values[key])
 
@@ -86,7 +86,7 @@ def _over_inherited(own: Layer, folder: str, role: Role, given: Layer) -> Layer:
             hint=f"Name Salt's config folder, such as {places.ETC}/salt, or remove the setting",
         )
     layer = read_layer(os.path.join(folder, role), _drop_ins(role, given))
-    _note_salts_places(layer, role)
+    _note_salts_places(layer, ("cachedir", "pki_dir"))
     for key in _NEVER_INHERITED:
         layer.values.pop(key, None)
     handover = given.values.get("handover", own.values.get("handover"))

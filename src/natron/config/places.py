@@ -56,9 +56,9 @@ def salts_cache(values: Mapping[str, Any], role: Role) -> str:
     return _rooted(values, values.get("salt_cachedir") or f"/var/cache/salt/{role}")
 
 
-def salts_pki(values: Mapping[str, Any]) -> str:
-    """The keys of Salt's master on this machine."""
-    return _rooted(values, values.get("salt_pki_dir") or f"{ETC}/salt/pki/master")
+def salts_pki(values: Mapping[str, Any], role: Role = "master") -> str:
+    """Salt's own keys on this machine."""
+    return _rooted(values, values.get("salt_pki_dir") or f"{ETC}/salt/pki/{role}")
 
 
 def in_config_folder(values: Mapping[str, Any], name: str) -> str:

@@ -79,6 +79,8 @@ class Master:
         """Set once the returners' service has started."""
         self.on_rendered: Callable[[str, float], None] | None = None
         """Told each render's outcome and seconds, if metrics are on."""
+        self.vouch: Callable[[str], bytes] | None = None
+        """Signs an authority with the key that Salt minions have pinned. Set if they are served."""
         self._background: set[asyncio.Task[Any]] = set()
 
     def _has_reactor(self, tag: str) -> bool:

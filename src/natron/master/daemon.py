@@ -16,11 +16,10 @@ import socket
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractAsyncContextManager
 
 from natron import __version__
 from natron.config import Config
-from natron.errors import ConfigError, MissingExtraError
+from natron.errors import ConfigError
 from natron.master.core import Master
 from natron.master.gate import LocalGate, NetworkGate
 from natron.master.services import SERVICES, repeat
@@ -87,14 +86,6 @@ def _give_back_large_buffers() -> None:
         mallopt(_M_MMAP_THRESHOLD, 128 << 10)
 
 
-def _salt_gateway(master: Master, network: NetworkGate, port: socket.socket) -> AbstractAsyncContextManager[None]:
-    try:
-        from natron.master.salt_gateway.service import gateway
-    except ModuleNotFoundError as error:
-        raise MissingExtraError(str(error.name), "salt-minions") from None
-    return gateway(master, network.admission, port)
-
-
 async def serve(opts: Config, ready: Callable[[], None]) -> None:
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
@@ -117,7 +108,9 @@ async def serve(opts: Config, ready: Callable[[], None]) -> None:
                 connection.close()
 
         if publish_port:
-            await stack.enter_async_context(_salt_gateway(master, network, publish_port))
+            from natron.master.salt_gateway.service import gateway
+
+            await stack.enter_async_context(gateway(master, network.admission, publish_port))
         for_everyone = bool(opts.publisher_acl or opts.external_auth)
         unix = await listen_locally(opts.paths.socket, local, for_everyone=for_everyone, frame_limit=MAX_FRAME)
         stack.callback(unix.close)

@@ -10,6 +10,7 @@ from natron.errors import RefusedError
 from natron.fileserver.service import FileService
 from natron.master.core import Master
 from natron.master.ops import (
+    adoption,
     bus,
     content,
     enrolment,
@@ -27,6 +28,7 @@ from natron.master.ops import (
 from natron.master.peers import Peer
 from natron.ports import Route, Stream
 from natron.wire import control, credentials, fleet, from_minion, from_operator, jobs
+from natron.wire.adoption import Adopt, AwaitLogin, GetVouchedAuthority, ReturnToSalt
 from natron.wire.checking import checked
 
 
@@ -47,10 +49,14 @@ _ALLOWED: dict[Who, list[Route]] = {
     _REMOTE: [
         credentials.GetAuthority.on_master(enrolment.authority),
         credentials.Enrol.on_master(enrolment.enrol),
+        GetVouchedAuthority.on_master(adoption.authority),
+        Adopt.on_master(adoption.adopt),
     ],
     Who.MINION: [
         from_minion.LogInMinion.on_master(enrolment.login),
         from_minion.UpdateGrains.on_master(enrolment.update_grains),
+        AwaitLogin.on_master(adoption.await_login),
+        ReturnToSalt.on_master(adoption.return_to_salt),
         ports.RenderPillar.on_master(content.render_pillar),
         from_minion.CheckPillar.on_master(content.check_pillar),
         from_minion.ExplainPillar.on_master(content.explain_pillar),
@@ -105,6 +111,7 @@ _ALLOWED: dict[Who, list[Route]] = {
         from_operator.BeginRunner.on_master(running.begin),
         fleet.EndRunner.on_master(running.end),
         from_operator.ListAddresses.on_master(inventory.addresses),
+        from_operator.ListAgents.on_master(inventory.agents),
         from_operator.ReadCache.on_master(inventory.data),
         from_operator.ClearCache.on_master(inventory.forget),
         from_operator.PreviewPillar.on_master(content.preview_pillar),

@@ -27,8 +27,8 @@ from natron.wire.grains import MAX_GRAINS
 
 log = logging.getLogger(__name__)
 
-Kind = Literal["grains", "pillar", "protocol"]
-"""The last is which version of its protocol a Salt minion speaks."""
+Kind = Literal["grains", "pillar", "protocol", "retired"]
+"""The last two are the version of its protocol that a Salt minion speaks, and the key that an adoption traded in."""
 MAX_MATCH_SECONDS = 2
 _LARGEST_SHARED = 16 << 10
 

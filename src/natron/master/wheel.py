@@ -11,7 +11,7 @@ from natron.master import jointokens
 from natron.master.core import Master
 from natron.master.keys import new_key
 from natron.sdk.registry import Plugin
-from natron.store.minions import KEY_FOLDERS, KeyRow
+from natron.store.minions import KEY_FOLDERS, KeyRow, is_native
 from natron.wire.child import made_in_child
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -136,10 +136,26 @@ def finger(master: Master, match: Any, hash_type: str = "sha256") -> dict[str, d
 
 
 @_wheel("key.finger_master", read_only=True)
-def finger_master(master: Master, hash_type: str = "sha256") -> dict[str, dict[str, str]]:
-    """The fingerprint that minions pin as `master_finger`."""
+async def finger_master(master: Master, hash_type: str = "sha256") -> dict[str, dict[str, str]]:
+    """The fingerprint that minions pin as `master_finger`. Salt minions pin that of `salt.pub`."""
     _check_hash(hash_type)
-    return {"local": {_MASTER_KEY: master.authority.fingerprint}}
+    fingers = {_MASTER_KEY: master.authority.fingerprint}
+    if master.opts.salt_minions:
+        from natron.master.salt_gateway import crypto, identity
+
+        key = await identity.private_key(master.opts, master.store, identity.MASTER)
+        fingers["salt.pub"] = crypto.fingerprint(key.public_pem)
+    return {"local": fingers}
+
+
+@_wheel("key.export_to_salt")
+async def export_to_salt(master: Master) -> dict[str, list[str]]:
+    """Write the keys of Salt minions to Salt's own folders, and delete those that have been deleted here."""
+    if not master.opts.salt_minions:
+        raise CommandError("This master does not serve Salt minions", hint="Set salt_minions: true in its config")
+    from natron.master.salt_gateway import takeover
+
+    return await takeover.export_to_salt(master)
 
 
 @_wheel("key.master_key_str", read_only=True)
@@ -171,11 +187,17 @@ async def generate_accepted(master: Master, id__: str, keysize: int = 2048, forc
 @_wheel("key.seed")
 async def seed(master: Master, id__: str, pub: str, force: bool = False) -> Listing:
     """Accept a public key before its minion first connects."""
-    key = new_key(id__, pub, "accepted")
+    key = new_key(id__, pub, "accepted") if is_native(pub) or not master.opts.salt_minions else _salt_key(id__, pub)
     if id__ in master.keys.accepted and not force:
         raise CommandError(f"{id__} already has an accepted key", hint="Pass force=True to replace it")
     await master.keys.decide([key], "accepted")
     return _listed([key])
+
+
+def _salt_key(minion_id: str, pub: str) -> KeyRow:
+    from natron.master.salt_gateway.signin import salt_key
+
+    return salt_key(minion_id, pub, "accepted")
 
 
 @_wheel("key.join_token", secret="token")
@@ -204,7 +226,7 @@ async def rotate_authority(master: Master) -> dict[str, dict[str, str]]:
     await master.adopt_authority()
     master.authority_news.tell()
     master.events.publish("natron/master/authority", {"fingerprint": master.authority.fingerprint})
-    return finger_master(master)
+    return {"local": {_MASTER_KEY: master.authority.fingerprint}}
 
 
 @_wheel("config.values", read_only=True)

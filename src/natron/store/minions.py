@@ -20,7 +20,7 @@ KEY_FOLDERS = {
 }
 """Salt's name for each status, in lists of keys and on its disk."""
 _FEW = 100
-_LONGEST_NATIVE_KEY = 200
+_LONGEST_NATIVE_KEY = 300
 
 
 class KeyRow(NamedTuple):
@@ -34,8 +34,12 @@ class KeyRow(NamedTuple):
 
     @property
     def is_salts(self) -> bool:
-        """A Salt minion's key is RSA, which is far longer than a native one."""
-        return len(self.public_key) > _LONGEST_NATIVE_KEY
+        return not is_native(self.public_key)
+
+
+def is_native(public_key: str) -> bool:
+    """A Salt minion's key is RSA, which is far longer."""
+    return len(public_key) <= _LONGEST_NATIVE_KEY
 
 
 class MineRow(NamedTuple):
@@ -93,7 +97,7 @@ def each_cached(connection: Connection, take: Callable[[str, str, bytes, float],
 
 
 def forget(connection: Connection, minion_ids: Collection[str], kinds: Collection[str]) -> None:
-    """Delete some of "grains", "pillar", "protocol" and "mine"."""
+    """Delete some kinds of data. One of them may be "mine"."""
     if rows := [{"id": minion_id, "what": kind} for minion_id in minion_ids for kind in kinds]:
         columns = minion_data.c
         statement = delete(minion_data).where(columns.minion_id == bindparam("id"), columns.kind == bindparam("what"))

@@ -160,6 +160,12 @@ class Credentials:
             self._check_replacement(first)
         self._write(_AUTHORITIES, first)
 
+    def pin_vouched(self, authorities: str) -> None:
+        """Trust an authority that Salt's pinned key has signed. A `master_finger` that names that key then holds."""
+        self._write(_AUTHORITIES, authorities)
+        if self._finger:
+            self._write("verified", self._finger)
+
     def enrolment(self) -> Enrol:
         return Enrol(self._opts.id, self.public_key(), self._opts.join_token)
 

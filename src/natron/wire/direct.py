@@ -11,7 +11,7 @@ from typing import Any
 
 from natron.config import Config
 from natron.errors import LinkError, RefusedError
-from natron.ports import Link
+from natron.ports import Answer, Link, Operation
 from natron.wire.blocking import BlockingLink, Frozen
 from natron.wire.credentials import Credentials, GetAuthority
 from natron.wire.masters import CONNECT_TIMEOUT, Address, master_addresses
@@ -54,6 +54,12 @@ class DirectLink(Link):
         self._enrol_once()
         return self._link.stream(op, **params)
 
+    def ask_as_stranger(self, operation: Operation[Answer], *, verified: bool) -> Answer:
+        """With no certificate. Unless the master is to be `verified`, anyone may answer."""
+        tls = self._credentials.tls(certified=False) if verified else client_context(None)
+        with contextlib.closing(self._open(tls)) as link:
+            return link.ask(operation)
+
     @cached_property
     def _link(self) -> BlockingLink:
         return self._open(self._credentials.tls(certified=True))
@@ -62,10 +68,8 @@ class DirectLink(Link):
         if self._is_proven:
             return
         if not self._credentials.authorities:
-            with contextlib.closing(self._open(client_context(None))) as stranger:
-                self._credentials.pin(stranger.ask(GetAuthority()))
-        with contextlib.closing(self._open(self._credentials.tls(certified=False))) as link:
-            self._credentials.take(link.ask(self._credentials.enrolment()))
+            self._credentials.pin(self.ask_as_stranger(GetAuthority(), verified=False))
+        self._credentials.take(self.ask_as_stranger(self._credentials.enrolment(), verified=True))
         self._is_proven = True
 
     def _open(self, tls: ssl.SSLContext) -> BlockingLink:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypedDict
 
 from natron.ports import Operation, Stream
 
@@ -143,6 +143,18 @@ class RevokeLogins(Operation[int], op="auth.revoke"):
 
 
 class ListAddresses(Operation[dict[str, str]], op="minions.addresses"): ...
+
+
+class Agent(TypedDict):
+    kind: Literal["native", "salt"]
+    version: str | None
+    connected: bool
+    refused: NotRequired[str]
+
+
+class ListAgents(Operation[dict[str, Agent]], op="minions.agents"):
+    tgt: Any = "*"
+    tgt_type: str = "glob"
 
 
 class ReadCache(Stream[tuple[str, dict[str, Any], float | None]], op="minions.data"):

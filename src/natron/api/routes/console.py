@@ -56,7 +56,7 @@ LOOKUP = {"console": "lookup"}
 _LOOKING = {"grains.items", "drift.status", "journal.runs", "journal.show"}
 _LOOKING |= {"schedule.list", "schedule.history", "schedule.is_enabled", "schedule.errors"}
 _LATEST_RUNS = 8
-_COLUMNS = ("osfinger", "os", "kernelrelease", "natronversion", "role", "roles")
+_COLUMNS = ("osfinger", "os", "kernelrelease", "natronversion", "saltversion", "role", "roles")
 _MOST_SCANNED = 5000
 _MOST_FOLLOWED = 50
 """On a job with more targets, progress carries no results or output."""

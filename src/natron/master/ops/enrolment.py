@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import logging
 import time
 
@@ -10,6 +11,7 @@ from natron.master import jointokens
 from natron.master.admission import Inbound
 from natron.master.core import Master
 from natron.master.keys import new_key
+from natron.master.ops.adoption import is_retired
 from natron.master.peers import Peer
 from natron.ports import RefreshPillar
 from natron.wire.credentials import Enrol, Enrolled, GetAuthority
@@ -31,7 +33,14 @@ async def enrol(master: Master, peer: Peer, request: Enrol) -> Enrolled:
     """Anyone may be given a certificate, since only the holder of the private key can use it."""
     minion_id = request.id
     await master.feed.catch_up()
-    key, remark = await master.keys.offer(new_key(minion_id, request.public_key, "pending")), None
+    offered = new_key(minion_id, request.public_key, "pending")
+    if is_retired(master, offered):
+        await master.store.committed()
+        await asyncio.sleep(min(request.wait or 0, MAX_WAIT))
+    if is_retired(master, offered):
+        remark: str | None = "this host has gone back to Salt's minion"
+        return {"status": "pending", "certificate": None, "authorities": master.authority.certificate, "remark": remark}
+    key, remark = await master.keys.offer(offered), None
     if key.status == "pending" and request.token:
         try:
             await jointokens.spend(master.store, request.token, minion_id)

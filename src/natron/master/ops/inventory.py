@@ -12,7 +12,7 @@ from natron.master.reach import resolve
 from natron.store import minions as stored
 from natron.wire.fleet import MatchMinions
 from natron.wire.frames import unpack
-from natron.wire.from_operator import ClearCache, ListAddresses, ReadCache
+from natron.wire.from_operator import Agent, ClearCache, ListAddresses, ListAgents, ReadCache
 
 
 async def match(master: Master, peer: Peer, request: MatchMinions) -> dict[str, bool]:
@@ -27,6 +27,23 @@ async def match(master: Master, peer: Peer, request: MatchMinions) -> dict[str, 
 
 def addresses(master: Master, peer: Peer, request: ListAddresses) -> dict[str, str]:
     return master.presence.addresses()
+
+
+def agents(master: Master, peer: Peer, request: ListAgents) -> dict[str, Agent]:
+    return {each: _agent(master, each) for each in master.roster.match(request.tgt, request.tgt_type).minions}
+
+
+def _agent(master: Master, minion_id: str) -> Agent:
+    is_salts, grains = master.keys.own[minion_id].is_salts, master.roster.data("grains", minion_id)
+    version = grains.get("saltversion" if is_salts else "natronversion")
+    connected = minion_id in master.presence
+    agent = Agent(kind="salt" if is_salts else "native", version=version and str(version)[:50], connected=connected)
+    claimed = master.roster.data("protocol", minion_id).get("claimed")
+    if is_salts and not master.opts.salt_minions:
+        agent["refused"] = "This master does not serve Salt minions. Set salt_minions: true"
+    elif is_salts and claimed is not None and claimed < max(master.opts.minimum_auth_version, 2):
+        agent["refused"] = f"Version {claimed} of Salt's protocol cannot prove a sender. Upgrade to 3006.12 or 3007.4"
+    return agent
 
 
 async def data(

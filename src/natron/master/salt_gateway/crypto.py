@@ -10,13 +10,13 @@ import secrets
 from functools import cached_property
 
 import gmpy2
-from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import padding, rsa
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.padding import PKCS7
 
 from natron.errors import ArgumentError
+from natron.wire import salt_keys
 
 DEFAULT_WRAPPING, DEFAULT_SIGNING = "OAEP-SHA1", "PKCS1v15-SHA1"
 WRAPPINGS = {
@@ -60,31 +60,17 @@ class SharedKey:
 
 class PublicKey:
     def __init__(self, pem: str) -> None:
-        try:
-            key = serialization.load_pem_public_key(pem.encode())
-        except (ValueError, UnsupportedAlgorithm):
-            key = None
-        if (
-            not isinstance(key, rsa.RSAPublicKey)
-            or key.key_size not in _KEY_BITS
-            or key.public_numbers().e > _LARGEST_EXPONENT
-        ):
+        key = salt_keys.public_key(pem.encode(errors="replace"))
+        if not key or key.key_size not in _KEY_BITS or key.public_numbers().e > _LARGEST_EXPONENT:
             raise ArgumentError("A Salt minion's key must be an RSA public key of 2048 to 8192 bits, in PEM form")
         self._key = key
 
     @property
     def pem(self) -> str:
-        return _as_pem(self._key)
+        return salt_keys.as_pem(self._key)
 
     def wrap(self, secret: bytes, wrapping: str) -> bytes:
         return self._key.encrypt(secret, WRAPPINGS[wrapping])
-
-    def has_signed(self, message: bytes, signature: bytes, signing: str) -> bool:
-        try:
-            self._key.verify(signature, message, padding.PKCS1v15(), SIGNINGS[signing])
-        except InvalidSignature:
-            return False
-        return True
 
     def has_signed_bare(self, message: bytes, signature: bytes) -> bool:
         numbers, size = self._key.public_numbers(), (self._key.key_size + 7) // 8
@@ -97,14 +83,9 @@ class PublicKey:
 class PrivateKey:
     """Each method takes a millisecond or more, so a master calls them off its event loop."""
 
-    def __init__(self, pem: bytes, password: str | None = None) -> None:
-        """ValueError or TypeError if it is no RSA key, or the password is not the right one."""
-        is_locked = b"ENCRYPTED" in pem
-        key = serialization.load_pem_private_key(pem, password.encode() if password and is_locked else None)
-        if not isinstance(key, rsa.RSAPrivateKey):
-            raise ValueError("it is not an RSA key")
+    def __init__(self, key: rsa.RSAPrivateKey) -> None:
         self._key = key
-        self.public_pem = _as_pem(key.public_key())
+        self.public_pem = salt_keys.as_pem(key.public_key())
 
     @cached_property
     def _numbers(self) -> rsa.RSAPrivateNumbers:
@@ -112,6 +93,9 @@ class PrivateKey:
 
     def sign(self, message: bytes, signing: str) -> bytes:
         return self._key.sign(message, padding.PKCS1v15(), SIGNINGS[signing])
+
+    def vouch(self, statement: bytes) -> bytes:
+        return salt_keys.vouch(self._key, statement)
 
     def unwrap(self, wrapped: bytes, wrapping: str) -> bytes | None:
         try:
@@ -148,10 +132,6 @@ def fingerprint(pem: str) -> str:
     """As a minion's `key.finger` gives it, and as `master_finger` takes it: of the PEM's text, not of the key."""
     inner = pem.strip().splitlines(keepends=True)[1:-1]
     return hashlib.sha256("".join(inner).encode()).digest().hex(":")
-
-
-def _as_pem(key: rsa.RSAPublicKey) -> str:
-    return key.public_bytes(serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo).decode()
 
 
 def _x931_block(message: bytes, size: int) -> int:

@@ -16,6 +16,7 @@ from natron.errors import ConfigError
 from natron.master.salt_gateway.crypto import PrivateKey, new_private_key
 from natron.store import tokens
 from natron.store.database import Store
+from natron.wire import salt_keys
 
 T = TypeVar("T")
 
@@ -75,11 +76,10 @@ def key_names(opts: Config) -> list[str]:
 async def private_key(opts: Config, store: Store, name: str) -> PrivateKey:
     pem = await private_pem(opts, store, name)
     setting = _password_setting(name)
-    try:
-        return await asyncio.to_thread(PrivateKey, pem, opts.get(setting))
-    except (ValueError, TypeError):
+    if not (key := await asyncio.to_thread(salt_keys.private_key, pem, opts.get(setting))):
         where = os.path.join(salts_pki(opts), f"{name}.pem")
-        raise ConfigError(f"Cannot open the key {where}", hint=f"It is damaged, or {setting} is wrong") from None
+        raise ConfigError(f"Cannot open the key {where}", hint=f"It is damaged, or {setting} is wrong")
+    return PrivateKey(key)
 
 
 async def private_pem(opts: Config, store: Store, name: str) -> bytes:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 from typing import Any
 
 from natron.errors import RefusedError
@@ -14,9 +15,9 @@ PROBE_PREFIX = "9"
 """How the ids of the master's own questions begin. Those of jobs begin with a year."""
 
 _NATIVE_ONLY = {
-    "journal": "Undo",
-    "drift": "Watching for drift",
-    "explain": "Explaining a state or a grain",
+    **dict.fromkeys(("journal.changes", "journal.runs", "journal.show", "journal.undo"), "Undo"),
+    **dict.fromkeys(("drift.forget", "drift.repair", "drift.status", "drift.watched"), "Watching for drift"),
+    **dict.fromkeys(("explain.grain", "explain.state"), "Explaining a state or a grain"),
     "state.apply_plan": "A saved plan",
 }
 _RETURNER_OPTIONS = ("ret_config", "ret_kwargs")
@@ -31,7 +32,7 @@ def as_salt_job(order: Order, minion_id: str | None) -> dict[str, Any]:
     fun: str | list[str] = order.fun
     args, kwargs = order.args, order.kwargs
     for name in map(str.strip, order.fun.split(",")):
-        if what := _NATIVE_ONLY.get(name) or _NATIVE_ONLY.get(name.partition(".")[0]):
+        if what := _NATIVE_ONLY.get(name):
             raise _needs_native(what, name)
     if "," in order.fun:
         fun = [name.strip() for name in order.fun.split(",")]
@@ -40,11 +41,28 @@ def as_salt_job(order: Order, minion_id: str | None) -> dict[str, Any]:
             raise _needs_native(_NATIVE_ONLY["state.apply_plan"], "state.plan save=True")
         fun, args = "state.apply", args[:1]
         kwargs = {name: value for name, value in kwargs.items() if name != "save"} | {"test": True}
+    elif order.fun in ("cp.recv", "cp.recv_chunked"):
+        args, kwargs = _with_content_as_text(order)
     job = {"jid": order.jid, "fun": fun, "arg": salt_arguments(args, kwargs), "user": order.user, "ret": order.returner}
     job |= {"tgt": [minion_id], "tgt_type": "list"} if minion_id else {"tgt": "*", "tgt_type": "glob"}
     metadata = {name: value for name, value in order.metadata.items() if name != METADATA_KEY}
     job |= {name: metadata.pop(name) for name in _RETURNER_OPTIONS if name in metadata}
     return job | ({"metadata": metadata} if metadata else {})
+
+
+def _with_content_as_text(order: Order) -> tuple[list[Any], dict[str, Any]]:
+    """`natron cp` sends bytes. Salt would write a wrong file from those, or empty the one that is there."""
+    if order.fun == "cp.recv":
+        files = order.args[0] if order.args and isinstance(order.args[0], dict) else {}
+        try:
+            for content in files.values():
+                if isinstance(content, bytes):
+                    content.decode()
+        except UnicodeDecodeError:
+            raise RefusedError("A Salt minion takes only UTF-8 text this way", hint="Add --chunked") from None
+        return order.args, order.kwargs
+    named = dict(zip(("dest", "chunk", "append", "compressed", "mode"), order.args, strict=False)) | order.kwargs
+    return [], named | ({"chunk": base64.b64encode(named["chunk"])} if isinstance(named.get("chunk"), bytes) else {})
 
 
 def as_plan(results: Any) -> Any:
@@ -75,5 +93,5 @@ def as_plan(results: Any) -> Any:
 
 
 def _needs_native(what: str, fun: str) -> RefusedError:
-    hint = "Run natron adopt on that host to make it a native minion"
+    hint = "natron run manage.adopt makes Salt minions native"
     return RefusedError(f"{what} needs a native minion, and this is a Salt minion, so {fun} was not run", hint=hint)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import functools
 import logging
 import socket
 from collections.abc import AsyncIterator
@@ -19,6 +20,7 @@ from natron.master.salt_gateway.requests import Requests
 from natron.master.salt_gateway.sessions import Sessions
 from natron.master.salt_gateway.sockets import RequestSocket, Sockets, Subscriber
 from natron.master.services import repeat
+from natron.wire.adoption import authority_statement
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +49,7 @@ async def gateway(master: Master, admission: Admission, publish_port: socket.soc
             for each in list(sockets.open):
                 each.close()
 
+        master.vouch = functools.cache(lambda authority: identity.key.vouch(authority_statement(authority)))
         master.keys.on_revoked.append(cut_off)
         admission.other_protocol = lambda: RequestSocket(sockets, requests.answer)
         loop = asyncio.get_running_loop()

@@ -13,6 +13,7 @@ import msgspec
 from natron.errors import ArgumentError, LimitError, LinkError, RefusedError
 from natron.master.core import Master
 from natron.master.keys import check_id
+from natron.master.ops.adoption import is_retired
 from natron.master.salt_gateway import codec
 from natron.master.salt_gateway.crypto import (
     DEFAULT_SIGNING,
@@ -96,6 +97,8 @@ class SignIns:
         if limit and minion_id not in links and len(links) >= limit:
             return None
         await master.feed.catch_up()
+        if is_retired(master, offered):
+            return offered
         try:
             key = await master.keys.offer(offered)
         except LimitError as error:

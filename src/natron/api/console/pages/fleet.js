@@ -20,11 +20,11 @@ export default function fleet({ search = "", offline: onlyOffline }, signal) {
       row.osfinger ?? row.os,
       h("span.mono", row.address),
       row.role ?? row.roles,
-      row.natronversion,
+      row.natronversion ? `Natron ${row.natronversion}` : row.saltversion && `Salt ${row.saltversion}`,
     ]);
     return [
       tiles(["Minions", matched], ["Connected", connected, "good"], ["Offline", matched - connected, "bad"]),
-      table(["Minion", "Status", "System", "Address", "Role", "Natron"], cells, matched ? "None of them is offline." : "No minion matches."),
+      table(["Minion", "Status", "System", "Address", "Role", "Agent"], cells, matched ? "None of them is offline." : "No minion matches."),
       pager(query.start, PAGE, listed, (start) => change({ start })),
     ];
   });

@@ -7,7 +7,7 @@ from typing import Any
 from natron import __version__
 from natron.sdk import Context, Names, runner
 from natron.wire.fleet import Fleet
-from natron.wire.from_operator import ListAddresses
+from natron.wire.from_operator import ListAddresses, ListAgents
 
 
 @runner("manage.status")
@@ -78,12 +78,16 @@ def not_present(ctx: Context, subset: Names | None = None, show_ip: bool = False
 
 @runner("manage.versions")
 def versions(ctx: Context) -> dict[str, Any]:
-    """Each minion's release of Natron, grouped by how it compares with the master's."""
+    """Each minion's release of Natron, grouped by how it compares with the master's. Salt minions are listed apart."""
     from packaging.version import InvalidVersion, Version
 
     own = Version(__version__)
     groups: dict[str, Any] = {}
+    agents = ctx.fleet.ask(ListAgents())
     for minion, each in sorted(Fleet(ctx.fleet).returns("*", "grains.get", ["natronversion"]).items()):
+        if (agent := agents.get(minion)) and agent["kind"] == "salt" and (each.answered or "refused" in agent):
+            groups.setdefault("Salt minion" if each.answered else "Salt minion refused", {})[minion] = agent["version"]
+            continue
         try:
             theirs = Version(str(each.value))
         except InvalidVersion:
