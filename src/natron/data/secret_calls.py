@@ -35,7 +35,7 @@ _ARGUMENT_KEYS = ("arg", "args", "job_args")
 
 def may_hold_secrets(text: str) -> bool:
     """A quick test of data that is written out as text, which most data fails."""
-    return may_name_secrets(text) or any(family in text for family in _FAMILIES)
+    return may_name_secrets(text) or any(map(text.__contains__, _FAMILIES))
 
 
 def named_arguments(fun: str, args: Sequence[Any]) -> list[dict[str, Any]]:

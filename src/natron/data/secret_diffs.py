@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from natron.data.masks import MASK
-from natron.data.secret_names import is_secret_value, levels, looks_like_credential, mentions, secrecy
+from natron.data.secret_names import is_secret_value, levels, looks_like_credential, may_name_secrets, mentions, secrecy
 from natron.data.secret_search import Span, with_masks
 
 if TYPE_CHECKING:
@@ -24,6 +24,8 @@ _OTHER_ARMOUR = r"-----(BEGIN|END) (?![A-Z ]*PRIVATE KEY)"
 
 def masked_diff(diff: str, secrets: Secrets) -> str:
     """Where a new line holds a secret, a removed line is shown only if it plainly belongs to another setting."""
+    if "\n" not in diff and not (secrets or secrets.history or may_name_secrets(diff)):
+        return diff  # Such as "New file".
     lines = diff.split("\n")
     has_private_key = "PRIVATE KEY" in diff
     shown: list[str] = []

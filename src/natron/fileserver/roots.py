@@ -236,6 +236,10 @@ class Roots(Tree):
         super().__init__([Folders(roots)], rules, digests)
 
 
+def pillar_tree(opts: Config, digests: Digests | None = None) -> Roots:
+    return Roots(opts.pillar_roots, Rules.from_opts(opts), digests)
+
+
 def _listed(value: Any) -> list[str]:
     return [value] if isinstance(value, str) else [str(item) for item in value or ()]
 

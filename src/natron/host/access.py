@@ -94,7 +94,7 @@ class Access(NamedTuple):
         """The access of folders made to hold a file: `mode`, or the file's with search added where it grants any."""
         if mode is None and self.mode is not None:
             mode = self.mode & 0o777 | sum(1 << shift for shift in (0, 3, 6) if self.mode >> shift & 7)
-        return self._replace(mode=mode)
+        return Access(self.user, self.group, mode)
 
 
 UNCHANGED = Access()

@@ -18,14 +18,14 @@ noted_reads: ContextVar[dict[str, bytes | None] | None] = ContextVar("noted_read
 """By real path, the files that the current edit has read."""
 
 
-@contextlib.contextmanager
-def one_edit() -> Iterator[None]:
+class one_edit:  # Every state enters it, and a generator would cost several times as much.
     """Other programs do not take the lock. So inside, a file that was read is written only if it is still as read."""
-    token = noted_reads.set({})
-    try:
-        yield
-    finally:
-        noted_reads.reset(token)
+
+    def __enter__(self) -> None:
+        self._token = noted_reads.set({})
+
+    def __exit__(self, *raised: object) -> None:
+        noted_reads.reset(self._token)
 
 
 class EditLock:

@@ -38,7 +38,7 @@ class Blob(NamedTuple):
 
 def open_finite(path: str) -> IO[bytes]:
     """Open a file to read all of it. A FIFO or a character device might never end, or never begin."""
-    file = open(path, "rb", opener=_open_unnoticed)  # noqa: SIM115
+    file = open(path, "rb", io.DEFAULT_BUFFER_SIZE, opener=_open_unnoticed)  # noqa: SIM115
     if stat.S_IFMT(os.fstat(file.fileno()).st_mode) in (stat.S_IFIFO, stat.S_IFCHR) and not _is_null(path):
         file.close()
         raise OSError(errno.EINVAL, "Not a regular file", path)
@@ -87,7 +87,9 @@ def _as_blob(content: Content) -> Blob:
 
 
 def open_content(content: Content) -> IO[bytes]:
-    return io.BytesIO(content) if isinstance(content, bytes) else content.open()
+    if isinstance(content, bytes):
+        return io.BytesIO(content)
+    return content.open() if content.data is None else io.BytesIO(content.data)
 
 
 def size_of(content: Content) -> int:

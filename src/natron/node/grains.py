@@ -30,9 +30,9 @@ def _layers(ctx: Context, is_blocked: Callable[[str], bool], below: Grains) -> I
             yield source, {key: value for key, value in values.items() if not is_blocked(key)}
     yield from static_grains(ctx.opts)
     if configured := ctx.opts.grains:
-        import copy
+        from natron.data.merge import clone
 
-        yield "the grains setting", copy.deepcopy(configured)
+        yield "the grains setting", clone(configured)
 
 
 def _blacklist(patterns: Sequence[str]) -> Callable[[str], bool]:

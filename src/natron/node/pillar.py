@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from natron.config import Config
 from natron.errors import NatronError
+from natron.fileserver.roots import pillar_tree
 from natron.node.site import BaseSite
-from natron.pillar.compiler import compile_pillar, merged_top, pillar_tree
+from natron.pillar.compiler import compile_pillar, merged_top
 from natron.pillar.layers import Layer, Origin
 from natron.pillar.scope import PillarScope
 from natron.ports import CompiledPillar

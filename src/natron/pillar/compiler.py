@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from natron.config import Config
 from natron.data.merge import deep_copy
 from natron.errors import NatronError
-from natron.fileserver.digests import Digests
-from natron.fileserver.roots import ANY_ENV, Roots, Rules
+from natron.fileserver.roots import ANY_ENV
 from natron.pillar.layers import Layer
 from natron.pillar.scope import PillarScope
 from natron.ports import CompiledPillar
@@ -16,10 +14,6 @@ from natron.ports import CompiledPillar
 ON_DEMAND = "__ext_pillar__"
 """The key under which an override carries one more external pillar, asked for by the minion."""
 _UNSHARED_SETTINGS = ("pass", "token", "secret", "gitfs_remotes", "ext_pillar", "database", "store", "proxy")
-
-
-def pillar_tree(opts: Config, digests: Digests | None = None) -> Roots:
-    return Roots(opts.pillar_roots, Rules.from_opts(opts), digests)
 
 
 def compile_pillar(

@@ -12,7 +12,7 @@ from natron.config import Config
 from natron.config.places import in_config_folder
 from natron.errors import NatronError
 from natron.fileserver.digests import Digests
-from natron.pillar.compiler import pillar_tree
+from natron.fileserver.roots import pillar_tree
 from natron.ports import FileClient, FileEntry, Functions
 
 _PURE_FUNCTIONS = (

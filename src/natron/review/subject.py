@@ -12,8 +12,9 @@ from natron.data.lookup import traverse
 from natron.data.merge import deep_copy
 from natron.errors import NatronError, closest
 from natron.fileserver.backends import open_backends
+from natron.fileserver.roots import pillar_tree
 from natron.node.node import Node
-from natron.pillar.compiler import compile_pillar, pillar_tree
+from natron.pillar.compiler import compile_pillar
 from natron.pillar.scope import PillarScope
 from natron.ports import CompiledPillar, FileClient, Link
 from natron.review.findings import Finding, shown_file

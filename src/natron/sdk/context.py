@@ -193,7 +193,12 @@ class ReadContext:
 
     def render_template(self, text: str | bytes, engine: str = "jinja", **how: Any) -> str:
         """Render a user's template, which may call any function. Options are those of `Renderer.render_template`."""
-        return with_full_context(lambda full: full.renderer.render_template(text, engine, **how))(self)
+        return _render_template(self, text, engine, how)
+
+
+@with_full_context
+def _render_template(ctx: Context, text: str | bytes, engine: str, how: dict[str, Any]) -> str:
+    return ctx.renderer.render_template(text, engine, **how)
 
 
 class Context(ReadContext):

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from natron.builtin.file.outcomes import not_there
 from natron.fileserver.fetch import fetch_source, is_remote, resolve_source_hash
 from natron.fileserver.urls import SCHEME, parse_salt_url, without_password
-from natron.host.files import Blob, Content, hash_content, open_content, read_content
+from natron.host.files import CHUNK, Blob, Content, hash_content, open_content, read_content
 from natron.host.lines import encode
 from natron.sdk import ArgumentError, CommandError, ReadContext
 from natron.sdk.arguments import as_list
@@ -113,6 +113,8 @@ class Source(NamedTuple):
     ) -> Content:
         """What the template gives the file `name`. Binary data is no template, and is passed on as it is."""
         content = self.content(ctx)
+        if isinstance(content, Blob) and content.size <= CHUNK:  # One read serves the test and the render.
+            content = Blob(content.size, content.open, content.path, read_content(content))
         if _is_binary(content):
             return content
         origin = _local(self.url) or (content.path if isinstance(content, Blob) else None)
@@ -183,7 +185,7 @@ def _is_binary(content: Content) -> bool:
 
 def check_unread(ctx: ReadContext, function: Callable[..., Any], keywords: Iterable[str]) -> None:
     """Further keywords are a template's variables, so without a template nothing reads them."""
-    if ctx.state and ctx.state.low["state"] == "file" and (unread := [key for key in keywords if key != "show_diff"]):
+    if (unread := [key for key in keywords if key != "show_diff"]) and ctx.state and ctx.state.low["state"] == "file":
         import inspect
 
         for key in unread:

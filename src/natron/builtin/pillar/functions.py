@@ -170,7 +170,7 @@ def filter_by(
 @function("pillar.file_exists", read_only=True)
 def file_exists(ctx: Context, path: str, saltenv: str | None = None) -> bool:
     """Whether pillar_roots holds a file. For pillar templates, as a minion with a master has no pillar_roots."""
-    from natron.pillar.compiler import pillar_tree
+    from natron.fileserver.roots import pillar_tree
 
     tree = pillar_tree(ctx.opts)
     return any(tree.find(path, each) for each in ([saltenv] if saltenv else tree.envs()))

@@ -11,8 +11,8 @@ from natron.data.lookup import traverse
 from natron.data.secrets import MASK, Secrets
 from natron.data.yamlio import plain_scalar
 from natron.devices.settings import without_passwords
+from natron.fileserver.roots import pillar_tree
 from natron.node.pillar import trace_pillar
-from natron.pillar.compiler import pillar_tree
 from natron.ports import CompiledPillar
 from natron.review.findings import shown_path
 from natron.review.subject import Subject, closest_key

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from natron.config import Config
 from natron.errors import NatronError, UsageError
 from natron.fileserver.backends import open_backends
+from natron.fileserver.roots import pillar_tree
 from natron.output.phrases import counted, some_of
-from natron.pillar.compiler import pillar_tree
 from natron.ports import FileClient
 from natron.review.check import check
 from natron.review.findings import Finding, Report, shown_file, shown_path

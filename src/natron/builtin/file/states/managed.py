@@ -83,7 +83,7 @@ def managed(
             - template: jinja
             - mode: '0644'
     """
-    if not template:
+    if kwargs and not template:
         check_unread(ctx, managed, kwargs)
     inline = [value for value in (contents, contents_pillar, contents_grains) if value is not None]
     if len(inline) + bool(source) > 1:
@@ -109,7 +109,7 @@ def managed(
         value = _looked_up(ctx, contents_pillar, contents_grains, contents_delimiter) if contents is None else contents
         if not value and not allow_empty:
             raise CommandError("The contents would be empty", hint="Set allow_empty: True to permit that")
-        if ctx.state and any(isinstance(part, Mapping) for part in as_list(value)):
+        if not isinstance(value, str) and any(isinstance(part, Mapping) for part in as_list(value)) and ctx.state:
             ctx.state.warn("The contents hold a mapping, not text. Quote a line that has ': ', or use file.serialize.")
         if isinstance(value, bytes):
             content = value
