@@ -110,7 +110,7 @@ def test_every_built_in_positional_secret_is_listed():
         for name in registry.names():
             plugin = registry.find(name)
             for place, parameter in enumerate(plugin.signature.positional):
-                is_switch = plugin.implementation.__annotations__.get(parameter) == "bool"
+                is_switch = plugin.signature._annotation(parameter) is bool
                 if secrecy(parameter) == "yes" and not is_switch and (name, parameter) not in not_secret:
                     assert place in POSITIONS.get(name, ()), (name, parameter)
 

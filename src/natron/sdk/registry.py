@@ -39,7 +39,13 @@ class Plugin:
 
     @cached_property
     def signature(self) -> Signature:
-        return Signature(self.name, self.implementation)
+        types, names = self.implementation.__annotations__, self.implementation.__globals__
+        kinds = {key: names.get(text) for key, text in types.items() if isinstance(text, str) and key != "return"}
+        if not (groups := {key: kind for key, kind in kinds.items() if hasattr(kind, "is_argument_group")}):
+            return Signature(self.name, self.implementation)
+        from natron.sdk.groups import GroupedSignature
+
+        return GroupedSignature(self.name, self.implementation, groups)
 
     @property
     def has_mod_watch(self) -> bool:
@@ -59,6 +65,8 @@ class Plugin:
 
     def __call__(self, ctx: Any, /, *args: Any, **kwargs: Any) -> Any:
         values, keywords = self.signature.bind(args, kwargs)
+        if hasattr(self.signature, "call"):
+            return self.signature.call(ctx, values, keywords)
         return self.implementation(ctx, *values, **keywords)
 
 
