@@ -7,9 +7,11 @@ import pytest
 import natron
 from natron.errors import ArgumentError, NatronError
 from natron.master.operations import OPERATIONS
+from natron.master.requests import JobRequest
 from natron.sdk import confiding
 from natron.wire.checking import checked
 from natron.wire.child import in_child
+from natron.wire.fleet import JobFields, RunJob
 from natron.wire.from_minion import GetMine, SetMine
 
 SOURCE = {path: path.read_text() for path in Path(natron.__file__).parent.rglob("*.py")}
@@ -71,3 +73,10 @@ def test_a_child_answers_each_call_and_a_crash_passes_for_no_answer():
     assert in_child("os.path:join", [["a", "b"], ["c", "\udcff"]]) == ["a/b", "c/\udcff"]
     with pytest.raises(NatronError, match="math:sqrt failed: ValueError"):
         in_child("math:sqrt", [[4], [-1]])
+
+
+def test_a_jobs_fields_are_the_masters_and_a_misspelt_one_is_refused():
+    assert JobFields.__annotations__.keys() <= set(JobRequest.__struct_fields__)
+    request = checked(RunJob, {"job": {"tgt": "*", "fun": "state.apply", "bacth": 1}})
+    with pytest.raises(ArgumentError, match="bacth"):
+        JobRequest.of(request.job)

@@ -11,7 +11,7 @@ from fastapi.security import APIKeyHeader
 from natron.api.service import service_of
 from natron.errors import RefusedError
 from natron.wire.asynchronous import AsyncFleet
-from natron.wire.from_operator import Authorise, DescribeLogin, NoteRefusal
+from natron.wire.from_operator import Authorise, DescribeLogin, LoginTerms, NoteRefusal
 
 COOKIE, HEADER = "session_id", "X-Auth-Token"
 
@@ -19,11 +19,10 @@ COOKIE, HEADER = "session_id", "X-Auth-Token"
 class Login:
     """Somebody whose token was valid when the request came."""
 
-    def __init__(self, request: Request, token: str, session: dict[str, Any]) -> None:
+    def __init__(self, request: Request, token: str, session: LoginTerms) -> None:
         self.token = token
         self.session = session
-        """`user`, `eauth`, `start`, `expire` and `perms`."""
-        self.user: str = session["user"]
+        self.user = session["user"]
         self.service = service_of(request)
         self.source = source_of(request)
         self.fleet = AsyncFleet(self.service.link, {"token": token, "source": self.source})

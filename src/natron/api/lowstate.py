@@ -14,7 +14,7 @@ from natron.api.formats import checked
 from natron.data.arguments import parse_arguments, split_keywords
 from natron.errors import ArgumentError, CommandError
 from natron.node.node import Outcome, new_jid
-from natron.wire.fleet import CallWheel, Return, RunJob, StartJob, salt_arguments
+from natron.wire.fleet import CallWheel, JobFields, Return, RunJob, StartJob, for_returners, salt_arguments
 from natron.wire.from_operator import RunRunner, StartRunner
 
 MAX_COMMANDS = 1000
@@ -74,26 +74,23 @@ class Command:
         loose = {} if is_job else {key: value for key, value in fields.items() if key not in _NOT_ARGUMENTS}
         self.kwargs = loose | keywords | (low.kwarg or {})
 
-    def job(self, **more: Any) -> dict[str, Any]:
+    def job(self) -> JobFields:
         low = self.low
-        for_returners = {"ret_config": low.ret_config, "ret_kwargs": low.ret_kwargs}
-        return {
-            "tgt": low.tgt,
-            "tgt_type": low.expr_form or low.tgt_type,
-            "delimiter": low.delimiter,
-            "fun": self.fun,
-            "args": self.args,
-            "kwargs": self.kwargs,
-            "timeout": low.timeout,
-            "gather_job_timeout": low.gather_job_timeout,
-            "returner": low.ret or "",
-            "metadata": (low.metadata or {}) | {key: value for key, value in for_returners.items() if value},
-            **more,
-        }
-
-    @property
-    def call(self) -> dict[str, Any]:
-        return {"fun": self.fun, "args": self.args, "kwargs": self.kwargs}
+        job = JobFields(
+            tgt=low.tgt,
+            tgt_type=low.expr_form or low.tgt_type,
+            delimiter=low.delimiter,
+            fun=self.fun,
+            args=self.args,
+            kwargs=self.kwargs,
+            timeout=low.timeout,
+            gather_job_timeout=low.gather_job_timeout,
+            returner=low.ret or "",
+            metadata=(low.metadata or {}) | for_returners(low.ret_config, low.ret_kwargs),
+        )
+        if self.client == "local_batch":
+            job |= {"batch": low.batch, "batch_wait": low.batch_wait, "failhard": low.failhard}
+        return job | {"subset": low.subset} if self.client == "local_subset" else job
 
 
 def commands_in(body: Any, *, from_form: bool, client: str | None = None) -> list[Command]:
@@ -116,30 +113,17 @@ async def perform(login: Login, *commands: Command) -> list[Any]:
     return [entry for command in commands for entry in await CLIENTS[command.client](login, command)]
 
 
-async def _returns(login: Login, command: Command, **more: Any) -> dict[str, Any]:
+async def _local(login: Login, command: Command) -> list[Any]:
     """A minion that did not return gives False, as in Salt."""
-    return {
+    returns = {
         each.minion: each.answered and (_in_full(each) if command.low.full_return else each.value)
-        for each in await login.fleet.returns(RunJob(command.job(**more)))
+        for each in await login.fleet.returns(RunJob(command.job()))
     }
+    return [{minion: value} for minion, value in returns.items()] if command.client == "local_batch" else [returns]
 
 
 def _in_full(each: Return) -> dict[str, Any]:
     return {"ret": each.value, "retcode": each.retcode, "jid": each.jid} | ({"out": each.out} if each.out else {})
-
-
-async def _local(login: Login, command: Command) -> list[Any]:
-    return [await _returns(login, command)]
-
-
-async def _local_subset(login: Login, command: Command) -> list[Any]:
-    return [await _returns(login, command, subset=command.low.subset)]
-
-
-async def _local_batch(login: Login, command: Command) -> list[Any]:
-    low = command.low
-    returns = await _returns(login, command, batch=low.batch, batch_wait=low.batch_wait, failhard=low.failhard)
-    return [{minion: value} for minion, value in returns.items()]
 
 
 async def _local_async(login: Login, command: Command) -> list[Any]:
@@ -149,7 +133,7 @@ async def _local_async(login: Login, command: Command) -> list[Any]:
 
 async def _runner(login: Login, command: Command) -> list[Any]:
     jid, seconds = new_jid(), command.low.timeout or login.service.opts.rest_timeout
-    running = asyncio.ensure_future(login.fleet.ask(RunRunner(jid=jid, **command.call)))
+    running = asyncio.ensure_future(login.fleet.ask(RunRunner(command.fun, command.args, command.kwargs, jid)))
     # Giving up on the answer must not kill an orchestration halfway.
     _still_running.add(running)
     running.add_done_callback(_still_running.discard)
@@ -167,13 +151,13 @@ async def _runner(login: Login, command: Command) -> list[Any]:
 
 
 async def _runner_async(login: Login, command: Command) -> list[Any]:
-    return [await login.fleet.ask(StartRunner(**command.call))]
+    return [await login.fleet.ask(StartRunner(command.fun, command.args, command.kwargs))]
 
 
 async def _wheel(login: Login, command: Command) -> list[Any]:
-    jid = new_jid()
+    call = CallWheel(command.fun, command.args, command.kwargs, jid := new_jid())
     try:
-        outcome = {"return": await login.fleet.ask(CallWheel(jid=jid, **command.call)), "success": True}
+        outcome = {"return": await login.fleet.ask(call), "success": True}
     except (ArgumentError, CommandError) as error:
         outcome = {"return": str(error), "success": False}
     tag = f"salt/wheel/{jid}"
@@ -191,8 +175,8 @@ async def _wheel_async(login: Login, command: Command) -> list[Any]:
 CLIENTS: dict[str, Callable[[Login, Command], Awaitable[list[Any]]]] = {
     "local": _local,
     "local_async": _local_async,
-    "local_batch": _local_batch,
-    "local_subset": _local_subset,
+    "local_batch": _local,
+    "local_subset": _local,
     "runner": _runner,
     "runner_async": _runner_async,
     "wheel": _wheel,

@@ -5,11 +5,11 @@ from __future__ import annotations
 import datetime
 import fnmatch
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from natron.sdk import ArgumentError, CommandError, Context, Names, runner
-from natron.wire.fleet import Fleet, GetJob, Return
+from natron.wire.fleet import Fleet, GetJob, JobRecord, JobStanding, Return
 from natron.wire.from_operator import HaltJob, ListJobs
 
 
@@ -20,7 +20,7 @@ def _start_time(jid: str) -> str:
         return ""
 
 
-def _described(job: dict[str, Any]) -> dict[str, Any]:
+def _described(job: Mapping[str, Any]) -> dict[str, Any]:
     described = {
         "Function": job["fun"],
         "Arguments": job["arg"],
@@ -32,7 +32,7 @@ def _described(job: dict[str, Any]) -> dict[str, Any]:
     return {**described, **metadata, "StartTime": _start_time(job["jid"])}
 
 
-def _job(ctx: Context, jid: str) -> dict[str, Any]:
+def _job(ctx: Context, jid: str) -> JobStanding:
     if (job := ctx.fleet.ask(GetJob(jid))) is None:
         raise CommandError(f"There is no job {jid}", hint="Jobs are kept for keep_jobs_seconds; see jobs.list_jobs")
     return job
@@ -80,7 +80,7 @@ def list_job(ctx: Context, jid: str, ext_source: str | None = None, display_prog
     return job_with_results(_job(ctx, jid), returns) | {"Outcomes": outcomes}
 
 
-def job_with_results(job: dict[str, Any], returns: Iterable[Return]) -> dict[str, Any]:
+def job_with_results(job: JobStanding, returns: Iterable[Return]) -> dict[str, Any]:
     jid = job["jid"]
     results = {
         each.minion: {"return": each.value, "retcode": each.retcode, "success": not each.retcode}
@@ -122,7 +122,7 @@ def _search(
     targets: list[str] | None,
     start_time: str | None = None,
     end_time: str | None = None,
-) -> Iterator[dict[str, Any]]:
+) -> Iterator[JobRecord]:
     """Jobs that match, newest first."""
     if not isinstance(metadata or {}, dict):
         raise ArgumentError("Metadata to search for must be a mapping, such as '{ticket: 42}'")
@@ -209,7 +209,7 @@ def active(ctx: Context, display_progress: bool = False) -> dict[str, Any]:
                 entry = jobs.setdefault(job["jid"], {**_described(known), "Running": [], "Returned": []})
                 entry["Running"].append({minion: job.get("pid")})
     for jid, entry in jobs.items():
-        states = (ctx.fleet.ask(GetJob(jid)) or {}).get("states", {})
+        states = stored["states"] if (stored := ctx.fleet.ask(GetJob(jid))) else {}
         entry["Returned"] = [minion for minion, state in states.items() if state in ("done", "failed")]
     return jobs
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from natron.wire.fleet import Fleet, Proceed, Progress, Return, Started, Update
+from natron.wire.fleet import Fleet, JobFields, Proceed, Progress, Return, RunJob, Started, Update
 
 if TYPE_CHECKING:
     from natron.config import Config
@@ -66,14 +66,13 @@ class ThroughMaster:
         return self.fleet.targets(*target, wait=True)
 
     def run(self, target: Target, call: Call, listener: Listener | None = None) -> dict[str, Return]:
-        return _returns(self._updates(target, call, progress=listener is not None), listener)
+        return _returns(self.fleet.updates(RunJob(self._job(target, call) | {"progress": bool(listener)})), listener)
 
     @contextlib.contextmanager
     def in_stages(self, target: Target, call: Call, stages: Stages) -> Iterator[Step]:
-        asked = {"order": stages.order, "canary": stages.canary}
-        updates = self._updates(
-            narrowed(self, target, stages.order), call, batch=stages.size, stages=asked, progress=True
-        )
+        job = self._job(narrowed(self, target, stages.order), call)
+        job |= {"batch": stages.size, "stages": {"order": stages.order, "canary": stages.canary}, "progress": True}
+        updates = self.fleet.updates(RunJob(job))
         jid = ""
 
         def next_batch() -> Iterator[Update]:
@@ -95,9 +94,9 @@ class ThroughMaster:
         with contextlib.closing(updates):
             yield lambda listener: _returns(next_batch(), listener)
 
-    def _updates(self, target: Target, call: Call, **options: Any) -> Generator[Update, None, None]:
-        options |= {"kwargs": call.kwargs or {}, "timeout": self._timeout}
-        yield from self.fleet.run(fun=call.fun, args=call.args, **target._asdict(), **options)
+    def _job(self, target: Target, call: Call) -> JobFields:
+        job = JobFields(tgt=target.tgt, tgt_type=target.tgt_type, delimiter=target.delimiter, fun=call.fun)
+        return job | {"args": call.args, "kwargs": call.kwargs or {}, "timeout": self._timeout}
 
 
 def _returns(updates: Iterator[Update], listener: Listener | None) -> dict[str, Return]:

@@ -12,7 +12,7 @@ from natron.config.places import file_place
 from natron.errors import MissingExtraError
 from natron.output import display
 from natron.wire.fleet import Fleet, local_fleet
-from natron.wire.from_operator import Invite, ListLogins, RevokeLogins
+from natron.wire.from_operator import HeldLogin, Invite, ListLogins, RevokeLogins
 
 _FLAGS = [
     flags.Flag("--invite", "invited", "str", help="Print a link that logs this user in once, with every permission"),
@@ -30,8 +30,7 @@ def main(argv: list[str]) -> int:
     elif line["revoked"]:
         print(f"Tokens revoked: {fleet.ask(RevokeLogins(line['revoked']))}")
     elif line["list_tokens"]:
-        held = fleet.ask(ListLogins())
-        display([each | {key: _when(each[key]) for key in ("start", "expire")} for each in held], opts, "yaml")
+        display([_dated(each) for each in fleet.ask(ListLogins())], opts, "yaml")
     else:
         _serve(line, opts, settings)
     return 0
@@ -48,8 +47,9 @@ def check_extra() -> None:
             raise MissingExtraError(library, "api")
 
 
-def _when(moment: float) -> str:
-    return datetime.datetime.fromtimestamp(moment, datetime.UTC).isoformat(timespec="seconds")
+def _dated(login: HeldLogin) -> dict[str, object]:
+    start, expire = (datetime.datetime.fromtimestamp(each, datetime.UTC) for each in (login["start"], login["expire"]))
+    return {**login, "start": start.isoformat(timespec="seconds"), "expire": expire.isoformat(timespec="seconds")}
 
 
 def _serve(line: flags.CommandLine, opts: Config, settings: Settings) -> None:

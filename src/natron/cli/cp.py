@@ -13,7 +13,7 @@ from natron.cli.operator import open_fleet
 from natron.cli.returns import no_minions
 from natron.errors import CommandError
 from natron.output import check_outputter, display
-from natron.wire.fleet import Fleet
+from natron.wire.fleet import Fleet, JobFields, RunJob, only_returns
 
 CHUNK = 2 << 20
 
@@ -73,7 +73,7 @@ class _Copy:
         self.results: dict[str, Any] = {}
         self.failed = False
         self._fleet = fleet
-        self._job = {"tgt": tgt, "tgt_type": tgt_type, "delimiter": delimiter, "timeout": timeout}
+        self._job = JobFields(tgt=tgt, fun="", tgt_type=tgt_type, delimiter=delimiter, timeout=timeout)
 
     def stream(self, local: str, remote: str) -> None:
         if os.path.isdir(local):
@@ -87,8 +87,8 @@ class _Copy:
 
     def send(self, fun: str, *args: Any, path: str | None = None) -> None:
         going_on = []
-        for minion, each in self._fleet.returns(fun=fun, args=args, **self._job).items():
-            outcome = {path: each.value} if path else each.value
+        for each in only_returns(self._fleet.updates(RunJob(self._job | {"fun": fun, "args": args}))):
+            minion, outcome = each.minion, {path: each.value} if path else each.value
             earlier = self.results.get(minion)
             self.results[minion] = earlier | outcome if isinstance(earlier, dict) else outcome
             if not each.retcode and isinstance(outcome, dict) and all(value is True for value in outcome.values()):

@@ -8,9 +8,8 @@ from typing import Any
 from natron.cli import flags
 from natron.cli.operator import open_fleet
 from natron.cli.returns import no_minions, show_job, show_started
-from natron.config import Config
 from natron.output import check_outputter, display, live_board
-from natron.wire.fleet import Fleet, salt_arguments
+from natron.wire.fleet import JobFields, RunJob, Started, StartJob, for_returners, salt_arguments
 
 _ABOUT = """Examples:
   natron exec '*' test.ping
@@ -35,26 +34,36 @@ def main(argv: list[str]) -> int:
     if line["preview_target"]:
         display(list(fleet.targets(tgt, tgt_type, delimiter)), opts)
         return 0
-    job: dict[str, Any] = {"tgt": tgt, "fun": words[1], "tgt_type": tgt_type, "delimiter": delimiter}
-    job |= _arguments(line, words[1], words[2:]) | _options(line)
-    _limit_large_runs(line, fleet, job)
+    job = JobFields(tgt=tgt, fun=words[1], tgt_type=tgt_type, delimiter=delimiter)
+    job["args"], job["kwargs"] = _arguments(line, words[1], words[2:])
+    _add_options(line, job)
+    limit = line["batch_safe_limit"]
+    if limit and job["batch"] is None and len(fleet.targets(tgt, tgt_type, delimiter)) >= limit:
+        print("\nNOTICE: Too many minions targeted, switching to batch execution.", file=sys.stderr)
+        job["batch"] = line["batch_safe_size"] or 8
+    batched = job["batch"] is not None
     if line["async"]:
-        if not (started := fleet.start(**job)):
-            return no_minions()
-        return show_started(fleet, started, batched="batch" in job)
-    return _run(line, opts, fleet, job)
+        started = fleet.ask(StartJob(job))
+        return show_started(fleet, Started(*started), batched=batched) if started else no_minions()
+    board = live_board(opts)
+    updates = fleet.updates(RunJob(job | {"progress": bool(board)}))
+    return show_job(
+        board.following(updates) if board else updates,
+        opts,
+        static=bool(line["static"]),
+        verbose=bool(line["verbose"]),
+        batched=batched,
+        counter=bool(line["progress"]) and not board,
+    )
 
 
-def _arguments(line: flags.CommandLine, fun: str, words: list[str]) -> dict[str, Any]:
-    if not words and "," not in fun:
-        return {}
+def _arguments(line: flags.CommandLine, fun: str, words: list[str]) -> tuple[list[Any], dict[str, Any]]:
     if "," not in fun:
-        args, kwargs = line.arguments(words)
-        return {"args": args, "kwargs": kwargs}
+        return line.arguments(words) if words else ([], {})
     groups = split_compound(words, line["args_separator"] or ",", fun.count(",") + 1)
     if len(groups) != fun.count(",") + 1:
         raise line.misuse(f"{fun} needs {fun.count(',') + 1} groups of arguments, with a lone comma between them")
-    return {"args": [salt_arguments(*line.arguments(group)) for group in groups]}
+    return [salt_arguments(*line.arguments(group)) for group in groups], {}
 
 
 def split_compound(words: list[str], separator: str, functions: int) -> list[list[str]]:
@@ -73,29 +82,9 @@ def split_compound(words: list[str], separator: str, functions: int) -> list[lis
     return groups
 
 
-def _options(line: flags.CommandLine) -> dict[str, Any]:
-    options = {key: line[key] for key in ("timeout", "subset", "batch", "batch_wait", "failhard", "returner")}
+def _add_options(line: flags.CommandLine, job: JobFields) -> None:
     if not isinstance(metadata := line["metadata"] or {}, dict):
         raise line.misuse("--metadata must be a mapping, such as '{ticket: 42}'")
-    for_returners = {"ret_config": line["return_config"], "ret_kwargs": line["return_kwargs"]}
-    options["metadata"] = metadata | {key: value for key, value in for_returners.items() if value} or None
-    return {key: value for key, value in options.items() if value is not None}
-
-
-def _limit_large_runs(line: flags.CommandLine, fleet: Fleet, job: dict[str, Any]) -> None:
-    limit = line["batch_safe_limit"]
-    if limit and "batch" not in job and len(fleet.targets(job["tgt"], job["tgt_type"], job["delimiter"])) >= limit:
-        print("\nNOTICE: Too many minions targeted, switching to batch execution.", file=sys.stderr)
-        job["batch"] = line["batch_safe_size"] or 8
-
-
-def _run(line: flags.CommandLine, opts: Config, fleet: Fleet, job: dict[str, Any]) -> int:
-    board = live_board(opts)
-    return show_job(
-        board.following(fleet.run(**job, progress=True)) if board else fleet.run(**job),
-        opts,
-        static=bool(line["static"]),
-        verbose=bool(line["verbose"]),
-        batched="batch" in job,
-        counter=bool(line["progress"]) and not board,
-    )
+    job["metadata"] = metadata | for_returners(line["return_config"], line["return_kwargs"])
+    job |= {"timeout": line["timeout"], "subset": line["subset"], "returner": line["returner"] or ""}
+    job |= {"batch": line["batch"], "batch_wait": line["batch_wait"] or 0, "failhard": bool(line["failhard"])}

@@ -25,7 +25,7 @@ def no_minions() -> int:
 def show_started(fleet: Fleet, started: Started, *, batched: bool) -> int:
     """For `--async`. A job does not wait for a minion that is offline, and its caller should know that."""
     print(f"Executed {'batch ' * batched}command with job ID: {started.jid}", flush=True)
-    states = (fleet.ask(GetJob(started.jid)) or {}).get("states", {})
+    states = job["states"] if (job := fleet.ask(GetJob(started.jid))) else {}
     if offline := [minion for minion, state in states.items() if state == "offline"]:
         print(printable(f"WARNING: It will not run on these, which are offline: {some_of(offline)}"), file=sys.stderr)
     return 0

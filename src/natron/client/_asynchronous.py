@@ -10,7 +10,7 @@ from typing import Any, Self, Unpack
 from natron.client import _values as values
 from natron.client._values import Arguments, Event, JobOptions, Keywords, Result, Started, Target, Update
 from natron.wire.asynchronous import AsyncFleet, AsyncLink
-from natron.wire.fleet import CallWheel, MatchMinions, ReadEvents, RunJob, StartJob, WatchJob
+from natron.wire.fleet import CallWheel, JobFields, MatchMinions, ReadEvents, RunJob, StartJob, WatchJob
 from natron.wire.from_operator import GetEventCursor, LogIn, RunRunner
 
 
@@ -36,7 +36,7 @@ class AsyncClient:
         return session["token"]
 
     async def minions(self, target: Target = "*", *, target_type: str | None = None) -> dict[str, bool]:
-        return await self._fleet.ask(MatchMinions(**values.targeting(target, target_type)))
+        return await self._fleet.ask(MatchMinions(*values.targeting(target, target_type)))
 
     async def run(
         self,
@@ -59,7 +59,7 @@ class AsyncClient:
     ) -> AsyncGenerator[Update, None]:
         return self._updates(values.job(target, function, args, kwargs, options) | {"progress": True})
 
-    async def _updates(self, job: dict[str, Any]) -> AsyncGenerator[Update, None]:
+    async def _updates(self, job: JobFields) -> AsyncGenerator[Update, None]:
         update = None
         async with aclosing(self._fleet.updates(RunJob(job))) as updates:
             async for update in updates:
@@ -76,9 +76,7 @@ class AsyncClient:
         **options: Unpack[JobOptions],
     ) -> Started:
         job = values.job(target, function, args, kwargs, options)
-        if not (started := await self._fleet.ask(StartJob(job))):
-            raise values.no_match(job)
-        return Started(jid=started[0], minions=started[1])
+        return values.started(job, await self._fleet.ask(StartJob(job)))
 
     async def follow(self, jid: str) -> AsyncGenerator[Update, None]:
         async with aclosing(self._fleet.updates(WatchJob(jid, progress=True))) as updates:
@@ -86,10 +84,10 @@ class AsyncClient:
                 yield values.public(update)
 
     async def runner(self, function: str, args: Arguments = (), kwargs: Keywords = None) -> Any:
-        return values.runner_value(await self._fleet.ask(RunRunner(**values.call(function, args, kwargs))))
+        return values.runner_value(await self._fleet.ask(RunRunner(function, *values.arguments(args, kwargs))))
 
     async def wheel(self, function: str, args: Arguments = (), kwargs: Keywords = None) -> Any:
-        return await self._fleet.ask(CallWheel(**values.call(function, args, kwargs)))
+        return await self._fleet.ask(CallWheel(function, *values.arguments(args, kwargs)))
 
     async def last_event_id(self) -> int:
         return await self._fleet.ask(GetEventCursor())

@@ -9,7 +9,7 @@ from typing import Any, Self, Unpack
 from natron.client import _values as values
 from natron.client._values import Arguments, Event, JobOptions, Keywords, Result, Started, Target, Update
 from natron.wire.blocking import local_link
-from natron.wire.fleet import CallWheel, Fleet, MatchMinions
+from natron.wire.fleet import CallWheel, Fleet, JobFields, MatchMinions, RunJob, StartJob
 from natron.wire.from_operator import GetEventCursor, LogIn, RunRunner
 
 
@@ -37,7 +37,7 @@ class Client:
 
     def minions(self, target: Target = "*", *, target_type: str | None = None) -> dict[str, bool]:
         """The accepted minions that match, and whether each is connected. Nothing is sent to them."""
-        return self._fleet.ask(MatchMinions(**values.targeting(target, target_type)))
+        return self._fleet.ask(MatchMinions(*values.targeting(target, target_type)))
 
     def run(
         self,
@@ -62,9 +62,9 @@ class Client:
         """Run a job when iteration starts, and give its news as it comes. Leaving early stops only further batches."""
         return self._updates(values.job(target, function, args, kwargs, options) | {"progress": True})
 
-    def _updates(self, job: dict[str, Any]) -> Generator[Update, None, None]:
+    def _updates(self, job: JobFields) -> Generator[Update, None, None]:
         update = None
-        for update in self._fleet.run(**job):
+        for update in self._fleet.updates(RunJob(job)):
             yield values.public(update)
         if update is None:
             raise values.no_match(job)
@@ -79,9 +79,7 @@ class Client:
     ) -> Started:
         """Start a job and leave it running."""
         job = values.job(target, function, args, kwargs, options)
-        if not (started := self._fleet.start(**job)):
-            raise values.no_match(job)
-        return Started(jid=started.jid, minions=started.minions)
+        return values.started(job, self._fleet.ask(StartJob(job)))
 
     def follow(self, jid: str) -> Generator[Update, None, None]:
         """A job's results so far, then its news until it ends. Secrets are masked, as in the job history."""
@@ -90,11 +88,11 @@ class Client:
 
     def runner(self, function: str, args: Arguments = (), kwargs: Keywords = None) -> Any:
         """What a runner returns. If it raises, so does this, with `CommandError`."""
-        return values.runner_value(self._fleet.ask(RunRunner(**values.call(function, args, kwargs))))
+        return values.runner_value(self._fleet.ask(RunRunner(function, *values.arguments(args, kwargs))))
 
     def wheel(self, function: str, args: Arguments = (), kwargs: Keywords = None) -> Any:
         """What a wheel function, such as `key.accept`, returns."""
-        return self._fleet.ask(CallWheel(**values.call(function, args, kwargs)))
+        return self._fleet.ask(CallWheel(function, *values.arguments(args, kwargs)))
 
     def last_event_id(self) -> int:
         """Take this before starting something, and read from it afterwards, to miss none of its events."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypedDict
+from typing import Any, TypedDict, cast
 
 from natron.config.load import load_config
 from natron.errors import CommandError, NatronError
@@ -88,23 +88,23 @@ def bearer(token: str | None) -> dict[str, str] | None:
     return None if token is None else {"token": token}
 
 
-def targeting(target: Target, target_type: str | None) -> dict[str, Any]:
-    if isinstance(target, str):
-        return {"tgt": target, "tgt_type": target_type or "glob"}
-    return {"tgt": list(target), "tgt_type": target_type or "list"}
+def targeting(target: Target, target_type: str | None) -> tuple[str | list[str], str]:
+    return (target, target_type or "glob") if isinstance(target, str) else (list(target), target_type or "list")
 
 
-def call(function: str, args: Arguments, kwargs: Keywords) -> dict[str, Any]:
+def arguments(args: Arguments, kwargs: Keywords) -> tuple[list[Any], dict[str, Any]]:
     if isinstance(args, str):
         raise TypeError("args must be a list of arguments, not one string")
-    return {"fun": function, "args": list(args), "kwargs": dict(kwargs or {})}
+    return list(args), dict(kwargs or {})
 
 
-def job(target: Target, function: str, args: Arguments, kwargs: Keywords, options: JobOptions) -> dict[str, Any]:
+def job(target: Target, function: str, args: Arguments, kwargs: Keywords, options: JobOptions) -> fleet.JobFields:
     for name in options.keys() - JobOptions.__optional_keys__:
         raise TypeError(f"{name} is not a job option; give a function's own keywords as kwargs={{...}}")
-    rest = {name: value for name, value in options.items() if name != "target_type"}
-    return targeting(target, options.get("target_type")) | call(function, args, kwargs) | rest
+    tgt, tgt_type = targeting(target, options.pop("target_type", None))
+    values, keywords = arguments(args, kwargs)
+    made = fleet.JobFields(tgt=tgt, tgt_type=tgt_type, fun=function, args=values, kwargs=keywords)
+    return made | cast(fleet.JobFields, options)
 
 
 def patterns(tags: str | Sequence[str]) -> list[str]:
@@ -119,7 +119,13 @@ def public(update: fleet.Update) -> Update:
     return Result(jid=update.jid, minion=update.minion, state=update.state, retcode=update.retcode, value=update.value)
 
 
-def no_match(job: Mapping[str, Any]) -> NoMatchError:
+def started(job: fleet.JobFields, answer: tuple[str, list[str]] | None) -> Started:
+    if not answer:
+        raise no_match(job)
+    return Started(jid=answer[0], minions=answer[1])
+
+
+def no_match(job: fleet.JobFields) -> NoMatchError:
     return NoMatchError(f"No minions match the target {job['tgt']!r}")
 
 

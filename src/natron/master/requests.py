@@ -63,7 +63,7 @@ class JobRequest(msgspec.Struct, forbid_unknown_fields=True):
             self.kwargs = {**hidden, **self.kwargs}
 
     @classmethod
-    def of(cls, fields: dict[str, Any]) -> Self:
+    def of(cls, fields: object) -> Self:
         try:
             return msgspec.convert(fields, cls)
         except msgspec.ValidationError as error:

@@ -7,26 +7,11 @@ import contextlib
 from collections.abc import AsyncGenerator, AsyncIterator
 from typing import Any
 
-from natron import __version__
 from natron.errors import LinkError
 from natron.ports import Answer, Operation, Stream
-from natron.wire.blocking import PATIENCE, QUIET_SECONDS, frozen, unreachable
+from natron.wire.blocking import GREETING, PATIENCE, QUIET_SECONDS, Answers, frozen, unreachable, value_of
 from natron.wire.fleet import Event, Page, ReadEvents, Return, Update, UpdateReader
-from natron.wire.frames import (
-    LARGE_FRAME,
-    PROTOCOL,
-    Failure,
-    FrameReader,
-    Heartbeat,
-    Hello,
-    Item,
-    Message,
-    Reply,
-    Request,
-    check_hello,
-    frame,
-    unpack,
-)
+from natron.wire.frames import Heartbeat, Item, Message, Request, frame, unpack
 
 _MAX_IDLE = 64
 
@@ -36,23 +21,16 @@ class _Line:
 
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self.reader, self.writer = reader, writer
-        self._frames = FrameReader(LARGE_FRAME)
-
-    async def greet(self) -> None:
-        self.writer.write(frame(Hello(PROTOCOL, __version__, LARGE_FRAME)))
-        check_hello(await self.receive())
+        self._answers = Answers()
+        writer.write(GREETING)
 
     def ask(self, op: str, params: dict[str, Any]) -> None:
         self.writer.write(frame(Request(0, op, params)))
 
     async def receive(self) -> Message:
-        while True:
-            for message in self._frames:
-                if not isinstance(message, Heartbeat):
-                    return message
-            if not (data := await self._listen()):
-                raise ConnectionResetError("it closed the connection")
-            self._frames.feed(data)
+        while (message := self._answers.take()) is None:
+            self._answers.feed(await self._listen())
+        return message
 
     async def _listen(self) -> bytes:
         for _ in range(round(PATIENCE / QUIET_SECONDS)):
@@ -75,14 +53,14 @@ class AsyncLink:
         async with self._line() as line:
             line.ask(op, params)
             answer = await line.receive()
-        return _value(answer)
+        return value_of(answer, "the master")
 
     async def stream(self, op: str, /, **params: Any) -> AsyncGenerator[Any, None]:
         async with self._line() as line:
             line.ask(op, params)
             while isinstance(answer := await line.receive(), Item):
                 yield answer.value
-        _value(answer)
+        value_of(answer, "the master")
 
     def close(self) -> None:
         while self._idle:
@@ -91,14 +69,11 @@ class AsyncLink:
     @contextlib.asynccontextmanager
     async def _line(self) -> AsyncIterator[_Line]:
         """Lend a line. One left in mid-answer is closed, which cancels its request."""
-        idle = self._take_idle()
         try:
-            line = idle or _Line(*await asyncio.open_unix_connection(self._path))
+            line = self._take_idle() or _Line(*await asyncio.open_unix_connection(self._path))
         except OSError as error:
             raise unreachable(error, self._path, "master") from None
         try:
-            if not idle:
-                await line.greet()
             yield line
         except BaseException as error:
             line.writer.close()
@@ -118,16 +93,10 @@ class AsyncLink:
         return None
 
 
-def _value(answer: Message) -> Any:
-    if isinstance(answer, Reply):
-        return answer.value
-    raise answer.error() if isinstance(answer, Failure) else LinkError("Unexpected answer from the master")
-
-
 class AsyncFleet:
     """As `Fleet`, for an event loop. Close a stream that is left early, with `contextlib.aclosing`."""
 
-    def __init__(self, link: AsyncLink, acting_as: dict[str, Any] | None = None) -> None:
+    def __init__(self, link: AsyncLink, acting_as: dict[str, str] | None = None) -> None:
         self._link = link
         self._identity = {"acting_as": acting_as} if acting_as else {}
 

@@ -30,6 +30,7 @@ from natron.wire.frames import (
 )
 
 T = TypeVar("T")
+GREETING = frame(Hello(PROTOCOL, __version__, LARGE_FRAME))
 QUIET_SECONDS = 5.0
 """After each such spell with no word from a daemon, it is asked for a heartbeat."""
 PATIENCE = 20.0
@@ -40,15 +41,43 @@ class Frozen(LinkError):
     """A daemon is there, and does not answer."""
 
 
+class Answers:
+    """What arrives on one socket, past the greeting and without the heartbeats."""
+
+    def __init__(self) -> None:
+        self._reader = FrameReader(LARGE_FRAME)
+        self._greeted = False
+
+    def feed(self, data: bytes) -> None:
+        if not data:
+            raise ConnectionResetError("it closed the connection")
+        self._reader.feed(data)
+
+    def take(self) -> Message | None:
+        for message in self._reader:
+            if not self._greeted:
+                check_hello(message)
+                self._greeted = True
+            elif not isinstance(message, Heartbeat):
+                return message
+        return None
+
+
+def value_of(answer: Message, peer: str) -> Any:
+    """A request's last message as its value, or else its fault is raised."""
+    if isinstance(answer, Reply):
+        return answer.value
+    raise answer.error() if isinstance(answer, Failure) else LinkError(f"Unexpected answer from {peer}")
+
+
 class _Line:
     """One socket, carrying one request at a time."""
 
     def __init__(self, sock: socket.socket, patience: float | None) -> None:
         self.sock = sock
         self.pid = os.getpid()
-        self._reader = FrameReader(LARGE_FRAME)
-        self._unsent = frame(Hello(PROTOCOL, __version__, LARGE_FRAME))
-        self._greeted = False
+        self._answers = Answers()
+        self._unsent = GREETING
         self._patience = patience
         sock.settimeout(patience and QUIET_SECONDS)
 
@@ -58,16 +87,9 @@ class _Line:
             rest = rest[self._patiently(self.sock.send, rest) :]
 
     def receive(self) -> Message:
-        while True:
-            for message in self._reader:
-                if not self._greeted:
-                    check_hello(message)
-                    self._greeted = True
-                elif not isinstance(message, Heartbeat):
-                    return message
-            if not (data := self._patiently(self._listen, 1 << 18)):
-                raise ConnectionResetError("it closed the connection")
-            self._reader.feed(data)
+        while (message := self._answers.take()) is None:
+            self._answers.feed(self._patiently(self._listen, 1 << 18))
+        return message
 
     def _listen(self, size: int) -> bytes:
         try:
@@ -105,17 +127,14 @@ class BlockingLink(Link):
         with self._line() as line:
             line.send(frame(Request(0, op, params), self._largest))
             answer = line.receive()
-        if isinstance(answer, Reply):
-            return answer.value
-        raise self._fault(answer)
+        return value_of(answer, self._peer)
 
     def stream(self, op: str, /, **params: Any) -> Iterator[Any]:
         with self._line() as line:
             line.send(frame(Request(0, op, params), self._largest))
             while isinstance(answer := line.receive(), Item):
                 yield answer.value
-        if not isinstance(answer, Reply):
-            raise self._fault(answer)
+        value_of(answer, self._peer)
 
     def close(self) -> None:
         while self._idle:
@@ -144,9 +163,6 @@ class BlockingLink(Link):
                     return line
                 line.sock.close()
         return None
-
-    def _fault(self, answer: Message) -> Exception:
-        return answer.error() if isinstance(answer, Failure) else LinkError(f"Unexpected answer from {self._peer}")
 
 
 def _has_ended(sock: socket.socket) -> bool:

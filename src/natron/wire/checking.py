@@ -25,6 +25,8 @@ ShortText = Annotated[str, Meta(max_length=256)]
 Password = Annotated[str, Meta(max_length=4096)]
 MineName = Annotated[str, Meta(pattern=r"^[^\x00]{1,255}\Z")]
 MineNames = Annotated[list[MineName], Meta(max_length=_MOST_MINE_NAMES)]
+JobFields = dict[str, Any]
+"""In place of `wire.fleet.JobFields`, which would drop a misspelt option that `JobRequest` is to refuse."""
 
 
 def checked(kind: type[M], params: dict[str, Any]) -> M:

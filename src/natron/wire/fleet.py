@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, NotRequired, Required, TypedDict, cast
 
 from natron.errors import LimitError, LinkError
 from natron.ports import Link, Operation, Stream
@@ -76,6 +76,48 @@ Page = list[list[Any]]
 """Some updates, as `UpdateReader` decodes them."""
 
 
+class JobFields(TypedDict, total=False):
+    """A job as a caller asks for it. The master's `JobRequest` has the meanings, defaults and limits."""
+
+    tgt: Required[Any]
+    fun: Required[str]
+    args: Sequence[Any]
+    kwargs: dict[str, Any]
+    tgt_type: str
+    delimiter: str
+    returner: str
+    metadata: dict[str, Any]
+    timeout: float | None
+    gather_job_timeout: float | None
+    progress: bool
+    subset: int | None
+    batch: int | str | None
+    batch_wait: float
+    failhard: bool
+    stages: dict[str, Any]
+
+
+class JobRecord(TypedDict):
+    """A stored job, with the field names of Salt's `salt/job/JID/new` event."""
+
+    jid: str
+    created: float
+    fun: str | list[str]
+    arg: list[Any]
+    tgt: Any
+    tgt_type: str
+    user: str
+    eauth: NotRequired[str]
+    metadata: NotRequired[dict[str, Any]]
+
+
+class JobStanding(JobRecord):
+    """With how each target stands, and for each on which it is undone, by which job and whether in whole."""
+
+    states: dict[str, str]
+    undos: dict[str, tuple[str, bool]]
+
+
 class MatchMinions(Operation[dict[str, bool]], op="minions.match"):
     """Whether each minion that a target names is connected. A user hears only of those that they may ping."""
 
@@ -87,14 +129,13 @@ class MatchMinions(Operation[dict[str, bool]], op="minions.match"):
 
 
 class RunJob(Stream[Page], op="jobs.run"):
-    job: dict[str, Any]
-    """The fields of the master's `JobRequest`."""
+    job: JobFields
 
 
 class StartJob(Operation[tuple[str, list[str]] | None], op="jobs.start"):
     """The job's id and targets, or None if nothing matched."""
 
-    job: dict[str, Any]
+    job: JobFields
 
 
 class Proceed(Operation[None], op="jobs.proceed"):
@@ -113,9 +154,7 @@ class ReadResults(Stream[Page], op="jobs.results"):
     minion: str | None = None
 
 
-class GetJob(Operation[dict[str, Any] | None], op="jobs.get"):
-    """A job's record, with `states`: how each target stands, and `undos`: where it has been taken back."""
-
+class GetJob(Operation[JobStanding | None], op="jobs.get"):
     jid: str
 
 
@@ -172,7 +211,7 @@ class UpdateReader:
                 yield Progress(*fields)
 
 
-def read_updates(pages: Iterable[Page]) -> Iterator[Update]:
+def read_updates(pages: Iterable[Page]) -> Generator[Update, None, None]:
     reader = UpdateReader()
     for page in pages:
         yield from reader.read(page)
@@ -198,10 +237,19 @@ def split_arguments(arguments: Sequence[Any]) -> tuple[list[Any], dict[str, Any]
     return args, kwargs
 
 
+def for_returners(config: str | None, kwargs: Any) -> dict[str, Any]:
+    """The metadata by which a job overrides its returners' settings."""
+    return {key: value for key, value in (("ret_config", config), ("ret_kwargs", kwargs)) if value}
+
+
+def _job(tgt: Any, fun: str, args: Sequence[Any], options: dict[str, Any]) -> JobFields:
+    return cast(JobFields, {"tgt": tgt, "fun": fun, "args": list(args), **options})
+
+
 class Fleet(Link):
     """The master's operations over a link. `acting_as` names the user whom a trusted program acts for."""
 
-    def __init__(self, link: Link, acting_as: dict[str, Any] | None = None) -> None:
+    def __init__(self, link: Link, acting_as: Mapping[str, object] | None = None) -> None:
         self._link = link
         self._identity = {"acting_as": acting_as} if acting_as else {}
 
@@ -220,24 +268,27 @@ class Fleet(Link):
         """The accepted minions that match, and whether each is connected. `wait` allows for logins that are due."""
         return self.ask(MatchMinions(tgt, tgt_type, delimiter, wait))
 
+    def updates(self, stream: Stream[Page]) -> Generator[Update, None, None]:
+        return read_updates(self.follow(stream))
+
     def run(self, tgt: Any, fun: str, args: Sequence[Any] = (), **options: Any) -> Iterator[Update]:
-        """Run a job and follow it until every target has ended. Options are the fields of `JobRequest`."""
-        return read_updates(self.follow(RunJob({"tgt": tgt, "fun": fun, "args": list(args), **options})))
+        """Run a job and follow it until every target has ended. Options are those of `JobFields`."""
+        return self.updates(RunJob(_job(tgt, fun, args, options)))
 
     def returns(self, tgt: Any, fun: str, args: Sequence[Any] = (), **options: Any) -> dict[str, Return]:
         return {each.minion: each for each in only_returns(self.run(tgt, fun, args, **options))}
 
     def start(self, tgt: Any, fun: str, args: Sequence[Any] = (), **options: Any) -> Started | None:
         """Start a job and leave it running. None if no minion matched."""
-        started = self.ask(StartJob({"tgt": tgt, "fun": fun, "args": list(args), **options}))
+        started = self.ask(StartJob(_job(tgt, fun, args, options)))
         return Started(*started) if started else None
 
     def watch(self, jid: str, *, progress: bool = False) -> Iterator[Update]:
         """A job's stored returns, then the rest as they come."""
-        return read_updates(self.follow(WatchJob(jid, progress)))
+        return self.updates(WatchJob(jid, progress))
 
     def stored(self, jid: str) -> Iterator[Return]:
-        return only_returns(read_updates(self.follow(ReadResults(jid))))
+        return only_returns(self.updates(ReadResults(jid)))
 
     def events(self, patterns: Sequence[str] = ("*",), **options: Any) -> Iterator[Event]:
         """Events from now on, or from the id `after`. `follow=False` stops at the end, and `timeout` in time."""

@@ -9,6 +9,7 @@ from natron.ports import Operation, Stream
 
 if TYPE_CHECKING:
     from natron.wire.checking import Jid, Lifetime, Password, ShortText
+    from natron.wire.fleet import JobRecord  # noqa: F401
 
 CacheKind = Literal["grains", "pillar", "mine"]
 
@@ -19,7 +20,7 @@ class CheckHealth(Operation[None], op="health"): ...
 # Jobs
 
 
-class ListJobs(Stream[dict[str, Any]], op="jobs.list"):
+class ListJobs(Stream["JobRecord"], op="jobs.list"):
     """Every job below the id `before`, newest first."""
 
     before: str = "9" * 20
@@ -96,7 +97,22 @@ class BeginRunner(Operation[RunnerRecorded | None], op="runner.begin"):
 # Logins
 
 
-class LogIn(Operation[dict[str, Any]], op="auth.login"):
+class HeldLogin(TypedDict):
+    user: str
+    eauth: str
+    start: float
+    expire: float
+
+
+class LoginTerms(HeldLogin):
+    perms: list[Any]
+
+
+class NewLogin(LoginTerms):
+    token: str
+
+
+class LogIn(Operation[NewLogin], op="auth.login"):
     eauth: ShortText
     username: ShortText
     password: Password
@@ -109,7 +125,7 @@ class LogOut(Operation[None], op="auth.logout"):
     source: ShortText = ""
 
 
-class DescribeLogin(Operation[dict[str, Any]], op="auth.describe"):
+class DescribeLogin(Operation[LoginTerms], op="auth.describe"):
     token: str
     source: ShortText = ""
 
@@ -132,7 +148,7 @@ class Invite(Operation[str], op="auth.invite"):
     user: ShortText
 
 
-class ListLogins(Operation[list[dict[str, Any]]], op="auth.list"): ...
+class ListLogins(Operation[list[HeldLogin]], op="auth.list"): ...
 
 
 class RevokeLogins(Operation[int], op="auth.revoke"):

@@ -65,7 +65,7 @@ async def _own_login(request: Request, fields: dict[str, Any]) -> AsyncIterator[
         yield await with_token(request, str(fields.get("token") or ""))
         return
     session = await new_session(request, fields)
-    login = Login(request, session.pop("token"), session)
+    login = Login(request, session["token"], session)
     try:
         yield login
     finally:

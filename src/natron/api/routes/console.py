@@ -6,7 +6,7 @@ import contextlib
 import re
 import shlex
 from collections.abc import AsyncGenerator
-from typing import Annotated, Any
+from typing import Annotated, Any, Unpack
 
 import msgspec
 from fastapi import APIRouter, HTTPException, Query, Request, Response
@@ -23,6 +23,9 @@ from natron.errors import CommandError, RefusedError
 from natron.review.graph import run_svg
 from natron.wire.fleet import (
     GetJob,
+    JobFields,
+    JobRecord,
+    JobStanding,
     MatchMinions,
     Progress,
     ReadEvents,
@@ -75,7 +78,7 @@ class Typed(msgspec.Struct):
             raise HTTPException(400, f"The command cannot be read: {error}") from None
 
 
-async def _returns(login: Login, **job: Any) -> dict[str, Return]:
+async def _returns(login: Login, **job: Unpack[JobFields]) -> dict[str, Return]:
     await check_enabled(login, "local")
     returns = {each.minion: each for each in await login.fleet.returns(RunJob(job))}
     if not returns:
@@ -121,15 +124,15 @@ async def reach(request: Request, login: LoggedIn) -> Response:
 @routes.get("/minions/{mid}/runs")
 async def runs(request: Request, login: LoggedIn, mid: str) -> Response:
     """The master knows the runs that never began. The journal knows those that the master was not told of."""
-    asked = {"fun": "journal.runs", "kwargs": {"limit": _LATEST_RUNS}, "metadata": LOOKUP}
-    journal = (await _returns(login, tgt=[mid], tgt_type="list", **asked))[mid]  # This also authorises the rest.
+    job = JobFields(tgt=[mid], tgt_type="list", fun="journal.runs", kwargs={"limit": _LATEST_RUNS}, metadata=LOOKUP)
+    journal = (await _returns(login, **job))[mid]  # This also authorises the rest.
     listed = journal.value if journal.state == "done" and isinstance(journal.value, list) else []
     rows = [_journalled(each) for each in listed if isinstance(each, dict)]
     by_jid = {row["jid"]: row for row in rows}
     for run in await login.service.unrestricted.ask(ListStateRuns(minion=mid, limit=_LATEST_RUNS)):
         summary = Summary.from_fields(run["summary"])
         if (row := by_jid.get(run["jid"])) is None:
-            row = {"jid": run["jid"], "started": run["created"], "fun": _function(run), "user": summary.user}
+            row = {"jid": run["jid"], "started": run["created"], "fun": _function(run["fun"]), "user": summary.user}
             rows.append(row)
         row |= {"standing": standing(run["state"], summary.outcome), "summary": summary.as_data(), "is_stored": True}
         if run["undo"] and not row.get("undone"):
@@ -157,37 +160,34 @@ async def jobs_page(
         async for job in listing:
             scanned += 1
             if not _is_lookup(job):
-                jobs.append(_brief(job))
+                jobs.append(job)
             if len(jobs) == PAGE // 2 or scanned == _MOST_SCANNED:
                 older = job["jid"]
                 break
     jids = [job["jid"] for job in jobs]
     tallies, undone = await master.ask(TallyJobs(jids)), await master.ask(TallyUndone(jids))
-    jobs = [job | {"tally": tallies[job["jid"]] | undone.get(job["jid"], {})} for job in jobs]
-    return answer(request, {"jobs": jobs, "older": older})
+    rows = [_brief(job) | {"tally": tallies[job["jid"]] | undone.get(job["jid"], {})} for job in jobs]
+    return answer(request, {"jobs": rows, "older": older})
 
 
-def _is_lookup(job: dict[str, Any]) -> bool:
+def _is_lookup(job: JobRecord) -> bool:
     """Anybody can set the metadata, and must not hide a job that changes something with it."""
     if job.get("metadata") != LOOKUP:
         return False
     if job["fun"] == "journal.undo":
         return split_arguments(job["arg"])[1].get("test") is True
-    return _LOOKING.issuperset(_function(job).split(","))
+    return _LOOKING.issuperset(_function(job["fun"]).split(","))
 
 
-def _function(job: dict[str, Any]) -> str:
-    return job["fun"] if isinstance(job["fun"], str) else ",".join(job["fun"])
+def _function(fun: str | list[str]) -> str:
+    return fun if isinstance(fun, str) else ",".join(fun)
 
 
-def _brief(job: dict[str, Any]) -> dict[str, Any]:
-    words = []
-    for argument in job["arg"]:
-        is_keywords = isinstance(argument, dict) and argument.get("__kwarg__")
-        pairs = [(f"{key}=", value) for key, value in argument.items() if key != "__kwarg__"] if is_keywords else None
-        words += [key + _one_line(value) for key, value in ([("", argument)] if pairs is None else pairs)]
+def _brief(job: JobRecord) -> dict[str, Any]:
+    args, kwargs = split_arguments(job["arg"])
+    words = [*map(_one_line, args), *(f"{key}={_one_line(value)}" for key, value in kwargs.items())]
     target = ",".join(map(str, job["tgt"])) if isinstance(job["tgt"], list) else str(job["tgt"] or "")
-    about = {"fun": _function(job), "arguments": _one_line(" ".join(words), 500), "target": _one_line(target)}
+    about = {"fun": _function(job["fun"]), "arguments": _one_line(" ".join(words), 500), "target": _one_line(target)}
     stored = {key: job.get(key) for key in ("jid", "created", "user", "tgt_type")}
     return about | stored | {"kind": Asked.of(job["jid"], job).kind}
 
@@ -204,7 +204,7 @@ async def start_job(request: Request, login: LoggedIn) -> Response:
     if not (words := typed.words()):
         raise HTTPException(400, "Name a function, such as test.ping")
     args, kwargs = parse_arguments(words[1:])
-    job = {"tgt": typed.target, "tgt_type": "compound", "fun": words[0], "args": args, "kwargs": kwargs}
+    job = JobFields(tgt=typed.target, tgt_type="compound", fun=words[0], args=args, kwargs=kwargs)
     if not (started := await login.fleet.ask(StartJob(job))):
         raise HTTPException(404, "No minion matches the target")
     return answer(request, {"jid": started[0]})
@@ -215,12 +215,12 @@ async def plan(request: Request, login: LoggedIn) -> Response:
     typed = checked(await read_body(request), Typed)
     call = plan_call(typed.words(), save=True)
     returns = await _returns(
-        login, tgt=typed.target, tgt_type="compound", fun=call.fun, args=call.args, kwargs=call.kwargs
+        login, tgt=typed.target, tgt_type="compound", fun=call.fun, args=call.args, kwargs=call.kwargs or {}
     )
     return answer(request, {"id": next(iter(returns.values())).jid} | group_plans(returns))
 
 
-async def _job(login: Login, jid: str) -> dict[str, Any]:
+async def _job(login: Login, jid: str) -> JobStanding:
     if (job := await login.fleet.ask(GetJob(jid))) is None:
         raise HTTPException(404, "There is no such job. It may have expired")
     return job
@@ -242,7 +242,7 @@ async def stop_job(request: Request, login: LoggedIn, jid: str) -> Response:
         await login.service.unrestricted.ask(HaltJob(jid))
         job = await _job(login, jid)
     running = [minion for minion, state in job["states"].items() if state in ("sent", "running", "timed out")]
-    kill = {"tgt": running, "tgt_type": "list", "fun": "saltutil.kill_job", "args": [jid]}
+    kill = JobFields(tgt=running, tgt_type="list", fun="saltutil.kill_job", args=[jid])
     returns = await _returns(login, **kill) if running else {}
     return answer(request, {minion: why_failed(each) for minion, each in returns.items() if each.state != "done"})
 

@@ -13,7 +13,7 @@ from natron.api.access import COOKIE, HEADER, LoggedIn, is_cross_site, source_of
 from natron.api.formats import answer, checked, described, read_body
 from natron.api.service import service_of
 from natron.errors import CommandError, ConfigError
-from natron.wire.from_operator import LogIn, LogOut
+from natron.wire.from_operator import LogIn, LogOut, NewLogin
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ class Credentials(msgspec.Struct):
     token_expire: float | None = None
 
 
-async def new_session(request: Request, fields: Any) -> dict[str, Any]:
+async def new_session(request: Request, fields: Any) -> NewLogin:
     given = checked(fields[0] if isinstance(fields, list) and len(fields) == 1 else fields, Credentials)
     try:
         return await service_of(request).unrestricted.ask(
@@ -70,7 +70,7 @@ async def log_in(request: Request) -> Response:
 async def make_token(request: Request) -> Response:
     """Gives a token, and sets no cookie."""
     session = await new_session(request, await read_body(request))
-    return answer(request, [session | {"name": session["user"]}])
+    return answer(request, [{**session, "name": session["user"]}])
 
 
 @routes.get("/session")

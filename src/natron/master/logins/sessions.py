@@ -24,6 +24,7 @@ from natron.store.tokens import TokenRow, digest_of
 from natron.wire.child import Task
 from natron.wire.fleet import REACTOR_USER
 from natron.wire.frames import pack, unpack
+from natron.wire.from_operator import HeldLogin, LoginTerms, NewLogin
 
 INVITATION = "invitation"
 """The system whose passwords are codes that work once."""
@@ -57,10 +58,9 @@ class Session(NamedTuple):
     access_list: list[Any]
     caller: Caller
 
-    def described(self) -> dict[str, Any]:
+    def described(self) -> LoginTerms:
         who = self.identity
-        times = {"start": who.start, "expire": self.expires}
-        return {"user": who.user, "eauth": who.eauth, **times, "perms": self.access_list}
+        return LoginTerms(user=who.user, eauth=who.eauth, start=who.start, expire=self.expires, perms=self.access_list)
 
 
 class Sessions:
@@ -74,7 +74,7 @@ class Sessions:
         self._revocations = 0
         self._logout_news = feed.topic("logout", lambda sender: self._forget_all())
 
-    async def log_in(self, eauth: str, user: str, password: str, source: str, lifetime: float | None) -> dict[str, Any]:
+    async def log_in(self, eauth: str, user: str, password: str, source: str, lifetime: float | None) -> NewLogin:
         token = secrets.token_hex(32)
         try:
             identity = await self._identify(eauth, user, password, source)
@@ -169,7 +169,7 @@ class Sessions:
         await self._revoke([(_SESSION, digest_of(token))])
         self._audit.record("logout", session.identity.user, source=source)
 
-    async def listing(self) -> list[dict[str, Any]]:
+    async def listing(self) -> list[HeldLogin]:
         sessions = [(_identity(row), row.expires) for row in await self._store.read(stored.valid, _SESSION)]
         return [{"user": who.user, "eauth": who.eauth, "start": who.start, "expire": ends} for who, ends in sessions]
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import AsyncGenerator, Collection
-from typing import Any
+from typing import Any, cast
 
 from sqlalchemy import Connection
 
@@ -16,13 +16,13 @@ from natron.master.requests import open_record
 from natron.master.watchers import Pages, Watcher
 from natron.store import jobs as stored
 from natron.store.jobs import JobRow
-from natron.wire.fleet import GetJob, ReadResults, WatchJob
+from natron.wire.fleet import GetJob, JobRecord, JobStanding, ReadResults, WatchJob
 from natron.wire.frames import unpack
 from natron.wire.from_operator import ListJobs, ListOpenJobs, ListStateRuns, TallyJobs, TallyUndone
 
 
-def _described(row: JobRow) -> dict[str, Any]:
-    return {**open_record(row.request), "jid": row.jid, "created": row.created}
+def _described(row: JobRow) -> JobRecord:
+    return cast(JobRecord, {**open_record(row.request), "jid": row.jid, "created": row.created})
 
 
 async def _visible(master: Master, peer: Peer, jid: str) -> JobRow | None:
@@ -33,7 +33,7 @@ async def _visible(master: Master, peer: Peer, jid: str) -> JobRow | None:
     return row
 
 
-async def get(master: Master, peer: Peer, request: GetJob) -> dict[str, Any] | None:
+async def get(master: Master, peer: Peer, request: GetJob) -> JobStanding | None:
     jid = request.jid
     if (row := await _visible(master, peer, jid)) is None:
         return None
@@ -41,7 +41,7 @@ async def get(master: Master, peer: Peer, request: GetJob) -> dict[str, Any] | N
     return {**_described(row), "states": states, "undos": await master.store.read(stored.undos, jid)}
 
 
-async def listing(master: Master, peer: Peer, request: ListJobs) -> AsyncGenerator[dict[str, Any], None]:
+async def listing(master: Master, peer: Peer, request: ListJobs) -> AsyncGenerator[JobRecord, None]:
     before = request.before
     while page := await master.store.read(stored.newest, before):
         before = page[-1].jid

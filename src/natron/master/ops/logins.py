@@ -3,9 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable
-from typing import Annotated, Any
-
-import msgspec
 
 from natron.master.core import Master
 from natron.master.peers import Peer
@@ -13,18 +10,19 @@ from natron.master.permissions import Call
 from natron.wire.from_operator import (
     Authorise,
     DescribeLogin,
+    HeldLogin,
     Invite,
     ListLogins,
     LogIn,
+    LoginTerms,
     LogOut,
+    NewLogin,
     NoteRefusal,
     RevokeLogins,
 )
 
-_Name = Annotated[str, msgspec.Meta(max_length=256)]
 
-
-def log_in(master: Master, peer: Peer, request: LogIn) -> Awaitable[dict[str, Any]]:
+def log_in(master: Master, peer: Peer, request: LogIn) -> Awaitable[NewLogin]:
     return master.sessions.log_in(
         request.eauth, request.username, request.password, peer.source(request.source), request.lifetime
     )
@@ -34,7 +32,7 @@ def log_out(master: Master, peer: Peer, request: LogOut) -> Awaitable[None]:
     return master.sessions.log_out(request.token, peer.source(request.source))
 
 
-async def describe(master: Master, peer: Peer, request: DescribeLogin) -> dict[str, Any]:
+async def describe(master: Master, peer: Peer, request: DescribeLogin) -> LoginTerms:
     return (await master.sessions.find(request.token, peer.source(request.source))).described()
 
 
@@ -51,7 +49,7 @@ async def invite(master: Master, peer: Peer, request: Invite) -> str:
     return await master.sessions.invite(request.user)
 
 
-def listing(master: Master, peer: Peer, request: ListLogins) -> Awaitable[list[dict[str, Any]]]:
+def listing(master: Master, peer: Peer, request: ListLogins) -> Awaitable[list[HeldLogin]]:
     return master.sessions.listing()
 
 
