@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from natron.compat.sources import salts_copy
-from natron.engine.staging import current_stage
 from natron.errors import CommandError
 from natron.sdk.arguments import as_names
 from natron.sdk.context import Context
@@ -90,8 +89,8 @@ def _mirror(ctx: Context, folder: str, wanted: Mapping[str, str]) -> list[str]:
     pending = dict(_pending(ctx, folder, wanted))
     if not pending and not salts_copy(ctx.opts, folder):
         return []
-    if stage := current_stage(ctx):
-        stage.begin()
+    if ctx.stage:
+        ctx.stage.begin()
     root = ctx.opts.paths.ensure(os.path.join(ctx.opts.paths.extmods, folder))
     for relative, data in pending.items():
         target = os.path.join(root, relative)

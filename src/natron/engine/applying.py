@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Protocol
 
 from natron.data.merge import merge
-from natron.engine.changes import apply_change, preview_change
+from natron.engine.changes import apply_change
 from natron.engine.chunk import Chunk
 from natron.engine.requisites import Result
 from natron.errors import Missing, NatronError
@@ -75,7 +75,7 @@ class Applier:
         try:
             footprint = change.footprint() or Footprint()
             absent = [need for need in footprint.needs if need not in self._promised and not _exists(ctx, need)]
-            report = preview_change(ctx, change)
+            report = ctx.look(change.preview)
         except Missing as error:
             return Report(str(error))
         except Exception as error:

@@ -1,4 +1,4 @@
-"""The one place where a change is previewed or made: for a run, and for a function that shares a state's logic."""
+"""The one place where a change is made: for a run, and for a function that shares a state's logic."""
 
 from __future__ import annotations
 
@@ -13,10 +13,6 @@ if TYPE_CHECKING:
     from natron.sdk.plan import Change, Report
 
 _LARGEST_NOTED = 1 << 20
-
-
-def preview_change(ctx: Context, change: Change) -> Report:
-    return ctx.look(change.preview)
 
 
 def apply_change(ctx: Context, change: Change) -> Report:

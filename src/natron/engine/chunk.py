@@ -30,6 +30,9 @@ class Source(NamedTuple):
     def fault(self, message: str, *keys: Any, hint: str | None = None, code: Code = "") -> CompileError:
         return CompileError(message, hint=hint, position=self.position(*keys), chain=self.chain(), code=code)
 
+    def misshapen(self, message: str, *keys: Any, hint: str) -> CompileError:
+        return self.fault(message, *keys, hint=hint, code="wrong-shape")
+
 
 class Origin(NamedTuple):
     """A declaration as written: the keys that lead to it in its file, and its list of arguments."""
@@ -75,22 +78,18 @@ class Chunk:
 
     def position(self, argument: str | None = None, *inner: Any) -> Position | None:
         """Where the state was declared, or where one argument (and an index or key within it) was last set."""
-        origin, keys = self._locate(argument, inner)
-        return origin.source.position(*keys) if origin else None
+        source, keys = self._locate(argument, inner)
+        return source.position(*keys)
 
     def fault(
         self, message: str, argument: str | None = None, *inner: Any, hint: str | None = None, code: Code = ""
     ) -> CompileError:
-        origin, keys = self._locate(argument, inner)
-        return (
-            origin.source.fault(message, *keys, hint=hint, code=code)
-            if origin
-            else CompileError(message, hint=hint, code=code)
-        )
+        source, keys = self._locate(argument, inner)
+        return source.fault(message, *keys, hint=hint, code=code)
 
-    def _locate(self, argument: str | None, inner: tuple[Any, ...]) -> tuple[Origin | None, tuple[Any, ...]]:
-        for origin in reversed(self.origins):
-            for index, item in enumerate(origin.arguments):
+    def _locate(self, argument: str | None, inner: tuple[Any, ...]) -> tuple[Source, tuple[Any, ...]]:
+        for source, keys, arguments in reversed(self.origins):
+            for index, item in enumerate(arguments):
                 if isinstance(item, dict) and argument in item:
-                    return origin, (*origin.keys, index, argument, *inner)
-        return (self.origins[0], self.origins[0].keys) if self.origins else (None, ())
+                    return source, (*keys, index, argument, *inner)
+        return self.origins[0][:2] if self.origins else (Source(), ())

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from natron.data.stored import StoredJson
 from natron.engine.chunk import Chunk
 from natron.errors import ArgumentError, RefusedError
+from natron.host.temporaries import discard
 from natron.sdk.registry import REGISTRIES
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 DISABLED_GRAIN = "state_runs_disabled"
 ANY_STATE = "__all__"
+SLS_DISABLED = 'The state file "{0}" is currently disabled, to re-enable, run state.enable {0}.'
 _ORDERS = StoredJson("orders", 1)
 _PAUSE_POLL = 0.2
 
@@ -42,7 +44,7 @@ class Controls:
     def why_disabled(self, chunk: Chunk) -> str | None:
         for name in self.disabled:
             if name == chunk.low.get("__sls__"):
-                return f'The state file "{name}" is currently disabled, to re-enable, run state.enable {name}.'
+                return SLS_DISABLED.format(name)
             if "." in name and fnmatch.fnmatchcase(chunk.function, name):
                 subject = f'The state function "{chunk.function}"'
                 return f'{subject} is currently disabled by "{name}", to re-enable, run state.enable {name}.'
@@ -90,8 +92,7 @@ class Controls:
         return True
 
     def forget_orders(self) -> None:
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(self._orders_path)
+        discard(self._orders_path)
 
 
 def orders_folder(ctx: Context) -> str:

@@ -89,22 +89,17 @@ class Execution:
 
     def result(self) -> Result:
         """The state's result. No error gets past here."""
-        ctx = self.ctx
-        outer = self._enter()
+        ctx, low = self.ctx, self.low
+        outer = ctx.state, ctx.saltenv
+        ctx.state, ctx.saltenv = self, str(low.get("saltenv") or low.get("__env__") or ctx.saltenv)
         try:
-            retry = self.low.get("retry")
+            retry = low.get("retry")
             result = self._retried(Retry.parse(retry, self.warn)) if retry else self._attempt()
         finally:
             ctx.state, ctx.saltenv = outer
         if self.warnings:
             result["warnings"] = [*self.warnings, *result.get("warnings", ())]
         return {"name": self.low["name"], **result}
-
-    def _enter(self) -> tuple[Any, str]:
-        ctx = self.ctx
-        outer = ctx.state, ctx.saltenv
-        ctx.state, ctx.saltenv = self, str(self.low.get("saltenv") or self.low.get("__env__") or ctx.saltenv)
-        return outer
 
     def _retried(self, retry: Retry) -> Result:
         import random
@@ -204,18 +199,21 @@ class Execution:
         """Plan and converge, with no other job's edit between what the plan read and what its changes write."""
         if self.ctx.test:
             return self._converge(self._plan(plugin))
-        lock = self.ctx.edit_lock
+        run, lock = self.run, self.ctx.edit_lock
         if plugin.exclusive:
             with lock.held():
                 return self._converge(self._plan(plugin))
-        stamp, began = lock.stamp(), time.time()
+        stamp = run.edit_stamp = run.edit_stamp or lock.stamp()
+        began = time.time()
         plan = self._plan(plugin)
-        if not any(change.exclusive for change in plan.changes):
+        if not plan.changes or not any(change.exclusive for change in plan.changes):
             return self._converge(plan)
         with lock.held():
-            # Planning again renders templates again, which may call functions, so it takes a cause.
-            is_stale = lock.others_edited_since(stamp) and _writes_over_newer(plan, began)
-            return self._converge(self._plan(plugin) if is_stale else plan)
+            if lock.others_edited_since(stamp):
+                run.edit_stamp = None
+                # Planning again renders templates again, which may call functions, so it takes a cause.
+                plan = self._plan(plugin) if _writes_over_newer(plan, began) else plan
+            return self._converge(plan)
 
     def _plan(self, plugin: Plugin) -> Plan:
         low, signature = self.low, plugin.signature
@@ -223,36 +221,30 @@ class Execution:
         for key in OPTIONS.intersection(low):
             if key in signature.parameters:
                 arguments[key] = low[key]
-        for key in signature.unknown(arguments):
-            del arguments[key]
+        for key in [key for key in arguments if key not in signature.parameters]:
+            if not signature.takes_more_kwargs:
+                del arguments[key]
+            elif not self._is_near_miss(plugin, str(key)):
+                continue
             self.unknown_argument(str(key), signature.parameters)
-        if signature.takes_more_kwargs:
-            self._refuse_near_misses(plugin, [str(key) for key in arguments if key not in signature.parameters])
         try:
             return self.ctx.look(plugin, **arguments)
         except ArgumentError as error:
             error.position = error.position or self.chunk.position()
             raise
 
-    def _refuse_near_misses(self, plugin: Plugin, further: list[str]) -> None:
+    def _is_near_miss(self, plugin: Plugin, key: str) -> bool:
         """Further keywords are a template's variables, or are for the state's own code to read."""
-        if not further:
-            return
         from natron.engine import spelling
 
-        low, known = self.low, plugin.signature.parameters
-        hands_on = plugin.source_text is None and not ("template" in known or low.get("template"))
-        for key in further:
-            if not spelling.meant_by(key, () if hands_on else known):
-                continue
-            if plugin.source_text is not None:
-                is_read = spelling.may_read(key, plugin.source_text)
-            elif low.get("template"):
-                is_read = spelling.may_read(key, spelling.template_text(self.ctx.fileserver, low, self.ctx.saltenv))
-            else:  # A state that hands them on to a function or a tool reports those that nothing takes.
-                is_read = spelling.may_read(key, None if hands_on else "")
-            if not is_read:
-                self.unknown_argument(key, known)
+        low, known, code = self.low, plugin.signature.parameters, plugin.source_text
+        # A state that hands them on to a function or a tool reports those that nothing takes.
+        hands_on = code is None and not ("template" in known or low.get("template"))
+        if not spelling.meant_by(key, () if hands_on else known):
+            return False
+        if code is None and not hands_on:
+            code = spelling.template_text(self.ctx.fileserver, low, self.ctx.saltenv) if low.get("template") else ""
+        return not spelling.may_read(key, code)
 
     def unknown_argument(self, key: str, known: Sequence[str]) -> None:
         """Warn of an argument that the state has no use for. Fail if it was meant to restrict, or if strict."""

@@ -27,8 +27,8 @@ def reason_to_skip(ctx: Context, low: Low) -> str | None:
             return "\n".join([*notes, "unless condition is true"])
         notes.append("unless condition is false")
     paths = _listed(fill_slots(ctx, low.get("creates")))
-    places = (os.path.join(_folder(low), str(path)) for path in paths)
-    if paths and all(ctx.files.inspect(os.path.abspath(place)) for place in places):
+    folder = str(low.get("cwd") or "") if low["state"] == "cmd" else ""
+    if paths and all(ctx.files.inspect(os.path.abspath(os.path.join(folder, str(path)))) for path in paths):
         exists = "All files in creates exist" if isinstance(low["creates"], list) else f"{paths[0]} exists"
         return "\n".join([*notes, exists])
     return None
@@ -36,10 +36,6 @@ def reason_to_skip(ctx: Context, low: Low) -> str | None:
 
 def passes_check(ctx: Context, low: Low) -> bool:
     return all(_holds(ctx, low, command) for command in _listed(low["check_cmd"]))
-
-
-def _folder(low: Low) -> str:
-    return str(low.get("cwd") or "") if low["state"] == "cmd" else ""
 
 
 def _listed(value: Any) -> list[Any]:

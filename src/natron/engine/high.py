@@ -64,7 +64,7 @@ class High:
     def exclude(self, entries: Any, source: Source, *keys: Any) -> None:
         hint = "Write '- sls: name' or '- id: name'"
         if not isinstance(entries, list):
-            self.faults.append(source.fault("'exclude' is not formed as a list", *keys, hint=hint, code="wrong-shape"))
+            self.faults.append(source.misshapen("'exclude' is not formed as a list", *keys, hint=hint))
             return
         for index, entry in enumerate(entries):
             if isinstance(entry, str):
@@ -144,9 +144,7 @@ class High:
     def _add_extends(self, body: Any, source: Source, labels: dict[str, Any], key: str, file_number: int) -> None:
         for group in body if key == "__extend__" and isinstance(body, list) else [body]:
             if not isinstance(group, dict):
-                self.faults.append(
-                    source.fault("'extend' is not a dictionary of IDs", key, hint=_SHAPE, code="wrong-shape")
-                )
+                self.faults.append(source.misshapen("'extend' is not a dictionary of IDs", key, hint=_SHAPE))
                 continue
             for state_id, inner in group.items():
                 if block := self._block((key, state_id), inner, source, labels, file_number):
@@ -163,9 +161,7 @@ class High:
         if isinstance(body, str) and "." in body:
             body = {body: []}
         if not isinstance(body, dict):
-            self.faults.append(
-                source.fault(f"ID '{state_id}' is not a dictionary", *keys, hint=_SHAPE, code="wrong-shape")
-            )
+            self.faults.append(source.misshapen(f"ID '{state_id}' is not a dictionary", *keys, hint=_SHAPE))
             return None
         declarations: dict[str, Declaration] = {}
         beside = {key: written for key, written in body.items() if key in REQUISITES}
@@ -205,12 +201,12 @@ def _checked(origin: Origin, function: str) -> list[Any]:
     subject = keys[-2]
     if not isinstance(written, list):
         hint = "Remove the colon after the function" if written is None else "Start each argument with '- '"
-        raise source.fault(f"State '{subject}' is not formed as a list", *keys, hint=hint, code="wrong-shape")
+        raise source.misshapen(f"State '{subject}' is not formed as a list", *keys, hint=hint)
     functions = [function] if function else []
     for index, item in enumerate(written):
         if isinstance(item, dict):
-            for key in REQUISITES.intersection(item):
-                if not isinstance(item[key], list) and (key in DIRECT or not isinstance(item[key], dict | None)):
+            for key, value in item.items():
+                if key in REQUISITES and not isinstance(value, list if key in DIRECT else list | dict | None):
                     message = f"The {key} statement in state '{subject}' needs to be formed as a list"
                     raise source.fault(message, *keys, index, hint=f"List states below it: {key}: [{{pkg: name}}]")
         elif isinstance(item, str):

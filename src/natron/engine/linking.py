@@ -6,7 +6,6 @@ import bisect
 import fnmatch
 import re
 from collections.abc import Iterator, Mapping, Sequence, Set
-from functools import cached_property
 from typing import Any
 
 from natron.engine.chunk import Chunk
@@ -69,7 +68,7 @@ class Linker:
     def _targets(self, chunk: Chunk, key: str) -> Iterator[Chunk]:
         for index, entry in enumerate(as_list(chunk.low[key])):
             for module, name in entry.items() if isinstance(entry, dict) else [("id", entry)]:
-                if not isinstance(name, str | int | float):
+                if not isinstance(name, (str, int, float)):
                     message = f"Illegal requisite in the {key} of state '{chunk.low['__id__']}'"
                     self._faults.append(chunk.fault(message, key, index, hint="Write '- module: ID', or '- ID'"))
                     continue
@@ -105,17 +104,10 @@ class Linker:
         end = bisect.bisect_right(keys, start, key=lambda item: item[0][: len(start)])
         return [key for key, _ in sorted(keys[first:end], key=lambda item: item[1])]
 
-    @cached_property
-    def _by_module(self) -> dict[str, list[Chunk]]:
-        groups: dict[str, list[Chunk]] = {}
-        for chunk in self._all:
-            groups.setdefault(chunk.low["state"], []).append(chunk)
-        return groups
-
     def _index(self, module: str) -> dict[str, list[Chunk]]:
         if (index := self._indexes.get(module)) is None:
             index = self._indexes[module] = {}
-            for chunk in self._all if module in ("id", "sls") else self._by_module.get(module, ()):
+            for chunk in [each for each in self._all if module in ("id", "sls", each.low["state"])]:
                 low = chunk.low
                 if module == "sls":
                     keys = {str(low.get("__sls__")), *low.get("__sls_included_from__", ())}

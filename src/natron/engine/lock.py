@@ -16,6 +16,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from natron.errors import RefusedError
+from natron.host.temporaries import discard
 
 if TYPE_CHECKING:
     from natron.sdk.context import Context
@@ -99,17 +100,12 @@ def _take_ticket(ctx: Context, held: contextlib.ExitStack, number: int) -> None:
             path = os.path.join(ctx.opts.paths.ensure(folder), f"{number}-{os.urandom(4).hex()}")
             ticket = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
             held.callback(os.close, ticket)
-            held.callback(_discard, path)
+            held.callback(discard, path)
             fcntl.flock(ticket, fcntl.LOCK_EX)
             with contextlib.suppress(OSError):
                 os.write(ticket, json.dumps({"version": _TICKET_VERSION, **about}).encode())
             return
     _warn(f"No file can be made in {' or '.join(_folders(ctx))}, so another state run could start beside this one")
-
-
-def _discard(path: str) -> None:
-    with contextlib.suppress(OSError):
-        os.unlink(path)
 
 
 def _read_ticket(path: str) -> str | None:

@@ -9,6 +9,7 @@ from natron.engine.high import Block, Declaration
 from natron.engine.keywords import REQUISITES
 from natron.errors import NatronError
 
+_NUMBERS = (int, float)
 _LAST = 1_000_000
 _NAMES_PER_STEP = 10_000
 
@@ -21,7 +22,7 @@ def lower(blocks: Iterable[Block], faults: list[NatronError]) -> list[Chunk]:
         if (chunk := _declared(block, module, declaration))
     ]
     orders = (chunk.low.get("order") for chunk in declared)
-    unordered = max((order for order in orders if isinstance(order, int | float) and order > 0), default=0) + 100
+    unordered = max((order for order in orders if isinstance(order, _NUMBERS) and order > 0), default=0) + 100
     chunks = []
     for chunk in declared:
         _place(chunk, unordered)
@@ -52,19 +53,18 @@ def _declared(block: Block, module: str, declaration: Declaration) -> Chunk | No
                     low[key] = value
     if function is None:
         return None
-    if not isinstance(order := low.get("order", 0), int | float | None) and order not in ("first", "last"):
+    if not isinstance(order := low.get("order"), _NUMBERS) and order not in (None, "first", "last"):
         warnings.append(f"'order' must be a number, first or last, so {order!r} is ignored.")
     low["fun"] = function
     chunk = Chunk(low, declaration.origins)
-    if warnings:
-        chunk.warnings = tuple(warnings)
+    chunk.warnings = tuple(warnings)
     return chunk
 
 
 def _place(chunk: Chunk, unordered: float) -> None:
     """A negative order counts back from the end, though as in Salt it draws requisites to the very start."""
     order = chunk.low.get("order")
-    if not isinstance(order, int | float):
+    if not isinstance(order, _NUMBERS):
         order = 0 if order == "first" else unordered + _LAST if order == "last" else unordered
     chunk.pull = order
     chunk.low["order"] = order if order >= 0 else unordered + _LAST + order

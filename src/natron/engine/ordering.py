@@ -30,12 +30,12 @@ def order(chunks: Sequence[Chunk], faults: list[NatronError]) -> list[Step]:
     """Every step that can be ordered. Each cycle is a fault."""
     steps = [Step(chunk, False) for chunk in chunks]
     steps += [Step(chunk, True) for chunk in chunks if "prerequired" in chunk.needs]
-    before: list[list[int]] = [[] for _ in steps]
+    waiting = [0] * len(steps)
     after: list[list[int]] = [[] for _ in steps]
     urgency = [step.chunk.low["order"] for step in steps]
     strongest = [0] * len(steps)
     for earlier, later, strength in _edges(steps, len(chunks)):
-        before[later].append(earlier)
+        waiting[later] += 1
         after[earlier].append(later)
         if strength >= strongest[earlier]:
             strongest[earlier] = strength
@@ -46,7 +46,6 @@ def order(chunks: Sequence[Chunk], faults: list[NatronError]) -> list[Step]:
         low = chunk.low
         return urgency[node], low["order"], f"{low['state']}{low['name']}{low['fun']}", chunk.tag, node
 
-    waiting = [len(earlier) for earlier in before]
     ready = sorted(rank(node) for node, count in enumerate(waiting) if not count)
     ordered = []
     while ready:
@@ -57,7 +56,7 @@ def order(chunks: Sequence[Chunk], faults: list[NatronError]) -> list[Step]:
             if not waiting[other]:
                 heapq.heappush(ready, rank(other))
     if len(ordered) < len(steps):
-        faults += _cycles(steps, before, waiting)
+        faults += _cycles(steps, len(chunks), waiting)
     return ordered
 
 
@@ -76,16 +75,17 @@ def _edges(steps: list[Step], turns: int) -> Iterator[tuple[int, int, int]]:
                     yield node, turn[target], _STRENGTH["require"]
 
 
-def _cycles(steps: list[Step], before: list[list[int]], waiting: list[int]) -> list[NatronError]:
+def _cycles(steps: list[Step], turns: int, waiting: list[int]) -> list[NatronError]:
     """Every step still waiting waits for another such step, so walking back from one must come round."""
     faults: list[NatronError] = []
     walked: set[int] = set()
+    before = {later: earlier for earlier, later, _ in reversed([*_edges(steps, turns)]) if waiting[earlier]}
     for node in range(len(steps)):
         path = []
         while waiting[node] and node not in walked:
             walked.add(node)
             path.append(node)
-            node = next(other for other in before[node] if waiting[other])
+            node = before[node]
         if node in path:
             cycle = [steps[each].chunk for each in path[path.index(node) :]]
             shown = [

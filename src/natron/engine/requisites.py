@@ -29,6 +29,8 @@ class Why(NamedTuple):
 
 
 IN_ORDER = Why(True, "order")
+_UNMET: dict[Reason, Reason] = {"onfail": "onfail_unmet", "onchanges": "onchanges_unmet", "prereq": "prereq_unmet"}
+_CONDITIONS: dict[str, Reason] = {reason: reason for reason in _UNMET}
 
 
 def failed(result: Result) -> bool:
@@ -52,25 +54,27 @@ def decide(chunk: Chunk, done: Mapping[Chunk, Result], previews: Mapping[Chunk, 
     watched: list[Chunk] = []
     spared: list[Chunk] = []
     for kind, targets in chunk.needs.items():
-        if kind.startswith("onfail"):
+        if (reason := _CONDITIONS.get(kind.partition("_")[0])) is None:
+            # A preview is taken before the states that prerequire it have run.
+            broken = [target for target in targets if target in done and failed(done[target])]
+            if broken and (not kind.endswith("_any") or len(broken) == len(targets)):
+                failures += broken
+            if kind.startswith("watch"):
+                watched += _changed_well(targets, done)
+            continue
+        if reason == "onfail":
             # In a dry run, a pending change might yet fail.
             met = [target for target in targets if done[target]["result"] is not True]
             if not met or (kind == "onfail_all" and len(met) < len(targets)):
                 spared += targets
-            _note(conditions, "onfail", met, targets)
-        elif kind.startswith("onchanges"):
-            met = [target for target in targets if changed(done[target]) and not failed(done[target])]
-            _note(conditions, "onchanges", met, targets)
-        elif kind == "prereq":
-            failures += [target for target in targets if failed(previews[target])]
-            _note(conditions, "prereq", [target for target in targets if previews[target]["result"] is None], targets)
+        elif reason == "onchanges":
+            met = _changed_well(targets, done)
         else:
-            # A preview is taken before the states that prerequire it have run.
-            broken = [target for target in targets if target in done and failed(done[target])]
-            if not kind.endswith("_any") or len(broken) == len(targets):
-                failures += broken
-            if kind.startswith("watch"):
-                watched += [target for target in targets if changed(done[target]) and not failed(done[target])]
+            failures += [target for target in targets if failed(previews[target])]
+            met = [target for target in targets if previews[target]["result"] is None]
+        all_met, named = conditions.setdefault(reason, ([], []))
+        all_met += met
+        named += targets
     if failures:
         return Why(False, "requisite_failed", failures)
     if spared:  # Each of the three kinds of onfail must be met by itself.
@@ -80,15 +84,10 @@ def decide(chunk: Chunk, done: Mapping[Chunk, Result], previews: Mapping[Chunk, 
             return Why(False, _UNMET[reason], named)
     if watched:
         return Why(True, "watch", watched)
-    return next((Why(True, reason, met) for reason, (met, _) in conditions.items()), IN_ORDER)
+    for reason, (met, _) in conditions.items():
+        return Why(True, reason, met)
+    return IN_ORDER
 
 
-_UNMET: dict[Reason, Reason] = {"onfail": "onfail_unmet", "onchanges": "onchanges_unmet", "prereq": "prereq_unmet"}
-
-
-def _note(
-    conditions: dict[Reason, tuple[list[Chunk], list[Chunk]]], reason: Reason, met: list[Chunk], named: list[Chunk]
-) -> None:
-    all_met, all_named = conditions.setdefault(reason, ([], []))
-    all_met += met
-    all_named += named
+def _changed_well(targets: list[Chunk], done: Mapping[Chunk, Result]) -> list[Chunk]:
+    return [target for target in targets if changed(done[target]) and not failed(done[target])]

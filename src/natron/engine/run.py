@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import importlib
 import time
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -16,6 +17,7 @@ from natron.engine.execution import Execution, plain_result, pretending
 from natron.engine.keywords import RELOADS, SUB_STATES, TAG_KEYS
 from natron.engine.requisites import IN_ORDER, SKIP_COMMENTS, Result, Why, changed, decide
 from natron.errors import NatronError
+from natron.fileserver.urls import SCHEME, parse_salt_url
 
 if TYPE_CHECKING:
     from natron.engine.parallel import Background
@@ -55,7 +57,10 @@ class Run:
         """By the same keys: each state that has begun, and when."""
         self.parents: dict[str, str] = {}
         """For each result that came in a `sub_state_run`, the key of the state that gave it."""
+        self.edit_stamp: int | None = None
+        """The edit lock's, from before the current plan. One serves until someone else has edited."""
         self._refresh_pillar = refresh_pillar
+        self._sends_events = ctx.opts.state_events
         self._done: dict[Chunk, Result] = {}
         self._previews: dict[Chunk, Result] = {}
         self._background: Background | None = None
@@ -105,7 +110,7 @@ class Run:
         self.started[tag] = chunk, stamp.began
         if ctx.on_progress:
             reporting.state_started(ctx, chunk, stamp, len(self.chunks))
-        if self.controls.disabled and (comment := self.controls.why_disabled(chunk)):
+        if comment := self.controls.why_disabled(chunk):
             self._finish(chunk, stamp, Why(False, "disabled"), _not_run(chunk, False, comment))
         elif why.ran and self.controls.conditions and not self.controls.meets_conditions(chunk):
             comment = "Failed to meet global state conditions. State not called."
@@ -168,7 +173,7 @@ class Run:
             self._hidden.add(stamp.tag)
         for part in result.pop(SUB_STATES, None) or ():
             self._add_sub_state(stamp.tag, part)
-        if ctx.on_progress or "fire_event" in low or ctx.opts.state_events:
+        if ctx.on_progress or "fire_event" in low or self._sends_events:
             reporting.state_ended(ctx, chunk, stamp.tag, result, why, len(self.chunks))
         if result["result"] is False and not ctx.test and low.get("failhard", ctx.opts.failhard):
             self._stopped = True
@@ -200,8 +205,6 @@ class Run:
             if low.get("force_reload_modules") or (low.get("reload_modules") and result["changes"]):
                 ctx.reload_modules()
             elif low["state"] in _INSTALLERS and result["changes"]:
-                import importlib
-
                 importlib.invalidate_caches()
                 ctx.catalog.reload()
         except Exception as error:
@@ -217,7 +220,7 @@ class Run:
                 pending += unseen
             elif pending.pop() not in self._previews:
                 why = decide(target, self._done, self._previews)
-                if self.controls.disabled and self.controls.why_disabled(target):
+                if self.controls.why_disabled(target):
                     self._previews[target] = plain_result(True, "")
                 elif why.ran:
                     with pretending(self.ctx):
@@ -230,16 +233,11 @@ class Run:
 
     def _notify_listeners(self) -> None:
         """They go in the order of the states that declared the `listen` or `listen_in`."""
-        due = {
-            chunk: causes
-            for chunk in self.chunks
-            if chunk.listens
-            and (
-                causes := [
-                    each for each in dict.fromkeys(chunk.listens) if each in self._done and changed(self._done[each])
-                ]
-            )
-        }
+        done = self._done
+        due: dict[Chunk, list[Chunk]] = {}
+        for chunk in (each for each in self.chunks if each.listens):
+            if causes := [each for each in dict.fromkeys(chunk.listens) if each in done and changed(done[each])]:
+                due[chunk] = causes
         place = {chunk: number for number, chunk in enumerate(self.chunks)} if due else {}
         for chunk in sorted(
             due, key=lambda chunk: min(place[each if "listen_in" in each.low else chunk] for each in due[chunk])
@@ -255,8 +253,6 @@ def _not_run(chunk: Chunk, result: bool | None, comment: str) -> Result:
 
 def _prefetch(ctx: Context, chunks: Sequence[Chunk]) -> None:
     """Have every `salt://` source of the run travel in one batch for each environment."""
-    from natron.fileserver.urls import SCHEME, parse_salt_url
-
     wanted: dict[str, dict[str, None]] = {}
     for chunk in chunks:
         source = chunk.low.get("source")

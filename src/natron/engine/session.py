@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from natron.engine.chunk import Chunk
 from natron.engine.compiler import Compiler
-from natron.engine.controls import disabled_names
+from natron.engine.controls import SLS_DISABLED, disabled_names
 from natron.engine.drift import drop_baseline
 from natron.engine.execution import Execution
 from natron.engine.requisites import Result, failed
@@ -140,12 +140,8 @@ class Session:
             self._stage = stack.enter_context(staged_modules(ctx))
 
     def refuse_if_disabled(self, names: Sequence[str]) -> None:
-        disabled = [name for name in names if name in disabled_names(self.ctx)]
-        if disabled:
-            raise Refusal(
-                f'The state file "{name}" is currently disabled, to re-enable, run state.enable {name}.'
-                for name in disabled
-            )
+        if disabled := [name for name in names if name in disabled_names(self.ctx)]:
+            raise Refusal(map(SLS_DISABLED.format, disabled))
 
     def read_sls(self, names: Sequence[str]) -> Compiler:
         ctx = self.ctx

@@ -28,10 +28,7 @@ def run_state(ctx: Context, function: str, name: Any, /, **arguments: Any) -> Re
     Guards and `retry` are obeyed and requisites are not. Called from within a state, it shares that run's journal.
     """
     chunk = single_chunk(ctx, function, name, arguments)
-    outer = ctx.state
-    if isinstance(outer, Execution):
-        chunk.needs = outer.chunk.needs
+    outer = ctx.state if isinstance(ctx.state, Execution) else None
+    chunk.needs = outer.chunk.needs if outer else {}
     with ctx.keeping_retcode():
-        return Execution(
-            outer.run if isinstance(outer, Execution) else Run(ctx, [chunk]), ctx, chunk, IN_ORDER
-        ).result()
+        return Execution(outer.run if outer else Run(ctx, [chunk]), ctx, chunk, IN_ORDER).result()

@@ -23,7 +23,7 @@ _ABSENT = object()
 def has_slot(value: Any, depth: int = _DEEPEST) -> bool:
     if isinstance(value, str):
         return value.startswith(PREFIX)
-    if depth and isinstance(value, dict | list):
+    if depth and isinstance(value, (dict, list)):
         for item in value.values() if isinstance(value, dict) else value:
             if has_slot(item, depth - 1):
                 return True

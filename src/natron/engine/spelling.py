@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import os
 import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -14,6 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from natron.data.spelling import one_slip_apart
 from natron.engine.keywords import GUARD_SETTINGS, GUARDS, OPTIONS, REQUISITES
 from natron.errors import NatronError, did_you_mean
+from natron.fileserver.urls import SCHEME, parse_salt_url
 
 if TYPE_CHECKING:
     from natron.ports import FileClient
@@ -119,10 +121,6 @@ def template_text(files: FileClient, low: Mapping[str, Any], saltenv: str) -> st
 
 
 def _local_copies(files: FileClient, url: str, saltenv: str) -> Iterator[str]:
-    import os
-
-    from natron.fileserver.urls import SCHEME, parse_salt_url
-
     if url.startswith(SCHEME):
         path, saltenv = parse_salt_url(url, saltenv)
         for each in (path, *files.list_files(saltenv, f"{path.rstrip('/')}/")):

@@ -75,10 +75,6 @@ def staged_modules(ctx: Context) -> Iterator[Stage]:
         stage.close()
 
 
-def current_stage(ctx: Context) -> Stage | None:
-    return ctx.stage
-
-
 def _mirror(ctx: Context, source: str, target: str) -> None:
     wanted = {os.path.relpath(path, source): path for path, entry in ctx.files.walk(source) if entry.kind == "file"}
     for path, entry in list(ctx.files.walk(target)):

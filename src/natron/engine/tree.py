@@ -105,7 +105,7 @@ class Tree:
     def _includes(self, entries: Any, path: str, saltenv: str, source: Source) -> list[tuple[str, str, Where]]:
         faults, hint = self._high.faults, "Write '- name', or '- environment: name'"
         if not isinstance(entries, list):
-            faults.append(source.fault("'include' is not formed as a list", "include", hint=hint, code="wrong-shape"))
+            faults.append(source.misshapen("'include' is not formed as a list", "include", hint=hint))
             return []
         found: list[tuple[str, str, Where]] = []
         for index, entry in enumerate(entries):

@@ -47,11 +47,12 @@ class StateProgress:
 
 def _journalled(opts: Config, jid: str) -> list[tuple[str, dict[str, Any]]]:
     """Progress comes late and in part. The journal has every change, from before it is begun."""
-    from natron.engine.journal.history import find_run, read_changes
+    from natron.engine.journal.history import find_run
+    from natron.engine.journal.log import read_log
     from natron.engine.journal.store import JournalStore
 
     try:
-        changes = [change for entry in find_run(JournalStore(opts), jid) for change in read_changes(entry)]
+        changes = [change for entry in find_run(JournalStore(opts), jid) for change in read_log(entry).changes]
     except (NatronError, OSError, LookupError, TypeError) as error:
         log.warning("Cannot read what job %s had changed: %s", jid, error)
         return []

@@ -14,10 +14,6 @@ from natron.wire.summary import outcome_of
 _USUAL = {"result": True, "changed": False, "ran": True, "reason": "order", "comment": ""}
 
 
-def read_changes(entry: Entry) -> list[Logged]:
-    return read_log(entry).changes
-
-
 def may_have_changed(entry: Entry) -> bool:
     """A run whose files are damaged counts, so that `last` never passes over it to an earlier one."""
     states = entry.states()
@@ -93,7 +89,7 @@ def read_states(entry: Entry) -> list[dict[str, Any]]:
 def _logged_states(entry: Entry) -> list[RecordedState]:
     states: dict[str, RecordedState] = {}
     began = head["started"] if (head := entry.head()) else 0
-    for change in filter(_did_something, read_changes(entry)):
+    for change in filter(_did_something, read_log(entry).changes):
         tag = change.tag or change.function.replace(".", f"_|-{change.state}_|-{change.state}_|-", 1)
         start = (change.at - began) * 1e6
         blank = RecordedState(tag=tag, sls=change.sls, start=start, duration=0.0, paths=[], changed=True)
@@ -108,7 +104,7 @@ def changes_to(store: JournalStore, path: str) -> Iterator[dict[str, Any]]:
     """Newest first."""
     spellings = dict.fromkeys([real_parent(path), os.path.realpath(path)])
     for entry in store.entries():
-        for change in reversed(read_changes(entry)):
+        for change in reversed(read_log(entry).changes):
             for each in spellings:
                 if change.new and each in change.new:
                     action = "removed" if change.new[each] is None else "changed" if change.old[each] else "created"

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Literal
 
 from natron.data.secrets import MASK
-from natron.engine.journal.history import read_changes, split_tag
+from natron.engine.journal.history import split_tag
 from natron.engine.journal.images import Folders, Image, alike, is_dir, take_image
 from natron.engine.journal.log import UNDECLARED, Log, Logged, read_log
 from natron.engine.journal.moves import Moves
@@ -191,7 +191,7 @@ class UndoPlanner:
         later: dict[tuple[str, str], str] = {}
         for entry in reversed(self._store.entries()):
             if entry.tick > self._entries[-1].tick and not entry.ending() and (head := entry.head()):
-                for change in () if head.get("undoes") else read_changes(entry):
+                for change in () if head.get("undoes") else read_log(entry).changes:
                     later |= {("file", path): head["jid"] for path in change.paths}
                     if change.effective and not (change.reversal and change.reversal.last):
                         later |= dict.fromkeys(change.things, head["jid"])

@@ -10,7 +10,7 @@ from typing import Any
 
 from natron.builtin.file.functions.ownership import result_of
 from natron.builtin.file.sources import Source, Trust, choose_source, template_variables
-from natron.engine.changes import apply_change, preview_change
+from natron.engine.changes import apply_change
 from natron.fileserver.checksums import find_checksum
 from natron.host.access import Account
 from natron.host.files import Blob, hash_content
@@ -22,7 +22,7 @@ _CONTEXT_KEYS = ("seuser", "serole", "setype", "serange")
 def carry_out(ctx: Context, name: str, plan: Plan, test: bool = False) -> dict[str, Any]:
     """Apply or preview a plan of file changes, and give a state's result."""
     test = test or ctx.test
-    reports = [preview_change(ctx, change) if test else apply_change(ctx, change) for change in plan.changes]
+    reports = [ctx.look(change.preview) if test else apply_change(ctx, change) for change in plan.changes]
     return {
         "name": name,
         "changes": {key: value for report in reports for key, value in (report.changes or {}).items()},

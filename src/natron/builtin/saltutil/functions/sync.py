@@ -7,7 +7,6 @@ from typing import Any
 
 from natron.compat.kinds import KINDS, MASTER_ONLY, NOT_LOADED
 from natron.compat.sync import sync, synced
-from natron.engine.staging import current_stage
 from natron.ports import RefreshPillar
 from natron.sdk import CommandError, Context, Names, function
 
@@ -36,7 +35,7 @@ def _sync(
     ctx: Context, folders: Sequence[str], saltenv: Sequence[str] | None, refresh: bool, allowed: Any, barred: Any
 ) -> dict[str, list[str]]:
     changed = sync(ctx, folders, _environments(ctx, saltenv), allowed, barred)
-    if current_stage(ctx):  # The daemon goes on with what it has.
+    if ctx.stage:  # The daemon goes on with what it has.
         if any(changed.values()):
             ctx.reload_modules()
         if changed.get("grains"):
