@@ -2,7 +2,7 @@
 
 import pytest
 
-from natron.builtin.alternatives import functions as alternatives
+from natron.builtin import alternatives
 
 pytestmark = pytest.mark.system
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from natron.builtin.sysctl.conf import is_shown_as, with_setting
+from natron.builtin.sysctl import is_shown_as, with_setting
 
 
 @pytest.mark.system

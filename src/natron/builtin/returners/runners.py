@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from natron.builtin.returners import backlog as outbox
+from natron.builtin.returners.functions import delete_parcels, describe, requeue
 from natron.sdk import Context, runner
 from natron.wire.control import GetReturnerFaults, RetryReturners
 
@@ -12,13 +12,13 @@ from natron.wire.control import GetReturnerFaults, RetryReturners
 @runner("returner.backlog")
 def backlog(ctx: Context) -> dict[str, dict[str, Any]]:
     """How many parcels of events wait for each returner and why, and how many it has rejected."""
-    return outbox.describe(ctx.opts.paths, ctx.fleet.ask(GetReturnerFaults()))
+    return describe(ctx.opts.paths, ctx.fleet.ask(GetReturnerFaults()))
 
 
 @runner("returner.retry")
 def retry(ctx: Context, name: str | None = None) -> int:
     """Try a returner, or all, again now, with the parcels that it rejected too. Gives the number of those."""
-    moved = outbox.requeue(ctx.opts.paths, name)
+    moved = requeue(ctx.opts.paths, name)
     ctx.fleet.ask(RetryReturners())
     return moved
 
@@ -26,4 +26,4 @@ def retry(ctx: Context, name: str | None = None) -> int:
 @runner("returner.discard")
 def discard(ctx: Context, name: str, rejected_only: bool = False) -> int:
     """Delete the parcels that are kept for a returner, and give their number."""
-    return outbox.discard(ctx.opts.paths, name, rejected_only)
+    return delete_parcels(ctx.opts.paths, name, rejected_only)

@@ -1,1 +1,0 @@
-"""The links that choose among several programs of one name."""

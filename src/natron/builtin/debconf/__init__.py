@@ -1,1 +1,0 @@
-"""Answers to the questions of Debian packages."""

@@ -1,1 +1,0 @@
-"""Name look-ups."""

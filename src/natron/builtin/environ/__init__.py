@@ -1,1 +1,0 @@
-"""The environment of the programs that a job starts."""

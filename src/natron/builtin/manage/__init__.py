@@ -1,1 +1,0 @@
-"""The fleet as the master knows it."""

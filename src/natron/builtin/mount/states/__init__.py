@@ -1,1 +1,0 @@
-"""Mounted file systems, swap, and their entries in fstab."""

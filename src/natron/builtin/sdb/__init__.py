@@ -1,1 +1,0 @@
-"""Values looked up by URL."""

@@ -1,1 +1,0 @@
-"""State runners: orchestration, and watching the event bus."""

@@ -1,1 +1,0 @@
-"""FreeBSD's rc.conf."""

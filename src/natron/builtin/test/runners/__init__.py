@@ -1,1 +1,0 @@
-"""The runners of `test`."""
