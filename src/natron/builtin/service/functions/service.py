@@ -1,4 +1,7 @@
-"""Services, under systemd, sysvinit, OpenRC or FreeBSD's rc."""
+"""Services, under systemd, sysvinit, OpenRC or FreeBSD's rc.
+
+Enabling and disabling start no job of systemd's to wait for, so they do not read `no_block`.
+"""
 
 from __future__ import annotations
 
@@ -63,13 +66,7 @@ def force_reload(
 
 
 @function("service.enable")
-def enable(
-    ctx: Context,
-    name: str,
-    no_block: bool = False,  # This starts no job of systemd's to wait for.
-    unmask: bool = False,
-    unmask_runtime: bool = False,
-) -> bool:
+def enable(ctx: Context, name: str, no_block: bool = False, unmask: bool = False, unmask_runtime: bool = False) -> bool:
     """Have a service start at boot."""
     services(ctx).lift_masks(name, unmask, unmask_runtime)
     services(ctx).set_enabled(name, True)
@@ -77,11 +74,7 @@ def enable(
 
 
 @function("service.disable")
-def disable(
-    ctx: Context,
-    name: str,
-    no_block: bool = False,  # This starts no job of systemd's to wait for.
-) -> bool:
+def disable(ctx: Context, name: str, no_block: bool = False) -> bool:
     """Keep a service from starting at boot."""
     services(ctx).set_enabled(name, False)
     return True
