@@ -13,20 +13,9 @@ from natron.builtin.pkg import fetch
 from natron.errors import ArgumentError, CommandError, Missing, Position
 from natron.host.host import Host
 from natron.host.listing import Listing, file_stamps
-from natron.sdk import (
-    Action,
-    Context,
-    Footprint,
-    Irreversible,
-    Plan,
-    ReadContext,
-    Report,
-    Reversal,
-    Thing,
-    function,
-    state,
-)
+from natron.sdk import Context, Footprint, Irreversible, Plan, ReadContext, Reversal, Thing, function, state
 from natron.sdk.keywords import known_only
+from natron.sdk.onestep import one_step
 
 HIDDEN = "(password hidden)"
 _ANSWERS = ("/var/cache/debconf/config.dat", "/var/cache/debconf/passwords.dat")
@@ -251,15 +240,9 @@ def _plan(ctx: ReadContext, selections: list[Selection]) -> Plan:
         if refused := [each.question for each in pending if each.type != "seen" and not debconf.is_set(each)]:
             raise CommandError(f"debconf reported success, but did not take the answer to {', '.join(refused)}")
 
-    return Plan(
-        Action(
-            answer,
-            would=Report("Some answers would be set", changes),
-            done=Report("Some answers were set", changes),
-            footprint=Footprint(writes=[Thing("package", package) for package in {each.package for each in pending}]),
-            reversal=_way_back(debconf, pending),
-        )
-    )
+    footprint = Footprint(writes=[Thing("package", package) for package in {each.package for each in pending}])
+    would, done = "Some answers would be set", "Some answers were set"
+    return one_step(answer, would, done, changes, _way_back(debconf, pending), footprint)
 
 
 def _way_back(debconf: Debconf, pending: list[Selection]) -> Reversal | Irreversible:

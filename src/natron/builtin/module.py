@@ -28,7 +28,7 @@ def run(ctx: ReadContext, name: str, returner: str | None = None, runas: Any = N
     if calls and ctx.state:
         for key in arguments.keys() - calls.keys():
             ctx.state.unknown_argument(str(key), ["returner"])
-    change = _Calls(calls, returner, runas) if calls else _NamedCall(name, arguments, returner, runas)
+    change = _Calls(name, calls, returner, runas) if calls else _NamedCall(name, arguments, returner, runas)
     return Plan(change, on_watch=change)
 
 
@@ -39,31 +39,44 @@ def wait(ctx: ReadContext, name: str, returner: str | None = None, runas: Any = 
 
 
 class _Call(Change):
+    def __init__(self, name: str, arguments: dict[str, Any], returner: str | None, runas: Any) -> None:
+        self._name = name
+        self._arguments = arguments
+        self._returner = returner
+        self._runas = runas
+
     def reversal(self) -> Irreversible:
         return Irreversible("what a function did is not known")
+
+    def _call(self, ctx: Context, name: str, args: list[Any], kwargs: dict[str, Any]) -> Any:
+        shell = ctx.host.shell
+        outer, shell.user = shell.user, self._runas or shell.user
+        try:
+            value = ctx.call(name, *args, **kwargs)
+        finally:
+            shell.user = outer
+        if self._returner:
+            record = {"id": ctx.opts.id, "ret": value, "return": value, "fun": name, "jid": ctx.job.jid}
+            ctx.catalog.get("returners", f"{self._returner}.returner")(ctx, ctx.secrets.redact(record))
+        return value
 
 
 class _Calls(_Call):
     """The newer style: each argument is a function with its list of arguments. `a.b:label` repeats a function."""
 
-    def __init__(self, calls: dict[str, Any], returner: str | None, runas: Any) -> None:
-        self._calls = calls
-        self._returner = returner
-        self._runas = runas
-
     def preview(self, ctx: ReadContext) -> Report:
-        return _unavailable(ctx, self._calls) or Report(f"Function {', '.join(self._calls)} to be executed.")
+        return _unavailable(ctx, self._arguments) or Report(f"Function {', '.join(self._arguments)} to be executed.")
 
     def apply(self, ctx: Context) -> Report:
-        if refusal := _unavailable(ctx, self._calls):
+        if refusal := _unavailable(ctx, self._arguments):
             return refusal
         changes, comments, failures = {}, [], []
-        for label, given in self._calls.items():
+        for label, given in self._arguments.items():
             items = given if isinstance(given, list) else [] if given is None else [given]
             args = [item for item in items if not isinstance(item, dict)]
             kwargs = {key: value for item in items if isinstance(item, dict) for key, value in item.items()}
             try:
-                value = _call(ctx, label.partition(":")[0], args, kwargs, self._returner, self._runas)
+                value = self._call(ctx, label.partition(":")[0], args, kwargs)
             except NatronError as error:
                 failures.append(f"'{label}' failed: {error}")
                 continue
@@ -78,12 +91,6 @@ class _Calls(_Call):
 class _NamedCall(_Call):
     """The older style: `name` is the function, and the state's other arguments are its own."""
 
-    def __init__(self, name: str, arguments: dict[str, Any], returner: str | None, runas: Any) -> None:
-        self._name = name
-        self._arguments = {_RENAMED.get(key, key): value for key, value in arguments.items()}
-        self._returner = returner
-        self._runas = runas
-
     def preview(self, ctx: ReadContext) -> Report:
         if refusal := _unavailable(ctx, [self._name]):
             return refusal
@@ -93,11 +100,12 @@ class _NamedCall(_Call):
     def apply(self, ctx: Context) -> Report:
         if refusal := _unavailable(ctx, [self._name]):
             return refusal
-        value = _call(ctx, self._name, *self._bind(ctx), self._returner, self._runas)
+        value = self._call(ctx, self._name, *self._bind(ctx))
         return Report(f"Module function {self._name} executed", {"ret": value}, _succeeded(value))
 
     def _bind(self, ctx: ReadContext) -> tuple[list[Any], dict[str, Any]]:
-        signature, kwargs = ctx.find("modules", self._name).signature, dict(self._arguments)
+        signature = ctx.find("modules", self._name).signature
+        kwargs = {_RENAMED.get(key, key): value for key, value in self._arguments.items()}
         args, more = (None if key in signature.parameters else kwargs.pop(key, None) for key in ("args", "kwargs"))
         if not isinstance(args or [], list) or not isinstance(more or {}, dict):
             raise ArgumentError("'args' must be a list, and 'kwargs' a dictionary")
@@ -117,19 +125,6 @@ def _unavailable(ctx: ReadContext, labels: Iterable[str]) -> Report | None:
         except NatronError as error:
             return Report(f"Unavailable function: {label}. {error}", result=False)
     return None
-
-
-def _call(ctx: Context, name: str, args: list[Any], kwargs: dict[str, Any], returner: str | None, runas: Any) -> Any:
-    shell = ctx.host.shell
-    outer, shell.user = shell.user, runas or shell.user
-    try:
-        value = ctx.call(name, *args, **kwargs)
-    finally:
-        shell.user = outer
-    if returner:
-        record = {"id": ctx.opts.id, "ret": value, "return": value, "fun": name, "jid": ctx.job.jid}
-        ctx.catalog.get("returners", f"{returner}.returner")(ctx, ctx.secrets.redact(record))
-    return value
 
 
 def _succeeded(value: Any) -> bool:

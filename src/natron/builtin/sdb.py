@@ -18,6 +18,7 @@ _SCHEME = "sdb://"
 
 
 @function("sdb.get", read_only=True)
+@runner("sdb.get", read_only=True)
 def get(ctx: Context, uri: Any, strict: bool = False) -> Any:
     """Give the value that an sdb URI names, or None. Anything else is given back as it is, unless `strict`.
 
@@ -31,18 +32,21 @@ def get(ctx: Context, uri: Any, strict: bool = False) -> Any:
 
 
 @function("sdb.set")
+@runner("sdb.set")
 def set_(ctx: Context, uri: str, value: Any) -> Any:
     """Store a value. The env driver keeps a variable that is already set, and the yaml driver is read-only."""
     return _operation(ctx, uri, "set")(value)
 
 
 @function("sdb.delete")
+@runner("sdb.delete")
 def delete(ctx: Context, uri: str) -> Any:
     """Remove a value, where the profile's driver can."""
     return _operation(ctx, uri, "delete")()
 
 
 @function("sdb.get_or_set_hash")
+@runner("sdb.get_or_set_hash")
 def get_or_set_hash(
     ctx: Context, uri: str, length: int = 8, chars: str = "abcdefghijklmnopqrstuvwxyz0123456789!@#$%^&*(-_=+)"
 ) -> Any:
@@ -111,9 +115,3 @@ def _yaml_get(ctx: Context, key: str, profile: dict[str, Any]) -> Any:
 
 
 _BUILT_IN: dict[str, Callable[..., Any]] = {"env.get": _env_get, "env.set": _env_set, "yaml.get": _yaml_get}
-
-
-runner("sdb.get", read_only=True)(get)
-runner("sdb.set")(set_)
-runner("sdb.delete")(delete)
-runner("sdb.get_or_set_hash")(get_or_set_hash)

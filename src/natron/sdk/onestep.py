@@ -10,6 +10,18 @@ from natron.sdk import Action, Context, Footprint, Irreversible, Plan, Report, R
 WayBack = Reversal | Irreversible
 
 
+def one_change(
+    do: Callable[[Context], object],
+    would: str,
+    done: str,
+    changes: Mapping[str, Any],
+    reversal: WayBack | None = None,
+    footprint: Footprint | None = None,
+) -> Action:
+    """A change that reports the same `changes` in a dry run and in a real one."""
+    return Action(do, would=Report(would, changes), done=Report(done, changes), footprint=footprint, reversal=reversal)
+
+
 def one_step(
     do: Callable[[Context], object],
     would: str,
@@ -18,9 +30,7 @@ def one_step(
     reversal: WayBack | None = None,
     footprint: Footprint | None = None,
 ) -> Plan:
-    return Plan(
-        Action(do, would=Report(would, changes), done=Report(done, changes), footprint=footprint, reversal=reversal)
-    )
+    return Plan(one_change(do, would, done, changes, reversal, footprint))
 
 
 def creation(kind: str, name: str, create: Callable[[Context], object], reversal: WayBack | None = None) -> Plan:

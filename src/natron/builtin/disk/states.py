@@ -6,7 +6,8 @@ import os
 
 from natron.builtin.disk.functions import format_
 from natron.builtin.disk.signatures import contents, refuse_to_erase, same_type
-from natron.sdk import AbsPath, Action, Irreversible, Missing, Plan, ReadContext, Report, state
+from natron.sdk import AbsPath, Irreversible, Missing, Plan, ReadContext, state
+from natron.sdk.onestep import one_step
 
 
 @state("blockdev.formatted", exclusive=True, manages="file system")
@@ -30,12 +31,10 @@ def formatted(
         return Plan(settled=f"{name} already formatted with {fs_type}")
     if not force:
         refuse_to_erase(name, held)
-    changes = {"old": have, "new": fs_type}
-    return Plan(
-        Action(
-            lambda ctx: format_(ctx, name, fs_type, inode_size, lazy_itable_init, fat, force),
-            would=Report(f"Changes to {name} will be applied" + (f", which erases {held}" if held else ""), changes),
-            done=Report(f"{name} has been formatted with {fs_type}", changes),
-            reversal=Irreversible(f"Formatting overwrites what {name} held"),
-        )
+    return one_step(
+        lambda ctx: format_(ctx, name, fs_type, inode_size, lazy_itable_init, fat, force),
+        f"Changes to {name} will be applied" + (f", which erases {held}" if held else ""),
+        f"{name} has been formatted with {fs_type}",
+        {"old": have, "new": fs_type},
+        Irreversible(f"Formatting overwrites what {name} held"),
     )

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from natron.sdk import ArgumentError, Context, runner
+from natron.builtin.event.functions import check_data
+from natron.sdk import Context, runner
 from natron.wire.from_operator import PublishEvent
 
 
@@ -14,7 +15,6 @@ def send(ctx: Context, tag: str, data: Any = None) -> bool:
 
     Example: natron run event.send app/deploy '{version: 42}'
     """
-    if not isinstance(data or {}, dict):
-        raise ArgumentError("An event's data must be a mapping, such as '{version: 42}'")
+    check_data(data)
     ctx.fleet.ask(PublishEvent(tag, data=data or {}))
     return True

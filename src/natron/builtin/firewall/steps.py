@@ -6,19 +6,9 @@ import os
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from natron.sdk import (
-    Action,
-    ArgumentError,
-    Change,
-    Context,
-    Footprint,
-    Irreversible,
-    ReadContext,
-    Report,
-    Reversal,
-    Thing,
-)
+from natron.sdk import ArgumentError, Change, Context, Footprint, ReadContext, Report, Thing
 from natron.sdk.arguments import as_abs_path, as_bool
+from natron.sdk.onestep import WayBack, one_change
 
 _MEMO = "firewall.emptied"
 Chain = tuple[str, str, str, str]
@@ -39,12 +29,9 @@ def saving_to(save: Any, usual_file: Callable[[], str]) -> str | None:
 def saving(path: str, write: Callable[[Context], object]) -> Change:
     """The last step: keeping the running rules for the next boot."""
     folder = os.path.dirname(path)
-    return Action(
-        write,
-        would=Report(f"The rules would be saved in {path}", {"saved": path}),
-        done=Report(f"Saved the rules in {path}", {"saved": path}),
-        footprint=Footprint(writes=[*[Thing("dir", folder)] * (not os.path.isdir(folder)), Thing("file", path)]),
-    )
+    footprint = Footprint(writes=[*[Thing("dir", folder)] * (not os.path.isdir(folder)), Thing("file", path)])
+    would, done = f"The rules would be saved in {path}", f"Saved the rules in {path}"
+    return one_change(write, would, done, {"saved": path}, footprint=footprint)
 
 
 def is_emptied(ctx: ReadContext, chain: Chain) -> bool:
@@ -60,7 +47,7 @@ class Emptying(Change):
     def __init__(self, change: Change, chains: Iterable[Chain], rules: Iterable[str]) -> None:
         self._change, self._chains, self._rules = change, set(chains), list(rules)
 
-    def reversal(self) -> Reversal | Irreversible | None:
+    def reversal(self) -> WayBack | None:
         return self._change.reversal()
 
     def preview(self, ctx: ReadContext) -> Report:

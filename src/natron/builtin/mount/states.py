@@ -29,6 +29,7 @@ from natron.sdk import (
     state,
 )
 from natron.sdk.edits import Rewrite
+from natron.sdk.onestep import WayBack, one_change
 
 _NO_REMOUNT = ("nfs", "cifs", "smb", "glusterfs", "fuse")
 """These take new options only when they are mounted afresh."""
@@ -106,23 +107,17 @@ def _remounting(want: Entry, have: Mount | None, user: str | None, reason: str) 
             mounting.umount(ctx, want.name, user=user)
         mounting.remount(ctx, want.name, want.device, False, want.fstype, want.opts, user)
 
-    changes = {"umount": reason}
-    undo: Reversal | Irreversible = Irreversible("The kernel does not show all the options that a remount replaces")
+    undo: WayBack = Irreversible("The kernel does not show all the options that a remount replaces")
     if have and not want.fstype.startswith(_NO_REMOUNT):
         opts = "bind," * is_bind(want) + current_options(have) if have.number else ",".join(have.opts)
         undo = Reversal(
             f"Remount {want.name} as it was", "mount.remount", [want.name, want.device], {"opts": opts, "user": user}
         )
-    return Action(
-        remount,
-        would=Report(f"{want.name} would be remounted", changes),
-        reversal=undo,
-        done=Report(f"{want.name} remounted", changes),
-    )
+    return one_change(remount, f"{want.name} would be remounted", f"{want.name} remounted", {"umount": reason}, undo)
 
 
 def _detaching(name: str, have: Mount, user: str | None, reason: str | bool) -> Change:
-    undo: Reversal | Irreversible
+    undo: WayBack
     if have.fstype in ("tmpfs", "ramfs"):
         undo = Irreversible(f"What a {have.fstype} holds is lost when it is unmounted")
     elif (
@@ -135,12 +130,8 @@ def _detaching(name: str, have: Mount, user: str | None, reason: str | bool) -> 
     else:
         how = {"fstype": have.fstype, "opts": ",".join(have.opts + have.superopts[1:]), "user": user}
         undo = Reversal(f"Mount {have.device} at {name} again", "mount.mount", [name, have.device], how)
-    return Action(
-        lambda ctx: mounting.umount(ctx, name, user=user),
-        would=Report(f"{name} would be unmounted", {"umount": reason}),
-        done=Report("Target was successfully unmounted", {"umount": reason}),
-        reversal=undo,
-    )
+    would, done = f"{name} would be unmounted", "Target was successfully unmounted"
+    return one_change(lambda ctx: mounting.umount(ctx, name, user=user), would, done, {"umount": reason}, undo)
 
 
 @state("mount.unmounted", manages="mount")

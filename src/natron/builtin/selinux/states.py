@@ -10,7 +10,6 @@ from natron.builtin.selinux.functions import EnforcingMode, Switch
 from natron.builtin.selinux.labels import FileType, Port
 from natron.sdk import (
     AbsPath,
-    Action,
     ArgumentError,
     Change,
     Context,
@@ -24,7 +23,7 @@ from natron.sdk import (
     state,
 )
 from natron.sdk.edits import Rewrite
-from natron.sdk.onestep import WayBack, one_step
+from natron.sdk.onestep import WayBack, one_change, one_step
 
 _MODULE_STATES = {"1": "enabled", "true": "enabled", "0": "disabled", "false": "disabled"}
 
@@ -35,12 +34,11 @@ def mode(ctx: ReadContext, name: EnforcingMode) -> Plan:
     now, at_boot = functions.getenforce(ctx), functions.getconfig(ctx)
     changes: list[Change] = []
     if now not in ("Disabled", reachable := "Permissive" if name == "Disabled" else name):
-        would, done = (
-            Report(f"SELinux {verb} set to {reachable} mode", {"old": now, "new": name})
-            for verb in ("would be", "has been")
-        )
+        texts = f"SELinux would be set to {reachable} mode", f"SELinux has been set to {reachable} mode"
         undo = Reversal(f"Set SELinux to {now}", "selinux.setenforce", [now], {"persist": False})
-        changes.append(Action(lambda ctx: functions.switch_mode(ctx, name), would=would, done=done, reversal=undo))
+        changes.append(
+            one_change(lambda ctx: functions.switch_mode(ctx, name), *texts, {"old": now, "new": name}, undo)
+        )
     if at_boot != name:
         would, done = (
             Report(f"SELinux {verb} boot in {name} mode", {"old": at_boot, "new": name}) for verb in ("would", "will")
@@ -88,25 +86,24 @@ def module(
     if not have and not install:
         raise Missing(f"Module {name} is not available")
     undo = Reversal(f"Remove the module {name}", "selinux.remove_semod", [name])
-    changes = [] if have else [*_install(source or name, undo).changes]
+    changes = [] if have else [_installing(source or name, undo)]
     if (old := "enabled" if have.get("Enabled", True) else "disabled") != wanted:
         would, done = f"Module {name} is set to be {wanted}", f"Module {name} has been {wanted}"
         undo = Reversal(f"Make the module {name} {old}", "selinux.setsemod", [name, old])
-        changes += one_step(
-            lambda ctx: functions.setsemod(ctx, name, wanted), would, done, {"old": old, "new": wanted}, undo
-        ).changes
+        moved = {"old": old, "new": wanted}
+        changes.append(one_change(lambda ctx: functions.setsemod(ctx, name, wanted), would, done, moved, undo))
     return Plan(*changes, settled=f"Module {name} is in the desired state")
 
 
 @state("selinux.module_install", manages="SELinux policy")
 def module_install(ctx: ReadContext, name: str) -> Plan:
     """Install the policy module in the file `name`, each time."""
-    return _install(name, Irreversible("a module that it replaced is not kept"))
+    return Plan(_installing(name, Irreversible("a module that it replaced is not kept")))
 
 
-def _install(name: str, undo: WayBack) -> Plan:
+def _installing(name: str, undo: WayBack) -> Change:
     would, done = f"Module {name} is set to be installed", f"Module {name} has been installed"
-    return one_step(lambda ctx: functions.install_semod(ctx, name), would, done, {name: "Installed"}, undo)
+    return one_change(lambda ctx: functions.install_semod(ctx, name), would, done, {name: "Installed"}, undo)
 
 
 @state("selinux.module_remove", manages="SELinux policy")

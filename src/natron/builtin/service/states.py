@@ -24,6 +24,7 @@ from natron.sdk import (
     Thing,
     state,
 )
+from natron.sdk.onestep import one_change
 
 _SETTLING_TIME = 2
 """How many seconds a script's daemon may take to appear or go after the script has ended."""
@@ -319,13 +320,8 @@ def _mask(ctx: ReadContext, name: str, wanted: bool, runtime: bool) -> Plan:
     if ctx.files.foreseen.get(key, manager.is_masked(name, runtime)) == wanted:
         return Plan(settled=f"Service {name} is already {outcome}")
     changes = {"masked for this runtime" if runtime else "masked": wanted}
-    return Plan(
-        Action(
-            lambda ctx: manager.set_masked(name, wanted, runtime),
-            would=Report(f"Service {name} would be {outcome}", changes),
-            done=Report(f"Service {name} was {outcome}", changes),
-            footprint=Footprint(writes=[Thing("service", name)]),
-            reversal=Reversal(f"{opposite.title()} {name}", f"service.{opposite}", [name, runtime]),
-        ),
-        leaves={key: wanted},
-    )
+    would, done = f"Service {name} would be {outcome}", f"Service {name} was {outcome}"
+    undo = Reversal(f"{opposite.title()} {name}", f"service.{opposite}", [name, runtime])
+    footprint = Footprint(writes=[Thing("service", name)])
+    masking = one_change(lambda ctx: manager.set_masked(name, wanted, runtime), would, done, changes, undo, footprint)
+    return Plan(masking, leaves={key: wanted})

@@ -10,8 +10,9 @@ from natron.builtin.firewall.functions import iptables
 from natron.builtin.firewall.steps import Emptying, is_emptied, saving, saving_to
 from natron.builtin.firewall.tools.iptables import Family, Table, parse_saved, rule_words
 from natron.host.lines import TextFile
-from natron.sdk import Action, ArgumentError, Change, Context, Plan, ReadContext, Report, Resource, Reversal, state
+from natron.sdk import ArgumentError, Change, Context, Plan, ReadContext, Resource, Reversal, state
 from natron.sdk.arguments import as_int, converting
+from natron.sdk.onestep import one_change
 
 _FURTHER = ("chain", "rules", "position", "connstate", "name_")
 """Natron's own keywords for a rule. Any other is an option of iptables."""
@@ -19,7 +20,7 @@ _PLACE = ("name", "table", "family", "chain", "position", "save")
 
 
 def _step(name: str, do: Callable[[Context], object], would: str, done: str, reversal: Reversal) -> Change:
-    return Action(do, would=Report(would, {"locale": name}), done=Report(done, {"locale": name}), reversal=reversal)
+    return one_change(do, would, done, {"locale": name}, reversal)
 
 
 def _putting_back(table: Table, chain: str, most: int | None = None) -> Reversal:

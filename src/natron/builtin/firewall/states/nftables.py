@@ -9,7 +9,6 @@ from natron.builtin.firewall.functions import nftables
 from natron.builtin.firewall.steps import Emptying, is_emptied, saving, saving_to
 from natron.builtin.firewall.tools.nftables import KEYWORDS, ChainType, Family, Table, rule_text
 from natron.sdk import (
-    Action,
     ArgumentError,
     Change,
     CommandError,
@@ -17,11 +16,11 @@ from natron.sdk import (
     Missing,
     Plan,
     ReadContext,
-    Report,
     Resource,
     Reversal,
     state,
 )
+from natron.sdk.onestep import one_change
 
 _IF_EMPTY = {"if_empty": True}
 
@@ -38,10 +37,8 @@ def _texts(rules: Table, chain: str) -> dict[str, list[str]]:
 
 
 def _plan(ctx: ReadContext, name: str, subject: str, outcome: str, needed: _Step | None, save: Any) -> Plan:
-    would, done = (
-        Report(f"nftables {subject} {verb} {outcome}", {"locale": name}) for verb in ("needs to be", "is now")
-    )
-    steps: list[Change] = [Action(needed.do, would=would, done=done, reversal=needed.reversal)] if needed else []
+    would, done = (f"nftables {subject} {verb} {outcome}" for verb in ("needs to be", "is now"))
+    steps: list[Change] = [one_change(needed.do, would, done, {"locale": name}, needed.reversal)] if needed else []
     if needed and needed.empties:
         table, texts = needed.empties[0], _texts(*needed.empties)
         chains = [("nftables", table.family, table.name, chain) for chain in texts]
