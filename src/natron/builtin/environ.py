@@ -1,4 +1,4 @@
-"""The environment of the programs that a job starts. `permanent` is for Windows, and is not read."""
+"""The environment of the programs that a job starts."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ def setenv(
     false_unsets: bool = False,
     clear_all: bool = False,
     update_minion: bool = False,
-    permanent: Any = False,
+    permanent: Any = False,  # For Windows.
 ) -> dict[str, str | None]:
     """Set variables for the rest of the job, or with `update_minion` until the minion stops.
 
@@ -62,7 +62,13 @@ def setenv(
 
 
 @function("environ.setval")
-def setval(ctx: Context, key: str, val: Any, false_unsets: bool = False, permanent: Any = False) -> str | None:
+def setval(
+    ctx: Context,
+    key: str,
+    val: Any,
+    false_unsets: bool = False,
+    permanent: Any = False,  # For Windows.
+) -> str | None:
     """Set one variable for the rest of the job."""
     return setenv(ctx, {key: val}, false_unsets)[key]
 
@@ -99,7 +105,7 @@ def present(
     false_unsets: bool = False,
     clear_all: bool = False,
     update_minion: bool = False,
-    permanent: Any = False,
+    permanent: Any = False,  # For Windows.
 ) -> Plan:
     """Set the variable `name`, or each of a mapping, for the rest of the run. See the function `environ.setenv`."""
     wanted = wanted_values(ctx, value if isinstance(value, Mapping) else {name: value}, false_unsets, clear_all)

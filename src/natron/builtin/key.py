@@ -1,4 +1,4 @@
-"""This minion's key, and the master that it trusts. Fingerprints have no other form than SHA-256."""
+"""This minion's key, and the master that it trusts."""
 
 from __future__ import annotations
 
@@ -10,7 +10,10 @@ from natron.wire.tls import fingerprint
 
 
 @function("key.finger")
-def finger(ctx: Context, hash_type: Literal["sha256"] = "sha256") -> str:
+def finger(
+    ctx: Context,
+    hash_type: Literal["sha256"] = "sha256",  # Fingerprints have no other form.
+) -> str:
     """The fingerprint of this minion's key, as `natron key -f` shows it on the master.
 
     Example: natron call --local key.finger
@@ -19,7 +22,10 @@ def finger(ctx: Context, hash_type: Literal["sha256"] = "sha256") -> str:
 
 
 @function("key.finger_master", read_only=True)
-def finger_master(ctx: Context, hash_type: Literal["sha256"] = "sha256") -> str:
+def finger_master(
+    ctx: Context,
+    hash_type: Literal["sha256"] = "sha256",  # Fingerprints have no other form.
+) -> str:
     """The fingerprint of the master's authority that this minion has pinned."""
     if not (authorities := Credentials(ctx.opts).authorities):
         raise CommandError("This minion has not met a master yet")

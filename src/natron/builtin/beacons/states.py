@@ -13,7 +13,13 @@ from natron.sdk.onestep import one_step
 
 
 @state("beacon.present", manages="beacon")
-def present(ctx: ReadContext, name: str, save: bool = False, enable: bool | None = None, **settings: Any) -> Plan:
+def present(
+    ctx: ReadContext,
+    name: str,
+    save: bool = False,  # Beacons are always saved.
+    enable: bool | None = None,
+    **settings: Any,
+) -> Plan:
     """Keep a beacon with these settings. Its module checks them when it is added, so an earlier state may sync it."""
     table = BeaconTable.of(ctx)
     config = [{key: value} for key, value in (settings | ({} if enable is None else {"enabled": enable})).items()]
@@ -35,7 +41,11 @@ def present(ctx: ReadContext, name: str, save: bool = False, enable: bool | None
 
 
 @state("beacon.absent", manages="beacon")
-def absent(ctx: ReadContext, name: str, save: bool = False) -> Plan:
+def absent(
+    ctx: ReadContext,
+    name: str,
+    save: bool = False,  # Beacons are always saved.
+) -> Plan:
     """Keep a beacon out."""
     table = BeaconTable.of(ctx)
     if name not in table.entries:

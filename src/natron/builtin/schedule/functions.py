@@ -1,4 +1,4 @@
-"""A minion's timed jobs. Changes are kept in its state folder, and need no daemon, so `offline` is not read.
+"""A minion's timed jobs. Changes are kept in its state folder, and need no running daemon.
 
 With `persist=False` a change ends when the minion restarts. The pillar's jobs can be switched off and on, run early,
 skipped and postponed, but not changed.
@@ -25,7 +25,7 @@ def list_(
     show_disabled: bool = True,
     where: Literal["opts", "pillar"] | None = None,
     return_yaml: bool = True,
-    offline: bool = False,
+    offline: bool = False,  # The schedule is reached with or without a daemon.
 ) -> Any:
     """The jobs. `where` keeps only the pillar's, or only the others. `schedule.errors` explains any that are missing.
 
@@ -153,7 +153,13 @@ def modify(ctx: Context, name: str, test: bool = False, persist: bool = True, **
 
 
 @function("schedule.delete", exclusive=True)
-def delete(ctx: Context, name: str, test: bool = False, persist: bool = True, offline: bool = False) -> Answer:
+def delete(
+    ctx: Context,
+    name: str,
+    test: bool = False,
+    persist: bool = True,
+    offline: bool = False,  # The schedule is reached with or without a daemon.
+) -> Answer:
     """Remove a job. One from the config stays removed until its entry there changes."""
     table = timetable(ctx)
     if name not in table.entries:
@@ -167,7 +173,12 @@ def delete(ctx: Context, name: str, test: bool = False, persist: bool = True, of
 
 
 @function("schedule.purge", exclusive=True)
-def purge(ctx: Context, test: bool = False, persist: bool = True, offline: bool = False) -> Answer:
+def purge(
+    ctx: Context,
+    test: bool = False,
+    persist: bool = True,
+    offline: bool = False,  # The schedule is reached with or without a daemon.
+) -> Answer:
     """Remove every job but the pillar's."""
     table = timetable(ctx)
     names = [name for name in table.entries if not why_fixed(table, name)]

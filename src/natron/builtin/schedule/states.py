@@ -1,7 +1,4 @@
-"""Jobs in the minion's schedule. With `persist: False` a change ends when the minion restarts.
-
-`offline` is not read, since the schedule is reached with or without a daemon.
-"""
+"""Jobs in the minion's schedule. With `persist: False` a change ends when the minion restarts."""
 
 from __future__ import annotations
 
@@ -23,7 +20,7 @@ def present(
     ctx: ReadContext,
     name: str,
     persist: bool = True,
-    offline: bool = False,
+    offline: bool = False,  # The schedule is reached with or without a daemon.
     **options: Annotated[Any, (*KEYS, *ALIASES)],
 ) -> Plan:
     """Keep a job in the schedule exactly as given. Its function's arguments are `job_args` and `job_kwargs`."""
@@ -47,7 +44,12 @@ def present(
 
 
 @state("schedule.absent", manages="scheduled job")
-def absent(ctx: ReadContext, name: str, persist: bool = True, offline: bool = False) -> Plan:
+def absent(
+    ctx: ReadContext,
+    name: str,
+    persist: bool = True,
+    offline: bool = False,  # The schedule is reached with or without a daemon.
+) -> Plan:
     """Keep a job out of the schedule."""
     table = timetable(ctx)
     if name not in table.entries:
@@ -58,13 +60,23 @@ def absent(ctx: ReadContext, name: str, persist: bool = True, offline: bool = Fa
 
 
 @state("schedule.enabled", manages="scheduled job")
-def enabled(ctx: ReadContext, name: str, persist: bool = True, offline: bool = False) -> Plan:
+def enabled(
+    ctx: ReadContext,
+    name: str,
+    persist: bool = True,
+    offline: bool = False,  # The schedule is reached with or without a daemon.
+) -> Plan:
     """Keep a job switched on."""
     return _switch(ctx, name, True, persist)
 
 
 @state("schedule.disabled", manages="scheduled job")
-def disabled(ctx: ReadContext, name: str, persist: bool = True, offline: bool = False) -> Plan:
+def disabled(
+    ctx: ReadContext,
+    name: str,
+    persist: bool = True,
+    offline: bool = False,  # The schedule is reached with or without a daemon.
+) -> Plan:
     """Keep a job switched off."""
     return _switch(ctx, name, False, persist)
 

@@ -1,7 +1,4 @@
-"""Services, under systemd, sysvinit, OpenRC or FreeBSD's rc.
-
-Enabling and disabling start no job of systemd's to wait for, so they do not read `no_block`.
-"""
+"""Services, under systemd, sysvinit, OpenRC or FreeBSD's rc."""
 
 from __future__ import annotations
 
@@ -66,7 +63,13 @@ def force_reload(
 
 
 @function("service.enable")
-def enable(ctx: Context, name: str, no_block: bool = False, unmask: bool = False, unmask_runtime: bool = False) -> bool:
+def enable(
+    ctx: Context,
+    name: str,
+    no_block: bool = False,  # This starts no job of systemd's to wait for.
+    unmask: bool = False,
+    unmask_runtime: bool = False,
+) -> bool:
     """Have a service start at boot."""
     services(ctx).lift_masks(name, unmask, unmask_runtime)
     services(ctx).set_enabled(name, True)
@@ -74,7 +77,11 @@ def enable(ctx: Context, name: str, no_block: bool = False, unmask: bool = False
 
 
 @function("service.disable")
-def disable(ctx: Context, name: str, no_block: bool = False) -> bool:
+def disable(
+    ctx: Context,
+    name: str,
+    no_block: bool = False,  # This starts no job of systemd's to wait for.
+) -> bool:
     """Keep a service from starting at boot."""
     services(ctx).set_enabled(name, False)
     return True
