@@ -2,58 +2,47 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from natron import __version__
 from natron.sdk import Context, Names, runner
+from natron.sdk.groups import DEFAULTS, argument_group
 from natron.wire.fleet import Fleet
 from natron.wire.from_operator import CacheKind, ClearCache, ListAddresses, ReadCache
 
 
+@argument_group
+class _Ping(NamedTuple):
+    tgt: Any = "*"
+    tgt_type: str = "glob"
+    timeout: float | None = None
+    gather_job_timeout: float | None = None
+
+
 @runner("manage.status")
-def status(
-    ctx: Context,
-    output: bool = True,
-    tgt: Any = "*",
-    tgt_type: str = "glob",
-    timeout: float | None = None,
-    gather_job_timeout: float | None = None,
-) -> dict[str, list[str]]:
+def status(ctx: Context, output: bool = True, ping: _Ping = DEFAULTS) -> dict[str, list[str]]:
     """The accepted minions that answer a ping, and those that do not.
 
     Example: natron run manage.status tgt='web*'
     """
     fleet = Fleet(ctx.fleet)
-    minions = list(fleet.targets(tgt, tgt_type))
-    patience: dict[str, Any] = {"timeout": timeout or ctx.opts.timeout, "gather_job_timeout": gather_job_timeout}
-    answers = fleet.returns(minions, "test.ping", tgt_type="list", **patience)
+    minions = list(fleet.targets(ping.tgt, ping.tgt_type))
+    timeout, gathering = ping.timeout or ctx.opts.timeout, ping.gather_job_timeout
+    answers = fleet.returns(minions, "test.ping", tgt_type="list", timeout=timeout, gather_job_timeout=gathering)
     answered = {minion for minion, each in answers.items() if each.answered}
     return {"up": sorted(answered), "down": sorted(set(minions) - answered)}
 
 
 @runner("manage.up")
-def up(
-    ctx: Context,
-    tgt: Any = "*",
-    tgt_type: str = "glob",
-    timeout: float | None = None,
-    gather_job_timeout: float | None = None,
-) -> list[str]:
+def up(ctx: Context, ping: _Ping) -> list[str]:
     """The accepted minions that answer a ping."""
-    return status(ctx, False, tgt, tgt_type, timeout, gather_job_timeout)["up"]
+    return status(ctx, False, ping)["up"]
 
 
 @runner("manage.down")
-def down(
-    ctx: Context,
-    removekeys: bool = False,
-    tgt: Any = "*",
-    tgt_type: str = "glob",
-    timeout: float | None = None,
-    gather_job_timeout: float | None = None,
-) -> list[str]:
+def down(ctx: Context, removekeys: bool = False, ping: _Ping = DEFAULTS) -> list[str]:
     """The accepted minions that do not answer a ping. `removekeys=True` deletes their keys."""
-    minions = status(ctx, False, tgt, tgt_type, timeout, gather_job_timeout)["down"]
+    minions = status(ctx, False, ping)["down"]
     if removekeys and minions:
         Fleet(ctx.fleet).wheel("key.delete", {"minions": minions})
     return minions

@@ -7,11 +7,12 @@ import shutil
 import tempfile
 from typing import Annotated, Any
 
-from natron.builtin.selinux.labels import FileType, Port, file_rule, fits, relabel, semanage
+from natron.builtin.selinux.labels import FileType, Label, Port, file_rule, relabel, semanage
 from natron.host.assignments import read_assignments, with_assignment
 from natron.host.listing import plain_name
 from natron.sdk import AbsPath, ArgumentError, CommandError, Context, Missing, ReadContext, function
 from natron.sdk.arguments import as_bool
+from natron.sdk.groups import DEFAULTS
 
 CONFIG = "/etc/selinux/config"
 _MODES = {"1": "Enforcing", "true": "Enforcing", "0": "Permissive", "false": "Permissive"}
@@ -136,30 +137,19 @@ def remove_semod(ctx: Context, module: str) -> bool:
 
 @function("selinux.fcontext_get_policy", read_only=True)
 def fcontext_get_policy(
-    ctx: Context,
-    name: str,
-    filetype: FileType | None = None,
-    sel_type: str | None = None,
-    sel_user: str | None = None,
-    sel_level: str | None = None,
+    ctx: Context, name: str, filetype: FileType | None = None, label: Label = DEFAULTS
 ) -> dict[str, str] | None:
     """The rule for the path expression `name`, if it has the fields that are given."""
     rule = file_rule(ctx, name, filetype)
-    return rule if rule and fits(rule, sel_type=sel_type, sel_user=sel_user, sel_level=sel_level) else None
+    return rule if rule and label.fits(rule) else None
 
 
 @function("selinux.fcontext_add_policy")
-def fcontext_add_policy(
-    ctx: Context,
-    name: str,
-    filetype: FileType = "a",
-    sel_type: str | None = None,
-    sel_user: str | None = None,
-    sel_level: str | None = None,
-) -> dict[str, Any]:
+def fcontext_add_policy(ctx: Context, name: str, filetype: FileType = "a", label: Label = DEFAULTS) -> dict[str, Any]:
     """Add or change the rule for a path expression. No file is relabelled."""
     action = "--modify" if file_rule(ctx, name, filetype) else "--add"
-    return semanage(ctx, "fcontext", action, name, ftype=filetype, type=sel_type, seuser=sel_user, range=sel_level)
+    kind, user, level = label
+    return semanage(ctx, "fcontext", action, name, ftype=filetype, type=kind, seuser=user, range=level)
 
 
 @function("selinux.fcontext_delete_policy")
@@ -167,9 +157,7 @@ def fcontext_delete_policy(
     ctx: Context,
     name: str,
     filetype: FileType = "a",
-    sel_type: str | None = None,  # The expression and file type identify a rule.
-    sel_user: str | None = None,  # Likewise.
-    sel_level: str | None = None,  # Likewise.
+    label: Label = DEFAULTS,  # The expression and file type identify a rule.
 ) -> dict[str, Any]:
     """Remove the local rule for a path expression."""
     return semanage(ctx, "fcontext", "--delete", name, ftype=filetype)

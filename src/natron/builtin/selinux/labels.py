@@ -6,6 +6,7 @@ import re
 from typing import Any, Literal, NamedTuple
 
 from natron.sdk import ArgumentError, ReadContext
+from natron.sdk.groups import argument_group
 
 FileType = Literal["a", "f", "d", "c", "b", "s", "l", "p"]
 FILE_TYPES = {
@@ -44,8 +45,16 @@ def file_rule(ctx: ReadContext, name: str, filetype: str | None, *, local: bool 
     return None
 
 
-def fits(rule: dict[str, str], **wanted: str | None) -> bool:
-    return all(value in (None, rule[key]) for key, value in wanted.items())
+@argument_group
+class Label(NamedTuple):
+    """The fields of a context that a user may give."""
+
+    sel_type: str | None = None
+    sel_user: str | None = None
+    sel_level: str | None = None
+
+    def fits(self, rule: dict[str, str]) -> bool:
+        return all(value in (None, rule[key]) for key, value in self._asdict().items())
 
 
 def relabel(ctx: ReadContext, path: str, recursive: bool, *, dry: bool) -> tuple[str, dict[str, Any]]:

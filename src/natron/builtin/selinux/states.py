@@ -7,7 +7,7 @@ from typing import Any
 
 from natron.builtin.selinux import functions, labels
 from natron.builtin.selinux.functions import EnforcingMode, Switch
-from natron.builtin.selinux.labels import FileType, Port
+from natron.builtin.selinux.labels import FileType, Label, Port
 from natron.sdk import (
     AbsPath,
     ArgumentError,
@@ -23,6 +23,7 @@ from natron.sdk import (
     state,
 )
 from natron.sdk.edits import Rewrite
+from natron.sdk.groups import DEFAULTS
 from natron.sdk.onestep import WayBack, one_change, one_step
 
 _MODULE_STATES = {"1": "enabled", "true": "enabled", "0": "disabled", "false": "disabled"}
@@ -137,35 +138,27 @@ def fcontext_policy_present(
           selinux.fcontext_policy_present:
             - sel_type: httpd_sys_content_t
     """
-    old = labels.file_rule(ctx, name, filetype)
-    if old and labels.fits(old, sel_type=sel_type, sel_user=sel_user, sel_level=sel_level):
+    old, label = labels.file_rule(ctx, name, filetype), Label(sel_type, sel_user, sel_level)
+    if old and label.fits(old):
         return Plan(settled=f'SELinux policy for "{name}" already present')
     new = {"filetype": labels.FILE_TYPES[filetype], "sel_type": sel_type}
     undo = _file_rule_now(name, filetype, old and labels.file_rule(ctx, name, filetype, local=True))
-    rule = (name, filetype, sel_type, sel_user, sel_level)
     changes = {"old": {name: old} if old else {}, "new": {name: new}}
-    return _changing(name, lambda ctx: functions.fcontext_add_policy(ctx, *rule), changes, undo)
+    return _changing(name, lambda ctx: functions.fcontext_add_policy(ctx, name, filetype, label), changes, undo)
 
 
 def _file_rule_now(name: str, filetype: str, local: dict[str, str] | None) -> Reversal:
     if not local:
         return Reversal(f"Remove the rule for {name}", "selinux.fcontext_delete_policy", [name, filetype])
-    context = {key: local[key] or None for key in ("sel_type", "sel_user", "sel_level")}
+    context = {key: local[key] or None for key in Label._fields}
     return Reversal(f"Restore the rule for {name}", "selinux.fcontext_add_policy", [name, filetype], context)
 
 
 @state("selinux.fcontext_policy_absent", manages="SELinux policy")
-def fcontext_policy_absent(
-    ctx: ReadContext,
-    name: str,
-    filetype: FileType = "a",
-    sel_type: str | None = None,
-    sel_user: str | None = None,
-    sel_level: str | None = None,
-) -> Plan:
+def fcontext_policy_absent(ctx: ReadContext, name: str, filetype: FileType = "a", label: Label = DEFAULTS) -> Plan:
     """Keep out the local rule for the expression `name`."""
     old = labels.file_rule(ctx, name, filetype, local=True)
-    if not old or not labels.fits(old, sel_type=sel_type, sel_user=sel_user, sel_level=sel_level):
+    if not old or not label.fits(old):
         return Plan(settled=f'SELinux policy for "{name}" already absent')
     changes, undo = {"old": {name: old}, "new": {}}, _file_rule_now(name, filetype, old)
     return _changing(name, lambda ctx: functions.fcontext_delete_policy(ctx, name, filetype), changes, undo)

@@ -20,8 +20,10 @@ from natron.sdk import (
     Reversal,
     state,
 )
+from natron.sdk.groups import argument_group
 from natron.sdk.onestep import one_change
 
+_Keyword = Annotated[Any, KEYWORDS]
 _IF_EMPTY = {"if_empty": True}
 
 
@@ -113,9 +115,17 @@ def chain_absent(ctx: ReadContext, name: str, table: str = "filter", family: Fam
     return _plan(ctx, name, f"chain {name} in table {table}", "absent", step, save)
 
 
+@argument_group
+class _Place(NamedTuple):
+    chain: str
+    table: str = "filter"
+    family: Family = "ip"
+
+
 def _keep_rule(
-    ctx: ReadContext, name: str, rules: Table, chain: str, position: int | None, save: Any, keywords: dict[str, Any]
+    ctx: ReadContext, name: str, place: _Place, position: int | None, save: Any, keywords: dict[str, Any]
 ) -> Plan:
+    rules, chain = Table(ctx.host.shell, place.table, place.family), place.chain
     if not (rule := rule_text(keywords, rules.family)):
         raise ArgumentError(f"The state {name} describes no rule")
     needed = is_emptied(ctx, ("nftables", rules.family, rules.name, chain)) or not rules.find(chain, rule)
@@ -125,16 +135,7 @@ def _keep_rule(
 
 
 @state("nftables.append", exclusive=True, manages="firewall rule")
-def append(
-    ctx: ReadContext,
-    name: str,
-    *,
-    chain: str,
-    table: str = "filter",
-    family: Family = "ip",
-    save: Any = False,
-    **rule: Annotated[Any, KEYWORDS],
-) -> Plan:
+def append(ctx: ReadContext, name: str, *, place: _Place, save: Any = False, **rule: _Keyword) -> Plan:
     """Keep a rule in a chain, adding it at the end.
 
     It matches by `if`, `of`, `connstate`, `source`, `destination`, `proto`, `dport`, `sport`, `icmp-type` and
@@ -150,38 +151,23 @@ def append(
             - dport: 443
             - jump: accept
     """
-    return _keep_rule(ctx, name, Table(ctx.host.shell, table, family), chain, None, save, rule)
+    return _keep_rule(ctx, name, place, None, save, rule)
 
 
 @state("nftables.insert", exclusive=True, manages="firewall rule")
 def insert(
-    ctx: ReadContext,
-    name: str,
-    *,
-    chain: str,
-    table: str = "filter",
-    family: Family = "ip",
-    position: int = 1,
-    save: Any = False,
-    **rule: Annotated[Any, KEYWORDS],
+    ctx: ReadContext, name: str, *, place: _Place, position: int = 1, save: Any = False, **rule: _Keyword
 ) -> Plan:
     """As `nftables.append`, adding the rule at the top, or before the rule whose handle is `position`."""
-    return _keep_rule(ctx, name, Table(ctx.host.shell, table, family), chain, position, save, rule)
+    return _keep_rule(ctx, name, place, position, save, rule)
 
 
 @state("nftables.delete", exclusive=True, manages="firewall rule")
 def delete(
-    ctx: ReadContext,
-    name: str,
-    *,
-    chain: str,
-    table: str = "filter",
-    family: Family = "ip",
-    position: int | None = None,
-    save: Any = False,
-    **rule: Annotated[Any, KEYWORDS],
+    ctx: ReadContext, name: str, *, place: _Place, position: int | None = None, save: Any = False, **rule: _Keyword
 ) -> Plan:
     """Keep a rule out of a chain. Given only a `position`, delete the rule with that handle."""
+    chain, table, family = place
     rules, text = Table(ctx.host.shell, table, family), rule_text(rule, family)
     if not text and not position:
         raise ArgumentError(f"The state {name} describes no rule")

@@ -5,13 +5,14 @@ Changes take `test` and `commit` as `net.load_config` does.
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from natron.builtin.net.loading import load
 from natron.builtin.net.session import Answer, answer, ask, enveloped, on_platform
 from natron.builtin.net.templates import as_accounts, as_communities, commands_for, load_step, removal_steps
 from natron.builtin.net.text import single_lines
 from natron.sdk import Context, function
+from natron.sdk.groups import argument_group
 
 
 @function("route.show", read_only=True)
@@ -94,37 +95,30 @@ def snmp_config(ctx: Context) -> Answer:
     return found
 
 
+@argument_group
+class _Snmp(NamedTuple):
+    chassis_id: str | None = None
+    community: Any = None
+    contact: str | None = None
+    location: str | None = None
+
+    def variables(self) -> dict[str, Any]:
+        return self._asdict() | {"community": as_communities(self.community)}
+
+
 @function("snmp.update_config")
-def update_config(
-    ctx: Context,
-    chassis_id: str | None = None,
-    community: Any = None,
-    contact: str | None = None,
-    location: str | None = None,
-    test: bool = False,
-    commit: bool = True,
-) -> Answer:
+def update_config(ctx: Context, settings: _Snmp, test: bool = False, commit: bool = True) -> Answer:
     """Set what is given, and leave the rest.
 
     Example: natron exec core1 snmp.update_config location='Hall 2' community='{monitor: {mode: ro}}'
     """
-    values = {"chassis_id": chassis_id, "contact": contact, "location": location}
-    return load_step(ctx, "snmp_config", test, commit, community=as_communities(community), **values)
+    return load_step(ctx, "snmp_config", test, commit, **settings.variables())
 
 
 @function("snmp.remove_config")
-def remove_config(
-    ctx: Context,
-    chassis_id: str | None = None,
-    community: Any = None,
-    contact: str | None = None,
-    location: str | None = None,
-    test: bool = False,
-    commit: bool = True,
-) -> Answer:
+def remove_config(ctx: Context, settings: _Snmp, test: bool = False, commit: bool = True) -> Answer:
     """Remove what is given."""
-    values = {"chassis_id": chassis_id, "contact": contact, "location": location}
-    return load_step(ctx, "delete_snmp_config", test, commit, community=as_communities(community), **values)
+    return load_step(ctx, "delete_snmp_config", test, commit, **settings.variables())
 
 
 @function("users.config", read_only=True)

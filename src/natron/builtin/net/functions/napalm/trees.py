@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from natron.builtin.net.session import Source, configuration, with_secrets_noted
 from natron.builtin.net.text import diff, read
@@ -11,6 +11,7 @@ from natron.devices import configtree
 from natron.devices.configtree import Tree
 from natron.host.textedits.patterns import compile_pattern
 from natron.sdk import Context, function
+from natron.sdk.groups import argument_group
 
 
 def _tree(ctx: Context, source: str, path: str | None = None) -> Tree:
@@ -21,8 +22,28 @@ def _diff(old: Tree, new: Tree) -> str:
     return diff(configtree.as_text(old), configtree.as_text(new))
 
 
-def _merged(ctx: Context, tree: Tree, text: str | None, path: str | None, saltenv: str | None) -> Tree:
-    return merge(tree, configtree.parse(read(ctx, path, saltenv) if path else text or ""), "recurse")
+@argument_group
+class _Merge(NamedTuple):
+    source: Source = "running"
+    merge_config: str | None = None
+    merge_path: str | None = None
+    saltenv: str | None = None
+
+    def before_and_after(self, ctx: Context) -> tuple[Tree, Tree]:
+        tree = _tree(ctx, self.source)
+        text = read(ctx, self.merge_path, self.saltenv) if self.merge_path else self.merge_config or ""
+        return tree, merge(tree, configtree.parse(text), "recurse")
+
+
+@argument_group
+class _Sides(NamedTuple):
+    source1: Source = "candidate"
+    candidate_path: str | None = None
+    source2: Source = "running"
+    running_path: str | None = None
+
+    def trees(self, ctx: Context) -> tuple[Tree, Tree]:
+        return _tree(ctx, self.source1, self.candidate_path), _tree(ctx, self.source2, self.running_path)
 
 
 @function("napalm.config_tree", read_only=True)
@@ -70,63 +91,33 @@ def config_lines_wo_child(ctx: Context, parent_regex: str, child_regex: str, sou
 
 
 @function("napalm.config_merge_tree", read_only=True)
-def config_merge_tree(
-    ctx: Context,
-    source: Source = "running",
-    merge_config: str | None = None,
-    merge_path: str | None = None,
-    saltenv: str | None = None,
-) -> Tree:
+def config_merge_tree(ctx: Context, merging: _Merge) -> Tree:
     """The configuration with more lines added, from text or a file."""
-    return _merged(ctx, _tree(ctx, source), merge_config, merge_path, saltenv)
+    return merging.before_and_after(ctx)[1]
 
 
 @function("napalm.config_merge_text", read_only=True)
-def config_merge_text(
-    ctx: Context,
-    source: Source = "running",
-    merge_config: str | None = None,
-    merge_path: str | None = None,
-    saltenv: str | None = None,
-) -> str:
+def config_merge_text(ctx: Context, merging: _Merge) -> str:
     """`napalm.config_merge_tree` as text."""
-    return configtree.as_text(config_merge_tree(ctx, source, merge_config, merge_path, saltenv))
+    return configtree.as_text(config_merge_tree(ctx, merging))
 
 
 @function("napalm.config_merge_diff", read_only=True)
-def config_merge_diff(
-    ctx: Context,
-    source: Source = "running",
-    merge_config: str | None = None,
-    merge_path: str | None = None,
-    saltenv: str | None = None,
-) -> str:
+def config_merge_diff(ctx: Context, merging: _Merge) -> str:
     """What `napalm.config_merge_tree` would add, as a unified diff."""
-    tree = _tree(ctx, source)
-    return _diff(tree, _merged(ctx, tree, merge_config, merge_path, saltenv))
+    return _diff(*merging.before_and_after(ctx))
 
 
 @function("napalm.config_diff_tree", read_only=True)
-def config_diff_tree(
-    ctx: Context,
-    source1: Source = "candidate",
-    candidate_path: str | None = None,
-    source2: Source = "running",
-    running_path: str | None = None,
-) -> dict[str, Tree]:
+def config_diff_tree(ctx: Context, sides: _Sides) -> dict[str, Tree]:
     """What only the second configuration has, as `old`, and only the first, as `new`. A path stands in for a source."""
-    new, old = _tree(ctx, source1, candidate_path), _tree(ctx, source2, running_path)
-    sides = {"old": configtree.difference(old, new), "new": configtree.difference(new, old)}
-    return {side: tree for side, tree in sides.items() if tree}
+    new, old = sides.trees(ctx)
+    own = {"old": configtree.difference(old, new), "new": configtree.difference(new, old)}
+    return {side: tree for side, tree in own.items() if tree}
 
 
 @function("napalm.config_diff_text", read_only=True)
-def config_diff_text(
-    ctx: Context,
-    source1: Source = "candidate",
-    candidate_path: str | None = None,
-    source2: Source = "running",
-    running_path: str | None = None,
-) -> str:
+def config_diff_text(ctx: Context, sides: _Sides) -> str:
     """A unified diff from the second configuration to the first."""
-    return _diff(_tree(ctx, source2, running_path), _tree(ctx, source1, candidate_path))
+    new, old = sides.trees(ctx)
+    return _diff(old, new)

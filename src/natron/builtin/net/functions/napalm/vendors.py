@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from natron.builtin.net.loading import refuse_while_unconfirmed
 from natron.builtin.net.session import configuration, napalm_device, on_api, on_platform, only_from_code
@@ -12,13 +12,25 @@ from natron.builtin.net.text import command_lines, diff, variables_of
 from natron.devices.driver import library, method_of
 from natron.devices.masking import masked
 from natron.sdk import AbsPath, Context, Names, function
+from natron.sdk.groups import argument_group
 
 
-def _diff_of(ctx: Context, change: Callable[[], object]) -> str:
-    with napalm_device(ctx).turn(ctx):
-        before = configuration(ctx, "running")
-        change()
-        return masked(diff(before, configuration(ctx, "running")))
+@argument_group
+class _Commands(NamedTuple):
+    commands: Any = None
+    config_file: str | None = None
+    template_engine: Any = "jinja"
+    context: Any = None
+    defaults: Any = None
+    saltenv: str | None = None
+
+    def diff_from(self, ctx: Context, send: Callable[[list[str]], object]) -> str:
+        variables = variables_of(self.defaults, self.context)
+        lines = command_lines(ctx, self.commands, self.config_file, self.template_engine, self.saltenv, variables)
+        with napalm_device(ctx).turn(ctx):
+            before = configuration(ctx, "running")
+            send(lines)
+            return masked(diff(before, configuration(ctx, "running")))
 
 
 @function("napalm.pyeapi_call")
@@ -43,18 +55,9 @@ def pyeapi_conn(ctx: Context) -> Any:
 
 
 @function("napalm.pyeapi_config")
-def pyeapi_config(
-    ctx: Context,
-    commands: Any = None,
-    config_file: str | None = None,
-    template_engine: Any = "jinja",
-    context: Any = None,
-    defaults: Any = None,
-    saltenv: str | None = None,
-) -> str:
+def pyeapi_config(ctx: Context, given: _Commands) -> str:
     """Configure through Arista's eAPI, with no candidate, and give the diff."""
-    lines = command_lines(ctx, commands, config_file, template_engine, saltenv, variables_of(defaults, context))
-    return _diff_of(ctx, lambda: pyeapi_call(ctx, "config", lines))
+    return given.diff_from(ctx, lambda lines: pyeapi_call(ctx, "config", lines))
 
 
 @function("napalm.nxos_api_show")
@@ -75,18 +78,9 @@ def nxos_api_rpc(ctx: Context, commands: Names, method: Literal["cli", "cli_asci
 
 
 @function("napalm.nxos_api_config")
-def nxos_api_config(
-    ctx: Context,
-    commands: Any = None,
-    config_file: str | None = None,
-    template_engine: Any = "jinja",
-    context: Any = None,
-    defaults: Any = None,
-    saltenv: str | None = None,
-) -> str:
+def nxos_api_config(ctx: Context, given: _Commands) -> str:
     """Configure through Cisco's NX-API, with no candidate, and give the diff."""
-    lines = command_lines(ctx, commands, config_file, template_engine, saltenv, variables_of(defaults, context))
-    return _diff_of(ctx, lambda: on_api(ctx, "nxos", "NX-API", lambda api: api.config_list(lines)))
+    return given.diff_from(ctx, lambda lines: on_api(ctx, "nxos", "NX-API", lambda api: api.config_list(lines)))
 
 
 Format = Literal["text", "xml", "json"]
