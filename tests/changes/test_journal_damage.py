@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import time
 from pathlib import Path
 
@@ -67,6 +68,15 @@ def test_the_log_is_enough_when_the_record_is_damaged(applied, damage):
     assert (shown["outcome"], shown["changed"]) == ("damaged", 2)
     assert applied.call("journal.undo", "last")["status"] == "undone"
     assert contents(applied) == ["old\n"] * 2
+
+
+@pytest.mark.parametrize("damage", ["emptied", "halved", "zeroed", "last line lost", "other JSON"])
+def test_a_watch_does_not_call_a_damaged_record_a_success(applied, damage):
+    path, jid = latest(applied, "run"), applied.call("journal.runs")[0]["jid"]
+    path.write_bytes(DAMAGE[damage](path.read_bytes()))
+    done = subprocess.run([NATRON, "watch", "-c", applied.config_dir, "--local", jid], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert done.stderr.startswith(("The journal's record of the run is damaged", "The run was stopped before it ended"))
 
 
 def test_the_old_content_and_its_line_are_synced_before_the_change(sandbox, monkeypatch):

@@ -6,6 +6,7 @@ import pytest
 
 from natron.changes.grouping import group_plans, plan_as_text
 from natron.changes.saved import load_plan
+from natron.config import Config
 from natron.engine.journal.recorder import Recorder
 from natron.errors import RefusedError, UsageError
 from natron.output.text import Style
@@ -135,7 +136,7 @@ def test_a_plan_shows_each_path_and_what_cannot_be_undone(sandbox):
     assert "mode 0640, owner to-come:" in shown["create new"]
     assert f"a copy of {sandbox.work}/conf" in shown["create conf.bak"] and not plan["states"][2]["files"]
     assert [bool(state["irreversible"]) for state in plan["states"]] == [True, False, False, False, False, True]
-    text = plan_as_text(group_plans({"m": Return("1", "m", "done", 0, None, plan)}), Style({}))
+    text = plan_as_text(group_plans({"m": Return("1", "m", "done", 0, None, plan)}), Style(Config({}, "minion", None)))
     assert all(words in text for words in ("old/in/junk is too large", "delete  ", "-a\n", "'colour'"))
 
 

@@ -4,8 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from natron.config import Config
 from natron.data.yamlio import Ordered
 from natron.output import OUTPUTTERS, display, format_output
+
+
+def settings(**changed):
+    return Config(changed, "minion", None)
 
 
 def state(number, state_id, result, changes, name=None, **more):
@@ -19,7 +24,7 @@ RUN = state(1, "b", True, {"diff": "x\ny"}, "/b") | state(0, "a", True, {}) | st
 
 def test_highstate_in_changes_mode():
     run = state(1, "b", None, {"diff": "x\ny"}, "/b") | state(0, "a", True, {})
-    assert format_output({"web": run}, "highstate", {"state_output": "changes"}).splitlines() == [
+    assert format_output({"web": run}, "highstate", settings(state_output="changes")).splitlines() == [
         "web:",
         "  Name: a - Function: file.managed - Result: Clean - Started: 10:00:00.123456 - Duration: 1.5 ms",
         "----------",
@@ -58,7 +63,7 @@ def test_highstate_in_changes_mode():
     ],
 )
 def test_modes_choose_what_is_shown_but_not_what_is_counted(opts, blocks, lines):
-    text = format_output({"web": RUN}, "highstate", opts).splitlines()
+    text = format_output({"web": RUN}, "highstate", settings(**opts)).splitlines()
     assert "".join(line[-1] for line in text if " ID: " in line) == blocks
     assert "".join(line.split()[1] for line in text if line.startswith("  Name: ")) == lines
     assert "Total states run:     3" in text
@@ -66,7 +71,7 @@ def test_modes_choose_what_is_shown_but_not_what_is_counted(opts, blocks, lines)
 
 def test_an_orchestration_shows_each_minions_run():
     outer = state(0, "step", True, {"out": "highstate", "ret": {"web": RUN}})
-    text = format_output({"data": {"master": outer}, "outputter": "highstate"}, "highstate", {})
+    text = format_output({"data": {"master": outer}, "outputter": "highstate"}, "highstate", settings())
     assert "\n              Summary for web\n" in text and "\nSummary for master\n" in text
 
 
@@ -87,7 +92,7 @@ def test_an_orchestration_shows_each_minions_run():
     ],
 )
 def test_layouts(out, data, text):
-    assert format_output(data, out, {}) == text
+    assert format_output(data, out, settings()) == text
 
 
 @pytest.mark.parametrize("out", OUTPUTTERS)
@@ -96,7 +101,7 @@ def test_a_minions_control_characters_never_reach_a_terminal(out, capsys, monkey
     raw = "a\x1b]0;title\x07\x9b2J\x08\rb"
     for value in (raw, {raw: [raw]}, state(0, raw, False, {raw: raw}, comment=raw, warnings=[raw], start_time=raw)):
         for mode in ("full", "terse"):
-            display({raw: value}, {"color": False, "state_output": mode}, out)
+            display({raw: value}, settings(color=False, state_output=mode), out)
     assert not set(capsys.readouterr().out) & set("\x1b\x07\x9b\x08\r")
 
 
@@ -105,14 +110,14 @@ def test_colour_is_for_terminals(terminal, opts, coloured, capsys, monkeypatch):
     monkeypatch.setattr("sys.stdout.isatty", lambda: terminal)
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.delenv("NO_COLOR", raising=False)
-    display({"w": True}, opts)
+    display({"w": True}, settings(**opts))
     assert ("\x1b[0;36mw\x1b[0;0m:" in capsys.readouterr().out) == coloured
 
 
 def test_an_output_file_is_replaced_once_and_then_gains_each_return(tmp_path):
     (path := tmp_path / "out").write_text("old\n")
     for minion in "ab":
-        display({minion: 1}, {"output": "txt", "output_file": str(path)})
+        display({minion: 1}, settings(output="txt", output_file=str(path)))
     assert path.read_text() == "a: 1\nb: 1\n"
 
 
@@ -125,7 +130,7 @@ VALUES = st.recursive(
 
 @given(VALUES)
 def test_every_outputter_takes_any_return_and_json_keeps_it(value):
-    texts = {out: format_output({"w": value}, out, {}) for out in OUTPUTTERS}
+    texts = {out: format_output({"w": value}, out, settings()) for out in OUTPUTTERS}
     assert json.loads(texts["json"]) == {"w": value}
 
 
@@ -135,18 +140,18 @@ def test_a_step_counts_as_changed_only_if_a_minion_changed():
 
     inner = {"test_|-a_|-a_|-nop": {"result": False, "changes": {"a": 1}}}
     steps = {"salt_|-x_|-x_|-state": step(["No matching sls"]), "salt_|-y_|-y_|-state": step(inner)}
-    assert "Succeeded: 0 (changed=1)" in format_output({"hq": steps}, "highstate", {"state_output": "terse"})
+    assert "Succeeded: 0 (changed=1)" in format_output({"hq": steps}, "highstate", settings(state_output="terse"))
 
 
 def test_a_failed_jobs_message_is_not_green():
     assert "\x1b[0;31m    It was killed" in format_output(
-        {"a": "It was killed"}, "highstate", {}, color=True, retcode=1
+        {"a": "It was killed"}, "highstate", settings(), color=True, retcode=1
     )
 
 
 def test_compressed_states_keep_every_failure_and_warning():
     run = state(0, "a", False, {}, "/x", comment="No space") | state(1, "a", False, {}, "/y", warnings=["Misspelt"])
-    text = format_output({"web": run}, "highstate", {"state_compress_ids": True})
+    text = format_output({"web": run}, "highstate", settings(state_compress_ids=True))
     assert [word in text for word in ("a (2)", "No space", "two", "Misspelt")] == [True] * 4
 
 

@@ -5,6 +5,7 @@ import pytest
 import yaml
 
 from tests.by_hand.check import SEEDS
+from tests.support.terminal import Terminal
 
 SOUND = """
     {% set port = salt['pillar.get']('web:port', 80) %}
@@ -243,3 +244,11 @@ def test_the_keywords_that_a_state_hands_on_are_known(sandbox, check):
     sandbox.write("states/a.sls", "a: {pip.installed: [no_deps: true, pre_release: true]}")
     [finding] = check("a").data["findings"]
     assert finding["hint"] == "Did you mean 'pre_releases'?"
+
+
+def test_a_terminal_gets_colours_and_not_their_codes(sandbox):
+    sandbox.write("states/a.sls", "a: file.manged")
+    with Terminal("check", "-c", sandbox.config_dir, "a", columns=300) as terminal:
+        assert terminal.finish() == 1
+    assert "a.sls:1: error: State 'file.manged' is not available" in terminal.text
+    assert b"\x1b[0;1;31merror" in terminal.raw

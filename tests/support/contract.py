@@ -17,9 +17,11 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
+from natron.engine.drift import baseline_folder
 from natron.engine.journal.log import UNDECLARED
 from natron.sdk.registry import resources_of
 
@@ -78,22 +80,24 @@ def check_contract(machine, example):
         with _drift_watch(machine):
             assert example.irreversible or machine.call("drift.status"), "taking it back was not seen as drift"
     finally:
-        machine.sh(f"rm -rf {_BASELINE}.aside")
+        machine.sh(f"rm -rf {_baseline(machine)}.aside")
 
 
-_BASELINE = "/sandbox/var/var/lib/natron/minion/drift"
+def _baseline(machine):
+    return baseline_folder(SimpleNamespace(paths=SimpleNamespace(state=machine.call("config.get", "state_dir"))))
 
 
 @contextlib.contextmanager
 def _drift_watch(machine):
     """The baseline is put aside in between, since a run with the watch off would drop it."""
-    machine.sh(f"test ! -d {_BASELINE}.aside || mv {_BASELINE}.aside {_BASELINE}")
+    baseline = _baseline(machine)
+    machine.sh(f"test ! -d {baseline}.aside || mv {baseline}.aside {baseline}")
     machine.configure(drift="report")
     try:
         yield
     finally:
         machine.configure(drift=None)
-        machine.sh(f"test ! -d {_BASELINE} || mv {_BASELINE} {_BASELINE}.aside")
+        machine.sh(f"test ! -d {baseline} || mv {baseline} {baseline}.aside")
 
 
 def _should_be_watched(example):

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import logging
 import os
-import resource
 import signal
 import socket
 from collections.abc import Callable
@@ -21,6 +19,7 @@ from natron.config import Config
 from natron.data.replacing import replacing
 from natron.errors import ConfigError
 from natron.wire.child import in_child
+from natron.wire.local import allow_many_sockets
 
 log = logging.getLogger(__name__)
 
@@ -83,9 +82,7 @@ def serve(opts: Config, settings: Settings, listener: socket.socket, ready: Call
         config.load()
     except OSError as error:
         raise ConfigError(f"Cannot use the certificate {certificate} with the key {key}: {error}") from None
-    with contextlib.suppress(ValueError, OSError):
-        _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    allow_many_sockets()
     server = uvicorn.Server(config)
     for number in (signal.SIGTERM, signal.SIGINT):  # uvicorn raises the signal again once it has stopped.
         signal.signal(number, server.handle_exit)

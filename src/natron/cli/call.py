@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import sys
-from typing import Any
 
 from natron.cli import flags
 from natron.config import Config
@@ -46,9 +45,17 @@ def main(argv: list[str]) -> int:
         delivered = _deliver(line, node, job, outcome)
     if outcome.error and _is_unknown(node, job):
         return _NO_SUCH_FUNCTION
-    if line["retcode_passthrough"] and outcome.retcode:
-        return outcome.retcode % 256 or 1
-    return 1 if outcome.retcode or not delivered else 0
+    status = _status(job, outcome) or int(not delivered)
+    return status if line["retcode_passthrough"] else min(status, 1)
+
+
+def _status(job: Job, outcome: Outcome) -> int:
+    if not outcome.retcode and not job.fun.startswith("state."):
+        return 0  # Spares a plain function's success the import.
+    from natron.wire.summary import Asked, exit_status, summarise
+
+    summary = summarise(Asked.of(job.jid, {"fun": job.fun}), "done", outcome.retcode, outcome.value)
+    return exit_status(summary, outcome.retcode)
 
 
 def _run(node: Node, job: Job) -> Outcome:
@@ -86,10 +93,7 @@ def _job(line: flags.CommandLine) -> Job:
 
 
 def _settings(line: flags.CommandLine) -> Config:
-    overrides: dict[str, Any] = {"__cli": "salt-call"}
-    for dest, key in (("file_root", "file_roots"), ("pillar_root", "pillar_roots")):
-        if line[dest]:
-            overrides[key] = {"base": line[dest]}
+    overrides = {"__cli": "salt-call", **line.roots()}
     for key in ("module_dirs", "states_dirs"):
         if line[key]:
             overrides[key] = [os.path.abspath(folder) for each in line[key] for folder in each.split(",")]

@@ -7,6 +7,7 @@ import os
 
 from natron.cli import flags, subjects
 from natron.config import Config
+from natron.output import check_name
 from natron.review.check import check
 from natron.review.findings import Finding, Report
 from natron.review.formats import as_sarif, as_text
@@ -32,7 +33,7 @@ _FLAGS = [
 
 def main(argv: list[str]) -> int:
     line = flags.parse("check", argv, "[SLS...]", about=_ABOUT, extra=[*subjects.FLAGS, *_FLAGS], groups=["target"])
-    subjects.check_format(line["out"], "sarif")
+    check_name(line["out"], "text", "sarif")
     if line["migrate"]:
         opts, report = _migrate(line)
     else:

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 from natron.changes.reach import Call, Target, ThroughMaster
 from natron.cli import flags, subjects
 from natron.cli.subjects import Audience
-from natron.data.lookup import traverse
+from natron.data.lookup import ABSENT, traverse
 from natron.errors import CommandError, NatronError, UsageError, did_you_mean
 from natron.node.node import Node
+from natron.output import check_name
 from natron.output.phrases import some_of
 from natron.review.explain import wording
 from natron.sdk.context import Job
@@ -33,7 +34,6 @@ _FLAGS = [
 ]
 FORMAT = 1
 Answers = dict[str, dict[str, Any]]
-_ABSENT = object()
 
 
 class _Reply(NamedTuple):
@@ -43,7 +43,7 @@ class _Reply(NamedTuple):
 
 def main(argv: list[str]) -> int:
     line = flags.parse("explain", argv, _SYNOPSIS, about=_ABOUT, extra=[*subjects.FLAGS, *_FLAGS], groups=["target"])
-    subjects.check_format(line["out"])
+    check_name(line["out"], "text")
     if line["graph"]:
         return _graph(line)
     kind, *words = line.words or [""]
@@ -97,8 +97,8 @@ def _grain(line: flags.CommandLine, audience: Audience, key: str) -> Answers:
     for subject in audience.subjects:
         answer, failure = replies[subject.id]
         if failure and subject.updated:
-            value = traverse(subject.stored, key, _ABSENT)
-            is_set = value is not _ABSENT
+            value = traverse(subject.stored, key, ABSENT)
+            is_set = value is not ABSENT
             answer = {"is_set": is_set, "value": value if is_set else None, "minion_failure": failure}
         answers[subject.id] = answer | {"reported": subject.updated} if answer else {"failure": failure}
     return answers

@@ -71,6 +71,10 @@ class CommandLine(dict[str, Any]):
         folder = os.path.expanduser(named or DEFAULT_FOLDER)
         return any(os.path.exists(f"{folder}/{role}{end}") for end in ("", ".d"))
 
+    def roots(self) -> dict[str, Any]:
+        """The settings that `--file-root` and `--pillar-root` give."""
+        return {f"{dest}s": {"base": self[dest]} for dest in ("file_root", "pillar_root") if self[dest]}
+
     def target(self, word: str) -> tuple[str | list[str], str, str]:
         """A target as the flags would have it read, with its type and its delimiter."""
         tgt_type = self["tgt_type"] or "glob"

@@ -12,7 +12,7 @@ from natron.cli import flags
 from natron.cli.operator import is_masters_machine, open_fleet
 from natron.config import Config
 from natron.logs import setup_logging
-from natron.output import check_outputter, display, live_board, uses_colour
+from natron.output import check_outputter, display, live_board, say
 from natron.output.text import Style
 from natron.wire.fleet import Fleet, Return, Started, Update
 
@@ -35,7 +35,7 @@ class Scope(NamedTuple):
     @classmethod
     def open(cls, line: flags.CommandLine) -> Scope:
         """This machine with `--local`, or on one that is only a minion. A master that is down is an error."""
-        roots = {f"{dest}s": {"base": line[dest]} for dest in ("file_root", "pillar_root") if line[dest]}
+        roots = line.roots()
         is_local = bool(line["local"] or roots)
         if not is_local and (not line.is_configured("minion") or is_masters_machine(line)):
             opts = line.load_config("master")
@@ -99,11 +99,4 @@ class Scope(NamedTuple):
 
     def say(self, text: Callable[[Style], str]) -> None:
         """Print text for people. Beside data it goes to standard error."""
-        opts = self.opts
-        stream = sys.stderr if self.wants_data else sys.stdout
-        is_saved = opts.output_file and not self.wants_data
-        said = text(Style(opts, uses_colour(opts, stream.isatty() and not is_saved)))
-        if is_saved:
-            display({"": said}, opts.copy(output="newline_values_only"))
-        else:
-            print(said.encode(stream.encoding, "backslashreplace").decode(stream.encoding), file=stream, flush=True)
+        say(self.opts, text, aside=self.wants_data)

@@ -91,7 +91,7 @@ def _ssh_options(line: flags.CommandLine, opts: Config) -> list[str]:
     if line["no_host_keys"]:
         options += ["StrictHostKeyChecking=no", "UserKnownHostsFile=/dev/null", "LogLevel=ERROR"]
     options.append(f"StrictHostKeyChecking={'accept-new' if line['ignore_host_keys'] else 'yes'}")
-    if opts.get("ssh_keepalive"):
+    if opts.ssh_keepalive:
         options.append(f"ServerAliveInterval={round(opts.ssh_keepalive_interval)}")
         options.append(f"ServerAliveCountMax={opts.ssh_keepalive_count_max}")
     return options

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from natron.cli import flags
 from natron.cli.operator import is_masters_machine, open_fleet
@@ -14,13 +13,11 @@ from natron.config.files import read_text
 from natron.data.yamlio import load_yaml
 from natron.errors import LinkError, UsageError
 from natron.logs import setup_logging
-from natron.output import check_outputter, display, uses_colour
+from natron.output import check_outputter, display, say
 from natron.output.text import Style
 from natron.review.subject import Subject, masters_subject, stored_subjects
+from natron.wire.fleet import Fleet
 from natron.wire.masters import is_masterless
-
-if TYPE_CHECKING:
-    from natron.wire.fleet import Fleet
 
 FLAGS = [
     flags.Flag("--local", "local", help="Use this machine's own state and pillar trees, with no master"),
@@ -58,9 +55,10 @@ def audience(line: flags.CommandLine) -> Audience:
         raise line.misuse("--target needs a master, so it cannot go with --local")
     if not isinstance(line["pillar"] or {}, dict):
         raise line.misuse("--pillar takes a dictionary, such as '{port: 80}'")
-    roots: dict[str, Any] = {
-        f"{dest}s": {"base": _folders(line[dest])} for dest in ("file_root", "pillar_root") if line[dest]
-    }
+    for path in (*(line["file_root"] or ()), *(line["pillar_root"] or ())):
+        if not os.path.isdir(path):
+            raise UsageError(f"{path} is not a folder", hint="Name the folder that holds the SLS files")
+    roots = line.roots()
     if line["file_root"]:
         roots["fileserver_backend"] = ["roots"]
     grains = _grains_file(line["grains"]) if line["grains"] else {}
@@ -84,7 +82,7 @@ def audience(line: flags.CommandLine) -> Audience:
         if found:
             return Audience(master, [each._replace(**given) for each in found], fleet)
     if master and not (minion and is_masterless(minion)):
-        own = {key: minion.get(key) for key in ("id", "grains")} if minion else {}
+        own = {"id": minion.id, "grains": minion.grains} if minion else {}
         subject = masters_subject(master, **own)._replace(**given)
         return Audience(master, [subject], machine=minion or subject.opts)
     from natron.node.connect import open_node
@@ -108,25 +106,12 @@ def _stored(line: flags.CommandLine, opts: Config) -> tuple[list[Subject], Fleet
     return found, fleet
 
 
-def check_format(out: str | None, *own: str) -> None:
-    if out and out not in ("text", *own):
-        check_outputter({"output": out})
-
-
 def show(opts: Config, out: str | None, data: Callable[[], Any], text: Callable[[Style], str]) -> None:
     """Print the text for people, or the data through the outputter that `--out` names."""
     if out and out != "text":
         display(data(), opts.copy(output=out))
     else:
-        style = Style(opts, uses_colour(opts, sys.stdout.isatty() and not opts.output_file))
-        display({"": text(style)}, opts.copy(output="newline_values_only"))
-
-
-def _folders(paths: list[str]) -> list[str]:
-    for path in paths:
-        if not os.path.isdir(path):
-            raise UsageError(f"{path} is not a folder", hint="Name the folder that holds the SLS files")
-    return [os.path.abspath(path) for path in paths]
+        say(opts, text)
 
 
 def _read_data(path: str) -> Any:

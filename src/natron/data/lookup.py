@@ -8,7 +8,7 @@ from typing import Any
 from natron.data.yamlio import plain_scalar
 from natron.errors import ArgumentError
 
-_ABSENT = object()
+ABSENT = object()
 
 
 def traverse(data: Any, key: Any, default: Any = None, delimiter: str = ":") -> Any:
@@ -26,7 +26,7 @@ def traverse(data: Any, key: Any, default: Any = None, delimiter: str = ":") -> 
             data = _in_list(data, step)
         else:
             return default
-        if data is _ABSENT:
+        if data is ABSENT:
             return default
     return data
 
@@ -39,9 +39,9 @@ def _steps(key: Any) -> Sequence[Any]:
 
 
 def _in_mapping(data: Mapping[Any, Any], step: Any) -> Any:
-    value = data.get(step, _ABSENT)
-    if value is _ABSENT and isinstance(step, str) and step and (typed := plain_scalar(step)) is not step:
-        return data.get(typed, _ABSENT)
+    value = data.get(step, ABSENT)
+    if value is ABSENT and isinstance(step, str) and step and (typed := plain_scalar(step)) is not step:
+        return data.get(typed, ABSENT)
     return value
 
 
@@ -53,4 +53,4 @@ def _in_list(items: list[Any] | tuple[Any, ...], step: Any) -> Any:
     for item in items:
         if isinstance(item, Mapping) and step in item:
             return item[step]
-    return items[step] if isinstance(step, int) and -len(items) <= step < len(items) else _ABSENT
+    return items[step] if isinstance(step, int) and -len(items) <= step < len(items) else ABSENT

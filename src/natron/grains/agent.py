@@ -16,7 +16,7 @@ from natron.grains.probe import Facts
 
 def versions(opts: Config) -> Facts:
     return {
-        "id": opts.get("id", ""),
+        "id": opts.id,
         "master": opts.get("master", ""),
         "saltversion": natron.SALT_VERSION,
         "saltversioninfo": list(natron.SALT_VERSION_INFO),
@@ -53,7 +53,7 @@ def process(opts: Config) -> Facts:
 def server_id(opts: Config) -> Facts:
     import hashlib
 
-    return {"server_id": int.from_bytes(hashlib.sha256(str(opts.get("id", "")).encode()).digest()) % 2**31}
+    return {"server_id": int.from_bytes(hashlib.sha256(str(opts.id).encode()).digest()) % 2**31}
 
 
 def locale(opts: Config) -> Facts:

@@ -26,10 +26,10 @@ def fingerprint(opts: Config) -> Hashable:
 
 def files_fingerprint(opts: Config) -> Hashable:
     """Changes with the `grains` file, the release files, the resolver's settings and the hosts file."""
-    return tuple(map(_version, (*grains_files(opts), *RELEASE_FILES, *RESOLVER_FILES, "/etc/hosts")))
+    return tuple(map(file_version, (*grains_files(opts), *RELEASE_FILES, *RESOLVER_FILES, "/etc/hosts")))
 
 
-def _version(path: str) -> Hashable:
+def file_version(path: str) -> Hashable:
     try:
         status = os.stat(path)
     except OSError:

@@ -46,7 +46,7 @@ def setup_logging(opts: Config, *, log_file: str | None = None, lazy: bool = Fal
         from natron.logs.handlers import install
 
         SECRETS.learn(dict(opts))
-        install(opts, log_file or opts["log_file"], _masked)
+        install(opts, log_file or opts.paths.log, _masked)
 
     sys.meta_path[:] = [finder for finder in sys.meta_path if not isinstance(finder, _AfterLoggingImport)]
     if lazy and not opts.warnings and "logging" not in sys.modules:

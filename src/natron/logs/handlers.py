@@ -128,10 +128,10 @@ def install(opts: Config, log_file: str, mask: Masker) -> None:
     """Replace any earlier set-up."""
     _add_salt_levels()
     console = Console(LOG_LEVELS[opts.log_level or "warning"])
-    console.setFormatter(_format(opts, "console", mask))
+    console.setFormatter(_format(opts, "log_fmt_console", opts.log_datefmt, mask))
     file = _open(opts, log_file)
     file.setLevel(LOG_LEVELS[opts.log_level_logfile] if opts.log_level_logfile else console.level)
-    file.setFormatter(_format(opts, "logfile", mask))
+    file.setFormatter(_format(opts, "log_fmt_logfile", opts.log_datefmt_logfile, mask))
 
     root = logging.getLogger()
     for earlier in [handler for handler in root.handlers if isinstance(handler, Collapsing)]:
@@ -159,14 +159,11 @@ def _add_salt_levels() -> None:
         setattr(logging.Logger, name, method(LOG_LEVELS[name]))
 
 
-def _format(opts: Config, output: str, mask: Masker) -> logging.Formatter:
+def _format(opts: Config, key: str, dates: str, mask: Masker) -> logging.Formatter:
     if opts.log_format == "json":
         return JsonFormat(mask)
-    key = f"log_fmt_{output}"
     try:
-        text = TextFormat(
-            mask, opts.get(key), opts.get("log_datefmt" if output == "console" else "log_datefmt_logfile")
-        )
+        text = TextFormat(mask, opts.get(key), dates)
         text.format(logging.LogRecord("natron", logging.INFO, "", 0, "", None, None))
     except (ValueError, TypeError) as error:
         opts.warnings.append(f"'{key}' is not a usable layout, so a plain one is in use: {error}")

@@ -10,7 +10,6 @@ import fcntl
 import gc
 import logging
 import os
-import resource
 import signal
 import socket
 import sys
@@ -24,7 +23,7 @@ from natron.master.core import Master
 from natron.master.gate import LocalGate, NetworkGate
 from natron.master.services import SERVICES, repeat
 from natron.wire.frames import MAX_FRAME
-from natron.wire.local import listen_locally
+from natron.wire.local import allow_many_sockets, listen_locally
 
 log = logging.getLogger(__name__)
 
@@ -74,12 +73,6 @@ def _bind(opts: Config) -> socket.socket:
     return sock
 
 
-def _allow_many_connections() -> None:
-    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with contextlib.suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
-
-
 def _give_back_large_buffers() -> None:
     """Left to itself, glibc moves them into its heap after the first few, and then keeps what a burst once needed."""
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
@@ -90,7 +83,7 @@ async def serve(opts: Config, ready: Callable[[], None]) -> None:
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, stop.set)
-    _allow_many_connections()
+    allow_many_sockets()
     _give_back_large_buffers()
     async with contextlib.AsyncExitStack() as stack:
         port = stack.enter_context(_bind(opts))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import logging
+import os
 from collections.abc import Callable, Coroutine, Hashable
 from typing import Any
 
@@ -21,6 +22,7 @@ from natron.wire.connection import Connection
 from natron.wire.control import ListRunningJobs, SignalJob, UpdateEnviron
 from natron.wire.from_minion import LogInMinion
 from natron.wire.jobs import RunOrder
+from natron.wire.local import listen_locally
 from natron.wire.masters import is_masterless
 
 log = logging.getLogger(__name__)
@@ -34,6 +36,7 @@ class Agent:
 
     def __init__(self, opts: Config, executor: Executor, fingerprint: Callable[[], Hashable] = tuple) -> None:
         self.opts = opts
+        self.control: asyncio.AbstractServer | None = None
         self.uplink = None if is_masterless(opts) else Uplink(opts, self)
         self.workers: Workers = Workers(executor, lambda: self.snapshot.packed())
         self.snapshot = Snapshot(opts, self.workers.call, self.uplink, fingerprint)
@@ -54,6 +57,9 @@ class Agent:
         self._tasks: set[asyncio.Task[Any]] = set()
         self._grains_at_login: dict[str, Any] = {}
 
+    async def listen(self) -> None:
+        self.control = await listen_locally(self.opts.paths.socket, self)
+
     async def start(self) -> None:
         self.jobs.recover()
         await self.snapshot.refresh_grains()
@@ -67,6 +73,10 @@ class Agent:
     def stop(self) -> None:
         for task in self._tasks:
             task.cancel()
+        if self.control:
+            self.control.close()
+            with contextlib.suppress(OSError):
+                os.unlink(self.opts.paths.socket)
 
     def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
         """Run a coroutine until the agent stops. A bug in it is logged, and harms nothing else."""

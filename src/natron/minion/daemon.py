@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import glob
 import logging
 import os
@@ -13,7 +12,7 @@ from functools import partial
 
 from natron.config import Config
 from natron.errors import NatronError
-from natron.grains.watch import fingerprint
+from natron.grains.watch import file_version, fingerprint
 from natron.minion.agent import Agent, announce
 from natron.minion.forkserver import ForkServer
 from natron.minion.services import attach_services
@@ -21,7 +20,6 @@ from natron.minion.uplink import check_link_settings
 from natron.minion.warming import warm_up
 from natron.minion.worker import perform
 from natron.wire.blocking import local_link
-from natron.wire.local import listen_locally
 
 log = logging.getLogger(__name__)
 
@@ -45,8 +43,8 @@ async def _serve(opts: Config, forks: ForkServer, ready: Callable[[], None]) -> 
     reports = await forks.connect()
     reports.add_done_callback(lambda _: stopping.set())
     agent = Agent(opts, forks, partial(_grains_fingerprint, opts))
-    control = await listen_locally(opts.paths.socket, agent)
     try:
+        await agent.listen()
         attach_services(agent)
         await agent.start()
         agent.spawn(agent.snapshot.watch_grains())
@@ -58,16 +56,10 @@ async def _serve(opts: Config, forks: ForkServer, ready: Callable[[], None]) -> 
         forks.leave()
     finally:
         agent.stop()
-        control.close()
-        with contextlib.suppress(OSError):
-            os.unlink(opts.paths.socket)
 
 
 def _grains_fingerprint(opts: Config) -> Hashable:
     """The config files count too, since they can set grains."""
     mains = [os.path.join(folder, "minion") for folder in (opts.paths.config, opts.inherit) if folder]
-    versions = []
-    for path in (*mains, *(each for main in mains for each in glob.glob(f"{glob.escape(main)}.d/*.conf"))):
-        with contextlib.suppress(OSError):
-            versions.append((path, os.stat(path).st_ctime_ns))
-    return fingerprint(opts), frozenset(versions)
+    drop_ins = (each for main in mains for each in glob.glob(f"{glob.escape(main)}.d/*.conf"))
+    return fingerprint(opts), frozenset((path, file_version(path)) for path in (*mains, *drop_ins))

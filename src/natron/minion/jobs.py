@@ -94,10 +94,9 @@ class Jobs:
         if len(self._recent) > _REMEMBERED:
             self._recent.popitem(last=False)
         if self._snapshot.runs_inline(order.fun) and not order.returner and not self._opts.get("return"):
-            self._report(as_return(order, run_order(self._snapshot.inline_node(), order), own=False), spooled=False)
+            self._answer(order, run_order(self._snapshot.inline_node(), order))
         elif len(self.active) >= MAX_ACTIVE and order.fun not in _NEVER_QUEUED:
-            refusal = Outcome(f"Not run: this minion already has {MAX_ACTIVE} jobs running or queued", 1)
-            self._report(as_return(order, refusal, own=False), spooled=False)
+            self._answer(order, Outcome(f"Not run: this minion already has {MAX_ACTIVE} jobs running or queued", 1))
         else:
             self.tell_master(JobStarted(order.jid))
             self.start(order, own=False)
@@ -195,9 +194,9 @@ class Jobs:
             self._spool.forget(job.order.jid)
         return returned
 
-    def _report(self, returned: Return, spooled: bool) -> None:
+    def _answer(self, order: Order, outcome: Outcome) -> None:
         if self._sender:
-            self._sender.send(returned, spooled=spooled)
+            self._sender.send(as_return(order, outcome, own=False), spooled=False)
 
     def _describe(self, job: Active) -> dict[str, Any]:
         order = job.order.masked(Secrets())

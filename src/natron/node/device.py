@@ -20,11 +20,11 @@ _NEVER_FROM_PILLAR = (*PLACE_KEYS, "id", "root_dir", "master", "master_port", "m
 
 def follow_pillar(device: Device, opts: Config, configured: Config, pillar: CompiledPillar) -> None:
     """Bring `opts` and the device into line with a pillar. `configured` is `opts` as the config files gave it."""
-    values = {**configured, "proxy": configured.get("proxy") or pillar.data.get("proxy")}
-    if configured["proxy_merge_pillar_in_opts"]:
+    values = {**configured, "proxy": configured.proxy or pillar.data.get("proxy")}
+    if configured.proxy_merge_pillar_in_opts:
         offered = {key: value for key, value in pillar.data.items() if key not in _NEVER_FROM_PILLAR}
-        strategy = configured["proxy_merge_pillar_in_opts_strategy"]
-        values = merge(dict(configured), offered, strategy, configured["proxy_deep_merge_pillar_in_opts"])
+        strategy = configured.proxy_merge_pillar_in_opts_strategy
+        values = merge(dict(configured), offered, strategy, configured.proxy_deep_merge_pillar_in_opts)
     opts.update(values)
     for key in opts.keys() - values.keys():
         del opts[key]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, MutableMapping
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, Unpack, cast
 
 from natron.config import Config
 from natron.errors import NatronError
@@ -19,6 +19,14 @@ if TYPE_CHECKING:
     from natron.pillar.inputs import Inputs
 
 
+class Choices(TypedDict, total=False):
+    """What a caller may choose about a render."""
+
+    saltenv: str | None
+    pillarenv: str | None
+    override: dict[str, Any] | None
+
+
 class PillarTrace(NamedTuple):
     """A pillar, with how it came to be."""
 
@@ -32,35 +40,19 @@ class PillarTrace(NamedTuple):
         return list(self.layers.origins(keys))
 
 
-def render_pillar(
-    opts: Config,
-    minion_id: str,
-    grains: Mapping[str, Any],
-    *,
-    saltenv: str | None = None,
-    pillarenv: str | None = None,
-    override: dict[str, Any] | None = None,
-) -> CompiledPillar:
+def render_pillar(opts: Config, minion_id: str, grains: Mapping[str, Any], **chosen: Unpack[Choices]) -> CompiledPillar:
     """The pillar of `minion_id`, whatever id its grains claim."""
-    return _compile(_context(opts, minion_id, grains, saltenv, pillarenv), override, None)[0]
+    return _compile(_context(opts, minion_id, grains, chosen), chosen.get("override"), None)[0]
 
 
-def trace_pillar(
-    opts: Config,
-    minion_id: str,
-    grains: Mapping[str, Any],
-    *,
-    saltenv: str | None = None,
-    pillarenv: str | None = None,
-    override: dict[str, Any] | None = None,
-) -> PillarTrace:
+def trace_pillar(opts: Config, minion_id: str, grains: Mapping[str, Any], **chosen: Unpack[Choices]) -> PillarTrace:
     """As `render_pillar`, also recording what was read and what set each key."""
     from natron.pillar.inputs import Inputs
 
     inputs = Inputs()
     inputs.watch_settings(opts)
-    ctx = _context(opts, minion_id, inputs.watch_grains(grains), saltenv, pillarenv)
-    compiled, layers = _compile(ctx, override, inputs)
+    ctx = _context(opts, minion_id, inputs.watch_grains(grains), chosen)
+    compiled, layers = _compile(ctx, chosen.get("override"), inputs)
     if compiled.errors:
         inputs.depends_on("a failure")
     if ctx.memo.get("sdb.used"):
@@ -74,14 +66,14 @@ def master_tops(opts: Config, minion_id: str, grains: Mapping[str, Any]) -> dict
         return {}
     from natron.pillar.tops import external_tops
 
-    return external_tops(_scope(_context(opts, minion_id, grains, None, None)))
+    return external_tops(_scope(_context(opts, minion_id, grains, {})))
 
 
 def pillar_top(
-    opts: Config, minion_id: str, grains: Mapping[str, Any], *, saltenv: str | None = None, pillarenv: str | None = None
+    opts: Config, minion_id: str, grains: Mapping[str, Any], **chosen: Unpack[Choices]
 ) -> tuple[dict[str, Any], list[str]]:
     """The pillar's top files as they render for a minion, merged into one, and the faults in them."""
-    return merged_top(_scope(_context(opts, minion_id, grains, saltenv, pillarenv)))
+    return merged_top(_scope(_context(opts, minion_id, grains, chosen)))
 
 
 def _scope(ctx: Context, inputs: Inputs | None = None) -> PillarScope:
@@ -104,17 +96,21 @@ def _compile(ctx: Context, override: dict[str, Any] | None, inputs: Inputs | Non
         return CompiledPillar({}, [ctx.secrets.redact(str(error))], []), Layer({})
 
 
-def _context(
-    opts: Config, minion_id: str, grains: Mapping[str, Any], saltenv: str | None, pillarenv: str | None
-) -> Context:
-    pillarenv = opts.pillarenv_for(saltenv, pillarenv)
-    opts = opts.copy(
+def pillar_settings(opts: Config, minion_id: str, chosen: Choices) -> Config:
+    """The settings that a minion's pillar is rendered with."""
+    saltenv = chosen.get("saltenv")
+    pillarenv = opts.pillarenv_for(saltenv, chosen.get("pillarenv"))
+    return opts.copy(
         id=minion_id,
         minion_id=minion_id,
         saltenv=str(saltenv) if saltenv else None,
         pillarenv=str(pillarenv) if pillarenv else None,
         file_client="local",
     )
+
+
+def _context(opts: Config, minion_id: str, grains: Mapping[str, Any], chosen: Choices) -> Context:
+    opts = pillar_settings(opts, minion_id, chosen)
     node = _PillarSite(opts, grains=_GrainsOf(minion_id, grains), pillar=CompiledPillar({}, [], []))
     return node.context(Job("pillar.render"))
 

@@ -49,18 +49,8 @@ class Return(NamedTuple):
 
 
 def as_order(job: Job) -> Order:
-    return Order(
-        job.jid or new_jid(),
-        job.fun,
-        list(job.args),
-        job.kwargs or {},
-        job.user,
-        job.tgt,
-        job.tgt_type,
-        job.returner,
-        job.metadata or {},
-        secrets=list(job.secrets),
-    )
+    job = job._replace(jid=job.jid or new_jid(), kwargs=job.kwargs or {}, metadata=job.metadata or {})
+    return Order(**job._replace(args=list(job.args), secrets=list(job.secrets))._asdict())
 
 
 def as_job(order: Order) -> Job:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
@@ -22,8 +21,8 @@ def highstate(data: Any, style: Style) -> str:
         return nested(data, style)
     if "data" in data and data.keys() & {"outputter", "retcode"}:
         return highstate(data["data"], style)
-    style, has_failed = copy.copy(style), bool(style.retcode)
-    style.retcode = 0  # Each state has its own colour, whatever became of the others.
+    # Each state has its own colour, whatever became of the others.
+    style, has_failed = style.with_retcode(0), bool(style.retcode)
     return "\n".join(_host(style.safe(host), value, style, has_failed) for host, value in data.items())
 
 
@@ -48,11 +47,11 @@ class _Run:
 
     def __init__(self, style: Style) -> None:
         self._style, opts = style, style.opts
-        mode = opts.get("state_output") or "full"
+        mode = opts.state_output
         self._mode, self._by_id = mode.removesuffix("_id"), mode.endswith("_id")
-        self._hides_clean = not opts.get("state_verbose", True) or opts.get("state_output_diff")
-        self._timed = opts.get("state_output_profile", True)
-        self._excluded, self._terse = (_words(opts.get(f"state_output_{key}")) for key in ("exclude", "terse"))
+        self._hides_clean = not opts.state_verbose or opts.state_output_diff
+        self._timed = opts.state_output_profile
+        self._excluded, self._terse = _words(opts.state_output_exclude), _words(opts.state_output_terse)
         self._counts: Counter[Any] = Counter()
         self._milliseconds = 0.0
         self.host_colour = "green"
@@ -61,7 +60,7 @@ class _Run:
         ordered = sorted(results.items(), key=lambda item: item[1].get("__run_num__") or 0)
         for _, result in ordered:
             self._count(result)
-        if self._style.opts.get("state_compress_ids"):
+        if self._style.opts.state_compress_ids:
             ordered = _compressed(ordered)
         lines = []
         for key, result in ordered:
@@ -107,7 +106,7 @@ class _Run:
         verdict = "Changed" if outcome and result.get("changes") else _VERDICTS[outcome]
         timed = self._timed and "start_time" in result
         started, duration = result.get("start_time"), result.get("duration")
-        tabular = style.opts.get("state_tabular")
+        tabular = style.opts.state_tabular
         if isinstance(tabular, str):
             codes = style.codes
             return tabular.format(
@@ -155,7 +154,7 @@ class _Run:
             return ""
         style = self._style
         if (runs := inner_runs(changes)) is not None:
-            inner = highstate(runs, _as_failed(style) if _outcome(result) is False else style)
+            inner = highstate(runs, style.with_retcode(int(_outcome(result) is False)))
             return "".join(f"\n{_MARGIN}{line}" for line in inner.splitlines())
         return "\n" + "\n".join(outline(changes, style, len(_MARGIN))).rstrip()
 
@@ -181,7 +180,7 @@ class _Run:
             paint("green", row("Succeeded", counts[True] + counts[None])) + (f" ({', '.join(notes)})" if notes else ""),
             paint("red" if counts[False] else "cyan", row("Failed", counts[False])),
         ]
-        if self._style.opts.get("state_output_pct") and total:
+        if self._style.opts.state_output_pct and total:
             lines.append(paint("green", row("Success %", round((total - counts[False]) / total * 100, 2))))
             lines.append(
                 paint("red" if counts[False] else "cyan", row("Failure %", round(counts[False] / total * 100, 2)))
@@ -193,12 +192,6 @@ class _Run:
             amount, unit = (self._milliseconds / 1000, "s") if self._milliseconds > 999 else (self._milliseconds, "ms")
             lines.append(paint("cyan", f"Total run time: {f'{amount:.3f}':>{width - 5}} {unit}"))
         return lines
-
-
-def _as_failed(style: Style) -> Style:
-    style = copy.copy(style)
-    style.retcode = 1
-    return style
 
 
 def milliseconds(result: Result) -> float:

@@ -21,7 +21,7 @@ def keys(data: Any, style: Style) -> str:
     """Each section holds a list of ids, or a mapping of ids to fingerprints or public keys."""
     if not isinstance(data, Mapping) or not data.keys() <= _SECTIONS.keys():
         return nested(data, style)
-    margin = " " * max(style.opts.get("output_indent") or 0, 0)
+    margin = " " * (indent if isinstance(indent := style.opts.output_indent, int) else 0)
     lines = []
     for section in sorted(data):
         title, colour = _SECTIONS[section]

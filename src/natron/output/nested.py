@@ -9,7 +9,7 @@ from natron.output.text import Style
 
 
 def nested(data: Any, style: Style) -> str:
-    return "\n".join(outline(data, style, style.opts.get("nested_indent") or 0))
+    return "\n".join(outline(data, style, style.opts.nested_indent or 0))
 
 
 def outline(data: Any, style: Style, indent: int = 0) -> list[str]:

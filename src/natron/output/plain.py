@@ -16,9 +16,8 @@ _LARGE = 400_000
 
 
 def as_json(data: Any, style: Style) -> str:
-    indent = style.opts.get("output_indent")
-    pretty = indent == "pretty"
-    indent = 4 if indent is None or pretty else indent if indent >= 0 else None
+    given = style.opts.output_indent
+    pretty, indent = given == "pretty", 4 if not isinstance(given, int) else given if given >= 0 else None
     try:
         text = _indented(partial(json.dumps, data, sort_keys=pretty, ensure_ascii=False, default=_as_builtin), indent)
     except (TypeError, ValueError) as error:
@@ -41,7 +40,7 @@ def _indented(dumps: Callable[..., str], indent: int | None) -> str:
 def as_yaml(data: Any, style: Style) -> str:
     from natron.data.yamlio import dump_yaml
 
-    indent = style.opts.get("output_indent")
+    indent = style.opts.output_indent
     if not isinstance(indent, int):
         return dump_yaml(data, keep_order=False, default_flow_style=False)
     if indent < 0:
@@ -52,7 +51,7 @@ def as_yaml(data: Any, style: Style) -> str:
 def as_pprint(data: Any, style: Style) -> str:
     import pprint
 
-    indent = style.opts.get("output_indent")
+    indent = style.opts.output_indent
     return pprint.pformat(_plain(data), indent=indent if isinstance(indent, int) and indent >= 0 else 1)
 
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
 from typing import Any
+
+from natron.config import Config
 
 _CONTROLS = r"\r(?!\n)|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 _CONTROLS_BUT_COLOURS = rf"(?!\x1b\[[0-9;]*m)(?:{_CONTROLS})"
@@ -32,12 +33,15 @@ def printable(text: str, keep_colours: bool = False) -> str:
 class Style:
     """What an outputter needs besides the data."""
 
-    def __init__(self, opts: Mapping[str, Any], color: bool = False, retcode: int = 0) -> None:
+    def __init__(self, opts: Config, color: bool = False, retcode: int = 0) -> None:
         self.opts = opts
         self.retcode = retcode
         self.codes = {name: f"\x1b[{code}m" if color else "" for name, code in _CODES.items()}
         self._end = self.codes["end"]
-        self._keep_colours = not opts.get("strip_colors", True)
+        self._keep_colours = not opts.strip_colors
+
+    def with_retcode(self, retcode: int) -> Style:
+        return Style(self.opts, bool(self._end), retcode)
 
     def safe(self, value: Any) -> str:
         return printable(str(value), self._keep_colours)

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from natron.data.lookup import traverse
+from natron.data.lookup import ABSENT, traverse
 from natron.engine.chunk import Chunk
 from natron.engine.keywords import INTERNAL, OPTIONS
-from natron.errors import NatronError, did_you_mean
+from natron.errors import CommandError, NatronError, did_you_mean
 from natron.fileserver.urls import SCHEME, parse_salt_url
 from natron.review.review import Review, is_conditional, is_known, saltenv_of
 from natron.review.subject import closest_key
@@ -23,13 +23,12 @@ _TEMPLATED = {
     **dict.fromkeys(("file.append", "file.prepend", "file.blockreplace"), "jinja"),
 }
 """The states whose source may be a template, with the engine that they use unless told."""
-_ABSENT = object()
 
 
 def check_sources(review: Review, chunk: Chunk) -> None:
     low = chunk.low
     for key in low.keys() & {*_ALTERNATIVES}:
-        _need_one(review, chunk, key, source_urls(low[key]))
+        _need_one(review, chunk, key, _source_urls(low[key]))
     for key in low.keys() & {*_EACH_NEEDED}:
         for item in as_list(low[key]):
             for url in item.values() if isinstance(item, Mapping) else [item]:
@@ -39,7 +38,7 @@ def check_sources(review: Review, chunk: Chunk) -> None:
     for key in low.keys() & {*_PILLAR_KEYS}:
         delimiter = str(low.get("contents_delimiter") or ":")
         for name in filter(is_known, map(str, as_list(low[key]))):
-            if traverse(review.ctx.pillar, name, _ABSENT, delimiter) is _ABSENT:
+            if traverse(review.ctx.pillar, name, ABSENT, delimiter) is ABSENT:
                 hint = closest_key(review.ctx.pillar, name, delimiter)
                 level: Any = "warning" if is_conditional(chunk) else "error"
                 message = f"The pillar key '{name}' is not set"
@@ -48,27 +47,21 @@ def check_sources(review: Review, chunk: Chunk) -> None:
         _render_templates(review, chunk, str(engine))
 
 
-def source_urls(source: Any) -> list[str]:
+def _source_urls(source: Any) -> list[str]:
     return [str(url) for item in as_list(source) for url in (item if isinstance(item, Mapping) else [item]) if url]
 
 
-def served_files(review: Review, chunk: Chunk) -> dict[str, tuple[str, str]]:
+def _served_files(review: Review, chunk: Chunk) -> dict[str, tuple[str, str]]:
     """The path and environment of each file that a `file.recurse` copies, by its path below the target."""
-    from natron.builtin.file.served import matches
+    from natron.builtin.file.served import listing
 
-    low, served = chunk.low, dict[str, tuple[str, str]]()
-    for path, saltenv in _in_tree(chunk, source_urls(low.get("source"))):
-        prefix = f"{path.rstrip('/')}/".lstrip("/")
-        listed = review.ctx.fileserver.list_files(saltenv, prefix)
-        for each in listed:
-            relative = each.removeprefix(prefix)
-            is_wanted = not low.get("include_pat") or matches(relative, low["include_pat"])
-            is_deep = isinstance(low.get("maxdepth"), int) and relative.count("/") > low["maxdepth"]
-            if is_wanted and not is_deep and not matches(relative, low.get("exclude_pat")):
-                served.setdefault(relative, (each, saltenv))
-        if listed and not low.get("merge"):
-            break
-    return served
+    urls = [url for url in _source_urls(chunk.low.get("source")) if url.startswith(SCHEME)]
+    depth = chunk.low["maxdepth"] if isinstance(chunk.low.get("maxdepth"), int) else None
+    try:
+        served = listing(review.ctx, chunk.low | {"source": urls, "maxdepth": depth}, saltenv_of(chunk))
+    except CommandError:  # A missing folder has its own finding.
+        return {}
+    return {relative: (each.path, each.saltenv) for relative, each in served.items() if each.kind == "file"}
 
 
 def _in_tree(chunk: Chunk, urls: list[str]) -> list[tuple[str, str]]:
@@ -104,9 +97,9 @@ def _templates(review: Review, chunk: Chunk) -> Iterator[tuple[str, str, str, st
     """The target, served path, environment, local path and content of each template."""
     name, tree = str(chunk.low["name"]), review.ctx.fileserver
     if chunk.function == "file.recurse":
-        places = {f"{name}/{relative}": place for relative, place in served_files(review, chunk).items()}
+        places = {f"{name}/{relative}": place for relative, place in _served_files(review, chunk).items()}
     else:
-        urls = source_urls(chunk.low.get("source")) or name.split()[:1]
+        urls = _source_urls(chunk.low.get("source")) or name.split()[:1]
         first = next((place for place in _in_tree(chunk, urls) if tree.local_path(*place)), None)
         places = {name: first} if first else {}
     for target, (path, saltenv) in places.items():

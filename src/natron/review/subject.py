@@ -5,29 +5,28 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Iterator, Mapping, MutableMapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 from natron.config import Config, table
-from natron.data.lookup import traverse
+from natron.data.lookup import ABSENT, traverse
 from natron.data.merge import deep_copy
 from natron.errors import NatronError, closest
 from natron.fileserver.backends import open_backends
 from natron.fileserver.roots import pillar_tree
 from natron.node.node import Node
+from natron.node.pillar import Choices, pillar_settings
 from natron.pillar.compiler import compile_pillar
 from natron.pillar.scope import PillarScope
 from natron.ports import CompiledPillar, FileClient, Link
+from natron.review.faults import classify
 from natron.review.findings import Finding, shown_file
 from natron.review.guard import Guard, GuardedContext
 from natron.sdk.context import Context, Job
+from natron.wire.fleet import Fleet
 from natron.wire.from_minion import CheckPillar
 from natron.wire.from_operator import ReadCache
 
-if TYPE_CHECKING:
-    from natron.wire.fleet import Fleet
-
 _HANDLES_ABSENCE = re.compile(r"\b(?:if|elif|or|set|for|default|d)\b")
-_ABSENT = object()
 
 
 class Subject(NamedTuple):
@@ -116,28 +115,22 @@ def check_pillar(
     opts: Config,
     minion_id: str,
     grains: MutableMapping[str, Any],
-    saltenv: str | None = None,
-    pillarenv: str | None = None,
-    override: dict[str, Any] | None = None,
     files: FileClient | None = None,
+    **chosen: Unpack[Choices],
 ) -> dict[str, Any]:
     """A pillar rendered under guard, with its findings, as plain data. A master does this for a minion that checks."""
-    from natron.review.faults import classify
-
-    pillarenv = opts.pillarenv_for(saltenv, pillarenv)
-    opts = opts.copy(id=minion_id, minion_id=minion_id, saltenv=saltenv, pillarenv=pillarenv, file_client="local")
-    guard = Guard()
+    opts, guard = pillar_settings(opts, minion_id, chosen), Guard()
     ctx = GuardedContext(_Settled(opts, grains=grains, fileserver=files), guard)
     ctx.grains["id"] = minion_id
     scope = PillarScope(ctx, pillar_tree(opts), None, lambda kind, family: None)
     errors: list[NatronError] = []
     try:
-        compiled = compile_pillar(scope, override or {}, errors)[0]
+        compiled = compile_pillar(scope, chosen.get("override") or {}, errors)[0]
     except NatronError as error:
         compiled, errors = CompiledPillar({}, [], []), [error]
     for fault in errors:
         place = fault.position
-        file, line = (shown_file(scope, place.file, pillarenv or "base"), place.line) if place else (None, None)
+        file, line = (shown_file(scope, place.file, opts.pillarenv or "base"), place.line) if place else (None, None)
         is_unsure = guard.lacks_data or any(each and each.file in guard.unsure for each in (place, *fault.chain))
         rule, level = classify(fault, is_unsure=is_unsure, default="render-error")
         guard.findings.append(Finding(rule, level, fault.message, file, line, fault.hint))
@@ -184,7 +177,7 @@ class _WatchedPillar(dict[str, Any]):
         return super().get(key, *default)
 
     def report_if_missing(self, key: Any) -> None:
-        if not self._guard.open_documents or traverse(self, key, _ABSENT) is not _ABSENT:
+        if not self._guard.open_documents or traverse(self, key, ABSENT) is not ABSENT:
             return
         hint, text = closest_key(self, str(key)), self._guard.running_text()
         if (hint and str(key) in text) or not _HANDLES_ABSENCE.search(text):
@@ -201,7 +194,7 @@ def closest_key(data: Any, key: str, delimiter: str = ":") -> str | None:
     for depth, step in enumerate(steps):
         if not isinstance(data, Mapping):
             break
-        if (inner := traverse(data, [step], _ABSENT)) is _ABSENT:
+        if (inner := traverse(data, [step], ABSENT)) is ABSENT:
             close = closest(step, map(str, data))
             return f"Did you mean '{delimiter.join([*steps[:depth], close, *steps[depth + 1 :]])}'?" if close else None
         data = inner

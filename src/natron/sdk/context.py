@@ -264,7 +264,7 @@ class Context(ReadContext):
     @property
     def test(self) -> bool:
         """Whether this is a dry run."""
-        return bool(self.opts.get("test"))
+        return bool(self.opts.test)
 
     @cached_property
     def edit_lock(self) -> EditLock:

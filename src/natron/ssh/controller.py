@@ -121,7 +121,7 @@ class _Service:
 
     def _pillar(self, request: RenderPillar) -> dict[str, Any]:
         self._grains = grains = request.grains
-        options = {"saltenv": request.saltenv, "pillarenv": request.pillarenv, "override": request.override}
+        options = pillar.Choices(saltenv=request.saltenv, pillarenv=request.pillarenv, override=request.override)
         compiled = pillar.render_pillar(self._controller.opts, self.host.id, grains, **options)
         mask_in_logs(compiled.secrets)
         return compiled._asdict()

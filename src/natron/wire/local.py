@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import errno
 import os
+import resource
 import socket
 import struct
 
@@ -32,6 +34,13 @@ async def listen_locally(
     os.chmod(path, 0o666 if for_everyone else 0o600)  # Nobody can connect before the listen below.
     loop = asyncio.get_running_loop()
     return await loop.create_unix_server(lambda: Connection(handler, None, frame_limit), sock=sock, backlog=1024)
+
+
+def allow_many_sockets() -> None:
+    """The usual soft limit of 1024 open files is too low for a daemon with many peers."""
+    with contextlib.suppress(ValueError, OSError):
+        _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
 
 
 def peer_uid(connection: Connection) -> int:

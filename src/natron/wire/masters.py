@@ -29,7 +29,7 @@ class Address(NamedTuple):
 
 def is_masterless(opts: Config) -> bool:
     local = opts.file_client == "local" and not opts.use_master_when_local
-    return local or opts.get("master_type") == "disable"
+    return local or opts.master_type == "disable"
 
 
 def master_addresses(opts: Config) -> list[Address]:

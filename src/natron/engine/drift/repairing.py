@@ -61,7 +61,7 @@ def repair(ctx: Context, names: Collection[str] = ()) -> list[Finding]:
         findings = baseline.findings(each for each in baseline.watches.values() if not names or each.name in names)
         planned = {key: _chunk(ctx, baseline, baseline.watches[key], each) for key, each in findings.items()}
         chunks = [each for each in planned.values() if isinstance(each, Chunk)]
-        recorder = Recorder(ctx, cautious=True) if ctx.opts.get("journal") and not ctx.test and chunks else None
+        recorder = Recorder(ctx, cautious=True) if ctx.opts.journal and not ctx.test and chunks else None
         run = Run(ctx, chunks, journal=recorder)
         if recorder:
             recorder.follow(run)
@@ -102,12 +102,12 @@ def _obstacle(ctx: Context, watch: Watch) -> str | None:
     if kind == "link" and expected["type"] == "dir":
         return "A symbolic link is there now"
     is_overwritten = kind == "file" and (expected["type"] != "file" or "content" in expected)
-    return _NO_JOURNAL if is_overwritten and not ctx.opts.get("journal") else None
+    return _NO_JOURNAL if is_overwritten and not ctx.opts.journal else None
 
 
 def _kept_state(ctx: Context, watch: Watch) -> Chunk | str:
     """A state is applied again only if undo could take all of that back, and it would deploy nothing new."""
-    if not ctx.opts.get("journal"):
+    if not ctx.opts.journal:
         return _NO_JOURNAL
     if watch.kind == "file" and os.path.realpath(watch.name) != watch.name:
         return f"{watch.name} now leads through a symbolic link"

@@ -6,7 +6,6 @@ import asyncio
 import contextlib
 import gc
 import logging
-import resource
 import signal
 import sys
 from collections.abc import Callable, Iterator
@@ -20,6 +19,7 @@ from natron.minion.agent import announce
 from natron.minion.proxy.supervisor import Supervisor
 from natron.minion.uplink import check_link_settings
 from natron.wire.credentials import Credentials, create_keys
+from natron.wire.local import allow_many_sockets
 from natron.wire.masters import is_masterless
 
 log = logging.getLogger(__name__)
@@ -35,16 +35,10 @@ def run_proxy(named: list[Config], load: Callable[[str], Config], ready: Callabl
     """Serve until SIGTERM or SIGINT. `load` gives the settings of a device that joins later."""
     for opts in named:
         check_link_settings(opts)
-    _allow_many_sockets()
+    allow_many_sockets()  # Each device takes three.
     _make_keys(named)
     sys.setswitchinterval(_SWITCH_INTERVAL)
     uvloop.run(_Proxy(named, load).serve(ready))
-
-
-def _allow_many_sockets() -> None:
-    """Each device takes three, so the usual soft limit of 1024 would end at about 300 devices."""
-    with contextlib.suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
 
 
 def _make_keys(devices: list[Config]) -> None:
@@ -65,7 +59,7 @@ class _Proxy:
     def __init__(self, named: list[Config], load: Callable[[str], Config]) -> None:
         self._named = {opts.id: opts for opts in named}
         self._load = load
-        self._gate = LoginGate(named[0]["proxy_max_logins"])
+        self._gate = LoginGate(named[0].proxy_max_logins)
         self._supervisors: dict[str, Supervisor] = {}
         self._wake = asyncio.Event()
         self._stopping = False

@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import logging
-import os
 import random
 import time
 from collections.abc import Callable, Hashable
@@ -17,6 +16,7 @@ from natron.devices.device import Device
 from natron.devices.logins import LoginGate
 from natron.errors import NatronError
 from natron.grains.static import grains_files
+from natron.grains.watch import file_version
 from natron.logs import mask_in_logs
 from natron.minion.agent import Agent
 from natron.minion.proxy import tasks
@@ -27,7 +27,6 @@ from natron.sdk.context import Context
 from natron.wire.child import Task
 from natron.wire.control import WakeDevice
 from natron.wire.from_minion import SendEvent
-from natron.wire.local import listen_locally
 
 log = logging.getLogger(__name__)
 
@@ -42,10 +41,10 @@ _SHORTEST_GAP = 1.0
 class Supervisor:
     def __init__(self, opts: Config, gate: LoginGate) -> None:
         self.device = Device(opts, gate)
-        self.agent: Agent = Agent(opts, Threads(opts, self.device, self._operate), self._fingerprint)
+        threads = Threads(opts, self.device, lambda op, params: self.agent.operate(op, params))
+        self.agent: Agent = Agent(opts, threads, self._fingerprint)
         self._opts = opts
         self._configured = opts.copy()
-        self._control: asyncio.AbstractServer | None = None
         self._due = asyncio.Event()
         self._changed = asyncio.Event()
         self._has_facts = asyncio.Event()
@@ -54,7 +53,7 @@ class Supervisor:
 
     async def start(self) -> None:
         agent, loop = self.agent, asyncio.get_running_loop()
-        self._control = await listen_locally(self._opts.paths.socket, agent)
+        await agent.listen()
 
         def on_change() -> None:
             with contextlib.suppress(RuntimeError):
@@ -73,22 +72,12 @@ class Supervisor:
 
     async def stop(self) -> None:
         self.agent.stop()
-        if self._control:
-            self._control.close()
-            with contextlib.suppress(OSError):
-                os.unlink(self._opts.paths.socket)
+        if self.agent.control:
             with contextlib.suppress(NatronError):
                 await self.agent.workers.call(Task.of(tasks.retire), deadline=_LOGOUT_WAIT)
 
-    def _operate(self, op: str, params: dict[str, Any]) -> Any:
-        return self.agent.operate(op, params)
-
     def _fingerprint(self) -> Hashable:
-        versions = []
-        for path in grains_files(self._opts):
-            with contextlib.suppress(OSError):
-                versions.append(os.stat(path).st_ctime_ns)
-        return tuple(versions)
+        return tuple(map(file_version, grains_files(self._opts)))
 
     def _follow_pillar(self) -> None:
         snapshot = self.agent.snapshot

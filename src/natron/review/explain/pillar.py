@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from natron.config import Config
-from natron.data.lookup import traverse
+from natron.data.lookup import ABSENT, traverse
 from natron.data.secrets import MASK, Secrets
 from natron.data.yamlio import plain_scalar
 from natron.devices.settings import without_passwords
@@ -17,8 +17,6 @@ from natron.ports import CompiledPillar
 from natron.review.findings import shown_path
 from natron.review.subject import Subject, closest_key
 from natron.wire.from_minion import ExplainPillar
-
-_ABSENT = object()
 
 
 def explain_pillar(subject: Subject, key: str) -> dict[str, Any]:
@@ -40,12 +38,12 @@ def pillar_answer(
     """A minion that asks is not shown what each source said, since an overridden value was never meant for it."""
     trace = trace_pillar(opts, minion_id, grains, **options)
     data, masking = trace.pillar.data, _Masking(opts, trace.pillar)
-    keys, value = _typed_keys(data, key), traverse(data, key, _ABSENT)
-    whole, origins = traverse(data, keys, _ABSENT), trace.origins(*keys)
+    keys, value = _typed_keys(data, key), traverse(data, key, ABSENT)
+    whole, origins = traverse(data, keys, ABSENT), trace.origins(*keys)
     sources: list[dict[str, Any]] = []
     for origin in origins:
         if origin is origins[-1]:
-            effect = "replaces a parent" if whole is _ABSENT else "wins"
+            effect = "replaces a parent" if whole is ABSENT else "wins"
         else:
             effect = "merged" if _survives(origin.value, whole) else "overridden"
         if effect == "wins" and any(each["effect"] == "merged" for each in sources):
@@ -54,14 +52,14 @@ def pillar_answer(
         sources.append(source | ({"value": masking.apply(origin.value, keys)} if shows_overridden else {}))
     shown = (
         None
-        if value is _ABSENT
+        if value is ABSENT
         else traverse({"": masking.apply(whole, keys)}, ["", *key.split(":")[len(keys) :]], MASK)
     )
     return {
-        "is_set": value is not _ABSENT,
+        "is_set": value is not ABSENT,
         "value": shown,
         "sources": sources,
-        "hint": masking.secrets.redact(closest_key(data, key)) if value is _ABSENT else None,
+        "hint": masking.secrets.redact(closest_key(data, key)) if value is ABSENT else None,
         "errors": trace.pillar.errors,
     }
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from natron.config import Config
 from natron.data.secrets import Secrets
@@ -11,10 +11,8 @@ from natron.node.node import Node
 from natron.review.subject import Subject
 from natron.sdk.context import Job
 from natron.target.matchers import compile_target
+from natron.wire.fleet import Fleet
 from natron.wire.from_operator import ReadCache
-
-if TYPE_CHECKING:
-    from natron.wire.fleet import Fleet
 
 
 def explain_target(

@@ -72,7 +72,7 @@ def _run(
         )
     if python_shell is None:
         # A command typed by an operator is for a shell. One that code put together is not, unless that code says so.
-        python_shell = ctx.job.fun.startswith("cmd.") or ctx.opts.get("cmd_safe") is False
+        python_shell = ctx.job.fun.startswith("cmd.") or ctx.opts.cmd_safe is False
     runas = runas or ctx.host.shell.user
     shell = shell or ctx.host.shell.env.get("SHELL") or "/bin/sh"
     argv = _argv(cmd, shell if python_shell else None)
