@@ -185,7 +185,8 @@ def _advertised(kind: str) -> dict[str, list[str]]:
 
 def _module_names(place: str) -> list[str]:
     folder = os.path.join(_FOLDER, place)
-    names = os.listdir(folder) if os.path.isdir(folder) else ()
+    # A folder of old bytecode may lie beside a subject that has become one file.
+    names = os.listdir(folder) if os.path.isfile(os.path.join(folder, "__init__.py")) else ()
     return [name.removesuffix(".py") for name in names if name[0] != "_" and "." not in name.removesuffix(".py")]
 
 
