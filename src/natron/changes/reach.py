@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
+from natron.config import Config
 from natron.wire.fleet import Fleet, JobFields, Proceed, Progress, Return, RunJob, Started, Update
-
-if TYPE_CHECKING:
-    from natron.config import Config
 
 LOCAL = "local"
 _LONGEST_LIST = 100
@@ -40,17 +38,6 @@ class Stages(NamedTuple):
     size: int
 
 
-class Reach(Protocol):
-    def targets(self, target: Target) -> dict[str, bool]:
-        """The minions that match, and whether each is connected."""
-
-    def run(self, target: Target, call: Call, listener: Listener | None = None) -> dict[str, Return]:
-        """How each target ended. The listener hears of starts, progress and returns as they happen."""
-
-    def in_stages(self, target: Target, call: Call, stages: Stages) -> contextlib.AbstractContextManager[Step]:
-        """A job whose batches each begin when asked for. One that has been killed gives an empty batch."""
-
-
 def narrowed(reach: Reach, target: Target, minions: Collection[str]) -> Target:
     """A target for exactly these minions. Each is sent the target, so a long list is the last resort."""
     is_same = len(minions) > _LONGEST_LIST and reach.targets(target).keys() == {*minions}
@@ -63,13 +50,16 @@ class ThroughMaster:
         self._timeout = timeout
 
     def targets(self, target: Target) -> dict[str, bool]:
+        """The minions that match, and whether each is connected."""
         return self.fleet.targets(*target, wait=True)
 
     def run(self, target: Target, call: Call, listener: Listener | None = None) -> dict[str, Return]:
+        """How each target ended. The listener hears of starts, progress and returns as they happen."""
         return _returns(self.fleet.updates(RunJob(self._job(target, call) | {"progress": bool(listener)})), listener)
 
     @contextlib.contextmanager
     def in_stages(self, target: Target, call: Call, stages: Stages) -> Iterator[Step]:
+        """A job whose batches each begin when asked for. One that has been killed gives an empty batch."""
         job = self._job(narrowed(self, target, stages.order), call)
         job |= {"batch": stages.size, "stages": {"order": stages.order, "canary": stages.canary}, "progress": True}
         updates = self.fleet.updates(RunJob(job))
@@ -144,3 +134,6 @@ class ThisMachine:
         ).summarised(call.fun, call.args, call.kwargs)
         tell(ended)
         return {LOCAL: ended}
+
+
+Reach = ThroughMaster | ThisMachine

@@ -102,6 +102,11 @@ def flags_of(command: str, groups: Iterable[str] = ()) -> list[Flag]:
     ]
 
 
+def borrowed(command: str, names: str) -> list[Flag]:
+    """Some of another command's flags, each named by one of its spellings."""
+    return [flag for flag in flags_of(command) if not {*flag.names.split()}.isdisjoint(names.split())]
+
+
 def parse(
     command: str,
     argv: Sequence[str],

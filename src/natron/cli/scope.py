@@ -16,13 +16,10 @@ from natron.output import check_outputter, display, live_board, say
 from natron.output.text import Style
 from natron.wire.fleet import Fleet, Return, Started, Update
 
-_OF_EXEC = ("tgt_type", "delimiter", "timeout", "eauth", "username", "password")
-_OF_CALL = ("local", "file_root", "pillar_root", "opts.id")
-
 
 def parse(command: str, argv: list[str], synopsis: str, about: str, extra: Iterable[flags.Flag]) -> flags.CommandLine:
-    borrowed = [flag for flag in flags.flags_of("exec") if flag.dest in _OF_EXEC]
-    borrowed += [flag for flag in flags.flags_of("call") if flag.dest in _OF_CALL]
+    borrowed = flags.borrowed("exec", "-E -L -G -P -N -C -I -J -S --delimiter --timeout --auth --username --password")
+    borrowed += flags.borrowed("call", "--local --file-root --pillar-root --id")
     return flags.parse(command, argv, synopsis, about=about, extra=[*borrowed, *extra], groups=["output"])
 
 

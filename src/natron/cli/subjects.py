@@ -20,22 +20,14 @@ from natron.wire.fleet import Fleet
 from natron.wire.masters import is_masterless
 
 FLAGS = [
-    flags.Flag("--local", "local", help="Use this machine's own state and pillar trees, with no master"),
-    flags.Flag("--file-root", "file_root", "append", "Take states from this folder; may be repeated"),
-    flags.Flag("--pillar-root", "pillar_root", "append", "Take pillar from this folder; may be repeated"),
-    flags.Flag("--id", "opts.id", "str", "The minion id to use"),
+    *flags.borrowed("call", "--local --file-root --pillar-root --id"),
     flags.Flag("--grains", "grains", "str", "Lay the grains in this YAML or JSON file over the minion's"),
     flags.Flag("--pillar", "pillar", "yaml", "Lay this YAML or JSON dictionary over the pillar"),
     flags.Flag("--saltenv", "opts.saltenv", "str", "The state environment"),
     flags.Flag("--pillarenv", "opts.pillarenv", "str", "The pillar environment"),
     flags.Flag("-T --target", "target", "str", "On a master: use the stored grains of the minions that this names"),
-    flags.Flag("-C --compound", "tgt_type", "const:compound", "The target is a compound expression"),
     flags.Flag("-I --pillar-match", "tgt_type", "const:pillar", "The target is pillar:glob"),
-    flags.Flag("-S --ipcidr", "tgt_type", "const:ipcidr", "The target is an address or a subnet"),
-    flags.Flag("--out-file --output-file", "opts.output_file", "str", "Write the output to this file"),
-    flags.Flag("--out-indent", "opts.output_indent", "int", "Spaces to indent JSON or YAML by; -1 gives one line"),
-    flags.Flag("--no-color --no-colour", "opts.color", "const:false", "Never use colour"),
-    flags.Flag("--force-color", "opts.force_color", help="Use colour even when the output is not a terminal"),
+    *flags.borrowed("exec", "--compound --ipcidr --out-file --out-indent --no-color --force-color"),
 ]
 
 

@@ -11,6 +11,7 @@ from natron.client import _values as values
 from natron.client._values import Arguments, Event, JobOptions, Keywords, Result, Started, Target, Update
 from natron.wire.asynchronous import AsyncFleet, AsyncLink
 from natron.wire.fleet import CallWheel, JobFields, MatchMinions, ReadEvents, RunJob, StartJob, WatchJob
+from natron.wire.frames import unpack
 from natron.wire.from_operator import GetEventCursor, LogIn, RunRunner
 
 
@@ -95,6 +96,7 @@ class AsyncClient:
     async def events(
         self, tags: str | Sequence[str] = "*", *, after: int | None = None, timeout: float | None = None
     ) -> AsyncGenerator[Event, None]:
-        async with aclosing(self._fleet.events(ReadEvents(values.patterns(tags), after, timeout=timeout))) as events:
-            async for event in events:
-                yield Event(id=event.id, tag=event.tag, data=event.data)
+        async with aclosing(self._fleet.follow(ReadEvents(values.patterns(tags), after, timeout=timeout))) as pages:
+            async for page in pages:
+                for event_id, tag, data in page:
+                    yield Event(id=event_id, tag=tag, data=unpack(data))

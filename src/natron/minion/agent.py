@@ -18,7 +18,7 @@ from natron.minion.work import Executor, FinishWork, RelayToMaster, ReportProgre
 from natron.minion.workers import Workers
 from natron.ports import RefreshGrains, RefreshModules, RefreshPillar, Route
 from natron.wire.checking import checked
-from natron.wire.connection import Connection
+from natron.wire.connection import Connection, Handler
 from natron.wire.control import ListRunningJobs, SignalJob, UpdateEnviron
 from natron.wire.from_minion import LogInMinion
 from natron.wire.jobs import RunOrder
@@ -31,7 +31,7 @@ _READY_WITHIN = 10
 """Seconds after which a daemon counts as started, though its master has yet to answer."""
 
 
-class Agent:
+class Agent(Handler):
     """Services such as the scheduler add operations with `serve`, and run their loops through `spawn`."""
 
     def __init__(self, opts: Config, executor: Executor, fingerprint: Callable[[], Hashable] = tuple) -> None:
@@ -122,14 +122,8 @@ class Agent:
 
     # The control socket's handler. Only the daemon's own user can open that socket.
 
-    def opened(self, connection: Connection) -> None:
-        pass
-
     def handle(self, connection: Connection, op: str, params: dict[str, Any]) -> Any:
         return self.operate(op, params)
-
-    def closed(self, connection: Connection) -> None:
-        pass
 
     async def _relay(self, request: RelayToMaster) -> tuple[bool, Any]:
         if not self.uplink:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import importlib
 import os
+from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import Connection, Engine, Executable, Table, create_engine, event, inspect, text
@@ -13,6 +14,7 @@ from sqlalchemy.engine import URL, make_url
 from natron.errors import ConfigError, MissingExtraError
 from natron.store.schema import results
 
+_PAGE_ROWS, _PAGE_BYTES = 1000, 4 << 20
 _PRAGMAS = (
     "auto_vacuum = INCREMENTAL",
     "journal_mode = WAL",
@@ -62,6 +64,18 @@ def stored_revision(connection: Connection) -> str | None:
     if not inspect(connection).has_table("alembic_version"):
         return None
     return connection.scalar(text("SELECT version_num FROM alembic_version"))
+
+
+def page_of(connection: Connection, query: Any, **parameters: Any) -> list[Sequence[Any]]:
+    """A query's first rows, as many as make a page."""
+    page: list[Sequence[Any]] = []
+    room = _PAGE_BYTES
+    with connection.execute(query.limit(_PAGE_ROWS), parameters, execution_options={"yield_per": 16}) as rows:
+        for row in rows:
+            page.append(row)
+            if (room := room - sum(len(value) for value in row if isinstance(value, bytes))) <= 0:
+                break
+    return page
 
 
 def _insert(dialect: str, table: Table) -> Any:

@@ -6,22 +6,16 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, delete, func, select, update
 
-from natron.store.engine import insert_sql
+from natron.store.engine import insert_sql, page_of
 from natron.store.schema import counters
 from natron.store.schema import events as TABLE
 
 __all__ = ["TABLE", "StoredEvent", "after", "append", "expire", "last_id"]
 
-_PAGE_ROWS, _PAGE_BYTES = 1000, 4 << 20
 _COUNTER = counters.c.name == "events"
 # The counter's row stays locked until the commit, which is what orders the ids of several masters.
 _RESERVE = update(counters).where(_COUNTER).values(value=counters.c.value + bindparam("n")).returning(counters.c.value)
-_AFTER = (
-    select(TABLE.c.id, TABLE.c.tag, TABLE.c.data)
-    .where(TABLE.c.id > bindparam("cursor"))
-    .order_by(TABLE.c.id)
-    .limit(_PAGE_ROWS)
-)
+_AFTER = select(TABLE.c.id, TABLE.c.tag, TABLE.c.data).where(TABLE.c.id > bindparam("cursor")).order_by(TABLE.c.id)
 
 
 class StoredEvent(NamedTuple):
@@ -43,13 +37,7 @@ def last_id(connection: Connection) -> int:
 
 def after(connection: Connection, cursor: int) -> list[StoredEvent]:
     """The next page of events; empty at the end of the log."""
-    page, room = [], _PAGE_BYTES
-    with connection.execute(_AFTER, {"cursor": cursor}, execution_options={"yield_per": 16}) as rows:
-        for row in rows:
-            page.append(StoredEvent(*row))
-            if (room := room - len(row.data)) <= 0:
-                break
-    return page
+    return [StoredEvent(*row) for row in page_of(connection, _AFTER, cursor=cursor)]
 
 
 def expire(connection: Connection, last: int, keep_at_most: int, step: int = 5000) -> int:

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
-from natron.store.engine import insert_if_new
+from natron.store.engine import insert_if_new, page_of
 from natron.store.schema import arrivals, counters, jobs, result_parts, results
 from natron.wire.frames import pack, unpack
 from natron.wire.summary import Summary, standing
 
 UNFINISHED = ("sent", "running")
-_PAGE_ROWS, _PAGE_BYTES = 1000, 4 << 20
 _COUNTER = counters.c.name == "jobs"
 _NEXT_NUMBER = update(counters).where(_COUNTER).values(value=counters.c.value + 1).returning(counters.c.value)
 _ARRIVE = insert(arrivals)
@@ -98,13 +97,13 @@ def newest(connection: Connection, before: str) -> list[JobRow]:
         query = query.where(arrivals.c.number < number)
     elif before.strip("9"):
         query = query.where(jobs.c.jid < before)
-    return [JobRow(*row) for row in _page(connection, query)]
+    return [JobRow(*row) for row in page_of(connection, query)]
 
 
 def results_after(connection: Connection, jid: str, minion_id: str) -> list[ResultRow]:
     """A page of one job's results, in the order of their minions."""
     query = select(results).where(results.c.jid == jid, results.c.minion_id > minion_id).order_by(results.c.minion_id)
-    return [ResultRow(*row) for row in _page(connection, query)]
+    return [ResultRow(*row) for row in page_of(connection, query)]
 
 
 def result(connection: Connection, jid: str, minion_id: str) -> list[ResultRow]:
@@ -171,14 +170,3 @@ def expire(connection: Connection, last: int, step: int = 50) -> int:
         for table in (result_parts, results, jobs, arrivals):
             connection.execute(delete(table).where(table.c.jid.in_(jids)))
     return len(jids)
-
-
-def _page(connection: Connection, query: Any) -> list[Sequence[Any]]:
-    page: list[Sequence[Any]] = []
-    room = _PAGE_BYTES
-    with connection.execute(query.limit(_PAGE_ROWS), execution_options={"yield_per": 16}) as rows:
-        for row in rows:
-            page.append(row)
-            if (room := room - sum(len(value) for value in row if isinstance(value, bytes))) <= 0:
-                break
-    return page

@@ -10,8 +10,8 @@ from typing import Any
 from natron.errors import LinkError
 from natron.ports import Answer, Operation, Stream
 from natron.wire.blocking import GREETING, PATIENCE, QUIET_SECONDS, Answers, frozen, unreachable, value_of
-from natron.wire.fleet import Event, Page, ReadEvents, Return, Update, UpdateReader
-from natron.wire.frames import Heartbeat, Item, Message, Request, frame, unpack
+from natron.wire.fleet import Page, Return, Update, UpdateReader
+from natron.wire.frames import Heartbeat, Item, Message, Request, frame
 
 _MAX_IDLE = 64
 
@@ -116,9 +116,3 @@ class AsyncFleet:
     async def returns(self, stream: Stream[Page]) -> list[Return]:
         """How each target of such a stream ended, in the order that they did."""
         return [each async for each in self.updates(stream) if isinstance(each, Return)]
-
-    async def events(self, stream: ReadEvents) -> AsyncGenerator[Event, None]:
-        async with contextlib.aclosing(self.follow(stream)) as pages:
-            async for page in pages:
-                for event_id, tag, data in page:
-                    yield Event(event_id, tag, unpack(data))

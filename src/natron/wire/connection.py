@@ -33,12 +33,14 @@ class Handler(Protocol):
 
     def opened(self, connection: Connection) -> None:
         """The handshake is done and the peer's greeting has arrived."""
+        return
 
     def handle(self, connection: Connection, op: str, params: dict[str, Any]) -> Any:
         """Answer with a value, an awaitable of one, or an async generator of items."""
 
     def closed(self, connection: Connection) -> None:
         """Called once for every connection, opened or not. `connection.error` says why."""
+        return
 
 
 class Connection(asyncio.Protocol):
