@@ -67,10 +67,7 @@ class Compiler:
                     self.tree.add(name, saltenv, (where,))
 
     def add_sls(self, names: Sequence[str], saltenv: str) -> None:
-        with paused_collector():
-            self.tree.announce(names, saltenv)
-            for name in names:
-                self.tree.add(name, saltenv)
+        self.add_matches({saltenv: dict.fromkeys(names, lambda: None)})
 
     def add_rendered(self, rendered: Rendered, saltenv: str) -> None:
         """Add a text that is not part of the tree."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import os
 import time
 from _thread import get_ident
@@ -45,13 +46,11 @@ class EditLock:
         return os.stat(self._folder).st_mtime_ns
 
     def others_edited_since(self, stamp: int) -> bool:
-        now, own = self.stamp(), self._own.get(get_ident(), ())
-        return now != stamp and not (stamp in own and now in own)
+        """To be asked while it is held."""
+        return stamp not in self._own.get(get_ident(), ())
 
     @contextlib.contextmanager
     def held(self) -> Iterator[None]:
-        import fcntl
-
         holder = self._folder, os.getpid(), get_ident()
         if holder in _holders:
             yield
@@ -77,8 +76,6 @@ class EditLock:
 
 
 def _wait_for(descriptor: int) -> None:
-    import fcntl
-
     deadline, pause = time.monotonic() + PATIENCE, 0.001
     while True:
         try:

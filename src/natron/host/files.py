@@ -92,6 +92,25 @@ def open_content(content: Content) -> IO[bytes]:
     return content.open() if content.data is None else io.BytesIO(content.data)
 
 
+def open_chunks(chunks: Iterator[bytes]) -> IO[bytes]:
+    return io.BufferedReader(_Chunks(chunks))
+
+
+class _Chunks(io.RawIOBase):
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks = chunks
+        self._rest = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._rest = self._rest or memoryview(next(self._chunks, b""))
+        count = min(len(buffer), len(self._rest))
+        buffer[:count], self._rest = self._rest[:count], self._rest[count:]
+        return count
+
+
 def size_of(content: Content) -> int:
     return len(content) if isinstance(content, bytes) else content.size
 

@@ -47,8 +47,7 @@ class StateProgress:
 
 def _journalled(opts: Config, jid: str) -> list[tuple[str, dict[str, Any]]]:
     """Progress comes late and in part. The journal has every change, from before it is begun."""
-    from natron.engine.journal.history import find_run
-    from natron.engine.journal.log import read_log
+    from natron.engine.journal.history import find_run, read_log
     from natron.engine.journal.store import JournalStore
 
     try:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -11,7 +10,7 @@ from typing import Any
 from natron.config import Config
 from natron.config.places import in_config_folder
 from natron.errors import NatronError
-from natron.fileserver.digests import Digests
+from natron.fileserver.digests import Digests, hash_bytes
 from natron.fileserver.roots import pillar_tree
 from natron.ports import FileClient, FileEntry, Functions
 
@@ -75,7 +74,7 @@ class Inputs:
 
 
 def digest(value: Any) -> str:
-    return hashlib.sha256(ascii(value).encode()).hexdigest()[:32]
+    return hash_bytes(ascii(value).encode())[:32]
 
 
 def _grain_digest(grains: Mapping[str, Any], key: str) -> str:

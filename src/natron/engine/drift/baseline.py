@@ -15,6 +15,7 @@ from natron.engine.drift import baseline_folder
 from natron.engine.drift.replanning import plan_again
 from natron.errors import CommandError, NatronError
 from natron.host.files import Access, Blob, hash_content
+from natron.host.temporaries import discard
 
 if TYPE_CHECKING:
     from natron.sdk.context import Context
@@ -91,8 +92,7 @@ class Baseline:
             stored = _STORED.encode([vars(each) for each in self.watches.values()])
             self._ctx.files.write_atomically(self._path, stored, Access(mode=0o600))
         except (OSError, NatronError):
-            with contextlib.suppress(OSError):
-                os.unlink(self._path)
+            discard(self._path)
             raise
         wanted = {each.expected.get("content") for each in self.watches.values()}
         for name in set(os.listdir(self._folder)) - wanted - {"baseline.json"}:

@@ -1,17 +1,121 @@
-"""Reads the journal back."""
+"""Reads the journal back, and names any damage."""
 
 from __future__ import annotations
 
+import contextlib
 import os
-from collections.abc import Iterator
-from typing import Any
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from natron.engine.journal.images import real_parent
-from natron.engine.journal.log import UNENDED, Logged, read_log
-from natron.engine.journal.store import Entry, JournalStore, RecordedState, is_running
+from natron.engine.journal.clock import moment
+from natron.engine.journal.images import Image, real_parent
+from natron.engine.journal.log import UNENDED
+from natron.engine.journal.store import Entry, JournalStore, RecordedState, is_running, read_lines
+from natron.sdk.plan import Reversal
 from natron.wire.summary import outcome_of
 
 _USUAL = {"result": True, "changed": False, "ran": True, "reason": "order", "comment": ""}
+
+
+@dataclass
+class Logged:
+    """One change. If the run was cut off during it, `new` is None and any path of `old` may have changed."""
+
+    entry: Entry
+    number: int
+    at: float
+    state: str
+    sls: str | None
+    function: str
+    old: dict[str, Image | None]
+    things: list[tuple[str, str]]
+    opaque: bool
+    reversal: Reversal | None = None
+    reason: str | None = None
+    """Why it cannot be taken back, if its state said so."""
+    tag: str | None = None
+    moves: Sequence[tuple[str, str]] = ()
+    copied: tuple[str, str] | None = None
+    """From where on this machine, and to where."""
+    new: dict[str, Image | None] | None = None
+    effective: bool = True
+    """False if it failed and reported no change."""
+    reported: bool = True
+
+    @property
+    def paths(self) -> Iterable[str]:
+        return self.old if self.new is None else self.new
+
+
+class Log(NamedTuple):
+    changes: list[Logged]
+    stopped: str | None = None
+    """Why the run's later changes were not recorded."""
+    damage: str | None = None
+    """What is wrong with the file. `changes` has only what can still be trusted."""
+
+
+def read_log(entry: Entry) -> Log:
+    if "log" not in entry.parts:
+        return Log([])
+    path, head = entry.path("log"), entry.stored_head("log")
+    try:
+        with open(path, "rb") as file:
+            *texts, _ = file.read().split(b"\n")
+    except OSError as error:
+        return Log([], damage=f"{path} cannot be read: {error.strerror}")
+    if head is None:
+        is_unbegun = not texts and "open" in entry.parts
+        return Log([], damage=None if is_unbegun else f"{path} is {'damaged' if entry.size('log') else 'empty'}")
+    changes: dict[int, Logged] = {}
+    absent: list[str] = []
+    stopped, checksum, taken = None, zlib.crc32(texts[0] + b"\n"), 1
+    with contextlib.suppress(LookupError, TypeError, ValueError, AttributeError):
+        for line in read_lines(path, len(texts))[1:]:
+            stopped = line.get("stopped") or stopped
+            if "checksum" in line:
+                if line["checksum"] != checksum:
+                    return Log([], damage=f"{path} is damaged")
+                return Log(list(changes.values()), stopped)
+            absent += line.get("absent", ())
+            _take(entry, line, changes)
+            checksum, taken = zlib.crc32(texts[taken] + b"\n", checksum), taken + 1
+    damage = None
+    if taken < len(texts):
+        damage = f"{path} is damaged from line {taken + 1}"
+    elif head.get("sealed") and "open" not in entry.parts:
+        damage = f"{path} is cut short"
+    logged = list(changes.values())
+    if absent and logged and head.get("boot") != moment()["boot"]:  # A power cut may have taken the last lines.
+        known = {path for change in logged for path in change.old}
+        if made := [path for path in absent if path not in known and os.path.lexists(path)]:
+            about = len(logged) + 1, logged[-1].at, "a later state", None, "file.managed"
+            logged.append(Logged(entry, *about, dict.fromkeys(made), [], opaque=False))
+    return Log(logged, stopped, damage)
+
+
+def _take(entry: Entry, line: dict[str, Any], changes: dict[int, Logged]) -> None:
+    if "begin" in line:
+        about = line["begin"], float(line["at"]), line["state"], line["sls"], line["function"]
+        things = [(kind, name) for kind, name in line["things"]]
+        change = Logged(entry, *about, _images(line["old"]), things, line["opaque"])
+        change.reversal = Reversal(**line["reversal"]) if "reversal" in line else None
+        change.reason, change.tag, change.copied = line.get("reason"), line.get("tag"), line.get("copied")
+        change.moves = [(source, path) for source, path in line.get("moves", ())]
+        changes[change.number] = change
+    elif "end" in line:
+        change, new = changes[line["end"]], _images(line["new"])
+        if not new.keys() <= change.old.keys():
+            raise ValueError
+        change.new, change.effective, change.reported = new, line["effective"], line["reported"]
+    elif "stopped" not in line and "absent" not in line:
+        raise ValueError
+
+
+def _images(stored: dict[str, list[Any] | None]) -> dict[str, Image | None]:
+    return {path: Image(*fields) if fields else None for path, fields in stored.items()}
 
 
 def may_have_changed(entry: Entry) -> bool:

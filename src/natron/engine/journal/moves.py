@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 
-from natron.engine.journal.log import Logged
+from natron.engine.journal.history import Logged
 
 
 class Moves:

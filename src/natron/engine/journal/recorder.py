@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import fcntl
 import os
 import stat
 import threading
@@ -26,17 +27,9 @@ from natron.engine.journal.images import (
     take_image,
 )
 from natron.engine.journal.log import UNENDED, LogWriter, why_irreversible
-from natron.engine.journal.store import (
-    VERSION,
-    Head,
-    JournalStore,
-    RecordedState,
-    discard,
-    encode,
-    open_private,
-    write_lines,
-)
+from natron.engine.journal.store import VERSION, Head, JournalStore, RecordedState, encode, open_private, write_lines
 from natron.errors import CommandError
+from natron.host.temporaries import discard
 from natron.sdk.plan import Irreversible, Report, Reversal
 
 if TYPE_CHECKING:
@@ -257,9 +250,8 @@ class Recorder:
                 self._log.seal(self.trouble)
                 is_sealed = True
         with self._writing():
-            self._ctx.opts.paths.ensure(self._store.folder)
             head = self._head | {"ended": time.time(), "stopped": self.trouble}
-            write_lines(self.entry.path("run"), head, states)
+            write_lines(self._place_for("run"), head, states)
             is_recorded = True
         with self._writing():
             # An empty record still shows that a run came after the others, so `last` does not mean one of those.
@@ -267,6 +259,10 @@ class Recorder:
                 discard(self.entry.path("run"))
             self._log.close(keep=keep, is_sealed=is_sealed)
             self._store.prune(self.entry)
+
+    def _place_for(self, part: str) -> str:
+        self._ctx.opts.paths.ensure(self._store.folder)
+        return self.entry.path(part)
 
     def _describe(self, run: Run) -> list[RecordedState]:
         states, secrets = [], self._ctx.secrets
@@ -299,10 +295,6 @@ class Recorder:
             states.append(state)
         return secrets.redact(states)
 
-    def _open_live(self) -> int:
-        self._ctx.opts.paths.ensure(self._store.folder)
-        return open_private(self.entry.path("live"))
-
     @contextlib.contextmanager
     def _showing_position(self, run: Run) -> Iterator[None]:
         """Keep a slow run's position in a locked file for `natron watch`. From a thread, it costs states nothing."""
@@ -311,9 +303,7 @@ class Recorder:
         def show() -> None:
             if over.wait(LIVE_INTERVAL):
                 return
-            import fcntl
-
-            with contextlib.suppress(OSError), open(self._open_live(), "wb", buffering=0) as file:
+            with contextlib.suppress(OSError), open(open_private(self._place_for("live")), "wb", buffering=0) as file:
                 fcntl.flock(file, fcntl.LOCK_EX)
                 shown = None
                 while not over.is_set():

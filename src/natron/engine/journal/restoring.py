@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import contextlib
 import errno
-import hashlib
 import io
 import os
 import shutil
 import stat
-from collections.abc import Iterable
-from typing import IO, Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from natron.engine.journal.images import Folders, Image, is_dir, take_image
 from natron.engine.journal.log import sync_folder
 from natron.engine.journal.store import open_private
 from natron.errors import CommandError
 from natron.host.access import Access
-from natron.host.files import CHUNK, Blob, Files
+from natron.host.files import CHUNK, Blob, Files, hash_content, open_chunks
 from natron.host.temporaries import discard, is_temporary, temporary_name
 
 
@@ -32,41 +31,22 @@ class Original(NamedTuple):
         image = self.image
         if image is None or image.kind != stat.S_IFREG:
             return image is None or image.kind != stat.S_IFSOCK
-        if image.offset is None:
-            return False
-        digest = hashlib.sha256()
-        with contextlib.suppress(OSError), self.content().open() as stream:
-            while chunk := stream.read(CHUNK):
-                digest.update(chunk)
-        return digest.hexdigest() == image.identity
+        with contextlib.suppress(OSError):
+            return image.offset is not None and hash_content(self.content()) == image.identity
+        return False
 
     def content(self) -> Blob:
         assert self.image and self.image.offset is not None
         offset, size = self.image.offset, self.image.size
-
-        def open_slice() -> IO[bytes]:
-            return io.BufferedReader(_Slice(self.data, offset, size)) if size else io.BytesIO()
-
-        return Blob(size, open_slice)
+        return Blob(size, lambda: open_chunks(_slice(self.data, offset, size)) if size else io.BytesIO())
 
 
-class _Slice(io.RawIOBase):
-    def __init__(self, path: str, offset: int, size: int) -> None:
-        self._file = io.FileIO(path)
-        self._file.seek(offset)
-        self._left = size
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        count = self._file.readinto(memoryview(buffer)[: self._left]) or 0
-        self._left -= count
-        return count
-
-    def close(self) -> None:
-        self._file.close()
-        super().close()
+def _slice(path: str, offset: int, size: int) -> Iterator[bytes]:
+    with open(path, "rb", buffering=0) as file:
+        file.seek(offset)
+        while size and (chunk := file.read(min(size, CHUNK))):
+            size -= len(chunk)
+            yield chunk
 
 
 def restore(files: Files, path: str, original: Original) -> bool:

@@ -15,6 +15,7 @@ reorders runs nor ages them.
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import json
 import os
 import time
@@ -22,6 +23,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NotRequired, Required, TypedD
 
 from natron.engine.journal.clock import Moment, certain_age
 from natron.errors import CommandError
+from natron.host.temporaries import discard
 
 if TYPE_CHECKING:
     from natron.config import Config
@@ -39,9 +41,10 @@ def open_private(path: str, flags: int = os.O_APPEND) -> int:
     return os.open(path, os.O_WRONLY | os.O_CREAT | flags, 0o600)
 
 
-def write_all(descriptor: int, data: bytes) -> None:
+def write_all(descriptor: int, data: bytes, offset: int) -> None:
+    end = offset + len(data)
     while data:
-        data = data[os.write(descriptor, data) :]
+        data = data[os.pwrite(descriptor, data, end - len(data)) :]
 
 
 def write_lines(path: str, *values: Any) -> None:
@@ -49,7 +52,7 @@ def write_lines(path: str, *values: Any) -> None:
     descriptor = open_private(path)
     size = os.fstat(descriptor).st_size
     try:
-        write_all(descriptor, "".join(f"{encode(value)}\n" for value in values).encode())
+        write_all(descriptor, "".join(f"{encode(value)}\n" for value in values).encode(), size)
     except OSError:
         os.ftruncate(descriptor, size)
         raise
@@ -233,8 +236,6 @@ class JournalStore:
 
 def is_running(entry: Entry) -> bool:
     """Whether a run is under way. One that has changed nothing shows only after `LIVE_INTERVAL`."""
-    import fcntl
-
     for part in ("open", "live"):
         try:
             with open(entry.path(part), "rb") as file:
@@ -244,8 +245,3 @@ def is_running(entry: Entry) -> bool:
         except FileNotFoundError:
             pass
     return False
-
-
-def discard(path: str) -> None:
-    with contextlib.suppress(FileNotFoundError):
-        os.unlink(path)

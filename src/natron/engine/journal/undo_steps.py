@@ -10,9 +10,9 @@ from functools import cached_property
 from typing import Literal
 
 from natron.data.secrets import MASK
-from natron.engine.journal.history import split_tag
+from natron.engine.journal.history import Log, Logged, read_log, split_tag
 from natron.engine.journal.images import Folders, Image, alike, is_dir, take_image
-from natron.engine.journal.log import UNDECLARED, Log, Logged, read_log
+from natron.engine.journal.log import UNDECLARED
 from natron.engine.journal.moves import Moves
 from natron.engine.journal.restoring import Original
 from natron.engine.journal.store import Entry, JournalStore

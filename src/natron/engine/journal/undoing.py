@@ -17,9 +17,10 @@ from natron.engine.journal.history import find_run
 from natron.engine.journal.images import Folders, is_dir
 from natron.engine.journal.recorder import Recorder
 from natron.engine.journal.restoring import Original, move_back, restore, sweep
-from natron.engine.journal.store import Entry, JournalStore, Note, discard, write_lines
+from natron.engine.journal.store import Entry, JournalStore, Note, write_lines
 from natron.engine.journal.undo_steps import Outcome, Step, UndoPlanner
 from natron.errors import CommandError
+from natron.host.temporaries import discard
 from natron.sdk.plan import Footprint, Report, Thing
 
 if TYPE_CHECKING:
@@ -66,8 +67,7 @@ def undo(ctx: Context, jid: str, *, test: bool, force: bool, keep_edits: bool) -
         if outcomes["pending"]:
             _Undoing(ctx, head["jid"], entries, steps).carry_out()
             for entry in find_run(store, head["undoes"]) if head["undoes"] else ():
-                with contextlib.suppress(OSError):  # The run that this one took back is in force again.
-                    discard(entry.path("undone"))
+                discard(entry.path("undone"))  # The run that this one took back is in force again.
         outcomes = Counter(step.outcome for step in _told(steps))
         status, comment = _status(outcomes), _tally(outcomes)
     shown = ctx.secrets.redact([step.as_data() for step in _told(steps)])

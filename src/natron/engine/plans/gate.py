@@ -11,7 +11,7 @@ import time
 from collections.abc import Collection, Iterator
 from functools import partial
 from pathlib import PurePath
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING
 
 from natron.engine.applying import Applier, Journal, describe
 from natron.engine.chunk import Chunk
@@ -21,7 +21,7 @@ from natron.engine.plans.effects import Effect, effects_of, same_content
 from natron.engine.plans.sources import sources_of
 from natron.errors import RefusedError
 from natron.fileserver.urls import without_password
-from natron.host.files import CHUNK, Blob
+from natron.host.files import CHUNK, Blob, open_chunks
 from natron.host.filesteps import Write
 from natron.sdk.edits import FileChange
 from natron.sdk.plan import Change, Report, Reversal
@@ -193,7 +193,7 @@ def _pin(change: FileChange, effects: list[Effect]) -> None:
 def _verified(content: Blob, digest: str, path: str) -> IO[bytes]:
     """Small content is checked before any of it is given. A large one fails at its end, before it is in place."""
     chunks = _checked_chunks(content, digest, path)
-    return io.BytesIO(b"".join(chunks)) if content.size <= 16 * CHUNK else io.BufferedReader(_Stream(chunks))
+    return io.BytesIO(b"".join(chunks)) if content.size <= 16 * CHUNK else open_chunks(chunks)
 
 
 def _checked_chunks(content: Blob, digest: str, path: str) -> Iterator[bytes]:
@@ -204,18 +204,3 @@ def _checked_chunks(content: Blob, digest: str, path: str) -> Iterator[bytes]:
             yield chunk
     if found.hexdigest() != digest:
         raise RefusedError(f"The source of {path} has changed since it was reviewed", hint="Plan again")
-
-
-class _Stream(io.RawIOBase):
-    def __init__(self, chunks: Iterator[bytes]) -> None:
-        self._chunks = chunks
-        self._rest = memoryview(b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        self._rest = self._rest or memoryview(next(self._chunks, b""))
-        count = min(len(buffer), len(self._rest))
-        buffer[:count], self._rest = self._rest[:count], self._rest[count:]
-        return count

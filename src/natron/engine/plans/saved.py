@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any, cast
 
 from natron.data.sealing import Sealer
 from natron.engine.journal.clock import Moment, certain_age, moment
-from natron.engine.journal.store import discard, encode, read_lines
+from natron.engine.journal.store import encode, read_lines
 from natron.errors import CommandError, RefusedError
 from natron.host.access import Access
+from natron.host.temporaries import discard
 from natron.wire.frames import pack, unpack
 
 if TYPE_CHECKING:
@@ -56,8 +57,7 @@ class SavedPlans:
         try:
             self._write(plan_id, {"applied": self._ctx.job.jid})
         except (OSError, CommandError):
-            with contextlib.suppress(OSError):
-                os.unlink(self._path(plan_id))
+            discard(self._path(plan_id))
 
     def load(self, plan_id: str) -> dict[str, Any]:
         path = self._path(plan_id)

@@ -17,7 +17,7 @@ import natron
 if TYPE_CHECKING:
     from natron.render.jinja.environment import Environment
 
-FORMAT = 1
+FORMAT = 2
 MAX_IN_MEMORY = 2048
 MAX_ON_DISK = 8192
 _VERSIONS = f"{FORMAT} {natron.__version__} {jinja2.__version__} {sys.implementation.cache_tag}"

@@ -11,7 +11,6 @@ from natron.ports import RenderScope
 from natron.render.document import Document
 from natron.render.functions import FunctionLookup
 from natron.render.jinja.environment import Environment, Session
-from natron.render.jinja.faults import explain
 from natron.render.options import MinionOptions
 
 _HEADER = "#jinja2:"
@@ -44,6 +43,8 @@ class Jinja:
             template = environment.template(text, document.source, variables)
             line_map = template.trace(template.new_context())
         except Exception as error:
+            from natron.render.jinja.faults import explain
+
             raise explain(error, environment, session) from None
         finally:
             environment.session = outer
@@ -57,7 +58,7 @@ class Jinja:
         options = {name: True for name in ("trim_blocks", "lstrip_blocks") if opts.get(f"jinja_{name}")}
         options |= opts.get("jinja_sls_env" if document.is_sls else "jinja_env") or {}
         # Ansible's spelling of the line has no braces. To Salt that is ordinary text.
-        if re.match(rf"{_HEADER} *{{", text):
+        if text.startswith(_HEADER) and re.match(rf"{_HEADER} *{{", text):
             header, _, text = text.partition("\n")
             try:
                 options |= json.loads(header.removeprefix(_HEADER))

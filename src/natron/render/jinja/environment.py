@@ -18,9 +18,9 @@ from natron.ports import RenderScope
 from natron.render.document import Document, Mark, decode
 from natron.render.jinja import library
 from natron.render.jinja.bytecode import compiled
-from natron.render.jinja.tags import DataTags
 from natron.render.jinja.tracing import MAX_OUTPUT, Template
 
+_EXTENSIONS = ("jinja2.ext.do", "jinja2.ext.loopcontrols", "natron.render.jinja.tags.DataTags")
 OPTIONS = (
     *(f"{kind}_{end}_string" for kind in ("block", "variable", "comment") for end in ("start", "end")),
     *("line_statement_prefix", "line_comment_prefix", "newline_sequence", "keep_trailing_newline"),
@@ -80,7 +80,6 @@ class Environment(SandboxedEnvironment):
                 f"Jinja has no option '{name}'", hint=did_you_mean(name, OPTIONS) or f"Use {', '.join(OPTIONS)}"
             )
         super().__init__(
-            extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols", DataTags],
             undefined=jinja2.Undefined if scope.opts.allow_undefined else jinja2.StrictUndefined,
             cache_size=0,
             optimized=False,
@@ -93,6 +92,12 @@ class Environment(SandboxedEnvironment):
 
     def template(self, text: str, name: str, variables: dict[str, Any]) -> Template:
         return cast(Template, Template.from_code(self, compiled(self, text, name), variables))
+
+    def _parse(self, source: str, name: str | None, filename: str | None) -> nodes.Template:
+        """The extensions are slow to import, and compiled code does not need them."""
+        for extension in () if self.extensions else _EXTENSIONS:
+            self.add_extension(extension)
+        return super()._parse(source, name, filename)
 
     def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
         """A bound function holds the whole context, which would lead round `disable_modules`."""

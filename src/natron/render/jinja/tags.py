@@ -36,19 +36,21 @@ class DataTags(Extension):
         label = parser.parse_expression()
         started = parser.free_identifier()
         return [
-            nodes.Assign(started, self.call_method("_now")),
+            nodes.Assign(started, _call("time.perf_counter")),
             *parser.parse_statements(("name:endprofile",), drop_needle=True),
-            nodes.ExprStmt(self.call_method("_report", [label, started])),
+            nodes.ExprStmt(_call(f"{__name__}.report", label, started)),
         ]
 
-    def _now(self) -> float:
-        return time.perf_counter()
 
-    def _report(self, label: str, started: float) -> None:
-        import logging
+def report(label: str, started: float) -> None:
+    import logging
 
-        seconds = time.perf_counter() - started
-        logging.getLogger(__name__).log(15, "Time (in seconds) to render profile block '%s': %s", label, seconds)
+    seconds = time.perf_counter() - started
+    logging.getLogger(__name__).log(15, "Time (in seconds) to render profile block '%s': %s", label, seconds)
+
+
+def _call(function: str, *args: nodes.Expr) -> nodes.Call:
+    return nodes.Call(nodes.ImportedName(function), list(args), [], None, None)
 
 
 def _convert(name: str, format: str) -> nodes.Node:
