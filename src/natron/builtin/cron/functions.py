@@ -3,11 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from natron.builtin.cron.crontab import FIELDS, Crontab, Job, as_crontab, install_crontab, read_crontab
 from natron.host.access import find_uid
 from natron.sdk import AbsPath, ArgumentError, CommandError, Context, function
+from natron.sdk.groups import argument_group
+
+
+@argument_group
+class _Entry(NamedTuple):
+    """A job without its time."""
+
+    cmd: str
+    commented: bool = False
+    comment: str | None = None
+    identifier: str | None = None
+
+    def at(self, *when: str) -> Job:
+        return Job(when, self.cmd, self.identifier, self.comment, self.commented)
 
 
 def _edit(ctx: Context, user: str, edit: Callable[[Crontab], str]) -> str:
@@ -48,38 +62,19 @@ def get_entry(ctx: Context, user: str, identifier: str | None = None, cmd: str |
 
 @function("cron.set_job", exclusive=True)
 def set_job(
-    ctx: Context,
-    user: str,
-    minute: str,
-    hour: str,
-    daymonth: str,
-    month: str,
-    dayweek: str,
-    cmd: str,
-    commented: bool = False,
-    comment: str | None = None,
-    identifier: str | None = None,
+    ctx: Context, user: str, minute: str, hour: str, daymonth: str, month: str, dayweek: str, entry: _Entry
 ) -> str:
     """Add or update a job. Gives `new`, `updated` or `present`.
 
     Example: natron call cron.set_job root 0 3 '*' '*' '*' /usr/local/bin/backup
     """
-    job = Job((minute, hour, daymonth, month, dayweek), cmd, identifier, comment, commented)
-    return _edit(ctx, user, lambda tab: tab.set_job(job))
+    return _edit(ctx, user, lambda tab: tab.set_job(entry.at(minute, hour, daymonth, month, dayweek)))
 
 
 @function("cron.set_special", exclusive=True)
-def set_special(
-    ctx: Context,
-    user: str,
-    special: str,
-    cmd: str,
-    commented: bool = False,
-    comment: str | None = None,
-    identifier: str | None = None,
-) -> str:
+def set_special(ctx: Context, user: str, special: str, entry: _Entry) -> str:
     """Add or update a job whose time is a word such as `@reboot`."""
-    return _edit(ctx, user, lambda tab: tab.set_job(Job((special,), cmd, identifier, comment, commented)))
+    return _edit(ctx, user, lambda tab: tab.set_job(entry.at(special)))
 
 
 @function("cron.rm_job", "cron.rm", exclusive=True)

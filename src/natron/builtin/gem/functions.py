@@ -10,24 +10,26 @@ from typing import NamedTuple
 from natron.host.listing import plain_name
 from natron.host.shell import Done
 from natron.sdk import Context, Missing, Names, ReadContext, function
+from natron.sdk.groups import DEFAULTS, argument_group
 from natron.sdk.url_logins import URL_LOGIN, hide_logins
 
 _TAKE_ARGUMENTS = b'ARGV.concat(ENV.delete("NATRON_GEM_ARGUMENTS").to_s.split("\\n"))'
 """Ruby runs this first, so that an argument with a password reaches gem but not its command line."""
 
 
+@argument_group
 class Gem(NamedTuple):
     """The `gem` program of one Ruby."""
 
     ctx: ReadContext
-    ruby: str | None
-    user: str | None
-    program: str | None
+    ruby: str | None = None
+    runas: str | None = None
+    gem_bin: str | None = None
 
     def _command(self) -> list[str]:
-        if self.program:
-            return [self.program]
-        home = os.path.expanduser(f"~{self.user or ''}")
+        if self.gem_bin:
+            return [self.gem_bin]
+        home = os.path.expanduser(f"~{self.runas or ''}")
         for rvm in filter(os.path.exists, (f"{home}/.rvm/bin/rvm", "/usr/local/rvm/bin/rvm")):
             return [rvm, self.ruby or "default", "do", "gem"]
         for root in (f"{home}/.rbenv", "/usr/local/rbenv"):
@@ -43,12 +45,12 @@ class Gem(NamedTuple):
         private = [each for each in arguments if URL_LOGIN.search(each)]
         argv = [*self._command(), *(each for each in arguments if each not in private)]
         if not private:
-            return self.ctx.query(argv, user=self.user, env=env)
+            return self.ctx.query(argv, user=self.runas, env=env)
         with tempfile.NamedTemporaryFile(suffix=".rb", buffering=0) as script:
             script.write(_TAKE_ARGUMENTS)
             os.fchmod(script.fileno(), 0o644)
             env["RUBYOPT"] = f"{self.ctx.host.shell.env.get('RUBYOPT', '')} -r{script.name}"
-            return self.ctx.query(argv, user=self.user, env=env | {"NATRON_GEM_ARGUMENTS": "\n".join(private)})
+            return self.ctx.query(argv, user=self.runas, env=env | {"NATRON_GEM_ARGUMENTS": "\n".join(private)})
 
     def run(self, *arguments: str, proxy: str | None = None) -> str:
         return self.attempt(*arguments, proxy=proxy).check(f"run gem {arguments[0]}").stdout.strip()
@@ -92,74 +94,54 @@ def install(
 
 
 @function("gem.uninstall")
-def uninstall(
-    ctx: Context, gems: Names, ruby: str | None = None, runas: str | None = None, gem_bin: str | None = None
-) -> str:
+def uninstall(ctx: Context, gems: Names, gem: Gem) -> str:
     """Remove every version of gems, with their programs."""
-    return Gem(ctx, ruby, runas, gem_bin).run("uninstall", *_names(gems), "--all", "--executables")
+    return gem.run("uninstall", *_names(gems), "--all", "--executables")
 
 
 @function("gem.update")
-def update(
-    ctx: Context, gems: Names, ruby: str | None = None, runas: str | None = None, gem_bin: str | None = None
-) -> str:
+def update(ctx: Context, gems: Names, gem: Gem) -> str:
     """Update gems."""
-    return Gem(ctx, ruby, runas, gem_bin).run("update", *_names(gems))
+    return gem.run("update", *_names(gems))
 
 
 @function("gem.update_system")
-def update_system(
-    ctx: Context, version: str = "", ruby: str | None = None, runas: str | None = None, gem_bin: str | None = None
-) -> str:
+def update_system(ctx: Context, version: str = "", gem: Gem = DEFAULTS) -> str:
     """Update RubyGems itself."""
-    return Gem(ctx, ruby, runas, gem_bin).run("update", "--system", *_names([version]))
+    return gem.run("update", "--system", *_names([version]))
 
 
 @function("gem.version")
-def gem_version(ctx: Context, ruby: str | None = None, runas: str | None = None, gem_bin: str | None = None) -> str:
+def gem_version(ctx: Context, gem: Gem) -> str:
     """The version of RubyGems."""
-    return Gem(ctx, ruby, runas, gem_bin).run("--version")
+    return gem.run("--version")
 
 
 @function("gem.list")
-def list_gems(
-    ctx: Context, prefix: str = "", ruby: str | None = None, runas: str | None = None, gem_bin: str | None = None
-) -> dict[str, list[str]]:
+def list_gems(ctx: Context, prefix: str = "", gem: Gem = DEFAULTS) -> dict[str, list[str]]:
     """The versions of each installed gem whose name begins with `prefix`."""
-    return {
-        name: versions
-        for name, versions in Gem(ctx, ruby, runas, gem_bin).versions().items()
-        if name.startswith(prefix)
-    }
+    return {name: versions for name, versions in gem.versions().items() if name.startswith(prefix)}
 
 
 @function("gem.list_upgrades")
-def list_upgrades(
-    ctx: Context, ruby: str | None = None, runas: str | None = None, gem_bin: str | None = None
-) -> dict[str, str]:
+def list_upgrades(ctx: Context, gem: Gem) -> dict[str, str]:
     """The latest version of each outdated gem."""
-    return dict(re.findall(r"^(\S+) \(\S+ < (\S+)\)$", Gem(ctx, ruby, runas, gem_bin).run("outdated"), re.MULTILINE))
+    return dict(re.findall(r"^(\S+) \(\S+ < (\S+)\)$", gem.run("outdated"), re.MULTILINE))
 
 
 @function("gem.sources_list")
-def sources_list(
-    ctx: ReadContext, ruby: str | None = None, runas: str | None = None, gem_bin: str | None = None
-) -> list[str]:
+def sources_list(ctx: ReadContext, gem: Gem) -> list[str]:
     """The servers that gems come from."""
-    return [line for line in Gem(ctx, ruby, runas, gem_bin).run("sources").splitlines() if "://" in line]
+    return [line for line in gem.run("sources").splitlines() if "://" in line]
 
 
 @function("gem.sources_add", exclusive=True)
-def sources_add(
-    ctx: Context, source_uri: str, ruby: str | None = None, runas: str | None = None, gem_bin: str | None = None
-) -> str:
+def sources_add(ctx: Context, source_uri: str, gem: Gem) -> str:
     """Add a server."""
-    return Gem(ctx, ruby, runas, gem_bin).run("sources", f"--add={source_uri}")
+    return gem.run("sources", f"--add={source_uri}")
 
 
 @function("gem.sources_remove", exclusive=True)
-def sources_remove(
-    ctx: Context, source_uri: str, ruby: str | None = None, runas: str | None = None, gem_bin: str | None = None
-) -> str:
+def sources_remove(ctx: Context, source_uri: str, gem: Gem) -> str:
     """Remove a server."""
-    return Gem(ctx, ruby, runas, gem_bin).run("sources", f"--remove={source_uri}")
+    return gem.run("sources", f"--remove={source_uri}")

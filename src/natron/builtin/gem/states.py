@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from natron.builtin.gem import functions as gem
+from natron.builtin.gem.functions import Gem
 from natron.sdk import CommandError, Irreversible, Plan, ReadContext, Reversal, state
 from natron.sdk.onestep import one_step
 from natron.sdk.url_logins import URL_LOGIN
@@ -23,7 +24,7 @@ def installed(
     source: str | None = None,
 ) -> Plan:
     """Keep a gem installed. `version` may be a requirement such as `~> 13.0`."""
-    if gem.Gem(ctx, ruby, user, gem_bin).has(name, version):
+    if Gem(ctx, ruby, user, gem_bin).has(name, version):
         return Plan(settled="Gem is already installed.")
     return one_step(
         lambda ctx: gem.install(ctx, [name], ruby, gem_bin, user, version, rdoc, ri, pre_releases, proxy, source),
@@ -39,12 +40,12 @@ def removed(
     ctx: ReadContext, name: str, ruby: str | None = None, user: str | None = None, gem_bin: str | None = None
 ) -> Plan:
     """Keep every version of a gem out."""
-    if not (versions := gem.Gem(ctx, ruby, user, gem_bin).versions().get(name)):
+    if not (versions := Gem(ctx, ruby, user, gem_bin).versions().get(name)):
         return Plan(settled="Gem is not installed.")
     if all(version.startswith("default") for version in versions):
         raise CommandError(f"The gem {name} is part of Ruby, and cannot be removed")
     return one_step(
-        lambda ctx: gem.uninstall(ctx, [name], ruby, user, gem_bin),
+        lambda ctx: gem.uninstall(ctx, [name], Gem(ctx, ruby, user, gem_bin)),
         f"The gem {name} would have been removed",
         "Gem was successfully removed.",
         {name: "Removed"},
@@ -59,7 +60,9 @@ def sources_add(ctx: ReadContext, name: str, ruby: str | None = None, user: str 
         return Plan(settled="Gem source is already added.")
     would, done = f"The gem source {name} would have been added.", "Gem source was successfully added."
     undo = _way_back("remove", name, ruby, user)
-    return one_step(lambda ctx: gem.sources_add(ctx, name, ruby, user), would, done, {name: "Installed"}, undo)
+    return one_step(
+        lambda ctx: gem.sources_add(ctx, name, Gem(ctx, ruby, user)), would, done, {name: "Installed"}, undo
+    )
 
 
 @state("gem.sources_remove", exclusive=True, manages="gem source")
@@ -69,7 +72,9 @@ def sources_remove(ctx: ReadContext, name: str, ruby: str | None = None, user: s
         return Plan(settled="Gem source is already removed.")
     would, done = f"The gem source {name} would have been removed.", "Gem source was successfully removed."
     undo = _way_back("add", source, ruby, user)
-    return one_step(lambda ctx: gem.sources_remove(ctx, source, ruby, user), would, done, {name: "Removed"}, undo)
+    return one_step(
+        lambda ctx: gem.sources_remove(ctx, source, Gem(ctx, ruby, user)), would, done, {name: "Removed"}, undo
+    )
 
 
 def _way_back(verb: str, url: str, ruby: str | None, user: str | None) -> Reversal | Irreversible:
@@ -79,4 +84,6 @@ def _way_back(verb: str, url: str, ruby: str | None, user: str | None) -> Revers
 
 
 def _listed(ctx: ReadContext, url: str, ruby: str | None, user: str | None) -> str | None:
-    return next((each for each in gem.sources_list(ctx, ruby, user) if each.rstrip("/") == url.rstrip("/")), None)
+    return next(
+        (each for each in gem.sources_list(ctx, Gem(ctx, ruby, user)) if each.rstrip("/") == url.rstrip("/")), None
+    )

@@ -12,8 +12,9 @@ from typing import Any
 from urllib.parse import unquote
 
 from natron.host.shell import Done
-from natron.sdk import ArgumentError, CommandError, Missing, ReadContext
+from natron.sdk import AbsPath, ArgumentError, CommandError, Missing, ReadContext
 from natron.sdk.edits import Access
+from natron.sdk.groups import argument_group
 from natron.sdk.keywords import known_only
 
 _KEYWORDS = (
@@ -212,6 +213,15 @@ class Repository:
         copy.write((self._ctx.files.read_bytes(cached) or b"").replace(b"\r\n", b"\n").rstrip() + b"\n")
         os.fchown(copy.fileno(), *Access(self.user or self._ctx.host.shell.user).ids())
         return copy.name
+
+
+@argument_group
+class NamedRepository(Repository):
+    """The repository that a function's arguments name."""
+
+    def __init__(self, ctx: ReadContext, cwd: AbsPath, *, user: str | None = None, **how: Any) -> None:
+        super().__init__(ctx, cwd, user, how)
+        self.cwd = cwd
 
 
 def _login_in(text: str) -> tuple[str, str]:

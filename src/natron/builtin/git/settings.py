@@ -11,7 +11,8 @@ from typing import Any
 from natron.builtin.git.repository import Repository, operands
 from natron.host.access import Access
 from natron.host.lines import encode
-from natron.sdk import ArgumentError, CommandError, Missing, ReadContext
+from natron.sdk import AbsPath, ArgumentError, CommandError, Missing, ReadContext
+from natron.sdk.groups import argument_group
 from natron.sdk.url_logins import URL_LOGIN, hide_logins
 
 # As git's editor, these find the file that git would use, and have no more rights than its user.
@@ -25,10 +26,11 @@ _WRITE = """
 """
 
 
+@argument_group
 class Settings:
     """The file of the repository `cwd` or, if `how` holds `global`, that of the user."""
 
-    def __init__(self, ctx: ReadContext, cwd: str | None, user: str | None, how: Mapping[str, Any]) -> None:
+    def __init__(self, ctx: ReadContext, cwd: AbsPath | None = None, user: str | None = None, **how: Any) -> None:
         self.is_global = bool(how.get("global") or how.get("is_global"))
         if not self.is_global and not cwd:
             raise ArgumentError("Name a repository, or set 'global' to True")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from natron.builtin.mysql.client import MySQL, Row, account, identifier, literal, native_hash
 from natron.builtin.mysql.hashes import CHECKS
 from natron.sdk import ArgumentError, CommandError, ReadContext
+from natron.sdk.groups import argument_group
 
 NATIVE = "mysql_native_password"
 _HASH_FORMS = {b"*": NATIVE, b"$A$": "caching_sha2_password", b"$5$": "sha256_password"}
@@ -26,19 +27,22 @@ def _stored_hash(server: MySQL, row: Row) -> bytes:
     return bytes.fromhex(stored) or (row.get("Password") or "").encode()
 
 
+@argument_group
 class Credentials(NamedTuple):
     """A password, a hash, the operating system's word (`unix_socket`), or with none of them nothing at all."""
 
     password: str = ""
     password_hash: str = ""
+    allow_passwordless: bool = False
     unix_socket: bool = False
-    plugin: str | None = None
+    password_column: str | None = None  # Both of the columns in use are read.
+    auth_plugin: str | None = None
 
-    def checked(self, ctx: ReadContext, allow_passwordless: bool) -> Credentials:
+    def checked(self, ctx: ReadContext) -> Credentials:
         ctx.secrets.add(self.password, self.password_hash, native_hash(self.password))
         if self.password or self.password_hash:
             return self._replace(unix_socket=False)
-        if not allow_passwordless:
+        if not self.allow_passwordless:
             raise ArgumentError("Either password or password_hash must be specified, unless allow_passwordless is True")
         return self
 
@@ -67,7 +71,7 @@ class Credentials(NamedTuple):
             hint = "Give the 'password' instead, or start the server with mysql_native_password=ON"
             raise CommandError(f"This password_hash is for {NATIVE}, which the server has turned off", hint=hint)
         kept = own if own in CHECKS and own in active else None
-        return self.plugin or implied or kept or (NATIVE if NATIVE in active else "caching_sha2_password")
+        return self.auth_plugin or implied or kept or (NATIVE if NATIVE in active else "caching_sha2_password")
 
     def hold(self, server: MySQL, row: Row) -> bool:
         """Judged by the stored hash. A trial login could reach another account, and would count towards a lock."""
@@ -76,7 +80,7 @@ class Credentials(NamedTuple):
             # MariaDB's table shows only the first of an account's methods.
             shown = server.column(f"SHOW CREATE USER {account(row['User'] or '', row['Host'] or '')}")[0]
             return plugin in _SOCKET_PLUGINS or " OR unix_socket" in shown
-        if plugin in _SOCKET_PLUGINS or self.plugin not in (None, plugin):
+        if plugin in _SOCKET_PLUGINS or self.auth_plugin not in (None, plugin):
             return False
         stored = _stored_hash(server, row)
         if self.password:

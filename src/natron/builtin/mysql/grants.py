@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 from natron.builtin.mysql.accounts import find_user
 from natron.builtin.mysql.client import MySQL, account, identifier, literal
 from natron.errors import ArgumentError, Missing
+from natron.sdk import Names
 from natron.sdk.arguments import as_list
+from natron.sdk.groups import argument_group
 
 ALL, GRANT_OPTION, USAGE = "ALL PRIVILEGES", "GRANT OPTION", "USAGE"
 _TLS_COLUMNS = {"SUBJECT": "x509_subject", "ISSUER": "x509_issuer", "CIPHER": "ssl_cipher"}
@@ -102,12 +104,23 @@ def _tls_demands(ssl_option: Any) -> dict[str, Any]:
     raise ArgumentError("'ssl_option' must be a list of SSL, X509, SUBJECT, ISSUER or CIPHER, each with a value")
 
 
+@argument_group
+class GrantArguments(NamedTuple):
+    """Privileges on `DATABASE.TABLE`, and the account that they are for."""
+
+    grant: Names
+    database: str
+    user: str
+    host: str = "localhost"
+    grant_option: bool = False
+    escape: bool = True
+
+
 class Grant:
     """Some privileges of one account on one target, beside what the account holds there now."""
 
-    def __init__(
-        self, server: MySQL, grant: list[str], database: str, user: str, host: str, grant_option: bool, escape: bool
-    ) -> None:
+    def __init__(self, server: MySQL, asked: GrantArguments) -> None:
+        grant, database, user, host, grant_option, escape = asked
         self.server = server
         self.wanted = parse_privileges(",".join(grant)) | ({Privilege(GRANT_OPTION)} if grant_option else set())
         # Salt needs a percent sign doubled.

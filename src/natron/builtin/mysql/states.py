@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from natron.builtin.mysql.accounts import Credentials, find_user
 from natron.builtin.mysql.client import account
-from natron.builtin.mysql.databases import Database
-from natron.builtin.mysql.grants import Grant
+from natron.builtin.mysql.functions.databases import Database
+from natron.builtin.mysql.functions.server import read_sql, run_sql
+from natron.builtin.mysql.grants import Grant, GrantArguments
 from natron.builtin.mysql.login import Login, connect, way_back
-from natron.builtin.mysql.queries import read_sql, run_sql
 from natron.host.lines import encode
 from natron.sdk import (
     Action,
@@ -20,13 +20,13 @@ from natron.sdk import (
     Footprint,
     Irreversible,
     Missing,
-    Names,
     Plan,
     ReadContext,
     Report,
     Thing,
     state,
 )
+from natron.sdk.groups import DEFAULTS, argument_group
 from natron.sdk.onestep import one_step, removal
 
 
@@ -82,16 +82,7 @@ def database_absent(ctx: ReadContext, name: str, **login: Login) -> Plan:
 
 @state("mysql_user.present", manages="database role")
 def user_present(
-    ctx: ReadContext,
-    name: str,
-    host: str = "localhost",
-    password: str = "",
-    password_hash: str = "",
-    allow_passwordless: bool = False,
-    unix_socket: bool = False,
-    password_column: str | None = None,  # Both of the columns in use are read.
-    auth_plugin: str | None = None,
-    **login: Login,
+    ctx: ReadContext, name: str, host: str = "localhost", credentials: Credentials = DEFAULTS, **login: Login
 ) -> Plan:
     """Keep an account with a `password` or `password_hash`.
 
@@ -103,7 +94,7 @@ def user_present(
             - host: '10.0.%'
             - password: {{ pillar['shop_password'] | json }}
     """
-    wanted = Credentials(password, password_hash, unix_socket, auth_plugin).checked(ctx, allow_passwordless)
+    wanted = credentials.checked(ctx)
     server, who = connect(ctx, login), f"{name}@{host}"
     if (row := find_user(server, name, host)) is None:
         sql = wanted.statement(server, name, host, None)
@@ -115,7 +106,7 @@ def user_present(
             way_back(login, f"Remove the user {who}", "mysql.user_remove", name, host),
         )
     if wanted.hold(server, row):
-        how = "the desired password" if password or password_hash else "passwordless login"
+        how = "the desired password" if credentials.password or credentials.password_hash else "passwordless login"
         return Plan(settled=f"User {who} is already present with {how}")
     sql = wanted.statement(server, name, host, row)
     return one_step(
@@ -146,12 +137,7 @@ def user_absent(ctx: ReadContext, name: str, host: str = "localhost", **login: L
 def grants_present(
     ctx: ReadContext,
     name: str,
-    grant: Names,
-    database: str,
-    user: str,
-    host: str = "localhost",
-    grant_option: bool = False,
-    escape: bool = True,
+    asked: GrantArguments,
     revoke_first: bool = False,
     ssl_option: Any = None,
     **login: Login,
@@ -168,8 +154,8 @@ def grants_present(
             - database: shop.*
             - user: clerk
     """
-    wanted = Grant(connect(ctx, login), grant, database, user, host, grant_option, escape)
-    subject = f"Grant {','.join(grant)} on {database} to {wanted.holder}"
+    wanted = Grant(connect(ctx, login), asked)
+    subject = f"Grant {','.join(asked.grant)} on {asked.database} to {wanted.holder}"
     if not (sql := wanted.granting(revoke_first, ssl_option)):
         return Plan(settled=f"{subject} is already present")
     undo = wanted.ungranting(revoke_first, ssl_option)
@@ -183,20 +169,10 @@ def grants_present(
 
 
 @state("mysql_grants.absent", manages="database grant")
-def grants_absent(
-    ctx: ReadContext,
-    name: str,
-    grant: Names,
-    database: str,
-    user: str,
-    host: str = "localhost",
-    grant_option: bool = False,
-    escape: bool = True,
-    **login: Login,
-) -> Plan:
+def grants_absent(ctx: ReadContext, name: str, asked: GrantArguments, **login: Login) -> Plan:
     """Keep each of some privileges on `DATABASE.TABLE` from an account."""
-    unwanted = Grant(connect(ctx, login), grant, database, user, host, grant_option, escape)
-    subject = f"Grant {','.join(grant)} on {database} to {unwanted.holder}"
+    unwanted = Grant(connect(ctx, login), asked)
+    subject = f"Grant {','.join(asked.grant)} on {asked.database} to {unwanted.holder}"
     if not (sql := unwanted.revoking()):
         return Plan(settled=f"{subject} is not present, so it cannot be revoked")
     return one_step(
@@ -208,33 +184,33 @@ def grants_absent(
     )
 
 
+@argument_group
 class _Output(NamedTuple):
-    """Where a query's result goes. `place` is a file, the word `grain`, or None for nowhere."""
+    """Where a query's result goes. `output` is a file, the word `grain`, or None for nowhere."""
 
-    place: str | None
-    grain: str | None
-    key: str | None
+    output: str | None = None
+    grain: str | None = None
+    key: str | None = None
+    overwrite: bool = True
 
     def exists(self, ctx: ReadContext) -> bool:
-        if self.place != "grain":
-            return bool(self.place and ctx.files.kind(self.place))
+        if self.output != "grain":
+            return bool(self.output and ctx.files.kind(self.output))
         return self.grain in ctx.grains and (not self.key or self.key in (ctx.grains[str(self.grain)] or ()))
 
     def record(self, ctx: Context, outcome: dict[str, Any]) -> None:
         has_rows = "results" in outcome
         rows = [dict(zip(outcome["columns"], row, strict=True)) for row in outcome.get("results", ())]
-        if self.place == "grain":
+        if self.output == "grain":
             path = f"{self.grain}\0{self.key}" if self.key else self.grain
             ctx.call("grains.set", path, rows if has_rows else outcome, force=True, delimiter="\0")
-        elif self.place:
+        elif self.output:
             lines = (f"{name}:{value}\n" for row in (rows if has_rows else [outcome]) for name, value in row.items())
-            ctx.files.write_atomically(self.place, encode("".join(lines)))
+            ctx.files.write_atomically(self.output, encode("".join(lines)))
 
 
-def _plan_query(
-    ctx: ReadContext, database: Database, read: Callable[[], str], into: _Output, overwrite: bool, must_exist: bool
-) -> Plan:
-    output, grain, _ = into
+def _plan_query(ctx: ReadContext, database: Database, read: Callable[[], str], into: _Output, must_exist: bool) -> Plan:
+    output, grain, _, overwrite = into
     if output == "grain" and not grain:
         raise ArgumentError("With 'output: grain', name the 'grain'")
     if must_exist and database.describe() is None:
@@ -262,10 +238,7 @@ def run(
     name: str,
     database: str,
     query: str,
-    output: str | None = None,
-    grain: str | None = None,
-    key: str | None = None,
-    overwrite: bool = True,
+    into: _Output = DEFAULTS,
     check_db_exists: bool = True,
     client_flags: Any = None,  # The client is not a Python driver, and always takes several statements.
     **login: Login,
@@ -274,8 +247,7 @@ def run(
 
     With `overwrite=False` it runs only while that output does not exist.
     """
-    place, into = Database(connect(ctx, login), database), _Output(output, grain, key)
-    return _plan_query(ctx, place, lambda: query, into, overwrite, check_db_exists)
+    return _plan_query(ctx, Database(connect(ctx, login), database), lambda: query, into, check_db_exists)
 
 
 @state("mysql_query.run_file", manages=[])
@@ -284,15 +256,13 @@ def run_file(
     name: str,
     database: str,
     query_file: str,
-    output: str | None = None,
-    grain: str | None = None,
-    key: str | None = None,
-    overwrite: bool = True,
+    into: _Output = DEFAULTS,
     saltenv: str | None = None,
     check_db_exists: bool = True,
     client_flags: Any = None,  # The client is not a Python driver, and always takes several statements.
     **login: Login,
 ) -> Plan:
     """As `mysql_query.run`, for the statements in a file or `salt://` URL."""
-    place, into = Database(connect(ctx, login), database), _Output(output, grain, key)
-    return _plan_query(ctx, place, lambda: read_sql(ctx, query_file, saltenv), into, overwrite, check_db_exists)
+    return _plan_query(
+        ctx, Database(connect(ctx, login), database), lambda: read_sql(ctx, query_file, saltenv), into, check_db_exists
+    )

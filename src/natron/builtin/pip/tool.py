@@ -13,6 +13,7 @@ from packaging.utils import canonicalize_name
 
 from natron.host.shell import Done
 from natron.sdk import ArgumentError, Missing, ReadContext
+from natron.sdk.groups import argument_group
 
 _LIST = """
 import sys
@@ -106,6 +107,14 @@ class Pip:
         argv = [program, "-Bc", _LIST, *([target] if target else [])]
         done = self.ctx.query(argv, user=self.user, cwd=self._folder, env=self._env) if as_module else None
         return json.loads(done.stdout.splitlines()[-1]) if done and done.ok else None
+
+
+@argument_group
+class NamedPip(Pip):
+    """The pip that a plugin's arguments name."""
+
+    def __init__(self, ctx: ReadContext, bin_env: str | None = None, user: str | None = None, cwd: str | None = None):
+        super().__init__(ctx, bin_env, user, cwd)
 
 
 def _origin(record: Mapping[str, Any]) -> str:

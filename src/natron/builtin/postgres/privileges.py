@@ -6,11 +6,22 @@ from typing import Literal, NamedTuple
 
 from natron.builtin.postgres.client import Postgres, Script, identifier, literal
 from natron.builtin.postgres.memberships import joining, leaving, memberships
-from natron.sdk import ArgumentError, Missing
+from natron.sdk import ArgumentError, Missing, Names
+from natron.sdk.groups import argument_group
 
 ObjectType = Literal["table", "sequence", "schema", "tablespace", "language", "database", "group", "function"]
 Holders = dict[str, dict[str, bool]]
 """By role, then privilege: whether it may be passed on."""
+
+
+@argument_group
+class Grant(NamedTuple):
+    """Some privileges of the role `name` on one object."""
+
+    name: str
+    object_name: str
+    object_type: ObjectType
+    privileges: Names | None = None
 
 
 class _Catalog(NamedTuple):
@@ -80,10 +91,9 @@ def _role(name: str) -> str:
     return "public" if name.lower() == "public" else name
 
 
-def granting(
-    server: Postgres, role: str, name: str, kind: str, privileges: list[str] | None, passable: bool, schema: str
-) -> Script:
+def granting(server: Postgres, grant: Grant, passable: bool, schema: str) -> Script:
     """What gives a role the privileges that it lacks. Empty if it has them all."""
+    role, name, kind, privileges = grant
     if kind == "group":
         if not server.rows(f"SELECT FROM pg_roles WHERE rolname = {literal(name)}"):
             raise Missing(f"The group {name} does not exist")
@@ -108,8 +118,9 @@ def granting(
     return Script.of(scripts)
 
 
-def revoking(server: Postgres, role: str, name: str, kind: str, privileges: list[str] | None, schema: str) -> Script:
+def revoking(server: Postgres, grant: Grant, schema: str) -> Script:
     """What takes away those of the privileges that a role has. Empty if it has none."""
+    role, name, kind, privileges = grant
     if kind == "group":
         return leaving(server, role, name)
     scripts, holder = [], identifier(_role(role))

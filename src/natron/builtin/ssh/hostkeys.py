@@ -19,6 +19,7 @@ from natron.builtin.ssh.keys import (
 )
 from natron.host.listing import plain_name
 from natron.sdk import CommandError, Missing, ReadContext
+from natron.sdk.groups import argument_group
 
 Records = list[dict[str, str]] | None
 
@@ -29,6 +30,20 @@ def scan(ctx: ReadContext, hostname: str, port: int | None, enc: str | None, tim
     return sorted(key for line in done.stdout.splitlines() if (key := HostKey.parse(line)))
 
 
+@argument_group
+class Wanted(NamedTuple):
+    """Which of a host's keys to trust, and how to ask for and record them."""
+
+    fingerprint: str | None = None
+    key: str | None = None
+    port: int | None = None
+    enc: str | None = None
+    config: str | None = None
+    hash_known_hosts: bool = True
+    timeout: int = 5
+    fingerprint_hash_type: str | None = None
+
+
 class Trusting(NamedTuple):
     """The records of a host's keys on file and of those to add, and the file's data with them."""
 
@@ -37,19 +52,9 @@ class Trusting(NamedTuple):
     data: bytes
 
 
-def trusting(
-    ctx: ReadContext,
-    file: KeyFile,
-    hostname: str,
-    fingerprint: str | None,
-    key: str | None,
-    port: int | None,
-    enc: str | None,
-    hash_name: bool,
-    timeout: int,
-    hash_type: str | None,
-) -> Trusting:
+def trusting(ctx: ReadContext, file: KeyFile, hostname: str, wanted: Wanted) -> Trusting:
     """The host is asked only if no `key` is given and the file has none that fits."""
+    fingerprint, key, port, enc, _, hash_name, timeout, hash_type = wanted
     host = host_label(plain_name("host", hostname), port)
     have = host_keys(file.data, host)
     if key:

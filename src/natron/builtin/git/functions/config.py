@@ -5,29 +5,23 @@ from __future__ import annotations
 from typing import Any
 
 from natron.builtin.git.settings import Settings, wanted_values
-from natron.sdk import AbsPath, CommandError, Context, Names, function
+from natron.sdk import CommandError, Context, Names, function
+from natron.sdk.groups import DEFAULTS
 
 
 @function("git.config_get")
-def config_get(
-    ctx: Context, key: str, cwd: AbsPath | None = None, user: str | None = None, *, all_: bool = False, **how: Any
-) -> str | list[str] | None:
+def config_get(ctx: Context, key: str, settings: Settings, *, all_: bool = False) -> str | list[str] | None:
     """A setting's last value, or with `all` every one. None if it is not set."""
-    values = Settings(ctx, cwd, user, how).values(key)
+    values = settings.values(key)
     return None if not values else values if all_ else values[-1]
 
 
 @function("git.config_get_regexp", "git.config_get_regex")
 def config_get_regexp(
-    ctx: Context,
-    key: str,
-    value_regex: str | None = None,
-    cwd: AbsPath | None = None,
-    user: str | None = None,
-    **how: Any,
+    ctx: Context, key: str, value_regex: str | None = None, settings: Settings = DEFAULTS
 ) -> dict[str, list[str]]:
     """The values of each setting whose name matches."""
-    return Settings(ctx, cwd, user, how).matching(key, value_regex)
+    return settings.matching(key, value_regex)
 
 
 @function("git.config_set", exclusive=True)
@@ -36,31 +30,20 @@ def config_set(
     key: str,
     value: Any = None,
     multivar: Names | None = None,
-    cwd: AbsPath | None = None,
-    user: str | None = None,
+    settings: Settings = DEFAULTS,
     *,
     add: bool = False,
-    **how: Any,
 ) -> list[str]:
     """Give a setting one value or several, or `add` to those that it has. Gives all its values."""
-    settings = Settings(ctx, cwd, user, how)
     settings.assign(key, [*(settings.values(key) if add else []), *wanted_values(value, multivar)])
     return settings.values(key)
 
 
 @function("git.config_unset", exclusive=True)
 def config_unset(
-    ctx: Context,
-    key: str,
-    value_regex: str | None = None,
-    cwd: AbsPath | None = None,
-    user: str | None = None,
-    *,
-    all_: bool = False,
-    **how: Any,
+    ctx: Context, key: str, value_regex: str | None = None, settings: Settings = DEFAULTS, *, all_: bool = False
 ) -> bool:
     """Remove a setting's value, or with `all` each of several."""
-    settings = Settings(ctx, cwd, user, how)
     if not (values := settings.values(key)):
         raise CommandError(f"Key '{key}' does not exist")
     if len(values) > 1 and not (all_ or value_regex):

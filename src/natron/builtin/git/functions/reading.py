@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from natron.builtin.git.repository import Repository, operands, words
+from natron.builtin.git.repository import NamedRepository, Repository, operands, words
 from natron.sdk import AbsPath, Context, Names, function
 
 _STATUS = {"M": "modified", "A": "new", "D": "deleted", "?": "untracked", "R": "renamed", "U": "conflicted"}
@@ -36,11 +36,9 @@ def revision(
 
 
 @function("git.rev_parse")
-def rev_parse(
-    ctx: Context, cwd: AbsPath, rev: str | None = None, opts: Any = "", *, user: str | None = None, **how: Any
-) -> str:
+def rev_parse(ctx: Context, repository: NamedRepository, rev: str | None = None, opts: Any = "") -> str:
     """Run `git rev-parse`."""
-    return Repository(ctx, cwd, user, how).run("rev-parse", *words(opts), *operands(rev))
+    return repository.run("rev-parse", *words(opts), *operands(rev))
 
 
 @function("git.describe")
@@ -84,7 +82,7 @@ def status(ctx: Context, cwd: AbsPath, user: str | None = None, **how: Any) -> d
 @function("git.diff")
 def diff(
     ctx: Context,
-    cwd: AbsPath,
+    repository: NamedRepository,
     item1: str | None = None,
     item2: str | None = None,
     opts: Any = "",
@@ -92,29 +90,23 @@ def diff(
     no_index: bool = False,
     cached: bool = False,
     paths: Names | None = None,
-    user: str | None = None,
-    **how: Any,
 ) -> str:
     """The differences between two revisions, or from the working tree."""
     flags = [*words(opts), *["--no-index"] * no_index, *["--cached"] * cached]
-    repository, arguments = Repository(ctx, cwd, user, how), ["diff", *flags, *operands(item1, item2)]
-    done = repository.attempt(*arguments, *(["--", *paths] if paths else []))
+    done = repository.attempt("diff", *flags, *operands(item1, item2), *(["--", *paths] if paths else []))
     return (done if done.retcode == 1 and not done.stderr else done.check("run git diff")).stdout.rstrip("\n")
 
 
 @function("git.merge_base")
 def merge_base(
     ctx: Context,
-    cwd: AbsPath,
+    repository: NamedRepository,
     refs: Names | None = None,
     octopus: bool = False,
     is_ancestor: bool = False,
     independent: bool = False,
     fork_point: str | None = None,
     opts: Any = "",
-    *,
-    user: str | None = None,
-    **how: Any,
 ) -> str | bool:
     """The common ancestor of revisions or, with `is_ancestor`, whether the first is one of the second."""
     modes = {
@@ -124,5 +116,5 @@ def merge_base(
         "--fork-point": fork_point,
     }
     flags = [*words(opts), *(flag for flag, chosen in modes.items() if chosen)]
-    answer = Repository(ctx, cwd, user, how).answer("merge-base", *flags, *operands(fork_point, *refs or ()))
+    answer = repository.answer("merge-base", *flags, *operands(fork_point, *refs or ()))
     return answer is not None if is_ancestor else answer or ""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from natron.builtin.git.repository import Repository, operands, without_login, words
+from natron.builtin.git.repository import NamedRepository, Repository, operands, without_login, words
 from natron.sdk import AbsPath, CommandError, Context, Names, function
 
 
@@ -17,18 +17,9 @@ def _logged_in(repository: Repository, remote: str | None) -> Repository:
 
 
 @function("git.clone")
-def clone(
-    ctx: Context,
-    cwd: AbsPath,
-    url: str,
-    name: str | None = None,
-    opts: Any = "",
-    *,
-    user: str | None = None,
-    **how: Any,
-) -> bool:
+def clone(ctx: Context, repository: NamedRepository, url: str, name: str | None = None, opts: Any = "") -> bool:
     """Clone into `cwd`, or into `name` below it."""
-    repository, target = Repository(ctx, cwd, user, how), os.path.join(cwd, name) if name else cwd
+    target = os.path.join(repository.cwd, name) if name else repository.cwd
     repository.reach("clone", *words(opts), "--", repository.address(url), target, inside=False)
     return True
 
@@ -36,17 +27,14 @@ def clone(
 @function("git.fetch")
 def fetch(
     ctx: Context,
-    cwd: AbsPath,
+    repository: NamedRepository,
     remote: str | None = None,
     force: bool = False,
     refspecs: Names | None = None,
     opts: Any = "",
-    *,
-    user: str | None = None,
-    **how: Any,
 ) -> dict[str, Any]:
     """Fetch, and list the `new branches`, `new tags`, `updated branches` and `updated tags`."""
-    repository = _logged_in(Repository(ctx, cwd, user, how), remote)
+    _logged_in(repository, remote)
     remote = remote and repository.address(remote)
     before, source = repository.refs(), operands(remote or ("origin" if refspecs else None), *refspecs or ())
     repository.reach("fetch", *["--force"] * force, *words(opts), *source)
@@ -64,34 +52,27 @@ def fetch(
 
 
 @function("git.pull")
-def pull(ctx: Context, cwd: AbsPath, opts: Any = "", *, user: str | None = None, **how: Any) -> str:
+def pull(ctx: Context, repository: NamedRepository, opts: Any = "") -> str:
     """Fetch and merge.
 
     Example: natron exec 'web*' git.pull /srv/app opts=--ff-only user=deploy
     """
-    return _logged_in(Repository(ctx, cwd, user, how), None).reach("pull", *words(opts))
+    return _logged_in(repository, None).reach("pull", *words(opts))
 
 
 @function("git.push")
 def push(
-    ctx: Context,
-    cwd: AbsPath,
-    remote: str | None = None,
-    ref: str | None = None,
-    opts: Any = "",
-    *,
-    user: str | None = None,
-    **how: Any,
+    ctx: Context, repository: NamedRepository, remote: str | None = None, ref: str | None = None, opts: Any = ""
 ) -> str:
     """Push."""
-    repository = _logged_in(Repository(ctx, cwd, user, how), remote)
+    _logged_in(repository, remote)
     return repository.reach("push", *words(opts), *operands(remote and repository.address(remote), ref))
 
 
 @function("git.submodule")
-def submodule(ctx: Context, cwd: AbsPath, command: str, opts: Any = "", *, user: str | None = None, **how: Any) -> str:
+def submodule(ctx: Context, repository: NamedRepository, command: str, opts: Any = "") -> str:
     """Run `git submodule`."""
-    return _logged_in(Repository(ctx, cwd, user, how), None).reach("submodule", *operands(command), *words(opts))
+    return _logged_in(repository, None).reach("submodule", *operands(command), *words(opts))
 
 
 @function("git.ls_remote")
@@ -126,12 +107,10 @@ def remote_refs(
 
 
 @function("git.remotes")
-def remotes(
-    ctx: Context, cwd: AbsPath, *, redact_auth: bool = True, user: str | None = None, **how: Any
-) -> dict[str, dict[str, str]]:
+def remotes(ctx: Context, repository: NamedRepository, *, redact_auth: bool = True) -> dict[str, dict[str, str]]:
     """The `fetch` and `push` URLs of each remote."""
     found: dict[str, dict[str, str]] = {}
-    for line in Repository(ctx, cwd, user, how).run("remote", "--verbose").splitlines():
+    for line in repository.run("remote", "--verbose").splitlines():
         name, _, rest = line.partition("\t")
         url, _, direction = rest.rpartition(" (")
         found.setdefault(name, {})[direction.partition(")")[0]] = (
@@ -142,28 +121,20 @@ def remotes(
 
 @function("git.remote_get")
 def remote_get(
-    ctx: Context, cwd: AbsPath, remote: str = "origin", *, redact_auth: bool = True, user: str | None = None, **how: Any
+    ctx: Context, repository: NamedRepository, remote: str = "origin", *, redact_auth: bool = True
 ) -> dict[str, str]:
     """The `fetch` and `push` URLs of one remote."""
-    if remote not in (found := remotes(ctx, cwd, redact_auth=redact_auth, user=user, **how)):
-        raise CommandError(f"Remote '{remote}' not present in git checkout located at {cwd}")
+    if remote not in (found := remotes(ctx, repository, redact_auth=redact_auth)):
+        raise CommandError(f"Remote '{remote}' not present in git checkout located at {repository.cwd}")
     return found[remote]
 
 
 @function("git.remote_set")
 def remote_set(
-    ctx: Context,
-    cwd: AbsPath,
-    url: str,
-    remote: str = "origin",
-    *,
-    push_url: str | None = None,
-    user: str | None = None,
-    **how: Any,
+    ctx: Context, repository: NamedRepository, url: str, remote: str = "origin", *, push_url: str | None = None
 ) -> dict[str, str]:
     """Add a remote or change its URLs. No login is stored."""
-    repository = Repository(ctx, cwd, user, how)
     repository.set_remote(remote, repository.address(url))
     if push_url:
         repository.run("remote", "set-url", "--push", remote, repository.address(push_url))
-    return remote_get(ctx, cwd, remote, user=user)
+    return remote_get(ctx, NamedRepository(ctx, repository.cwd, user=repository.user), remote)

@@ -8,10 +8,17 @@ from typing import Any
 from natron.builtin.git.cloning import touching
 from natron.builtin.git.settings import Settings, wanted_values
 from natron.sdk import AbsPath, CommandError, Context, Names, Plan, ReadContext, state
+from natron.sdk.groups import DEFAULTS, argument_group
 from natron.sdk.onestep import one_step
 from natron.sdk.url_logins import hide_logins
 
 _SECRET_KEY = re.compile(r"\.(?:extraheader|\w*(?:pass|password|token|secret))$", re.IGNORECASE)
+
+
+@argument_group
+class _Settings(Settings):
+    def __init__(self, ctx: ReadContext, repo: AbsPath | None = None, user: str | None = None, **how: Any) -> None:
+        super().__init__(ctx, repo, user, **how)
 
 
 def _hide(ctx: ReadContext, key: str, values: list[str]) -> None:
@@ -21,13 +28,7 @@ def _hide(ctx: ReadContext, key: str, values: list[str]) -> None:
 
 @state("git.config_set", "git.config", exclusive=True, manages="git setting")
 def config_set(
-    ctx: ReadContext,
-    name: str,
-    value: Any = None,
-    multivar: Names | None = None,
-    repo: AbsPath | None = None,
-    user: str | None = None,
-    **how: Any,
+    ctx: ReadContext, name: str, value: Any = None, multivar: Names | None = None, settings: _Settings = DEFAULTS
 ) -> Plan:
     """Keep a setting at `value`, or at exactly the values of `multivar`.
 
@@ -38,7 +39,7 @@ def config_set(
             - user: deploy
             - global: True
     """
-    settings, new = Settings(ctx, repo, user, how), wanted_values(value, multivar)
+    new = wanted_values(value, multivar)
     subject, shown = f"{'Global key' if settings.is_global else 'Key'} '{name}'", ",".join(new)
     hide_logins(ctx, *new)
     old = settings.values(name)
@@ -57,17 +58,9 @@ def config_set(
 
 @state("git.config_unset", exclusive=True, manages="git setting")
 def config_unset(
-    ctx: ReadContext,
-    name: str,
-    value_regex: str | None = None,
-    repo: AbsPath | None = None,
-    user: str | None = None,
-    *,
-    all_: bool = False,
-    **how: Any,
+    ctx: ReadContext, name: str, value_regex: str | None = None, settings: _Settings = DEFAULTS, *, all_: bool = False
 ) -> Plan:
     """Keep out the settings that the expression `name` matches. Removing several values of one needs `all`."""
-    settings = Settings(ctx, repo, user, how)
     whole = re.sub(r"^\^|\$$", "", name)
     if not (found := settings.matching(f"^{whole}$", value_regex)):
         return Plan(settled="No matching keys are set")

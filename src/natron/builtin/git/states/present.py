@@ -17,7 +17,7 @@ from natron.builtin.git.cloning import (
     update_submodules,
 )
 from natron.builtin.git.functions.working import init
-from natron.builtin.git.repository import Repository, operands
+from natron.builtin.git.repository import NamedRepository, Repository, operands
 from natron.sdk import (
     AbsPath,
     Action,
@@ -51,9 +51,10 @@ def present(
         return Plan(settled=f"Repository {name} is already present")
     kind, changes = "bare repository" if bare else "repository", {"new": name}
     room = make_room(ctx, name, force, "force")
-    reversal = removing(Repository(ctx, name, user, how), room)
+    repository = NamedRepository(ctx, name, user=user, **how)
+    reversal = removing(repository, room)
     make = Action(
-        lambda ctx: init(ctx, name, bare, template, separate_git_dir, shared, user=user, **how),
+        lambda ctx: init(ctx, repository, bare, template, separate_git_dir, shared),
         would=Report(f"New {kind} would be created in {name}", changes),
         done=Report(f"Initialized {kind} in {name}", changes),
         reversal=Irreversible(f"its data is in {separate_git_dir}") if separate_git_dir else reversal,

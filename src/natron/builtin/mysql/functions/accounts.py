@@ -7,9 +7,10 @@ from typing import Any
 
 from natron.builtin.mysql.accounts import Credentials, find_user
 from natron.builtin.mysql.client import MySQL, Row, account
-from natron.builtin.mysql.grants import Grant
+from natron.builtin.mysql.grants import Grant, GrantArguments
 from natron.builtin.mysql.login import connect
-from natron.sdk import CommandError, Context, Names, ReadContext, function
+from natron.sdk import CommandError, Context, ReadContext, function
+from natron.sdk.groups import DEFAULTS
 
 
 def _accepts(server: MySQL, user: str, password: str) -> bool:
@@ -50,25 +51,16 @@ def user_exists(
     """Tell whether an account exists, and has the credentials if any are given."""
     if (row := find_user(server := connect(ctx, login), user, host)) is None:
         return False
-    wanted = Credentials(password, password_hash, unix_socket).checked(ctx, True)
+    wanted = Credentials(password, password_hash, True, unix_socket).checked(ctx)
     return not (password or password_hash or passwordless) or wanted.hold(server, row)
 
 
 @function("mysql.user_create")
 def user_create(
-    ctx: Context,
-    user: str,
-    host: str = "localhost",
-    password: str = "",
-    password_hash: str = "",
-    allow_passwordless: bool = False,
-    unix_socket: bool = False,
-    password_column: str | None = None,  # Both of the columns in use are read.
-    auth_plugin: str | None = None,
-    **login: Any,
+    ctx: Context, user: str, host: str = "localhost", credentials: Credentials = DEFAULTS, **login: Any
 ) -> bool:
     """Create an account. Give False if it exists."""
-    wanted = Credentials(password, password_hash, unix_socket, auth_plugin).checked(ctx, allow_passwordless)
+    wanted = credentials.checked(ctx)
     if is_new := find_user(server := connect(ctx, login), user, host) is None:
         server.execute(wanted.statement(server, user, host, None), f"create the user {user}@{host}")
     return is_new
@@ -87,7 +79,7 @@ def user_chpass(
     **login: Any,
 ) -> bool:
     """Change an account's credentials."""
-    wanted = Credentials(password, password_hash, unix_socket).checked(ctx, allow_passwordless)
+    wanted = Credentials(password, password_hash, allow_passwordless, unix_socket).checked(ctx)
     if (row := find_user(server := connect(ctx, login), user, host)) is None:
         raise CommandError(f"The user {user}@{host} does not exist")
     server.execute(wanted.statement(server, user, host, row), f"alter the user {user}@{host}")
@@ -121,55 +113,27 @@ def user_grants(ctx: ReadContext, user: str, host: str = "localhost", **login: A
 
 
 @function("mysql.grant_exists", read_only=True)
-def grant_exists(
-    ctx: ReadContext,
-    grant: Names,
-    database: str,
-    user: str,
-    host: str = "localhost",
-    grant_option: bool = False,
-    escape: bool = True,
-    **login: Any,
-) -> bool:
+def grant_exists(ctx: ReadContext, asked: GrantArguments, **login: Any) -> bool:
     """Tell whether an account has all of some privileges on `DATABASE.TABLE`."""
     server = connect(ctx, login)
-    exists = find_user(server, user, host) is not None
-    return exists and not Grant(server, grant, database, user, host, grant_option, escape).granting()
+    exists = find_user(server, asked.user, asked.host) is not None
+    return exists and not Grant(server, asked).granting()
 
 
 @function("mysql.grant_add")
-def grant_add(
-    ctx: Context,
-    grant: Names,
-    database: str,
-    user: str,
-    host: str = "localhost",
-    grant_option: bool = False,
-    escape: bool = True,
-    ssl_option: Any = None,
-    **login: Any,
-) -> bool:
+def grant_add(ctx: Context, asked: GrantArguments, ssl_option: Any = None, **login: Any) -> bool:
     """Give an account privileges on `DATABASE.TABLE`.
 
     Example: natron exec db1 mysql.grant_add select,insert 'shop.*' clerk
     """
-    wanted = Grant(connect(ctx, login), grant, database, user, host, grant_option, escape)
+    wanted = Grant(connect(ctx, login), asked)
     wanted.server.execute(wanted.granting(ssl_option=ssl_option), f"grant privileges to {wanted.holder}")
     return True
 
 
 @function("mysql.grant_revoke")
-def grant_revoke(
-    ctx: Context,
-    grant: Names,
-    database: str,
-    user: str,
-    host: str = "localhost",
-    grant_option: bool = False,
-    escape: bool = True,
-    **login: Any,
-) -> bool:
+def grant_revoke(ctx: Context, asked: GrantArguments, **login: Any) -> bool:
     """Take privileges on `DATABASE.TABLE` from an account."""
-    unwanted = Grant(connect(ctx, login), grant, database, user, host, grant_option, escape)
+    unwanted = Grant(connect(ctx, login), asked)
     unwanted.server.execute(unwanted.revoking(), f"revoke privileges from {unwanted.holder}")
     return True

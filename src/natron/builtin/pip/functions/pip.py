@@ -9,7 +9,7 @@ from packaging.version import Version
 
 from natron.builtin.pip.request import Request
 from natron.builtin.pip.requirements import Specs
-from natron.builtin.pip.tool import Pip
+from natron.builtin.pip.tool import NamedPip, Pip
 from natron.host.listing import plain_name
 from natron.host.shell import Done
 from natron.sdk import Context, Names, function
@@ -45,28 +45,22 @@ def list_packages(
 
 
 @function("pip.is_installed")
-def is_installed(
-    ctx: Context, pkgname: str, bin_env: str | None = None, user: str | None = None, cwd: str | None = None
-) -> bool:
+def is_installed(ctx: Context, pkgname: str, pip: NamedPip) -> bool:
     """Whether a package is installed."""
-    return canonicalize_name(pkgname) in Pip(ctx, bin_env, user, cwd).installed()
+    return canonicalize_name(pkgname) in pip.installed()
 
 
 @function("pip.list_upgrades")
-def list_upgrades(
-    ctx: Context, bin_env: str | None = None, user: str | None = None, cwd: str | None = None
-) -> dict[str, str]:
+def list_upgrades(ctx: Context, pip: NamedPip) -> dict[str, str]:
     """The latest version, and its kind of file, of each outdated package."""
-    outdated = Pip(ctx, bin_env, user, cwd).listing("--outdated")
+    outdated = pip.listing("--outdated")
     return {each["name"]: f"{each['latest_version']} [{each['latest_filetype']}]" for each in outdated}
 
 
 @function("pip.upgrade_available")
-def upgrade_available(
-    ctx: Context, pkg: str, bin_env: str | None = None, user: str | None = None, cwd: str | None = None
-) -> bool:
+def upgrade_available(ctx: Context, pkg: str, pip: NamedPip) -> bool:
     """Whether a package is outdated."""
-    return canonicalize_name(pkg) in map(canonicalize_name, Pip(ctx, bin_env, user, cwd).outdated())
+    return canonicalize_name(pkg) in map(canonicalize_name, pip.outdated())
 
 
 @function("pip.list_all_versions")
@@ -137,11 +131,8 @@ def uninstall(
 @function("pip.upgrade")
 def upgrade(
     ctx: Context,
-    bin_env: str | None = None,
-    user: str | None = None,
-    cwd: str | None = None,
+    pip: NamedPip,
     use_vt: bool = False,  # Only changes how Salt logs output.
 ) -> dict[str, Any]:
     """Upgrade every outdated package."""
-    pip = Pip(ctx, bin_env, user, cwd)
     return {"changes": pip.upgrade(pip.outdated()), "result": True, "comment": ""}

@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 
 from natron.builtin.pip.request import KEYWORDS, NOT_KEPT, Request
 from natron.builtin.pip.requirements import Specs, parse
-from natron.builtin.pip.tool import Pip
+from natron.builtin.pip.tool import NamedPip, Pip
 from natron.sdk import Action, CommandError, Context, Names, Plan, ReadContext, Report, Resource, state
 
 _SETTLED = "All specified packages are already installed"
@@ -106,13 +106,10 @@ def removed(
 def uptodate(
     ctx: ReadContext,
     name: str,
-    bin_env: str | None = None,
-    user: str | None = None,
-    cwd: str | None = None,
+    pip: NamedPip,
     use_vt: bool = False,  # Only changes how Salt logs output.
 ) -> Plan:
     """Keep every package of an environment at its latest version."""
-    pip = Pip(ctx, bin_env, user, cwd)
     if not (outdated := pip.outdated()):
         return Plan(settled="System is already up-to-date.")
     return Plan(

@@ -2,17 +2,55 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
-from natron.builtin.postgres.client import clause, identifier
-from natron.builtin.postgres.contents import SCHEMAS, extension_sql, has_tables
+from natron.builtin.postgres.client import Postgres, clause, identifier, literal
 from natron.builtin.postgres.login import connect, state_login
 from natron.sdk import CommandError, Context, ReadContext, function
+from natron.sdk.groups import argument_group
 
 _EXTENSIONS = """
 SELECT extname AS name, extname, extowner, extnamespace, extrelocatable, extversion, nspname AS schema_name
 FROM pg_extension JOIN pg_namespace ON pg_namespace.oid = extnamespace
 """
+
+
+SCHEMAS = (
+    "SELECT nspname AS name, pg_get_userbyid(nspowner) AS owner, coalesce(nspacl::text, '') AS acl FROM pg_namespace"
+)
+
+
+def has_tables(server: Postgres, extension: str) -> bool:
+    """Tables go with their extension, whatever users have put in them."""
+    return bool(
+        server.rows(f"""
+        SELECT FROM pg_depend JOIN pg_extension e ON e.oid = refobjid JOIN pg_class c ON c.oid = objid
+        WHERE deptype = 'e' AND classid = 'pg_class'::regclass AND relkind IN ('r', 'p')
+          AND extname = {literal(extension)}""")
+    )
+
+
+@argument_group
+class Extension(NamedTuple):
+    """An extension as it should be installed."""
+
+    name: str
+    if_not_exists: bool = True
+    schema: str | None = None
+    ext_version: str | None = None
+    from_version: str | None = None
+
+    def sql(self, have: dict[str, Any] | None) -> str:
+        """What installs it, or brings it to its schema and version. Empty if it is there."""
+        subject, schema, version = f"EXTENSION {identifier(self.name)}", self.schema, self.ext_version
+        if have is None:
+            source = clause("FROM", self.from_version)
+            return f"CREATE {subject}{clause('SCHEMA', schema)}{clause('VERSION', version)}{source};"
+        changes = (
+            schema != have["schema_name"] and clause("SET SCHEMA", schema),
+            version != have["extversion"] and clause("UPDATE TO", version),
+        )
+        return "".join(f"ALTER {subject}{change};" for change in changes if change)
 
 
 @function("postgres.schema_list", read_only=True)
@@ -84,19 +122,10 @@ def is_installed_extension(ctx: ReadContext, name: str, **login: Any) -> bool:
 
 
 @function("postgres.create_extension")
-def create_extension(
-    ctx: Context,
-    name: str,
-    if_not_exists: bool = True,
-    schema: str | None = None,
-    ext_version: str | None = None,
-    from_version: str | None = None,
-    **login: Any,
-) -> bool:
+def create_extension(ctx: Context, extension: Extension, **login: Any) -> bool:
     """Install an extension in `maintenance_db`, or bring it to a schema and version."""
-    have = get_installed_extension(ctx, name, **login) if if_not_exists else None
-    sql = extension_sql(name, have, schema, ext_version, from_version)
-    return connect(ctx, login).change(sql, f"install the extension {name}")
+    have = get_installed_extension(ctx, extension.name, **login) if extension.if_not_exists else None
+    return connect(ctx, login).change(extension.sql(have), f"install the extension {extension.name}")
 
 
 @function("postgres.drop_extension")
@@ -133,7 +162,7 @@ def language_exists(ctx: ReadContext, name: str, maintenance_db: str, **login: A
 @function("postgres.language_create")
 def language_create(ctx: Context, name: str, maintenance_db: str, **login: Any) -> bool:
     """Install a language, which PostgreSQL packages as an extension."""
-    return create_extension(ctx, name, maintenance_db=maintenance_db, **login)
+    return create_extension(ctx, Extension(name), maintenance_db=maintenance_db, **login)
 
 
 @function("postgres.language_remove")

@@ -9,8 +9,8 @@ from natron.builtin.postgres.attributes import FLAGS, hashing_method, make_verif
 from natron.builtin.postgres.client import Postgres, identifier, literal
 from natron.builtin.postgres.login import connect
 from natron.builtin.postgres.memberships import joining
-from natron.builtin.postgres.privileges import Holders, ObjectType, granting, holders_of, revoking
-from natron.sdk import Context, Names, ReadContext, function
+from natron.builtin.postgres.privileges import Grant, Holders, ObjectType, granting, holders_of, revoking
+from natron.sdk import Context, ReadContext, function
 from natron.sdk.arguments import as_bool, as_names, converting
 
 _ATTRIBUTES = (*FLAGS, "connlimit", "encrypted", "rolepassword", "valid_until", "groups")
@@ -121,50 +121,28 @@ def privileges_list(
 
 @function("postgres.has_privileges", read_only=True)
 def has_privileges(
-    ctx: ReadContext,
-    name: str,
-    object_name: str,
-    object_type: ObjectType,
-    privileges: Names | None = None,
-    grant_option: bool = False,
-    prepend: str = "public",
-    **login: Any,
+    ctx: ReadContext, grant: Grant, grant_option: bool = False, prepend: str = "public", **login: Any
 ) -> bool:
     """Tell whether a role has been granted all of some privileges."""
-    return not granting(connect(ctx, login), name, object_name, object_type, privileges, grant_option, prepend).sql
+    return not granting(connect(ctx, login), grant, grant_option, prepend).sql
 
 
 @function("postgres.privileges_grant")
 def privileges_grant(
-    ctx: Context,
-    name: str,
-    object_name: str,
-    object_type: ObjectType,
-    privileges: Names | None = None,
-    grant_option: bool = False,
-    prepend: str = "public",
-    **login: Any,
+    ctx: Context, grant: Grant, grant_option: bool = False, prepend: str = "public", **login: Any
 ) -> bool:
     """Grant privileges to a role. The object `ALL` is every table, sequence or function in the schema `prepend`."""
     server = connect(ctx, login)
-    sql = granting(server, name, object_name, object_type, privileges, grant_option, prepend).sql
-    server.transact(sql, f"grant privileges to {name}")
+    sql = granting(server, grant, grant_option, prepend).sql
+    server.transact(sql, f"grant privileges to {grant.name}")
     # PostgreSQL only warns when the login may not grant them.
-    return has_privileges(ctx, name, object_name, object_type, privileges, grant_option, prepend, **login)
+    return has_privileges(ctx, grant, grant_option, prepend, **login)
 
 
 @function("postgres.privileges_revoke")
-def privileges_revoke(
-    ctx: Context,
-    name: str,
-    object_name: str,
-    object_type: ObjectType,
-    privileges: Names | None = None,
-    prepend: str = "public",
-    **login: Any,
-) -> bool:
+def privileges_revoke(ctx: Context, grant: Grant, prepend: str = "public", **login: Any) -> bool:
     """Take privileges, or all of them, from a role."""
     server = connect(ctx, login)
-    sql = revoking(server, name, object_name, object_type, privileges, prepend).sql
-    server.transact(sql, f"revoke privileges from {name}")
-    return not revoking(server, name, object_name, object_type, privileges, prepend).sql
+    sql = revoking(server, grant, prepend).sql
+    server.transact(sql, f"revoke privileges from {grant.name}")
+    return not revoking(server, grant, prepend).sql

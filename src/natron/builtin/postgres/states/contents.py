@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from natron.builtin.postgres.client import clause, identifier
-from natron.builtin.postgres.contents import SCHEMAS, extension_sql, has_tables
 from natron.builtin.postgres.functions import contents
+from natron.builtin.postgres.functions.contents import SCHEMAS, Extension, has_tables
 from natron.builtin.postgres.functions.databases import db_exists
 from natron.builtin.postgres.login import StateLogin, connect, sql_back, state_login, way_back
 from natron.sdk import Irreversible, Plan, ReadContext, state
@@ -57,24 +57,16 @@ def schema_absent(ctx: ReadContext, dbname: str, name: str, **login: StateLogin)
 
 
 @state("postgres_extension.present", manages="database extension")
-def extension_present(
-    ctx: ReadContext,
-    name: str,
-    if_not_exists: bool = True,  # An extension that exists is left alone anyway.
-    schema: str | None = None,
-    ext_version: str | None = None,
-    from_version: str | None = None,
-    **login: StateLogin,
-) -> Plan:
+def extension_present(ctx: ReadContext, extension: Extension, **login: StateLogin) -> Plan:
     """Keep an extension in the database `maintenance_db`, in a schema and at a version."""
-    login = state_login(ctx, login)
+    name, login = extension.name, state_login(ctx, login)
     have = contents.get_installed_extension(ctx, name, **login)
-    if not (sql := extension_sql(name, have, schema, ext_version, from_version)):
+    if not (sql := extension.sql(have)):
         return Plan(settled=f"Extension {name} is already present")
     done = "upgraded" if have else "installed"
     if have is None:
         reversal = way_back(login, f"Remove the extension {name}", "postgres.drop_extension", name, if_empty=True)
-    elif ext_version in (None, have["extversion"]):
+    elif extension.ext_version in (None, have["extversion"]):
         place = have["schema_name"]
         reversal = way_back(login, f"Move {name} back to {place}", "postgres.create_extension", name, schema=place)
     else:

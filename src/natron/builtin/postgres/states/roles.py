@@ -10,7 +10,7 @@ from natron.builtin.postgres.client import Postgres, Script, identifier, literal
 from natron.builtin.postgres.functions.roles import group_create, role_get, user_remove, user_update
 from natron.builtin.postgres.login import STATE_SPELLINGS, StateLogin, connect, sql_back, state_login, way_back
 from natron.builtin.postgres.memberships import joining
-from natron.builtin.postgres.privileges import ObjectType, granting, revoking
+from natron.builtin.postgres.privileges import Grant, granting, revoking
 from natron.sdk import CommandError, Context, Irreversible, Names, Plan, ReadContext, Resource, state
 from natron.sdk.arguments import as_bool, converting
 from natron.sdk.onestep import WayBack, creation, one_step, removal
@@ -165,14 +165,7 @@ def _keep_privileges(
 
 @state("postgres_privileges.present", manages=Resource("database grant", "{name} on {object_name}"))
 def privileges_present(
-    ctx: ReadContext,
-    name: str,
-    object_name: str,
-    object_type: ObjectType,
-    privileges: Names | None = None,
-    grant_option: bool = False,
-    prepend: str = "public",
-    **login: StateLogin,
+    ctx: ReadContext, grant: Grant, grant_option: bool = False, prepend: str = "public", **login: StateLogin
 ) -> Plan:
     """Keep privileges granted to the role `name`. `prepend` is the schema, and the object `ALL` is all of it.
 
@@ -184,20 +177,12 @@ def privileges_present(
             - privileges: [SELECT]
             - maintenance_db: shop
     """
-    what = (name, object_name, object_type, privileges, grant_option, prepend)
-    return _keep_privileges(ctx, login, name, lambda server: granting(server, *what), "grant", "Present")
+    return _keep_privileges(
+        ctx, login, grant.name, lambda server: granting(server, grant, grant_option, prepend), "grant", "Present"
+    )
 
 
 @state("postgres_privileges.absent", manages=Resource("database grant", "{name} on {object_name}"))
-def privileges_absent(
-    ctx: ReadContext,
-    name: str,
-    object_name: str,
-    object_type: ObjectType,
-    privileges: Names | None = None,
-    prepend: str = "public",
-    **login: StateLogin,
-) -> Plan:
+def privileges_absent(ctx: ReadContext, grant: Grant, prepend: str = "public", **login: StateLogin) -> Plan:
     """Keep each of some privileges, or all of them, from the role `name`."""
-    what = (name, object_name, object_type, privileges, prepend)
-    return _keep_privileges(ctx, login, name, lambda server: revoking(server, *what), "revoke", "Absent")
+    return _keep_privileges(ctx, login, grant.name, lambda server: revoking(server, grant, prepend), "revoke", "Absent")

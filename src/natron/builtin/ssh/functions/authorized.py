@@ -3,13 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from natron.builtin.ssh.keyfile import AUTHORIZED_KEYS, KeyFile, keys_in, standing
 from natron.builtin.ssh.keys import AuthorizedKey, authorized_keys, fingerprint_of, with_authorized
 from natron.engine.changes import apply_change
 from natron.host.access import find_uid
 from natron.sdk import Context, function
+from natron.sdk.groups import argument_group
+
+
+@argument_group
+class _FromFile(NamedTuple):
+    """A user's key file, and a source of keys for it."""
+
+    user: str
+    source: str
+    config: str = AUTHORIZED_KEYS
+    saltenv: str | None = None
+    fingerprint_hash_type: str | None = None  # Whole keys are compared.
+
+    def read(self, ctx: Context, options: Any = None) -> tuple[KeyFile, list[AuthorizedKey]]:
+        return KeyFile(ctx, self.user, self.config), keys_in(ctx, self.source, options, self.saltenv)
 
 
 def _set(ctx: Context, file: KeyFile, keys: Sequence[AuthorizedKey]) -> str:
@@ -67,16 +82,9 @@ def check_key(
 
 
 @function("ssh.check_key_file", read_only=True)
-def check_key_file(
-    ctx: Context,
-    user: str,
-    source: str,
-    config: str = AUTHORIZED_KEYS,
-    saltenv: str | None = None,
-    fingerprint_hash_type: str | None = None,  # Whole keys are compared.
-) -> dict[str, str]:
+def check_key_file(ctx: Context, given: _FromFile) -> dict[str, str]:
     """As `ssh.check_key`, for each key of a source file."""
-    return standing(KeyFile(ctx, user, config), keys_in(ctx, source, saltenv=saltenv))
+    return standing(*given.read(ctx))
 
 
 @function("ssh.set_auth_key", exclusive=True)
@@ -96,17 +104,9 @@ def set_auth_key(
 
 
 @function("ssh.set_auth_key_from_file", exclusive=True)
-def set_auth_key_from_file(
-    ctx: Context,
-    user: str,
-    source: str,
-    config: str = AUTHORIZED_KEYS,
-    saltenv: str | None = None,
-    fingerprint_hash_type: str | None = None,  # Whole keys are compared.
-    options: Any = None,
-) -> str:
+def set_auth_key_from_file(ctx: Context, given: _FromFile, options: Any = None) -> str:
     """Authorise each key of a source file."""
-    return _set(ctx, KeyFile(ctx, user, config), keys_in(ctx, source, options, saltenv))
+    return _set(ctx, *given.read(ctx, options))
 
 
 @function("ssh.rm_auth_key", exclusive=True)
@@ -122,13 +122,6 @@ def rm_auth_key(
 
 
 @function("ssh.rm_auth_key_from_file", exclusive=True)
-def rm_auth_key_from_file(
-    ctx: Context,
-    user: str,
-    source: str,
-    config: str = AUTHORIZED_KEYS,
-    saltenv: str | None = None,
-    fingerprint_hash_type: str | None = None,  # Whole keys are compared.
-) -> str:
+def rm_auth_key_from_file(ctx: Context, given: _FromFile) -> str:
     """Withdraw each key of a source file."""
-    return _remove(ctx, KeyFile(ctx, user, config), keys_in(ctx, source, saltenv=saltenv))
+    return _remove(ctx, *given.read(ctx))

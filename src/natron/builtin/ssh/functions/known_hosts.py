@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from natron.builtin.ssh.hostkeys import Records, records, scan, trusting
+from natron.builtin.ssh.hostkeys import Records, Wanted, records, scan, trusting
 from natron.builtin.ssh.keyfile import KeyFile
 from natron.builtin.ssh.keys import (
     has_fingerprint,
@@ -16,6 +16,7 @@ from natron.builtin.ssh.keys import (
 from natron.engine.changes import apply_change
 from natron.host.listing import plain_name
 from natron.sdk import Context, function
+from natron.sdk.groups import DEFAULTS
 
 
 @function("ssh.get_known_host_entries", read_only=True)
@@ -75,21 +76,11 @@ def check_known_host(
 
 @function("ssh.set_known_host", exclusive=True)
 def set_known_host(
-    ctx: Context,
-    user: str | None = None,
-    hostname: str = "",
-    fingerprint: str | None = None,
-    key: str | None = None,
-    port: int | None = None,
-    enc: str | None = None,
-    config: str | None = None,
-    hash_known_hosts: bool = True,
-    timeout: int = 5,
-    fingerprint_hash_type: str | None = None,
+    ctx: Context, user: str | None = None, hostname: str = "", wanted: Wanted = DEFAULTS
 ) -> dict[str, Any]:
     """Trust a host's `key`, the key that has `fingerprint`, or else whatever keys it offers now."""
-    file, hash_type = KeyFile.known_hosts(ctx, user, config), fingerprint_hash_type
-    old, new, data = trusting(ctx, file, hostname, fingerprint, key, port, enc, hash_known_hosts, timeout, hash_type)
+    file = KeyFile.known_hosts(ctx, user, wanted.config)
+    old, new, data = trusting(ctx, file, hostname, wanted)
     if not new:
         return {"status": "exists", "keys": old}
     apply_change(ctx, file.change(data))

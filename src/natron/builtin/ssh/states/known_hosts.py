@@ -2,33 +2,22 @@
 
 from __future__ import annotations
 
-from natron.builtin.ssh.hostkeys import records, trusting
+from natron.builtin.ssh.hostkeys import Wanted, records, trusting
 from natron.builtin.ssh.keyfile import KeyFile
 from natron.builtin.ssh.keys import host_keys, host_label, with_host_keys
 from natron.host.access import find_uid
 from natron.sdk import Plan, ReadContext, state
+from natron.sdk.groups import DEFAULTS
 
 
 @state("ssh_known_hosts.present", manages="known host")
-def present(
-    ctx: ReadContext,
-    name: str,
-    user: str | None = None,
-    fingerprint: str | None = None,
-    key: str | None = None,
-    port: int | None = None,
-    enc: str | None = None,
-    config: str | None = None,
-    hash_known_hosts: bool = True,
-    timeout: int = 5,
-    fingerprint_hash_type: str | None = None,
-) -> Plan:
+def present(ctx: ReadContext, name: str, user: str | None = None, wanted: Wanted = DEFAULTS) -> Plan:
     """Keep a host's `key` trusted, or the key that has `fingerprint`, or else the keys that it first offered.
 
     A fingerprint is hex digits or ssh-keygen's `SHA256:...`.
     """
-    file, hash_type = KeyFile.known_hosts(ctx, user, config), fingerprint_hash_type
-    old, new, data = trusting(ctx, file, name, fingerprint, key, port, enc, hash_known_hosts, timeout, hash_type)
+    file = KeyFile.known_hosts(ctx, user, wanted.config)
+    old, new, data = trusting(ctx, file, name, wanted)
     if not new:
         return Plan(settled=f"{name} already exists in {file.path}")
     would = f"Key for {name} is set to be {'updated in' if old else 'added to'} {file.path}"
