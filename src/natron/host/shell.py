@@ -40,6 +40,15 @@ class Done(NamedTuple):
     def ok(self) -> bool:
         return self.retcode == 0
 
+    def as_result(self) -> dict[str, Any]:
+        """In the shape that Salt's functions give."""
+        return {
+            "pid": self.pid,
+            "retcode": self.retcode,
+            "stdout": self.stdout.rstrip(),
+            "stderr": self.stderr.rstrip(),
+        }
+
     def check(self, doing: str | None = None) -> Done:
         """Raise with the program's own reason unless it succeeded."""
         if self.ok:

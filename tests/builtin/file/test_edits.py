@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from natron.builtin.file.keyvalues import set_values
-from natron.builtin.file.single_lines import edit_line
+from natron.builtin.file.keyvalues import Options, set_values
+from natron.builtin.file.single_lines import LineEdit, edit_line
 from natron.builtin.ini.document import IniFile
 from natron.host.lines import TextFile
 from natron.host.textedits import blocks, patterns
@@ -203,10 +203,10 @@ def set_option(file):
 
 ADDITIONS = {
     "replace": lambda file: patterns.replace(file, "^KEY=.*", "KEY=NEW", append=True),
-    "line": lambda file: edit_line(file, "insert", "NEW", location="end"),
+    "line": lambda file: edit_line(file, LineEdit("NEW", mode="insert", location="end")),
     "block": lambda file: blocks.replace_block(file, "START", "END", "NEW", append=True),
     "append": lambda file: file.render([*file.lines, *blocks.absent_lines(file, ["NEW"])]),
-    "keyvalue": lambda file: set_values(file, {"KEY": "NEW"}, append=True).data,
+    "keyvalue": lambda file: set_values(file, {"KEY": "NEW"}, Options(append_if_not_found=True)).data,
     "ini": set_option,
 }
 
@@ -230,9 +230,9 @@ def test_an_addition_keeps_every_old_byte_and_settles_in_one_run(add, data):
 def test_an_edit_in_the_middle_leaves_both_sides_alone(before, after):
     file = TextFile(before + b"KEY=OLD\n" + after)
     wanted = before + b"KEY=NEW\n" + after
-    assert patterns.replace(file, "OLD", "NEW") == set_values(file, {"KEY": "NEW"}).data == wanted
-    assert edit_line(file, "replace", "KEY=NEW", match="KEY") == wanted
-    assert edit_line(file, "delete", None, match="KEY") == before + after
+    assert patterns.replace(file, "OLD", "NEW") == set_values(file, {"KEY": "NEW"}, Options()).data == wanted
+    assert edit_line(file, LineEdit("KEY=NEW", "KEY", "replace")) == wanted
+    assert edit_line(file, LineEdit(None, "KEY", "delete")) == before + after
 
 
 @given(whole_lines, texts)

@@ -11,7 +11,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from natron.builtin.file.keyvalues import set_values
+from natron.builtin.file.keyvalues import Options, set_values
 from natron.builtin.file.merging import edited_toml, with_old_comments
 from natron.builtin.ini.document import IniFile
 from natron.data.merge import deep_copy, merge
@@ -116,7 +116,9 @@ def test_assignments_as_the_shell_reads_them(lines, value, uncomment):
         return output("sh", data=data + b'\nprintf "%s|" "$A" "$AB" "$B"')
 
     def edited(data):
-        return set_values(TextFile(data), {"A": value}, append=True, uncomment="#" * uncomment).data
+        return set_values(
+            TextFile(data), {"A": value}, Options(append_if_not_found=True, uncomment="#" * uncomment)
+        ).data
 
     data = "\n".join(lines).encode()
     assert read(once := edited(data)) == read(data + f"\nA={value}".encode())

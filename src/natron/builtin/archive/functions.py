@@ -6,7 +6,7 @@ import glob
 import os
 import shlex
 import zipfile
-from typing import Any
+from typing import Any, NamedTuple
 
 from natron.builtin.archive import reading
 from natron.builtin.archive.layout import Layout
@@ -18,6 +18,7 @@ from natron.host.filesteps import make_folders, run_steps
 from natron.host.lines import printable
 from natron.host.temporaries import temporary_name
 from natron.sdk import AbsPath, ArgumentError, CommandError, Context, Names, function
+from natron.sdk.groups import DEFAULTS, argument_group
 
 
 def _rendered(ctx: Context, text: str, template: str | None) -> str:
@@ -44,22 +45,27 @@ def _trimmed(lines: list[str], trim_output: Any) -> list[str]:
     return lines if len(lines) <= most else [*lines[:most], f"List trimmed after {most} files."]
 
 
-def _fetched(
-    ctx: Context, name: str, kind: str, saltenv: str | None, source_hash: str | None, use_etag: bool
-) -> Archive:
-    path = fetch_source(
-        ctx, name, saltenv or ctx.saltenv, source_hash=source_hash, skip_verify=not source_hash, use_etag=use_etag
-    )
-    if path is None:
-        raise CommandError(f"Archive {name} not found")
-    return Archive(path, kind, ctx.host.shell, ctx.opts.paths.cache)
-
-
 def _forget(ctx: Context, name: str) -> None:
     if is_remote(name):
         from natron.fileserver.downloads import forget_download
 
         forget_download(ctx.opts, name)
+
+
+@argument_group
+class _Download(NamedTuple):
+    """How an archive is fetched."""
+
+    saltenv: str | None = None
+    source_hash: str | None = None
+    use_etag: bool = False
+
+    def fetch(self, ctx: Context, name: str, kind: str) -> Archive:
+        saltenv, checksum = self.saltenv or ctx.saltenv, self.source_hash
+        path = fetch_source(ctx, name, saltenv, source_hash=checksum, skip_verify=not checksum, use_etag=self.use_etag)
+        if path is None:
+            raise CommandError(f"Archive {name} not found")
+        return Archive(path, kind, ctx.host.shell, ctx.opts.paths.cache)
 
 
 @function("archive.list", read_only=True)
@@ -71,15 +77,13 @@ def list_members(
     strip_components: int = 0,
     clean: bool = False,
     verbose: bool = False,
-    saltenv: str | None = None,
-    source_hash: str | None = None,
-    use_etag: bool = False,
+    download: _Download = DEFAULTS,
 ) -> list[str] | dict[str, list[str]]:
     """The paths in a tar, zip or rar archive at a path or URL; with `verbose`, by kind. `clean` drops the download.
 
     The compression is found from the content, so `options` is not needed.
     """
-    archive = _fetched(ctx, name, reading.archive_format(name, archive_format), saltenv, source_hash, use_etag)
+    archive = download.fetch(ctx, name, reading.archive_format(name, archive_format))
     with explaining_damage(without_password(name)):
         members = reading.strip_components(archive.members(), strip_components)
     if clean:
@@ -103,17 +107,10 @@ def list_members(
 
 
 @function("archive.is_encrypted", read_only=True)
-def is_encrypted(
-    ctx: Context,
-    name: str,
-    clean: bool = False,
-    saltenv: str | None = None,
-    source_hash: str | None = None,
-    use_etag: bool = False,
-) -> bool:
+def is_encrypted(ctx: Context, name: str, clean: bool = False, download: _Download = DEFAULTS) -> bool:
     """Whether a zip archive needs a password."""
     with explaining_damage(without_password(name)):
-        encrypted = _fetched(ctx, name, "zip", saltenv, source_hash, use_etag).is_encrypted()
+        encrypted = download.fetch(ctx, name, "zip").is_encrypted()
     if clean:
         _forget(ctx, name)
     return encrypted
@@ -163,19 +160,24 @@ def gunzip(
     return _output(ctx, ["gunzip", *shlex.split(options), _path(ctx, gzipfile, template)], runas)
 
 
+@argument_group
+class _Packing(NamedTuple):
+    """What a program is to put in an archive."""
+
+    sources: Names
+    template: str | None = None
+    cwd: str | None = None
+    runas: str | None = None
+
+    def run(self, ctx: Context, command: list[str], archive: str) -> list[str]:
+        paths = [_path(ctx, archive, self.template), *_expanded(ctx, self.sources, self.template, self.cwd)]
+        return _output(ctx, [*command, *paths], self.runas, self.cwd)
+
+
 @function("archive.cmd_zip")
-def cmd_zip(
-    ctx: Context,
-    zip_file: str,
-    sources: Names,
-    template: str | None = None,
-    cwd: str | None = None,
-    runas: str | None = None,
-) -> list[str]:
+def cmd_zip(ctx: Context, zip_file: str, packing: _Packing) -> list[str]:
     """Make a zip archive with the `zip` program, and give its output."""
-    return _output(
-        ctx, ["zip", "-r", _path(ctx, zip_file, template), *_expanded(ctx, sources, template, cwd)], runas, cwd
-    )
+    return packing.run(ctx, ["zip", "-r"], zip_file)
 
 
 @function("archive.zip")
@@ -282,18 +284,9 @@ def unzip(
 
 
 @function("archive.rar")
-def rar(
-    ctx: Context,
-    rarfile: str,
-    sources: Names,
-    template: str | None = None,
-    cwd: str | None = None,
-    runas: str | None = None,
-) -> list[str]:
+def rar(ctx: Context, rarfile: str, packing: _Packing) -> list[str]:
     """Make a rar archive with the `rar` program, and give its output."""
-    return _output(
-        ctx, ["rar", "a", "-idp", _path(ctx, rarfile, template), *_expanded(ctx, sources, template, cwd)], runas, cwd
-    )
+    return packing.run(ctx, ["rar", "a", "-idp"], rarfile)
 
 
 @function("archive.unrar")

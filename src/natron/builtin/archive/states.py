@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, Literal
 
 from natron.builtin.archive.layout import Layout
 from natron.builtin.archive.reading import Archive, Member, explaining_damage
@@ -12,13 +12,14 @@ from natron.builtin.archive.reading import archive_format as find_format
 from natron.builtin.archive.records import Record, describe
 from natron.builtin.file import Trust, choose_source, not_there
 from natron.fileserver.digests import hash_file
+from natron.fileserver.fetch import is_remote
 from natron.fileserver.urls import without_password
 from natron.host.access import Access
 from natron.host.files import Blob, FileReader, is_within, normal
 from natron.host.filesteps import Remove, SetAccess, Step, make_folders
 from natron.host.lines import printable
 from natron.sdk import AbsPath, ArgumentError, CommandError, Context, Plan, ReadContext, Report, Resource, state
-from natron.sdk.arguments import is_on
+from natron.sdk.arguments import as_list, is_on
 from natron.sdk.edits import FileChange
 
 _UNPACKED = "unpacked paths"
@@ -31,7 +32,16 @@ def _unpacked(ctx: ReadContext, given: Mapping[str, Any]) -> Iterator[Resource]:
         paths = ctx.memo.get((_UNPACKED, given["__id__"], given["name"]))
         return None if paths is None else [Resource("path", path, drift="never") for path in paths]
 
-    yield Resource("dir", str(given["name"]), "fills", members=members, cleans=is_on(given.get("clean")), drift="never")
+    drift: Literal["plan", "never"] = "never" if _is_downloaded_each_time(given) else "plan"
+    yield Resource("dir", str(given["name"]), "fills", members=members, cleans=is_on(given.get("clean")), drift=drift)
+
+
+def _is_downloaded_each_time(given: Mapping[str, Any]) -> bool:
+    """A drift check must not download. A copy is reused only if it is kept, and the state spells out its hash."""
+    checksum = str(given.get("source_hash") or "")
+    is_pinned = checksum and "://" not in checksum and not is_on(given.get("skip_verify"))
+    is_reused = is_pinned and is_on(given["keep_source"]) and is_on(given["keep"]) and not given.get("signature")
+    return not is_reused and any(not isinstance(url, str) or is_remote(url) for url in as_list(given.get("source")))
 
 
 @state("archive.extracted", manages=_unpacked)

@@ -3,16 +3,45 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from natron.builtin.file.outcomes import not_there
 from natron.host.access import UNCHANGED, Access
 from natron.host.filesteps import Step, Write, backup_steps
 from natron.host.lines import TextFile, diff_files
+from natron.host.textedits import patterns
 from natron.sdk import CommandError, ReadContext, Report
 from natron.sdk.edits import FileChange
+from natron.sdk.groups import argument_group
 
 NO_CHANGES = "No changes needed to be made"
+
+
+@argument_group
+class Replacement(NamedTuple):
+    """What `file.replace` looks for, and what it writes."""
+
+    pattern: str
+    repl: str
+    count: int = 0  # type: ignore[assignment]
+    flags: Any = 8
+    bufsize: Any = 1  # Only tunes Salt's reading.
+    append_if_not_found: bool = False
+    prepend_if_not_found: bool = False
+    not_found_content: str | None = None
+
+    def apply(self, file: TextFile, backslash_literal: bool) -> bytes:
+        return patterns.replace(
+            file,
+            self.pattern,
+            self.repl,
+            count=self.count,
+            flags=self.flags,
+            append=self.append_if_not_found,
+            prepend=self.prepend_if_not_found,
+            not_found_content=self.not_found_content,
+            backslash_literal=backslash_literal,
+        )
 
 
 class Editing:

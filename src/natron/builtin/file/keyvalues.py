@@ -10,8 +10,27 @@ from typing import Any, NamedTuple
 from natron.errors import ArgumentError
 from natron.host.lines import Line, TextFile
 from natron.host.textedits.continuations import backslash_end, quote_end
+from natron.sdk.groups import argument_group
 
 _SSHD_MATCH = re.compile(r"\s*Match\s")
+
+
+@argument_group
+class Options(NamedTuple):
+    """How `file.keyvalue` reads and edits a file."""
+
+    separator: str = "="
+    append_if_not_found: bool = False
+    prepend_if_not_found: bool = False
+    search_only: bool = False
+    show_changes: bool = True
+    ignore_if_missing: bool = False
+    count: int = 1  # type: ignore[assignment]
+    uncomment: str | None = None
+    key_ignore_case: bool = False
+    value_ignore_case: bool = False
+    create_if_missing: bool = False
+    prune: bool = False
 
 
 class Edited(NamedTuple):
@@ -67,29 +86,18 @@ def _conditional_start(lines: list[Line]) -> int:
     return at
 
 
-def set_values(
-    file: TextFile,
-    values: Mapping[Any, Any],
-    *,
-    separator: str = "=",
-    count: int = 1,
-    uncomment: str | None = None,
-    key_ignore_case: bool = False,
-    value_ignore_case: bool = False,
-    append: bool = False,
-    prepend: bool = False,
-    prune: bool = False,
-) -> Edited:
-    fold_key = str.lower if key_ignore_case else str
-    fold_value = str.lower if value_ignore_case else str
+def set_values(file: TextFile, values: Mapping[Any, Any], how: Options) -> Edited:
+    separator, count, append, prepend = how.separator, how.count, how.append_if_not_found, how.prepend_if_not_found
+    fold_key = str.lower if how.key_ignore_case else str
+    fold_value = str.lower if how.value_ignore_case else str
     texts = {str(key).strip(): _text(key, value, separator) for key, value in values.items()}
     wanted = {fold_key(str(key).strip()): (texts[str(key).strip()], value) for key, value in values.items()}
     own, conditional = file.lines, list[Line]()
     # A key that may be added is meant for every login, which it is only above the first `Match`.
-    if (append or prepend) and count > 0 and not (prune or separator.strip() or fold_key("Match") in wanted):
+    if (append or prepend) and count > 0 and not (how.prune or separator.strip() or fold_key("Match") in wanted):
         at = _conditional_start(own)
         own, conditional = own[:at], own[at:]
-    entries = list(_entries(own, list(texts), separator, uncomment or "", key_ignore_case))
+    entries = list(_entries(own, list(texts), separator, how.uncomment or "", how.key_ignore_case))
     certain = {entry.key for entry in entries if not entry.may_be_prose}
     live = Counter(entry.key for entry in entries if entry.key and not entry.commented)
     kept: Counter[str] = Counter()
@@ -101,7 +109,7 @@ def set_values(
         # In sshd_config, a key under `Match` is an exception for some logins, and no duplicate.
         is_conditional = is_conditional or bool(not separator.strip() and _SSHD_MATCH.match(old[0]))
         if key not in wanted or (commented and 0 <= count <= live[key]) or (may_be_prose and key in certain):
-            if prune and key not in wanted:
+            if how.prune and key not in wanted:
                 diff += [f"- {line}" for line in old]
                 pruned += len(old)
             else:

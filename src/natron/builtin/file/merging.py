@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from natron.builtin.file.keyvalues import set_values
+from natron.builtin.file.keyvalues import Options, set_values
 from natron.builtin.ini import IniFile
 from natron.data.merge import merge_into
 from natron.data.serializers import load_json
@@ -55,11 +55,8 @@ def ini_values(data: bytes, encoding: str | None) -> dict[str, dict[str, str]]:
 def edited_keyvalue(data: bytes, dataset: Mapping[Any, Any], encoding: str | None, options: Mapping[str, Any]) -> bytes:
     quote, separator = "'" if options.get("quoting") else "", options.get("separator", "=")
     values = {key: f"{quote}{value}{quote}" for key, value in dataset.items()}
-    return (
-        set_values(TextFile(data, encoding), values, separator=separator, count=-1, append=True).data
-        if values
-        else data
-    )
+    how = Options(separator, append_if_not_found=True, count=-1)
+    return set_values(TextFile(data, encoding), values, how).data if values else data
 
 
 def with_old_numbers(old: str, dataset: Mapping[Any, Any], write: Callable[[Any], str]) -> str:

@@ -4,28 +4,32 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
 
 from natron.errors import ArgumentError, CommandError
 from natron.host.lines import Line, TextFile
+from natron.sdk.groups import argument_group
 
 MODES = ("ensure", "replace", "delete", "insert")
 _ONLY_TEXT = re.compile(r"^\[[A-Za-z_ ]{2,}\]$|\|\|")
 """Text such as `[main]` or `a || b`, which as a regular expression would match almost any line."""
 
 
-def edit_line(
-    file: TextFile,
-    mode: str | None,
-    content: str | None,
-    *,
-    match: str | None = None,
-    location: str | None = None,
-    before: str | None = None,
-    after: str | None = None,
-    indent: bool = True,
-    rivals: Collection[str] = (),
-) -> bytes:
+@argument_group
+class LineEdit(NamedTuple):
+    """What `file.line` writes, and where."""
+
+    content: str | None = None
+    match: str | None = None
+    mode: str | None = None
+    location: str | None = None
+    before: str | None = None
+    after: str | None = None
+
+
+def edit_line(file: TextFile, edit: LineEdit, indent: bool = True, rivals: Collection[str] = ()) -> bytes:
     """`rivals` are the stripped lines that others put in the same place, which may lie between it and the content."""
+    content, match, mode, location, before, after = edit
     mode = (mode or "").lower()
     if mode not in MODES:
         raise ArgumentError(f"The mode must be one of {', '.join(MODES)}" + (f", not '{mode}'" if mode else ""))

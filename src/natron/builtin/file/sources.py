@@ -13,7 +13,6 @@ from natron.fileserver.urls import SCHEME, parse_salt_url, without_password
 from natron.host.files import CHUNK, Blob, Content, hash_content, open_content, read_content
 from natron.host.lines import encode
 from natron.sdk import ArgumentError, CommandError, ReadContext
-from natron.sdk.arguments import as_list
 
 
 class Trust(NamedTuple):
@@ -198,24 +197,6 @@ def template_variables(defaults: Any, context: Any) -> dict[str, Any]:
         if value and not isinstance(value, Mapping):
             raise ArgumentError(f"'{argument}' must be a mapping", hint=f"Indent its keys deeper than '- {argument}:'")
     return {**(defaults or {}), **(context or {})}
-
-
-def source_texts(
-    ctx: ReadContext, source: Any, source_hash: Any, sources: Any, source_hashes: Any, template: Any, variables: Any
-) -> list[str]:
-    """The text of `source`, or of each of `sources`."""
-    if source and sources:
-        raise ArgumentError("source and sources are mutually exclusive")
-    urls = [source] if source else as_list(sources)
-    hashes = [source_hash] if source else as_list(source_hashes)
-    texts = []
-    for number, url in enumerate(urls):
-        chosen = choose_source(ctx, url, Trust(hashes[number] if number < len(hashes) else None))
-        if template:
-            texts.append(chosen.rendered(ctx, str(template), variables))
-        else:
-            texts.append(read_content(chosen.content(ctx)).decode(errors="surrogateescape"))
-    return texts
 
 
 def as_bytes(text: str, encoding: str | None, errors: str) -> bytes:

@@ -16,8 +16,9 @@ from natron.builtin.x509.authority import Issuer, answer_request, policy_of
 from natron.builtin.x509.drafts import CERTIFICATE_KEYWORDS, CONTENT_KEYWORDS, signed_request
 from natron.builtin.x509.material import Algorithm, CertificateEncoding, KeyEncoding, Pkcs12, PlainEncoding, pem_blocks
 from natron.builtin.x509.names import name_attributes
-from natron.builtin.x509.revocations import signed_crl
+from natron.builtin.x509.revocations import Terms, signed_crl
 from natron.sdk import AbsPath, Context, NatronError, ReadContext, function
+from natron.sdk.groups import DEFAULTS
 from natron.sdk.keywords import known_only
 
 
@@ -64,9 +65,7 @@ def create_certificate(
     signing_policy: str | None = None,
     encoding: CertificateEncoding = "pem",
     append_certs: Any = None,
-    pkcs12_passphrase: str | None = None,
-    pkcs12_encryption_compat: bool = False,
-    pkcs12_friendlyname: str | None = None,
+    packing: Pkcs12 = DEFAULTS,
     path: AbsPath | None = None,
     overwrite: bool = True,
     raw: bool = False,
@@ -77,7 +76,6 @@ def create_certificate(
         return f"The file at {path} exists and overwrite was set to false"
     issuer = Issuer(ctx, ca_server, signing_policy, known_only(ctx, details, CERTIFICATE_KEYWORDS))
     chain = inputs.chain(ctx, append_certs)
-    packing = Pkcs12(pkcs12_passphrase, pkcs12_encryption_compat, pkcs12_friendlyname)
     data = material.dump_certificates([issuer.issue(ctx), *chain], encoding, issuer.draft.private_key, packing)
     return inputs.deliver(ctx, data, path, raw, private=encoding == "pkcs12")
 
@@ -90,15 +88,12 @@ def encode_certificate(
     append_certs: Any = None,
     private_key: Any = None,
     private_key_passphrase: str | None = None,
-    pkcs12_passphrase: str | None = None,
-    pkcs12_encryption_compat: bool = False,
-    pkcs12_friendlyname: str | None = None,
+    packing: Pkcs12 = DEFAULTS,
     raw: bool = False,
 ) -> str | bytes:
     """Give a certificate in another encoding, or with a chain."""
     certificates = [inputs.certificate(ctx, certificate), *inputs.chain(ctx, append_certs)]
     key = inputs.private_key(ctx, private_key, private_key_passphrase) if private_key else None
-    packing = Pkcs12(pkcs12_passphrase, pkcs12_encryption_compat, pkcs12_friendlyname)
     with material.explained("this key and certificate"):
         return inputs.deliver(ctx, material.dump_certificates(certificates, encoding, key, packing), None, raw)
 
@@ -140,20 +135,15 @@ def create_crl(
     signing_private_key: Any,
     revoked: Any,
     signing_cert: Any,
-    signing_private_key_passphrase: str | None = None,
-    include_expired: bool = False,
-    days_valid: int = 100,
-    digest: str = "sha256",
-    encoding: PlainEncoding = "pem",
-    extensions: Any = None,
+    terms: Terms,
     path: AbsPath | None = None,
     raw: bool = False,
 ) -> str | bytes:
     """Make a revocation list, and give it or write it to `path`. The arguments are those of `x509.crl_managed`."""
-    key = inputs.private_key(ctx, signing_private_key, signing_private_key_passphrase)
+    key = inputs.private_key(ctx, signing_private_key, terms.signing_private_key_passphrase)
     issuer = inputs.certificate(ctx, signing_cert)
-    crl = signed_crl(ctx, key, issuer, revoked, include_expired, days_valid, digest, extensions)
-    return inputs.deliver(ctx, crl.public_bytes(material.ENCODINGS[encoding]), path, raw)
+    crl = signed_crl(ctx, key, issuer, revoked, terms)
+    return inputs.deliver(ctx, crl.public_bytes(material.ENCODINGS[terms.encoding]), path, raw)
 
 
 @function("x509.get_signing_policy")

@@ -14,6 +14,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, ed448, ed25519, rsa
 from cryptography.hazmat.primitives.serialization import Encoding, PrivateFormat, PublicFormat, pkcs7, pkcs12
 
 from natron.errors import ArgumentError, CommandError
+from natron.sdk.groups import argument_group
 
 T = TypeVar("T")
 Algorithm = Literal["rsa", "ec", "ed25519", "ed448"]
@@ -46,21 +47,23 @@ class StoredCertificate(NamedTuple):
     friendly_name: bytes | None = None
 
 
+@argument_group
 class Pkcs12(NamedTuple):
-    """How to pack a PKCS#12 file. `compatible` is the weak encryption that old systems need."""
+    """How to pack a PKCS#12 file. `pkcs12_encryption_compat` is the weak encryption that old systems need."""
 
-    passphrase: str | None = None
-    compatible: bool = False
-    friendly_name: str | None = None
+    pkcs12_passphrase: str | None = None
+    pkcs12_encryption_compat: bool = False
+    pkcs12_friendlyname: str | None = None
 
     def pack(self, key: Any, certificate: x509.Certificate | None, chain: Sequence[x509.Certificate] = ()) -> bytes:
-        encryption = _encryption(self.passphrase)
-        if self.passphrase and self.compatible:
+        passphrase, compatible, friendly_name = self
+        encryption = _encryption(passphrase)
+        if passphrase and compatible:
             builder = PrivateFormat.PKCS12.encryption_builder().kdf_rounds(50000).hmac_hash(hashes.SHA1())
             encryption = builder.key_cert_algorithm(pkcs12.PBES.PBESv1SHA1And3KeyTripleDESCBC).build(
-                self.passphrase.encode()
+                passphrase.encode()
             )
-        name = self.friendly_name.encode() if self.friendly_name else None
+        name = friendly_name.encode() if friendly_name else None
         return pkcs12.serialize_key_and_certificates(name, key, certificate, list(chain) or None, encryption)
 
 

@@ -4,16 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from cryptography import x509
 
 from natron.builtin.x509 import inputs, material
 from natron.builtin.x509.extensions import FOR_CRLS, FOR_REVOCATIONS, Parties, extended, parse_extensions, value_in
+from natron.builtin.x509.material import PlainEncoding
 from natron.errors import did_you_mean
 from natron.sdk import ArgumentError, ReadContext
+from natron.sdk.groups import argument_group
 
 _ENTRY_KEYS = ("certificate", "serial_number", "not_after", "revocation_date", "extensions", "reason")
+
+
+@argument_group
+class Terms(NamedTuple):
+    """How a revocation list is made."""
+
+    signing_private_key_passphrase: str | None = None
+    include_expired: bool = False
+    days_valid: int = 100
+    digest: str = "sha256"
+    encoding: PlainEncoding = "pem"
+    extensions: Any = None
 
 
 def _revocation(
@@ -44,10 +58,7 @@ def signed_crl(
     key: Any,
     issuer: x509.Certificate,
     revoked: Any,
-    include_expired: bool,
-    days_valid: int,
-    digest: str,
-    extensions: Any,
+    terms: Terms,
     earlier: x509.CertificateRevocationList | None = None,
 ) -> x509.CertificateRevocationList:
     """A new list. It keeps the revocation dates of an `earlier` one, and for `cRLNumber: auto` counts on from it."""
@@ -55,13 +66,13 @@ def signed_crl(
         raise ArgumentError("The 'signing_private_key' is not the key of the 'signing_cert'")
     dates = {each.serial_number: each.revocation_date_utc for each in earlier or ()}
     with material.explained("these values for a revocation list"):
-        extensions = dict(extensions or {})
+        extensions = dict(terms.extensions or {})
         if extensions.get("cRLNumber") == "auto":
             last = value_in(earlier, x509.CRLNumber)
             extensions["cRLNumber"] = last.crl_number + 1 if last else 1
-        entries = [_revocation(ctx, entry, include_expired, dates) for entry in revoked or ()]
+        entries = [_revocation(ctx, entry, terms.include_expired, dates) for entry in revoked or ()]
         now = datetime.now(UTC)
         builder = x509.CertificateRevocationListBuilder(revoked_certificates=list(filter(None, entries)))
-        builder = builder.issuer_name(issuer.subject).last_update(now).next_update(now + timedelta(days_valid))
+        builder = builder.issuer_name(issuer.subject).last_update(now).next_update(now + timedelta(terms.days_valid))
         builder = extended(builder, parse_extensions(extensions, FOR_CRLS, Parties(key.public_key(), issuer)))
-        return builder.sign(key, material.digest_for(key.public_key(), digest))
+        return builder.sign(key, material.digest_for(key.public_key(), terms.digest))

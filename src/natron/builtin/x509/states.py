@@ -19,7 +19,7 @@ from natron.builtin.x509.drafts import CERTIFICATE_KEYWORDS, CONTENT_KEYWORDS
 from natron.builtin.x509.inputs import NOT_MADE_YET
 from natron.builtin.x509.material import Algorithm, CertificateEncoding, KeyEncoding, Pkcs12, PlainEncoding, pem_blocks
 from natron.builtin.x509.output import FILE_KEYWORDS, Output
-from natron.builtin.x509.revocations import signed_crl
+from natron.builtin.x509.revocations import Terms, signed_crl
 from natron.sdk import AbsPath, CommandError, Context, Plan, ReadContext, Resource, state
 from natron.sdk.context import with_full_context
 
@@ -102,9 +102,7 @@ def certificate_managed(
     encoding: CertificateEncoding = "pem",
     append_certs: Any = None,
     *,
-    pkcs12_passphrase: str | None = None,
-    pkcs12_encryption_compat: bool = False,
-    pkcs12_friendlyname: str | None = None,
+    packing: Pkcs12,
     **details: Annotated[Any, (*CERTIFICATE_KEYWORDS, *FILE_KEYWORDS)],
 ) -> Plan:
     """Keep a certificate, issuing it again when it differs or has fewer than `days_remaining` days left.
@@ -123,7 +121,8 @@ def certificate_managed(
             - CN: www.example.com
             - subjectAltName: DNS:www.example.com
     """
-    ctx.secrets.add(pkcs12_passphrase or "")
+    passphrase, _, friendly_name = packing
+    ctx.secrets.add(passphrase or "")
     output = Output(ctx, name, details, CERTIFICATE_KEYWORDS, private=encoding == "pkcs12")
     # Asking the authority for its policy changes nothing.
     issuer = with_full_context(Issuer)(ctx, ca_server, signing_policy, output.details)
@@ -131,18 +130,17 @@ def certificate_managed(
     kept = None
     drift: dict[str, Any] = {"replaced": name}
     with contextlib.suppress(CommandError):
-        have = material.load_certificate(output.data or b"", name, pkcs12_passphrase)
+        have = material.load_certificate(output.data or b"", name, passphrase)
         drift = issuer.draft.drift(have.certificate, days_remaining)
         kept = None if drift else have.certificate
         if have.encoding != encoding:
             drift["encoding"] = encoding
-        if encoding == "pkcs12" and pkcs12_friendlyname and have.friendly_name != pkcs12_friendlyname.encode():
-            drift["pkcs12_friendlyname"] = pkcs12_friendlyname
+        if encoding == "pkcs12" and friendly_name and have.friendly_name != friendly_name.encode():
+            drift["pkcs12_friendlyname"] = friendly_name
         if set(have.chain) != set(chain) or (have.encoding == "pem" and have.chain != chain):
             drift["additional_certs"] = True
 
     def make(ctx: Context) -> bytes:
-        packing = Pkcs12(pkcs12_passphrase, pkcs12_encryption_compat, pkcs12_friendlyname)
         return material.dump_certificates(
             [kept or issuer.issue(ctx), *chain], encoding, issuer.draft.private_key, packing
         )
@@ -186,12 +184,7 @@ def crl_managed(
     *,
     signing_cert: Any,
     days_remaining: int | None = None,
-    signing_private_key_passphrase: str | None = None,
-    include_expired: bool = False,
-    days_valid: int = 100,
-    digest: str = "sha256",
-    encoding: PlainEncoding = "pem",
-    extensions: Any = None,
+    terms: Terms,
     **file: Annotated[Any, FILE_KEYWORDS],
 ) -> Plan:
     """Keep a revocation list, issuing it again when it differs or has fewer than `days_remaining` days left.
@@ -202,9 +195,9 @@ def crl_managed(
     output, have = Output(ctx, name, file), None
     with contextlib.suppress(CommandError):
         have = material.load_crl(output.data or b"", name)
-    key = inputs.private_key(ctx, signing_private_key, signing_private_key_passphrase)
+    key = inputs.private_key(ctx, signing_private_key, terms.signing_private_key_passphrase)
     issuer = inputs.certificate(ctx, signing_cert)
-    wanted = signed_crl(ctx, key, issuer, revoked, include_expired, days_valid, digest, extensions, have)
+    wanted = signed_crl(ctx, key, issuer, revoked, terms, have)
     drift: dict[str, Any] = {"replaced": name}
     if have is not None:
         start, end = have.last_update_utc, have.next_update_utc
@@ -213,13 +206,14 @@ def crl_managed(
             "issuer_name": drafts.name_drift(have.issuer, wanted.issuer),
             "expiration": days_remaining != 0 and (end is None or drafts.is_due(start, end, days_remaining, 30)),
             "last_update": drafts.is_postdated(start),
-            "encoding": _encoding_drift(output.data or b"", encoding),
+            "encoding": _encoding_drift(output.data or b"", terms.encoding),
             "revocations": drafts.differences(_entries(have), _entries(wanted)),
         }
         compared = {each.oid: each for each in wanted.extensions}
-        if isinstance(extensions, Mapping) and extensions.get("cRLNumber") == "auto":  # The next number is no drift.
+        if (
+            isinstance(terms.extensions, Mapping) and terms.extensions.get("cRLNumber") == "auto"
+        ):  # The next number is no drift.
             compared |= {each.oid: each for each in have.extensions if each.oid == x509.CRLNumber.oid}
-        drift = drafts.drift_of(have, compared.values(), key.public_key(), digest, **reasons)
-    return output.plan(
-        "certificate revocation list", drift, lambda ctx: wanted.public_bytes(material.ENCODINGS[encoding]), encoding
-    )
+        drift = drafts.drift_of(have, compared.values(), key.public_key(), terms.digest, **reasons)
+    data = wanted.public_bytes(material.ENCODINGS[terms.encoding])
+    return output.plan("certificate revocation list", drift, lambda ctx: data, terms.encoding)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import shlex
 import stat
@@ -9,10 +10,10 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from natron.builtin.file.single_lines import edit_line
+from natron.builtin.file.editing import Replacement
+from natron.builtin.file.single_lines import LineEdit, edit_line
 from natron.host.filesteps import Adjust, Write, backup_steps, run_steps
 from natron.host.lines import TextFile, diff_files, encode, split_keeping_ends, unified_diff
-from natron.host.shell import Done
 from natron.host.textedits import blocks, patterns
 from natron.sdk import CommandError, Context, function
 from natron.sdk.arguments import Path
@@ -40,10 +41,6 @@ def _edit(
         write = Adjust(path, lambda: ctx.files.overwrite(path, new)) if in_place else Write(path, new, keep_links=True)
         run_steps(ctx.files, [*backup_steps(ctx.files, path, backup), write])
     return diff_files(before, TextFile(new, encoding))
-
-
-def as_result(done: Done) -> dict[str, Any]:
-    return {"pid": done.pid, "retcode": done.retcode, "stdout": done.stdout.rstrip(), "stderr": done.stderr.rstrip()}
 
 
 def _lines(positional: tuple[Any, ...], named: Any) -> list[str]:
@@ -106,14 +103,7 @@ def truncate(ctx: Context, path: Path, length: int) -> None:
 def replace(
     ctx: Context,
     path: Path,
-    pattern: str,
-    repl: str,
-    count: int = 0,
-    flags: Any = 8,
-    bufsize: Any = 1,  # Only tunes Salt's reading.
-    append_if_not_found: bool = False,
-    prepend_if_not_found: bool = False,
-    not_found_content: str | None = None,
+    replacement: Replacement,
     backup: Any = ".bak",
     dry_run: bool = False,
     search_only: bool = False,
@@ -133,20 +123,11 @@ def replace(
     if ignore_if_missing and not os.path.exists(path):
         return False
     if search_only:
-        return bool(patterns.compile_pattern(pattern, flags).search(read_text(ctx, path, encoding)))
-
-    def edit(file: TextFile) -> bytes:
-        return patterns.replace(
-            file,
-            pattern,
-            repl,
-            count=count,
-            flags=flags,
-            append=append_if_not_found,
-            prepend=prepend_if_not_found,
-            not_found_content=not_found_content,
-            backslash_literal=backslash_literal,
+        return bool(
+            patterns.compile_pattern(replacement.pattern, replacement.flags).search(read_text(ctx, path, encoding))
         )
+
+    edit = functools.partial(replacement.apply, backslash_literal=backslash_literal)
 
     diff = _edit(ctx, path, edit, backup, dry_run=dry_run, encoding=encoding, in_place=preserve_inode)
     return diff if show_changes else bool(diff)
@@ -200,12 +181,7 @@ def blockreplace(
 def line(
     ctx: Context,
     path: Path,
-    content: str | None = None,
-    match: str | None = None,
-    mode: str | None = None,
-    location: str | None = None,
-    before: str | None = None,
-    after: str | None = None,
+    edit: LineEdit,
     show_changes: bool = True,
     backup: bool = False,
     quiet: bool = False,
@@ -214,15 +190,8 @@ def line(
     """Insert, ensure, replace or delete one line, as the state does, and give the diff or False."""
     if quiet and not os.path.exists(path):
         return False
-    diff = _edit(
-        ctx,
-        path,
-        lambda file: edit_line(
-            file, mode, content, match=match, location=location, before=before, after=after, indent=indent
-        ),
-        backup and time.strftime(".%Y-%m-%d-%H-%M-%S"),
-        dry_run=ctx.test,
-    )
+    suffix = backup and time.strftime(".%Y-%m-%d-%H-%M-%S")
+    diff = _edit(ctx, path, lambda file: edit_line(file, edit, indent), suffix, dry_run=ctx.test)
     return diff if diff and show_changes else bool(diff)
 
 
@@ -283,7 +252,7 @@ def sed(
     if done.ok:
         _edit(ctx, path, lambda _: encode(done.stdout), backup)
     ctx.retcode = ctx.retcode or done.retcode
-    return as_result(done) | {"stdout": ""}
+    return done.as_result() | {"stdout": ""}
 
 
 @function("file.psed", exclusive=True)
@@ -324,4 +293,4 @@ def patch(
     folder, target = (originalfile, []) if os.path.isdir(originalfile) else (None, ["--", originalfile])
     done = ctx.run(["patch", "-N", *words, "-i", os.path.abspath(patchfile), *target], cwd=folder)
     ctx.retcode = ctx.retcode or done.retcode
-    return as_result(done)
+    return done.as_result()

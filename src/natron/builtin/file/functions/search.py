@@ -8,7 +8,7 @@ import re
 import shlex
 from typing import Any
 
-from natron.builtin.file.functions.editing import as_result, read_text, sed_script
+from natron.builtin.file.functions.editing import read_text, sed_script
 from natron.host.textedits.patterns import compile_pattern
 from natron.sdk import ArgumentError, Context, function
 from natron.sdk.arguments import Path
@@ -70,7 +70,7 @@ def grep(ctx: Context, path: Path, pattern: str, *opts: Any) -> dict[str, Any]:
     if any(len(shlex.split(str(option))) > 1 for option in opts):
         raise ArgumentError("Give each of grep's options as a separate argument")
     paths = [path] if os.path.exists(path) else sorted(glob.glob(path)) or [path]
-    return as_result(ctx.query(["grep", *(str(option).strip() for option in opts), "-e", pattern, "--", *paths]))
+    return ctx.query(["grep", *(str(option).strip() for option in opts), "-e", pattern, "--", *paths]).as_result()
 
 
 @function("file.get_diff", read_only=True)

@@ -5,17 +5,48 @@ from __future__ import annotations
 import functools
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from natron.builtin.file.editing import NO_CHANGES, Editing
 from natron.builtin.file.keeping import HIDDEN, accumulated_for
-from natron.builtin.file.sources import source_texts, template_variables
+from natron.builtin.file.sources import Trust, choose_source, template_variables
+from natron.host.files import read_content
 from natron.host.filesteps import make_folders
 from natron.host.lines import TextFile, diff_files, printable, split_keeping_ends
 from natron.host.textedits import blocks
 from natron.sdk import AbsPath, ArgumentError, Plan, ReadContext, Report, Resource, state
 from natron.sdk.arguments import as_list
+from natron.sdk.groups import DEFAULTS, argument_group
 from natron.sdk.siblings import siblings
+
+
+@argument_group
+class _Origin(NamedTuple):
+    """Files that hold the text for an edit, and how they are rendered."""
+
+    source: Any = None
+    source_hash: Any = None
+    template: Any = "jinja"
+    sources: Any = None
+    source_hashes: Any = None
+    defaults: Any = None
+    context: Any = None
+
+    def texts(self, ctx: ReadContext, name: str) -> list[str]:
+        """The text of `source`, or of each of `sources`, for the file `name`."""
+        variables = {"name": name, **template_variables(self.defaults, self.context)}
+        if self.source and self.sources:
+            raise ArgumentError("source and sources are mutually exclusive")
+        urls = [self.source] if self.source else as_list(self.sources)
+        hashes = [self.source_hash] if self.source else as_list(self.source_hashes)
+        texts = []
+        for number, url in enumerate(urls):
+            chosen = choose_source(ctx, url, Trust(hashes[number] if number < len(hashes) else None))
+            if self.template:
+                texts.append(chosen.rendered(ctx, str(self.template), variables))
+            else:
+                texts.append(read_content(chosen.content(ctx)).decode(errors="surrogateescape"))
+        return texts
 
 
 @state("file.append", manages=Resource("file", role="edits"))
@@ -24,13 +55,7 @@ def append(
     name: AbsPath,
     text: Any = None,
     makedirs: bool = False,
-    source: Any = None,
-    source_hash: Any = None,
-    template: Any = "jinja",
-    sources: Any = None,
-    source_hashes: Any = None,
-    defaults: Any = None,
-    context: Any = None,
+    origin: _Origin = DEFAULTS,
     ignore_whitespace: bool = True,
     show_changes: bool = True,
 ) -> Plan:
@@ -43,8 +68,7 @@ def append(
           file.append:
             - text: [loop, dummy]
     """
-    variables = {"name": name, **template_variables(defaults, context)}
-    chunks = _chunks(source_texts(ctx, source, source_hash, sources, source_hashes, template, variables) or text)
+    chunks = _chunks(origin.texts(ctx, name) or text)
     return _add(
         ctx, name, lambda file: blocks.absent_lines(file, chunks, ignore_whitespace), True, makedirs, show_changes
     )
@@ -56,19 +80,12 @@ def prepend(
     name: AbsPath,
     text: Any = None,
     makedirs: bool = False,
-    source: Any = None,
-    source_hash: Any = None,
-    template: Any = "jinja",
-    sources: Any = None,
-    source_hashes: Any = None,
-    defaults: Any = None,
-    context: Any = None,
+    origin: _Origin = DEFAULTS,
     header: bool = False,
     show_changes: bool = True,
 ) -> Plan:
     """As `file.append`, at the file's start. With `header`, the text counts only if the file begins with it."""
-    variables = {"name": name, **template_variables(defaults, context)}
-    chunks = _chunks(source_texts(ctx, source, source_hash, sources, source_hashes, template, variables) or text)
+    chunks = _chunks(origin.texts(ctx, name) or text)
 
     def lacking(file: TextFile) -> list[str]:
         if not header:
@@ -85,13 +102,7 @@ def blockreplace(
     name: AbsPath,
     marker_start: str = blocks.START,
     marker_end: str = blocks.END,
-    source: Any = None,
-    source_hash: Any = None,
-    template: Any = "jinja",
-    sources: Any = None,
-    source_hashes: Any = None,
-    defaults: Any = None,
-    context: Any = None,
+    origin: _Origin = DEFAULTS,
     content: str = "",
     append_if_not_found: bool = False,
     prepend_if_not_found: bool = False,
@@ -114,8 +125,7 @@ def blockreplace(
             - append_if_not_found: True
     """
     gathered = _gathered(ctx, name)
-    variables = {"name": name, **template_variables(defaults, context)}
-    texts = source_texts(ctx, source, source_hash, sources, source_hashes, template, variables)
+    texts = origin.texts(ctx, name)
     body = "\n".join([content, *gathered] if content else gathered)
     for text in texts:
         body += text if body[-1:] in ("", "\n") else f"\n{text}"

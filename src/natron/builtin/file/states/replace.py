@@ -7,16 +7,17 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from natron.builtin.file.editing import NO_CHANGES, Editing
+from natron.builtin.file.editing import NO_CHANGES, Editing, Replacement
 from natron.builtin.file.keeping import HIDDEN
-from natron.builtin.file.keyvalues import Edited, set_values
-from natron.builtin.file.single_lines import edit_line
+from natron.builtin.file.keyvalues import Options, set_values
+from natron.builtin.file.single_lines import LineEdit, edit_line
 from natron.host.access import Access
 from natron.host.filesteps import SetAccess, Write
-from natron.host.lines import TextFile, printable
+from natron.host.lines import printable
 from natron.host.textedits import patterns
 from natron.sdk import AbsPath, ArgumentError, CommandError, Mode, Plan, ReadContext, Report, Resource, state
 from natron.sdk.edits import FileChange
+from natron.sdk.groups import DEFAULTS
 from natron.sdk.siblings import siblings
 
 
@@ -24,14 +25,7 @@ from natron.sdk.siblings import siblings
 def replace(
     ctx: ReadContext,
     name: AbsPath,
-    pattern: str,
-    repl: str,
-    count: int = 0,
-    flags: Any = 8,
-    bufsize: Any = 1,  # Only tunes Salt's reading.
-    append_if_not_found: bool = False,
-    prepend_if_not_found: bool = False,
-    not_found_content: str | None = None,
+    replacement: Replacement,
     backup: Any = ".bak",
     show_changes: bool = True,
     ignore_if_missing: bool = False,
@@ -53,20 +47,7 @@ def replace(
     editing = Editing(ctx, name, encoding, may_be_absent=ignore_if_missing)
     if editing.old is None:
         return Plan(settled=NO_CHANGES)
-
-    def edit(file: TextFile) -> bytes:
-        return patterns.replace(
-            file,
-            pattern,
-            repl,
-            count=count,
-            flags=flags,
-            append=append_if_not_found,
-            prepend=prepend_if_not_found,
-            not_found_content=not_found_content,
-            backslash_literal=backslash_literal,
-        )
-
+    edit = functools.partial(replacement.apply, backslash_literal=backslash_literal)
     change = editing.change(edit, would="Changes would have been made", show_changes=show_changes, backup=backup)
     return Plan(change) if change else Plan(settled=NO_CHANGES)
 
@@ -75,12 +56,7 @@ def replace(
 def line(
     ctx: ReadContext,
     name: AbsPath,
-    content: str | None = None,
-    match: str | None = None,
-    mode: str | None = None,
-    location: str | None = None,
-    before: str | None = None,
-    after: str | None = None,
+    edit: LineEdit,
     show_changes: bool = True,
     backup: bool = False,
     quiet: bool = False,
@@ -100,7 +76,7 @@ def line(
     editing, access = Editing(ctx, name, may_be_absent=create or quiet), Access(user, group, file_mode)
     if editing.old is None and not create:
         return Plan(settled=NO_CHANGES)
-    place = {"location": location, "before": before, "after": after}
+    place = {"location": edit.location, "before": edit.before, "after": edit.after}
     rivals = {
         part.strip()
         for low in siblings(ctx, "file.line")
@@ -108,17 +84,7 @@ def line(
         for part in str(low.get("content")).strip().split("\n")
     }
     change = editing.change(
-        lambda file: edit_line(
-            file,
-            mode,
-            content,
-            match=match,
-            location=location,
-            before=before,
-            after=after,
-            indent=indent,
-            rivals=rivals,
-        ),
+        lambda file: edit_line(file, edit, indent, rivals),
         show_changes=show_changes,
         backup=backup and time.strftime(".%Y-%m-%d-%H-%M-%S"),
         access=access,
@@ -167,18 +133,7 @@ def keyvalue(
     key: str | None = None,
     value: Any = None,
     key_values: Any = None,
-    separator: str = "=",
-    append_if_not_found: bool = False,
-    prepend_if_not_found: bool = False,
-    search_only: bool = False,
-    show_changes: bool = True,
-    ignore_if_missing: bool = False,
-    count: int = 1,
-    uncomment: str | None = None,
-    key_ignore_case: bool = False,
-    value_ignore_case: bool = False,
-    create_if_missing: bool = False,
-    prune: bool = False,
+    how: Options = DEFAULTS,
 ) -> Plan:
     """Set `key` to `value`, or each of the mapping `key_values`, in a file of such lines.
 
@@ -195,34 +150,19 @@ def keyvalue(
     """
     if key is not None and value is not None and key_values is None:
         key_values = {key: value}
-    elif key is not None or not key_values or not isinstance(key_values, Mapping) or not separator:
+    elif key is not None or not key_values or not isinstance(key_values, Mapping) or not how.separator:
         raise ArgumentError("file.keyvalue needs either key and value, or the mapping key_values, and a separator")
-    editing = Editing(ctx, name, may_be_absent=ignore_if_missing or create_if_missing)
-    if editing.old is None and not create_if_missing:
+    editing = Editing(ctx, name, may_be_absent=how.ignore_if_missing or how.create_if_missing)
+    if editing.old is None and not how.create_if_missing:
         return Plan(settled=f"{name} is not present")
-
-    @functools.cache
-    def edited(file: TextFile) -> Edited:
-        return set_values(
-            file,
-            key_values,
-            separator=separator,
-            count=count,
-            uncomment=uncomment,
-            key_ignore_case=key_ignore_case,
-            value_ignore_case=value_ignore_case,
-            append=append_if_not_found,
-            prepend=prepend_if_not_found,
-            prune=prune,
-        )
-
+    edited = functools.cache(lambda file: set_values(file, key_values, how))
     outcome = edited(editing.file)
-    if search_only:
+    if how.search_only:
         return Plan(settled=f"{outcome.changed + outcome.pruned} lines of {name} differ")
     change = editing.change(
         lambda file: edited(file).data,
         would=f"File {name} is set to be changed ({outcome.changed} lines modified, {outcome.pruned} deleted)",
         done=f"Changed {outcome.changed}, deleted {outcome.pruned} lines",
-        diff=lambda file, _: printable("\n".join([*edited(file).diff, ""])) if show_changes else HIDDEN,
+        diff=lambda file, _: printable("\n".join([*edited(file).diff, ""])) if how.show_changes else HIDDEN,
     )
     return Plan(change) if change else Plan()

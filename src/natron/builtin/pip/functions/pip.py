@@ -87,7 +87,7 @@ def list_all_versions(
 
 def _outcome(ctx: Context, done: Done) -> dict[str, Any]:
     ctx.retcode = ctx.retcode or done.retcode
-    return {"pid": done.pid, "retcode": done.retcode, "stdout": done.stdout.rstrip(), "stderr": done.stderr.rstrip()}
+    return done.as_result()
 
 
 @function("pip.install")

@@ -64,8 +64,7 @@ def create(
     done = ctx.run([*argv, path], user=user, cwd="/")
     if not done.ok and not had_interpreter and os.path.lexists(interpreter(path)):
         os.unlink(interpreter(path))  # Half an environment must not pass for a whole one next time.
-    done.check(f"create the virtualenv {path}")
-    return {"pid": done.pid, "retcode": 0, "stdout": done.stdout.rstrip(), "stderr": done.stderr.rstrip()}
+    return done.check(f"create the virtualenv {path}").as_result()
 
 
 @function("virtualenv.get_site_packages")

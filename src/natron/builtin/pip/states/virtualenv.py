@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from natron.builtin.pip.functions.virtualenv import create, interpreter, own_parts
@@ -12,7 +13,13 @@ from natron.builtin.pip.tool import Pip
 from natron.sdk import AbsPath, Action, Change, Context, Irreversible, Names, Plan, ReadContext, Report, Resource, state
 
 
-@state("virtualenv.managed", "virtualenv.manage", manages=Resource("path", role="fills", drift="never"))
+def _environment(ctx: ReadContext, given: Mapping[str, Any]) -> Iterator[Resource]:
+    """With `upgrade` it follows an index, and a new release is no drift."""
+    follows = given.get("upgrade") or given.get("pip_upgrade")
+    yield Resource("path", str(given["name"]), "fills", drift="never" if follows else "plan")
+
+
+@state("virtualenv.managed", "virtualenv.manage", manages=_environment)
 def managed(
     ctx: ReadContext,
     name: AbsPath,

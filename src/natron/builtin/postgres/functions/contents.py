@@ -53,6 +53,16 @@ class Extension(NamedTuple):
         return "".join(f"ALTER {subject}{change};" for change in changes if change)
 
 
+@argument_group
+class Dropping(NamedTuple):
+    """An extension to remove, and what becomes of the objects that depend on it."""
+
+    name: str
+    if_exists: bool = True
+    restrict: bool = False
+    cascade: bool = False
+
+
 @function("postgres.schema_list", read_only=True)
 def schema_list(ctx: ReadContext, dbname: str, **login: Any) -> dict[str, dict[str, Any]]:
     """Give the owner and privileges of each schema in a database."""
@@ -129,17 +139,9 @@ def create_extension(ctx: Context, extension: Extension, **login: Any) -> bool:
 
 
 @function("postgres.drop_extension")
-def drop_extension(
-    ctx: Context,
-    name: str,
-    if_exists: bool = True,
-    restrict: bool = False,
-    cascade: bool = False,
-    *,
-    if_empty: bool = False,
-    **login: Any,
-) -> bool:
+def drop_extension(ctx: Context, dropping: Dropping, *, if_empty: bool = False, **login: Any) -> bool:
     """Remove an extension. With `cascade`, what depends on it goes too. With `if_empty`, one with tables stays."""
+    name, if_exists, restrict, cascade = dropping
     if if_empty and has_tables(connect(ctx, login), name):
         raise CommandError(f"The extension {name} has tables of its own, and is left as it is")
     sql = f"DROP EXTENSION {'IF EXISTS ' * if_exists}{identifier(name)}{' CASCADE' * cascade}{' RESTRICT' * restrict}"

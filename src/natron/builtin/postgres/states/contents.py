@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from natron.builtin.postgres.client import clause, identifier
 from natron.builtin.postgres.functions import contents
-from natron.builtin.postgres.functions.contents import SCHEMAS, Extension, has_tables
+from natron.builtin.postgres.functions.contents import SCHEMAS, Dropping, Extension, has_tables
 from natron.builtin.postgres.functions.databases import db_exists
 from natron.builtin.postgres.login import StateLogin, connect, sql_back, state_login, way_back
 from natron.sdk import Irreversible, Plan, ReadContext, state
@@ -81,23 +81,15 @@ def extension_present(ctx: ReadContext, extension: Extension, **login: StateLogi
 
 
 @state("postgres_extension.absent", manages="database extension")
-def extension_absent(
-    ctx: ReadContext,
-    name: str,
-    if_exists: bool = True,
-    restrict: bool = False,
-    cascade: bool = False,
-    **login: StateLogin,
-) -> Plan:
+def extension_absent(ctx: ReadContext, dropping: Dropping, **login: StateLogin) -> Plan:
     """Keep an extension out of the database `maintenance_db`. With `cascade`, what depends on it goes too."""
-    login = state_login(ctx, login)
+    name, login = dropping.name, state_login(ctx, login)
     have = contents.get_installed_extension(ctx, name, **login) or {}
     former = {"schema": have.get("schema_name"), "ext_version": have.get("extversion")}
     back = way_back(login, f"Install the extension {name} again", "postgres.create_extension", name, **former)
-    if have and (cascade or has_tables(connect(ctx, login), name)):
+    if have and (dropping.cascade or has_tables(connect(ctx, login), name)):
         back = Irreversible("no copy is kept of the tables and other objects that go with the extension")
-    how = (if_exists, restrict, cascade)
-    return removal("Extension", name, bool(have), lambda ctx: contents.drop_extension(ctx, name, *how, **login), back)
+    return removal("Extension", name, bool(have), lambda ctx: contents.drop_extension(ctx, dropping, **login), back)
 
 
 @state("postgres_language.present", manages="database language")

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
+import hashlib
+from typing import Any, NamedTuple
 
-from natron.builtin.ssh.hostkeys import Records, Wanted, records, scan, trusting
 from natron.builtin.ssh.keyfile import KeyFile
 from natron.builtin.ssh.keys import (
+    AuthorizedKey,
+    HostKey,
+    fingerprint_of,
+    full_type,
     has_fingerprint,
     hashed,
     host_keys,
@@ -15,8 +19,71 @@ from natron.builtin.ssh.keys import (
 )
 from natron.engine.changes import apply_change
 from natron.host.listing import plain_name
-from natron.sdk import Context, function
-from natron.sdk.groups import DEFAULTS
+from natron.sdk import CommandError, Context, Missing, ReadContext, function
+from natron.sdk.groups import DEFAULTS, argument_group
+
+Records = list[dict[str, str]] | None
+
+
+def scan(ctx: ReadContext, hostname: str, port: int | None, enc: str | None, timeout: int) -> list[HostKey]:
+    types = ["-t", full_type(enc)] if enc else []
+    done = ctx.query(["ssh-keyscan", "-p", str(port or 22), "-T", str(timeout), *types, plain_name("host", hostname)])
+    return sorted(key for line in done.stdout.splitlines() if (key := HostKey.parse(line)))
+
+
+@argument_group
+class Wanted(NamedTuple):
+    """Which of a host's keys to trust, and how to ask for and record them."""
+
+    fingerprint: str | None = None
+    key: str | None = None
+    port: int | None = None
+    enc: str | None = None
+    config: str | None = None
+    hash_known_hosts: bool = True
+    timeout: int = 5
+    fingerprint_hash_type: str | None = None
+
+
+class Trusting(NamedTuple):
+    """The records of a host's keys on file and of those to add, and the file's data with them."""
+
+    old: Records
+    new: Records
+    data: bytes
+
+
+def trusting(ctx: ReadContext, file: KeyFile, hostname: str, wanted: Wanted) -> Trusting:
+    """The host is asked only if no `key` is given and the file has none that fits."""
+    fingerprint, key, port, enc, _, hash_name, timeout, hash_type = wanted
+    host = host_label(plain_name("host", hostname), port)
+    have = host_keys(file.data, host)
+    if key:
+        given = AuthorizedKey.given(key, enc or "ssh-rsa")
+        if fingerprint and not has_fingerprint(given.key, fingerprint, hash_type):
+            raise CommandError(f"The key that is given for {host} does not have the fingerprint {fingerprint}")
+        found = [] if given.key in [each.key for each in have] else [HostKey(host, given.enc, given.key)]
+    elif any(
+        has_fingerprint(each.key, fingerprint, hash_type) if fingerprint else not enc or each.enc == full_type(enc)
+        for each in have
+    ):
+        found = []
+    else:
+        if not (offered := scan(ctx, hostname, port, enc, timeout)):
+            raise Missing(f"Unable to receive a host key{f' of type {enc}' if enc else ''} from {host}")
+        # A fingerprint vouches for one key, and not for the others that come with it.
+        found = [each for each in offered if not fingerprint or has_fingerprint(each.key, fingerprint, hash_type)]
+        if not found:
+            shown = ", ".join(f"{each.enc} {fingerprint_of(each.key, hash_type)}" for each in offered)
+            raise CommandError(f"No key of {host} has the fingerprint {fingerprint}. It offers: {shown}")
+    # Each key gives its own salt, so that a saved plan writes the very line that it showed.
+    salts = {each.key: hashlib.sha256(each.key.encode()).digest()[:20] for each in found}
+    new = [each._replace(hostname=hashed(host, salts[each.key]) if hash_name else host) for each in found]
+    return Trusting(records(have, hash_type), records(new, hash_type), with_host_keys(file.data, host, new))
+
+
+def records(keys: list[HostKey], hash_type: str | None = None) -> Records:
+    return [key.record(hash_type) for key in keys] or None
 
 
 @function("ssh.get_known_host_entries", read_only=True)

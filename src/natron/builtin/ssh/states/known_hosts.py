@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from natron.builtin.ssh.hostkeys import Wanted, records, trusting
+from natron.builtin.ssh.functions.known_hosts import Wanted, records, trusting
 from natron.builtin.ssh.keyfile import KeyFile
 from natron.builtin.ssh.keys import host_keys, host_label, with_host_keys
 from natron.host.access import find_uid

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from natron.host.listing import plain_name
 from natron.host.shell import Done
-from natron.sdk import Context, Missing, Names, ReadContext, function
+from natron.sdk import CommandError, Context, Irreversible, Missing, Names, Plan, ReadContext, Reversal, function, state
 from natron.sdk.groups import DEFAULTS, argument_group
+from natron.sdk.onestep import one_step
 from natron.sdk.url_logins import URL_LOGIN, hide_logins
 
 _TAKE_ARGUMENTS = b'ARGV.concat(ENV.delete("NATRON_GEM_ARGUMENTS").to_s.split("\\n"))'
@@ -145,3 +146,77 @@ def sources_add(ctx: Context, source_uri: str, gem: Gem) -> str:
 def sources_remove(ctx: Context, source_uri: str, gem: Gem) -> str:
     """Remove a server."""
     return gem.run("sources", f"--remove={source_uri}")
+
+
+@state("gem.installed", manages="gem")
+def installed(
+    ctx: ReadContext,
+    name: str,
+    ruby: str | None = None,
+    gem_bin: str | None = None,
+    user: str | None = None,
+    version: str | None = None,
+    rdoc: bool = False,
+    ri: bool = False,
+    pre_releases: bool = False,
+    proxy: str | None = None,
+    source: str | None = None,
+) -> Plan:
+    """Keep a gem installed. `version` may be a requirement such as `~> 13.0`."""
+    if Gem(ctx, ruby, user, gem_bin).has(name, version):
+        return Plan(settled="Gem is already installed.")
+    return one_step(
+        lambda ctx: install(ctx, [name], ruby, gem_bin, user, version, rdoc, ri, pre_releases, proxy, source),
+        f"The gem {name} would have been installed",
+        "Gem was successfully installed",
+        {name: "Installed"},
+        Irreversible("the gem and those that it brought stay, as others may have come to need them"),
+    )
+
+
+@state("gem.removed", manages="gem")
+def removed(
+    ctx: ReadContext, name: str, ruby: str | None = None, user: str | None = None, gem_bin: str | None = None
+) -> Plan:
+    """Keep every version of a gem out."""
+    if not (versions := Gem(ctx, ruby, user, gem_bin).versions().get(name)):
+        return Plan(settled="Gem is not installed.")
+    if all(version.startswith("default") for version in versions):
+        raise CommandError(f"The gem {name} is part of Ruby, and cannot be removed")
+    return one_step(
+        lambda ctx: uninstall(ctx, [name], Gem(ctx, ruby, user, gem_bin)),
+        f"The gem {name} would have been removed",
+        "Gem was successfully removed.",
+        {name: "Removed"},
+        Irreversible("gem keeps no copy of what it removes"),
+    )
+
+
+@state("gem.sources_add", exclusive=True, manages="gem source")
+def source_added(ctx: ReadContext, name: str, ruby: str | None = None, user: str | None = None) -> Plan:
+    """Keep a server among those that gems come from."""
+    if _listed(gem := Gem(ctx, ruby, user), name):
+        return Plan(settled="Gem source is already added.")
+    would, done = f"The gem source {name} would have been added.", "Gem source was successfully added."
+    undo = _way_back("remove", name, ruby, user)
+    return one_step(lambda ctx: sources_add(ctx, name, gem), would, done, {name: "Installed"}, undo)
+
+
+@state("gem.sources_remove", exclusive=True, manages="gem source")
+def source_removed(ctx: ReadContext, name: str, ruby: str | None = None, user: str | None = None) -> Plan:
+    """Keep a server out of those that gems come from."""
+    if not (source := _listed(gem := Gem(ctx, ruby, user), name)):
+        return Plan(settled="Gem source is already removed.")
+    would, done = f"The gem source {name} would have been removed.", "Gem source was successfully removed."
+    undo = _way_back("add", source, ruby, user)
+    return one_step(lambda ctx: sources_remove(ctx, source, gem), would, done, {name: "Removed"}, undo)
+
+
+def _way_back(verb: str, url: str, ruby: str | None, user: str | None) -> Reversal | Irreversible:
+    if URL_LOGIN.search(url):
+        return Irreversible("the source's password is not kept")
+    return Reversal(f"{verb.title()} the gem source {url}", f"gem.sources_{verb}", [url, ruby, user])
+
+
+def _listed(gem: Gem, url: str) -> str | None:
+    return next((each for each in sources_list(gem.ctx, gem) if each.rstrip("/") == url.rstrip("/")), None)
