@@ -122,3 +122,24 @@ def test_every_key_maps_to_the_line_that_wrote_it(renderer, parts):
     assert len(rendered.data) == sum("KEY" in part for part in parts)
     for key in rendered.data:
         assert key in text.split("\n")[rendered.position(key).line - 1]
+
+
+def test_a_managed_files_fault_names_its_line_among_several_expressions(sandbox):
+    with pytest.raises(RenderError, match="ZeroDivisionError") as caught:
+        sandbox.context().renderer.render_template("{{ 1 }}\n{{ 2 }} and\n{{ 1 / 0 }}\n{{ 4 }}\n", source="motd.j2")
+    assert caught.value.position == Position("motd.j2", 3)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{% for n in range(3) %}{{ loop.index }}{{ [n] }} {% if n %}{% break %}{% endif %}{% endfor %}",
+        "a {% extends 'base.j2' %} b {{ 1 }}{% block body %}{{ 2 }} {{ super() }}{% endblock %}",
+        "a {% if true %}{% extends 'base.j2' %}{% endif %} b {{ 1 }}{% block body %}{{ 2 }}{% endblock %}",
+        "{% autoescape true %}<{{ '<' }}{% include 'base.j2' %}{% endautoescape %}{{ '<' }}",
+    ],
+)
+def test_a_template_gives_the_same_text_whether_or_not_its_lines_are_noted(sandbox, text):
+    sandbox.write("states/base.j2", "[{% block body %}{{ 0 }}.{% endblock %}]")
+    renderer = sandbox.context().renderer
+    assert renderer.render_template(text) == renderer.render_text(text, default="jinja|jinja").data

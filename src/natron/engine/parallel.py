@@ -12,6 +12,7 @@ from natron.engine.chunk import Chunk
 from natron.engine.execution import Execution
 from natron.engine.reporting import Stamp
 from natron.engine.requisites import Result, Why
+from natron.host.host import Host
 from natron.sdk.catalog import BoundFunctions
 
 if TYPE_CHECKING:
@@ -80,8 +81,6 @@ class Background:
 
 def _branch(ctx: Context) -> Context:
     """A context with the same grains, pillar and plugins, but its own current state, shell and providers."""
-    from natron.host.host import Host
-
     branch = copy.copy(ctx)
     vars(branch).pop("renderer", None)
     branch.opts = ctx.opts.copy()

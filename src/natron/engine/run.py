@@ -112,11 +112,11 @@ class Run:
             reporting.state_started(ctx, chunk, stamp, len(self.chunks))
         if comment := self.controls.why_disabled(chunk):
             self._finish(chunk, stamp, Why(False, "disabled"), _not_run(chunk, False, comment))
-        elif why.ran and self.controls.conditions and not self.controls.meets_conditions(chunk):
-            comment = "Failed to meet global state conditions. State not called."
-            self._finish(chunk, stamp, Why(False, "disabled"), _not_run(chunk, None, comment))
         elif not why.ran:
             self._finish(chunk, stamp, why, self._skipped(chunk, why))
+        elif self.controls.conditions and not self.controls.meets_conditions(chunk):
+            comment = "Failed to meet global state conditions. State not called."
+            self._finish(chunk, stamp, Why(False, "disabled"), _not_run(chunk, None, comment))
         elif low.get("parallel") and why.reason != "listen" and self._can_detach(chunk):
             if self._background is None:
                 from natron.engine.parallel import Background

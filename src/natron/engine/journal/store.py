@@ -182,6 +182,11 @@ class JournalStore:
     def __init__(self, opts: Config) -> None:
         self.folder = os.path.join(opts.paths.state, "journal")
         self.capacity = int(float(opts.journal_max_mb) * (1 << 20))
+        self.room_for_logs = self.capacity - self.capacity // 4
+        self.room_for_contents = self.room_for_logs * 3 // 4
+        """A run's old contents leave a quarter of the room to its log."""
+        self.largest_file = self.room_for_logs // 3
+        """No one file may take more than a quarter of the journal."""
         self.lifetime = float(opts.journal_keep_days) * 86400
 
     def new_entry(self, *ids: Any) -> Entry:
@@ -218,20 +223,6 @@ class JournalStore:
                     if is_due and entry.stem != spared.stem and not is_running(entry):
                         for part in present:
                             discard(entry.path(part))
-
-    @property
-    def room_for_logs(self) -> int:
-        return self.capacity - self.capacity // 4
-
-    @property
-    def room_for_contents(self) -> int:
-        """A run's old contents leave a quarter of the room to its log."""
-        return self.room_for_logs * 3 // 4
-
-    @property
-    def largest_file(self) -> int:
-        """No one file may take more than a quarter of the journal."""
-        return self.room_for_logs // 3
 
 
 def is_running(entry: Entry) -> bool:

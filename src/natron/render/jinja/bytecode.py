@@ -25,7 +25,7 @@ _in_memory: dict[tuple[str, str, str], CodeType] = {}
 
 
 def compiled(environment: Environment, text: str, name: str) -> CodeType:
-    key = environment.flavour, name, text
+    key = f"{environment.flavour} {environment.needs_lines(name)}", name, text
     if (code := _in_memory.get(key)) is None:
         digest = hashlib.sha256("\0".join((_VERSIONS, *key)).encode(errors="surrogatepass")).hexdigest()
         path = os.path.join(environment.scope.opts.paths.cache, "jinja", digest)

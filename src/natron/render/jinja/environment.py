@@ -46,10 +46,14 @@ class _MarkingGenerator(CodeGenerator):
     def visit_Output(self, node: nodes.Output, frame: Frame) -> None:
         if frame.buffer is not None:
             super().visit_Output(node, frame)
-            return
-        for child in node.nodes:
-            self._mark(child, frame)
-            super().visit_Output(nodes.Output([child], lineno=child.lineno), frame)
+        elif cast(Environment, self.environment).needs_lines(self.name):
+            for child in node.nodes:
+                self._mark(child, frame)
+                super().visit_Output(nodes.Output([child], lineno=child.lineno), frame)
+        else:  # One piece is much cheaper than several.
+            self.buffer(joined := frame.copy())
+            super().visit_Output(node, joined)
+            self.writeline(f"yield concat({joined.buffer})")
 
     def _output_child_to_const(self, node: nodes.Expr, frame: Frame, finalize: Any) -> str:
         if not isinstance(node, nodes.TemplateData):
@@ -92,6 +96,10 @@ class Environment(SandboxedEnvironment):
 
     def template(self, text: str, name: str, variables: dict[str, Any]) -> Template:
         return cast(Template, Template.from_code(self, compiled(self, text, name), variables))
+
+    def needs_lines(self, name: str | None) -> bool:
+        """Whether a template's output may be parsed. That of a managed file's own template is only written."""
+        return name != self.session.document.source or self.session.document.stage_names != ["jinja"]
 
     def _parse(self, source: str, name: str | None, filename: str | None) -> nodes.Template:
         """The extensions are slow to import, and compiled code does not need them."""
