@@ -39,9 +39,14 @@ def creation(kind: str, name: str, create: Callable[[Context], object], reversal
 
 
 def removal(
-    kind: str, name: str, exists: bool, remove: Callable[[Context], object], reversal: WayBack | None = None
+    kind: str,
+    name: str,
+    exists: bool,
+    remove: Callable[[Context], object],
+    reversal: WayBack | None = None,
+    key: str = "",
 ) -> Plan:
     if not exists:
         return Plan(settled=f"{kind} {name} is not present, so it cannot be removed")
     would, done = f"{kind} {name} is set to be removed", f"{kind} {name} has been removed"
-    return one_step(remove, would, done, {name: "Absent"}, reversal)
+    return one_step(remove, would, done, {key or name: "Absent"}, reversal)

@@ -10,6 +10,7 @@ import zipfile
 import pytest
 
 from natron.builtin.archive import limits
+from natron.sdk.registry import resources_of
 
 APP = {"app/": None, "app/run": b"1", "app/link": "-> run"}
 UNPACKED = {"f": None, "f/app": None, "f/app/link": "-> run", "f/app/run": b"1"}
@@ -229,3 +230,26 @@ def test_files_found_in_place_are_replaced_if_they_are_an_older_version(sandbox,
         archive.add(member.parent, "app")
     results = [sandbox.state("archive.extracted", sandbox.work, source=str(source)) for _ in range(2)]
     assert [bool(each["changes"]) for each in results] == [left == "new", False] and found.read_text() == left
+
+
+def test_a_missing_member_is_drift(sandbox, converge):
+    sandbox.configure(drift="report")
+    sandbox.write("states/a.tar.gz", tar(APP))
+    converge("archive.extracted", source="salt://a.tar.gz")
+    assert sandbox.call("drift.status") == []
+    (sandbox.work / "f/app/run").unlink()
+    assert [each["name"] for each in sandbox.call("drift.status")] == [str(sandbox.work / "f")]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "drift"),
+    [
+        ({"source_hash": "0" * 64}, "plan"),
+        ({"source_hash": "0" * 64, "keep_source": False}, "never"),
+        ({"source_hash": "https://example.org/SUMS"}, "never"),
+        ({"skip_verify": True}, "never"),
+    ],
+)
+def test_an_archive_is_watched_only_if_that_downloads_nothing(arguments, drift):
+    low = {"state": "archive", "fun": "extracted", "name": "/opt/a", "source": "https://example.org/a.tgz"}
+    assert [each.drift for each in resources_of(None, low | arguments)] == [drift]

@@ -122,15 +122,9 @@ def user_present(
 def user_absent(ctx: ReadContext, name: str, host: str = "localhost", **login: Login) -> Plan:
     """Keep an account from existing."""
     server, who = connect(ctx, login), f"{name}@{host}"
-    if find_user(server, name, host) is None:
-        return Plan(settled=f"User {who} is not present, so it cannot be removed")
-    return one_step(
-        lambda ctx: server.execute(f"DROP USER {account(name, host)}", f"remove the user {who}"),
-        f"User {who} is set to be removed",
-        f"User {who} has been removed",
-        {name: "Absent"},
-        Irreversible("the account's password and grants are not kept"),
-    )
+    exists, sql = find_user(server, name, host) is not None, f"DROP USER {account(name, host)}"
+    back = Irreversible("the account's password and grants are not kept")
+    return removal("User", who, exists, lambda ctx: server.execute(sql, f"remove the user {who}"), back, key=name)
 
 
 @state("mysql_grants.present", manages="database grant")

@@ -158,16 +158,9 @@ def cluster_present(
 @state("postgres_cluster.absent", manages="database cluster")
 def cluster_absent(ctx: ReadContext, version: str, name: str) -> Plan:
     """Keep a cluster from existing. It is stopped, and its data is deleted."""
+    exists, back = server.cluster_exists(ctx, version, name), Irreversible("no copy of the cluster is kept")
     cluster = f"{version}/{name}"
-    if not server.cluster_exists(ctx, version, name):
-        return Plan(settled=f"Cluster {cluster} is not present, so it cannot be removed")
-    return one_step(
-        lambda ctx: server.cluster_remove(ctx, version, name, stop=True),
-        f"Cluster {cluster} is set to be removed",
-        f"Cluster {cluster} has been removed",
-        {name: "Absent"},
-        Irreversible("no copy of the cluster is kept"),
-    )
+    return removal("Cluster", cluster, exists, lambda ctx: server.cluster_remove(ctx, version, name, True), back, name)
 
 
 @state("postgres_initdb.present", manages=Resource("path", role="fills"))
