@@ -16,7 +16,7 @@ from natron.host.access import UNCHANGED, Access
 from natron.host.files import Content
 from natron.host.filesteps import Link, MakeDir, MakeNode, Move, SetAccess, Step, Write, make_folders, run_steps
 from natron.host.lines import Line, TextFile, diff_bytes
-from natron.sdk.plan import Change, Footprint, Report, Thing
+from natron.sdk.plan import Change, Footprint, Irreversible, Report, Reversal, Thing
 
 if TYPE_CHECKING:
     from natron.sdk.context import Context, ReadContext
@@ -31,6 +31,7 @@ class FileChange(Change):
 
     `before` may veto the change by raising; `after` runs once it is made and may return a `Report` to replace `done`.
     With `foreseen` off, later states of a dry run see the files as they were.
+    `reversal` takes back what the journal does not save, such as times or flags.
     """
 
     exclusive = True
@@ -45,6 +46,7 @@ class FileChange(Change):
         before: Callable[[Context], object] | None = None,
         after: Callable[[Context], object] | None = None,
         foreseen: bool = True,
+        reversal: Reversal | Irreversible | None = None,
     ) -> None:
         self.steps = steps
         self.would = would
@@ -53,6 +55,7 @@ class FileChange(Change):
         self.after = after
         self._files = ctx.files
         self._foreseen = foreseen
+        self._reversal = reversal
         self._footprint: Footprint | None = None
 
     def footprint(self) -> Footprint:
@@ -77,6 +80,9 @@ class FileChange(Change):
             moves = [(step.source, step.path) for step in self.steps if isinstance(step, Move)]
             self._footprint = Footprint(list(needs), list(writes), intact, moves)
         return self._footprint
+
+    def reversal(self) -> Reversal | Irreversible | None:
+        return self._reversal
 
     def preview(self, ctx: ReadContext) -> Report:
         try:

@@ -6,7 +6,6 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from natron.builtin.file.outcomes import Adjustment
 from natron.host.access import UNCHANGED, Access, octal
 from natron.host.files import Content, Entry, open_content, read_content, size_of
 from natron.host.filesteps import Adjust, SetAccess, Step, Write, make_folders
@@ -193,7 +192,7 @@ def label_change(ctx: ReadContext, path: str, attrs: str | None, selinux: Any) -
     if not steps:
         return None
     reversal = Irreversible("it changed several of the file's labels at once") if back[1:] else next(iter(back), None)
-    return Adjustment(ctx, steps, reversal, Report("", changes), Report("", changes))
+    return FileChange(ctx, steps, would=Report("", changes), done=Report("", changes), reversal=reversal)
 
 
 def accumulated_for(ctx: ReadContext, filename: str) -> dict[str, list[Any]]:

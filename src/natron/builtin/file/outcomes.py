@@ -2,26 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
-from natron.host.filesteps import Step
-from natron.sdk import Action, CommandError, Footprint, Irreversible, Missing, Plan, ReadContext, Report, Reversal
-from natron.sdk.edits import FileChange
+from natron.sdk import Action, CommandError, Footprint, Missing, Plan, ReadContext, Report
 
 _EXACT_FAMILIES = ("file_|-", "ini_|-", "archive_|-", "test_|-")
-
-
-class Adjustment(FileChange):
-    """A change to what the journal does not save, such as times or flags, with the call that takes it back."""
-
-    def __init__(
-        self, ctx: ReadContext, steps: Sequence[Step], back: Reversal | Irreversible | None, would: Report, done: Report
-    ) -> None:
-        super().__init__(ctx, steps, would=would, done=done)
-        self._back = back
-
-    def reversal(self) -> Reversal | Irreversible | None:
-        return self._back
 
 
 def not_there(ctx: ReadContext, message: str) -> CommandError:

@@ -7,7 +7,7 @@ import stat
 import time
 from typing import Literal
 
-from natron.builtin.file.outcomes import Adjustment, not_there
+from natron.builtin.file.outcomes import not_there
 from natron.host.access import Access
 from natron.host.files import normal
 from natron.host.filesteps import Adjust, MakeNode, Remove, SetAccess, Write, make_folders
@@ -71,7 +71,7 @@ def touch(
     would = Report(f"Times set to be updated on file {name}", {"touched": name})
     done = Report(f"Updated times on file {name}", {"touched": name})
     back = found and Reversal(f"Set the times of {name} back", "file.touch", [path, found.st_atime, found.st_mtime])
-    return Plan(Adjustment(ctx, [stamp], back or None, would, done))
+    return Plan(FileChange(ctx, [stamp], would=would, done=done, reversal=back or None))
 
 
 @state("file.mknod", manages="path")
