@@ -50,8 +50,8 @@ def main(argv: list[str]) -> int:
 
 
 def _status(job: Job, outcome: Outcome) -> int:
-    if not outcome.retcode and not job.fun.startswith("state."):
-        return 0  # Spares a plain function's success the import.
+    if not outcome.retcode:
+        return 0  # No summary calls this a failure, so a success is spared the import.
     from natron.wire.summary import Asked, exit_status, summarise
 
     summary = summarise(Asked.of(job.jid, {"fun": job.fun}), "done", outcome.retcode, outcome.value)
