@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Collection, Generator, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Any, NamedTuple
 
-from natron.wire.fleet import Fleet, Proceed, Progress, Return, Started, Update
-
-if TYPE_CHECKING:
-    from natron.config import Config
+from natron.config import Config
+from natron.wire.fleet import Fleet, JobFields, Proceed, Progress, Return, RunJob, Started, Update
 
 LOCAL = "local"
 _LONGEST_LIST = 100
@@ -40,17 +38,6 @@ class Stages(NamedTuple):
     size: int
 
 
-class Reach(Protocol):
-    def targets(self, target: Target) -> dict[str, bool]:
-        """The minions that match, and whether each is connected."""
-
-    def run(self, target: Target, call: Call, listener: Listener | None = None) -> dict[str, Return]:
-        """How each target ended. The listener hears of starts, progress and returns as they happen."""
-
-    def in_stages(self, target: Target, call: Call, stages: Stages) -> contextlib.AbstractContextManager[Step]:
-        """A job whose batches each begin when asked for. One that has been killed gives an empty batch."""
-
-
 def narrowed(reach: Reach, target: Target, minions: Collection[str]) -> Target:
     """A target for exactly these minions. Each is sent the target, so a long list is the last resort."""
     is_same = len(minions) > _LONGEST_LIST and reach.targets(target).keys() == {*minions}
@@ -63,17 +50,19 @@ class ThroughMaster:
         self._timeout = timeout
 
     def targets(self, target: Target) -> dict[str, bool]:
+        """The minions that match, and whether each is connected."""
         return self.fleet.targets(*target, wait=True)
 
     def run(self, target: Target, call: Call, listener: Listener | None = None) -> dict[str, Return]:
-        return _returns(self._updates(target, call, progress=listener is not None), listener)
+        """How each target ended. The listener hears of starts, progress and returns as they happen."""
+        return _returns(self.fleet.updates(RunJob(self._job(target, call) | {"progress": bool(listener)})), listener)
 
     @contextlib.contextmanager
     def in_stages(self, target: Target, call: Call, stages: Stages) -> Iterator[Step]:
-        asked = {"order": stages.order, "canary": stages.canary}
-        updates = self._updates(
-            narrowed(self, target, stages.order), call, batch=stages.size, stages=asked, progress=True
-        )
+        """A job whose batches each begin when asked for. One that has been killed gives an empty batch."""
+        job = self._job(narrowed(self, target, stages.order), call)
+        job |= {"batch": stages.size, "stages": {"order": stages.order, "canary": stages.canary}, "progress": True}
+        updates = self.fleet.updates(RunJob(job))
         jid = ""
 
         def next_batch() -> Iterator[Update]:
@@ -95,9 +84,9 @@ class ThroughMaster:
         with contextlib.closing(updates):
             yield lambda listener: _returns(next_batch(), listener)
 
-    def _updates(self, target: Target, call: Call, **options: Any) -> Generator[Update, None, None]:
-        options |= {"kwargs": call.kwargs or {}, "timeout": self._timeout}
-        yield from self.fleet.run(fun=call.fun, args=call.args, **target._asdict(), **options)
+    def _job(self, target: Target, call: Call) -> JobFields:
+        job = JobFields(tgt=target.tgt, tgt_type=target.tgt_type, delimiter=target.delimiter, fun=call.fun)
+        return job | {"args": call.args, "kwargs": call.kwargs or {}, "timeout": self._timeout}
 
 
 def _returns(updates: Iterator[Update], listener: Listener | None) -> dict[str, Return]:
@@ -145,3 +134,6 @@ class ThisMachine:
         ).summarised(call.fun, call.args, call.kwargs)
         tell(ended)
         return {LOCAL: ended}
+
+
+Reach = ThroughMaster | ThisMachine

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import logging
+import os
 from collections.abc import Callable, Coroutine, Hashable
 from typing import Any
 
@@ -17,10 +18,11 @@ from natron.minion.work import Executor, FinishWork, RelayToMaster, ReportProgre
 from natron.minion.workers import Workers
 from natron.ports import RefreshGrains, RefreshModules, RefreshPillar, Route
 from natron.wire.checking import checked
-from natron.wire.connection import Connection
+from natron.wire.connection import Connection, Handler
 from natron.wire.control import ListRunningJobs, SignalJob, UpdateEnviron
 from natron.wire.from_minion import LogInMinion
 from natron.wire.jobs import RunOrder
+from natron.wire.local import listen_locally
 from natron.wire.masters import is_masterless
 
 log = logging.getLogger(__name__)
@@ -29,11 +31,12 @@ _READY_WITHIN = 10
 """Seconds after which a daemon counts as started, though its master has yet to answer."""
 
 
-class Agent:
+class Agent(Handler):
     """Services such as the scheduler add operations with `serve`, and run their loops through `spawn`."""
 
     def __init__(self, opts: Config, executor: Executor, fingerprint: Callable[[], Hashable] = tuple) -> None:
         self.opts = opts
+        self.control: asyncio.AbstractServer | None = None
         self.uplink = None if is_masterless(opts) else Uplink(opts, self)
         self.workers: Workers = Workers(executor, lambda: self.snapshot.packed())
         self.snapshot = Snapshot(opts, self.workers.call, self.uplink, fingerprint)
@@ -54,6 +57,9 @@ class Agent:
         self._tasks: set[asyncio.Task[Any]] = set()
         self._grains_at_login: dict[str, Any] = {}
 
+    async def listen(self) -> None:
+        self.control = await listen_locally(self.opts.paths.socket, self)
+
     async def start(self) -> None:
         self.jobs.recover()
         await self.snapshot.refresh_grains()
@@ -67,6 +73,10 @@ class Agent:
     def stop(self) -> None:
         for task in self._tasks:
             task.cancel()
+        if self.control:
+            self.control.close()
+            with contextlib.suppress(OSError):
+                os.unlink(self.opts.paths.socket)
 
     def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
         """Run a coroutine until the agent stops. A bug in it is logged, and harms nothing else."""
@@ -112,14 +122,8 @@ class Agent:
 
     # The control socket's handler. Only the daemon's own user can open that socket.
 
-    def opened(self, connection: Connection) -> None:
-        pass
-
     def handle(self, connection: Connection, op: str, params: dict[str, Any]) -> Any:
         return self.operate(op, params)
-
-    def closed(self, connection: Connection) -> None:
-        pass
 
     async def _relay(self, request: RelayToMaster) -> tuple[bool, Any]:
         if not self.uplink:

@@ -39,7 +39,13 @@ class Plugin:
 
     @cached_property
     def signature(self) -> Signature:
-        return Signature(self.name, self.implementation)
+        types, names = self.implementation.__annotations__, self.implementation.__globals__
+        kinds = {key: names.get(text) for key, text in types.items() if isinstance(text, str) and key != "return"}
+        if not (groups := {key: kind for key, kind in kinds.items() if hasattr(kind, "is_argument_group")}):
+            return Signature(self.name, self.implementation)
+        from natron.sdk.groups import GroupedSignature
+
+        return GroupedSignature(self.name, self.implementation, groups)
 
     @property
     def has_mod_watch(self) -> bool:
@@ -59,6 +65,8 @@ class Plugin:
 
     def __call__(self, ctx: Any, /, *args: Any, **kwargs: Any) -> Any:
         values, keywords = self.signature.bind(args, kwargs)
+        if hasattr(self.signature, "call"):
+            return self.signature.call(ctx, values, keywords)
         return self.implementation(ctx, *values, **keywords)
 
 
@@ -177,7 +185,8 @@ def _advertised(kind: str) -> dict[str, list[str]]:
 
 def _module_names(place: str) -> list[str]:
     folder = os.path.join(_FOLDER, place)
-    names = os.listdir(folder) if os.path.isdir(folder) else ()
+    # A folder of old bytecode may lie beside a subject that has become one file.
+    names = os.listdir(folder) if os.path.isfile(os.path.join(folder, "__init__.py")) else ()
     return [name.removesuffix(".py") for name in names if name[0] != "_" and "." not in name.removesuffix(".py")]
 
 

@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 from natron.builtin.file.outcomes import not_there
 from natron.fileserver.fetch import fetch_source, is_remote, resolve_source_hash
 from natron.fileserver.urls import SCHEME, parse_salt_url, without_password
-from natron.host.files import Blob, Content, hash_content, open_content, read_content
+from natron.host.files import CHUNK, Blob, Content, hash_content, open_content, read_content
 from natron.host.lines import encode
 from natron.sdk import ArgumentError, CommandError, ReadContext
-from natron.sdk.arguments import as_list
 
 
 class Trust(NamedTuple):
@@ -113,6 +112,8 @@ class Source(NamedTuple):
     ) -> Content:
         """What the template gives the file `name`. Binary data is no template, and is passed on as it is."""
         content = self.content(ctx)
+        if isinstance(content, Blob) and content.size <= CHUNK:  # One read serves the test and the render.
+            content = Blob(content.size, content.open, content.path, read_content(content))
         if _is_binary(content):
             return content
         origin = _local(self.url) or (content.path if isinstance(content, Blob) else None)
@@ -183,7 +184,7 @@ def _is_binary(content: Content) -> bool:
 
 def check_unread(ctx: ReadContext, function: Callable[..., Any], keywords: Iterable[str]) -> None:
     """Further keywords are a template's variables, so without a template nothing reads them."""
-    if ctx.state and ctx.state.low["state"] == "file" and (unread := [key for key in keywords if key != "show_diff"]):
+    if (unread := [key for key in keywords if key != "show_diff"]) and ctx.state and ctx.state.low["state"] == "file":
         import inspect
 
         for key in unread:
@@ -196,24 +197,6 @@ def template_variables(defaults: Any, context: Any) -> dict[str, Any]:
         if value and not isinstance(value, Mapping):
             raise ArgumentError(f"'{argument}' must be a mapping", hint=f"Indent its keys deeper than '- {argument}:'")
     return {**(defaults or {}), **(context or {})}
-
-
-def source_texts(
-    ctx: ReadContext, source: Any, source_hash: Any, sources: Any, source_hashes: Any, template: Any, variables: Any
-) -> list[str]:
-    """The text of `source`, or of each of `sources`."""
-    if source and sources:
-        raise ArgumentError("source and sources are mutually exclusive")
-    urls = [source] if source else as_list(sources)
-    hashes = [source_hash] if source else as_list(source_hashes)
-    texts = []
-    for number, url in enumerate(urls):
-        chosen = choose_source(ctx, url, Trust(hashes[number] if number < len(hashes) else None))
-        if template:
-            texts.append(chosen.rendered(ctx, str(template), variables))
-        else:
-            texts.append(read_content(chosen.content(ctx)).decode(errors="surrogateescape"))
-    return texts
 
 
 def as_bytes(text: str, encoding: str | None, errors: str) -> bytes:

@@ -7,10 +7,9 @@ from typing import Any
 
 from natron.builtin.selinux import functions, labels
 from natron.builtin.selinux.functions import EnforcingMode, Switch
-from natron.builtin.selinux.labels import FileType, Port
+from natron.builtin.selinux.labels import FileType, Label, Port
 from natron.sdk import (
     AbsPath,
-    Action,
     ArgumentError,
     Change,
     Context,
@@ -24,7 +23,8 @@ from natron.sdk import (
     state,
 )
 from natron.sdk.edits import Rewrite
-from natron.sdk.onestep import WayBack, one_step
+from natron.sdk.groups import DEFAULTS
+from natron.sdk.onestep import WayBack, one_change, one_step
 
 _MODULE_STATES = {"1": "enabled", "true": "enabled", "0": "disabled", "false": "disabled"}
 
@@ -35,12 +35,11 @@ def mode(ctx: ReadContext, name: EnforcingMode) -> Plan:
     now, at_boot = functions.getenforce(ctx), functions.getconfig(ctx)
     changes: list[Change] = []
     if now not in ("Disabled", reachable := "Permissive" if name == "Disabled" else name):
-        would, done = (
-            Report(f"SELinux {verb} set to {reachable} mode", {"old": now, "new": name})
-            for verb in ("would be", "has been")
-        )
+        texts = f"SELinux would be set to {reachable} mode", f"SELinux has been set to {reachable} mode"
         undo = Reversal(f"Set SELinux to {now}", "selinux.setenforce", [now], {"persist": False})
-        changes.append(Action(lambda ctx: functions.switch_mode(ctx, name), would=would, done=done, reversal=undo))
+        changes.append(
+            one_change(lambda ctx: functions.switch_mode(ctx, name), *texts, {"old": now, "new": name}, undo)
+        )
     if at_boot != name:
         would, done = (
             Report(f"SELinux {verb} boot in {name} mode", {"old": at_boot, "new": name}) for verb in ("would", "will")
@@ -88,25 +87,24 @@ def module(
     if not have and not install:
         raise Missing(f"Module {name} is not available")
     undo = Reversal(f"Remove the module {name}", "selinux.remove_semod", [name])
-    changes = [] if have else [*_install(source or name, undo).changes]
+    changes = [] if have else [_installing(source or name, undo)]
     if (old := "enabled" if have.get("Enabled", True) else "disabled") != wanted:
         would, done = f"Module {name} is set to be {wanted}", f"Module {name} has been {wanted}"
         undo = Reversal(f"Make the module {name} {old}", "selinux.setsemod", [name, old])
-        changes += one_step(
-            lambda ctx: functions.setsemod(ctx, name, wanted), would, done, {"old": old, "new": wanted}, undo
-        ).changes
+        moved = {"old": old, "new": wanted}
+        changes.append(one_change(lambda ctx: functions.setsemod(ctx, name, wanted), would, done, moved, undo))
     return Plan(*changes, settled=f"Module {name} is in the desired state")
 
 
 @state("selinux.module_install", manages="SELinux policy")
 def module_install(ctx: ReadContext, name: str) -> Plan:
     """Install the policy module in the file `name`, each time."""
-    return _install(name, Irreversible("a module that it replaced is not kept"))
+    return Plan(_installing(name, Irreversible("a module that it replaced is not kept")))
 
 
-def _install(name: str, undo: WayBack) -> Plan:
+def _installing(name: str, undo: WayBack) -> Change:
     would, done = f"Module {name} is set to be installed", f"Module {name} has been installed"
-    return one_step(lambda ctx: functions.install_semod(ctx, name), would, done, {name: "Installed"}, undo)
+    return one_change(lambda ctx: functions.install_semod(ctx, name), would, done, {name: "Installed"}, undo)
 
 
 @state("selinux.module_remove", manages="SELinux policy")
@@ -140,35 +138,27 @@ def fcontext_policy_present(
           selinux.fcontext_policy_present:
             - sel_type: httpd_sys_content_t
     """
-    old = labels.file_rule(ctx, name, filetype)
-    if old and labels.fits(old, sel_type=sel_type, sel_user=sel_user, sel_level=sel_level):
+    old, label = labels.file_rule(ctx, name, filetype), Label(sel_type, sel_user, sel_level)
+    if old and label.fits(old):
         return Plan(settled=f'SELinux policy for "{name}" already present')
     new = {"filetype": labels.FILE_TYPES[filetype], "sel_type": sel_type}
     undo = _file_rule_now(name, filetype, old and labels.file_rule(ctx, name, filetype, local=True))
-    rule = (name, filetype, sel_type, sel_user, sel_level)
     changes = {"old": {name: old} if old else {}, "new": {name: new}}
-    return _changing(name, lambda ctx: functions.fcontext_add_policy(ctx, *rule), changes, undo)
+    return _changing(name, lambda ctx: functions.fcontext_add_policy(ctx, name, filetype, label), changes, undo)
 
 
 def _file_rule_now(name: str, filetype: str, local: dict[str, str] | None) -> Reversal:
     if not local:
         return Reversal(f"Remove the rule for {name}", "selinux.fcontext_delete_policy", [name, filetype])
-    context = {key: local[key] or None for key in ("sel_type", "sel_user", "sel_level")}
+    context = {key: local[key] or None for key in Label._fields}
     return Reversal(f"Restore the rule for {name}", "selinux.fcontext_add_policy", [name, filetype], context)
 
 
 @state("selinux.fcontext_policy_absent", manages="SELinux policy")
-def fcontext_policy_absent(
-    ctx: ReadContext,
-    name: str,
-    filetype: FileType = "a",
-    sel_type: str | None = None,
-    sel_user: str | None = None,
-    sel_level: str | None = None,
-) -> Plan:
+def fcontext_policy_absent(ctx: ReadContext, name: str, filetype: FileType = "a", label: Label = DEFAULTS) -> Plan:
     """Keep out the local rule for the expression `name`."""
     old = labels.file_rule(ctx, name, filetype, local=True)
-    if not old or not labels.fits(old, sel_type=sel_type, sel_user=sel_user, sel_level=sel_level):
+    if not old or not label.fits(old):
         return Plan(settled=f'SELinux policy for "{name}" already absent')
     changes, undo = {"old": {name: old}, "new": {}}, _file_rule_now(name, filetype, old)
     return _changing(name, lambda ctx: functions.fcontext_delete_policy(ctx, name, filetype), changes, undo)

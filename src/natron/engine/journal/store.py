@@ -15,6 +15,7 @@ reorders runs nor ages them.
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import json
 import os
 import time
@@ -22,6 +23,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NotRequired, Required, TypedD
 
 from natron.engine.journal.clock import Moment, certain_age
 from natron.errors import CommandError
+from natron.host.temporaries import discard
 
 if TYPE_CHECKING:
     from natron.config import Config
@@ -39,9 +41,10 @@ def open_private(path: str, flags: int = os.O_APPEND) -> int:
     return os.open(path, os.O_WRONLY | os.O_CREAT | flags, 0o600)
 
 
-def write_all(descriptor: int, data: bytes) -> None:
+def write_all(descriptor: int, data: bytes, offset: int) -> None:
+    end = offset + len(data)
     while data:
-        data = data[os.write(descriptor, data) :]
+        data = data[os.pwrite(descriptor, data, end - len(data)) :]
 
 
 def write_lines(path: str, *values: Any) -> None:
@@ -49,7 +52,7 @@ def write_lines(path: str, *values: Any) -> None:
     descriptor = open_private(path)
     size = os.fstat(descriptor).st_size
     try:
-        write_all(descriptor, "".join(f"{encode(value)}\n" for value in values).encode())
+        write_all(descriptor, "".join(f"{encode(value)}\n" for value in values).encode(), size)
     except OSError:
         os.ftruncate(descriptor, size)
         raise
@@ -179,6 +182,11 @@ class JournalStore:
     def __init__(self, opts: Config) -> None:
         self.folder = os.path.join(opts.paths.state, "journal")
         self.capacity = int(float(opts.journal_max_mb) * (1 << 20))
+        self.room_for_logs = self.capacity - self.capacity // 4
+        self.room_for_contents = self.room_for_logs * 3 // 4
+        """A run's old contents leave a quarter of the room to its log."""
+        self.largest_file = self.room_for_logs // 3
+        """No one file may take more than a quarter of the journal."""
         self.lifetime = float(opts.journal_keep_days) * 86400
 
     def new_entry(self, *ids: Any) -> Entry:
@@ -216,25 +224,9 @@ class JournalStore:
                         for part in present:
                             discard(entry.path(part))
 
-    @property
-    def room_for_logs(self) -> int:
-        return self.capacity - self.capacity // 4
-
-    @property
-    def room_for_contents(self) -> int:
-        """A run's old contents leave a quarter of the room to its log."""
-        return self.room_for_logs * 3 // 4
-
-    @property
-    def largest_file(self) -> int:
-        """No one file may take more than a quarter of the journal."""
-        return self.room_for_logs // 3
-
 
 def is_running(entry: Entry) -> bool:
     """Whether a run is under way. One that has changed nothing shows only after `LIVE_INTERVAL`."""
-    import fcntl
-
     for part in ("open", "live"):
         try:
             with open(entry.path(part), "rb") as file:
@@ -244,8 +236,3 @@ def is_running(entry: Entry) -> bool:
         except FileNotFoundError:
             pass
     return False
-
-
-def discard(path: str) -> None:
-    with contextlib.suppress(FileNotFoundError):
-        os.unlink(path)

@@ -18,9 +18,9 @@ from natron.ports import RenderScope
 from natron.render.document import Document, Mark, decode
 from natron.render.jinja import library
 from natron.render.jinja.bytecode import compiled
-from natron.render.jinja.tags import DataTags
 from natron.render.jinja.tracing import MAX_OUTPUT, Template
 
+_EXTENSIONS = ("jinja2.ext.do", "jinja2.ext.loopcontrols", "natron.render.jinja.tags.DataTags")
 OPTIONS = (
     *(f"{kind}_{end}_string" for kind in ("block", "variable", "comment") for end in ("start", "end")),
     *("line_statement_prefix", "line_comment_prefix", "newline_sequence", "keep_trailing_newline"),
@@ -46,10 +46,14 @@ class _MarkingGenerator(CodeGenerator):
     def visit_Output(self, node: nodes.Output, frame: Frame) -> None:
         if frame.buffer is not None:
             super().visit_Output(node, frame)
-            return
-        for child in node.nodes:
-            self._mark(child, frame)
-            super().visit_Output(nodes.Output([child], lineno=child.lineno), frame)
+        elif cast(Environment, self.environment).needs_lines(self.name):
+            for child in node.nodes:
+                self._mark(child, frame)
+                super().visit_Output(nodes.Output([child], lineno=child.lineno), frame)
+        else:  # One piece is much cheaper than several.
+            self.buffer(joined := frame.copy())
+            super().visit_Output(node, joined)
+            self.writeline(f"yield concat({joined.buffer})")
 
     def _output_child_to_const(self, node: nodes.Expr, frame: Frame, finalize: Any) -> str:
         if not isinstance(node, nodes.TemplateData):
@@ -80,7 +84,6 @@ class Environment(SandboxedEnvironment):
                 f"Jinja has no option '{name}'", hint=did_you_mean(name, OPTIONS) or f"Use {', '.join(OPTIONS)}"
             )
         super().__init__(
-            extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols", DataTags],
             undefined=jinja2.Undefined if scope.opts.allow_undefined else jinja2.StrictUndefined,
             cache_size=0,
             optimized=False,
@@ -93,6 +96,16 @@ class Environment(SandboxedEnvironment):
 
     def template(self, text: str, name: str, variables: dict[str, Any]) -> Template:
         return cast(Template, Template.from_code(self, compiled(self, text, name), variables))
+
+    def needs_lines(self, name: str | None) -> bool:
+        """Whether a template's output may be parsed. That of a managed file's own template is only written."""
+        return name != self.session.document.source or self.session.document.stage_names != ["jinja"]
+
+    def _parse(self, source: str, name: str | None, filename: str | None) -> nodes.Template:
+        """The extensions are slow to import, and compiled code does not need them."""
+        for extension in () if self.extensions else _EXTENSIONS:
+            self.add_extension(extension)
+        return super()._parse(source, name, filename)
 
     def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
         """A bound function holds the whole context, which would lead round `disable_modules`."""

@@ -207,9 +207,9 @@ class Judge:
             self.flag("invalid-argument", "error", error.message, place, error.hint)
 
     def _check_sources(self, chunk: Chunk, locate: Locate) -> None:
-        low, tree = chunk.low, self.ctx.fileserver
+        low = chunk.low
         if chunk.function == "file.managed" and (match := _DIGEST.fullmatch(str(low.get("source_hash")))):
-            for source in source_files(tree, chunk) if len(match[1]) in _ALGORITHMS else ():
+            for source in source_files(self.ctx, chunk) if len(match[1]) in _ALGORITHMS else ():
                 with open(source.local, "rb") as file:
                     digest = hashlib.file_digest(file, _ALGORITHMS[len(match[1])]).hexdigest()
                 if digest != match[1].lower() and not (low.get("template") or low.get("skip_verify")):
@@ -218,7 +218,7 @@ class Judge:
         engine = template_engine(chunk)
         if not engine or not is_known(engine) or not self.renderers(engine, locate("template")):
             return
-        for source, content in templates(tree, chunk, engine):
+        for source, content in templates(self.ctx, chunk, engine):
             if engine == "py":
                 self.python_templates.add((source.path, source.saltenv))
             try:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from natron.config import Config
 from natron.errors import NatronError, UsageError
 from natron.fileserver.backends import open_backends
-from natron.pillar.compiler import pillar_tree
+from natron.fileserver.roots import pillar_tree
 from natron.review.findings import Finding, Report, shown_path
 from natron.review.guard import Guard
 from natron.review.migration import texts

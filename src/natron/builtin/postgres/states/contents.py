@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from natron.builtin.postgres.client import clause, identifier
-from natron.builtin.postgres.contents import SCHEMAS, extension_sql, has_tables
 from natron.builtin.postgres.functions import contents
+from natron.builtin.postgres.functions.contents import SCHEMAS, Dropping, Extension, has_tables
 from natron.builtin.postgres.functions.databases import db_exists
 from natron.builtin.postgres.login import StateLogin, connect, sql_back, state_login, way_back
 from natron.sdk import Irreversible, Plan, ReadContext, state
@@ -57,24 +57,16 @@ def schema_absent(ctx: ReadContext, dbname: str, name: str, **login: StateLogin)
 
 
 @state("postgres_extension.present", manages="database extension")
-def extension_present(
-    ctx: ReadContext,
-    name: str,
-    if_not_exists: bool = True,  # An extension that exists is left alone anyway.
-    schema: str | None = None,
-    ext_version: str | None = None,
-    from_version: str | None = None,
-    **login: StateLogin,
-) -> Plan:
+def extension_present(ctx: ReadContext, extension: Extension, **login: StateLogin) -> Plan:
     """Keep an extension in the database `maintenance_db`, in a schema and at a version."""
-    login = state_login(ctx, login)
+    name, login = extension.name, state_login(ctx, login)
     have = contents.get_installed_extension(ctx, name, **login)
-    if not (sql := extension_sql(name, have, schema, ext_version, from_version)):
+    if not (sql := extension.sql(have)):
         return Plan(settled=f"Extension {name} is already present")
     done = "upgraded" if have else "installed"
     if have is None:
         reversal = way_back(login, f"Remove the extension {name}", "postgres.drop_extension", name, if_empty=True)
-    elif ext_version in (None, have["extversion"]):
+    elif extension.ext_version in (None, have["extversion"]):
         place = have["schema_name"]
         reversal = way_back(login, f"Move {name} back to {place}", "postgres.create_extension", name, schema=place)
     else:
@@ -89,23 +81,15 @@ def extension_present(
 
 
 @state("postgres_extension.absent", manages="database extension")
-def extension_absent(
-    ctx: ReadContext,
-    name: str,
-    if_exists: bool = True,
-    restrict: bool = False,
-    cascade: bool = False,
-    **login: StateLogin,
-) -> Plan:
+def extension_absent(ctx: ReadContext, dropping: Dropping, **login: StateLogin) -> Plan:
     """Keep an extension out of the database `maintenance_db`. With `cascade`, what depends on it goes too."""
-    login = state_login(ctx, login)
+    name, login = dropping.name, state_login(ctx, login)
     have = contents.get_installed_extension(ctx, name, **login) or {}
     former = {"schema": have.get("schema_name"), "ext_version": have.get("extversion")}
     back = way_back(login, f"Install the extension {name} again", "postgres.create_extension", name, **former)
-    if have and (cascade or has_tables(connect(ctx, login), name)):
+    if have and (dropping.cascade or has_tables(connect(ctx, login), name)):
         back = Irreversible("no copy is kept of the tables and other objects that go with the extension")
-    how = (if_exists, restrict, cascade)
-    return removal("Extension", name, bool(have), lambda ctx: contents.drop_extension(ctx, name, *how, **login), back)
+    return removal("Extension", name, bool(have), lambda ctx: contents.drop_extension(ctx, dropping, **login), back)
 
 
 @state("postgres_language.present", manages="database language")
