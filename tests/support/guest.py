@@ -1,4 +1,4 @@
-"""Debian booted under QEMU, for what needs a real init system. It needs no KVM and has no network device."""
+"""Debian booted under QEMU, for what needs a real init system. It needs no KVM and has no network."""
 
 import subprocess
 import tempfile
@@ -40,7 +40,7 @@ class DebianGuest(Machine):
 
     watched = ("etc",)
 
-    def __init__(self, *packages, folders=()):
+    def __init__(self, *packages, folders=(), qemu_options=()):
         self._folder = tempfile.TemporaryDirectory(prefix="guest-")
         folder = Path(self._folder.name)
         (folder / "kernel").write_bytes(_kernel())
@@ -57,6 +57,7 @@ class DebianGuest(Machine):
             *("-kernel", "kernel", "-append", _BOOT),
             *("-drive", "file=disk,format=raw,if=none,id=disk,cache=unsafe", "-device", "nvme,drive=disk,serial=1"),
             *("-serial", "file:console", "-chardev", "stdio,id=worker,signal=off", "-serial", "chardev:worker"),
+            *qemu_options,
         ]
         super().__init__(subprocess.Popen(argv, cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE))
         try:
