@@ -4,6 +4,7 @@ It needs root, qemu-system-x86 and some minutes: `pytest tests/by_hand/storage.p
 """
 
 import subprocess
+import tempfile
 
 import pytest
 
@@ -18,7 +19,8 @@ TOOLS = (
     *("lvm2", "mdadm", "parted", "xfsprogs", "cryptsetup-bin", "e2fsprogs", "quota", "ethtool", "ifupdown"),
     *("bridge-utils", "ifenslave", "netplan.io", "network-manager", "kmod"),
 )
-DRIVERS = "loop dm_mod dm_crypt dm_snapshot raid1 quota_v2 bonding 8021q bridge veth"
+DRIVERS = "loop dm_mod dm_crypt dm_snapshot raid1 quota_v2 bonding 8021q bridge veth virtio_pci virtio_net"
+UNPLUGGED_CARD = ("-netdev", "hubport,id=nowhere,hubid=0", "-device", "virtio-net-pci,netdev=nowhere")
 STACK = """
 eth2: {network.managed: [type: slave, master: bond0]}
 eth3: {network.managed: [type: slave, master: bond0]}
@@ -37,14 +39,15 @@ SERVICES = {"ifupdown": "networking", "netplan": "systemd-networkd", "networkman
 
 
 @pytest.fixture(scope="module")
-def guest(tmp_path_factory):
+def guest():
     with DebianRoot() as root:
         [package] = (CACHE / root.offer("linux-image-cloud-amd64").removeprefix("/.")).glob("linux-image-[0-9]*")
-    subprocess.run(["dpkg-deb", "--extract", package, drivers := tmp_path_factory.mktemp("kernel")], check=True)
-    with DebianGuest(*TOOLS, folders=[str(drivers)]) as guest:
-        guest.sh(
-            f"ln -s {drivers}/lib/modules /lib/modules; depmod; modprobe bonding max_bonds=0; modprobe -a {DRIVERS}"
-        )
+    with tempfile.TemporaryDirectory(dir=CACHE) as kernel:  # A guest empties its /tmp as it boots.
+        subprocess.run(["dpkg-deb", "--extract", package, kernel], check=True)
+        guest = DebianGuest(*TOOLS, folders=[kernel], qemu_options=UNPLUGGED_CARD)
+    with guest:
+        guest.sh(f"ln -s {kernel}/lib/modules /lib/modules; depmod; modprobe bonding max_bonds=0")
+        guest.sh(f"modprobe -a {DRIVERS}")
         guest.sh("for each in 0 1 2; do truncate -s 96M /srv/$each; losetup /dev/loop$each /srv/$each; done")
         yield guest
 
@@ -120,6 +123,14 @@ def test_a_real_attribute_is_set(guest):
     path = "/sys/kernel/mm/transparent_hugepage/defrag"
     check_contract(guest, Example("sysfs.present", path, {"value": "never"}, shown_by=f"cat {path}"))
     assert "Invalid argument" in guest.failure("sysfs.present", path, value="seldom")
+
+
+def test_a_card_is_tuned(guest):
+    card = guest.sh("udevadm settle; ls /sys/bus/virtio/devices/*/net")
+    check_contract(guest, Example("ethtool.ring", card, {"rx": 128}, "", f"ethtool -g {card}", takes_any=True))
+    assert guest.state("ethtool.ring", card, rx="max")["changes"] == {}
+    frames = Example("ethtool.coalesce", card, {"tx_frames": 0}, "", f"ethtool -c {card}", takes_any=True)
+    check_contract(guest, frames)
 
 
 @pytest.mark.parametrize("provider", SERVICES)
