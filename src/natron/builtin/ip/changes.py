@@ -14,7 +14,7 @@ from natron.host.lines import diff_bytes, encode
 from natron.sdk import Access, CommandError, Context, NatronError, ReadContext, Report, Reversal
 from natron.sdk.edits import FileChange
 
-_PATIENCE = 20
+_PATIENCE = 45
 """Seconds. netplan's renderers and NetworkManager set an interface up after their commands have returned."""
 Act = Callable[[Context], object]
 

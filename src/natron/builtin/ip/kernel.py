@@ -52,6 +52,8 @@ def shortfall(link: Link | None, interface: Interface) -> str | None:
     have = {each.ip for each in link.addresses}
     wanted = (each.ip for each in interface.addresses if not (each.ip.is_loopback or each.ip.is_link_local))
     lacking = [str(each) for each in wanted if each not in have]
+    if interface.v4.method == "dhcp" and not link.master and not any(each.version == 4 for each in have):
+        lacking.append("an address from DHCP")
     return f"it lacks {', '.join(lacking)}" if lacking and link.has_carrier else None
 
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 
 from natron.builtin.ip.backends.base import File, Files, text_of
+from natron.grains.probe import is_linux
 from natron.host.assignments import read_assignments, with_assignment
 from natron.host.lines import decode
 from natron.sdk import ArgumentError, CommandError, ReadContext
@@ -35,6 +36,8 @@ def show(ctx: ReadContext) -> list[str]:
 
 
 def configure(ctx: ReadContext, enabled: bool | None, hostname: str | None, search: Sequence[str] | None) -> Files:
+    if not is_linux():
+        raise CommandError("These settings are for Linux", hint="On FreeBSD, use sysrc.managed")
     files: Files = {}
     if hostname and not is_named(text_of(ctx, _HOSTNAME).strip(), hostname):
         files[_HOSTNAME] = File(f"{hostname}\n")

@@ -45,6 +45,7 @@ _LV_FIELDS = (
     *("Current Logical Extents Associated", "Allocated Logical Extents", "Allocation Policy", "Read Ahead Sectors"),
     *("Major Device Number", "Minor Device Number"),
 )
+_SHRINKABLE = ("ext2", "ext3", "ext4")
 _NOT_FOUND = 5
 Listing = dict[str, dict[str, str]]
 
@@ -93,8 +94,10 @@ def check_shrinkable(ctx: ReadContext, path: str, force: bool, resizefs: bool) -
         raise CommandError(f"{path} is larger than that", hint="To reduce it, give force=True and resizefs=True")
     if not os.path.exists(path):
         raise CommandError(f"{path} is not active, so what it holds cannot be checked before it is reduced")
-    if not resizefs and (held := contents(ctx, path)[1]):
-        raise CommandError(f"Reducing {path} would cut off {held}", hint="resizefs=True shrinks a file system first")
+    fs_type, held = contents(ctx, path)
+    if held and not (resizefs and fs_type in _SHRINKABLE):
+        hint = "resizefs=True shrinks it first" if fs_type in _SHRINKABLE else None
+        raise CommandError(f"Reducing {path} would cut off {held}", hint=hint)
 
 
 @function("lvm.fullversion", read_only=True)
