@@ -15,6 +15,7 @@ _OF_A_SERVER = (*_PRETENDED, "pkgrepo", "debconf", "user", "group", "shadow", "k
 _WINDOWS = ("chocolatey", "dsc", "lgpo", "lgpo_reg", "reg", "wusa", "dism", "task", "appx", "shortcut", "winrepo")
 _MACOS = ("macpackage", "macdefaults", "keychain", "xattr", "softwareupdate", "assistive", "brew")
 _PROGRAMS = {
+    "acl": ("getfacl",),
     "apache": ("apache2ctl", "apachectl"),
     "at": ("at",),
     "cron": ("crontab",),
@@ -24,13 +25,18 @@ _PROGRAMS = {
     "firewalld": ("firewall-cmd",),
     "git": ("git",),
     "gpg": ("gpg",),
+    "ipset": ("ipset",),
     "iptables": ("iptables",),
     "jail": ("jls",),
+    "lvm": ("lvm",),
     "mysql": ("mariadb", "mysql"),
     "nftables": ("nft",),
     "npm": ("npm",),
+    "partition": ("parted",),
     "postgres": ("psql",),
+    "quota": ("quotaon",),
     "rabbitmq": ("rabbitmqctl",),
+    "raid": ("mdadm",),
     "rsync": ("rsync",),
     "selinux": ("semanage", "getenforce"),
     "sysrc": ("sysrc",),
