@@ -73,6 +73,10 @@ def render(interface: Interface) -> str:
     return "".join(f"{line}\n" for line in lines)
 
 
+def _is_ifupdown2() -> bool:
+    return os.path.isdir("/usr/share/ifupdown2")
+
+
 @contextlib.contextmanager
 def _in_a_file(text: str) -> Iterator[str]:
     with tempfile.NamedTemporaryFile(prefix="interfaces-") as file:
@@ -134,7 +138,7 @@ class Ifupdown(Backend):
             ("vlan", "vlan"): interface.kind == "vlan" and "." not in interface.name,
             ("ethtool", "ethtool"): bool(interface.link),
         }
-        if os.path.isdir("/usr/share/ifupdown2"):  # It has them all built in.
+        if _is_ifupdown2():  # It has them all built in.
             return []
         needed = (each for each, is_needed in hooks.items() if is_needed)
         return [package for package, hook in needed if not os.path.exists(f"/etc/network/if-pre-up.d/{hook}")]
@@ -166,7 +170,7 @@ class Ifupdown(Backend):
                 ctx.run(["ip", "route", "add", *route.words(name)]).check(f"add the route to {route.to}")
 
     def _started(self) -> list[str]:
-        if os.path.isdir("/usr/share/ifupdown2"):  # It keeps no such list.
+        if _is_ifupdown2():  # It keeps no such list.
             named = {block.words[1] for block in self._blocks() if block.words[:1] == ["iface"]}
             return [name for name, link in links(self.ctx).items() if link.is_up and name in named]
         return [line.partition("=")[0] for line in self.ctx.query(["ifquery", "--state"]).stdout.split()]
@@ -206,7 +210,8 @@ class Ifupdown(Backend):
                 self._ports = {**self._ports, each: master}
 
     def _stop(self, ctx: Context, name: str, *options: str) -> None:
-        ctx.run(["ifdown", "--force", "--ignore-errors", *options, name])
+        """Take down whatever is up of an interface, which may have started only in part."""
+        ctx.run(["ifdown", "--force", *["--ignore-errors"] * (not _is_ifupdown2()), *options, name])
 
     def up(self, ctx: Context, name: str) -> None:
         """Its VLANs and aliases went down with it, and a bond or a VLAN that is made anew has left its bridge."""
