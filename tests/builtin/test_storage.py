@@ -169,6 +169,21 @@ def test_the_functions_of_lvm(root):
     assert root.call("lvm.vgdisplay", "data") == root.call("lvm.pvdisplay") == {}
 
 
+def test_a_device_is_measured(root):
+    assert root.call("disk.dump", "/dev/sda")["getsize64"] == str(64 << 20)
+    root.sh("mkdir /srv/m; mount -t tmpfs -o size=1m tmpfs /srv/m; head -c 256k /dev/zero > /srv/m/f")
+    comments = [
+        root.state("disk.status", "/srv/m", **limits)["comment"]
+        for limits in ({"maximum": "24%"}, {"minimum": "800 KB", "absolute": True, "free": True}, {"maximum": 25})
+    ]
+    root.sh("umount /srv/m")
+    assert comments == [
+        "Disk used space is above maximum of 24 % at 25 %",
+        "Disk available space is below minimum of 800 KB at 768 KB",
+        "Disk in acceptable range",
+    ]
+
+
 def test_crypttab_keeps_its_other_lines(root):
     root.write("/srv/tab", b"# disks\r\nhome  /dev/sda  /key  luks,discard")
     assert root.call("cryptdev.set_crypttab", "home", "/dev/sda", "/key", "discard,luks", "/srv/tab") == "present"

@@ -29,6 +29,8 @@ EXAMPLES = [
     Example("lvm.vg_absent", "data", {}, GROUP, LVM, irreversible="not made again"),
     Example("lvm.lv_present", "home", HOME | {"zero": False}, GROUP, LVM, irreversible="may hold data"),
     Example("lvm.lv_absent", "home", {"vgname": "data"}, f"{GROUP}; lvcreate -Zn -l1 -n home data", LVM, "not kept"),
+    Example("blockdev.tuned", "/dev/sda", {"read-ahead": 64}, "", "blockdev --report /dev/sda"),
+    Example("disk.status", "/srv", {"maximum": "100%", "minimum": 0}, idle=True),
     Example("cryptdev.mapped", "new", {"device": "UUID=1", "opts": "luks,discard"}, CRYPTTAB, "cat /etc/crypttab"),
     Example("cryptdev.unmapped", "old", {}, CRYPTTAB, "cat /etc/crypttab"),
     Example("ipset.set_present", "six", {"set_type": "hash:ip", "family": "ipv6", "timeout": 9}, SET, SETS),
@@ -50,7 +52,8 @@ EXAMPLES = [
 _IN_A_GUEST = "It needs a driver that a throwaway root cannot have, so tests/by_hand/storage.py runs it in a guest"
 CANNOT_RUN = {
     **dict.fromkeys(["raid.present", "raid.absent", "quota.mode"], _IN_A_GUEST),
-    **dict.fromkeys(["ethtool.ring", "ethtool.coalesce", "ethtool.pause"], _IN_A_GUEST),
+    **dict.fromkeys(["ethtool.ring", "ethtool.coalesce"], _IN_A_GUEST),
+    "ethtool.pause": "No virtual card has flow control",
     **dict.fromkeys(["kernelpkg.latest_active", "kernelpkg.latest_wait"], "It reboots the machine"),
     "kernelpkg.latest_installed": "Its plan is that of pkg.latest",
 }
