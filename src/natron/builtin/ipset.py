@@ -135,14 +135,14 @@ def version(ctx: ReadContext) -> str:
 
 @function("ipset.list_sets", read_only=True)
 def list_sets(ctx: ReadContext, family: Family = "ipv4") -> list[dict[str, str]]:
-    """The name, type and header of every set."""
+    """The name, type and header of every set. `family` is not needed."""
     listing = ctx.query(["ipset", "list", "-terse"]).check("list the IP sets").stdout
     return [pairs(block, ":") for block in listing.split("\n\n") if block.strip()]
 
 
 @function("ipset.check_set", read_only=True)
 def check_set(ctx: ReadContext, name: Word, family: Family = "ipv4") -> bool:
-    """Whether a set exists."""
+    """Whether a set exists. `family` is not needed."""
     return _find(ctx, name) is not None
 
 
@@ -164,13 +164,13 @@ def new_set(
 
 @function("ipset.delete_set")
 def delete_set(ctx: Context, name: Word, family: Family = "ipv4") -> bool:
-    """Remove a set that no firewall rule uses."""
+    """Remove a set that no firewall rule uses. `family` is not needed."""
     return ctx.run(["ipset", "destroy", name]).check(f"remove the IP set {name}").ok
 
 
 @function("ipset.rename_set")
 def rename_set(ctx: Context, name: Word, new_set: Word, family: Family = "ipv4") -> bool:
-    """Rename a set."""
+    """Rename a set. `family` is not needed."""
     return ctx.run(["ipset", "rename", name, new_set]).check(f"rename the IP set {name}").ok
 
 
@@ -178,34 +178,34 @@ def rename_set(ctx: Context, name: Word, new_set: Word, family: Family = "ipv4")
 def add(
     ctx: Context, name: Word, entry: str, family: Family = "ipv4", **kwargs: Annotated[Any, _ENTRY_KEYWORDS]
 ) -> str:
-    """Add an entry to a set."""
+    """Add an entry to a set. `family` is not needed."""
     restore(ctx, [*_additions(ctx, _get(ctx, name), [entry], known_only(ctx, kwargs, _ENTRY_KEYWORDS)).values()])
     return "Success"
 
 
 @function("ipset.delete")
 def delete(ctx: Context, name: Word, entry: Word, family: Family = "ipv4") -> str:
-    """Take an entry out of a set."""
+    """Take an entry out of a set. `family` is not needed."""
     restore(ctx, [f"del {name} {entry}"])
     return "Success"
 
 
 @function("ipset.check", read_only=True)
 def check(ctx: ReadContext, name: Word, entry: str, family: Family = "ipv4") -> bool:
-    """Whether a set has an entry, or all of a range."""
+    """Whether a set has an entry, or all of a range. `family` is not needed."""
     return all(_held(ctx, _get(ctx, name), entry).values())
 
 
 @function("ipset.test", read_only=True)
 def test(ctx: ReadContext, name: Word, entry: Word, family: Family = "ipv4") -> bool:
-    """Whether a set matches an address, as it does if it has a network that holds the address."""
+    """Whether a set has an address, or a network that holds it. `family` is not needed."""
     done = ctx.query(["ipset", "test", name, entry])
     return "is NOT in set" not in done.stderr and done.check(f"look for {entry} in {name}").ok
 
 
 @function("ipset.flush")
 def flush(ctx: Context, name: Word | None = None, family: Family = "ipv4") -> bool:
-    """Empty a set, or all of them."""
+    """Empty a set, or all of them. `family` is not needed."""
     return ctx.run(["ipset", "flush", *([name] if name else [])]).check("empty the IP sets").ok
 
 
@@ -238,7 +238,7 @@ def set_absent(
     set_type: str | None = None,
     **kwargs: Annotated[Any, _SET_KEYWORDS],
 ) -> Plan:
-    """Keep a set from existing, whatever its type and options."""
+    """Keep a set from existing, whatever its `set_type` and options."""
     known_only(ctx, kwargs, _SET_KEYWORDS)
     if not (found := _find(ctx, name)):
         return Plan(settled=f"ipset set {name} for {family} is already absent")
@@ -294,7 +294,7 @@ def absent(
 
 @state("ipset.flush", manages=Resource("IP set", drift="never"))
 def flushed(ctx: ReadContext, name: Word, family: Family = "ipv4") -> Plan:
-    """Empty a set."""
+    """Empty a set. `family` is not needed."""
     if not (members := _get(ctx, name).members):
         return Plan(settled=f"ipset set {name} is already empty")
     return _plan(name, "emptied", [f"flush {name}"], [*members.values()], {"locale": name})

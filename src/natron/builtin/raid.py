@@ -120,7 +120,7 @@ def detail(ctx: ReadContext, device: AbsPath = "/dev/md0") -> dict[str, Any]:
 
 @function("raid.examine", read_only=True)
 def examine(ctx: ReadContext, device: AbsPath, quiet: bool = False) -> dict[str, str]:
-    """What a device's RAID superblock says, if it has one."""
+    """What a device's RAID superblock says, if it has one. `quiet` is not needed, since having none is no error."""
     return pairs(ctx.query(["mdadm", "--examine", "--export", device]).stdout, "=")
 
 

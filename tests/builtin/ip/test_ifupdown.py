@@ -45,6 +45,10 @@ def test_an_interface_is_edited_where_it_is_and_kept_running(root):
         drift="ip address del 10.9.0.1/16 dev eth0",
     )
     assert root.read(MAIN) == FIRST.replace(" eth0", "") and root.read("/run/ups") == "up\nup\n"
+    for damage, repair in (("route del default", "route add default via 192.0.2.1"), ("link set eth0 mtu 1300", "")):
+        root.sh(f"ip {damage}")
+        assert root.state("network.managed", "eth0", test=True, **STATIC | more)["result"] is None
+        root.sh(repair and f"ip {repair}")
     assert root.read(INCLUDED).startswith("# Ours\nauto eth0\niface eth0 inet static\n    address 192.0.2.2/24\n")
 
 

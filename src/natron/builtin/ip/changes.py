@@ -90,7 +90,7 @@ def _wait(problem: Callable[[], str | None], doing: str) -> None:
 
 def start(ctx: Context, system: Backend, interface: Interface) -> None:
     system.up(ctx, interface.name)
-    _wait(lambda: shortfall(link_of(ctx, interface.name), interface), f"bring {interface.name} up")
+    _wait(lambda: shortfall(ctx, interface), f"bring {interface.name} up")
 
 
 def lacking_routes(ctx: ReadContext, name: str, routes: Sequence[Route]) -> list[str]:

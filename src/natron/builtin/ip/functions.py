@@ -97,14 +97,14 @@ def apply_network_settings(
 
 @function("ip.up")
 def up(ctx: Context, iface: InterfaceName, iface_type: str | None = None) -> bool:
-    """Bring an interface up, as it is configured."""
+    """Bring an interface up, as it is configured. `iface_type` is not needed."""
     backend(ctx).up(ctx, iface)
     return True
 
 
 @function("ip.down")
 def down(ctx: Context, iface: InterfaceName, iface_type: str | None = None) -> bool:
-    """Take an interface down."""
+    """Take an interface down. `iface_type` is not needed."""
     backend(ctx).down(ctx, iface)
     return True
 

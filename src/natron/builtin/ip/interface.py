@@ -161,7 +161,7 @@ def _addressing(version: int, method: Any, addresses: Sequence[str], netmask: An
         method = "static"
     if method == "static" and not assigned:
         raise ArgumentError(f"The protocol static needs an IPv{version} address")
-    return Addressing(method, assigned, router if assigned else None)
+    return Addressing(method, assigned, router if method == "static" else None)
 
 
 def _vlan(name: str, given: Mapping[str, Any]) -> tuple[str, int]:

@@ -9,10 +9,13 @@ from typing import NamedTuple
 from natron.builtin.ip.interface import Assigned, Interface, Route
 from natron.sdk import ReadContext
 
+_EVERYWHERE = ipaddress.ip_network("0.0.0.0/0")
+
 
 class Link(NamedTuple):
     is_up: bool
     has_carrier: bool
+    mtu: int
     addresses: set[Assigned]
     """Those that reach beyond the link."""
     parent: str | None
@@ -27,6 +30,7 @@ def links(ctx: ReadContext) -> dict[str, Link]:
         each["ifname"]: Link(
             "UP" in each["flags"],
             "LOWER_UP" in each["flags"],
+            each["mtu"],
             {
                 ipaddress.ip_interface(f"{address['local']}/{address['prefixlen']}")
                 for address in each["addr_info"]
@@ -45,15 +49,20 @@ def link_of(ctx: ReadContext, name: str) -> Link | None:
     return links(ctx).get(name.partition(":")[0])
 
 
-def shortfall(link: Link | None, interface: Interface) -> str | None:
+def shortfall(ctx: ReadContext, interface: Interface) -> str | None:
     """Why an interface is not running as it is described, if it is not. With no cable, it may lack its addresses."""
-    if not link or not link.is_up:
+    if not (link := link_of(ctx, interface.name)) or not link.is_up:
         return "it is down" if link else "there is no such interface"
+    # A bond or a DHCP server may set another.
+    if interface.mtu not in (None, link.mtu) and interface.kind != "slave" and interface.v4.method != "dhcp":
+        return f"its MTU is {link.mtu}"
     have = {each.ip for each in link.addresses}
     wanted = (each.ip for each in interface.addresses if not (each.ip.is_loopback or each.ip.is_link_local))
     lacking = [str(each) for each in wanted if each not in have]
     if interface.v4.method == "dhcp" and not link.master and not any(each.version == 4 for each in have):
         lacking.append("an address from DHCP")
+    if (gateway := interface.v4.gateway) and not has_route(ctx, interface.name, Route(_EVERYWHERE, gateway)):
+        lacking.append(f"a default route through {gateway}")
     return f"it lacks {', '.join(lacking)}" if lacking and link.has_carrier else None
 
 

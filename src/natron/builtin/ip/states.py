@@ -32,7 +32,7 @@ from natron.sdk.keywords import known_only
 def _is_as_wanted(system: Backend, interface: Interface, link: Link | None) -> bool:
     if not interface.enabled:
         return not system.active(interface.name)
-    return bool(link and not shortfall(link, interface) and system.is_in_charge(interface.name, link))
+    return bool(link and not shortfall(system.ctx, interface) and system.is_in_charge(interface.name, link))
 
 
 @state("network.managed", exclusive=True, manages="interface")

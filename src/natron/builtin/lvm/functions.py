@@ -114,7 +114,10 @@ def version(ctx: ReadContext) -> str:
 
 @function("lvm.pvdisplay", read_only=True)
 def pvdisplay(ctx: ReadContext, pvname: str = "", real: bool = False, quiet: bool = False) -> Listing:
-    """Describe every physical volume, or one. With `real`, one is listed under its device and not the name given."""
+    """Describe every physical volume, or one. With `real`, one is listed under its device and not the name given.
+
+    `quiet` is not needed, since one that is missing is no error.
+    """
     found = _display(ctx, "pvdisplay", pvname and os.path.realpath(pvname), _PV_FIELDS)
     if real or not pvname or not found or pvname in found:
         return found
@@ -124,13 +127,13 @@ def pvdisplay(ctx: ReadContext, pvname: str = "", real: bool = False, quiet: boo
 
 @function("lvm.vgdisplay", read_only=True)
 def vgdisplay(ctx: ReadContext, vgname: str = "", quiet: bool = False) -> Listing:
-    """Describe every volume group, or one."""
+    """Describe every volume group, or one. `quiet` is not needed, since one that is missing is no error."""
     return _display(ctx, "vgdisplay", vgname, _VG_FIELDS)
 
 
 @function("lvm.lvdisplay", read_only=True)
 def lvdisplay(ctx: ReadContext, lvname: str = "", quiet: bool = False) -> Listing:
-    """Describe every logical volume, or one.
+    """Describe every logical volume, or one. `quiet` is not needed, since one that is missing is no error.
 
     Example: natron exec '*' lvm.lvdisplay /dev/data/home
     """
@@ -171,7 +174,7 @@ def pvremove(ctx: Context, devices: Names, override: bool = True, force: bool = 
 
 @function("lvm.pvresize", exclusive=True)
 def pvresize(ctx: Context, devices: Names, override: bool = True, force: bool = True) -> bool:
-    """Fit physical volumes to the size of their devices. `override` skips other devices."""
+    """Fit physical volumes to the size of their devices. `override` skips other devices, and `force` is not needed."""
     return _among_physical(ctx, "pvresize", devices, override)
 
 
@@ -265,7 +268,7 @@ def lvextend(
     force: bool = False,
     resizefs: bool = False,
 ) -> dict[str, str]:
-    """Grow a logical volume, and with `resizefs` its file system.
+    """Grow a logical volume, and with `resizefs` its file system. `force` is not needed.
 
     Example: natron exec 'db*' lvm.lvextend +10G /dev/data/home resizefs=True
     """
