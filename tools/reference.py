@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
+from natron.compat.provided import provided
 from natron.config import table
 from natron.review.migration.differences import sections
 from natron.sdk.registry import REGISTRIES, Plugin
@@ -66,9 +67,19 @@ def _differences_page() -> Iterator[str]:
         yield from (f"| {_cell(row.topic)} | {_cell(row.salt)} | {_cell(row.natron)} |" for row in section.rows)
 
 
+def _library_page() -> Iterator[str]:
+    yield (
+        f"# Salt's library\n\n{_GENERATED} Your modules can import these names.\n"
+        "[Plugins](../how-to/plugins.md#what-import-salt-provides) says what happens to any other.\n\n"
+        "| Module | Names |\n|---|---|"
+    )
+    for module, names in sorted(provided().items()):
+        yield f"| `{module}` | {', '.join(f'`{name}`' for name in sorted(names, key=str.lower))} |"
+
+
 def pages() -> dict[Path, str]:
     lines = {title: _plugins_page(title, *how) for title, how in _KINDS.items()}
-    lines |= {"config": _settings_page(), "differences": _differences_page()}
+    lines |= {"config": _settings_page(), "differences": _differences_page(), "salt-library": _library_page()}
     return {FOLDER / f"{name}.md": "\n".join(page) + "\n" for name, page in lines.items()}
 
 

@@ -108,3 +108,14 @@ def test_what_is_not_an_extension_is_refused(natron, publish):
     assert "is not a package name" in natron("extension", "install", "two words", fails=True)
     assert "is not installed" in natron("extension", "remove", "wick", fails=True)
     assert natron("extension", "list") == {}
+
+
+def test_a_library_is_installed_for_ones_own_modules(natron, publish, sandbox):
+    publish("wick", "1", {"wick.py": "WORD = 'bright'"})
+    sandbox.write("states/_modules/mine.py", "import wick\ndef word(): return wick.WORD")
+    sandbox.call("saltutil.sync_all")
+    assert "natron extension install --with" in natron("call", "mine.word", fails=True)
+    assert natron("extension", "install", "--with", "wick") == {"wick": {"version": "1"}}
+    assert natron("call", "mine.word") == {"local": "bright"}
+    assert "is not a library" in natron("extension", "install", "--with", "salt", fails=True)
+    assert natron("extension", "remove", "wick") == {"wick": "removed"}

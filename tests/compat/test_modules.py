@@ -78,7 +78,10 @@ def test_a_module_may_wrap_a_built_in_one(sandbox, own):
     ("text", "message"),
     [
         ("#\ndef go(:", "salt://_modules/own.py:2: SyntaxError"),
-        ("#\nimport salt.cloud", "salt://_modules/own.py:2: ModuleNotFoundError: salt.cloud is not provided by Natron"),
+        (
+            "#\nimport salt.cloud; salt.cloud.start()",
+            "salt://_modules/own.py:2: NotImplementedError: salt.cloud.start is not provided by Natron",
+        ),
         ("import salt.utils.path\ndef go(): salt.utils.path.x()", "own.py:2: AttributeError: salt.utils.path.x is not"),
         ("def __virtual__(): return False, 'needs a widget'", "salt://_modules/own.py: needs a widget"),
         ("def go():\n    return 1 / 0", "salt://_modules/own.py:2: ZeroDivisionError"),
@@ -297,9 +300,9 @@ def test_sub_states_are_results_of_their_own_that_requisites_do_not_see(sandbox)
 
 @pytest.mark.usefixtures("delegating")
 def test_sub_states_are_hidden_by_no_log_and_can_be_planned(sandbox):
-    hidden = sandbox.call("state.single", "ext.run", "a", parts=[part("x", changes={"pin": "1234"})], no_log=True)
+    hidden = sandbox.call("state.single", "ext.run", "a", parts=[part("x", changes={"pin": "s3cret-pin"})], no_log=True)
     assert len(hidden) == 2
-    assert "1234" not in str(hidden)
+    assert "s3cret-pin" not in str(hidden)
     ctx = sandbox.context()
     rehearsal = DryRun(ctx, [single_chunk(ctx, "ext.run", "a", {"parts": [part("x", result=None)]})])
     assert list(rehearsal.fingerprints) == ["play_|-x_|-x_|-task"]
@@ -332,3 +335,83 @@ def test_a_family_whose_tool_is_not_installed_is_not_in_salt(sandbox, monkeypatc
     assert sandbox.call("slsutil.renderer", string=asked) == [False] * 3
     sandbox.write("work/mariadb", "").chmod(0o755)
     assert sandbox.call("slsutil.renderer", string=asked) == [True] * 3
+
+
+def test_a_run_that_stops_says_why_a_grain_module_did_not_load(sandbox):
+    sandbox.write("states/_grains/site.py", "import no_such_library\ndef role():\n    return {'role': 'web'}\n")
+    sandbox.write("states/site.sls", "{{ grains['role'] }}: test.nop")
+    sandbox.write("states/top.sls", "base: {'role:web': [match: grain, site]}")
+    sandbox.call("saltutil.sync_grains")
+    for arguments in ([], ["site"]):
+        _, why = sandbox.call("state.apply", *arguments)
+        assert "_grains/site.py:1: ModuleNotFoundError: No module named 'no_such_library'" in why
+        assert "natron extension install --with" in why
+
+
+@pytest.mark.parametrize(
+    ("text", "why"),
+    [
+        ("import no_such_library", "mine.py:1: ModuleNotFoundError"),
+        ("def __virtual__(): return False, 'no key'", "mine.py: no key"),
+        (
+            "def render(data, *args, **kwargs):\n    raise OSError('no key')",
+            "mine.py:2: Rendering SLS 'base:site' failed: OSError: no key",
+        ),
+    ],
+)
+def test_a_run_says_why_a_renderer_failed(sandbox, own, text, why):
+    own("_renderers/mine.py", text)
+    sandbox.write("states/site.sls", "#!mine\nanything")
+    assert why in sandbox.call("state.apply", "site")[0]
+
+
+def test_a_module_imports_its_neighbour_with_a_dot(sandbox, own):
+    own("_modules/node.py", "def name(): return __grains__['id']")
+    own("_modules/search.py", "from . import node\nfrom .node import name\ndef config(): return [name(), node.name()]")
+    assert sandbox.call("search.config") == ["sandbox", "sandbox"]
+    own("_modules/node.py", "def name(): return 'edited'")
+    assert sandbox.call("search.config") == ["edited", "edited"]
+
+
+def test_the_imports_of_older_sites(sandbox, own):
+    text = """
+        import salt.utils
+        import salt.modules.cmdmod
+        from salt.ext import six
+        from salt.ext.six.moves import range
+        from salt.ext.six.moves.urllib.parse import urlparse
+
+        __salt__ = {"cmd.run": salt.modules.cmdmod._run_quiet}
+
+        def facts():
+            said = __salt__["cmd.run"]("echo hi")
+            return {"old": [said, salt.utils.is_windows(), six.PY2, list(range(1)), urlparse("a://b").netloc]}
+    """
+    own("_grains/old.py", text)
+    assert sandbox.call("grains.get", "old") == ["hi", False, False, [0], "b"]
+
+
+def test_the_file_client_the_pillar_and_the_renderers(sandbox, own):
+    sandbox.set_pillar({"tier": "front"})
+    sandbox.write("states/web/init.sls", "a: {{ pillar.tier }}")
+    text = """
+        import salt.fileclient, salt.minion, salt.pillar, salt.renderers.jinja, salt.renderers.yaml
+
+        def look():
+            with salt.fileclient.get_file_client(__opts__) as client:
+                found, files = client.get_state("web", "base"), client.file_list(prefix="web")
+                absent = client.cache_file("salt://absent")
+            with open(found["dest"]) as file:
+                data = salt.renderers.yaml.render(salt.renderers.jinja.render(file))
+            pillar = salt.pillar.get_pillar(__opts__, __grains__, "sandbox", pillar_override={"b": 1}).compile_pillar()
+            ping = salt.minion.SMinion(__opts__).functions["test.ping"]
+            return [found["source"], files, absent, data, pillar, ping()]
+
+        def pry():
+            return salt.pillar.get_pillar(__opts__, {}, "other").compile_pillar()
+    """
+    own("_modules/inner.py", text)
+    expected = ["salt://web/init.sls", ["web/init.sls"], False, {"a": "front"}, {"tier": "front", "b": 1}, True]
+    assert sandbox.call("inner.look") == expected
+    with pytest.raises(NatronError, match="only its own pillar"):
+        sandbox.call("inner.pry")

@@ -25,6 +25,11 @@ def survey():
             "grains": salt.utils.master.MasterPillarUtil("web1", opts=opts).get_minion_grains()["web1"]["role"],
         }
 
+def keys_and_pillar():
+    pillar = salt.pillar.get_pillar(__opts__, {"role": "web"}, "web9").compile_pillar()
+    with salt.key.Key(__opts__) as keys:
+        return [keys.list_keys()["minions"], keys.name_match("w*"), keys.delete_key("nobody"), pillar]
+
 def progress():
     __jid_event__.fire_event({"message": "half way"}, "progress")
     return [__jid__, __user__]
@@ -82,6 +87,10 @@ def test_a_runner_drives_the_fleet_through_salts_clients(fleet):
         "matched": ["web1"],
         "grains": "web",
     }
+
+
+def test_a_runner_reads_keys_and_compiles_a_pillar(fleet):
+    assert run(fleet, "own.keys_and_pillar") == [["gone", "web1"], {"minions": ["web1"]}, {}, {"site": "east"}]
 
 
 def test_a_runner_reports_progress_under_its_job_id(fleet):

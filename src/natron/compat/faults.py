@@ -31,7 +31,9 @@ class UserFault(CommandError):
         else:
             reason = original.msg if isinstance(original, SyntaxError) else str(original)
             message = f"{type(original).__name__}: {reason}" + (f" (raised at {inner})" if inner else "")
-        super().__init__(message, position=Position(shown_as, line))
+        is_a_library = isinstance(original, ModuleNotFoundError) and not str(original.name).startswith("salt")
+        hint = "Install its package with natron extension install --with PACKAGE" if is_a_library else None
+        super().__init__(message, hint=hint, position=Position(shown_as, line))
         self.original = original
 
 

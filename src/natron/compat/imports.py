@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import importlib
+import importlib.util
 import sys
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -11,20 +12,19 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from natron.compat.provided import ALIASES, FORMATS, PROVIDED
+from natron.compat.missing import Missing, can_wait, complaint, forget_stand_ins
+from natron.compat.provided import FAMILIES, Origin, alias_of, family_of, packages, plugin_name, provided
 from natron.compat.scope import current, serving
 from natron.sdk.context import Context
 from natron.sdk.registry import REGISTRIES
 
 LOADED = "salt.loaded.ext"
 """The prefix of users' modules, as in Salt, since logging settings name it."""
-_FAMILIES = ("salt.modules", "salt.states")
-_FILE_NAMES = {"cmdmod": "cmd", "aptpkg": "pkg", "yumpkg": "pkg", "sysmod": "sys", "logmod": "log", "useradd": "user"}
-_PACKAGES = {name.rsplit(".", cut)[0] for name in (*PROVIDED, *ALIASES, LOADED) for cut in range(4)} | {*_FAMILIES}
-_SEE = "docs/how-to/plugins.md lists what is"
 
 
 def install() -> None:
+    """Call before each file of a user's runs."""
+    forget_stand_ins()
     if _FINDER not in sys.meta_path:
         sys.meta_path.insert(0, _FINDER)
 
@@ -41,61 +41,86 @@ class _Finder:
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         if name.partition(".")[0] != "salt" or (name.startswith(f"{LOADED}.") and path):
             return None
-        if not _is_provided(name):
-            raise ModuleNotFoundError(f"{name} is not provided by Natron; {_SEE}", name=name)
-        return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
+        is_provided = _is_provided(name)
+        if not is_provided and not can_wait(sys._getframe(1)):
+            raise ModuleNotFoundError(complaint(name), name=name)
+        return ModuleSpec(name, self, loader_state=is_provided, is_package=True)  # type: ignore[arg-type]
 
-    def create_module(self, spec: ModuleSpec) -> None:
-        return None
+    def create_module(self, spec: ModuleSpec) -> Missing | None:
+        return None if spec.loader_state else Missing(spec.name)
 
-    def exec_module(self, module: ModuleType) -> None:
-        if target := _alias(module.__name__):
-            sys.modules[module.__name__] = importlib.import_module(target)
+    def exec_module(self, module: ModuleType | Missing) -> None:
+        if isinstance(module, Missing):
             return
-        names = PROVIDED.get(module.__name__, ("", ""))[1].split()
-        module.__dict__.update(
-            __getattr__=partial(_attribute, module), __all__=[name.partition("=")[0] for name in names]
-        )
+        if target := alias_of(module.__name__):
+            sys.modules[module.__name__] = importlib.import_module(target)
+        else:
+            module.__dict__["__getattr__"] = partial(_attribute, module)
 
 
 _FINDER = _Finder()
 
 
-def _alias(name: str) -> str | None:
-    for prefix, library in ALIASES.items():
-        if name == prefix or name.startswith(f"{prefix}."):
-            return library + name.removeprefix(prefix)
-    return None
-
-
 def _is_provided(name: str) -> bool:
     parent, _, last = name.rpartition(".")
-    if parent in _FAMILIES:
-        kind, family = parent.removeprefix("salt."), _FILE_NAMES.get(last, last)
-        return family in REGISTRIES[kind].families() or any(
-            each.startswith(f"{family}.") for each in current().catalog.names(kind)
-        )
-    return name in _PACKAGES or bool(_alias(name)) or (parent == "salt.serializers" and last in FORMATS)
+    if parent in FAMILIES:
+        kind, family = parent.removeprefix("salt."), family_of(last)
+        return family in REGISTRIES[kind].families() or bool(current().catalog.own_names(kind, family))
+    if library := alias_of(name):
+        try:
+            return library in sys.modules or importlib.util.find_spec(library) is not None
+        except ImportError:
+            return False
+    return name in packages() or f"{LOADED}.".startswith(f"{name}.")
 
 
 def _attribute(module: ModuleType, name: str) -> Any:
+    full_name, names = f"{module.__name__}.{name}", provided().get(module.__name__, {})
+    if name in names:
+        setattr(module, name, value := _value(name, names[name]))
+        return value
     parent, _, last = module.__name__.rpartition(".")
-    shim, names = PROVIDED.get(module.__name__, ("", ""))
-    for entry in names.split():
-        if entry.partition("=")[0] == name:
-            value = getattr(importlib.import_module(f".{shim}", "natron.compat.shims"), entry.rpartition("=")[2])
-            setattr(module, name, value)
-            return value
-    if not name.startswith("__"):
-        from natron.compat.shims import runtime
+    if parent in FAMILIES:
+        if (found := _of_a_family(parent.removeprefix("salt."), last, name)) is not None:
+            return found
+    elif name == "__all__":
+        return list(names)
+    elif not name.startswith("__") and _is_provided(full_name):
+        # Salt has imported most of itself by the time it runs a module, and modules rely on that.
+        return importlib.import_module(full_name)
+    if not name.startswith("__") and can_wait(sys._getframe(1)):
+        return Missing(full_name)
+    raise AttributeError(complaint(full_name))
 
-        if parent in _FAMILIES:
-            family = _FILE_NAMES.get(last, last)
-            if function := runtime.built_in(parent.removeprefix("salt."), f"{family}.{name.removesuffix('_')}"):
-                return function
-        elif parent == "salt.serializers" and name in ("serialize", "deserialize", "available"):
-            return runtime.serializer(last, name)
-        elif _is_provided(f"{module.__name__}.{name}"):
-            # Salt has imported most of itself by the time it runs a module, and modules rely on that.
-            return importlib.import_module(f"{module.__name__}.{name}")
-    raise AttributeError(f"{module.__name__}.{name} is not provided by Natron; {_SEE}")
+
+def _of_a_family(kind: str, file: str, name: str) -> Any:
+    from natron.compat.shims import runtime
+
+    if name == "__all__":
+        return [each.partition(".")[2] for each in current().catalog.names(kind, family_of(file))]
+    if name == "__virtual__":
+        return lambda: family_of(file)
+    return runtime.built_in(kind, plugin_name(file, name)) if name == "__validate__" or name[:2] != "__" else None
+
+
+def _value(name: str, origin: Origin) -> Any:
+    from natron.compat.dunders import exposed
+
+    source, _, within = origin.source.partition(":")
+    if source == "python":
+        return getattr(importlib.import_module(within), origin.name)
+    if source == "modules":
+        return _shim("runtime").calling(f"{within}.{origin.name}")
+    if source == "serializers":
+        return _shim("runtime").serializer(origin.name, name)
+    if source == "renderers":
+        return _shim("templates").renderer(origin.name)
+    if source == "filters":
+        from natron.render.jinja.library import FILTERS  # type: ignore[attr-defined]
+
+        return exposed(FILTERS[origin.name])
+    return getattr(_shim(source), origin.name)
+
+
+def _shim(name: str) -> ModuleType:
+    return importlib.import_module(f".{name}", "natron.compat.shims")

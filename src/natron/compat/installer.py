@@ -26,7 +26,7 @@ from natron.errors import CommandError, UsageError, did_you_mean
 from natron.host.shell import Shell
 
 _STOOD_IN_FOR = {"salt": natron.SALT_VERSION, "natron": natron.__version__}
-_COME_WITH_SALT = ("requests", "msgpack", "distro", "looseversion", "tornado", "aiohttp", "xmltodict")
+_COME_WITH_SALT = ("msgpack", "distro", "looseversion", "tornado", "aiohttp", "xmltodict")
 """Libraries that extensions import without declaring, since Salt depends on them."""
 _DRIVERS = {
     "saltext-dockermod": ["docker"],
@@ -44,22 +44,43 @@ def install(paths: Paths, wanted: str, libraries: Sequence[str] = (), index_url:
     requirement = _requirement(wanted)
     with tempfile.TemporaryDirectory(prefix=".", dir=parent) as scratch:
         alone, home = Path(scratch, "alone"), Path(scratch, "home")
-        options = ["--index-url", index_url] if index_url else []
-        _pip(wanted, alone, [*options, "--no-deps", "--", requirement])
+        _pip(wanted, alone, index_url, ["--no-deps", "--", requirement])
         [package] = importlib.metadata.distributions(path=[str(alone)])
         if not any(each.group.startswith(("salt.loader", "natron.")) for each in package.entry_points):
             raise CommandError(f"{package.name} is not an extension: it has no salt.loader or natron.* entry point")
         name = canonicalize_name(package.name)
         needs = [*libraries, *_undeclared(alone), *(() if libraries else _DRIVERS.get(name, ()))]
-        stand_ins = [_stand_in(Path(scratch), *each) for each in _STOOD_IN_FOR.items()]
-        _pip(wanted, home, [*options, "--", requirement, *needs, *stand_ins])
-        for stood_in, version in _STOOD_IN_FOR.items():
-            shutil.rmtree(home / f"{stood_in}-{version}.dist-info")
-        target = Path(parent, name)
-        if target.exists():
-            target.rename(Path(scratch, "replaced"))
-        home.rename(target)
-    return {name: _described(str(target))}
+        _resolve(wanted, home, [requirement, *needs], index_url)
+        return _put_in_place(home, Path(parent, name))
+
+
+def install_library(paths: Paths, wanted: str, index_url: str | None = None) -> dict[str, Any]:
+    """Install a library for users' own modules. It is listed and removed as an extension is."""
+    try:
+        name = canonicalize_name(Requirement(wanted).name)
+    except InvalidRequirement:
+        raise UsageError(f"'{wanted}' is not a package name", hint="Write netaddr or netaddr==1.3.0") from None
+    if name in _STOOD_IN_FOR or name.startswith("saltext-"):
+        raise UsageError(f"{name} is not a library", hint="Name an extension without --with. Salt is never installed")
+    parent = paths.ensure(os.path.join(paths.ensure(paths.extensions), LAYOUT))
+    with tempfile.TemporaryDirectory(prefix=".", dir=parent) as scratch:
+        _resolve(wanted, home := Path(scratch, "home"), [wanted], index_url)
+        return _put_in_place(home, Path(parent, name))
+
+
+def _resolve(wanted: str, home: Path, requirements: Sequence[str], index_url: str | None) -> None:
+    """Install packages with all that they need, apart from Salt and Natron."""
+    stand_ins = [_stand_in(home.parent, *each) for each in _STOOD_IN_FOR.items()]
+    _pip(wanted, home, index_url, ["--", *requirements, *stand_ins])
+    for stood_in, version in _STOOD_IN_FOR.items():
+        shutil.rmtree(home / f"{stood_in}-{version}.dist-info")
+
+
+def _put_in_place(home: Path, target: Path) -> dict[str, Any]:
+    if target.exists():
+        target.rename(home.with_name("replaced"))
+    home.rename(target)
+    return {target.name: _described(str(target))}
 
 
 def installed(paths: Paths) -> dict[str, Any]:
@@ -93,7 +114,7 @@ def _requirement(wanted: str) -> str:
     return wanted if "-" in name else f"saltext-{wanted}"
 
 
-def _pip(wanted: str, target: Path, arguments: Sequence[str]) -> None:
+def _pip(wanted: str, target: Path, index_url: str | None, arguments: Sequence[str]) -> None:
     shell = Shell()
     if importlib.util.find_spec("pip"):
         program = [sys.executable, "-m", "pip", "install", "--disable-pip-version-check", "--no-input"]
@@ -103,7 +124,8 @@ def _pip(wanted: str, target: Path, arguments: Sequence[str]) -> None:
         program = [pip, "--python", sys.executable, "install", "--disable-pip-version-check", "--no-input"]
     else:
         raise CommandError("Installing an extension takes pip or uv, and neither is here")
-    shell.run([*program, "--quiet", "--target", str(target), *arguments]).check(f"install {wanted}")
+    index = ["--index-url", index_url] if index_url else []
+    shell.run([*program, "--quiet", "--target", str(target), *index, *arguments]).check(f"install {wanted}")
 
 
 def _stand_in(folder: Path, name: str, version: str) -> str:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import sys
 import types
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
-from natron.compat import extensions
+from natron.compat import extensions, jinja
 from natron.compat.sources import Folder, Source, module_of, own_folders, prepare_imports, prepare_siblings, sources_in
 from natron.config import Config
 from natron.sdk.context import Context
@@ -20,6 +20,7 @@ class _Loaded(NamedTuple):
 
     plugins: dict[str, Plugin]
     reason: str | None = None
+    module: types.ModuleType | None = None
 
 
 class UserModules:
@@ -34,6 +35,8 @@ class UserModules:
         self._prepared: set[Folder] = set()
 
     def find(self, ctx: Context, kind: str, name: str) -> Plugin | None:
+        if kind == "jinja":
+            return Plugin(name, lambda ctx: self._jinja_library(ctx)) if self._jinja_sources else None
         for source in self._candidates(kind, name.partition(".")[0]):
             if plugin := self._load(ctx, source).plugins.get(name):
                 return plugin
@@ -57,12 +60,34 @@ class UserModules:
             loaded = self._load(ctx, source)
             if loaded.reason:
                 return loaded.reason
-            if source.stem == family and loaded.plugins:
+            if source.stem == family and not loaded.plugins:
+                return f"{source.shown_as} has no functions"
+            if source.stem == family:
                 return f"{source.shown_as} loads under the name '{next(iter(loaded.plugins)).partition('.')[0]}'"
         if not extension_with(kind, family) and (kind not in REGISTRIES or not REGISTRIES[kind].names(family)):
             hint = did_you_mean(family, [source.stem for source in self._of_kind(kind)])
             return hint and f"there is no such module. {hint}"
         return None
+
+    @cached_property
+    def _jinja_sources(self) -> dict[str, Source]:
+        sources = [source for kind in jinja.HOMES for source in self._of_kind(kind)]
+        return {name: source for source in reversed(sources) for name in jinja.declared(source.path)}
+
+    def _jinja_library(self, ctx: Context) -> dict[str, Callable[..., Any]]:
+        return {name: partial(self._call_for_jinja, ctx, name) for name in self._jinja_sources}
+
+    def _call_for_jinja(self, ctx: Context, name: str, /, *args: Any, **kwargs: Any) -> Any:
+        from natron.compat.plugins import UserFunction
+        from natron.errors import RenderError
+
+        source = self._jinja_sources[name]
+        _plugins, reason, module = self._load(ctx, source)
+        if not module or not (function := vars(module).get(jinja.REGISTERED, {}).get(name)):
+            table, _, own_name = name.partition(".")
+            why = reason or f"{source.shown_as} did not register it"
+            raise RenderError(f"The Jinja {table.removesuffix('s')} '{own_name}' is not available: {why}")
+        return UserFunction(name, jinja.taking_context(function), module, source).invoke(ctx, *args, **kwargs)
 
     def _of_kind(self, kind: str) -> list[Source]:
         if kind not in self._sources:
@@ -103,10 +128,21 @@ class UserModules:
                 self._loaded[source] = _admit(module_of(source, self._opts), source)
         except (Exception, SystemExit) as error:
             fault = str(UserFault(error, source.path, source.shown_as))
-            self._loaded[source] = _Loaded({}, fault)
+            self._loaded[source] = _Loaded(_failing(source, error), fault)
             level = logging.DEBUG if source.folder.package else logging.ERROR
             logging.getLogger(__name__).log(level, "Cannot load %s", ctx.secrets.redact(fault))
         return self._loaded[source]
+
+
+def _failing(source: Source, error: BaseException) -> dict[str, Plugin]:
+    """Nothing asks for a grain function by name, so a file of them that does not load must speak up when they run."""
+    from natron.compat.plugins import UserFunction
+
+    def fail() -> None:
+        raise error
+
+    name = f"{source.stem}.*"
+    return {name: UserFunction(name, fail, types.ModuleType(name), source)} if source.kind == "grains" else {}
 
 
 def _admit(module: types.ModuleType, source: Source) -> _Loaded:
@@ -119,7 +155,7 @@ def _admit(module: types.ModuleType, source: Source) -> _Loaded:
     verdict = namespace["__virtual__"]() if "__virtual__" in namespace else True
     verdict, reason = (*verdict, None)[:2] if isinstance(verdict, tuple) else (verdict, None)
     if not verdict:
-        return _Loaded({}, f"{source.shown_as}: {reason or f'its __virtual__ returned {verdict}'}")
+        return _Loaded({}, f"{source.shown_as}: {reason or f'its __virtual__ returned {verdict}'}", module)
     family = verdict if isinstance(verdict, str) else namespace.get("__virtualname__", source.stem)
     is_state, aliases = source.kind == "states", namespace.get("__func_alias__", {})
     plugins: dict[str, Plugin] = {}
@@ -128,7 +164,7 @@ def _admit(module: types.ModuleType, source: Source) -> _Loaded:
             if not (is_state and member in HOOKS):
                 name = f"{each}.{aliases.get(member, member)}"
                 plugins[name] = (UserState if is_state else UserFunction)(name, function, module, source)
-    return _Loaded(plugins)
+    return _Loaded(plugins, None, module)
 
 
 def _functions(module: types.ModuleType) -> Iterator[tuple[str, Callable[..., Any]]]:

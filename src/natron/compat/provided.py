@@ -1,100 +1,106 @@
-"""The parts of Salt's library that users' modules may import."""
+"""The parts of Salt's library that users' modules may import.
+
+Each row of `provided.tsv` has a module, where some of its names come from, and those names. `a=b` offers the source's
+`b` as `a`. A source is a file of `shims`, `filters` for Jinja's filters, `modules:FAMILY` for execution functions, or
+`python:MODULE`.
+"""
 
 from __future__ import annotations
 
-PROVIDED: dict[str, tuple[str, str]] = {
-    "salt.cache": ("cache", "Cache factory=Cache"),
-    "salt.client": ("clients", "Caller LocalClient get_local_client=LocalClient"),
-    "salt.config": ("runtime", "DEFAULT_HASH_TYPE master_config client_config=master_config minion_config"),
-    "salt.crypt": ("signing", "sign_message verify_signature"),
-    "salt.defaults": ("constants", "DEFAULT_TARGET_DELIM NOT_SET"),
-    "salt.defaults.exitcodes": ("constants", "EX_OK EX_GENERIC EX_STATE_COMPILER_ERROR=EX_GENERIC EX_STATE_FAILURE"),
-    "salt.exceptions": (
-        ".exceptions",
-        "SaltException CommandExecutionError CommandNotFoundError SaltInvocationError ArgumentValueError CheckError "
-        "SaltRenderError TemplateError=SaltRenderError SaltConfigurationError InvalidConfigError MinionError "
-        "SaltClientError SaltMasterError SaltRunnerError SaltCacheError SaltReqTimeoutError AuthenticationError "
-        "AuthorizationError FileLockError PkgParseError TimedProcTimeoutError TimeoutError=SaltTimeoutError "
-        "SaltSystemExit NotImplemented=SaltNotImplemented get_error_message",
-    ),
-    "salt.loader": ("runtime", "minion_mods utils states runner returners serializers grains matchers"),
-    "salt.payload": ("formats", "dumps=pack loads=unpack"),
-    "salt.pillar.sql_base": ("sql", "SqlBaseExtPillar"),
-    "salt.returners": ("runtime", "get_returner_options"),
-    "salt.runner": ("clients", "RunnerClient Runner=RunnerClient"),
-    "salt.serializers": (".exceptions", "SerializationError=SaltRenderError DeserializationError=SaltRenderError"),
-    "salt.state": ("constants", "STATE_INTERNAL_KEYWORDS"),
-    "salt.utils.args": (
-        "calls",
-        "clean_kwargs invalid_kwargs get_function_argspec shlex_split split_input yamlify_arg",
-    ),
-    "salt.utils.atomicfile": ("files", "atomic_open safe_atomic_write"),
-    "salt.utils.beacons": ("data", "list_to_dict remove_hidden_options"),
-    "salt.utils.context": ("calls", "func_globals_inject"),
-    "salt.utils.data": (
-        "data",
-        "traverse_dict traverse_dict_and_list=traverse_dict subdict_match compare_dicts compare_lists decode "
-        "decode_dict=decode decode_list=decode encode is_true is_list is_iter is_dictlist repack_dictlist exactly_n "
-        "exactly_one stringify sorted_ignorecase",
-    ),
-    "salt.utils.decorators": ("calls", "depends memoize"),
-    "salt.utils.decorators.path": ("calls", "which=needs_program which_bin=needs_any_program"),
-    "salt.utils.dictdiffer": ("differ", "DictDiffer diff=DictDiffer recursive_diff=RecursiveDiffer deep_diff"),
-    "salt.utils.dictupdate": (
-        "data",
-        "update merge merge_recurse merge_overwrite set_dict_key_value update_dict_key_value append_dict_key_value "
-        "extend_dict_key_value",
-    ),
-    "salt.utils.event": (
-        "events",
-        "get_event=Events get_master_event=Events MasterEvent=Events SaltEvent=Events tagify",
-    ),
-    "salt.utils.files": (
-        "files",
-        "fopen flopen mkstemp safe_rm remove rm_rf rename copyfile set_umask is_binary is_text is_empty "
-        "normalize_mode TEMPFILE_PREFIX",
-    ),
-    "salt.utils.functools": ("calls", "alias_function namespaced_function"),
-    "salt.utils.hashutils": (
-        "text",
-        "md5_digest sha1_digest sha256_digest sha512_digest get_hash base64_b64encode base64_b64decode",
-    ),
-    "salt.utils.http": ("runtime", "query=http_query"),
-    "salt.utils.immutabletypes": ("data", "freeze"),
-    "salt.utils.itertools": ("text", "split"),
-    "salt.utils.jid": (
-        "jobs",
-        "gen_jid is_jid jid_to_time format_job_instance format_jid_instance format_jid_instance_ext",
-    ),
-    "salt.utils.job": ("jobs", "get_keep_jobs_seconds"),
-    "salt.utils.json": ("formats", "loads=json_loads load=json_load dumps=json_dumps dump=json_dump find_json"),
-    "salt.utils.master": ("clients", "MasterPillarUtil"),
-    "salt.utils.minions": ("clients", "CkMinions get_minion_data"),
-    "salt.utils.network": ("system", "is_ip is_ipv4 is_ipv6 ip_addrs ip_addrs6 interfaces get_fqhostname"),
-    "salt.utils.odict": ("data", "OrderedDict"),
-    "salt.utils.path": ("system", "which which_bin join islink readlink os_walk"),
-    "salt.utils.platform": (
-        "system",
-        "is_linux is_freebsd is_openbsd is_netbsd is_darwin is_proxy is_windows=never is_sunos=never is_aix=never "
-        "is_smartos=never is_junos=never",
-    ),
-    "salt.utils.sdb": ("runtime", "sdb_get sdb_set"),
-    "salt.utils.state": ("runtime", "gen_tag"),
-    "salt.utils.stringutils": (
-        "text",
-        "to_str to_unicode=to_str to_bytes to_num to_bool is_quoted dequote is_hex expr_match get_diff human_to_bytes",
-    ),
-    "salt.utils.user": ("system", "get_user get_uid get_gid get_group_list"),
-    "salt.utils.versions": (
-        "versions",
-        "LooseVersion Version compare version_cmp warn_until warn_until_date=warn_until",
-    ),
-    "salt.utils.yaml": ("formats", "safe_load load=safe_load safe_dump dump=safe_dump YAMLError"),
-    "salt.version": ("constants", "__version__=VERSION __version_info__=VERSION_INFO"),
-    "salt.wheel": ("clients", "WheelClient Wheel=WheelClient"),
-}
-"""Each module's file, from `shims`, and its names. `a=b` offers the shim's `b` as `a`."""
+import os
+from functools import cache
+from typing import NamedTuple
 
-ALIASES = {"salt.ext.six": "six", "salt.ext.ipaddress": "ipaddress", "salt._compat.ipaddress": "ipaddress"}
+from natron.sdk.registry import REGISTRIES
+
+ALIASES = {
+    "salt._compat.ipaddress": "ipaddress",
+    "salt.ext.ipaddress": "ipaddress",
+    "salt.ext.six": "six",
+    "salt.ext.tornado": "tornado",
+    "salt.utils.dockermod": "saltext.dockermod.utils.dockermod",
+}
+"""Libraries of which Salt has, or had, a copy."""
 FORMATS = ("json", "yaml", "toml", "tomlmod", "msgpack", "configparser", "python", "plist", "keyvalue")
 """The modules of `salt.serializers`."""
+RENDERERS = ("gpg", "jinja", "json", "py", "yaml", "yamlex")
+"""The modules of `salt.renderers`."""
+FAMILIES = ("salt.modules", "salt.states", "salt.runners", "salt.beacons")
+"""The packages whose modules are families of plugins."""
+_FILE_NAMES = {
+    **dict.fromkeys(("aptpkg", "yumpkg", "zypperpkg", "pacmanpkg", "apkpkg", "pkgng"), "pkg"),
+    **dict.fromkeys(("systemd_service", "debian_service", "rh_service", "freebsdservice"), "service"),
+    **{f"{family}mod": family for family in ("cmd", "sys", "log", "debconf", "docker", "locale", "salt")},
+    **{f"linux_{family}": family for family in ("sysctl", "shadow", "lvm", "acl")},
+    "useradd": "user",
+    "groupadd": "group",
+    "x509_v2": "x509",
+    "ini_manage": "ini",
+    "mod_random": "random",
+    "pip_state": "pip",
+    "virtualenv_mod": "virtualenv",
+}
+_PRIVATE = {"cmd._run_quiet": "cmd.run", "cmd._run_all_quiet": "cmd.run_all", "cmd._retcode_quiet": "cmd.retcode"}
+"""Grain modules, which get no `__salt__` from Salt, commonly use these."""
+
+
+class Origin(NamedTuple):
+    source: str
+    name: str
+
+
+@cache
+def provided() -> dict[str, dict[str, Origin]]:
+    """Each module's names."""
+    modules: dict[str, dict[str, Origin]] = {}
+    with open(os.path.join(os.path.dirname(__file__), "provided.tsv"), encoding="utf-8") as file:
+        for module, source, names in (line.rstrip("\n").split("\t") for line in list(file)[1:]):
+            entries = {each.partition("=")[0]: Origin(source, each.rpartition("=")[2]) for each in names.split()}
+            modules.setdefault(f"salt.{module}", {}).update(entries)
+    for format in FORMATS:
+        modules[f"salt.serializers.{format}"] = dict.fromkeys(
+            ("serialize", "deserialize", "available"), Origin("serializers", format)
+        ) | dict.fromkeys(("SerializationError", "DeserializationError"), Origin(".exceptions", "SaltRenderError"))
+    return modules | {f"salt.renderers.{name}": {"render": Origin("renderers", name)} for name in RENDERERS}
+
+
+@cache
+def packages() -> frozenset[str]:
+    """Every module that exists whatever plugins there are, with its parents."""
+    return frozenset(name.rsplit(".", cut)[0] for name in (*provided(), *ALIASES, *FAMILIES) for cut in range(4))
+
+
+def alias_of(name: str) -> str | None:
+    for prefix, library in ALIASES.items():
+        if name == prefix or name.startswith(f"{prefix}."):
+            return library + name.removeprefix(prefix)
+    return None
+
+
+def family_of(file: str) -> str:
+    """The name that one of Salt's files loads under."""
+    return _FILE_NAMES.get(file, file)
+
+
+def plugin_name(file: str, member: str) -> str:
+    name = f"{family_of(file)}.{'validate' if member == '__validate__' else member.removesuffix('_')}"
+    return _PRIVATE.get(name, name)
+
+
+def lacking(name: str) -> str | None:
+    """The part of a dotted name in Salt's library at which Natron's stand-in for it ends. Nothing is run."""
+    steps = name.split(".")
+    if alias_of(name):
+        return None
+    if ".".join(steps[:2]) in FAMILIES and steps[2:]:
+        registry, (file, *members) = REGISTRIES[steps[1]], steps[2:]
+        if family_of(file) not in registry.families():
+            return ".".join(steps[:3])
+        is_there = not members or members[0].startswith("__") or registry.find(plugin_name(file, members[0]))
+        return None if is_there else ".".join(steps[:4])
+    for depth in range(1, len(steps)):
+        if steps[depth] in provided().get(".".join(steps[:depth]), ()):
+            return None
+        if (path := ".".join(steps[: depth + 1])) not in packages():
+            return path
+    return None

@@ -123,13 +123,26 @@ def module_of(source: Source, opts: Config) -> types.ModuleType:
         return _modules[key][1]
 
 
+def _package_of(source: Source) -> str:
+    """What `from . import other` starts from. A user's own folder is made into a package for that."""
+    from natron.compat.dunders import dunders
+    from natron.compat.imports import LOADED
+
+    if source.folder.package:
+        return source.folder.package
+    name = f"{LOADED}.folder{hash(source.folder.path):x}"
+    package = sys.modules.setdefault(name, types.ModuleType(name))
+    package.__dict__.update(__path__=[source.folder.path], __dunders__=dunders(source.kind))
+    return name
+
+
 def _execute(source: Source) -> types.ModuleType:
     from natron.compat.dunders import Options, dunders
     from natron.compat.imports import LOADED, install
 
     install()
     module = types.ModuleType(f"{LOADED}.{source.kind}.{source.stem}")
-    module.__dict__.update(dunders(source.kind), __file__=source.path, __package__=source.folder.package)
+    module.__dict__.update(dunders(source.kind), __file__=source.path, __package__=_package_of(source))
     if source.is_package:
         module.__path__ = [os.path.dirname(source.path)]
         module.__package__ = module.__name__

@@ -10,7 +10,7 @@ import sys
 import threading
 from collections.abc import Hashable, Sequence
 from importlib import machinery
-from types import CodeType
+from types import CodeType, ModuleType
 
 lock = threading.RLock()
 _versions: dict[str, Hashable] = {}
@@ -18,6 +18,12 @@ _libraries: dict[str, Sequence[str]] = {}
 
 
 class _SourceLoader(machinery.SourceFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        """A module that its neighbour imports with a leading dot has the dunders too."""
+        package = sys.modules.get(module.__name__.rpartition(".")[0])
+        module.__dict__.update(getattr(package, "__dunders__", {}))
+        super().exec_module(module)
+
     def get_code(self, fullname: str) -> CodeType:
         return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
 
@@ -69,7 +75,9 @@ def forget(folder: str) -> bool:
         del sys.path_importer_cache[path]
     imported = [name for name, module in list(sys.modules.items()) if _comes_from(module, folder)]
     for name in imported:
-        del sys.modules[name]
+        module, (parent, _, last) = sys.modules.pop(name), name.rpartition(".")
+        if parent in sys.modules and vars(sys.modules[parent]).get(last) is module:
+            delattr(sys.modules[parent], last)
     return bool(imported)
 
 

@@ -169,11 +169,13 @@ class Session:
             matches = {env: {name: names[name] for name in names if name in allowed} for env, names in matches.items()}
         compiler.add_matches(matches)
         self._is_highstate = not (top_file or whitelist or self.options.get("exclude"))
+        if not any(matches.values()) and (lost := self._lost_grains()):
+            raise Refusal(["The top file assigns no states to this minion", *lost])
         return compiler if any(matches.values()) else None
 
     def check(self, compiler: Compiler) -> None:
         if compiler.faults:
-            raise Refusal(compiler.faults)
+            raise Refusal([*compiler.faults, *self._lost_grains()])
 
     def compile(self, compiler: Compiler) -> list[Chunk]:
         compiler.exclude(self.options.get("exclude"))
@@ -219,8 +221,11 @@ class Session:
     def _doubts(self) -> tuple[str, ...]:
         """What may make the whole run other than was meant."""
         unknown = sorted(self.options.keys() - OPTION_NAMES - {*_HARMLESS} - self.ctx.opts.keys())
-        lost_grains = () if self._nested else self.ctx.grains.get("_errors") or ()
-        return (*(f"A state run has no option '{key}', so it is ignored." for key in unknown), *map(str, lost_grains))
+        return (*(f"A state run has no option '{key}', so it is ignored." for key in unknown), *self._lost_grains())
+
+    def _lost_grains(self) -> list[str]:
+        """Why users' grains are missing, which is often why a template failed or a top file matched nothing."""
+        return [] if self._nested else list(map(str, self.ctx.grains.get("_errors") or ()))
 
     def _recorder(self) -> Recorder | None:
         """A run inside a state writes to the outer run's journal. A master keeps none."""
@@ -254,7 +259,8 @@ class Session:
 
     def _refuse_pillar(self, errors: Sequence[str]) -> None:
         if not self.options.get("force"):
-            raise Refusal(["Pillar failed to render with the following messages:", *errors], PILLAR_FAILED)
+            messages = ["Pillar failed to render with the following messages:", *errors, *self._lost_grains()]
+            raise Refusal(messages, PILLAR_FAILED)
 
     def _reload_pillar(self) -> None:
         try:

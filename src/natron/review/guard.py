@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from types import FrameType
 from typing import Any, NoReturn
 
+from natron.compat.jinja import HOMES, declared
 from natron.config.settings import Paths
 from natron.data.merge import deep_copy
 from natron.errors import ArgumentError, NatronError, Position, RefusedError, RenderError
@@ -149,6 +150,8 @@ class _GuardedCatalog(Catalog):
 
     def _resolve(self, kind: str, name: str) -> Plugin | None:
         family, parameters = name.partition(".")[0], self._custom.find(kind, name)
+        if kind == "jinja":
+            return CustomPlugin(name, Parameters(), self._jinja_library)
         if kind in ("pillar", "tops"):
             is_acting = family in (*BUILT_IN, "ext_nodes") and family not in policy.EXTERNAL_PILLARS
             what = f"{'ext_pillar' if kind == 'pillar' else 'master_tops'} {family}"
@@ -159,6 +162,17 @@ class _GuardedCatalog(Catalog):
         if plugin is None or kind == "states":
             return plugin
         return _GuardedFunction(plugin, self._guard) if kind == "modules" else None
+
+    @cached_property
+    def _jinja_names(self) -> set[str]:
+        return {name for kind in HOMES for module in self._custom.of_kind(kind) for name in declared(module.path)}
+
+    def _jinja_library(self) -> dict[str, Callable[..., Any]]:
+        def withheld(name: str, /, *args: Any, **kwargs: Any) -> Any:
+            table, _, own_name = name.partition(".")
+            return self._guard.withhold(f"The custom Jinja {table.removesuffix('s')} {own_name}")
+
+        return {name: partial(withheld, name) for name in self._jinja_names}
 
     def _no_data(self, what: str) -> dict[str, Any]:
         self._guard.withhold(what)

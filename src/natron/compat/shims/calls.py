@@ -5,14 +5,17 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
+import re
 import shlex
+import time
 import types
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from natron.compat.exceptions import CommandExecutionError, CommandNotFoundError, SaltInvocationError
+from natron.compat.shims.data import is_true
 from natron.compat.shims.system import which_bin
-from natron.data.arguments import parse_value
+from natron.data.arguments import parse_arguments, parse_value
 
 Function = Callable[..., Any]
 
@@ -138,3 +141,106 @@ def func_globals_inject(func: Function, **overrides: Any) -> Iterator[None]:
         for key in overrides:
             del namespace[key]
         namespace.update(before)
+
+
+def parse_kwarg(string_: str) -> tuple[str, str] | tuple[None, None]:
+    _, keywords = parse_arguments([string_], no_parse=[string_.partition("=")[0]])
+    return next(iter(keywords.items()), (None, None))
+
+
+def condition_input(args: Sequence[Any], kwargs: Mapping[str, Any] | None) -> list[Any]:
+    return [*args, {"__kwarg__": True, **kwargs}] if kwargs else list(args)
+
+
+def parse_input(args: Sequence[Any], condition: bool = True, no_parse: Sequence[str] | None = None) -> Any:
+    parsed = parse_arguments(args, no_parse or ())
+    return condition_input(*parsed) if condition else parsed
+
+
+def parse_function(s: str) -> tuple[str, list[str], dict[str, str]] | tuple[None, None, None]:
+    """The name and arguments of `a.b(c, d=e)`. The values stay text, without their quotes."""
+    if not (call := re.fullmatch(r"\s*([^\s()]+)\s*\((.*)\)\s*", s, re.DOTALL)):
+        return None, None, None
+    args, kwargs, depth, key, word = [], {}, 0, None, ""
+    for token in [*re.findall(r""""[^"]*"|'[^']*'|\S""", call[2]), ","]:
+        depth += (token in "([{") - (token in ")]}")
+        if depth < 0:
+            break
+        if token == "=" and not depth:
+            key, word = word, ""
+        elif token == "," and not depth:
+            if key:
+                kwargs[key] = word
+            elif word:
+                args.append(word)
+            key, word = None, ""
+        else:
+            word += token[1:-1] if len(token) > 1 else token
+    return (None, None, None) if depth else (call[1], args, kwargs)
+
+
+def test_mode(**kwargs: Any) -> bool:
+    return any(key.lower() == "test" and is_true(value) for key, value in kwargs.items())
+
+
+def arg_lookup(fun: Function, aspec: ArgSpec | None = None) -> dict[str, Any]:
+    spec = aspec or get_function_argspec(fun)
+    defaults = dict(zip(spec.args[::-1], (spec.defaults or ())[::-1], strict=False))
+    return {"kwargs": defaults, "args": [name for name in spec.args if name not in defaults]}
+
+
+def format_call(
+    fun: Function,
+    data: Mapping[str, Any],
+    initial_ret: dict[str, Any] | None = None,
+    expected_extra_kws: Sequence[str] = (),
+    is_class_method: bool | None = None,
+) -> dict[str, Any]:
+    """The `args` and `kwargs` with which to call a function, from values by name."""
+    spec = get_function_argspec(fun, is_class_method)
+    wanted = arg_lookup(fun, spec)
+    if absent := [name for name in wanted["args"] if name not in data]:
+        raise SaltInvocationError(f"{fun.__name__} needs {', '.join(absent)}")
+    extra = {key: value for key, value in data.items() if key not in (*spec.args, *expected_extra_kws)}
+    if extra and not spec.keywords:
+        invalid_kwargs(list(extra))
+    kwargs = {name: data.get(name, default) for name, default in wanted["kwargs"].items()} | extra
+    return {**(initial_ret or {}), "args": [data[name] for name in wanted["args"]], "kwargs": kwargs}
+
+
+def call_function(salt_function: Function, *args: Any, **kwargs: Any) -> Any:
+    """Mappings among the arguments are keywords, as in a state's list of arguments."""
+    keywords = {key: value for each in args if isinstance(each, Mapping) for key, value in each.items()}
+    return salt_function(*(each for each in args if not isinstance(each, Mapping)), **keywords | kwargs)
+
+
+def ignores_kwargs(*kwarg_names: str) -> Callable[[Function], Function]:
+    def decorate(function: Function) -> Function:
+        @functools.wraps(function)
+        def without(*args: Any, **kwargs: Any) -> Any:
+            return function(*args, **{key: value for key, value in kwargs.items() if key not in kwarg_names})
+
+        return without
+
+    return decorate
+
+
+def ensure_unicode_args(function: Function) -> Function:
+    """It did something only under Python 2."""
+    return function
+
+
+def wait_for(
+    func: Function,
+    timeout: float = 10,
+    step: float = 1,
+    default: Any = None,
+    func_args: Sequence[Any] = (),
+    func_kwargs: Mapping[str, Any] | None = None,
+) -> Any:
+    deadline = time.monotonic() + timeout
+    while not (answer := func(*func_args, **func_kwargs or {})):
+        if (left := deadline - time.monotonic()) <= 0:
+            return default
+        time.sleep(min(step or 1, left))
+    return answer

@@ -137,6 +137,33 @@ class WheelClient(Client):
         return self.cmd(fun, kwarg=kwargs)
 
 
+class Key(WheelClient):
+    """The master's table of keys."""
+
+    def list_keys(self) -> dict[str, list[str]]:
+        return {status: ids for status, ids in self.cmd("key.list_all").items() if status != "local"}
+
+    def all_keys(self) -> dict[str, list[str]]:
+        return self.cmd("key.list_all")
+
+    def list_status(self, match: str) -> dict[str, list[str]]:
+        return self.call_func("key.list", match=match)
+
+    def name_match(self, match: str) -> dict[str, list[str]]:
+        return self.call_func("key.name_match", match=match)
+
+    glob_match = name_match
+
+    def accept(self, match: Any = None, match_dict: Any = None, **options: Any) -> Any:
+        return self.call_func("key.accept", match=match or match_dict, **options)
+
+    def reject(self, match: Any = None, match_dict: Any = None, **options: Any) -> Any:
+        return self.call_func("key.reject", match=match or match_dict, **options)
+
+    def delete_key(self, match: Any = None, match_dict: Any = None) -> Any:
+        return self.call_func("key.delete", match=match or match_dict)
+
+
 class CkMinions(Client):
     """Without a master, it sees only this minion."""
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections import OrderedDict as OrderedDict
 from collections.abc import Callable, Iterable, Mapping, MutableMapping
 from types import MappingProxyType
 from typing import Any
 
 from natron.data import merge as merging
 from natron.data.lookup import traverse
+from natron.data.ordered import Ordered
 from natron.data.yamlio import load_yaml
 from natron.render.filters import lists, mappings
 from natron.target.terms import Style, TargetError, ValueTest
@@ -151,3 +151,63 @@ def merge_recurse(obj_a: Tree, obj_b: Tree, merge_lists: bool = False) -> Tree:
 
 def merge_overwrite(obj_a: Tree, obj_b: Tree, merge_lists: bool = False) -> Tree:
     return merging.merge(obj_a, obj_b, "overwrite", merge_lists)
+
+
+def merge_list(obj_a: Tree, obj_b: Tree) -> Tree:
+    """The keys of the first. One that both have holds both values."""
+    return {key: [value, obj_b[key]] if key in obj_b else value for key, value in obj_a.items()}
+
+
+def merge_aggregate(obj_a: Tree, obj_b: Tree) -> Tree:
+    return merging.merge(obj_a, obj_b, "aggregate")
+
+
+def ensure_dict_key(in_dict: dict[Any, Any], keys: str, delimiter: str = ":", ordered_dict: bool = False) -> Tree:
+    holder = in_dict
+    for key in keys.split(delimiter):
+        if not isinstance(holder.get(key), dict):
+            holder[key] = Ordered() if ordered_dict else {}
+        holder = holder[key]
+    return in_dict
+
+
+def decode_tuple(data: Any, *args: Any, **kwargs: Any) -> Any:
+    return decode(tuple(data), *args, **kwargs, preserve_tuples=True)
+
+
+def encode_tuple(data: Any, *args: Any, **kwargs: Any) -> Any:
+    return encode(tuple(data), *args, **kwargs, preserve_tuples=True)
+
+
+def to_lowercase(data: Any, preserve_dict_class: bool = False) -> Any:
+    return _recoded(data, lambda value: value.lower() if isinstance(value, str | bytes) else value, False, True)
+
+
+def to_uppercase(data: Any, preserve_dict_class: bool = False) -> Any:
+    return _recoded(data, lambda value: value.upper() if isinstance(value, str | bytes) else value, False, True)
+
+
+def simple_types_filter(data: Any) -> Any:
+    """A copy in which what JSON cannot hold is replaced by its `repr`."""
+    return _recoded(
+        data, lambda value: value if isinstance(value, str | int | float | None) else repr(value), False, False
+    )
+
+
+def filter_falsey(data: Any, recurse_depth: int | None = None, ignore_types: Iterable[type] = ()) -> Any:
+    """A copy without empty values, down to that many further levels. False is kept."""
+
+    def kept(items: Iterable[tuple[Any, Any]]) -> Iterable[tuple[Any, Any]]:
+        for key, value in items:
+            value = filter_falsey(value, recurse_depth - 1, ignore_types) if recurse_depth else value
+            if value or isinstance(value, (bool, *ignore_types)):
+                yield key, value
+
+    if isinstance(data, dict):
+        return type(data)(kept(data.items()))
+    return type(data)(value for _, value in kept(enumerate(data))) if isinstance(data, list | tuple | set) else data
+
+
+def cmp(x: Any, y: Any) -> int:
+    """As in Python 2. Dictionaries are only equal or not."""
+    return -(x != y) if isinstance(x, dict) and isinstance(y, dict) else (x > y) - (x < y)

@@ -1,4 +1,4 @@
-"""`salt.utils.dictdiffer`."""
+"""`salt.utils.dictdiffer`, and `salt.utils.data.recursive_diff`."""
 
 from __future__ import annotations
 
@@ -30,7 +30,12 @@ class RecursiveDiffer:
 
     NONE_VALUE = "<_null_>"
 
-    def __init__(self, past_dict: Tree, current_dict: Tree, ignore_missing_keys: bool = True) -> None:
+    def __init__(
+        self, past_dict: Tree, current_dict: Tree, ignore_missing_keys: bool = True, list_dict_matchers: Any = None
+    ) -> None:
+        if list_dict_matchers:
+            raise NotImplementedError("Natron's RecursiveDictDiffer takes no list_dict_matchers")
+        self.past_dict, self.current_dict = past_dict, current_dict
         self._ignore_missing = ignore_missing_keys
         self._leaves = list(self._compare(past_dict, current_dict, ()))
         self.diffs = self._nested(lambda old, new: {"old": old, "new": new})
@@ -84,3 +89,39 @@ def _only_in(ours: Tree, theirs: Tree, ignore: Sequence[Any]) -> dict[Any, Any]:
         else value
         for key, value in differing.items()
     }
+
+
+def recursive_diff(
+    old: Any, new: Any, ignore_keys: Any = None, ignore_order: bool = False, ignore_missing_keys: bool = False
+) -> dict[str, Any]:
+    """What is left of each side once all that they share is taken out, or nothing if they are alike."""
+
+    def differing(ours: Any, theirs: Any) -> dict[str, Any]:
+        return recursive_diff(ours, theirs, ignore_keys, ignore_order, ignore_missing_keys)
+
+    left: Any
+    right: Any
+    if isinstance(old, Mapping) and isinstance(new, Mapping):
+        left, right = ({key: each[key] for key in each if key not in (ignore_keys or ())} for each in (old, new))
+        for key in list(left):
+            if key in right and (inner := differing(left[key], right[key])):
+                left[key], right[key] = inner["old"], inner["new"]
+            elif key in right or ignore_missing_keys:
+                del left[key]
+                right.pop(key, None)
+    elif isinstance(old, set) and isinstance(new, set):
+        left, right = old - new, new - old
+    elif isinstance(old, list | tuple) and isinstance(new, list | tuple):
+        if ignore_order:
+            left, right = [], list(new)
+            for item in old:
+                twin = next((index for index, other in enumerate(right) if not differing(item, other)), None)
+                left.append(item) if twin is None else right.pop(twin)
+        else:
+            pairs = [each for each in map(differing, old, new) if each]
+            left = [*(each["old"] for each in pairs), *old[len(new) :]]
+            right = [*(each["new"] for each in pairs), *new[len(old) :]]
+        left, right = type(old)(left), type(new)(right)
+    else:
+        return {} if old == new else {"old": old, "new": new}
+    return {"old": left, "new": right} if left or right else {}

@@ -6,11 +6,14 @@ import contextlib
 import fcntl
 import io
 import os
+import re
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from typing import IO, Any
 
+from natron.compat import exceptions
 from natron.compat.scope import current
 from natron.host.access import Access
 from natron.host.backups import Backups
@@ -109,3 +112,94 @@ def is_empty(filename: str) -> bool:
 
 def normalize_mode(mode: Any) -> str | None:
     return None if mode is None else str(mode).strip("'\"").removeprefix("0o").lstrip("0").zfill(4)
+
+
+@contextlib.contextmanager
+def fpopen(file: Any, *args: Any, uid: int = -1, gid: int = -1, mode: int | None = None) -> Iterator[IO[Any]]:
+    """The owner and mode are set before anything is written."""
+    with fopen(file, *args) as handle:
+        os.fchown(handle.fileno(), uid, gid)
+        if mode is not None:
+            os.fchmod(handle.fileno(), mode)
+        yield handle
+
+
+@contextlib.contextmanager
+def wait_lock(path: str, lock_fn: str | None = None, timeout: float = 5, sleep: float = 0.1) -> Iterator[None]:
+    """The lock is a file that exists for as long as it is held."""
+    lock, deadline = lock_fn or f"{path}.w", time.monotonic() + timeout
+    while True:
+        try:
+            os.close(os.open(lock, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+            break
+        except OSError as error:
+            if not isinstance(error, FileExistsError) or time.monotonic() > deadline:
+                raise exceptions.FileLockError(f"Cannot take the lock {lock}: {error.strerror}") from None
+            time.sleep(sleep)
+    try:
+        yield
+    finally:
+        os.remove(lock)
+
+
+def get_umask() -> int:
+    os.umask(mask := os.umask(0o077))
+    return mask
+
+
+def is_fcntl_available(check_sunos: bool = False) -> bool:
+    return True
+
+
+def recursive_copy(source: str, dest: str) -> None:
+    shutil.copytree(source, dest, dirs_exist_ok=True)
+
+
+def safe_walk(top: str, topdown: bool = True, onerror: Any = None, followlinks: bool = True) -> Iterator[Any]:
+    """Like `os.walk`, but it enters no folder twice, so a loop of links ends."""
+    seen, visits = set(), []
+    for parent, folders, names in os.walk(top, True, onerror, followlinks):
+        if (real := os.path.realpath(parent)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        if topdown:
+            yield parent, folders, names
+        else:
+            visits.append((parent, folders, names))
+    yield from reversed(visits)
+
+
+def safe_filename_leaf(file_basename: str) -> str:
+    return re.sub(r'[\\:/*?"<>|]', lambda found: f"%{ord(found[0]):02X}", file_basename)
+
+
+def st_mode_to_octal(mode: Any) -> str:
+    return oct(mode)[-4:] if isinstance(mode, int) else ""
+
+
+def is_readable(path: str) -> bool:
+    return os.access(path, os.R_OK)
+
+
+def is_executable(path: str) -> bool:
+    return os.access(path, os.X_OK)
+
+
+def is_writeable(path: str, check_parent: bool = False) -> bool:
+    return os.access(os.path.dirname(path) if check_parent and not os.path.exists(path) else path, os.W_OK)
+
+
+def clean_path(root: str, path: str, subdir: bool = False, realpath: bool = True) -> str:
+    """The path if it is directly in `root` or, with `subdir`, anywhere under it. Otherwise empty."""
+    resolve = os.path.realpath if realpath else os.path.abspath
+    root = resolve(root)
+    path = resolve(os.path.join(root, path))
+    return path if (os.path.commonpath([root, path]) if subdir else os.path.dirname(path)) == root else ""
+
+
+def clean_join(root: str, *paths: str, subdir: bool = False, realpath: bool = True) -> str:
+    for path in paths:
+        if not (root := clean_path(root, path, subdir, realpath)):
+            raise exceptions.SaltValidationError(f"Invalid path: {path!r}")
+    return root

@@ -7,11 +7,16 @@ from functools import partial
 from typing import Any
 
 from natron.compat.dunders import dunders, exposed, run_state
+from natron.compat.faults import as_salt_errors
 from natron.compat.scope import current
 from natron.config.load import load_config
+from natron.data.merge import merge_into
+from natron.errors import CommandError
+from natron.ports import CompiledPillar
 from natron.sdk.registry import REGISTRIES
 from natron.target.matchers import TARGET_TYPES, compile_target
 from natron.target.top import top_matcher
+from natron.wire.from_operator import PreviewPillar
 
 DEFAULT_HASH_TYPE = "sha256"
 
@@ -31,6 +36,18 @@ def built_in(kind: str, name: str) -> Callable[..., Any] | None:
     return exposed(call)
 
 
+def calling(name: str) -> Callable[..., Any]:
+    """One of Natron's own functions, whatever users have put in its place. It never fails the job that it helps."""
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        function = built_in("modules", name)
+        assert function
+        with current().keeping_retcode():
+            return function(*args, **kwargs)
+
+    return call
+
+
 def serializer(format: str, member: str) -> Any:
     return member == "available" or dunders("")["__serializers__"][f"{format.removesuffix('mod')}.{member}"]
 
@@ -42,6 +59,49 @@ def _loader(dunder: str) -> Callable[..., Any]:
 minion_mods, utils, states, runner, returners, serializers = map(
     _loader, ("__salt__", "__utils__", "__states__", "__runners__", "__ret__", "__serializers__")
 )
+
+
+class Minion:
+    """`MasterMinion` and `SMinion`: the plugins of the job that is running."""
+
+    def __init__(self, opts: Any = None, *args: Any, **kwargs: Any) -> None:
+        self.opts = dunders("")["__opts__"]
+        self.functions, self.utils, self.states = minion_mods(), utils(), states()
+        self.returners, self.serializers = returners(), serializers()
+
+
+class Pillar:
+    """Renders a pillar afresh. Only a master's runners and engines may ask for that of another minion."""
+
+    def __init__(
+        self,
+        opts: Any,
+        grains: Mapping[str, Any],
+        minion_id: str,
+        saltenv: str | None = None,
+        *,
+        pillar_override: dict[str, Any] | None = None,
+        pillarenv: str | None = None,
+        **_: Any,
+    ) -> None:
+        self._grains, self._minion, self._override = dict(grains or {}), minion_id, pillar_override
+        self._saltenv, self._pillarenv = saltenv, pillarenv
+
+    def compile_pillar(self) -> dict[str, Any]:
+        ctx = current()
+        with as_salt_errors():
+            if ctx.opts.get("minion_id"):
+                raise CommandError("A pillar cannot be compiled while another is rendering")
+            if ctx.opts.role == "master":
+                answer = ctx.fleet.ask(PreviewPillar(self._minion, self._grains, self._saltenv, self._pillarenv))
+                compiled = CompiledPillar(**answer)
+                ctx.secrets.add(*compiled.secrets)
+                merge_into(compiled.data, self._override or {})
+            elif self._minion == ctx.opts.id:
+                compiled = ctx.compile_pillar(saltenv=self._saltenv, pillarenv=self._pillarenv, override=self._override)
+            else:
+                raise CommandError(f"A minion can compile only its own pillar, not that of {self._minion}")
+        return {**compiled.data, "_errors": compiled.errors} if compiled.errors else compiled.data
 
 
 def grains(*args: Any, **kwargs: Any) -> dict[str, Any]:
@@ -79,10 +139,6 @@ def matchers(opts: Any = None, **_: Any) -> dict[str, Callable[..., Any]]:
 
     found = {f"{tgt_type}_match.match": exposed(partial(match, tgt_type)) for tgt_type in TARGET_TYPES}
     return found | {"confirm_top.confirm_top": exposed(confirm_top)}
-
-
-def gen_tag(low: Mapping[str, Any]) -> str:
-    return "_|-".join(str(low[key]) for key in ("state", "__id__", "name", "fun"))
 
 
 def master_config(path: str, *args: Any, **kwargs: Any) -> dict[str, Any]:

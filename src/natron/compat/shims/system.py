@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import grp
-import ipaddress
 import os
 import pwd
+import re
 import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from natron.compat.exceptions import CommandNotFoundError
 from natron.compat.scope import current
 
 islink, readlink, os_walk = os.path.islink, os.readlink, os.walk
@@ -72,27 +73,50 @@ def get_group_list(user: str, include_default: bool = True) -> list[str]:
     )
 
 
-def _ip_version(address: Any) -> int | None:
-    try:
-        return ipaddress.ip_address(address).version
-    except ValueError:
-        return None
+def get_default_group(user: str) -> str:
+    return grp.getgrgid(pwd.getpwnam(user).pw_gid).gr_name
 
 
-def is_ip(ip_addr: Any) -> bool:
-    return _ip_version(ip_addr) is not None
+def get_group_dict(user: str, include_default: bool = True) -> dict[str, int]:
+    return {name: grp.getgrnam(name).gr_gid for name in get_group_list(user, include_default)}
 
 
-def is_ipv4(ip_addr: Any) -> bool:
-    return _ip_version(ip_addr) == 4
+def get_gid_list(user: str, include_default: bool = True) -> list[int]:
+    return sorted(set(get_group_dict(user, include_default).values()))
 
 
-def is_ipv6(ip_addr: Any) -> bool:
-    return _ip_version(ip_addr) == 6
+def check_or_die(command: str | None) -> None:
+    if not which(command):
+        raise CommandNotFoundError(f"'{command}' is not in the path")
 
 
-def _network(name: str) -> Callable[..., Any]:
-    return lambda *args, **kwargs: current().call(f"network.{name}", *args, **kwargs)
+def expand(path: str) -> str:
+    return os.path.abspath(os.path.expandvars(os.path.expanduser(path)))
 
 
-ip_addrs, ip_addrs6, interfaces, get_fqhostname = map(_network, ("ip_addrs", "ip_addrs6", "interfaces", "get_fqdn"))
+def is_aarch64() -> bool:
+    return os.uname().machine.startswith("aarch64")
+
+
+def is_fedora() -> bool:
+    return current().grains.get("os") == "Fedora"
+
+
+def is_photonos() -> bool:
+    return current().grains.get("os") == "VMware Photon OS"
+
+
+def os_is_running(pid: Any) -> bool:
+    import psutil
+
+    return psutil.pid_exists(int(pid))
+
+
+def booted(context: Any = None) -> bool:
+    """Whether systemd is this machine's init."""
+    return os.path.isdir("/run/systemd/system")
+
+
+def systemd_version(context: Any = None) -> int | None:
+    found = re.match(r"\d+", str(current().grains.get("systemd", {}).get("version", "")))
+    return int(found[0]) if found else None

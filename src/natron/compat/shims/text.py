@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import base64
+import fnmatch
 import hashlib
+import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from natron.compat.shims.runtime import calling
 from natron.host.lines import split_keeping_ends, unified_diff
 from natron.target.terms import matches_any_way
 
@@ -92,3 +95,43 @@ def base64_b64decode(instr: Any) -> str | bytes:
         return data.decode()
     except UnicodeDecodeError:
         return data
+
+
+def to_none(text: Any) -> Any:
+    return text if str(text).strip() else None
+
+
+def is_binary(data: Any) -> bool:
+    if not isinstance(data, str | bytes) or not data:
+        return False
+    data = to_bytes(data)
+    controls = sum(not (32 <= byte < 127 or byte in b"\n\r\t\b") for byte in data)
+    return b"\0" in data or controls > 0.3 * len(data)
+
+
+def check_include_exclude(path_str: str, include_pat: Any = None, exclude_pat: Any = None) -> bool:
+    """Each pattern is a glob or, after `E@`, a regular expression."""
+
+    def matches(patterns: Any) -> bool:
+        return any(
+            re.search(each[2:], path_str) if each.startswith("E@") else fnmatch.fnmatch(path_str, each)
+            for each in ([patterns] if isinstance(patterns, str) else patterns)
+        )
+
+    return (not include_pat or matches(include_pat)) and not (exclude_pat and matches(exclude_pat))
+
+
+def fnmatch_multiple(candidates: Iterable[Any], pattern: str) -> str | None:
+    return next((each for each in candidates if isinstance(each, str) and fnmatch.fnmatch(each, pattern)), None)
+
+
+def is_stringio(obj: Any) -> bool:
+    return isinstance(obj, io.StringIO)
+
+
+def is_readable(obj: Any) -> bool:
+    return is_stringio(obj) and obj.readable()
+
+
+def secure_password(length: int = 20, use_random: bool = True, *args: Any, **kwargs: Any) -> str:
+    return calling("random.get_str")(length, *args, **kwargs)

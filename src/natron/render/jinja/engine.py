@@ -11,6 +11,7 @@ from natron.ports import RenderScope
 from natron.render.document import Document
 from natron.render.functions import FunctionLookup
 from natron.render.jinja.environment import Environment, Session
+from natron.render.jinja.library import install_users
 from natron.render.options import MinionOptions
 
 _HEADER = "#jinja2:"
@@ -25,9 +26,15 @@ class Jinja:
 
     def render(self, text: str, document: Document) -> str:
         options, text = self._options(text, document)
-        if (environment := self._environments.get(key := repr(options))) is None:
-            environment = self._environments[key] = Environment(self._scope, options)
         scope = self._scope
+        # Asked each time, since a run may sync or reload users' modules between two templates.
+        library = scope.plugin("jinja", "library")
+        users = library() if library else {}
+        if (environment := self._environments.get(key := repr((options, sorted(users))))) is None:
+            environment = self._environments[key] = Environment(scope, options)
+            # Compiled code depends on which names exist, and on what each is passed.
+            environment.flavour += " ".join(sorted(users))
+        install_users(environment, users)
         variables = {
             **environment.globals,
             "salt": FunctionLookup(scope.functions),

@@ -39,6 +39,18 @@ def install(environment: jinja2.Environment, scope: RenderScope) -> None:
         watch_impure(scope, table)
 
 
+def install_users(environment: jinja2.Environment, functions: Mapping[str, Callable[..., Any]]) -> None:
+    """Add users' own, named as in `filters.shout`. Each takes the template's context first."""
+
+    def hidden(function: Callable[..., Any]) -> Callable[..., Any]:
+        """A template can read the attributes of a global, and those of a bound function lead to the job."""
+        return jinja2.pass_context(lambda *args, **kwargs: function(*args, **kwargs))
+
+    for name, function in functions.items():
+        table, _, own_name = name.partition(".")
+        getattr(environment, table)[own_name] = hidden(function)
+
+
 def printable(value: Any) -> Any:
     """What `{{ value }}` prints. Nested data reads as YAML, and an undefined item inside it is an error."""
     return _literal(value) if isinstance(value, _NESTED) else value

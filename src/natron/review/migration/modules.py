@@ -14,7 +14,7 @@ from functools import cached_property
 from typing import Any
 
 from natron.compat.kinds import KINDS, NOT_LOADED
-from natron.compat.provided import ALIASES, FORMATS, PROVIDED
+from natron.compat.provided import lacking
 from natron.errors import Position
 from natron.review.custom import CustomModule, parse_python
 from natron.review.findings import shown_file
@@ -93,7 +93,7 @@ class Code:
                 told.add(part)
                 # A name that Natron lacks fails where it is used, so to import it does no harm.
                 is_used = not isinstance(node, ast.stmt) and not re.search(r"\.(?:win|mac)_", part)
-                message, hint = f"{part} is not provided by Natron", "docs/how-to/plugins.md lists what is"
+                message, hint = f"{part} is not provided by Natron", "docs/reference/salt-library.md lists what is"
                 self._judge.flag("custom-module", "error" if is_used else "warning", message, place, hint)
 
     def _check_library(self, package: str, place: Position, *, is_optional: bool) -> None:
@@ -102,7 +102,7 @@ class Code:
             return
         if importlib.util.find_spec(package) or find(package, [self._folder, *custom.extension_homes]):
             return
-        hint = f"Install it for {sys.executable}, on each host that runs this"
+        hint = "Install its package with natron extension install --with PACKAGE, on each host that runs this"
         if package in _SALTS_LIBRARIES.split() or find(package, [p for each in _SALTS_PYTHON for p in glob.glob(each)]):
             self._judge.flag("custom-module", "error", f"Salt has the library {package}, and Natron not", place, hint)
         else:
@@ -187,19 +187,3 @@ def _key_of(node: ast.AST, table: str) -> str | None:
 
 def _value(node: ast.expr) -> Any:
     return node.value if isinstance(node, ast.Constant) else UNKNOWN
-
-
-def lacking(name: str) -> str | None:
-    """The part of a dotted name in Salt's library at which Natron's stand-in for it ends."""
-    if f"{name}.".startswith((*(f"{each}." for each in ALIASES), "salt.modules.", "salt.states.")):
-        return None
-    modules = [*PROVIDED, *ALIASES, *(f"salt.serializers.{each}" for each in FORMATS)]
-    steps = name.split(".")
-    for depth in range(1, len(steps)):
-        parent, path = ".".join(steps[:depth]), ".".join(steps[: depth + 1])
-        members = [entry.partition("=")[0] for entry in PROVIDED.get(parent, ("", ""))[1].split()]
-        if steps[depth] in members or parent.startswith("salt.serializers."):
-            return None
-        if not any(f"{each}.".startswith(f"{path}.") for each in modules):
-            return path
-    return None
