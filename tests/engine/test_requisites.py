@@ -196,3 +196,13 @@ def test_a_template_that_edits_a_file_is_rendered_once(sandbox):
     sandbox.write("states/t", "{{ salt['file.append']('@WORK@/log', 'rendered') }}")
     assert sandbox.state("file.managed", sandbox.write("work/out", ""), source="salt://t", template="jinja")["result"]
     assert log.read_text() == "rendered\n"
+
+
+def test_a_requisite_beside_the_function_never_makes_a_cycle(sandbox):
+    results = sandbox.apply("""
+        a: {test.nop: [], require: [b, c]}
+        b: {test.nop: [require: [a]]}
+        c: {test.nop: []}
+    """)
+    assert sorted(results, key=lambda name: results[name]["__run_num__"]) == ["c", "a", "b"]
+    assert "makes a cycle" in results["a"]["warnings"][0]

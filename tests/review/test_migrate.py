@@ -242,6 +242,7 @@ _HARMLESS = {
     "a second top file": "base:\n  local:\n    - roles/web",
     "keywords of a custom state": "a:\n  own.done:\n    - match: a\n    - requires: b",
     "arguments of Salt's": "a:\n  cmd.run: [use_vt: true]\n  pkgrepo.managed: [refresh_db: true]",
+    "shared arguments": "{% if false %}{{ salt.git.fetch('/a', user=b) ~ salt.file.replace('/a', 'b', c) }}{% endif %}",
     "an old argument": "/f:\n  file.patch: [source: /p, hash: md5=0]",
     "a stand-in": "{% set a = salt.cmd.run('x') %}\na:\n  {{ a }}.present: []\n  {{ (a ~ 'b')|lower }}.c: []",
     "a stand-in in a call": "{{ salt[salt.cmd.run('x') ~ '.a']() }}",
@@ -282,3 +283,14 @@ def test_any_text_can_be_read_for_states(text):
     tops = entries(text, "a.sls")
     assert has_data(tops) in (True, False)
     assert all(1 <= each.line <= text.count("\n") + 1 for each in declarations(tops))
+
+
+def test_a_fault_stops_the_site_only_where_this_machine_meets_it(migrate, sandbox):
+    sandbox.write("states/a.sls", "a: {{ 1 + }}")
+    sandbox.write("states/b.sls", "b: {{ pillar.private }}")
+    assert migrate().data["verdict"] == "This site runs unchanged, apart from 1 file that Salt cannot compile either."
+    sandbox.write("states/top.sls", "base: {'*': [a, b]}")
+    sandbox.write("pillar/top.sls", "base: {'*': [p]}")
+    assert errors(migrate()) == ["states/a.sls:1"]
+    sandbox.write("pillar/p.sls", "p: {{ 'no date' | strftime }}")
+    assert errors(migrate()) == ["pillar/p.sls:1", "states/a.sls:1"]

@@ -107,6 +107,7 @@ def test_a_template_may_ask_about_what_is_not_there(sandbox, function, subject, 
 def test_unset_package_options_and_hashes(sandbox):
     given = {"fromrepo": False, "enablerepo": "None", "skip_verify": "None", "install_recommends": False}
     assert parse_options(sandbox.context(), given) == Options(install_recommends=False)
+    assert parse_options(sandbox.context(), {"no_recommends": True}) == Options(install_recommends=False)
     sandbox.write("states/motd", "hello")
     assert sandbox.state("file.managed", sandbox.work / "motd", source="salt://motd", source_hash="None")["result"]
 

@@ -15,6 +15,10 @@ Where = Callable[[], Position | None]
 """A position that is worked out only if it is needed."""
 
 
+class Astray(list[Any]):
+    """The targets of a requisite that is indented like the function. Salt used to ignore those."""
+
+
 class Source(NamedTuple):
     """A rendered file, with the includes that led to it, innermost first."""
 

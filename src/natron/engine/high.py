@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from natron.engine.chunk import Origin, Source
+from natron.engine.chunk import Astray, Origin, Source
 from natron.engine.keywords import DIRECT, REQUISITES
 from natron.errors import Code, NatronError, did_you_mean
 
@@ -181,7 +181,7 @@ class High:
             except NatronError as fault:
                 self.faults.append(fault)
         for key, written in beside.items():  # Indented one step too little, it still means what it says.
-            addition = [{key: written if isinstance(written, list) else [written]}]
+            addition = [{key: Astray(written if isinstance(written, list) else [written])}]
             for module, (arguments, origins) in declarations.items():
                 declarations[module] = Declaration(_overlay(arguments, addition), origins)
         return Block(state_id, declarations, labels, source, file_number)
@@ -225,7 +225,7 @@ def _overlay(base: list[Any], addition: list[Any]) -> list[Any]:
     values = {key: value for item in base if isinstance(item, dict) for key, value in item.items()}
     for item in addition:
         for key, value in item.items() if isinstance(item, dict) else ():
-            values[key] = [*values.get(key, ()), *value] if key in DIRECT else value
+            values[key] = [*values[key], *value] if key in DIRECT and key in values else value
             if key == "name":
                 values.pop("names", None)
     return [*({key: value} for key, value in values.items()), *function]

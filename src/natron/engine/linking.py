@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Any
 
-from natron.engine.chunk import Chunk
+from natron.engine.chunk import Astray, Chunk
 from natron.engine.keywords import DIRECT, IDENTITY, INVERSE, REQUISITES
 from natron.engine.tree import is_glob
 from natron.errors import NatronError, closest
@@ -41,13 +41,16 @@ class Linker:
 
     def link(self, kinds: Set[str] = REQUISITES) -> None:
         inverse: list[tuple[Chunk, str, Chunk]] = []
+        astray: list[tuple[Chunk, str, Chunk]] = []
         uses: list[tuple[Chunk, dict[str, Any]]] = []
         for chunk in self._chunks:
             for key in [key for key in chunk.low if key in kinds]:
                 if key in _CONDITIONS and chunk.low[key]:
                     chunk.needs.setdefault(key, [])  # Unmet, not absent, when all that it names is an empty SLS.
                 for target in self._targets(chunk, key):
-                    if key in DIRECT:
+                    if key in ("require", "watch") and isinstance(chunk.low[key], Astray):
+                        astray.append((chunk, key, target))
+                    elif key in DIRECT:
                         _connect(chunk, key, target)
                     elif key in ("use", "use_in"):
                         user, model = (chunk, target) if key == "use" else (target, chunk)
@@ -61,6 +64,13 @@ class Linker:
             shown.setdefault((chunk, kind), {})[target.low["state"], target.low["__id__"]] = None
         for (chunk, kind), added in shown.items():
             chunk.low[kind] = [*as_list(chunk.low.get(kind)), *({module: name} for module, name in added)]
+        for chunk, kind, target in astray:
+            if _comes_after(target, chunk):
+                chunk.warnings += (
+                    f"The {kind} of '{target}' is indented too little and makes a cycle, so is ignored.",
+                )
+            else:
+                _connect(chunk, kind, target)
         for user, arguments in reversed(uses):
             for key, value in arguments.items():
                 user.low.setdefault(key, value)
@@ -137,6 +147,14 @@ class Linker:
         requisite = f"[{key}: ({module}: {name})] in state [{chunk.low['__id__']}]"
         message = f"Referenced state does not exist for requisite {requisite}"
         self._faults.append(chunk.fault(message, key, index, hint=hint, code="misspelt-id" if meant else "dangling"))
+
+
+def _comes_after(chunk: Chunk, other: Chunk) -> bool:
+    reached, seen = [chunk], {chunk}
+    for each in reached:
+        reached += (new := {*each.waits_for()} - seen)
+        seen |= new
+    return other in seen
 
 
 def _connect(chunk: Chunk, kind: str, target: Chunk) -> None:

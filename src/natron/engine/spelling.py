@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 
 SUGGESTED = sorted({*OPTIONS, *REQUISITES, "order", "names"})
 _DELETING = ("tidied", "pruned", "retention_schedule")
-_WIDENING = ("makedirs", "recurse", "force")
-"""Arguments of other file states that ask for more to be done, so that ignoring one deletes no more."""
+_WIDENING = ("makedirs", "recurse", "force", "backup")
+"""Arguments of other file states that ask for more to be done. Ignoring one deletes no more, and undo has a copy."""
 OF_EVERY_STATE = GUARDS | REQUISITES | {"check_cmd", "failhard", "no_log", "runas", "umask", "test"}
 _OF_SOME_STATES = frozenset(
     {"mode", "file_mode", "dir_mode", "sym_mode", "user", "group", "owner", "password", "password_hash"}
@@ -60,12 +60,12 @@ def judge(low: Mapping[str, Any], key: str, known: Collection[str]) -> Verdict |
     """What to make of an argument that is not among a state's `known` ones. None if the engine has a use for it."""
     if key.startswith("__") or (key in GUARD_SETTINGS and not {*GUARDS, "check_cmd"}.isdisjoint(low)):
         return None
-    meant, is_true = meant_by(key, known), is_on(low.get(key, True))
-    if meant == "test" and not is_true:  # `text: some words` holds nothing back.
+    meant = meant_by(key, known)
+    if meant == "test" and not is_on(low.get(key, True)):  # `text: some words` holds nothing back.
         meant = None
     # What a state deletes is bounded by its other arguments, so any that is lost may widen it.
     deletes = low["state"] == "file" and (low.get("clean") or low["fun"] in _DELETING)
-    deletes = deletes and not (key in _WIDENING and (is_true or isinstance(low.get(key), list)))
+    deletes = deletes and not (key in _WIDENING and low.get(key))
     is_fatal = deletes or (meant and (meant in OF_EVERY_STATE or meant not in low))
     return Verdict(meant, did_you_mean(meant or key, [*known, *SUGGESTED]), bool(is_fatal))
 

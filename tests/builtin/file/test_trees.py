@@ -126,6 +126,13 @@ def test_a_template_tree_may_hold_images(sandbox, converge, tree):
 
 
 @pytest.mark.parametrize("encoding", ["latin-1", "utf-16"])
+def test_a_template_tree_may_hold_text_in_another_encoding(sandbox, converge, tree, encoding):
+    sandbox.write("states/d/licence", "café".encode(encoding))
+    converge("file.recurse", source="salt://d", template="jinja")
+    assert tree()["f/licence"] == "café".encode(encoding)
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-16"])
 def test_a_template_in_another_encoding_is_not_copied_unfilled(sandbox, encoding):
     sandbox.write("states/t", "café {{ 1 }}".encode(encoding))
     assert sandbox.state("file.managed", sandbox.work / "f", source="salt://t", template="jinja")["result"] is False

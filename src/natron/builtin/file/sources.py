@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
@@ -111,11 +110,14 @@ class Source(NamedTuple):
         errors: str = "strict",
     ) -> Content:
         """What the template gives the file `name`. Binary data is no template, and is passed on as it is."""
+        from natron.render.document import is_no_template
+
         content = self.content(ctx)
         if isinstance(content, Blob) and content.size <= CHUNK:  # One read serves the test and the render.
             content = Blob(content.size, content.open, content.path, read_content(content))
-        if _is_binary(content):
-            return content
+        with open_content(content) as stream:
+            if is_no_template(stream, engine):
+                return content
         origin = _local(self.url) or (content.path if isinstance(content, Blob) else None)
         if origin and ctx.files.kind(name, follow=False) == "file" and ctx.files.relies_on(origin, name):
             raise CommandError(f"{name} is its own template, which would be lost: source and destination must differ")
@@ -168,18 +170,6 @@ def choose_source(ctx: ReadContext, source: Any, trust: Trust) -> Source:
         elif (path := _local(choice.url)) is None or ctx.files.kind(path) == "file":
             return choice
     raise _absent(ctx, [choice.url for choice in choices])
-
-
-def _is_binary(content: Content) -> bool:
-    """Text in another encoding is not binary: copying it would leave its tags unfilled."""
-    with open_content(content) as stream:
-        head = stream.read(8192)
-    try:
-        codecs.getincrementaldecoder("utf-8")().decode(head)
-    except UnicodeDecodeError:
-        is_wide_text = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return not is_wide_text and any(byte < 7 or 13 < byte < 27 for byte in head)
-    return False
 
 
 def check_unread(ctx: ReadContext, function: Callable[..., Any], keywords: Iterable[str]) -> None:

@@ -53,7 +53,7 @@ def _describe(error: Exception, environment: Environment, session: Session) -> N
     if isinstance(error, jinja2.TemplateNotFound):
         known = environment.scope.fileserver.list_files(session.document.saltenv)
         hint = did_you_mean(str(error.name), known) or "A path starts at the root of the tree, or with ./ or ../"
-        return RenderError(f"Jinja error: {error.message}", hint=hint)
+        return RenderError(f"Jinja error: {error.message}", hint=hint, code="missing-file")
     if isinstance(error, SecurityError):
         return RenderError(
             f"Jinja sandbox: {error.message}", hint="Move this logic into an execution module or a #!py file"

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import hashlib
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from natron.data.published import extension_with
@@ -24,7 +25,7 @@ from natron.review.migration.verdict import Migration
 from natron.review.review import is_known, saltenv_of
 from natron.review.sources import source_files, template_engine, templates
 from natron.review.unknown import UNKNOWN
-from natron.sdk.arguments import Signature, as_list
+from natron.sdk.arguments import as_list
 from natron.sdk.registry import REGISTRIES, Plugin
 from natron.sdk.unsupported import other_system
 
@@ -44,11 +45,11 @@ _DIGEST = re.compile(r"(?:\w+=)?([0-9a-fA-F]{32,128})")
 _ALGORITHMS = {32: "md5", 40: "sha1", 56: "sha224", 64: "sha256", 96: "sha384", 128: "sha512"}
 
 
-class _Lenient(Signature):
-    """Lets through what only a run can know."""
-
-    def convert(self, parameter: str, value: Any) -> Any:
-        return super().convert(parameter, value) if is_known(value) else value
+def _bind(plugin: Plugin, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
+    """Fit a call to a signature, letting through the values that only a run can know."""
+    lenient, convert = copy.copy(plugin.signature), plugin.signature.convert
+    vars(lenient)["convert"] = lambda key, value: convert(key, value) if is_known(value) else value
+    lenient.bind(args, kwargs)
 
 
 class Judge:
@@ -120,7 +121,7 @@ class Judge:
         if call.args is None:
             return
         try:
-            _Lenient(plugin.name, plugin.implementation).bind(call.args, call.kwargs)
+            _bind(plugin, call.args, call.kwargs)
         except ArgumentError as error:
             self.flag("invalid-argument", "error", error.message, place, error.hint)
         if call.name in _RELAYING and call.args:
@@ -199,10 +200,8 @@ class Judge:
             self.lacks("unknown-function", "beacons", beacon, f"Natron has no beacon '{beacon}'", locate())
 
     def _check_keywords(self, plugin: Plugin, kwargs: Mapping[str, Any], place: Position) -> None:
-        signature = _Lenient(plugin.name, plugin.implementation)
-        given = dict.fromkeys(signature.required, UNKNOWN) | {key: UNKNOWN for key in kwargs if is_known(key)}
         try:
-            signature.bind((), given)
+            _bind(plugin, (), dict.fromkeys([*plugin.signature.required, *filter(is_known, kwargs)], UNKNOWN))
         except ArgumentError as error:
             self.flag("invalid-argument", "error", error.message, place, error.hint)
 

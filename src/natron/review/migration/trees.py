@@ -5,14 +5,15 @@ from __future__ import annotations
 import os
 from functools import partial
 
+from natron.data.published import extension_with
 from natron.engine.chunk import Chunk
 from natron.errors import Code as ErrorCode
-from natron.errors import Position
+from natron.errors import NatronError, Position
 from natron.output.phrases import some_of
 from natron.ports import FileClient
 from natron.render.pipeline import split_shebang
 from natron.review.check import check
-from natron.review.findings import shown_file, shown_path
+from natron.review.findings import Finding, shown_file, shown_path
 from natron.review.migration import texts
 from natron.review.migration.calls import Call, template_calls
 from natron.review.migration.declarations import Declared, Entry, declarations, entries, has_data
@@ -30,6 +31,10 @@ _PYTHON = ("py", "pyobjects")
 _REACTIONS = {"local": "modules", "cmd": "modules", "caller": "modules", "runner": "runners"}
 _NATRONS_OWN: tuple[ErrorCode, ...] = ("renderer", "unknown-renderer", "unknown-function")
 """Faults of rendering that neither the data nor Salt shares."""
+_FOR_WANT_OF_DATA: tuple[ErrorCode, ...] = (
+    *("undefined-variable", "undefined-member", "undefined-pillar", "missing-file", "missing-sls"),
+    *("dangling", "misspelt-id"),
+)
 
 
 class Trees:
@@ -38,6 +43,9 @@ class Trees:
         self._ctx = judge.ctx
         self._report = report
         self._not_states: set[str] = set()
+        self._pillars: set[str] = set()
+        self._is_highstate = True
+        """Whether the states in hand are those that the top file gives this machine. They are inspected first."""
         self._about_salt: set[Position] = set()
         """Every line of each block that has been reported for its use of Salt."""
 
@@ -57,8 +65,8 @@ class Trees:
                 self._report.files.add(file)
                 text = texts.read(path)
                 has_states = self._read_file(file, path, name, text, saltenv if holds_states else None)
-                if holds_states and not has_states:
-                    self._not_states.add(file)
+                if not has_states:
+                    (self._not_states if holds_states else self._pillars).add(file)
                 if os.path.basename(name) != "top.sls":
                     self._find_salt(file, text, has_states)
 
@@ -102,10 +110,8 @@ class Trees:
         return True
 
     def _is_state(self, declared: Declared) -> bool:
-        """Whether that name is a state's beyond doubt. A pillar's mine functions have some of the same families."""
-        if declared.is_short:
-            return self._judge.has("states", declared.function)
-        return declared.id != "mine_functions" and self._judge.is_family("states", declared.function)
+        """Whether that name is a state's beyond doubt."""
+        return self._judge.has("states", declared.function) or bool(extension_with("states", declared.function))
 
     def _find_salt(self, file: str, text: str, has_states: bool) -> None:
         text = texts.without_comments(text)
@@ -118,6 +124,10 @@ class Trees:
     def render(self, subject: Subject) -> None:
         """Judge the names and arguments that only a template puts together."""
         findings = [finding for finding, _ in check([subject], also=self._inspect).entries()]
+        for each in findings:
+            is_fault = (each.rule, each.level) == ("render-error", "error") and each.file in self._pillars
+            if is_fault and Position(str(each.file), each.line) not in self._judge.places:
+                self._report.add([each])
         failed = {each.file for each in findings if each.file and each.rule == "render-error"}
         if unrendered := sorted(failed - self._not_states):
             message = f"These do not render on this machine, and were read only as text: {some_of(unrendered)}"
@@ -129,9 +139,8 @@ class Trees:
 
     def _inspect(self, review: Review) -> None:
         for error, finding in review.errors:
-            place = Position(finding.file or "", finding.line)
-            if error.code in _NATRONS_OWN and is_known(error.message) and place not in self._judge.places:
-                self._judge.flag(finding.rule, "error", error.message.removeprefix(error.preamble), place, error.hint)
+            self._judge_fault(error, finding)
+        self._is_highstate = False
         for chunk in review.chunks:
             place = review.position(chunk)
             if place.file in self._not_states:
@@ -141,6 +150,19 @@ class Trees:
             if (mention := texts.salt_mention(texts.Block(1, values))) and place not in self._about_salt:
                 message = f"This state manages or calls Salt itself: {mention[1]}"
                 self._judge.flag("uses-salt", "warning", message, place, _GUARD)
+
+    def _judge_fault(self, error: NatronError, finding: Finding) -> None:
+        """Of the faults that no other data would put right, those of a file's syntax are Salt's too."""
+        place, message = Position(finding.file or "", finding.line), error.message.removeprefix(error.preamble)
+        if not is_known(message) or place in self._judge.places:
+            return
+        is_sure = finding.level == "error" and (self._is_highstate or place.file not in self._not_states)
+        is_shared = error.code in ("syntax", "yaml")
+        if error.code in _NATRONS_OWN or (is_sure and self._is_highstate and error.code not in _FOR_WANT_OF_DATA):
+            self._judge.flag(finding.rule, "error", message, place, error.hint)
+        elif is_sure and (is_shared or error.code == "cycle"):
+            self._report.broken.add(place.file)
+            self._judge.flag(finding.rule, "warning", message, place, error.hint)
 
 
 def _locate(file: str, declared: Declared, key: str = "") -> Position:

@@ -20,6 +20,8 @@ class Migration(Report):
         self.has_master = False
         self.other_systems: set[str] = set()
         """Those that the site has states for, and Natron does not manage."""
+        self.broken: set[str] = set()
+        """Files outside this machine's highstate that no data would make compile, in Salt either."""
         self._needs: dict[Finding, tuple[str, bool]] = {}
 
     def add_need(self, finding: Finding, extension: str, kind: str) -> None:
@@ -44,8 +46,9 @@ class Migration(Report):
             return f"This site needs only extensions. Install them, and check again: {self.install}"
         if not self.has_trees:
             return "Nothing in this minion's settings is in the way. Check its trees on its master."
-        apart = f", apart from its {' and '.join(sorted(self.other_systems))} hosts" if self.other_systems else ""
-        return f"This site runs unchanged{apart}."
+        apart = [f"its {' and '.join(sorted(self.other_systems))} hosts"] * bool(self.other_systems)
+        apart += [f"{counted(len(self.broken), 'file')} that Salt cannot compile either"] * bool(self.broken)
+        return f"This site runs unchanged{', apart from ' if apart else ''}{' and '.join(apart)}."
 
     def as_data(self) -> dict[str, Any]:
         return super().as_data() | {"verdict": self.conclusion, "install": self.install}
