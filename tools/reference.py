@@ -8,8 +8,10 @@ from pathlib import Path
 
 from natron.compat.provided import provided
 from natron.config import table
+from natron.data.published import extension_with
 from natron.review.migration.differences import sections
 from natron.sdk.registry import REGISTRIES, Plugin
+from natron.sdk.unsupported import why_unsupported
 
 FOLDER = Path(__file__).parents[1] / "docs/reference"
 _KINDS = {
@@ -17,6 +19,7 @@ _KINDS = {
     "states": ("states", "natron call --local sys.state_doc NAME"),
     "runners": ("runners", "natron run -d NAME"),
 }
+_NOUNS = {"modules": "Function", "states": "State", "runners": "Runner", "beacons": "Beacon", "returners": "Returner"}
 _GENERATED = "`make reference` writes this page from the code."
 
 
@@ -77,9 +80,38 @@ def _library_page() -> Iterator[str]:
         yield f"| `{module}` | {', '.join(f'`{name}`' for name in sorted(names, key=str.lower))} |"
 
 
+def _rows(name: str) -> list[list[str]]:
+    return [row.split("\t") for row in Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()[1:]]
+
+
+def _missing_page() -> Iterator[str]:
+    yield (
+        "# What Salt has and Natron does not\n\n"
+        "These are the functions, states, runners, beacons and returners of Salt 3008.4 that Natron lacks, apart from\n"
+        "those for Windows, macOS, Solaris and AIX. The third column says how many of the\n"
+        f"[{len(_rows('sites.tsv'))} public sites](../explanation/sites.md) use one of them.\n"
+        "`make reference` writes this page from `tools/census.tsv` and the code.\n\n"
+        "| Kind | Names | Sites | Extension, or note |\n|---|---|---|---|"
+    )
+    for kind, family, cells in _rows("census.tsv"):
+        members = {name: users for name, *users in (each.split(":") for each in cells.split())}
+        if not (lacking := [name for name in members if not REGISTRIES[kind].find(f"{family}.{name}")]):
+            continue
+        names = f"`{family}.*`" if len(lacking) == len(members) else f"`{family}`: {', '.join(lacking)}"
+        used = len({site for name in lacking for site in members[name]})
+        extension = next(filter(None, (extension_with(kind, f"{family}.{name}") for name in lacking)), None)
+        source = f"`saltext-{extension}`" if extension else why_unsupported(family) or ""
+        yield f"| {_NOUNS[kind]} | {names} | {used or 'None'} | {source} |"
+
+
 def pages() -> dict[Path, str]:
     lines = {title: _plugins_page(title, *how) for title, how in _KINDS.items()}
-    lines |= {"config": _settings_page(), "differences": _differences_page(), "salt-library": _library_page()}
+    lines |= {
+        "config": _settings_page(),
+        "differences": _differences_page(),
+        "missing": _missing_page(),
+        "salt-library": _library_page(),
+    }
     return {FOLDER / f"{name}.md": "\n".join(page) + "\n" for name, page in lines.items()}
 
 
