@@ -6,12 +6,18 @@ import functools
 import hashlib
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 import uuid
+from pathlib import Path
+
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import padding
 
 from natron.master.salt_gateway import codec
 from natron.master.salt_gateway.crypto import PrivateKey, PublicKey, SharedKey, new_private_key
@@ -21,6 +27,7 @@ from tests.support.master import PATIENCE, RunningMaster, until
 
 GREETING = (b"\xff" + bytes(8) + b"\x7f\x03\x01NULL").ljust(64, b"\0")
 WRAPPING = "OAEP-SHA1"
+RELEASE = os.environ.get("NATRON_TEST_SALT", "3006.29")
 
 
 def free_port():
@@ -124,9 +131,6 @@ class ScriptedSaltMinion:
         return SharedKey(self.key.unwrap(codec.binary(wrapped), WRAPPING))
 
     def check_signature(self, message, signature):
-        from cryptography.hazmat.primitives import hashes
-        from cryptography.hazmat.primitives.asymmetric import padding
-
         key = salt_keys.public_key(self.master_key.encode())
         key.verify(codec.binary(signature), codec.binary(message), padding.PKCS1v15(), hashes.SHA1())
 
@@ -192,7 +196,7 @@ class ScriptedSaltMinion:
 
 
 @functools.cache
-def salt_commands(release):
+def salt_commands(release=RELEASE):
     """The folder of a real Salt's commands, installed outside the checkout."""
     home = CACHE / f"salt-{release}"
     CACHE.mkdir(parents=True, exist_ok=True)
@@ -206,8 +210,8 @@ def salt_commands(release):
 
 
 class RealSaltMinion:
-    def __init__(self, master, name, commands, role="minion", **settings):
-        self.name, self.root = name, master.root / name
+    def __init__(self, master, name, commands, /, role="minion", **settings):
+        self.name, self.root = name, Path(tempfile.mkdtemp(prefix="salt-"))  # The paths of its sockets must be short.
         self.config = self.root / "etc/salt"
         self.config.mkdir(parents=True)
         defaults = {"id": name, "root_dir": str(self.root), "master": "127.0.0.1", "master_port": master.port}
@@ -225,3 +229,4 @@ class RealSaltMinion:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(self.process.pid, signal.SIGKILL)
             self.process.wait()
+        shutil.rmtree(self.root, ignore_errors=True)

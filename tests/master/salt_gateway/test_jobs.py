@@ -85,7 +85,7 @@ def test_a_large_return_and_one_nested_too_deeply_both_end_their_jobs(master):
     for _ in range(500):
         deep = [deep]
     _, returned = minion.run("test.deep", deep)
-    assert (returned.state, "nested too deeply" in returned.value) == ("failed", True)
+    assert (returned.state, "nested over 100 levels" in returned.value) == ("failed", True)
 
 
 def test_secrets_are_masked_in_all_that_is_kept(master, cursor):

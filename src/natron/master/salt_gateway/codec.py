@@ -13,6 +13,7 @@ from natron.errors import LinkError
 
 T = TypeVar("T")
 
+MAX_DEPTH = 100
 _DATE, _CONSTANT = 78, 79
 MALFORMED = (ValueError, TypeError, AttributeError, RecursionError, msgpack.UnpackException)
 ENVELOPE: dict[str, Any] = {
@@ -43,6 +44,16 @@ def unpack(data: bytes | memoryview) -> Any:
         return msgpack.unpackb(data, unicode_errors="surrogateescape", strict_map_key=False, ext_hook=_from_extension)
     except MALFORMED as error:
         raise LinkError(f"Malformed message: {error or type(error).__name__}") from None
+
+
+def is_too_deep(value: Any) -> bool:
+    """msgpack stops at 1,024 levels, which is more than what handles the value afterwards can follow."""
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        if not (nested := [each for each in level if isinstance(each, dict | list)]):
+            return False
+        level = [item for each in nested for item in (each.values() if isinstance(each, dict) else each)]
+    return True
 
 
 def read_as(kind: type[T], fields: Any) -> T:

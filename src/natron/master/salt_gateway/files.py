@@ -13,7 +13,7 @@ from urllib.parse import parse_qs
 import msgspec
 
 from natron.config.shared import STATE_SETTINGS
-from natron.errors import NatronError
+from natron.errors import NatronError, RefusedError
 from natron.fileserver.manifest import DescribeFile, GetManifest, ListEnvs, Manifest, PushFile, ReadRange
 from natron.master.core import Master
 from natron.master.peers import Peer
@@ -117,7 +117,11 @@ class Files:
     async def _manifest(self, peer: Peer, asked: Listing) -> Manifest:
         saltenv = str(asked.saltenv)
         etag, manifest = self._manifests.get(saltenv) or ("", Manifest({}, [], {}))
-        if packed := await ask(self._master, peer, GetManifest(saltenv, etag)):
+        try:
+            packed = await ask(self._master, peer, GetManifest(saltenv, etag))
+        except RefusedError:  # No environment can have that name.
+            return manifest
+        if packed:
             if len(self._manifests) >= _REMEMBERED_ENVS:
                 self._manifests.clear()
             manifest = Manifest.unpack(packed)

@@ -9,10 +9,10 @@ import msgspec
 
 from natron.data.secrets import Secrets
 from natron.engine.reporting import for_people
-from natron.errors import LimitError, NatronError
+from natron.errors import NatronError
 from natron.master.core import Master
 from natron.master.requests import open_record, recorded_order
-from natron.master.salt_gateway import orders, pillars
+from natron.master.salt_gateway import codec, orders, pillars
 from natron.master.salt_gateway.calls import ask
 from natron.master.salt_gateway.sessions import Session
 from natron.node.node import Outcome, new_jid
@@ -65,10 +65,9 @@ async def receive(master: Master, session: Session, returned: Returned) -> None:
     secrets = Secrets(order.secrets)
     if is_own or not isinstance(value, bool | None):
         secrets.add(*await pillars.secrets_of(master, session))
-    try:
-        value = _masked_states(value, order, secrets)
-    except RecursionError:
-        value, retcode = str(LimitError(f"{order.fun} ran, but its return is nested too deeply")), 1
+    if codec.is_too_deep(value):
+        value, retcode = f"{order.fun} ran, but its return is nested over {codec.MAX_DEPTH} levels deep", 1
+    value = _masked_states(value, order, secrets)
     if order.fun == "state.plan":
         value = orders.as_plan(value)
     if returned.jid == _NOT_KEPT:

@@ -154,6 +154,8 @@ class Sessions:
             return None
         heading = codec.read_as(Heading, fields := codec.unpack(plain))
         token = fields.pop("tok", None)
+        if codec.is_too_deep([value for name, value in fields.items() if name != "return"]):
+            raise LimitError(f"A request is nested over {codec.MAX_DEPTH} levels deep")
         if not is_proving:
             session = self._sessions.get(heading.id or "")
             if heading.id and not (session and self.allows(heading.id, version)):

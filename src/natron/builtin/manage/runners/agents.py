@@ -38,11 +38,11 @@ def adopt(
 
     Example: natron run manage.adopt 'web*'
     """
-    fleet, kind = Fleet(ctx.fleet), "salt" if back else "native"
+    fleet, kind = Fleet(ctx.fleet), "Salt" if back else "native"
     argv = [*shlex.split(command), *["--back"] * back]
     matched = agents(ctx, tgt, tgt_type)
     results = {name: _result(True, f"It is already a {kind} minion") for name in matched}
-    due = [name for name, agent in matched.items() if agent["kind"] != kind]
+    due = [name for name, agent in matched.items() if agent["kind"] != kind.lower()]
 
     def run(names: list[str], fun: str, *options: str) -> dict[str, Return]:
         line = {"cmd": shlex.join([*argv, *options])}
@@ -59,7 +59,9 @@ def adopt(
         run(due, "cmd.run_bg")  # A job cannot return once its minion's key has been traded.
         failure = _result(False, f"It did not answer as a {kind} minion. Run {shlex.join(argv)} there to see why")
         results |= dict.fromkeys(due, failure)
-        results |= dict.fromkeys(_answering(ctx, due, kind, timeout), _result(True, f"It is now a {kind} minion"))
+        results |= dict.fromkeys(
+            _answering(ctx, due, kind.lower(), timeout), _result(True, f"It is now a {kind} minion")
+        )
     ctx.retcode = int(not matched or any(each["result"] is False for each in results.values()))
     return results
 
