@@ -172,3 +172,15 @@ def test_files_are_listed_and_served(master):
     assert minion.ask("_master_opts")["file_roots"] == {"base": []}
     with pytest.raises(ConnectionError):  # An empty answer would pass for the end of the file.
         minion.ask("_serve_file", path="deleted", saltenv="base", loc=5)
+
+
+def test_the_migration_check_says_which_hosts_can_go_native(master):
+    (master.root / "states/top.sls").write_text("base: {'*': [app], 'role:vm': [match: grain, vm]}")
+    (master.root / "states/vm.sls").write_text("{{ 'pool: nothing.like_this' if grains.role }}")
+    for name, kernel, role in (("a", "Linux", "web"), ("b", "Linux", "vm"), ("c", "Windows", "web")):
+        master.connected(name, {"kernel": kernel, "role": role})
+    master.online("native")
+    lines = master.cli("check", "--migrate", master.root / "conf").stdout.splitlines()
+    assert lines[-4] == "Can go native now: a"
+    assert lines[-3].startswith("Not yet native, b: ") and "nothing.like_this" in lines[-3]
+    assert lines[-2] == "Not yet native, c: Natron has no minion for Windows"

@@ -13,6 +13,7 @@ from natron.fileserver.roots import pillar_tree
 from natron.review.findings import Finding, Report, shown_path
 from natron.review.guard import Guard
 from natron.review.migration import texts
+from natron.review.migration.hosts import judge_hosts
 from natron.review.migration.judge import Judge
 from natron.review.migration.modules import check_modules
 from natron.review.migration.settings import ROLES, SaltConfig
@@ -52,6 +53,7 @@ def migration_report(folder: str) -> tuple[Config, Report]:
     report.files.update(check_modules(judge))
     judge.add_differences()
     report.add(_timed_jobs(folder))
+    report.hosts = judge_hosts(opts) if report.has_master and opts.salt_minions else {}
     return opts, report
 
 

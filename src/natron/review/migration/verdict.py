@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from natron.data.published import install_command
-from natron.output.phrases import counted
+from natron.output.phrases import counted, some_of
+from natron.output.text import printable
 from natron.review.findings import Finding, Report
 
 _ON_A_MASTER = ("runners", "pillar", "tops", "engines", "auth", "roster")
@@ -22,6 +23,8 @@ class Migration(Report):
         """Those that the site has states for, and Natron does not manage."""
         self.broken: set[str] = set()
         """Files outside this machine's highstate that no data would make compile, in Salt either."""
+        self.hosts: dict[str, str | None] = {}
+        """What keeps each Salt minion from going native, if anything does."""
         self._needs: dict[Finding, tuple[str, bool]] = {}
 
     def add_need(self, finding: Finding, extension: str, kind: str) -> None:
@@ -38,6 +41,17 @@ class Migration(Report):
 
     @property
     def conclusion(self) -> str:
+        by_obstacle: dict[str | None, list[str]] = {}
+        for name, obstacle in sorted(self.hosts.items(), key=lambda host: (host[1] or "", host[0])):
+            by_obstacle.setdefault(obstacle, []).append(name)
+        lines = [
+            f"Not yet native, {some_of(names)}: {obstacle}" if obstacle else f"Can go native now: {some_of(names)}"
+            for obstacle, names in by_obstacle.items()
+        ]
+        return printable("\n".join([*lines, self.verdict]))
+
+    @property
+    def verdict(self) -> str:
         stopping = sum(each.level == "error" and each not in self._needs for each, _ in self.entries())
         if stopping:
             then = f" It also needs extensions: {self.install}" if self.install else ""
@@ -51,4 +65,4 @@ class Migration(Report):
         return f"This site runs unchanged{', apart from ' if apart else ''}{' and '.join(apart)}."
 
     def as_data(self) -> dict[str, Any]:
-        return super().as_data() | {"verdict": self.conclusion, "install": self.install}
+        return super().as_data() | {"verdict": self.verdict, "install": self.install, "hosts": self.hosts}
