@@ -7,12 +7,12 @@ import logging
 import os
 import sys
 from collections.abc import Callable, Coroutine
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from natron.config import Config
 from natron.config.shared import state_settings
 from natron.data.sealing import Sealer
-from natron.errors import NatronError
+from natron.errors import NatronError, RefusedError
 from natron.fileserver.service import FileService
 from natron.master.admission import Inbound
 from natron.master.audit import Audit
@@ -32,6 +32,7 @@ from natron.master.workers import WorkerPool
 from natron.node.forwarder import Forwarder
 from natron.store.database import Store
 from natron.store.engine import stored_revision
+from natron.store.minions import KeyRow
 from natron.store.schema import REVISION
 from natron.wire.child import made_in_child
 from natron.wire.credentials import RenewCertificate
@@ -45,6 +46,19 @@ RENEWALS_PER_SECOND = 100
 def store_location(opts: Config) -> str:
     location = opts.store or "master.db"
     return location if "://" in location else os.path.join(opts.paths.ensure(opts.paths.state), location)
+
+
+class SaltKeys(Protocol):
+    def accepted(self, minion_id: str, public_key: str) -> KeyRow:
+        """Check a Salt minion's id and key."""
+
+    async def fingerprint(self) -> str:
+        """That of the key which Salt minions pin."""
+
+    async def vouch(self, authority: str) -> bytes:
+        """Sign an authority with that key."""
+
+    async def export(self) -> dict[str, list[str]]: ...
 
 
 class Master:
@@ -79,9 +93,14 @@ class Master:
         """Set once the returners' service has started."""
         self.on_rendered: Callable[[str, float], None] | None = None
         """Told each render's outcome and seconds, if metrics are on."""
-        self.vouch: Callable[[str], bytes] | None = None
-        """Signs an authority with the key that Salt minions have pinned. Set if they are served."""
+        self.salt_keys: SaltKeys | None = None
+        """Set if Salt minions are served."""
         self._background: set[asyncio.Task[Any]] = set()
+
+    def require_salt_keys(self) -> SaltKeys:
+        if self.salt_keys is None:
+            raise RefusedError("This master does not serve Salt minions", hint="Set salt_minions: true in its config")
+        return self.salt_keys
 
     def _has_reactor(self, tag: str) -> bool:
         return bool(self.reactor_rules.all and self.reactor_rules.files_for(sys.maxsize, tag))

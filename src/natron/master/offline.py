@@ -20,6 +20,10 @@ def call_wheel(opts: Config, fun: str, args: Sequence[Any], kwargs: dict[str, An
         master = Master(opts)
         try:
             await master.open()
+            if opts.salt_minions:
+                from natron.master.salt_gateway.keys import Keys
+
+                master.salt_keys = Keys(master)
             return await wheel.call(master, Peer(MASTER), CallWheel(fun, list(args), kwargs))
         finally:
             await master.close()

@@ -140,22 +140,15 @@ async def finger_master(master: Master, hash_type: str = "sha256") -> dict[str, 
     """The fingerprint that minions pin as `master_finger`. Salt minions pin that of `salt.pub`."""
     _check_hash(hash_type)
     fingers = {_MASTER_KEY: master.authority.fingerprint}
-    if master.opts.salt_minions:
-        from natron.master.salt_gateway import crypto, identity
-
-        key = await identity.private_key(master.opts, master.store, identity.MASTER)
-        fingers["salt.pub"] = crypto.fingerprint(key.public_pem)
+    if master.salt_keys:
+        fingers["salt.pub"] = await master.salt_keys.fingerprint()
     return {"local": fingers}
 
 
 @_wheel("key.export_to_salt")
 async def export_to_salt(master: Master) -> dict[str, list[str]]:
     """Write the keys of Salt minions to Salt's own folders, and delete those that have been deleted here."""
-    if not master.opts.salt_minions:
-        raise CommandError("This master does not serve Salt minions", hint="Set salt_minions: true in its config")
-    from natron.master.salt_gateway import takeover
-
-    return await takeover.export_to_salt(master)
+    return await master.require_salt_keys().export()
 
 
 @_wheel("key.master_key_str", read_only=True)
@@ -187,17 +180,12 @@ async def generate_accepted(master: Master, id__: str, keysize: int = 2048, forc
 @_wheel("key.seed")
 async def seed(master: Master, id__: str, pub: str, force: bool = False) -> Listing:
     """Accept a public key before its minion first connects."""
-    key = new_key(id__, pub, "accepted") if is_native(pub) or not master.opts.salt_minions else _salt_key(id__, pub)
+    key = master.salt_keys.accepted(id__, pub) if master.salt_keys and not is_native(pub) else None
+    key = key or new_key(id__, pub, "accepted")
     if id__ in master.keys.accepted and not force:
         raise CommandError(f"{id__} already has an accepted key", hint="Pass force=True to replace it")
     await master.keys.decide([key], "accepted")
     return _listed([key])
-
-
-def _salt_key(minion_id: str, pub: str) -> KeyRow:
-    from natron.master.salt_gateway.signin import salt_key
-
-    return salt_key(minion_id, pub, "accepted")
 
 
 @_wheel("key.join_token", secret="token")

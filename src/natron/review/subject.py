@@ -60,7 +60,7 @@ class Subject(NamedTuple):
         return grains
 
 
-def stored_subjects(opts: Config, fleet: Fleet, tgt: str, tgt_type: str) -> Iterator[Subject]:
+def stored_subjects(opts: Config, fleet: Fleet, tgt: str | list[str], tgt_type: str) -> Iterator[Subject]:
     """Each accepted minion that a target names, with the master's trees and the grains that it last reported."""
     settings, files = table.defaults("minion") | opts, open_backends(opts)
     for minion, grains, updated in list(fleet.follow(ReadCache(kind="grains", tgt=tgt, tgt_type=tgt_type))):

@@ -24,20 +24,13 @@ def is_retired(master: Master, offered: KeyRow) -> bool:
     return held is not None and held.fingerprint != retired.get("fingerprint") == offered.fingerprint
 
 
-def _require_gateway(master: Master) -> None:
-    if not master.opts.salt_minions:
-        raise RefusedError("This master does not serve Salt minions", hint="Set salt_minions: true in its config")
-
-
 async def authority(master: Master, peer: Peer, request: GetVouchedAuthority) -> tuple[str, bytes]:
-    _require_gateway(master)
-    assert master.vouch
     certificate = master.authority.certificate
-    return certificate, master.vouch(certificate)
+    return certificate, await master.require_salt_keys().vouch(certificate)
 
 
 async def adopt(master: Master, peer: Peer, request: Adopt) -> None:
-    _require_gateway(master)
+    master.require_salt_keys()
     from natron.wire import salt_keys
 
     await master.feed.catch_up()
@@ -61,10 +54,7 @@ async def await_login(master: Master, peer: Peer, request: AwaitLogin) -> bool:
 
 
 async def return_to_salt(master: Master, peer: Peer, request: ReturnToSalt) -> None:
-    _require_gateway(master)
-    from natron.master.salt_gateway.signin import salt_key
-
-    salts = salt_key(peer.name, request.public_key, "accepted")
+    salts = master.require_salt_keys().accepted(peer.name, request.public_key)
     if not is_retired(master, salts):
         hint = f"On the master, run natron key -d {peer.name}. Then start Salt's minion and accept its key"
         raise RefusedError(f"{peer.name} was not adopted with this Salt key", hint=hint)

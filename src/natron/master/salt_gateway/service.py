@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import functools
 import logging
 import socket
 from collections.abc import AsyncIterator
@@ -15,12 +14,12 @@ from natron.master.admission import Admission
 from natron.master.core import Master
 from natron.master.salt_gateway import takeover
 from natron.master.salt_gateway.identity import Identity
+from natron.master.salt_gateway.keys import Keys
 from natron.master.salt_gateway.links import Links
 from natron.master.salt_gateway.requests import Requests
 from natron.master.salt_gateway.sessions import Sessions
 from natron.master.salt_gateway.sockets import RequestSocket, Sockets, Subscriber
 from natron.master.services import repeat
-from natron.wire.adoption import authority_statement
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +48,7 @@ async def gateway(master: Master, admission: Admission, publish_port: socket.soc
             for each in list(sockets.open):
                 each.close()
 
-        master.vouch = functools.cache(lambda authority: identity.key.vouch(authority_statement(authority)))
+        master.salt_keys = Keys(master, identity.key)
         master.keys.on_revoked.append(cut_off)
         admission.other_protocol = lambda: RequestSocket(sockets, requests.answer)
         loop = asyncio.get_running_loop()
