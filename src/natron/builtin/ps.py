@@ -11,7 +11,21 @@ from typing import Any
 
 import psutil
 
-from natron.sdk import AbsPath, ArgumentError, CommandError, Context, Names, ReadContext, function
+from natron.sdk import (
+    AbsPath,
+    ArgumentError,
+    CommandError,
+    Context,
+    Irreversible,
+    Names,
+    Plan,
+    ReadContext,
+    function,
+    state,
+)
+from natron.sdk.onestep import one_step
+
+_EXIT_WAIT = 30
 
 
 def _plain(value: Any) -> Any:
@@ -39,6 +53,11 @@ def command_lines() -> Iterator[tuple[int, str, str]]:
             process.info["username"],
             " ".join(process.info["cmdline"] or ()) or f"[{process.info['name']}]",
         )
+
+
+def own_processes() -> set[int]:
+    """This job and what started it. Their command lines may hold the pattern that is sought."""
+    return {os.getpid(), *(each.pid for each in psutil.Process().parents())}
 
 
 def _matching(pattern: str, user: str | None, full: bool, is_regex: bool = False) -> Iterator[psutil.Process]:
@@ -258,3 +277,34 @@ def boot_time(ctx: ReadContext, time_format: str | None = None) -> int | str:
 def get_users(ctx: ReadContext) -> list[dict[str, Any]]:
     """Describe who is logged in."""
     return _plain(psutil.users())
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+@state("process.absent", manages="process")
+def absent(ctx: ReadContext, name: str, user: str | None = None, signal: int = 15) -> Plan:
+    """End the processes whose command line holds the text `name`, and fail if one is still there after 30 seconds.
+
+    The job itself and the processes that started it are spared.
+    """
+    if not name.strip():
+        raise ArgumentError("An empty pattern would match every process")
+    own = own_processes()
+    if not (found := [each for each in _matching(name, user, full=True) if each.pid not in own]):
+        return Plan(settled="No matching processes running")
+
+    def end(ctx: Context) -> None:
+        left, deadline = [each for each in found if _signal(each, signal)], time.monotonic() + _EXIT_WAIT
+        while left := list(filter(_is_alive, left)):
+            if time.monotonic() > deadline:
+                pids = ", ".join(str(each.pid) for each in left)
+                raise CommandError(f"Still running after the signal {signal}: {pids}", hint="'signal: 9' forces it")
+            time.sleep(0.05)
+
+    would, done = f"{len(found)} processes will be killed", f"Killed {len(found)} processes"
+    changes = {"killed": [each.pid for each in found]}
+    return one_step(end, would, done, changes, Irreversible("a process that has ended cannot be brought back"))

@@ -7,11 +7,12 @@ import os
 import time
 from datetime import UTC, datetime
 from fnmatch import fnmatch
-from typing import Any
+from typing import Any, Literal
 
 from natron.grains.probe import is_linux, pairs, read
-from natron.sdk import Context, ReadContext, function
+from natron.sdk import Context, Plan, ReadContext, function, state
 from natron.sdk.keywords import setting
+from natron.sdk.onestep import verdict
 
 _DISK_COUNTERS = (
     *("reads_issued", "reads_merged", "sectors_read", "ms_spent_reading", "writes_completed", "writes_merged"),
@@ -236,3 +237,29 @@ def custom(ctx: Context) -> dict[str, Any]:
     chosen = {name: keys for name in _ALL if (keys := setting(ctx, f"status.{name}.custom"))}
     answers = {name: ctx.call(f"status.{name}") for name in chosen}
     return {key: answers[name].get(key, "UNKNOWN") for name, keys in chosen.items() for key in keys}
+
+
+@state("status.loadavg", manages=[])
+def load_is_within(
+    ctx: ReadContext,
+    name: Literal["1-min", "5-min", "15-min"],
+    maximum: float | None = None,
+    minimum: float | None = None,
+) -> Plan:
+    """Fail unless a load average is within the limits."""
+    load = loadavg(ctx)[name]
+    if maximum is not None and load > maximum:
+        return verdict(False, f"Load avg above maximum of {maximum:g} at {load}", load)
+    if minimum is not None and load < minimum:
+        return verdict(False, f"Load avg is below minimum of {minimum:g} at {load}", load)
+    return verdict(True, "Load avg in acceptable range", load)
+
+
+@state("status.process", manages=[])
+def process_is_running(ctx: ReadContext, name: str) -> Plan:
+    """Fail unless some process has a command line that matches the pattern `name`."""
+    from natron.builtin.ps import own_processes
+
+    own = own_processes()
+    pids = "\n".join(each for each in pid(ctx, name).split() if int(each) not in own)
+    return verdict(bool(pids), f'Process signature "{name}" {"was" if pids else "not"} found ', pids or {})

@@ -8,7 +8,7 @@ from typing import Any
 
 from natron.sdk.registry import Plugin
 
-_DATA_FAMILIES = "config cp defaults grains hashutil match pillar random sdb slsutil sys test"
+_DATA_FAMILIES = "config cp defaults grains hashutil match netaddress pillar random salt_version sdb slsutil sys test"
 MACHINE_FAMILIES = frozenset({"cmd", "file", "group", "ini", "network", "user"})
 """Their answers describe the machine that checks, which may not be the one that the tree is for."""
 _FAMILIES = MACHINE_FAMILIES | {*_DATA_FAMILIES.split()}

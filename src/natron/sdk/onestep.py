@@ -50,3 +50,9 @@ def removal(
         return Plan(settled=f"{kind} {name} is not present, so it cannot be removed")
     would, done = f"{kind} {name} is set to be removed", f"{kind} {name} has been removed"
     return one_step(remove, would, done, {key or name: "Absent"}, reversal)
+
+
+def verdict(holds: bool, comment: str, data: Any) -> Plan:
+    """The plan of a state that only checks, and gives what it saw as `data`."""
+    report = Report(comment, result=holds, extra={"data": data})
+    return Plan(Action(lambda ctx: report, would=report, footprint=Footprint()))

@@ -42,6 +42,6 @@ def send(
 
 
 @state("event.wait", manages=[])
-def wait(ctx: ReadContext, name: str, **arguments: Any) -> Plan:
-    """As `event.send`, but only when a state that it watches or listens to has changed."""
+def wait(ctx: ReadContext, name: str, sfun: Any = None, **arguments: Any) -> Plan:
+    """As `event.send`, but only when a state that it watches or listens to has changed. `sfun` has no effect."""
     return Plan(on_watch=send(ctx, name, **arguments).on_watch)
