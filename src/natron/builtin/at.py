@@ -23,6 +23,7 @@ from natron.sdk import (
     state,
 )
 from natron.sdk.arguments import as_int, converting
+from natron.sdk.groups import argument_group
 from natron.sdk.onestep import one_step
 
 _WHEN = r"\w{3} (?P<day>\w{3} +\d+ [\d:]+) (?:\S+ )?(?P<year>\d{4})"
@@ -151,9 +152,17 @@ def requeue(ctx: Context, jobs: Sequence[Sequence[str]]) -> bool:
     return True
 
 
-def _adding(
-    ctx: ReadContext, name: str, timespec: str, tag: str | None, user: str | None, job: str | None, unique_tag: bool
-) -> Change | None:
+@argument_group
+class Request(NamedTuple):
+    timespec: str
+    tag: str | None = None
+    user: str | None = None
+    job: str | None = None
+    unique_tag: bool = False
+
+
+def _adding(ctx: ReadContext, name: str, request: Request) -> Change | None:
+    timespec, tag, user, job, unique_tag = request
     if unique_tag and not tag:
         raise ArgumentError("'unique_tag' needs a 'tag'")
     jobs, script = _jobs(ctx), _script(job or name, tag)
@@ -170,32 +179,16 @@ def _adding(
 
 
 @state("at.present", exclusive=True, manages=_JOB)
-def present(
-    ctx: ReadContext,
-    name: str,
-    timespec: str,
-    tag: str | None = None,
-    user: str | None = None,
-    job: str | None = None,
-    unique_tag: bool = False,
-) -> Plan:
+def present(ctx: ReadContext, name: str, request: Request) -> Plan:
     """Add the command `job`, or else `name`, on every run. With `unique_tag`, only if no job has the `tag`."""
-    change = _adding(ctx, name, timespec, tag, user, job, unique_tag)
-    return Plan(change) if change else Plan(settled=f"A job with the tag {tag} exists")
+    change = _adding(ctx, name, request)
+    return Plan(change) if change else Plan(settled=f"A job with the tag {request.tag} exists")
 
 
 @state("at.watch", exclusive=True, manages=_JOB)
-def watch(
-    ctx: ReadContext,
-    name: str,
-    timespec: str,
-    tag: str | None = None,
-    user: str | None = None,
-    job: str | None = None,
-    unique_tag: bool = False,
-) -> Plan:
+def watch(ctx: ReadContext, name: str, request: Request) -> Plan:
     """Add a job as `at.present` does, but only when a watched state changes."""
-    return Plan(on_watch=_adding(ctx, name, timespec, tag, user, job, unique_tag))
+    return Plan(on_watch=_adding(ctx, name, request))
 
 
 @state("at.absent", exclusive=True, manages="at job")

@@ -27,6 +27,7 @@ from natron.sdk import (
     state,
 )
 from natron.sdk.arguments import as_list
+from natron.sdk.groups import DEFAULTS, argument_group
 
 _ITEM = re.compile(r"^item\|(.{9,12}?)\|(.*)$", re.M)
 _SHORT = re.compile(r"(-(?:(?![efBMT])\w)*)(.*)", re.S)
@@ -45,17 +46,21 @@ class Item(NamedTuple):
         return self.flags.startswith("*deleting")
 
 
-def _options(
-    delete: bool, force: bool, update: bool, passwordfile: Any, exclude: Any, excludefrom: Any, more: Any
-) -> list[str]:
-    switches = {"--delete": delete, "--force": force, "--update": update}
-    values = [
-        ("password-file", passwordfile),
-        ("exclude-from", excludefrom),
-        *(("exclude", e) for e in as_list(exclude)),
-    ]
-    options = ["-avz", *(flag for flag, is_set in switches.items() if is_set)]
-    return [*options, *(f"--{key}={value}" for key, value in values if value), *map(str, as_list(more or None))]
+@argument_group
+class Choices(NamedTuple):
+    delete: bool = False
+    force: bool = False
+    update: bool = False
+    passwordfile: str | None = None
+    exclude: Any = None
+    excludefrom: str | None = None
+
+    def options(self, more: Any) -> list[str]:
+        switches = [f"--{key}" for key in ("delete", "force", "update") if getattr(self, key)]
+        values = [("password-file", self.passwordfile), ("exclude-from", self.excludefrom)]
+        values += [("exclude", each) for each in as_list(self.exclude)]
+        settings = [f"--{key}={value}" for key, value in values if value]
+        return ["-avz", *switches, *settings, *map(str, as_list(more or None))]
 
 
 def _has(options: Sequence[str], letter: str, *long: str) -> bool:
@@ -90,18 +95,13 @@ def rsync(
     ctx: Context,
     src: str,
     dst: str,
-    delete: bool = False,
-    force: bool = False,
-    update: bool = False,
-    passwordfile: str | None = None,
-    exclude: Any = None,
-    excludefrom: str | None = None,
+    choices: Choices = DEFAULTS,
     dryrun: bool = False,
     rsh: str | None = None,
     additional_opts: Any = None,
 ) -> dict[str, Any]:
     """Run `rsync -avz`. A `src` that ends in a slash stands for what the folder holds."""
-    options = _options(delete, force, update, passwordfile, exclude, excludefrom, additional_opts)
+    options = choices.options(additional_opts)
     done = _run(ctx, [*options, *["--dry-run"] * dryrun, *([f"--rsh={rsh}"] if rsh else [])], src, dst)
     return {"pid": done.pid, "retcode": 0, "stdout": done.stdout.rstrip(), "stderr": done.stderr.rstrip()}
 
@@ -150,21 +150,16 @@ def synchronized(
     ctx: ReadContext,
     name: str,
     source: str,
-    delete: bool = False,
-    force: bool = False,
-    update: bool = False,
-    passwordfile: str | None = None,
-    exclude: Any = None,
-    excludefrom: str | None = None,
+    choices: Choices = DEFAULTS,
     prepare: bool = False,
     dryrun: bool = False,
     additional_opts: Any = None,
 ) -> Plan:
     """Keep a copy of `source` in the folder `name`, which `prepare` makes. `dryrun` only says what differs."""
-    options = _options(delete, force, update, passwordfile, exclude, excludefrom, additional_opts)
+    options = choices.options(additional_opts)
     is_local = not _is_remote(name)
     is_new = is_local and not os.path.exists(name)
-    if is_new and not (prepare or force or ctx.files.kind(name)):
+    if is_new and not (prepare or choices.force or ctx.files.kind(name)):
         raise Missing(f"Destination directory {name} was not found.", hint="Set prepare: True")
     if not _is_remote(source) and not os.path.lexists(source):
         raise Missing(f"The source {source} does not exist")

@@ -25,6 +25,7 @@ from natron.sdk import (
     state,
 )
 from natron.sdk.arguments import is_on
+from natron.sdk.groups import DEFAULTS, argument_group
 
 _STATUS = re.compile(r"(\S+) +(STOPPED|STARTING|RUNNING|BACKOFF|STOPPING|EXITED|FATAL|UNKNOWN)\b *(.*)")
 _PASSING = ("STARTING", "BACKOFF", "STOPPING")
@@ -38,12 +39,13 @@ class Process(NamedTuple):
     reason: str
 
 
+@argument_group
 class Supervisor(NamedTuple):
     """One daemon, by the way to reach it."""
 
-    user: str | None
-    conf_file: str | None
-    bin_env: str | None
+    user: str | None = None
+    conf_file: str | None = None
+    bin_env: str | None = None
 
     def _ask(self, ctx: ReadContext, *words: str) -> tuple[str, bool]:
         program = self.bin_env or "supervisorctl"
@@ -113,115 +115,75 @@ def _group(name: str) -> str:
 
 
 @function("supervisord.start")
-def start(
-    ctx: Context, name: str = "all", user: str | None = None, conf_file: str | None = None, bin_env: str | None = None
-) -> str:
+def start(ctx: Context, name: str = "all", supervisor: Supervisor = DEFAULTS) -> str:
     """Start a process, a group such as `web:`, or all."""
-    return Supervisor(user, conf_file, bin_env).run(ctx, "start", _target(name))
+    return supervisor.run(ctx, "start", _target(name))
 
 
 @function("supervisord.restart")
-def restart(
-    ctx: Context, name: str = "all", user: str | None = None, conf_file: str | None = None, bin_env: str | None = None
-) -> str:
+def restart(ctx: Context, name: str = "all", supervisor: Supervisor = DEFAULTS) -> str:
     """Restart a process, a group such as `web:`, or all."""
-    return Supervisor(user, conf_file, bin_env).run(ctx, "restart", _target(name))
+    return supervisor.run(ctx, "restart", _target(name))
 
 
 @function("supervisord.stop")
-def stop(
-    ctx: Context, name: str = "all", user: str | None = None, conf_file: str | None = None, bin_env: str | None = None
-) -> str:
+def stop(ctx: Context, name: str = "all", supervisor: Supervisor = DEFAULTS) -> str:
     """Stop a process, a group such as `web:`, or all."""
-    return Supervisor(user, conf_file, bin_env).run(ctx, "stop", _target(name))
+    return supervisor.run(ctx, "stop", _target(name))
 
 
 @function("supervisord.add")
-def add(
-    ctx: Context, name: str, user: str | None = None, conf_file: str | None = None, bin_env: str | None = None
-) -> str:
+def add(ctx: Context, name: str, supervisor: Supervisor = DEFAULTS) -> str:
     """Take up a program or group that `supervisord.reread` has found."""
-    return Supervisor(user, conf_file, bin_env).run(ctx, "add", _group(name))
+    return supervisor.run(ctx, "add", _group(name))
 
 
 @function("supervisord.remove")
-def remove(
-    ctx: Context, name: str, user: str | None = None, conf_file: str | None = None, bin_env: str | None = None
-) -> str:
+def remove(ctx: Context, name: str, supervisor: Supervisor = DEFAULTS) -> str:
     """Drop a stopped program or group from the daemon. Its files stay."""
-    return Supervisor(user, conf_file, bin_env).run(ctx, "remove", _group(name))
+    return supervisor.run(ctx, "remove", _group(name))
 
 
 @function("supervisord.reread")
-def reread(ctx: Context, user: str | None = None, conf_file: str | None = None, bin_env: str | None = None) -> str:
+def reread(ctx: Context, supervisor: Supervisor = DEFAULTS) -> str:
     """Read the configuration again, and say what differs."""
-    return Supervisor(user, conf_file, bin_env).run(ctx, "reread")
+    return supervisor.run(ctx, "reread")
 
 
 @function("supervisord.update")
-def update(
-    ctx: Context,
-    user: str | None = None,
-    conf_file: str | None = None,
-    bin_env: str | None = None,
-    name: str | None = None,
-) -> str:
+def update(ctx: Context, supervisor: Supervisor = DEFAULTS, name: str | None = None) -> str:
     """Add, replace and remove programs as the configuration says, or only the group `name`."""
-    return Supervisor(user, conf_file, bin_env).run(ctx, "update", *([_group(name)] if name else []))
+    return supervisor.run(ctx, "update", *([_group(name)] if name else []))
 
 
 @function("supervisord.custom")
-def custom(
-    ctx: Context, command: str, user: str | None = None, conf_file: str | None = None, bin_env: str | None = None
-) -> str:
+def custom(ctx: Context, command: str, supervisor: Supervisor = DEFAULTS) -> str:
     """Run any command of `supervisorctl`."""
-    return Supervisor(user, conf_file, bin_env).run(ctx, *command.split() or ["help"])
+    return supervisor.run(ctx, *command.split() or ["help"])
 
 
 @function("supervisord.status")
-def status(
-    ctx: Context,
-    name: str | None = None,
-    user: str | None = None,
-    conf_file: str | None = None,
-    bin_env: str | None = None,
-) -> dict[str, dict[str, str]]:
+def status(ctx: Context, name: str | None = None, supervisor: Supervisor = DEFAULTS) -> dict[str, dict[str, str]]:
     """The `state` of each process, with the `reason` that Supervisor gives."""
-    return {key: each._asdict() for key, each in Supervisor(user, conf_file, bin_env).processes(ctx, name).items()}
+    return {key: each._asdict() for key, each in supervisor.processes(ctx, name).items()}
 
 
 @function("supervisord.status_raw")
-def status_raw(
-    ctx: Context,
-    name: str | None = None,
-    user: str | None = None,
-    conf_file: str | None = None,
-    bin_env: str | None = None,
-) -> str:
+def status_raw(ctx: Context, name: str | None = None, supervisor: Supervisor = DEFAULTS) -> str:
     """The lines of `supervisorctl status`."""
-    return "\n".join(Supervisor(user, conf_file, bin_env).status(ctx, name).values())
+    return "\n".join(supervisor.status(ctx, name).values())
 
 
 @function("supervisord.status_bool")
-def status_bool(
-    ctx: Context,
-    name: str,
-    expected_state: str | None = None,
-    user: str | None = None,
-    conf_file: str | None = None,
-    bin_env: str | None = None,
-) -> bool:
+def status_bool(ctx: Context, name: str, expected_state: str | None = None, supervisor: Supervisor = DEFAULTS) -> bool:
     """Whether there is such a process, and if `expected_state` is given, whether it is in that."""
-    found = Supervisor(user, conf_file, bin_env).processes(ctx, name)
+    found = supervisor.processes(ctx, name)
     return bool(found) and all(each.state == (expected_state or each.state).upper() for each in found.values())
 
 
 @function("supervisord.withdraw")
-def withdraw(
-    ctx: Context, name: str, user: str | None = None, conf_file: str | None = None, bin_env: str | None = None
-) -> str:
+def withdraw(ctx: Context, name: str, supervisor: Supervisor = DEFAULTS) -> str:
     """Stop a program or group, and drop it from the daemon. Undo calls this."""
-    supervisor = Supervisor(user, conf_file, bin_env)
     supervisor.run(ctx, "stop", f"{_group(name)}:*")
     return supervisor.run(ctx, "remove", _group(name))
 
@@ -232,19 +194,13 @@ def _managed(ctx: ReadContext, given: Mapping[str, Any]) -> Iterator[Resource]:
 
 @state("supervisord.running", manages=_managed)
 def running(
-    ctx: ReadContext,
-    name: str,
-    restart: bool = False,
-    update: bool = False,
-    user: str | None = None,
-    conf_file: str | None = None,
-    bin_env: str | None = None,
+    ctx: ReadContext, name: str, restart: bool = False, update: bool = False, supervisor: Supervisor = DEFAULTS
 ) -> Plan:
     """Keep a process, a group such as `web:`, or `all` running, and restart it when a watched state changes.
 
     `restart` restarts it on every run. `update` first has the daemon take up every change in its configuration.
     """
-    supervisor, group = Supervisor(user, conf_file, bin_env), _group(name)
+    group = _group(name)
     found = supervisor.settled(ctx, name)
     outdated = supervisor.outdated(ctx) if update else []
 
@@ -278,11 +234,8 @@ def running(
 
 
 @state("supervisord.dead", manages="supervised program")
-def dead(
-    ctx: ReadContext, name: str, user: str | None = None, conf_file: str | None = None, bin_env: str | None = None
-) -> Plan:
+def dead(ctx: ReadContext, name: str, supervisor: Supervisor = DEFAULTS) -> Plan:
     """Keep a process, a group or `all` stopped."""
-    supervisor = Supervisor(user, conf_file, bin_env)
     found = supervisor.processes(ctx, name)
     if not (alive := [key for key, each in found.items() if each.state in ("RUNNING", "STARTING", "BACKOFF")]):
         return Plan(settled=f"Service {name} {'is not running' if found else 'does not exist'}")

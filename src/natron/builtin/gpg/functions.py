@@ -3,15 +3,23 @@
 from __future__ import annotations
 
 import re
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from natron.builtin.gpg.keychain import WORDS, Key, Keychain, find_key, key_id, parse_keys
 from natron.host.access import Access
 from natron.host.lines import encode
 from natron.sdk import AbsPath, ArgumentError, CommandError, Context, Missing, Names, function
+from natron.sdk.groups import DEFAULTS, argument_group
 
 Level = Literal["expired", "unknown", "not_trusted", "marginally", "fully", "ultimately"]
 Outcome = dict[str, Any]
+
+
+@argument_group
+class Place(NamedTuple):
+    user: str | None = None
+    gnupghome: str | None = None
+    keyring: str | None = None
 
 
 def _input(ctx: Context, text: str | bytes | None, filename: str | None) -> bytes:
@@ -57,51 +65,31 @@ def _refusal(ctx: Context, message: str) -> Outcome:
 
 
 @function("gpg.list_keys", read_only=True)
-def list_keys(
-    ctx: Context, user: str | None = None, gnupghome: str | None = None, keyring: str | None = None
-) -> list[Outcome]:
+def list_keys(ctx: Context, place: Place = DEFAULTS) -> list[Outcome]:
     """The public keys."""
-    return [each.described() for each in Keychain.of(ctx, user, gnupghome, keyring).list_keys()]
+    return [each.described() for each in Keychain.of(ctx, *place).list_keys()]
 
 
 @function("gpg.list_secret_keys", read_only=True)
-def list_secret_keys(
-    ctx: Context, user: str | None = None, gnupghome: str | None = None, keyring: str | None = None
-) -> list[Outcome]:
+def list_secret_keys(ctx: Context, place: Place = DEFAULTS) -> list[Outcome]:
     """The keys whose secret part is here."""
-    return [each.described() for each in Keychain.of(ctx, user, gnupghome, keyring).list_keys(secret=True)]
+    return [each.described() for each in Keychain.of(ctx, *place).list_keys(secret=True)]
 
 
 @function("gpg.get_key", read_only=True)
 def get_key(
-    ctx: Context,
-    keyid: str | None = None,
-    fingerprint: str | None = None,
-    user: str | None = None,
-    gnupghome: str | None = None,
-    keyring: str | None = None,
+    ctx: Context, keyid: str | None = None, fingerprint: str | None = None, place: Place = DEFAULTS
 ) -> Outcome | bool:
     """One public key, or False."""
-    return (
-        key.described() if (key := _the_key(Keychain.of(ctx, user, gnupghome, keyring), keyid, fingerprint)) else False
-    )
+    return key.described() if (key := _the_key(Keychain.of(ctx, *place), keyid, fingerprint)) else False
 
 
 @function("gpg.get_secret_key", read_only=True)
 def get_secret_key(
-    ctx: Context,
-    keyid: str | None = None,
-    fingerprint: str | None = None,
-    user: str | None = None,
-    gnupghome: str | None = None,
-    keyring: str | None = None,
+    ctx: Context, keyid: str | None = None, fingerprint: str | None = None, place: Place = DEFAULTS
 ) -> Outcome | bool:
     """One key whose secret part is here, or False."""
-    return (
-        key.described()
-        if (key := _the_key(Keychain.of(ctx, user, gnupghome, keyring), keyid, fingerprint, secret=True))
-        else False
-    )
+    return key.described() if (key := _the_key(Keychain.of(ctx, *place), keyid, fingerprint, secret=True)) else False
 
 
 @function("gpg.read_key", read_only=True)
@@ -126,9 +114,7 @@ def import_key(
     ctx: Context,
     text: Any = None,
     filename: AbsPath | None = None,
-    user: str | None = None,
-    gnupghome: str | None = None,
-    keyring: str | None = None,
+    place: Place = DEFAULTS,
     select: Names | None = None,
 ) -> Outcome:
     """Import keys, or of the public ones only those that `select` names."""
@@ -138,22 +124,17 @@ def import_key(
             scratch.add(data, "--no-autostart")
             if not (data := scratch.export(*select)):
                 return {"res": True, "message": "After filtering, no keys to import were left.", "fingerprints": []}
-    found = Keychain.of(ctx, user, gnupghome, keyring).prepared(ctx).add(data)
+    found = Keychain.of(ctx, *place).prepared(ctx).add(data)
     message = "Successfully imported key(s)." if any(found.values()) else "Key(s) already exist in keychain."
     return {"res": True, "message": message, "fingerprints": list(found)}
 
 
 @function("gpg.receive_keys")
 def receive_keys(
-    ctx: Context,
-    keyserver: str | None = None,
-    keys: Names | None = None,
-    user: str | None = None,
-    gnupghome: str | None = None,
-    keyring: str | None = None,
+    ctx: Context, keyserver: str | None = None, keys: Names | None = None, place: Place = DEFAULTS
 ) -> Outcome:
     """Fetch keys by their IDs, from keys.openpgp.org unless `keyserver` names another."""
-    found = Keychain.of(ctx, user, gnupghome, keyring).prepared(ctx).receive(keyserver, keys or [""]).items()
+    found = Keychain.of(ctx, *place).prepared(ctx).receive(keyserver, keys or [""]).items()
     return {
         "res": True,
         "message": [f"Key {key} {'added to' if is_new else 'already exists in'} keychain" for key, is_new in found],
@@ -186,14 +167,12 @@ def trust_key(
     keyid: str | None = None,
     fingerprint: str | None = None,
     trust_level: Level | None = None,
-    user: str | None = None,
-    gnupghome: str | None = None,
-    keyring: str | None = None,
+    place: Place = DEFAULTS,
 ) -> Outcome:
     """Set how far a key's owner is trusted."""
     if not trust_level:
         raise ArgumentError("gpg.trust_key needs the argument 'trust_level'")
-    if not (key := _the_key(chain := Keychain.of(ctx, user, gnupghome, keyring), keyid, fingerprint)):
+    if not (key := _the_key(chain := Keychain.of(ctx, *place), keyid, fingerprint)):
         return _refusal(ctx, "Key not available in keychain.")
     chain.prepared(ctx).set_trust(key.fingerprint, trust_level)
     level = "Unknown" if trust_level == "unknown" else WORDS[trust_level[0]]
@@ -223,17 +202,9 @@ def delete_key(
 
 
 @function("gpg.restore_key")
-def restore_key(
-    ctx: Context,
-    keyid: str,
-    text: str | None,
-    trust: Level,
-    user: str | None = None,
-    gnupghome: str | None = None,
-    keyring: str | None = None,
-) -> bool:
+def restore_key(ctx: Context, keyid: str, text: str | None, trust: Level, place: Place = DEFAULTS) -> bool:
     """Put a public key back as `text` has it, or with none delete it. Undo calls this."""
-    chain = Keychain.of(ctx, user, gnupghome, keyring)
+    chain = Keychain.of(ctx, *place)
     if key := find_key(chain.list_keys(), keyid):
         chain.delete(key.fingerprint, *["--expert"] * bool(text))  # That leaves its secret part alone.
     for fingerprint in chain.prepared(ctx).add(text, "--import-options=import-local-sigs") if text else ():
@@ -254,9 +225,7 @@ def create_key(
     subkey_length: int | None = None,
     expire_date: Any = None,
     use_passphrase: bool = False,
-    user: str | None = None,
-    gnupghome: str | None = None,
-    keyring: str | None = None,
+    place: Place = DEFAULTS,
 ) -> Outcome:
     """Make a key pair."""
     settings = {
@@ -275,11 +244,7 @@ def create_key(
     if not all(map(str.isprintable, lines)):
         raise ArgumentError("Each setting of a key must be one line")
     lines.append(f"Passphrase: {_passphrase(ctx)}" if use_passphrase else "%no-protection")
-    done = (
-        Keychain.of(ctx, user, gnupghome, keyring)
-        .prepared(ctx)
-        .run("--status-fd=1", "--gen-key", stdin="\n".join([*lines, ""]))
-    )
+    done = Keychain.of(ctx, *place).prepared(ctx).run("--status-fd=1", "--gen-key", stdin="\n".join([*lines, ""]))
     if not (made := re.search(r"KEY_CREATED \w (\w+)", done.stdout)):
         raise CommandError(f"Cannot make the key: {done.stderr.strip()}")
     return {"res": True, "fingerprint": made[1], "message": "GPG key pair successfully generated."}
