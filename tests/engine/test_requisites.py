@@ -206,3 +206,8 @@ def test_a_requisite_beside_the_function_never_makes_a_cycle(sandbox):
     """)
     assert sorted(results, key=lambda name: results[name]["__run_num__"]) == ["c", "a", "b"]
     assert "makes a cycle" in results["a"]["warnings"][0]
+
+
+def test_under_one_id_a_function_in_the_list_goes_first(sandbox):
+    sandbox.write("states/a.sls", "a: {service.running: [], pkg.installed: [], file: [managed]}")
+    assert [each["state"] for each in sandbox.call("state.show_low_sls", "a")] == ["file", "service", "pkg"]

@@ -16,6 +16,7 @@ from natron.sdk import (
     CommandError,
     Context,
     Footprint,
+    Irreversible,
     Missing,
     Plan,
     ReadContext,
@@ -118,6 +119,12 @@ def _proc_path(ctx: ReadContext, name: str) -> str | None:
     return f"/proc/sys/{path}" if ctx.grains["kernel"] == "Linux" else None
 
 
+def _is_trigger(ctx: ReadContext, name: str) -> bool:
+    """Whether it has no value to read, and only acts when it is written, as `net.ipv4.route.flush` does."""
+    path = _proc_path(ctx, name)
+    return bool(path and os.path.isfile(path) and not os.stat(path).st_mode & 0o444)
+
+
 @function("sysctl.default_config", read_only=True)
 def default_config(ctx: ReadContext) -> str:
     """The file that settings are kept in. It has Salt's name, so that Salt's settings are adopted."""
@@ -154,7 +161,8 @@ def assign(ctx: Context, name: str, value: Value) -> dict[str, str]:
 
     Example: natron call sysctl.assign net.ipv4.ip_forward 1
     """
-    get(ctx, name)
+    if not _is_trigger(ctx, name):
+        get(ctx, name)
     if not (path := _proc_path(ctx, name)):
         ctx.run(["sysctl", f"{name}={value}"]).check(f"set {name}")
         return {name: value}
@@ -170,9 +178,10 @@ def assign(ctx: Context, name: str, value: Value) -> dict[str, str]:
 def persist(ctx: Context, name: str, value: Value, config: AbsPath | None = None) -> str:
     """Change a setting now and at boot. Gives `Updated` or `Already set`."""
     config = config or default_config(ctx)
-    if differs := not is_shown_as(value, get(ctx, name)):
+    data = config_with(ctx, config, name, value)
+    if differs := bool(data) if _is_trigger(ctx, name) else not is_shown_as(value, get(ctx, name)):
         assign(ctx, name, value)
-    if data := config_with(ctx, config, name, value):
+    if data:
         os.makedirs(os.path.dirname(config), exist_ok=True)
         ctx.files.write_atomically(config, data, keep_links=True)
     return "Updated" if differs or data else "Already set"
@@ -182,6 +191,8 @@ def persist(ctx: Context, name: str, value: Value, config: AbsPath | None = None
 def present(ctx: ReadContext, name: str, value: Value, config: AbsPath | None = None) -> Plan:
     """Keep a setting at `value`, now and at boot. A value that the kernel refuses is not written to `config`.
 
+    One that cannot be read, such as `net.ipv4.route.flush`, is set when it is written to `config`.
+
     Example:
         vm.swappiness:
           sysctl.present:
@@ -189,7 +200,7 @@ def present(ctx: ReadContext, name: str, value: Value, config: AbsPath | None = 
     """
     from natron.sdk.edits import Access, Rewrite
 
-    config, old = config or default_config(ctx), get(ctx, name)
+    config, old = config or default_config(ctx), None if _is_trigger(ctx, name) else get(ctx, name)
     data, settled = config_with(ctx, config, name, value), f"Sysctl value {name} = {value} is already set"
     if ctx.state and (other := overriding_file(ctx, config, name, value)):
         ctx.state.warn(f"At boot, {other} gives {name} another value. Remove it there, or name that file as 'config'.")
@@ -202,8 +213,9 @@ def present(ctx: ReadContext, name: str, value: Value, config: AbsPath | None = 
         return Report() if data else Report(settled) if get(ctx, name) == old else done
 
     changes: list[Change] = []
-    if not is_shown_as(value, old):
-        undo = Reversal(f"Set {name} back to {old}", "sysctl.assign", [name, old])
+    if data if old is None else not is_shown_as(value, old):
+        back = Reversal(f"Set {name} back to {old}", "sysctl.assign", [name, old])
+        undo = Irreversible(f"{name} acts when it is written, and keeps no value") if old is None else back
         changes.append(Action(change, would=Report() if data else would, footprint=Footprint(), reversal=undo))
     if data:
         changes.append(Rewrite(ctx, config, data, would=would, done=done, parents=Access(mode=0o755)))

@@ -165,7 +165,8 @@ class High:
             return None
         declarations: dict[str, Declaration] = {}
         beside = {key: written for key, written in body.items() if key in REQUISITES}
-        for key, written in body.items():
+        # Trees have come to rely on Salt's order, in which `module: [function]` goes before `module.function`.
+        for key, written in sorted(body.items(), key=lambda item: "." in str(item[0])):
             if key in beside and len(beside) < len(body):
                 continue
             module, _, function = str(key).partition(".")

@@ -51,3 +51,9 @@ def test_sysctl_on_the_roots_own_network(root):
     root.write("/etc/sysctl.d/zz.conf", "net/ipv4/ip_default_ttl = 1\n")
     result = root.state("sysctl.present", "net.ipv4.ip_default_ttl", value=64, config="/etc/sysctl.d/ttl.conf")
     assert "zz.conf" in result["warnings"][0]
+
+
+@pytest.mark.system
+def test_a_setting_that_cannot_be_read_is_set_once(root):
+    root.check_converges(("sysctl.present", "net.ipv4.route.flush", {"value": 1}), holds="grep flush /etc/sysctl.conf")
+    assert root.call("sysctl.persist", "net.ipv4.route.flush", 1) == "Already set"
