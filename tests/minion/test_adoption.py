@@ -17,14 +17,15 @@ def master(tmp_path_factory):
         yield master
 
 
-def adopt(master, root, name, *options, key=None, pinned=None):
+def adopt(master, root, name, *options, key=None, pinned=None, keys_only=True):
     (pki := root / "etc/salt/pki/minion").mkdir(parents=True, exist_ok=True)
     (pki / "minion.pem").write_bytes(private_pem(key or name))
     (pki / "minion_master.pub").write_text(pinned or master.accepted("onlooker").master_key)
     settings = {"id": name, "root_dir": str(root), "master": "127.0.0.1", "master_port": master.port}
     (root / "etc/salt/minion").write_text(json.dumps(settings))
     (root / "etc/natron").mkdir(exist_ok=True)
-    argv = [NATRON, "adopt", "-c", root / "etc/natron", "--salt-config", root / "etc/salt", "--keys-only", *options]
+    argv = [NATRON, "adopt", "-c", root / "etc/natron", "--salt-config", root / "etc/salt", *options]
+    argv += ["--keys-only"] * keys_only
     return subprocess.run(argv, capture_output=True, text=True, timeout=60)
 
 
@@ -44,6 +45,19 @@ def test_the_old_key_is_retired_and_can_come_back(master, tmp_path):
     assert (kind(master, "a"), salt.connect().pillar()) == ("salt", {})
     assert master.fleet.wheel("key.name_match", "a") == {"minions": ["a"]}
     assert not (tmp_path / "etc/natron/minion.d/adopted.conf").exists()
+
+
+def test_a_host_whose_new_minion_does_not_start_stays_a_salt_minion(master, tmp_path):
+    salt = master.accepted("c")
+    (modules := tmp_path / "etc/natron/modules").mkdir(parents=True)
+    verbs = {"available": True, "restart": True, "enable": True, "disable": True, "stop": True, "status": False}
+    (modules / "service.py").write_text("".join(f"def {verb}(name): return {ok}\n" for verb, ok in verbs.items()))
+    (modules.parent / "minion").write_text(f"module_dirs: [{modules}]")
+    done = adopt(master, tmp_path, "c", keys_only=False)
+    assert (done.returncode, "natron-minion" in done.stderr) == (1, True)
+    assert (kind(master, "c"), salt.connect().pillar()) == ("salt", {})
+    assert "natron adopt failed" in (tmp_path / "var/log/natron/minion").read_text()
+    assert list((modules.parent / "minion.d").iterdir()) == []
 
 
 def test_both_ends_must_prove_themselves(master, tmp_path):

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import logging
 import os
 
 from natron.cli import flags
 from natron.config.places import ETC
+from natron.errors import NatronError
+from natron.logs import setup_logging
 from natron.minion.adoption import NATRON, SALT, Adoption
 
 _ABOUT = """
@@ -33,8 +36,13 @@ def main(argv: list[str]) -> int:
     salts = os.path.abspath(line["salt_config"] or opts.get("inherit") or f"{ETC}/salt")
     if salts != opts.paths.config:
         opts = line.load_config("minion", inherit=salts, handover=True)
+    setup_logging(opts, log_file=opts.paths.log, lazy=True)
     adoption = Adoption(opts, has_services=not line["keys_only"])
-    (adoption.go_back if line["back"] else adoption.go_native)(bool(line["test"]))
+    try:
+        (adoption.go_back if line["back"] else adoption.go_native)(bool(line["test"]))
+    except NatronError as error:  # `manage.adopt` runs this with nobody watching.
+        logging.getLogger(__name__).error("natron adopt failed: %s", error, extra={"file_only": True})
+        raise
     kind, old, new = ("Salt", NATRON, SALT) if line["back"] else ("native", SALT, NATRON)
     if line["test"]:
         print(f"{opts.id} can become a {kind} minion.")

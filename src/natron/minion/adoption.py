@@ -6,7 +6,6 @@ import contextlib
 import json
 import os
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -62,11 +61,10 @@ class Adoption:
         with contextlib.ExitStack() as undo:
             undo.callback(self._trade_back, link)
             self._write_settings(undo)
-            if self._has_services:
-                undo.enter_context(self._starting(NATRON))
-                if not link.ask(AwaitLogin()):
-                    hint = f"See its log, {opts.paths.log}. This host is still a Salt minion"
-                    raise CommandError("Natron's minion was started, but did not log in", hint=hint)
+            self._start(NATRON, undo)
+            if self._has_services and not link.ask(AwaitLogin()):
+                hint = f"See its log, {opts.paths.log}. This host is still a Salt minion"
+                raise CommandError("Natron's minion was started, but did not log in", hint=hint)
             undo.pop_all()
         self._retire(SALT)
 
@@ -76,8 +74,10 @@ class Adoption:
         link.ask(ReturnToSalt(self._public_key, test=True))
         if test:
             return
-        with self._starting(SALT) if self._has_services else contextlib.nullcontext():
+        with contextlib.ExitStack() as undo:
+            self._start(SALT, undo)
             self._trade_back(link)
+            undo.pop_all()
         self._settings.unlink(missing_ok=True)
         self._retire(NATRON)
 
@@ -111,17 +111,13 @@ class Adoption:
                 hint = "Install its package. Or pass --keys-only, and then stop one minion and start the other yourself"
                 raise CommandError(f"This host has no service {name}, so nothing was changed", hint=hint)
 
-    @contextlib.contextmanager
-    def _starting(self, name: str) -> Iterator[None]:
-        try:
+    def _start(self, name: str, undo: contextlib.ExitStack) -> None:
+        if self._has_services:
+            undo.callback(self._retire, name)
             self._service("restart", name)
             self._service("enable", name)
             if not self._service("status", name):
                 raise CommandError(f"The service {name} did not stay up, so nothing was changed")
-            yield
-        except BaseException:
-            self._retire(name)
-            raise
 
     def _retire(self, name: str) -> None:
         """Stopping comes last, since this command may be a job of that very service."""
@@ -133,4 +129,6 @@ class Adoption:
         outcome = self._node.run(Job(f"service.{verb}", [name]))
         if outcome.error:
             raise CommandError(str(outcome.value))
+        if outcome.value is False and verb not in ("available", "status"):
+            raise CommandError(f"Cannot {verb} the service {name}")
         return outcome.value

@@ -26,8 +26,8 @@ from natron.wire.jobs import Order
 
 log = logging.getLogger(__name__)
 
-_PROBE_SECONDS = (10, 10, 20, 20, 60, 60, 60, 60)
-"""The waits after each try. The subscriber of a `salt-call` never answers."""
+_PROBE_SECONDS = (10, 10, 10, 10, 20, 60, 60, 60, 60)
+"""The waits after each try. Over TCP, a minion that is starting drops probes. A `salt-call` never answers."""
 _ASKING_SECONDS = (3, 60)
 """The same, for whether a job is running."""
 

@@ -57,7 +57,7 @@ def adopt(
             results[name] = _result(None, f"It can become a {kind} minion")
     if not test:
         run(due, "cmd.run_bg")  # A job cannot return once its minion's key has been traded.
-        failure = _result(False, f"It did not answer as a {kind} minion. Run {shlex.join(argv)} there to see why")
+        failure = _result(False, f"It did not answer as a {kind} minion. Natron's minion log on that host says why")
         results |= dict.fromkeys(due, failure)
         results |= dict.fromkeys(
             _answering(ctx, due, kind.lower(), timeout), _result(True, f"It is now a {kind} minion")
