@@ -30,7 +30,7 @@ _LINGER_SECONDS = 3600
 """How long a superseded commit's folder stays, for the runs that began with it."""
 _VERBATIM = "* -text -filter -ident -working-tree-encoding\n"
 """Files are served as committed, whatever the repository's own attributes ask for."""
-_REDIRECTING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_QUARANTINE_PATH")
+REDIRECTING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_QUARANTINE_PATH")
 """Set when Natron is run from a git hook."""
 
 
@@ -241,7 +241,7 @@ class Repository:
                 shutil.rmtree(self._path("scratch"))
 
     def _git(self, *arguments: str, env: Mapping[str, str] | None = None) -> Done:
-        shell = Shell({name: value for name, value in os.environ.items() if name not in _REDIRECTING})
+        shell = Shell({name: value for name, value in os.environ.items() if name not in REDIRECTING})
         options = ("-c", "gc.autoDetach=false", "-c", "core.hooksPath=/dev/null", "--git-dir", self._path("mirror"))
         timeout = self._settings.get("fetch_timeout") or 600
         return shell.run(["git", *options, *arguments], env=env, umask=0o022, timeout=timeout)

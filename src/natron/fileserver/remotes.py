@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from natron.config import Config
 from natron.errors import ConfigError, RefusedError, did_you_mean
 from natron.fileserver.git import Repository
-from natron.fileserver.roots import Mount
+from natron.fileserver.roots import ANY_ENV, Mount
 from natron.fileserver.urls import SCHEME, confined, without_password
 
 _SHARED = (
@@ -48,6 +48,13 @@ class Remote(NamedTuple):
             or (self.repository.commit(ref) if "sha" in kinds else None)
         )
 
+    def pillar_environment(self, wanted: str) -> str:
+        """The environment that a git_pillar remote serves to a run that wants this one."""
+        if self.settings["env"]:
+            return str(self.settings["env"])
+        branch = wanted if self.settings["branch"] == ANY_ENV else self.settings["branch"]
+        return "base" if branch == self.base else branch
+
     def mount(self, commit: str, overrides: Mapping[str, Any] | None = None) -> Mount:
         settings = {**self.settings, **(overrides or {})}
         checkout = self.repository.checkout(commit)
@@ -57,7 +64,7 @@ class Remote(NamedTuple):
 
 def gitfs_remotes(opts: Config) -> list[Remote]:
     remotes = []
-    for url, own in _entries(opts.gitfs_remotes, "gitfs_remotes"):
+    for url, own in entries_of(opts.gitfs_remotes, "gitfs_remotes"):
         remote = _remote(opts, "gitfs", url, own)
         for kind in ("whitelist", "blacklist"):  # Their older names.
             remote.settings[f"saltenv_{kind}"] = remote.settings[f"saltenv_{kind}"] or opts.get(f"gitfs_env_{kind}")
@@ -77,7 +84,7 @@ def pillar_remotes(opts: Config, listed: Any = None) -> list[Remote]:
         entries = [each["git"] for each in opts.ext_pillar if isinstance(each, dict) and each.get("git")]
         return [remote for entry in entries for remote in pillar_remotes(opts, entry)]
     remotes = []
-    for text, own in _entries(listed, "The git ext_pillar"):
+    for text, own in entries_of(listed, "The git ext_pillar"):
         *branch, url = text.split(None, 1)
         named = branch[0] if branch else own.get("branch") or opts.git_pillar_branch or "master"
         remotes.append(_remote(opts, "git_pillar", url, {**own, "branch": str(named)}))
@@ -97,7 +104,8 @@ def _remote(opts: Config, role: str, url: str, own: dict[str, Any]) -> Remote:
     return Remote(Repository(os.path.join(opts.paths.cache, f"{role}-v1"), url, settings), settings)
 
 
-def _entries(listed: Any, subject: str) -> list[tuple[str, dict[str, Any]]]:
+def entries_of(listed: Any, subject: str) -> list[tuple[str, dict[str, Any]]]:
+    """Each remote as it is written, with its own options."""
     entries: list[tuple[str, dict[str, Any]]] = []
     for entry in listed if isinstance(listed, list) else [listed] if listed else []:
         if isinstance(entry, str) and entry.strip():

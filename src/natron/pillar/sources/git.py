@@ -42,7 +42,7 @@ def _compile(scope: PillarScope, listed: Any, errors: list[NatronError]) -> Laye
     wanted = pillarenv or opts.saltenv or "base"
     mounted = []
     for remote in pillar_remotes(opts, listed or []):
-        saltenv = _environment(remote, wanted)
+        saltenv = remote.pillar_environment(wanted)
         if pillarenv in (None, saltenv):
             if opts.role != "master":
                 remote.repository.freshen()
@@ -59,15 +59,6 @@ def _compile(scope: PillarScope, listed: Any, errors: list[NatronError]) -> Laye
             tree = Tree([_Checkouts(saltenv, [mount, *shared])], Rules.from_opts(opts))
             layers.append(SlsCompiler(scope.over(tree), errors).compile([saltenv], saltenv))
     return combine(opts, layers)
-
-
-def _environment(remote: Remote, wanted: str) -> str:
-    branch = remote.settings["branch"]
-    if remote.settings["env"]:
-        return str(remote.settings["env"])
-    if branch == ANY_ENV:
-        branch = wanted
-    return "base" if branch == remote.base else branch
 
 
 def _commit(remote: Remote, wanted: str) -> str | None:
