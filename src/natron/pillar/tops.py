@@ -8,6 +8,7 @@ from natron.data.yamlio import load_yaml
 from natron.errors import CompileError, ConfigError, NatronError
 from natron.pillar.scope import PillarScope
 from natron.pillar.sources.command import output_for
+from natron.pillar.sources.reclass import applications
 
 
 def external_tops(scope: PillarScope) -> dict[str, list[Any]]:
@@ -31,10 +32,12 @@ def external_tops(scope: PillarScope) -> dict[str, list[Any]]:
 def _assigned(scope: PillarScope, name: str, settings: Any) -> dict[str, Any]:
     if users := scope.plugin("tops", f"{name}.top"):
         return users(opts=scope.opts, grains=dict(scope.grains)) or {}
+    if name == "reclass":
+        return applications(scope, settings)
     if name != "ext_nodes":
         raise ConfigError(
             scope.why_missing("tops", name) or "there is no such source",
-            hint=f"Use ext_nodes, or put {name}.py in the tops folder of extension_modules",
+            hint=f"Use ext_nodes or reclass, or put {name}.py in the tops folder of extension_modules",
         )
     node = load_yaml(output_for(scope.opts.id, f'{settings} "$NATRON_MINION_ID"'), "<the command's output>") or {}
     if not isinstance(node, dict):
