@@ -73,3 +73,9 @@ def number(value: Any, what: str) -> float:
     except ValueError:
         pass
     raise ValueError(f"{what} must be a number, not {value!r}")
+
+
+def percent(given: dict[str, Any]) -> float:
+    """The settings of a beacon that has only a threshold."""
+    only(given, "percent")
+    return number(given.get("percent"), "percent")

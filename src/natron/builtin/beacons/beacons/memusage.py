@@ -2,18 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from natron.builtin.beacons.offering import Event, number, offer, only
+from natron.builtin.beacons.offering import Event, offer, percent
 from natron.sdk import Context
 
 
-def _read(given: dict[str, Any]) -> float:
-    only(given, "percent")
-    return number(given.get("percent"), "percent")
-
-
-@offer("memusage", _read)
+@offer("memusage", percent)
 def poll(ctx: Context, threshold: float) -> list[Event]:
     """Report the share of memory in use while it is at least `percent`."""
     import psutil
