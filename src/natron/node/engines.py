@@ -21,7 +21,6 @@ log = logging.getLogger(__name__)
 
 _LONGEST_PAUSE = 60
 _REPLACED = {
-    "webhook": "the REST API takes webhooks, with a login",
     "thorium": "use the reactor",
     "reactor": "minions have no event bus, so put the reactor on the master",
 }
@@ -76,6 +75,10 @@ def run(ctx: Context, module: str, settings: dict[str, Any], daemon_pid: int) ->
     except UnknownFunctionError as error:
         if module == "script":
             _script(ctx, settings)
+        if module == "webhook":
+            from natron.node.webhook import serve
+
+            serve(ctx, settings)
         if module in _REPLACED:
             raise UnknownFunctionError(f"Natron has no {module} engine: {_REPLACED[module]}") from None
         error.hint = "An engine in salt://_engines loads after saltutil.sync_engines"

@@ -1,8 +1,14 @@
+import contextlib
 import os
 import signal
+import socket
+import ssl
+import subprocess
 
+import httpx
 import psutil
 
+from natron.data.secrets import MASK
 from tests.support.fleet import RunningFleet
 from tests.support.master import PATIENCE, until
 
@@ -58,3 +64,30 @@ def test_engines_run_restart_and_end_with_their_daemon(tmp_path):
         minion.stop()
         fleet.stop(kill=True)
         until(lambda: has_ended(relay) and has_ended(hello["data"]["pid"]))
+
+
+def test_a_webhook_becomes_an_event_on_a_master_and_on_a_minion(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as one, socket.create_server(("127.0.0.1", 0)) as two:
+        ports = [one.getsockname()[1], two.getsockname()[1]]
+    key = tmp_path / "key.pem"
+    request = "req -x509 -newkey ed25519 -nodes -subj /CN=a -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(["openssl", *request.split(), "-keyout", key, "-out", key], check=True, capture_output=True)
+    plain = {"address": "127.0.0.1", "port": ports[0]}
+    secure = {"address": "127.0.0.1", "port": ports[1], "ssl_crt": str(key), "ssl_key": str(key)}
+    client = httpx.Client(verify=ssl.create_default_context(cafile=key), trust_env=False, timeout=PATIENCE)
+
+    def post(url):
+        with contextlib.suppress(httpx.ConnectError):
+            return client.post(url, content='{"é": 1}', headers={"Authorization": "Bearer abc", "x-event": "push"})
+
+    with client, RunningFleet(tmp_path, engines=[{"webhook": plain}]) as fleet:
+        fleet.add("web1", engines=[{"webhook": secure}])
+        events = fleet.fleet.events(["salt/engines/hook/*"], after=0, timeout=PATIENCE)
+        for url in f"https://127.0.0.1:{ports[1]}/a/b?c=d", f"http://127.0.0.1:{ports[0]}/a/b":
+            assert until(lambda url=url: post(url)).status_code == 200
+            event = next(events)
+            data = event.data.get("data", event.data)
+            assert (event.tag, data["body"]) == ("salt/engines/hook/a/b", '{"é": 1}')
+            assert (data["headers"]["X-Event"], data["headers"]["Authorization"]) == ("push", MASK)
+        assert client.get(url).status_code == 405
+        assert client.post(url, content=iter([b"a"])).status_code == 411
