@@ -171,7 +171,10 @@ class RenderScope(FileScope, Protocol):
     def secrets(self) -> Secrets: ...
 
     def plugin(self, kind: str, name: str) -> Callable[..., Any] | None:
-        """A built-in or user's plugin function, bound to this scope: `plugin("renderers", "mako.render")`."""
+        """A built-in or user's plugin function, bound to this scope: `plugin("renderers", "own.render")`."""
+
+    def plugin_names(self, kind: str, family: str) -> list[str]:
+        """The functions of one family."""
 
     def why_missing(self, kind: str, family: str) -> str | None:
         """Why a user's module of that name did not load."""

@@ -43,6 +43,7 @@ EXAMPLES = [
     Example("module.run", "newer", {"cmd.shell": ["echo x >>/srv/ran"]}, label="newer", **RUN),
     Example("module.wait", "idle", {"test.ping": []}, idle=True),
     Example("event.wait", "app/idle", idle=True, takes_any=True),
+    Example("stateconf.set", "settings", {"port": 80}, idle=True, takes_any=True),
     Example("test.nop", "nothing", idle=True),
     Example("test.show_notification", "note", {"text": "hello"}, idle=True),
     Example("test.check_pillar", "nothing asked", idle=True),

@@ -81,6 +81,11 @@ def test_no_indirect_route_acts(sandbox, url):
     sandbox.write("states/template.py", python)
     routes = {
         "python": f"#!py\n{python}",
+        "pyobjects": f"#!pyobjects\nimport salt://template.py\n{python}",
+        "mako": f"#!mako|yaml\n<%\n{python}%>",
+        "stateconf_mako": f"#!stateconf yaml . mako\n<%\n{python}%>\n# -- end of state config --",
+        "stateconf": f"#!stateconf\n{run}\n# -- end of state config --",
+        "nacl": "#!yaml|nacl\na: {test.nop: [name: 'NACL[x]']}",
         "renderer": "#!own\ntext",
         "gpg": "#!yaml|gpg\na: {test.nop: [name: '-----BEGIN PGP MESSAGE----- x -----END PGP MESSAGE-----']}",
         "module": "{% do salt.own.f() %}",

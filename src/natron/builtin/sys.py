@@ -13,6 +13,10 @@ _BUILT_IN_RENDERERS = {
     "yaml": "Read text as YAML.",
     "json": "Read text as JSON.",
     "py": "Run Python source and give what its run() returns.",
+    "pyobjects": "Run Python source in which calls such as File.managed(...) declare states.",
+    "mako": "Render text as a Mako template.",
+    "stateconf": "Give a file's states private IDs, settings that others can extend, and a goal state.",
+    "nacl": "Decrypt the NACL[...] values in data.",
     "gpg": "Decrypt the PGP messages in text or data.",
 }
 

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from natron.data.secret_names import may_name_secrets, secrecy
 
 _PLACES = {
     "shadow.gen_password x509.create_crl x509.create_csr x509.encode_private_key x509.get_private_key_size": 0,
-    "x509.verify_private_key": 0,
+    "x509.verify_private_key nacl.enc nacl.sealedbox_encrypt nacl.secretbox_encrypt": 0,
     "hashutil.github_signature hashutil.hmac_compute hashutil.hmac_signature mysql.verify_login random.shadow_hash": 1,
     "shadow.set_password x509.create_csr x509.get_private_key_size x509.get_public_key sdb.set": 1,
     "rabbitmq.add_user rabbitmq.change_password rabbitmq.check_password": 1,
     "mysql.user_chpass mysql.user_create mysql.user_exists x509.create_private_key x509.encode_private_key": 2,
+    "cryptdev.set_crypttab": 2,
     "x509.verify_private_key x509.verify_signature tls.create_pkcs12 webutil.useradd webutil.verify": 2,
     "mysql.user_chpass mysql.user_create mysql.user_exists postgres.datadir_init x509.create_crl": 3,
     "x509.encode_certificate x509.encode_private_key": 3,
@@ -53,6 +54,12 @@ def named_arguments(fun: str, args: Sequence[Any]) -> list[dict[str, Any]]:
             found += named_arguments(word, rest[0] if isinstance(rest[0], list) else rest)
             break
     return found
+
+
+def named_keywords(fun: str, kwargs: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The same for keywords that are secret though their names do not say so."""
+    keys = ("sk", "key", *(["data"] if fun in POSITIONS else [])) if fun.startswith("nacl.") else ()
+    return [{"password": kwargs[key]} for key in keys if key in kwargs]
 
 
 def described_call(mapping: dict[Any, Any]) -> list[dict[str, Any]]:

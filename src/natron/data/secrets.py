@@ -70,11 +70,11 @@ class Secrets:
         """Remember the secrets among a call's arguments. A compound command has a list of them for each function."""
         if not (args or kwargs):
             return self
-        from natron.data.secret_calls import named_arguments
+        from natron.data.secret_calls import named_arguments, named_keywords
 
         calls = zip(fun.split(","), args, strict=False) if "," in fun else [(fun, args)]
         named = [named_arguments(name.strip(), given) for name, given in calls if isinstance(given, list | tuple)]
-        return self.learn([args, kwargs, named])
+        return self.learn([args, kwargs, named, named_keywords(fun, kwargs or {})])
 
     def __iter__(self) -> Iterator[str]:
         return (ORDINARY + value if value in self._in_view else value for value in list(self._in_order))

@@ -13,7 +13,7 @@ from natron.ports import CompiledPillar
 
 ON_DEMAND = "__ext_pillar__"
 """The key under which an override carries one more external pillar, asked for by the minion."""
-_UNSHARED_SETTINGS = ("pass", "token", "secret", "gitfs_remotes", "ext_pillar", "database", "store", "proxy")
+_UNSHARED_SETTINGS = ("pass", "token", "secret", "gitfs_remotes", "ext_pillar", "database", "store", "proxy", "nacl")
 
 
 def compile_pillar(

@@ -42,6 +42,9 @@ class PillarScope:
             self.depends_on(f"the plugin {name}")
         return found
 
+    def plugin_names(self, kind: str, family: str) -> list[str]:
+        return self.base.plugin_names(kind, family)
+
     def depends_on(self, unseen: str) -> None:
         if self.inputs:
             self.inputs.depends_on(unseen)

@@ -98,6 +98,8 @@ class Document:
         self.lines_are_known = True
         self.parsed_text: str | None = None
         """The YAML or JSON that the data was read from."""
+        self.written_ids: dict[Any, Any] = {}
+        """For each state that a stage has renamed, its ID in that text."""
 
     def plan(self, stages: list[Stage]) -> list[Stage]:
         self.stage_names = [stage.name for stage in stages]
@@ -115,6 +117,8 @@ class Document:
         return Position(self.source, line + self.first_line - 1)
 
     def position_of(self, keys: Sequence[Any]) -> Position:
+        if keys and keys[0] in self.written_ids:
+            keys = [self.written_ids[keys[0]], *keys[1:2]]
         return self.position(self._outline.line_of(keys) if self._outline else None)
 
     @cached_property

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import io
 import re
 from collections.abc import Callable
@@ -15,13 +16,16 @@ from natron.render.document import Document
 
 _Run = Callable[[Any, Document, str], Any]
 _JINJA_STARTS = ("{{", "{%", "{#")
-_NOT_BUILT_IN = ("mako", "genshi", "cheetah", "wempy", "pydsl", "pyobjects", "stateconf", "nacl", "hjson", "json5")
+_FIXED = ("jinja", "yaml", "yamlex", "json", "toml", "py", "gpg")
+"""A module in `_renderers` can take the place of any other."""
+_NOT_BUILT_IN = ("genshi", "cheetah", "wempy", "pydsl", "hjson", "json5")
 
 
 class Stage(NamedTuple):
     name: str
     run: _Run
     argline: str
+    is_users_own: bool = False
 
 
 def split_shebang(text: str) -> tuple[str | None, str]:
@@ -35,8 +39,19 @@ def split_shebang(text: str) -> tuple[str | None, str]:
 def find_stages(scope: RenderScope, pipeline: str) -> list[Stage]:
     """The stages of `jinja|yaml`, or of its old spelling `yaml_jinja`."""
     parser, _, engine = pipeline.partition("_")
-    parts = [engine, parser] if parser in ("yaml", "yamlex", "json") and engine == "jinja" else pipeline.split("|")
-    return [_find_stage(scope, part) for part in parts]
+    is_old = parser in ("yaml", "yamlex", "json") and engine in ("jinja", "mako")
+    stages = [_find_stage(scope, part) for part in ([engine, parser] if is_old else pipeline.split("|"))]
+    return [each for stage in stages for each in _spelled_out(scope, stage)]
+
+
+def _spelled_out(scope: RenderScope, stage: Stage) -> list[Stage]:
+    """`stateconf` works before and after an engine and a parser, which its arguments name."""
+    if stage.name != "stateconf" or stage.is_users_own:
+        return [stage]
+    from natron.render.stateconf import options_of, read_settings
+
+    inner = options_of(stage.argline).pipeline
+    return [stage._replace(run=read_settings), *find_stages(scope, inner), stage] if inner else [stage]
 
 
 def _find_stage(scope: RenderScope, part: str) -> Stage:
@@ -46,10 +61,10 @@ def _find_stage(scope: RenderScope, part: str) -> Stage:
         raise RenderError(
             f"The renderer '{name}' is switched off by renderer_blacklist or renderer_whitelist", code="renderer"
         )
+    if name and name not in _FIXED and (render := scope.plugin("renderers", f"{name}.render")):
+        return Stage(name, partial(_users_own, name, render), argline.strip(), is_users_own=True)
     if name in _BUILT_IN:
         return Stage(name, _BUILT_IN[name], argline.strip())
-    if name and (render := scope.plugin("renderers", f"{name}.render")):
-        return Stage(name, partial(_users_own, name, render), argline.strip())
     hint = None if name in _NOT_BUILT_IN else did_you_mean(name, _BUILT_IN)
     reason = scope.why_missing("renderers", name) if name else None
     raise RenderError(
@@ -132,12 +147,25 @@ def _load_toml(text: str) -> Any:
     return load_toml(text)
 
 
-def _py(data: Any, document: Document, argline: str) -> Any:
+def _code(name: str, module: str, data: Any, document: Document, argline: str) -> Any:
+    """A renderer that runs the file's own Python."""
     from natron.render.impurity import note_impurity
-    from natron.render.python import run_python
 
-    note_impurity(document.scope, "the renderer py")
-    return run_python(_text(data, "py"), document)
+    note_impurity(document.scope, f"the renderer {name}")
+    run = getattr(importlib.import_module(f"natron.render.{module}"), f"run_{module}")
+    return run(_text(data, name), document)
+
+
+def _stateconf(data: Any, document: Document, argline: str) -> Any:
+    from natron.render.stateconf import rewrite
+
+    return rewrite(data, document, argline)
+
+
+def _nacl(data: Any, document: Document, argline: str) -> Any:
+    from natron.render.nacl import decrypt_all
+
+    return decrypt_all(data, document)
 
 
 def _gpg(data: Any, document: Document, argline: str) -> Any:
@@ -169,6 +197,10 @@ _BUILT_IN: dict[str, _Run] = {
     "yamlex": partial(_parse, _load_yamlex, "yamlex"),
     "json": partial(_parse, _load_json, "json"),
     "toml": partial(_parse, _load_toml, "toml"),
-    "py": _py,
+    "py": partial(_code, "py", "python"),
+    "pyobjects": partial(_code, "pyobjects", "pyobjects"),
+    "mako": partial(_code, "mako", "mako"),
+    "stateconf": _stateconf,
     "gpg": _gpg,
+    "nacl": _nacl,
 }

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 from natron.errors import NatronError, Position, RenderError
@@ -11,14 +13,27 @@ from natron.render.options import MinionOptions
 
 
 def run_python(text: str, document: Document) -> Any:
-    scope, variables = document.scope, document.variables
-    shared = {
+    namespace = module_globals(document)
+    execute(text, namespace, document)
+    with running(document):
+        if not callable(run := namespace.get("run")):
+            raise RenderError("The file has no run() function", hint="Define run() and return the result from it")
+        return run()
+
+
+def minion_variables(document: Document) -> dict[str, Any]:
+    scope = document.scope
+    return {
         "salt": FunctionLookup(scope.functions),
         "grains": scope.grains,
         "pillar": scope.pillar,
         "opts": MinionOptions(scope),
     }
-    namespace: dict[str, Any] = {
+
+
+def module_globals(document: Document) -> dict[str, Any]:
+    shared, variables = minion_variables(document), document.variables
+    return {
         "context": variables,
         **shared,
         **variables,
@@ -28,18 +43,25 @@ def run_python(text: str, document: Document) -> Any:
         "__name__": "template",
         "__file__": variables.get("tplpath", document.source),
     }
+
+
+def execute(text: str, namespace: dict[str, Any], document: Document) -> None:
     try:
         code = compile(text.removeprefix("\ufeff"), document.source, "exec", dont_inherit=True)
     except SyntaxError as error:
         raise RenderError(
             f"Python syntax error: {error.msg}", position=document.position(error.lineno), code="syntax"
         ) from None
+    with running(document):
+        exec(code, namespace)
+
+
+@contextlib.contextmanager
+def running(document: Document) -> Iterator[None]:
+    """Inside, the file's code may import `salt.*`, and whatever it raises is a `RenderError` at its line."""
     try:
         with document.renderer.salt_library():
-            exec(code, namespace)
-            if not callable(run := namespace.get("run")):
-                raise RenderError("The file has no run() function", hint="Define run() and return the result from it")
-            return run()
+            yield
     except NatronError as error:
         raise RenderError(error.message, hint=error.hint, position=error.position or _line(error, document)) from None
     except (Exception, SystemExit) as error:

@@ -31,6 +31,8 @@ class Renderer:
         self.scope = scope
         self.salt_library = salt_library
         """Inside, a user's Python may import `salt.*`."""
+        self.extended_settings: dict[str, dict[str, Any]] = {}
+        """By state ID, what `extend` gives a `stateconf.set` whose file is still to be rendered."""
         self._depth = 0
 
     def render_sls(
@@ -91,7 +93,7 @@ class Renderer:
         path: str | None = None,
         local_path: str | None = None,
     ) -> str:
-        """Render a managed file's template with one engine: `jinja`, `py` or a user's renderer.
+        """Render a managed file's template with one engine: `jinja`, `mako`, `py` or a user's renderer.
 
         A shebang is part of the text here. `path` defaults to that of a `salt://` source.
         """

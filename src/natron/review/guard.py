@@ -20,6 +20,7 @@ from natron.ports import RenderScope
 from natron.render.document import Document
 from natron.render.filters import FILTERS
 from natron.render.pipeline import Stage
+from natron.render.pyobjects import as_python
 from natron.render.renderer import Renderer
 from natron.review import policy
 from natron.review.custom import CustomModules, Parameters, parse_python
@@ -226,17 +227,19 @@ class _GuardedRenderer(Renderer):
                 guard.findings.append(finding._replace(file=file))
         guard.open_documents.append(document)
         try:
-            if code := next((stage for stage in stages if stage.name not in ("jinja", "gpg", *policy.PARSERS)), None):
+            if code := next((each for each in stages if each.is_users_own or each.name not in policy.RENDERERS), None):
                 return self._without_running(code, stages, data, document)
             # Ciphertext stands in for its secret, so a check needs no keys.
-            return super()._run([stage for stage in stages if stage.name != "gpg"], data, document)
+            return super()._run([stage for stage in stages if stage.name not in policy.DECRYPTERS], data, document)
         finally:
             guard.open_documents.pop()
             if not guard.open_documents:
                 self._ctx.restore_settings()
 
     def _without_running(self, code: Stage, stages: list[Stage], data: Any, document: Document) -> Any:
-        if code is stages[0] and code.name == "py" and isinstance(error := parse_python(str(data)), SyntaxError):
+        is_python = code is stages[0] and code.name in ("py", "pyobjects") and not code.is_users_own
+        text = as_python(str(data)) if code.name == "pyobjects" else str(data)
+        if is_python and isinstance(error := parse_python(text), SyntaxError):
             raise RenderError(
                 f"Python syntax error: {error.msg}", position=document.position(error.lineno), code="syntax"
             )

@@ -19,7 +19,10 @@ _FETCHING = ("cp.", "file.", "slsutil.renderer")
 _REMOTE = re.compile(r"\s*(?!salt://|file://)[a-z][\w+.-]*://", re.I)
 
 PARSERS = ("yaml", "yamlex", "json", "toml")
-EXTERNAL_PILLARS = ("file_tree", "git", "gpg", "nodegroups", "stack")
+DECRYPTERS = ("gpg", "nacl")
+RENDERERS = ("jinja", "stateconf", *PARSERS, *DECRYPTERS)
+"""The others run the file's own Python."""
+EXTERNAL_PILLARS = ("file_tree", "git", "gpg", "nacl", "nodegroups", "stack")
 """These only read files, through the guarded renderer."""
 
 _FILTERS = """

@@ -6,7 +6,7 @@ import re
 
 from natron.render.document import Document
 from natron.review.findings import Finding
-from natron.review.policy import PARSERS
+from natron.review.policy import DECRYPTERS, PARSERS
 
 _STATEMENT = r"\{%[-+]?\s*(?:if|for|set|from|import\w*|include|macro|do|load_\w+)\b"
 _OURS = re.compile(rf"{_STATEMENT}|\{{\{{[-+]?\s*(?:pillar|grains|salt|opts|sls|slspath|saltenv|tpldir)\b")
@@ -17,7 +17,7 @@ _TEMPLATED = re.compile(r"""\btemplate["']?\s*:""")
 def unrendered_jinja(text: str, document: Document) -> Finding | None:
     """An error for what can only be Salt's Jinja; a warning for what may be meant for another program."""
     names = document.stage_names
-    if "jinja" in names or not {*names} & {*PARSERS} or not {*names} <= {*PARSERS, "gpg"} or "{" not in text:
+    if "jinja" in names or not {*names} & {*PARSERS} or not {*names} <= {*PARSERS, *DECRYPTERS} or "{" not in text:
         return None
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if not line.lstrip().startswith("#")]
     for pattern in (_OURS, _ANY_EXPRESSION):

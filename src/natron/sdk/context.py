@@ -308,6 +308,9 @@ class Context(ReadContext):
         found = self.catalog.find(kind, name)
         return partial(found, self) if found else None
 
+    def plugin_names(self, kind: str, family: str) -> list[str]:
+        return self.catalog.names(kind, family)
+
     def why_missing(self, kind: str, family: str) -> str | None:
         return self.catalog.why_missing(kind, family)
 

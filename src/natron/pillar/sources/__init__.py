@@ -8,7 +8,10 @@ BUILT_IN = {
     "gpg": "gpg",
     "http_json": "web",
     "http_yaml": "web",
+    "nacl": "nacl",
     "nodegroups": "nodegroups",
+    "postgres": "postgres",
+    "reclass": "reclass",
     "stack": "stack",
 }
 """The file that holds each one, as a function of the same name."""

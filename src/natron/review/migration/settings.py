@@ -22,8 +22,8 @@ from natron.review.review import is_known
 ROLES: tuple[Role, ...] = ("master", "minion", "proxy")
 _PLUGINS = {
     "ext_pillar": ("pillar", "ext_pillar", "external pillar", tuple(BUILT_IN)),
-    "master_tops": ("tops", "top", "source of tops", ("ext_nodes",)),
-    "engines": ("engines", "start", "engine", ("script", "reactor")),
+    "master_tops": ("tops", "top", "source of tops", ("ext_nodes", "reclass")),
+    "engines": ("engines", "start", "engine", ("script", "webhook", "reactor")),
     "beacons": ("beacons", "beacon", "beacon", ("enabled",)),
     "event_return": ("returners", "event_return", "returner", ()),
     "return": ("returners", "returner", "returner", ()),
