@@ -1,7 +1,6 @@
 """apk and FreeBSD's tools, which Debian does not package, played from what their manuals say they print."""
 
 import os
-import shlex
 
 import pytest
 
@@ -9,29 +8,8 @@ from natron.builtin.accounts.providers.pw import FreeBsdPw
 from natron.builtin.service.providers.scripts import FreeBsdRc
 from natron.errors import NatronError
 from natron.grains import distribution, hardware, interfaces, network, storage, virtual
-from natron.host.shell import Done, Shell
-
-
-class Tools:
-    """Answers the commands that it was told of. Any other fails the test."""
-
-    def __init__(self):
-        self._answers = {}
-        self.ran = []
-
-    def answer(self, command, output="", status=0, errors="", then=None):
-        """`then` gives the outputs of other commands once this one has run."""
-        self._answers[command] = (status, output, errors, then or {})
-
-    def run(self, argv, stdin=None, **how):
-        command = shlex.join(argv)
-        if command not in self._answers:
-            pytest.fail(f"unexpected command: {command}")
-        self.ran.append((command, stdin))
-        status, output, errors, then = self._answers[command]
-        for other, later in then.items():
-            self.answer(other, later)
-        return Done(argv, 0, status, output, errors)
+from natron.host.shell import Shell
+from tests.support.played import Tools, converge
 
 
 @pytest.fixture
@@ -45,13 +23,6 @@ def tools(monkeypatch):
 def freebsd(sandbox):
     sandbox.configure(grains={"kernel": "FreeBSD", "os_family": "FreeBSD"}, pkg_lock_timeout=0)
     return sandbox
-
-
-def converge(sandbox, function, name, **arguments):
-    assert sandbox.state(function, name, test=True, **arguments)["result"] is None
-    applied, again = (sandbox.state(function, name, **arguments) for _ in range(2))
-    assert (applied["result"], again["result"], again["changes"]) == (True, True, {}), applied
-    return applied["changes"]
 
 
 def test_apk(sandbox, tools):
@@ -105,7 +76,6 @@ def test_freebsd_pkg(freebsd, tools):
     busy = "pkg: Cannot get an advisory lock on a database, it is locked by another process\n"
     tools.answer("pkg delete -y nginx", status=1, errors=busy)
     assert "still locked" in freebsd.state("pkg.removed", "nginx")["comment"]
-    assert "does not take 'jail'" in freebsd.state("pkg.removed", "nginx", jail="www")["comment"]
     tools.answer("pkg delete -y nginx", then={listing: "pkg 1.21.3\n"})
     assert converge(freebsd, "pkg.removed", "nginx") == {"nginx": {"old": "1.26.2_5,3", "new": ""}}
 

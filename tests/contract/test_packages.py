@@ -52,6 +52,7 @@ EXAMPLES = [
         irreversible="keeps a question",
     ),
 ]
+CANNOT_RUN = {"pkg.group_installed": "apt has no groups, so tests/builtin/pkg/test_groups.py checks it on pacman"}
 
 
 @pytest.fixture(scope="module")

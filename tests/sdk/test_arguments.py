@@ -8,6 +8,7 @@ import pwd
 import pytest
 
 from natron.builtin.pkg.providers import Options
+from natron.builtin.pkg.providers.apt import Apt
 from natron.builtin.pkg.targets import parse_options
 from natron.errors import NatronError
 from natron.sdk.registry import REGISTRIES
@@ -78,8 +79,8 @@ def test_false_is_not_the_id_of_root(sandbox):
         ("match.filter_by", [None], {}, "'lookup' must be a mapping"),
         ("slsutil.merge_all", [5], {}, "'lst' must be a list"),
         ("cmd.exec_code", ["sh", "true"], {"cwd": ["/"]}, "'cwd' must be text"),
-        ("pkg.version", ["bash"], {"jail": "web"}, "does not take 'jail'"),
-        ("pkg.list_pkgs", [], {"root": "/mnt"}, "does not take 'root'"),
+        ("pkg.version", ["bash"], {"jail": "web"}, "'jail' needs FreeBSD"),
+        ("pkg.list_pkgs", [], {"root": "mnt"}, "'root' must be an absolute path"),
         ("event.send", ["a/b"], {"preload": {"id": "other"}}, "'preload' is not supported"),
     ],
 )
@@ -106,8 +107,9 @@ def test_a_template_may_ask_about_what_is_not_there(sandbox, function, subject, 
 
 def test_unset_package_options_and_hashes(sandbox):
     given = {"fromrepo": False, "enablerepo": "None", "skip_verify": "None", "install_recommends": False}
-    assert parse_options(sandbox.context(), given) == Options(install_recommends=False)
-    assert parse_options(sandbox.context(), {"no_recommends": True}) == Options(install_recommends=False)
+    manager = Apt((ctx := sandbox.context()).host)
+    assert parse_options(ctx, manager, given) == Options(install_recommends=False)
+    assert parse_options(ctx, manager, {"no_recommends": True}) == Options(install_recommends=False)
     sandbox.write("states/motd", "hello")
     assert sandbox.state("file.managed", sandbox.work / "motd", source="salt://motd", source_hash="None")["result"]
 

@@ -37,15 +37,9 @@ def test_the_fourth_argument_of_a_script_is_its_input(sandbox, tmp_path):
     assert sandbox.call("cmd.script", str(script), None, None, "hello")["stdout"] == "hello"
 
 
-@pytest.mark.parametrize("name", ["user.info", "group.info", "shadow.info", "service.enabled"])
-def test_another_root_is_refused_with_a_reason(sandbox, name):
-    with pytest.raises(ArgumentError, match="does not take 'root': it acts only on the system that it runs on"):
-        sandbox.call(name, "nobody", root="/mnt")
-
-
-@pytest.mark.parametrize("root", [None, "", "/"])
-def test_a_root_that_is_this_system_is_let_through(sandbox, root):
-    assert sandbox.call("user.info", "root", root=root)["uid"] == 0
+def test_a_keyword_that_cannot_be_honoured_is_refused_with_a_reason(sandbox):
+    with pytest.raises(ArgumentError, match="does not take 'root': only a running systemd"):
+        sandbox.call("service.show", "nobody", root="/mnt")
 
 
 def test_a_keyword_has_salts_spelling(sandbox):

@@ -78,7 +78,7 @@ class ServiceContract:
             assert machine.state("service.running", "nonesuch", test=True)["result"] is None
             assert machine.state("service.dead", "nonesuch")["result"] is True
             assert "not a valid service name" in machine.state("service.running", "../../bin/sh")["comment"]
-            assert "does not take 'jail'" in machine.state("service.running", "demo", jail="www")["comment"]
+            assert "'jail' needs FreeBSD" in machine.state("service.running", "demo", jail="www")["comment"]
             failed = machine.state("service.running", "doomed", enable=True)
         assert (failed["result"], failed["changes"]) == (False, {}) and "the port is taken" in failed["comment"]
 

@@ -31,7 +31,7 @@ _OF_SOME_STATES = frozenset(
     | {"source_hash", "source_hash_name", "source_hash_sig", "signature", "signed_by_any", "signed_by_all", "keyring"}
     | {"fingerprint", "show_changes", "show_diff", "replace", "create", "backup", "follow_symlinks", "if_missing"}
     | {"exclude_pat", "include_pat", "exclude", "matches", "maxdepth", "max_depth", "count", "older_than"}
-    | {"cwd", "version", "fromrepo", "batch", "subset", "tgt_type", "options"}
+    | {"cwd", "version", "fromrepo", "batch", "subset", "tgt_type", "options", "jail", "chroot", "root"}
     | {"source", "contents", "contents_pillar", "template", "merge_if_exists", "match", "age", "size"}
 )
 _WORDS = frozenset({"model", "move", "more", "mod", "uses", "text", "mask", "tests", "content", "site"})

@@ -66,7 +66,8 @@ class GroupedSignature(Signature):
 
     def call(self, ctx: Any, values: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
         """Call the plugin with what `bind` gave, each group being made from its own arguments."""
-        given = {self._declared[key]: value for key, value in zip(self.positional, values, strict=False)} | {**keywords}
+        leading, named = (values, ()) if self.takes_more_args else ((), values)  # Groups then follow the `*args`.
+        given = {self._declared[key]: value for key, value in zip(self.positional, named, strict=False)} | {**keywords}
         others, made = [key for key in given if key not in self._declared.values()], {}
         for parameter, group in self._groups.items():
             keys = [*group._declared.values(), *(others if group.takes_more_kwargs else ())]
@@ -74,4 +75,4 @@ class GroupedSignature(Signature):
             made[parameter] = group.kind(ctx, **own) if group.takes_context else group.kind(**own)
         for key in made.keys() & given:
             raise ArgumentError(f"{self.name} has no argument '{key}'", hint=did_you_mean(key, self.parameters))
-        return self._implementation(ctx, **given, **made)
+        return self._implementation(ctx, *leading, **given, **made)

@@ -31,12 +31,10 @@ FURTHER_POSITIONS = {
     "git.remote_get git.remotes": "user password redact_auth",
     "git.remote_refs": "user password identity https_user https_pass",
     "git.remote_set": "user password https_user https_pass push_url",
-    "group.add group.chgid": "root non_unique",
     "pip.freeze": "use_vt env_vars",
     "pkg.install": "fromrepo skip_verify debconf pkgs sources",
     "salt.execute": "jid kwarg",
     "ssh.check_key ssh.set_auth_key": "cache_keys fingerprint_hash_type",
-    "user.add": "root usergroup",
 }
 """The keywords that positional arguments stand for, past those of the signature."""
 
@@ -51,9 +49,7 @@ _WITHOUT_EFFECT = {
 }
 
 _REFUSED = {
-    "user.* group.* shadow.* service.*": {
-        "root": "it acts only on the system that it runs on. Run Natron inside that root, or use cmd.run_chroot"
-    },
+    "service.show": {"root": "only a running systemd can describe a unit"},
     "user.add user.delete group.add group.delete": {"local": "it does not use libuser's tools"},
     "docker.build": {"fileobj": "it builds from a folder"},
     "docker.build docker.pull": {"api_response": "it does not keep the engine's messages"},

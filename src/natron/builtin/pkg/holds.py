@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from natron.builtin.pkg.providers import PackageManager
-from natron.sdk import Action, Change, CommandError, Context, Footprint, Report, Reversal, Thing
+from natron.sdk import Action, Change, CommandError, Context, Footprint, Report, Reversal
 
 
 def hold_changes(held: bool) -> dict[str, str]:
@@ -44,5 +44,8 @@ def holding(
     verb = "unhold" if held else "hold"
     undo = Reversal(f"{verb.title()} {', '.join(names)}", f"pkg.{verb}", kwargs={"pkgs": list(names)})
     return Action(
-        move, would=would, footprint=Footprint(writes=[Thing("package", name) for name in names]), reversal=undo
+        move,
+        would=would,
+        footprint=Footprint(writes=[manager.place.thing("package", name) for name in names]),
+        reversal=manager.place.aimed(undo),
     )

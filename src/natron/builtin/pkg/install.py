@@ -10,6 +10,7 @@ from natron.builtin.pkg.providers.manager import Changes
 from natron.builtin.pkg.sharing import companions, installed_early
 from natron.builtin.pkg.targets import LATEST, Wanted, fetch, resolve
 from natron.builtin.pkg.versions import Constraint
+from natron.engine.chunk import Chunk
 from natron.sdk import (
     ArgumentError,
     Change,
@@ -21,11 +22,13 @@ from natron.sdk import (
     ReadContext,
     Report,
     Reversal,
-    Thing,
 )
+from natron.sdk.places import Place
 
 _SHARING_FAILED = "pkg.sharing_failed"
-_MOVING = tuple(f"_|-{function}" for function in ("installed", "latest", "uptodate", "removed", "purged"))
+_MOVING = tuple(
+    f"_|-{function}" for function in ("installed", "latest", "uptodate", "removed", "purged", "group_installed")
+)
 NO_DOWNGRADE = Irreversible("the old version may be gone from the repositories, and its data may have been migrated")
 
 
@@ -50,11 +53,14 @@ def with_side_effects(manager: PackageManager, would: Report, effects: Mapping[s
     return Report("\n".join(lines), changes)
 
 
-def foreseen(ctx: ReadContext) -> dict[str, str]:
+def foreseen(ctx: ReadContext, place: Place) -> dict[str, str]:
     """In a dry run, the version that earlier states would leave of each package; empty where they would remove it."""
     versions: dict[str, str] = {}
-    for tag, result in ctx.state.results.items() if ctx.state and ctx.files.rehearsing else ():
-        if result["result"] is None and tag.startswith("pkg_|-") and tag.endswith(_MOVING):
+    if not (ctx.state and ctx.files.rehearsing):
+        return versions
+    places = {Chunk(low).tag: str(Place.of(low)) for low in ctx.state.chunks if low.get("state") == "pkg"}
+    for tag, result in ctx.state.results.items():
+        if result["result"] is None and places.get(tag) == str(place) and tag.endswith(_MOVING):
             news = {name: each.get("new") for name, each in result["changes"].items() if isinstance(each, dict)}
             versions |= {
                 name: "" if new in ("removed", "purged") else new
@@ -105,7 +111,9 @@ class Install(Change):
         return self._manager.upgrades_all(self._options, self._manager.would_refresh(self._refresh))
 
     def footprint(self) -> Footprint:
-        return Footprint(writes=[Thing("package", name) for name in (*self._wanted, *self._side_effects)])
+        return Footprint(
+            writes=[self._manager.place.thing("package", name) for name in (*self._wanted, *self._side_effects)]
+        )
 
     def reversal(self) -> Reversal | Irreversible:
         if self._options.downloadonly:
@@ -116,7 +124,7 @@ class Install(Change):
             return Irreversible(f"it took the place of {', '.join(self._side_effects)}")
         names = list(self._wanted)
         how = {"pkgs": names, "alone": True, "resolve_capabilities": True}
-        return Reversal(f"Remove {', '.join(names)}", "pkg.remove", kwargs=how)
+        return self._manager.place.aimed(Reversal(f"Remove {', '.join(names)}", "pkg.remove", kwargs=how))
 
     def preview(self, ctx: ReadContext) -> Report:
         manager, changes = self._manager, {}
@@ -135,7 +143,7 @@ class Install(Change):
         return with_side_effects(manager, Report(comment, changes), self._side_effects)
 
     def apply(self, ctx: Context) -> Report:
-        manager, failure, early = self._manager, None, installed_early(ctx)
+        manager, failure, early = self._manager, None, installed_early(ctx, self._manager)
         changes = {name: early.pop(name) for name in self._wanted if name in early} or self._share_transaction(ctx)
         if not changes or self._unmet():
             more, failure = manager.changes_from(lambda: self._install_alone(ctx))
@@ -177,7 +185,7 @@ class Install(Change):
         except (ArgumentError, CommandError):
             return {}
         ctx.memo[_SHARING_FAILED] = bool(failure)  # Or each state would run into the same bad package again.
-        installed_early(ctx).update((name, changes.pop(name)) for name in others if name in changes)
+        installed_early(ctx, self._manager).update((name, changes.pop(name)) for name in others if name in changes)
         return changes
 
     def _listed(self, names: Sequence[str]) -> str:

@@ -16,9 +16,9 @@ _UNCONDITIONAL = IDENTITY | (INVERSE.keys() - {"prereq_in"}) | {"name", "pkgs", 
 """With no other key, a state is sure to run at its turn, and asks for a plain install."""
 
 
-def installed_early(ctx: ReadContext) -> Changes:
+def installed_early(ctx: ReadContext, manager: PackageManager) -> Changes:
     """What shared transactions installed for states whose turn is still to come. Each state takes out its own."""
-    return ctx.memo.setdefault(installed_early, {})
+    return ctx.memo.setdefault((installed_early, str(manager.place)), {})
 
 
 def companions(ctx: Context, manager: PackageManager, own: Wanted) -> Wanted:

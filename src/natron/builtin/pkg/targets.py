@@ -6,11 +6,12 @@ import fnmatch
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from natron.builtin.pkg.providers import Options, PackageManager, packages
+from natron.builtin.pkg.providers import Options, PackageManager
 from natron.builtin.pkg.versions import Constraint
 from natron.sdk import ArgumentError, CommandError, Missing, ReadContext
 from natron.sdk.arguments import as_bool, as_int, as_names, as_text
 from natron.sdk.keywords import known_only
+from natron.sdk.places import KINDS
 
 LATEST = "latest"
 Wanted = dict[str, str | None]
@@ -23,8 +24,6 @@ _WITHOUT_EFFECT = (
 )
 """Arguments that trees pass, for behaviour that is always on or that no package manager has."""
 KEYWORDS = (*(key for key in Options._fields if key != "more"), *_ALIASES, *_WITHOUT_EFFECT, "no_recommends")
-_ELSEWHERE = ("jail", "chroot", "root")
-"""Arguments that aim at another system. Ignoring them would change this one."""
 
 
 def _as_environment(value: Any) -> dict[str, str]:
@@ -36,25 +35,18 @@ def _converter(key: str) -> Callable[[Any], Any]:
     return _as_environment if key == "env" else by_type.get(type(Options._field_defaults[key]), as_bool)
 
 
-def refuse_other_systems(given: Mapping[str, Any]) -> None:
-    for key in _ELSEWHERE:
-        if given.get(key) is not None:
-            raise ArgumentError(f"pkg does not take '{key}'", hint=f"Run Natron inside the {key} instead")
-
-
-def parse_options(ctx: ReadContext, given: Mapping[str, Any]) -> Options:
+def parse_options(ctx: ReadContext, manager: PackageManager, given: Mapping[str, Any]) -> Options:
     """An unknown option is a warning in a state and an error elsewhere, as with any other argument."""
-    refuse_other_systems(given)
     values: dict[str, Any] = {}
     for spelling, value in given.items():
         key = _ALIASES.get(spelling, spelling)
         if value in (None, "None") or key in _WITHOUT_EFFECT or key.startswith("__"):
             continue
         if key not in KEYWORDS:
-            if packages(ctx).takes_any_option:
+            if manager.takes_any_option:
                 values.setdefault("more", {})[key] = value
             else:
-                known_only(ctx, {key: value}, KEYWORDS)
+                known_only(ctx, {key: value}, (*KEYWORDS, *KINDS))
             continue
         try:
             if key == "no_recommends":
@@ -99,6 +91,12 @@ def parse_sources(sources: Any) -> dict[str, str]:
     if not all(isinstance(url, str) for _, url in pairs):
         raise ArgumentError("Each item of 'sources' must be `name: URL`")
     return dict(pairs)
+
+
+def check_debconf(manager: PackageManager, url: str | None) -> None:
+    """The answers would go to this system's debconf, whatever the place."""
+    if url and manager.place:
+        raise manager.place.refusal("debconf")
 
 
 def matching(known: Iterable[str], pattern: str) -> list[str]:

@@ -19,12 +19,11 @@ from natron.sdk import (
     Plan,
     ReadContext,
     Report,
-    Resource,
     Reversal,
-    Thing,
     state,
 )
 from natron.sdk.onestep import one_change
+from natron.sdk.places import Place, in_its_place
 
 _SETTLING_TIME = 2
 """How many seconds a script's daemon may take to appear or go after the script has ended."""
@@ -43,26 +42,25 @@ class _Subject:
     def __init__(
         self,
         ctx: ReadContext,
+        place: Place,
         name: str,
         sig: str | None = None,
         init_delay: float = 0,
         no_block: bool = False,
         unmask: tuple[bool, bool] = (False, False),
     ) -> None:
-        if ctx.state and ctx.state.low.get("jail"):  # As a mere unknown argument, it would aim the state at the host.
-            raise ArgumentError("service does not take 'jail'", hint="Run Natron inside the jail instead")
-        self.manager = services(ctx)
+        self.manager = services(ctx, place)
         self.name = name
         self._ctx = ctx
         self._sig = sig
         self._init_delay = init_delay
         self._no_block = no_block
         self._unmask = unmask
-        self._footprint = Footprint(writes=[Thing("service", name)])
-        key = "service", name.removesuffix(".service")
+        self._footprint = Footprint(writes=[place.thing("service", name)])
+        key = place.thing("service", name.removesuffix(".service"))
         self._foreseen: dict[str, bool] = ctx.files.foreseen.get(key, {})
         self._left = dict(self._foreseen)
-        self.leaves = {key: self._left}
+        self.leaves: dict[tuple[str, str], Any] = {key: self._left}
         """The fields of `Service` that `move` and `at_boot` have planned to change."""
 
     def look(self, afresh: bool = False) -> Service:
@@ -75,7 +73,7 @@ class _Subject:
 
     def _others_in_the_run(self) -> Iterator[str]:
         for chunk in self._ctx.state.chunks if self._ctx.state else ():
-            if chunk.get("state") == "service":
+            if chunk.get("state") == "service" and not Place.of(chunk):
                 with contextlib.suppress(ArgumentError):  # That state reports its own bad name.
                     yield self.manager.check_name(str(chunk["name"]))
 
@@ -115,7 +113,7 @@ class _Subject:
             would=Report(would),
             done=Report(done if comment is None else comment, {name: True}),
             footprint=self._footprint,
-            reversal=undo,
+            reversal=self.manager.place.aimed(undo),
         )
 
     def _settles(self, running: bool) -> bool:
@@ -160,7 +158,9 @@ class _Subject:
                 would=Report(f"Service {name} set to be {verb}d"),
                 done=Report(f"Service {name} has been {verb}d, and is {outcome}", {name: True}, extra=extra),
                 footprint=self._footprint,
-                reversal=Reversal(f"{opposite.title()} {name}", f"service.{opposite}", [own_name]),
+                reversal=self.manager.place.aimed(
+                    Reversal(f"{opposite.title()} {name}", f"service.{opposite}", [own_name])
+                ),
             )
         ]
 
@@ -187,7 +187,7 @@ def _reaction(reload: bool, force: bool, full_restart: bool) -> Verb:
     return "restart"
 
 
-@state("service.running", manages=Resource("service", drift="snapshot"))
+@state("service.running", manages=in_its_place("service", drift="snapshot"))
 def running(
     ctx: ReadContext,
     name: str,
@@ -201,6 +201,8 @@ def running(
     no_block: bool = False,
     unmask: bool = False,
     unmask_runtime: bool = False,
+    *,
+    place: Place,
 ) -> Plan:
     """Keep a service running, and restart it when a watched state changes.
 
@@ -208,6 +210,8 @@ def running(
     restart. `sig` is a pattern for its process, if it cannot report its own status. `init_delay` waits that many
     seconds after a start. `unmask` and `unmask_runtime` lift a systemd mask first. `restart` has no effect.
     Where systemd is installed but not running, only `enable` is applied.
+
+    `jail` names a running FreeBSD jail to act in. In a `chroot` or a `root` nothing runs, so only `enable` is applied.
 
     Example:
         nginx:
@@ -217,7 +221,7 @@ def running(
             - watch:
               - file: /etc/nginx/nginx.conf
     """
-    subject = _Subject(ctx, name, sig, init_delay, no_block, (unmask, unmask_runtime))
+    subject = _Subject(ctx, place, name, sig, init_delay, no_block, (unmask, unmask_runtime))
     if subject.manager.offline:
         return subject.without_manager(enable)
     service = subject.look()
@@ -236,7 +240,7 @@ def running(
     )
 
 
-@state("service.dead", manages=Resource("service", drift="snapshot"))
+@state("service.dead", manages=in_its_place("service", drift="snapshot"))
 def dead(
     ctx: ReadContext,
     name: str,
@@ -244,9 +248,11 @@ def dead(
     sig: str | None = None,
     init_delay: float = 0,
     no_block: bool = False,
+    *,
+    place: Place,
 ) -> Plan:
     """Keep a service stopped. `enable` sets whether it starts at boot. One that does not exist counts as stopped."""
-    subject = _Subject(ctx, name, sig, init_delay, no_block)
+    subject = _Subject(ctx, place, name, sig, init_delay, no_block)
     service = subject.look()
     if not service.exists:
         return subject.harmlessly_absent("stopped")
@@ -268,30 +274,32 @@ def mod_watch(
     init_delay: float = 0,
     force: bool = False,
     no_block: bool = False,
+    *,
+    place: Place,
 ) -> Plan:
     """Restart or reload a service now, as `service.running` does when a watched state changes."""
     if sfun == "dead":
-        return dead(ctx, name, None, sig, init_delay, no_block)
-    plan = running(ctx, name, None, sig, init_delay, reload, force, full_restart, no_block=no_block)
+        return dead(ctx, name, None, sig, init_delay, no_block, place=place)
+    plan = running(ctx, name, None, sig, init_delay, reload, force, full_restart, no_block=no_block, place=place)
     return Plan(plan.on_watch) if plan.on_watch else plan
 
 
-@state("service.enabled", manages="service")
+@state("service.enabled", manages=in_its_place("service"))
 def enabled(
-    ctx: ReadContext, name: str, enable: Any = None, unmask: bool = False, unmask_runtime: bool = False
+    ctx: ReadContext, name: str, enable: Any = None, unmask: bool = False, unmask_runtime: bool = False, *, place: Place
 ) -> Plan:
     """Have a service start at boot, whether or not it runs now. `enable` has no effect."""
-    subject = _Subject(ctx, name, unmask=(unmask, unmask_runtime))
+    subject = _Subject(ctx, place, name, unmask=(unmask, unmask_runtime))
     if not (service := subject.look()).exists:
         return subject.not_available("enabled")
     settled = f"Service {name} is already enabled, and is in the desired state"
     return Plan(*subject.at_boot(service, True), settled=settled, leaves=subject.leaves)
 
 
-@state("service.disabled", manages="service")
-def disabled(ctx: ReadContext, name: str, enable: Any = None) -> Plan:
+@state("service.disabled", manages=in_its_place("service"))
+def disabled(ctx: ReadContext, name: str, enable: Any = None, *, place: Place) -> Plan:
     """Keep a service from starting at boot, whether or not it runs now. `enable` has no effect."""
-    subject = _Subject(ctx, name)
+    subject = _Subject(ctx, place, name)
     if not (service := subject.look()).exists:
         return subject.harmlessly_absent("disabled")
     if service.fixed:
@@ -300,28 +308,28 @@ def disabled(ctx: ReadContext, name: str, enable: Any = None) -> Plan:
     return Plan(*subject.at_boot(service, False), settled=settled, leaves=subject.leaves)
 
 
-@state("service.masked", manages="service")
-def masked(ctx: ReadContext, name: str, runtime: bool = False) -> Plan:
+@state("service.masked", manages=in_its_place("service"))
+def masked(ctx: ReadContext, name: str, runtime: bool = False, *, place: Place) -> Plan:
     """Keep a systemd unit impossible to start; with `runtime`, until the next boot."""
-    return _mask(ctx, name, True, runtime)
+    return _mask(ctx, place, name, True, runtime)
 
 
-@state("service.unmasked", manages="service")
-def unmasked(ctx: ReadContext, name: str, runtime: bool = False) -> Plan:
+@state("service.unmasked", manages=in_its_place("service"))
+def unmasked(ctx: ReadContext, name: str, runtime: bool = False, *, place: Place) -> Plan:
     """Keep a systemd unit free of a lasting mask or, with `runtime`, of a temporary one."""
-    return _mask(ctx, name, False, runtime)
+    return _mask(ctx, place, name, False, runtime)
 
 
-def _mask(ctx: ReadContext, name: str, wanted: bool, runtime: bool) -> Plan:
-    manager = services(ctx)
+def _mask(ctx: ReadContext, place: Place, name: str, wanted: bool, runtime: bool) -> Plan:
+    manager = services(ctx, place)
     verb, opposite = ("mask", "unmask") if wanted else ("unmask", "mask")
     outcome = f"{verb}ed for this runtime" if runtime else f"{verb}ed"
-    key = "runtime mask" if runtime else "mask", name.removesuffix(".service")
+    key = place.thing("runtime mask" if runtime else "mask", name.removesuffix(".service"))
     if ctx.files.foreseen.get(key, manager.is_masked(name, runtime)) == wanted:
         return Plan(settled=f"Service {name} is already {outcome}")
     changes = {"masked for this runtime" if runtime else "masked": wanted}
     would, done = f"Service {name} would be {outcome}", f"Service {name} was {outcome}"
-    undo = Reversal(f"{opposite.title()} {name}", f"service.{opposite}", [name, runtime])
-    footprint = Footprint(writes=[Thing("service", name)])
+    undo = place.aimed(Reversal(f"{opposite.title()} {name}", f"service.{opposite}", [name, runtime]))
+    footprint = Footprint(writes=[place.thing("service", name)])
     masking = one_change(lambda ctx: manager.set_masked(name, wanted, runtime), would, done, changes, undo, footprint)
     return Plan(masking, leaves={key: wanted})

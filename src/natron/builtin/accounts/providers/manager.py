@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import os
 from abc import abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from natron.builtin.accounts.providers.records import group_record, user_record
+from natron.builtin.accounts.providers.records import AccountFiles, NameService
 from natron.errors import ArgumentError, CommandError
-from natron.host.access import find_gid, group_name
-from natron.host.host import Host, Provider
+from natron.host.host import Host
 from natron.host.listing import Listing, file_stamps, plain_name
+from natron.sdk.places import HERE, Place, PlacedProvider
 
 AGEING = {
     "lstchg": "date",
@@ -51,7 +52,7 @@ class Creation(NamedTuple):
     nologinit: bool
 
 
-class AccountManager(Provider):
+class AccountManager(PlacedProvider):
     """Methods that change accounts raise `CommandError` with the tool's own reason."""
 
     changing = (
@@ -62,12 +63,13 @@ class AccountManager(Provider):
     lock_prefix: str
     """What goes before a hash to lock it."""
     ageing_fields: Collection[str] = AGEING
-    is_name_service = True
-    """Whether its accounts are those that the system's name service knows."""
 
-    def __init__(self, host: Host) -> None:
-        super().__init__(host)
-        self._passwords = Listing(self._read_passwords, lambda: file_stamps([self.password_file]))
+    def __init__(self, host: Host, place: Place = HERE) -> None:
+        super().__init__(host, place)
+        self.is_name_service = not place
+        """Whether its accounts are those that this system's name service knows."""
+        self.records = AccountFiles(self.path("/etc/passwd"), self.path("/etc/group")) if place else NameService()
+        self._passwords = Listing(self._read_passwords, lambda: file_stamps([self.path(self.password_file)]))
 
     @abstractmethod
     def _parse_password(self, fields: list[str]) -> dict[str, Any]: ...
@@ -107,16 +109,31 @@ class AccountManager(Provider):
 
     def user(self, name: str) -> dict[str, Any]:
         """Empty if there is no such user."""
-        return user_record(name)
+        return self.records.user(name)
 
     def group(self, name: str) -> dict[str, Any]:
-        return group_record(name)
+        return self.records.group(name)
 
     def find_gid(self, group: int | str) -> int | None:
-        return find_gid(group)
+        return self.records.find_gid(group)
 
     def group_name(self, gid: int) -> str:
-        return str(group_name(gid))
+        return self.records.group_name(gid)
+
+    def make_folder(self, path: str, owner: tuple[int, int] | None = None) -> None:
+        """Make a folder of the place, and those above it."""
+        if self.place.kind == "jail":  # From inside, since a link that is made there meanwhile could lead out.
+            self.shell.run(["mkdir", "-p", "--", path], umask=0o022).check(f"make {path}")
+            if owner:
+                self._run(f"hand over {path}", ["chown", "-h", "--", f"{owner[0]}:{owner[1]}", path])
+            return
+        if not os.path.isdir(self.path(parent := os.path.dirname(path.rstrip("/")))):
+            self.make_folder(parent)
+        os.mkdir(folder := self.path(path))
+        if owner:
+            os.chown(folder, *owner)
+        else:
+            os.chmod(folder, 0o755)
 
     def login_class(self, name: str) -> str | None:
         """None where the system has no login classes."""
@@ -153,15 +170,15 @@ class AccountManager(Provider):
 
     def _read_passwords(self) -> dict[str, dict[str, Any]]:
         try:
-            with open(self.password_file, encoding="utf-8", errors="surrogateescape") as file:
+            with open(path := self.path(self.password_file), encoding="utf-8", errors="surrogateescape") as file:
                 rows = [line.rstrip("\n").split(":") for line in file if line[0] != "#"]
         except OSError as error:
-            raise CommandError(f"Cannot read {self.password_file}: {error.strerror}") from None
+            raise CommandError(f"Cannot read {path}: {error.strerror}") from None
         return {row[0]: self._parse_password(row) for row in rows if len(row) >= 8}
 
     def _run(self, doing: str, argv: Sequence[object], stdin: str | None = None) -> None:
         self._passwords.forget()
-        self.host.shell.run([str(word) for word in argv], stdin=stdin).check(doing)
+        self.shell.run([str(word) for word in argv], stdin=stdin).check(doing)
 
 
 def account_name(kind: str, name: str) -> str:

@@ -20,8 +20,8 @@ class OwnAccounts(AccountManager):
         self._system = system
         self.password_file, self.lock_prefix = system.password_file, system.lock_prefix
         self.ageing_fields = system.ageing_fields
-        self.is_name_service = "info" not in users and "info" not in groups
         super().__init__(users.host)
+        self.is_name_service = "info" not in users and "info" not in groups
         self._users, self._groups, self._shadow = users, groups, shadow
 
     def user(self, name: str) -> dict[str, Any]:

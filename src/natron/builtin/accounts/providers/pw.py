@@ -7,13 +7,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from natron.builtin.accounts.providers.manager import AGEING, AccountManager, Creation, UserFields, account_name, flags
-from natron.builtin.accounts.providers.records import group_record, user_record
 from natron.errors import ArgumentError
 
 _DAY = 86400
 
 
 class FreeBsdPw(AccountManager):
+    tool = "pw"
+    places = ("jail", "chroot", "root")
+    root_options = {"pw": "-R"}
     password_file = "/etc/master.passwd"
     lock_prefix = "*LOCKED*"
     ageing_fields = ("expire",)
@@ -28,18 +30,20 @@ class FreeBsdPw(AccountManager):
         return self.passwords().get(name, {}).get("loginclass", "")
 
     def add_user(self, name: str, fields: UserFields, how: Creation) -> None:
-        if fields.gid is None and group_record(name):
+        if fields.gid is None and self.group(name):
             fields = fields._replace(gid=name)
         options = fields._replace(groups=fields.groups or None).options()
         options |= {"-L": fields.loginclass, "-o": not fields.unique, "-m": how.createhome}
         self._pw(f"add the user {name}", "useradd", account_name("user", name), options)
 
     def change_user(self, name: str, fields: UserFields, move_home: bool = False) -> None:
-        old_home = user_record(name).get("home")
+        old_home = self.user(name).get("home")
         options = fields.options() | {"-L": fields.loginclass, "-l": fields.name}
         self._pw(f"change the user {name}", "usermod", name, options)
         if move_home and fields.home and old_home:  # pw's own -m makes a new, empty home.
-            self._run(f"move the home of {name}", ["mv", "-n", "--", old_home, fields.home])
+            homes = [home if self.is_entered else self.path(home, follow=False) for home in (old_home, fields.home)]
+            shell = self.shell if self.is_entered else self.host.shell
+            shell.run(["mv", "-n", "--", *homes]).check(f"move the home of {name}")
 
     def delete_user(self, name: str, remove_home: bool, force: bool) -> None:
         self._pw(f"remove the user {name}", "userdel", name, {"-r": remove_home})

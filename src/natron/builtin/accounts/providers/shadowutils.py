@@ -6,12 +6,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from natron.builtin.accounts.providers.manager import AGEING, AccountManager, Creation, UserFields, account_name, flags
-from natron.builtin.accounts.providers.records import group_record
 
+_PROGRAMS = ("useradd", "usermod", "userdel", "groupadd", "groupmod", "groupdel", "gpasswd", "chpasswd", "chage")
 _CHAGE_FLAGS = dict(zip(AGEING, ("-d", "-m", "-M", "-W", "-I", "-E"), strict=True))
 
 
 class ShadowUtils(AccountManager):
+    tool = "useradd"
+    places = ("chroot", "root")
+    root_options = dict.fromkeys(_PROGRAMS, "--root")
     password_file = "/etc/shadow"
     lock_prefix = "!"
 
@@ -20,7 +23,7 @@ class ShadowUtils(AccountManager):
         return {"name": fields[0], "passwd": fields[1], **dict(zip(AGEING, days, strict=True))}
 
     def add_user(self, name: str, fields: UserFields, how: Creation) -> None:
-        if fields.gid is None and how.usergroup is not False and group_record(name):
+        if fields.gid is None and how.usergroup is not False and self.group(name):
             fields = fields._replace(gid=name)  # useradd refuses to make a group that is there.
         options = fields._replace(groups=fields.groups or None).options() | {
             "-o": not fields.unique and fields.uid is not None,

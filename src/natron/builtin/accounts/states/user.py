@@ -7,7 +7,7 @@ from typing import Any
 
 from natron.builtin.accounts.credentials import Credentials, Day
 from natron.builtin.accounts.functions.user import delete
-from natron.builtin.accounts.homes import check_move, prepare_move, why_not_own
+from natron.builtin.accounts.homes import check_move, exists, prepare_move, why_not_own
 from natron.builtin.accounts.providers import AccountManager, UserFields, accounts
 from natron.builtin.accounts.providers.manager import AGEING, Creation, account_name, check_hash
 from natron.builtin.accounts.providers.records import GECOS, join_gecos, split_gecos
@@ -28,12 +28,13 @@ from natron.sdk import (
     Thing,
     state,
 )
+from natron.sdk.places import Place, in_its_place
 
 _NO_HOME = "/nonexistent"
 """By convention, the home of accounts that have none."""
 
 
-@state("user.present", exclusive=True, manages="user")
+@state("user.present", exclusive=True, manages=in_its_place("user"))
 def present(
     ctx: ReadContext,
     name: str,
@@ -71,6 +72,7 @@ def present(
     allow_gid_change: bool = False,
     password_lock: bool | None = None,
     gid_from_name: bool = False,
+    place: Place,
 ) -> Plan:
     """Keep a user in existence. What is not declared is left as it is.
 
@@ -83,13 +85,15 @@ def present(
     none. `empty_password` allows login without one, and `password_lock` locks or unlocks it. `date`, `mindays`,
     `maxdays`, `warndays`, `inactdays` and `expire` are the fields of shadow(5).
 
+    `jail`, `chroot` or `root` names another system on this machine to act in. Paths are then as that system sees them.
+
     Example:
         deploy:
           user.present:
             - shell: /bin/bash
             - groups: [www-data]
     """
-    manager = accounts(ctx)
+    manager, user = accounts(ctx, place), place.thing("user", name)
     have = manager.user(account_name("user", name))
     password = None if password is False or password in (None, "") else str(password)
     if password:
@@ -112,7 +116,9 @@ def present(
         gid = name
     if groups is not None or optional_groups:
         optional = [
-            group for group in optional_groups or () if ctx.files.foreseen.get(("group", group), manager.group(group))
+            group
+            for group in optional_groups or ()
+            if ctx.files.foreseen.get(place.thing("group", group), manager.group(group))
         ]
         groups = sorted({*(groups or ()), *optional}) if groups is not None or optional else None
     fields = UserFields(uid, gid or None, groups, home or None, shell or None, loginclass=loginclass, unique=unique)
@@ -120,9 +126,10 @@ def present(
         raise ArgumentError(f"'home' must be an absolute path, not '{home}'")
     declared, earlier = (
         _declared(fields, details, credentials, createhome, remove_groups),
-        ctx.files.foreseen.get(("user", name)),
+        ctx.files.foreseen.get(user),
     )
-    settled, leaves = f"User {name} is present and up to date", {("user", name): (earlier or {}) | declared}
+    settled = f"User {name} is present and up to date"
+    leaves: dict[tuple[str, str], object] = {user: (earlier or {}) | declared}
     if earlier and declared.items() <= earlier.items():
         return Plan(settled=settled)
     if not have or earlier == {}:
@@ -141,10 +148,13 @@ def present(
             )
     folder = fields.home or have["home"]
     missing_home = (
-        createhome and os.path.isabs(folder) and folder != _NO_HOME and not ctx.files.kind(folder, follow=False)
+        createhome
+        and os.path.isabs(folder)
+        and folder != _NO_HOME
+        and not ctx.files.kind(manager.path(folder, follow=False), follow=False)
     )
     if persist_home and fields.home:
-        check_move(have, fields.home)
+        check_move(manager, have, fields.home)
     drift = credentials.drift(manager, name)
     account = _ChangeUser(manager, have, fields, missing_home, persist_home, drift)
     changes: list[Change] = [account] if account.expected else []
@@ -182,11 +192,11 @@ def _change_credentials(
     if "passwd" not in drift:
         old = {field: manager.password(name)[field] for field in drift if field in AGEING}
         old |= {"locked": not drift["password_lock"]} if "password_lock" in drift else {}
-        undo = Reversal(f"Restore the password settings of {name}", "shadow.modify", [name], old)
+        undo = manager.place.aimed(Reversal(f"Restore the password settings of {name}", "shadow.modify", [name], old))
     return Action(
         lambda ctx: Report(f"Updated user {name}" * is_alone, credentials.apply(manager, name)),
         would=_would_change(drift) if is_alone else Report(),
-        footprint=Footprint(writes=[Thing("user", name)]),
+        footprint=Footprint(writes=[manager.place.thing("user", name)]),
         reversal=undo,
     )
 
@@ -238,17 +248,19 @@ class _AddUser(Change):
         self._fields = fields
 
     def footprint(self) -> Footprint:
-        own_group = [Thing("group", self._name)] if self._gets_own_group else []
-        return Footprint(_needed_groups(self._manager, self._fields), [Thing("user", self._name), *own_group])
+        thing = self._manager.place.thing
+        own_group = [thing("group", self._name)] if self._gets_own_group else []
+        return Footprint(_needed_groups(self._manager, self._fields), [thing("user", self._name), *own_group])
 
     def reversal(self) -> Reversal:
         how = {"keep_group": True} if self._manager.group(self._name) else {}
-        return Reversal(f"Remove the user {self._name}, keeping its home", "user.delete", [self._name], how)
+        undo = Reversal(f"Remove the user {self._name}, keeping its home", "user.delete", [self._name], how)
+        return self._manager.place.aimed(undo)
 
     def preview(self, ctx: ReadContext) -> Report:
         home = self._fields.home or f"/home/{self._name}"
         if self._creation.createhome:
-            for folder in ctx.files.missing_folders(home):
+            for folder in ctx.files.missing_folders(self._manager.path(home)):
                 ctx.files.foresee(folder, Entry("dir", 0o755, os.geteuid(), os.getegid()))
         return Report(f"User {self._name} set to be added")
 
@@ -289,7 +301,7 @@ class _ChangeUser(Change):
         self._have = have
         self._name: str = have["name"]
         self._fields = fields
-        self._move_home = move_home and bool(fields.home) and os.path.lexists(have["home"])
+        self._move_home = move_home and bool(fields.home) and exists(manager, have["home"])
         self._new_home: str | None = (fields.home or have["home"]) if missing_home and not self._move_home else None
         self._drift = drift
         self._changed = {key: value for key, value in fields._asdict().items() if value is not None and key != "unique"}
@@ -302,8 +314,8 @@ class _ChangeUser(Change):
             self.expected["homeDoesNotExist"] = self._new_home
 
     def footprint(self) -> Footprint:
-        home = [Thing("dir", self._new_home)] if self._new_home else []
-        account = [Thing("user", self._name)] if self._changed else []
+        home = [Thing("dir", self._manager.path(self._new_home))] if self._new_home else []
+        account = [self._manager.place.thing("user", self._name)] if self._changed else []
         return Footprint(_needed_groups(self._manager, self._fields), [*account, *home])
 
     def reversal(self) -> Reversal | None:
@@ -312,11 +324,11 @@ class _ChangeUser(Change):
         old = have | {"gecos": join_gecos(have), "groups": groups, "loginclass": manager.login_class(self._name)}
         fields = {key: old[key] for key in self._changed} | {"persist": self._move_home}
         undo = Reversal(f"Restore the account of {self._name}", "user.modify", [self._name], fields)
-        return undo if self._changed else None
+        return manager.place.aimed(undo) if self._changed else None
 
     def preview(self, ctx: ReadContext) -> Report:
         if home := self._new_home or (self._move_home and self._fields.home):
-            for folder in ctx.files.missing_folders(home):
+            for folder in ctx.files.missing_folders(self._manager.path(home)):
                 ctx.files.foresee(folder, Entry("dir", 0o755, self._have["uid"], self._have["gid"]))
         return _would_change(self.expected | self._drift)
 
@@ -324,7 +336,7 @@ class _ChangeUser(Change):
         manager, name, failure = self._manager, self._name, None
         try:
             if self._move_home and self._fields.home:
-                prepare_move(ctx.files, self._have, self._fields.home)
+                prepare_move(manager, self._have, self._fields.home)
             if self._changed:
                 manager.change_user(name, self._fields, self._move_home)
         except (CommandError, OSError) as error:
@@ -335,11 +347,10 @@ class _ChangeUser(Change):
             return Report(failure, changes, False)
         if self._fields.loginclass is not None:
             changes["loginclass"] = self._fields.loginclass
-        if self._new_home and not os.path.lexists(self._new_home):
+        if self._new_home and not exists(manager, self._new_home):
             try:
-                os.makedirs(self._new_home)
-                os.chown(self._new_home, now["uid"], now["gid"])
-            except OSError as error:
+                manager.make_folder(self._new_home, (now["uid"], now["gid"]))
+            except (CommandError, OSError) as error:
                 return Report(str(error), changes, False)
             changes["home"] = now["home"]
         if stuck := set(now["groups"]) - {*(self._fields.groups or now["groups"]), manager.group_name(now["gid"])}:
@@ -349,24 +360,24 @@ class _ChangeUser(Change):
         return Report(f"Updated user {name}", changes)
 
 
-@state("user.absent", exclusive=True, manages="user")
-def absent(ctx: ReadContext, name: str, purge: bool = False, force: bool = False) -> Plan:
+@state("user.absent", exclusive=True, manages=in_its_place("user"))
+def absent(ctx: ReadContext, name: str, purge: bool = False, force: bool = False, *, place: Place) -> Plan:
     """Keep a user from existing. `force` goes ahead while the user is logged in.
 
     `purge` removes the home too, unless it belongs to another user, or holds another's home or a mount point.
     """
-    manager = accounts(ctx)
-    have, foreseen = manager.user(name), ctx.files.foreseen.get(("user", name))
+    manager, user = accounts(ctx, place), place.thing("user", name)
+    have, foreseen = manager.user(name), ctx.files.foreseen.get(user)
     if not (have if foreseen is None else foreseen):
         return Plan(settled=f"User {name} is not present")
-    reason = why_not_own(have) if purge and have else None
-    takes_home = purge and not reason and bool(have and ctx.files.kind(have["home"]))
+    reason = why_not_own(manager, have) if purge and have else None
+    takes_home = purge and not reason and bool(have and ctx.files.kind(manager.path(have["home"])))
     note = f". The home stays, as {reason}" if reason else ""
 
     def remove(ctx: Context) -> Report:
         groups, failure = [group for group in have["groups"] if manager.group(group)], None
         try:
-            delete(ctx, name, purge and not reason, force)
+            delete(ctx, name, purge and not reason, force, place)
         except CommandError as error:
             failure = str(error)
         if manager.user(name):
@@ -379,5 +390,4 @@ def absent(ctx: ReadContext, name: str, purge: bool = False, force: bool = False
     else:
         would = Report(f"User {name} set for removal{note}")
     lost = Irreversible(f"the account{' and its home are' if takes_home else ' and its password are'} not kept")
-    user = Thing("user", name)
     return Plan(Action(remove, would=would, footprint=Footprint(writes=[user]), reversal=lost), leaves={user: {}})

@@ -8,8 +8,17 @@ from typing import Any
 from natron.builtin.pkg.holds import set_holds
 from natron.builtin.pkg.providers import Options, PackageManager, packages
 from natron.builtin.pkg.providers.manager import Changes
-from natron.builtin.pkg.targets import fetch, matching, parse_options, parse_sources, parse_wanted, resolve
+from natron.builtin.pkg.targets import (
+    check_debconf,
+    fetch,
+    matching,
+    parse_options,
+    parse_sources,
+    parse_wanted,
+    resolve,
+)
 from natron.sdk import ArgumentError, CommandError, Context, function
+from natron.sdk.places import Place
 
 
 def _changes(manager: PackageManager, transaction: Callable[[], object]) -> Changes:
@@ -21,10 +30,10 @@ def _changes(manager: PackageManager, transaction: Callable[[], object]) -> Chan
 
 
 @function("pkg.refresh_db")
-def refresh_db(ctx: Context, cache_valid_time: int = 0, failhard: bool = False, **options: Any) -> Any:
+def refresh_db(ctx: Context, cache_valid_time: int = 0, failhard: bool = False, *, place: Place, **options: Any) -> Any:
     """Fetch the repositories' indexes. On apt, `failhard` makes an unreachable repository an error."""
-    manager = packages(ctx)
-    outcome = manager.refresh(parse_options(ctx, options)._replace(cache_valid_time=cache_valid_time))
+    manager = packages(ctx, place)
+    outcome = manager.refresh(parse_options(ctx, manager, options)._replace(cache_valid_time=cache_valid_time))
     if failhard and manager.fetch_problems:
         raise CommandError("\n".join(["Cannot refresh the package lists:", *manager.fetch_problems]))
     return outcome
@@ -41,6 +50,7 @@ def install(
     version: str | None = None,
     ignore_epoch: bool | None = None,
     debconf: str | None = None,
+    place: Place,
     **options: Any,
 ) -> Changes:
     """Install or upgrade packages, and give each one's old and new version.
@@ -49,7 +59,9 @@ def install(
 
     Example: natron exec 'web*' pkg.install nginx refresh=True
     """
-    manager, how = packages(ctx), parse_options(ctx, options)
+    manager = packages(ctx, place)
+    how = parse_options(ctx, manager, options)
+    check_debconf(manager, debconf)
     if pkgs and sources:
         raise ArgumentError("Only one of pkgs and sources is permitted")
     wanted = {} if sources else parse_wanted(manager, name, pkgs, version)
@@ -67,8 +79,10 @@ def install(
     return changes
 
 
-def _remove(ctx: Context, name: str | None, pkgs: Any, options: dict[str, Any], purge: bool, alone: bool) -> Any:
-    manager = packages(ctx)
+def _remove(
+    ctx: Context, place: Place, name: str | None, pkgs: Any, options: dict[str, Any], purge: bool, alone: bool
+) -> Any:
+    manager = packages(ctx, place)
     present = manager.removable(purge)
     patterns = list(parse_wanted(manager, name, pkgs))
     if options.get("resolve_capabilities"):
@@ -76,7 +90,7 @@ def _remove(ctx: Context, name: str | None, pkgs: Any, options: dict[str, Any], 
     names = [match for pattern in patterns for match in matching(present, pattern)]
     if alone and names and (others := manager.dependents(names)):
         raise CommandError(f"Removing {', '.join(names)} would also remove {', '.join(others)}")
-    changes, failure = manager.take_away(names, parse_options(ctx, options), purge)
+    changes, failure = manager.take_away(names, parse_options(ctx, manager, options), purge)
     if failure:
         raise failure
     if stuck := [each for each in names if each in manager.installed()]:
@@ -85,24 +99,28 @@ def _remove(ctx: Context, name: str | None, pkgs: Any, options: dict[str, Any], 
 
 
 @function("pkg.remove")
-def remove(ctx: Context, name: str | None = None, pkgs: Any = None, alone: bool = False, **options: Any) -> Any:
+def remove(
+    ctx: Context, name: str | None = None, pkgs: Any = None, alone: bool = False, *, place: Place, **options: Any
+) -> Any:
     """Remove packages, and whatever depends on them. With `alone`, fail if anything does. Names may be globs.
 
     With `resolve_capabilities`, a name that no installed package has stands for the one that provides it.
     """
-    return _remove(ctx, name, pkgs, options, purge=False, alone=alone)
+    return _remove(ctx, place, name, pkgs, options, purge=False, alone=alone)
 
 
 @function("pkg.purge")
-def purge(ctx: Context, name: str | None = None, pkgs: Any = None, alone: bool = False, **options: Any) -> Any:
+def purge(
+    ctx: Context, name: str | None = None, pkgs: Any = None, alone: bool = False, *, place: Place, **options: Any
+) -> Any:
     """As `pkg.remove`, and their config files go too."""
-    return _remove(ctx, name, pkgs, options, purge=True, alone=alone)
+    return _remove(ctx, place, name, pkgs, options, purge=True, alone=alone)
 
 
 @function("pkg.autoremove")
-def autoremove(ctx: Context, list_only: bool = False, purge: bool = False) -> list[str] | Changes:
+def autoremove(ctx: Context, list_only: bool = False, purge: bool = False, *, place: Place) -> list[str] | Changes:
     """Remove the packages that came as dependencies and that nothing needs now."""
-    manager = packages(ctx)
+    manager = packages(ctx, place)
     names = sorted(manager.unneeded())
     return names if list_only else _changes(manager, lambda: names and manager.remove(names, Options(), purge))
 
@@ -115,13 +133,15 @@ def upgrade(
     *,
     name: str | None = None,
     pkgs: Any = None,
+    place: Place,
     **options: Any,
 ) -> Changes:
     """Upgrade every package, or only those named. With `dist_upgrade`, apt may also add and remove packages.
 
     Example: natron exec '*' pkg.upgrade dist_upgrade=True
     """
-    manager, how = packages(ctx), parse_options(ctx, options)._replace(dist_upgrade=dist_upgrade)
+    manager = packages(ctx, place)
+    how = parse_options(ctx, manager, options)._replace(dist_upgrade=dist_upgrade)
     manager.refresh_if(refresh, how)
     if not name and pkgs is None:
         return _changes(manager, lambda: manager.upgrade(how))
@@ -130,12 +150,18 @@ def upgrade(
 
 
 @function("pkg.hold")
-def hold(ctx: Context, name: str | None = None, pkgs: Any = None, sources: Any = None) -> dict[str, dict[str, Any]]:
+def hold(
+    ctx: Context, name: str | None = None, pkgs: Any = None, sources: Any = None, *, place: Place
+) -> dict[str, dict[str, Any]]:
     """Keep packages at their version. dnf needs its versionlock plugin for this."""
-    return set_holds(packages(ctx), list(parse_wanted(packages(ctx), name, sources or pkgs)), True)
+    manager = packages(ctx, place)
+    return set_holds(manager, list(parse_wanted(manager, name, sources or pkgs)), True)
 
 
 @function("pkg.unhold")
-def unhold(ctx: Context, name: str | None = None, pkgs: Any = None, sources: Any = None) -> dict[str, dict[str, Any]]:
+def unhold(
+    ctx: Context, name: str | None = None, pkgs: Any = None, sources: Any = None, *, place: Place
+) -> dict[str, dict[str, Any]]:
     """Let held packages change again."""
-    return set_holds(packages(ctx), list(parse_wanted(packages(ctx), name, sources or pkgs)), False)
+    manager = packages(ctx, place)
+    return set_holds(manager, list(parse_wanted(manager, name, sources or pkgs)), False)

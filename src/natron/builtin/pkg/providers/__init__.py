@@ -1,4 +1,4 @@
-"""Package managers behind one interface: `packages(ctx)`."""
+"""Package managers behind one interface: `packages(ctx, place)`."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from natron.errors import CommandError
 from natron.host.host import Host
 from natron.host.listing import chosen_provider
 from natron.sdk import ReadContext
+from natron.sdk.places import HERE, Place, provider_in
 from natron.sdk.replacing import OwnModule, provider
 
 __all__ = ["Options", "PackageManager", "package_manager", "packages"]
@@ -25,11 +26,11 @@ _SALT_NAMES = {"aptpkg": "apt", "yumpkg": "dnf", "zypperpkg": "zypper", "apkpkg"
 _NAMES = {name: name for name in _BY_FAMILY.values()} | _SALT_NAMES | {"pkgng": "freebsd", "tdnf": "tdnf"}
 
 
-def package_manager(host: Host) -> PackageManager:
+def package_manager(host: Host, place: Place = HERE) -> PackageManager:
     if host.opts.role == "proxy":
         from natron.builtin.pkg.providers.pretend import PretendPackages
 
-        return PretendPackages(host)
+        return PretendPackages(host, place)
     name = chosen_provider(host, "pkg", _NAMES) or _BY_FAMILY.get(family := host.grains.get("os_family", ""))
     if name is None:
         raise CommandError(
@@ -38,11 +39,11 @@ def package_manager(host: Host) -> PackageManager:
         )
     if name == "dnf" and not host.shell.which("dnf") and host.shell.which("tdnf"):
         name = "tdnf"
-    return importlib.import_module(f"{__name__}.{name}").PROVIDER(host)
+    return importlib.import_module(f"{__name__}.{name}").PROVIDER(host, place)
 
 
-def packages(ctx: ReadContext) -> PackageManager:
-    return provider(ctx, _choose)
+def packages(ctx: ReadContext, place: Place) -> PackageManager:
+    return provider_in(ctx, place, package_manager, "pkg") if place else provider(ctx, _choose)
 
 
 def _choose(ctx: ReadContext) -> PackageManager:

@@ -6,12 +6,14 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cmp_to_key
 
-from natron.builtin.pkg.providers.manager import Installed, Options, PackageManager, with_suffix
+from natron.builtin.pkg.providers.manager import Installed, Options, PackageManager
 from natron.errors import CommandError
 
 
 class Apk(PackageManager):
     tool = "apk"
+    places = ("chroot", "root")
+    root_options = {"apk": "--root"}
     database = ("/lib/apk/db/installed",)
     sources = ("/etc/apk/repositories", "/etc/apk/repositories.d")
     world = "/etc/apk/world"
@@ -46,7 +48,7 @@ class Apk(PackageManager):
     def _world(self) -> dict[str, str]:
         """What was asked for, by name, as in `nginx@edge>1.2`."""
         try:
-            with open(self.world, encoding="utf-8", errors="replace") as file:
+            with open(self.path(self.world), encoding="utf-8", errors="replace") as file:
                 return {re.split(r"[@<>=~]", word)[0]: word for word in file.read().split()}
         except FileNotFoundError:
             return {}
@@ -65,7 +67,10 @@ class Apk(PackageManager):
             with open(path, "rb") as file:
                 is_version_3 = file.read(3) == b"ADB"
             if is_version_3:
-                text = self._query("apk", "adbdump", "--allow-untrusted", path).check("read the package file").stdout
+                with self._within_reach([path]) as reached:
+                    text = "\n".join(
+                        self._lines("read the package file", "apk", "adbdump", "--allow-untrusted", *reached)
+                    )
                 fields = dict(reversed(re.findall(r"^  (name|version): (\S+)$", text, re.MULTILINE)))
                 return fields["name"], fields["version"]
             with tarfile.open(path, ignore_zeros=True) as archive:
@@ -105,7 +110,7 @@ class Apk(PackageManager):
             self._transact(doing, ["apk", "fix", "--reinstall", *present], options)
 
     def install_files(self, paths: Sequence[str], options: Options) -> None:
-        with with_suffix(paths, ".apk") as links:
+        with self._within_reach(paths, ".apk") as links:
             self._transact("install the package files", ["apk", "add", *_flags(options), *links], options)
 
     def remove(self, names: Sequence[str], options: Options, purge: bool) -> None:

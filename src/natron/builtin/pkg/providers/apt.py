@@ -9,18 +9,12 @@ from collections.abc import Mapping, Sequence
 from functools import cmp_to_key
 from typing import Any, NamedTuple
 
-from natron.builtin.pkg.providers.manager import (
-    Installed,
-    Options,
-    PackageManager,
-    parse_verification,
-    selectors,
-    with_suffix,
-)
+from natron.builtin.pkg.providers.manager import Installed, Options, PackageManager, parse_verification, selectors
 from natron.builtin.pkg.versions import compare_debian
 from natron.errors import ArgumentError, CommandError
 from natron.host.host import Host
 from natron.host.listing import Listing
+from natron.sdk.places import HERE, Place
 
 _ROW = r"${db:Status-Abbrev}\t${Package}\t${Architecture}\t${Version}\t${Provides}\n"
 # Without this, apt takes an unknown name such as `lib.` for a regular expression and installs all that match.
@@ -50,6 +44,7 @@ class _Status(NamedTuple):
 
 class Apt(PackageManager):
     tool = "apt"
+    places = ("chroot", "root")  # Both are entered: with any option for another root, hooks would still run here.
     database = ("/var/lib/dpkg/status", "/var/lib/dpkg/updates")
     sources = ("/etc/apt/sources.list", "/etc/apt/sources.list.d", "/etc/apt/trusted.gpg.d", "/etc/apt/keyrings")
     downloads = ("/var/cache/apt/archives/*_*_*.deb",)
@@ -61,8 +56,8 @@ class Apt(PackageManager):
         "UCF_FORCE_CONFFOLD": "1",
     }
 
-    def __init__(self, host: Host) -> None:
-        super().__init__(host)
+    def __init__(self, host: Host, place: Place = HERE) -> None:
+        super().__init__(host, place)
         self._status = Listing(self._read_status, self._stamp)
 
     def _read_status(self) -> _Status:
@@ -154,8 +149,9 @@ class Apt(PackageManager):
         return [self.normalize(line.split()[1]) for line in lines if line.startswith(("Remv ", "Purg "))]
 
     def describe_file(self, path: str) -> tuple[str, str]:
-        argv = ["dpkg-deb", "--show", "--showformat=${Package}:${Architecture} ${Version}", "--", path]
-        name, version = self._lines("read the package file", *argv)[0].split()
+        argv = ["dpkg-deb", "--show", "--showformat=${Package}:${Architecture} ${Version}", "--"]
+        with self._within_reach([path]) as reached:
+            name, version = self._lines("read the package file", *argv, *reached)[0].split()
         return self.normalize(name), version
 
     def _describe_download(self, path: str) -> tuple[str, str]:
@@ -186,7 +182,7 @@ class Apt(PackageManager):
         return found
 
     def _refresh(self, options: Options) -> dict[str, bool | None]:
-        lists = "/var/lib/apt/lists"
+        lists = self.path("/var/lib/apt/lists")
         if os.path.isdir(lists) and 0 <= time.time() - os.stat(lists).st_mtime < options.cache_valid_time:
             return {}
         done = self._query("apt-get", "-q", "update", env=options.env).check("refresh the package lists")
@@ -200,7 +196,7 @@ class Apt(PackageManager):
         self._apt_get(f"install {', '.join(targets)}", options, "install", "--", *selectors(targets))
 
     def install_files(self, paths: Sequence[str], options: Options) -> None:
-        with with_suffix(paths, ".deb") as links:
+        with self._within_reach(paths, ".deb") as links:
             self._apt_get("install the package files", options._replace(allow_downgrades=True), "install", "--", *links)
 
     def remove(self, names: Sequence[str], options: Options, purge: bool) -> None:

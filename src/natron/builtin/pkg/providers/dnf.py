@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
-from natron.builtin.pkg.providers.manager import DEFAULTS, Installed, Options, with_suffix
+from natron.builtin.pkg.providers.manager import DEFAULTS, Group, Installed, Options
 from natron.builtin.pkg.providers.rpm import RpmManager
 
 _ROW = "--queryformat=%{name}.%{arch} %{epoch}:%{version}-%{release}\n"
@@ -19,6 +19,8 @@ _LOCKS = ("/var/lib/dnf/system-repo.lock", "/usr/lib/sysimage/libdnf5/system-rep
 
 class Dnf(RpmManager):
     tool = "dnf"
+    root_options = {"dnf": "--installroot", "dnf5": "--installroot", "rpm": "--root"}
+    group_statuses = ("installed", "available", "installed environments", "available environments")
     config = "/etc/dnf/dnf.conf"
     sources: Sequence[str] = ("/etc/yum.repos.d", "/etc/distro.repos.d", "/etc/dnf/repos.override.d")
     downloads: Sequence[str] = ("/var/cache/dnf/*/packages/*.rpm", "/var/cache/libdnf5/*/packages/*.rpm")
@@ -26,12 +28,12 @@ class Dnf(RpmManager):
 
     @cached_property
     def _program(self) -> str:
-        which = self.host.shell.which
+        which = self.shell.which
         return "dnf5" if not which("dnf") and which("dnf5") else "dnf"
 
     @cached_property
     def _is_dnf5(self) -> bool:
-        return os.path.basename(os.path.realpath(self.host.shell.which(self._program) or "dnf")) == "dnf5"
+        return os.path.basename(os.path.realpath(self.shell.which(self._program) or "dnf")) == "dnf5"
 
     @property
     def repository_folders(self) -> Sequence[str]:
@@ -60,7 +62,7 @@ class Dnf(RpmManager):
         return [self._program, "--quiet", "--assumeyes", *flags, *words]
 
     def _would_block(self, argv: Sequence[str]) -> str | None:
-        held = filter(_is_locked, _LOCKS if self._program in argv and self._is_dnf5 else ())
+        held = filter(_is_locked, map(self.path, _LOCKS) if self._program in argv and self._is_dnf5 else ())
         return next((f"another process holds {path}" for path in held), None)
 
     def _repoquery(self, options: Options, *words: str) -> Installed:
@@ -94,6 +96,19 @@ class Dnf(RpmManager):
     def unneeded(self) -> list[str]:
         return list(self._repoquery(DEFAULTS, "--unneeded"))
 
+    def groups(self, options: Options) -> list[Group]:
+        from natron.builtin.pkg.providers import comps
+
+        def ask(*words: str) -> str:
+            # With --quiet, dnf 4 leaves out a part of its answer.
+            argv = [word for word in self._dnf(options, *words) if word != "--quiet"]
+            return self._query(*argv).check("look up groups").stdout
+
+        if self._is_dnf5:
+            return comps.from_dnf5(ask("group", "info", "--hidden"), ask("environment", "info"))
+        listing = ask("group", "list", "--ids", "hidden")  # It refuses --hidden beside --ids.
+        return comps.from_dnf4(listing, lambda: ask("group", "info", "*"))
+
     def _refresh(self, options: Options) -> bool:
         return self._query(*self._dnf(options, "makecache", "--refresh")).check("refresh the package lists").ok
 
@@ -114,10 +129,10 @@ class Dnf(RpmManager):
 
     def install_files(self, paths: Sequence[str], options: Options) -> None:
         installed = self.installed()
-        with with_suffix(paths, ".rpm") as links:
+        with self._within_reach(paths, ".rpm") as links:
             by_verb: dict[str, list[str]] = {}
-            for link in links:
-                name, version = self.describe_file(link)
+            for path, link in zip(paths, links, strict=True):
+                name, version = self.describe_file(path)
                 again = options.reinstall and version in installed.get(name, ())
                 by_verb.setdefault("reinstall" if again else "install", []).append(link)
             for verb, files in by_verb.items():

@@ -6,16 +6,24 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import cmp_to_key
 
-from natron.builtin.pkg.providers.manager import Installed, Options, PackageManager, selectors, with_suffix
+from natron.builtin.pkg.providers.manager import Installed, Options, PackageManager, selectors
 from natron.errors import ArgumentError
 
 
 class FreeBsdPkg(PackageManager):
     tool = "pkg"
+    places = ("jail", "chroot", "root")
+    root_options = {"pkg": "-r"}
     database = ("/var/db/pkg/local.sqlite",)
     sources = ("/etc/pkg", "/usr/local/etc/pkg/repos")
     lock_message = r"Cannot get an? \w+ lock on a database"
     environment = {"ASSUME_ALWAYS_YES": "yes", "BATCH": "yes"}
+
+    def aim(self, argv: Sequence[str]) -> list[str]:
+        """This system's pkg enters the place by itself, so that needs no pkg of its own."""
+        if not self.is_entered:
+            return super().aim(argv)
+        return [argv[0], "-j" if self.place.kind == "jail" else "-c", self.place.name, *argv[1:]]
 
     def _read_installed(self) -> Installed:
         lines = self._lines("list packages", "pkg", "query", "-a", "%n %v")
@@ -85,7 +93,8 @@ class FreeBsdPkg(PackageManager):
         return sorted(set(self._query("pkg", "query", "%rn", *names).stdout.split()) - set(names))
 
     def describe_file(self, path: str) -> tuple[str, str]:
-        name, version = self._lines("read the package file", "pkg", "query", "-F", path, "%n %v")[0].split()
+        with self._within_reach([path]) as [file]:
+            name, version = self._lines("read the package file", "pkg", "query", "-F", file, "%n %v")[0].split()
         return name, version
 
     def files(self, name: str) -> list[str]:
@@ -104,7 +113,7 @@ class FreeBsdPkg(PackageManager):
         )
 
     def install_files(self, paths: Sequence[str], options: Options) -> None:
-        with with_suffix(paths, ".pkg") as links:
+        with self._within_reach(paths, ".pkg") as links:
             self._transact("install the package files", ["pkg", "install", *_flags(options), *links], options)
 
     def remove(self, names: Sequence[str], options: Options, purge: bool) -> None:

@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 
 from natron.builtin.pkg.versions import Constraint, compare_debian
 from natron.errors import ArgumentError, CommandError
-from natron.host.host import Host, Provider
+from natron.host.host import Host
 from natron.host.listing import Listing, file_stamps, plain_name
 from natron.host.shell import Done
+from natron.sdk.places import HERE, Place, PlacedProvider
 
 LOCK_TIMEOUT = 300
 _LOCK_POLL = 0.5
@@ -49,13 +50,26 @@ class Options(NamedTuple):
 
 
 DEFAULTS = Options()
+MEMBERSHIPS = ("mandatory", "optional", "default", "conditional")
 
 
-class PackageManager(Provider):
+class Group(NamedTuple):
+    """Packages that are installed together. The members of an environment are groups."""
+
+    id: str
+    name: str
+    members: Mapping[str, Sequence[str]]
+    """By each of `MEMBERSHIPS` that it has."""
+    status: str
+    """The heading that `pkg.group_list` puts it under."""
+    description: str = ""
+    is_environment: bool = False
+
+
+class PackageManager(PlacedProvider):
     """One system's packages. Methods that change them raise `CommandError` with the tool's own reason."""
 
     changing = ("install", "install_files", "remove", "upgrade", "set_held")
-    tool: str
     database: Sequence[str] = ()
     """Files that every transaction touches. Without them, the listing is read again after any unknown command."""
     sources: Sequence[str] = ()
@@ -68,9 +82,10 @@ class PackageManager(Provider):
     release_is_optional = False
     """Whether asking for `1.2` accepts `1.2-3`."""
     takes_any_option = False
+    group_statuses: Sequence[str] = ()
 
-    def __init__(self, host: Host) -> None:
-        super().__init__(host)
+    def __init__(self, host: Host, place: Place = HERE) -> None:
+        super().__init__(host, place)
         self._installed = Listing(self._read_installed, self._stamp)
         self._held = Listing(self._read_held, lambda: (self._stamp(), host.outside_changes))
         self._refreshed_for: object = None
@@ -122,6 +137,9 @@ class PackageManager(Provider):
 
     def set_held(self, names: Sequence[str], held: bool) -> None:
         raise self._cannot("hold packages")
+
+    def groups(self, options: Options) -> list[Group]:
+        raise self._cannot("manage groups of packages")
 
     def unneeded(self) -> list[str]:
         """Packages that came as dependencies and that nothing needs now."""
@@ -182,7 +200,8 @@ class PackageManager(Provider):
         if not self.downloads:
             raise self._cannot("list downloaded packages")
         found: dict[str, dict[str, str]] = {}
-        for path in sorted(path for pattern in self.downloads for path in glob.glob(pattern, recursive=True)):
+        cached = (path for each in self.downloads for path in glob.glob(each[1:], root_dir=self.folder, recursive=True))
+        for path in sorted(self.path(f"/{each}") for each in cached):
             name, version = self._describe_download(path)
             found.setdefault(name, {})[version] = path
         return found
@@ -263,11 +282,12 @@ class PackageManager(Provider):
         return offers
 
     def _stamp(self) -> object:
-        return file_stamps(self.database) or self.host.outside_changes
+        return file_stamps(map(self.path, self.database)) or self.host.outside_changes
 
     def _sources_stamp(self) -> object:
-        folders = [folder for folder in self.sources if os.path.isdir(folder)]
-        return file_stamps([*self.sources, *(entry.path for folder in folders for entry in os.scandir(folder))])
+        sources = [*map(self.path, self.sources)]
+        folders = [folder for folder in sources if os.path.isdir(folder)]
+        return file_stamps([*sources, *(entry.path for folder in folders for entry in os.scandir(folder))])
 
     def _query(self, *argv: str, **how: Any) -> Done:
         """Run the tool, waiting while another process holds its lock."""
@@ -275,7 +295,7 @@ class PackageManager(Provider):
         deadline = time.monotonic() + patience
         while True:
             if not (reason := self._would_block(argv)):
-                done = self.host.shell.run(argv, **how)
+                done = self.shell.run(argv, **how)
                 if done.ok or not re.search(self.lock_message, done.stderr + done.stdout):
                     return done
                 reason = (done.stderr or done.stdout).strip()
@@ -295,10 +315,14 @@ class PackageManager(Provider):
 
     def _transact(self, doing: str, argv: Sequence[str], options: Options = DEFAULTS, fine: Sequence[int] = ()) -> None:
         """Run a command that changes packages. `fine` are exit statuses, besides 0, that mean success."""
-        shell = self.host.shell
+        shell = self.shell
         # Under systemd, a package that restarts the minion would otherwise kill its own installation.
         in_service = "INVOCATION_ID" in shell.env and os.geteuid() == 0 and os.path.isdir("/run/systemd/system")
-        scope = ["systemd-run", "--scope", "--quiet"] if in_service and shell.which("systemd-run") else []
+        scope = (
+            ["systemd-run", "--scope", "--quiet"]
+            if in_service and not self.place and shell.which("systemd-run")
+            else []
+        )
         try:
             done = self._query(*scope, *argv, env={**self.environment, **(options.env or {})}, umask=0o022)
         finally:
@@ -308,6 +332,28 @@ class PackageManager(Provider):
             # A failing install script explains itself on either stream.
             tail = "\n".join(done.stdout.splitlines()[-12:])
             done._replace(stderr=f"{done.stderr.strip()}\n{tail}").check(doing)
+
+    @contextlib.contextmanager
+    def _within_reach(self, paths: Sequence[str], suffix: str = "") -> Iterator[list[str]]:
+        """Paths by which the tool finds these files. It tells a file from a name by a suffix, which downloads lack."""
+        import shutil
+        import tempfile
+
+        with contextlib.ExitStack() as stack:
+            reached = list(paths)
+            if self.is_entered:
+                for number, path in enumerate(paths):
+                    copy = stack.enter_context(tempfile.NamedTemporaryFile(suffix=suffix, dir=self.path("/tmp")))
+                    with open(path, "rb") as file:
+                        shutil.copyfileobj(file, copy)
+                    copy.flush()
+                    reached[number] = f"/tmp/{os.path.basename(copy.name)}"
+            elif suffix:
+                folder = stack.enter_context(tempfile.TemporaryDirectory())
+                for number, path in enumerate(paths):
+                    reached[number] = os.path.join(folder, f"{number}{suffix}")
+                    os.symlink(path, reached[number])
+            yield reached
 
     def _cannot(self, what: str) -> ArgumentError:
         return ArgumentError(f"Natron cannot {what} with {self.tool}")
@@ -330,15 +376,3 @@ def parse_verification(lines: Sequence[str]) -> dict[str, bool]:
     """Read the output of `rpm --verify`, which dpkg imitates. A changed time alone is no alteration."""
     rows = (re.fullmatch(r"(\S+)\s+(?:([a-z]) )?(/.*)", line) for line in lines)
     return {row[3]: row[2] == "c" for row in rows if row and row[1].strip(".?T")}
-
-
-@contextlib.contextmanager
-def with_suffix(paths: Sequence[str], suffix: str) -> Iterator[list[str]]:
-    """Links to the files. Tools tell a file from a name by its suffix, which a cached download lacks."""
-    import tempfile
-
-    with tempfile.TemporaryDirectory() as folder:
-        links = [os.path.join(folder, f"{number}{suffix}") for number in range(len(paths))]
-        for path, link in zip(paths, links, strict=True):
-            os.symlink(path, link)
-        yield links

@@ -12,7 +12,7 @@ from natron.sdk.replacing import OwnModule
 _LEFT_TO_THE_SYSTEM = (
     *("sources", "downloads", "release_is_optional", "describe_file", "install_files", "files", "owner", "details"),
     *("altered_files", "unneeded", "leftovers", "unfinished", "provider_of", "dependents", "removals", "side_effects"),
-    *("upgrades_all", "refresh_for_install"),
+    *("upgrades_all", "refresh_for_install", "groups", "group_statuses"),
 )
 """What a module has no function for."""
 

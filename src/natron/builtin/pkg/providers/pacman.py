@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 
-from natron.builtin.pkg.providers.manager import Installed, Options, PackageManager, selectors
+from natron.builtin.pkg.providers.manager import Group, Installed, Options, PackageManager, selectors
 from natron.errors import CommandError
 
 _QUIETLY = ("--noconfirm", "--noprogressbar")
@@ -13,6 +13,8 @@ _QUIETLY = ("--noconfirm", "--noprogressbar")
 
 class Pacman(PackageManager):
     tool = "pacman"
+    places = ("chroot", "root")  # Both are entered: with --root, pacman.conf could still name this system's database.
+    group_statuses = ("installed", "partially_installed", "available")
     sources = ("/etc/pacman.conf", "/etc/pacman.d")
     lock_message = r"unable to lock database"
     release_is_optional = True
@@ -43,6 +45,20 @@ class Pacman(PackageManager):
     def unneeded(self) -> list[str]:
         return self._query("pacman", "--query", "--deps", "--unrequired", "--quiet").stdout.split()
 
+    def groups(self, options: Options) -> list[Group]:
+        members: dict[str, list[str]] = {}
+        done = self._query("pacman", "--sync", "--groups", "--groups")
+        if "error:" in done.stderr:  # Finding none also gives status 1.
+            done.check("look up groups")
+        for group, name in map(str.split, done.stdout.splitlines()):
+            members.setdefault(group, []).append(name)
+
+        def status(names: list[str]) -> str:
+            has = [name in self.installed() for name in names]
+            return "installed" if all(has) else "partially_installed" if any(has) else "available"
+
+        return [Group(group, group, {"default": names}, status(names)) for group, names in members.items()]
+
     def removals(self, names: Sequence[str], purge: bool) -> list[str]:
         argv = ["pacman", "--remove", *["--recursive"] * purge, "--print", "--print-format=%n", "--", *names]
         return done.stdout.split() if (done := self._query(*argv)).ok else list(names)
@@ -51,7 +67,8 @@ class Pacman(PackageManager):
         return next(iter(self._query("pacman", "--query", "--quiet", "--", name).stdout.split()), None)
 
     def describe_file(self, path: str) -> tuple[str, str]:
-        name, version = self._lines("read the package file", "pacman", "--query", "--file", "--", path)[0].split()
+        with self._within_reach([path]) as [file]:
+            name, version = self._lines("read the package file", "pacman", "--query", "--file", "--", file)[0].split()
         return name, version
 
     def files(self, name: str) -> list[str]:
@@ -96,7 +113,9 @@ class Pacman(PackageManager):
         return (refreshing or self._refreshed_for is not None) if options.sysupgrade is None else options.sysupgrade
 
     def install_files(self, paths: Sequence[str], options: Options) -> None:
-        self._transact("install the package files", ["pacman", "--upgrade", *_flags(options), "--", *paths], options)
+        with self._within_reach(paths) as files:
+            argv = ["pacman", "--upgrade", *_flags(options), "--", *files]
+            self._transact("install the package files", argv, options)
 
     def remove(self, names: Sequence[str], options: Options, purge: bool) -> None:
         flags = ["--recursive", "--nosave"] if purge else []

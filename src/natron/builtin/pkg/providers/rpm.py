@@ -17,6 +17,7 @@ _DETAILS = ("name", "version", "release", "arch", "vendor", "license", "url", "s
 
 class RpmManager(PackageManager):
     release_is_optional = True
+    places: Sequence[str] = ("chroot", "root")
 
     def _read_installed(self) -> Installed:
         return self._by_name(self._lines("list packages", "rpm", "--query", "--all", "--queryformat", _ROW))
@@ -43,8 +44,9 @@ class RpmManager(PackageManager):
         return compare_rpm(first, second)
 
     def describe_file(self, path: str) -> tuple[str, str]:
-        argv = ["rpm", "--query", "--package", "--nosignature", "--nomanifest", "--queryformat", _ROW, "--", path]
-        [(name, [version])] = self._by_name(self._lines("read the package file", *argv)).items()
+        argv = ["rpm", "--query", "--package", "--nosignature", "--nomanifest", "--queryformat", _ROW, "--"]
+        with self._within_reach([path]) as reached:
+            [(name, [version])] = self._by_name(self._lines("read the package file", *argv, *reached)).items()
         return name, version
 
     def files(self, name: str) -> list[str]:

@@ -11,6 +11,7 @@ from natron.builtin.pkg.providers.manager import DEFAULTS, Installed, Options, P
 
 class Tdnf(Dnf):
     tool = "tdnf"
+    places = ("chroot",)
     config = "/etc/tdnf/tdnf.conf"
     sources = repository_folders = ("/etc/yum.repos.d",)
     downloads = ("/var/cache/tdnf/*/rpms/**/*.rpm",)
@@ -47,6 +48,7 @@ class Tdnf(Dnf):
 
     _read_held = PackageManager._read_held
     set_held = PackageManager.set_held
+    groups = PackageManager.groups
 
 
 PROVIDER = Tdnf

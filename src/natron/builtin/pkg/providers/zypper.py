@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from xml.etree import ElementTree
 
-from natron.builtin.pkg.providers.manager import DEFAULTS, Installed, Options, selectors, with_suffix
+from natron.builtin.pkg.providers.manager import DEFAULTS, Installed, Options, selectors
 from natron.builtin.pkg.providers.rpm import RpmManager
 from natron.errors import CommandError
 
@@ -17,6 +17,7 @@ _NOTHING_FOUND = 104
 
 class Zypper(RpmManager):
     tool = "zypper"
+    root_options = {"zypper": "--root", "rpm": "--root"}
     sources = ("/etc/zypp/repos.d",)
     downloads = ("/var/cache/zypp/packages/**/*.rpm",)
     lock_message = r"System management is locked"
@@ -72,7 +73,7 @@ class Zypper(RpmManager):
         self._change(f"install {', '.join(targets)}", options, verb, selectors(targets))
 
     def install_files(self, paths: Sequence[str], options: Options) -> None:
-        with with_suffix(paths, ".rpm") as links:
+        with self._within_reach(paths, ".rpm") as links:
             self._change("install the package files", options, ["install", "--oldpackage"], links)
 
     def upgrade(self, options: Options) -> None:

@@ -25,6 +25,7 @@ from natron.builtin.pkg.repositories.repofiles import RepoFile
 from natron.engine.keywords import OPTIONS, REQUISITES
 from natron.sdk import ArgumentError, CommandError
 from natron.sdk.keywords import known_only
+from natron.sdk.places import KINDS
 
 _NOT_FOR_THE_FILE = (*APT_SETTINGS, "gpgautoimport")
 _SPELLINGS = {"humanname": "name", "url": "baseurl", "cache": "keeppackages"}
@@ -66,7 +67,7 @@ class RpmRepositories(Repositories):
             if not file.path.startswith(_PACKAGED):
                 file.set(name, values, lines.splitlines())
         new = self._override(overrides, name, files[0].repos()[name], values)
-        edit.files |= {file.path: file.render() for file in (*files, *overrides) if file.is_edited}
+        edit.files |= {self.manager.path(file.path): file.render() for file in (*files, *overrides) if file.is_edited}
         if edit.files:
             edit.changes |= (old and differing(old, new)) or {"repo": name}
         if isinstance(self.manager, Zypper) and switch(settings, "gpgautoimport", False):
@@ -74,7 +75,7 @@ class RpmRepositories(Repositories):
         return edit
 
     def remove(self, name: str, settings: Mapping[str, Any]) -> RepoEdit:
-        known_only(self.ctx, settings, (*APT_SETTINGS, *RPM_SETTINGS))
+        known_only(self.ctx, settings, (*APT_SETTINGS, *RPM_SETTINGS, *KINDS))
         edit = RepoEdit()
         files = [file for file in self._files() if name in _repos(file)]
         if packaged := [file.path for file in files if file.path.startswith(_PACKAGED)]:
@@ -85,7 +86,8 @@ class RpmRepositories(Repositories):
         own = [file for file in self._overrides() if name in file.repos() and not file.path.startswith(_PACKAGED)]
         for file in [*files, *own] if files else ():
             file.remove(name)
-            edit.files[file.path] = data if (data := file.render()).strip() else None
+            data = file.render()
+            edit.files[self.manager.path(file.path, follow=bool(data.strip()))] = data if data.strip() else None
             edit.changes["repo"] = name
         return edit
 
@@ -120,7 +122,7 @@ class RpmRepositories(Repositories):
         # dnf's plugins have settings of their own, so only a near miss of a known one counts as unknown.
         for key in [key for key in values if key != "name" and key not in RPM_SETTINGS and _is_near_miss(key)]:
             del values[key]
-            known_only(self.ctx, {key: None}, (*APT_SETTINGS, *RPM_SETTINGS))
+            known_only(self.ctx, {key: None}, (*APT_SETTINGS, *RPM_SETTINGS, *KINDS))
         if isinstance(self.manager, Zypper) and settings.get("refresh") is not None:
             values.setdefault("autorefresh", str(int(switch(settings, "refresh", False))))
         if settings.get("enabled") is not None or settings.get("disabled") is not None:
@@ -128,11 +130,16 @@ class RpmRepositories(Repositories):
         return values
 
     def _read(self, path: str) -> RepoFile:
-        return RepoFile(path, self.ctx.files.read_bytes(path))
+        return RepoFile(path, self.ctx.files.read_bytes(self.manager.path(path)))
 
     def _paths(self, folders: Sequence[str]) -> list[str]:
-        found = (pair for folder in folders for pair in self.ctx.files.walk(folder, max_depth=0, follow=True))
-        return [path for path, entry in found if entry.kind == "file" and path.endswith(".repo")]
+        files, outside = self.ctx.files, self.manager.path
+        paths = (
+            os.path.join(folder, os.path.basename(path))
+            for folder in folders
+            for path, _ in files.walk(outside(folder), max_depth=0, follow=True)
+        )
+        return [path for path in paths if path.endswith(".repo") and files.kind(outside(path)) == "file"]
 
     def _folders(self) -> Sequence[str]:
         if not isinstance(self.manager, Dnf):
@@ -174,7 +181,7 @@ def _overridden(overrides: Sequence[RepoFile], name: str) -> dict[str, str]:
 
 
 def _is_near_miss(key: str) -> bool:
-    return bool(difflib.get_close_matches(key, [*APT_SETTINGS, *RPM_SETTINGS, *OPTIONS, *REQUISITES], 1, 0.8))
+    return bool(difflib.get_close_matches(key, [*APT_SETTINGS, *RPM_SETTINGS, *OPTIONS, *REQUISITES, *KINDS], 1, 0.8))
 
 
 def _as_setting(key: str, value: Any) -> str:

@@ -7,10 +7,11 @@ from typing import Any
 from natron.builtin.pkg.providers import PackageManager, packages
 from natron.builtin.pkg.targets import LATEST, Wanted, parse_options, parse_wanted, resolve
 from natron.builtin.pkg.versions import Constraint
-from natron.sdk import Action, Context, Footprint, Irreversible, Plan, ReadContext, Report, Resource, state
+from natron.sdk import Action, Context, Footprint, Irreversible, Plan, ReadContext, Report, state
+from natron.sdk.places import Place, in_its_place
 
 
-@state("pkg.downloaded", manages=Resource("package file", drift="never"))
+@state("pkg.downloaded", manages=in_its_place("package file", drift="never"))
 def downloaded(
     ctx: ReadContext,
     name: str,
@@ -20,6 +21,7 @@ def downloaded(
     ignore_epoch: bool | None = None,
     *,
     refresh: bool | None = None,
+    place: Place,
     **options: Any,
 ) -> Plan:
     """Keep packages' files in the cache of apt, dnf or zypper, without installing them.
@@ -28,9 +30,9 @@ def downloaded(
     """
     if pkgs is not None and not pkgs:
         return Plan(settled="No packages to download provided")
-    manager = packages(ctx)
+    manager = packages(ctx, place)
     # Without `reinstall`, the tools fetch nothing for a version that is installed.
-    how = parse_options(ctx, options | {"fromrepo": fromrepo})._replace(downloadonly=True, reinstall=True)
+    how = parse_options(ctx, manager, options | {"fromrepo": fromrepo})._replace(downloadonly=True, reinstall=True)
     wanted = {manager.check_name(each): want for each, want in parse_wanted(manager, name, pkgs, version).items()}
     if floating := [each for each, want in wanted.items() if want == LATEST]:
         manager.refresh_if(refresh, how)

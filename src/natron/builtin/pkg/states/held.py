@@ -10,12 +10,15 @@ from natron.builtin.pkg.install import is_met
 from natron.builtin.pkg.providers import PackageManager, packages
 from natron.builtin.pkg.targets import parse_wanted
 from natron.sdk import Change, Missing, Plan, ReadContext, Report, state
+from natron.sdk.places import Place, in_its_place
 
 
-@state("pkg.held", manages="package hold")
-def held(ctx: ReadContext, name: str, version: str | None = None, pkgs: Any = None, replace: bool = False) -> Plan:
+@state("pkg.held", manages=in_its_place("package hold"))
+def held(
+    ctx: ReadContext, name: str, version: str | None = None, pkgs: Any = None, replace: bool = False, *, place: Place
+) -> Plan:
     """Keep installed packages at their version. With `replace`, every other hold is released."""
-    manager = packages(ctx)
+    manager = packages(ctx, place)
     wanted, have = parse_wanted(manager, name, pkgs, version), manager.held()
     for package, want in wanted.items():
         if want and not is_met(manager, package, want, None):
@@ -25,16 +28,18 @@ def held(ctx: ReadContext, name: str, version: str | None = None, pkgs: Any = No
     return Plan(*_change(manager, adding, True), *_change(manager, releasing, False), settled="No changes made")
 
 
-@state("pkg.unheld", manages="package hold")
+@state("pkg.unheld", manages=in_its_place("package hold"))
 def unheld(
     ctx: ReadContext,
     name: str,
     version: str | None = None,  # A hold is on a name, not a version.
     pkgs: Any = None,
     all: bool = False,
+    *,
+    place: Place,
 ) -> Plan:
     """Keep packages free to change; with `all`, every package."""
-    manager = packages(ctx)
+    manager = packages(ctx, place)
     names = manager.held() if all else manager.held() & parse_wanted(manager, name, pkgs).keys()
     return Plan(*_change(manager, sorted(names), False), settled="No changes made")
 

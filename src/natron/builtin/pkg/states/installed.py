@@ -13,6 +13,7 @@ from natron.builtin.pkg.targets import (
     KEYWORDS,
     LATEST,
     Wanted,
+    check_debconf,
     fetch,
     matching,
     parse_options,
@@ -32,19 +33,20 @@ from natron.sdk import (
     ReadContext,
     Report,
     Resource,
-    Thing,
     state,
 )
+from natron.sdk.places import Place
 
 
 def _packages(ctx: ReadContext, given: Mapping[str, Any]) -> Iterator[Resource]:
     """A new release is no drift, so a state that wants the latest is held to the versions that it left."""
     listed = given["pkgs"] if isinstance(given.get("pkgs"), list) else [{given["name"]: given.get("version")}]
     wanted = dict(pair for each in listed for pair in (each.items() if isinstance(each, dict) else [(each, None)]))
+    place = Place.of(given)
     if given["fun"] == "latest" or "latest" in wanted.values():
-        yield from (Resource("package", str(name), drift={"pkg.version": {}}) for name in wanted)
+        yield from (place.resource("package", str(name), {"pkg.version": place.arguments}) for name in wanted)
     else:
-        yield Resource("package", str(given["name"]))
+        yield place.resource("package", str(given["name"]))
 
 
 @state("pkg.installed", manages=_packages)
@@ -63,6 +65,7 @@ def installed(
     update_holds: bool = False,
     debconf: str | None = None,
     batch: bool = True,  # No package manager is ever left to ask questions.
+    place: Place,
     **options: Annotated[Any, KEYWORDS],
 ) -> Plan:
     """Keep packages installed.
@@ -83,6 +86,8 @@ def installed(
     pacman refreshes only when asked to, and then upgrades the whole system, as Arch needs. `sysupgrade` forces or
     prevents that upgrade.
 
+    `jail`, `chroot` or `root` names another system on this machine to act in, as for every `pkg` state and function.
+
     Example:
         web:
           pkg.installed:
@@ -92,9 +97,11 @@ def installed(
         raise ArgumentError("Only one of pkgs and sources is permitted")
     if not pkgs and not sources and (pkgs is not None or sources is not None):
         return Plan(settled="No packages to install provided")
-    manager, how = packages(ctx), parse_options(ctx, options)
+    manager = packages(ctx, place)
+    how = parse_options(ctx, manager, options)
+    check_debconf(manager, debconf)
     files = {manager.normalize(package): url for package, url in parse_sources(sources or []).items()}
-    wanted = _file_versions(ctx, files) if files else parse_wanted(manager, name, pkgs, version)
+    wanted = _file_versions(ctx, manager, files) if files else parse_wanted(manager, name, pkgs, version)
     for package, want in wanted.items():
         manager.check_name(package)
         if allow_updates and want and want != LATEST:
@@ -102,7 +109,7 @@ def installed(
     if floating := [package for package, want in wanted.items() if want == LATEST]:
         wanted |= _newest(manager, floating, how, refresh)
         refresh = False
-    early, coming = installed_early(ctx), foreseen(ctx)
+    early, coming = installed_early(ctx, manager), foreseen(ctx, place)
 
     def is_pending(package: str, want: str | None) -> bool:
         if (version := coming.get(package)) is None:
@@ -152,6 +159,7 @@ def latest(
     pkgs: Any = None,
     update_holds: bool = False,
     batch: bool = True,  # No package manager is ever left to ask questions.
+    place: Place,
     **options: Annotated[Any, KEYWORDS],
 ) -> Plan:
     """Keep packages installed at the newest version on offer. The options are those of `pkg.installed`.
@@ -160,11 +168,12 @@ def latest(
     """
     if pkgs is not None and not pkgs:
         return Plan(settled="No packages to install provided")
-    manager, how = packages(ctx), parse_options(ctx, options)
+    manager = packages(ctx, place)
+    how = parse_options(ctx, manager, options)
     names = [manager.check_name(package) for package in parse_wanted(manager, name, pkgs)]
     if how.only_upgrade:
         names = [package for package in names if package in manager.installed()]
-    newest, coming = _newest(manager, names, how, refresh), foreseen(ctx)
+    newest, coming = _newest(manager, names, how, refresh), foreseen(ctx, place)
     pending = {package: want for package, want in newest.items() if want and coming.get(package) != want}
     current = [package for package in names if package not in pending]
     if pending:
@@ -180,10 +189,17 @@ def latest(
 
 @state("pkg.uptodate", manages=[])
 def uptodate(
-    ctx: ReadContext, name: str, refresh: bool = False, pkgs: Any = None, **options: Annotated[Any, KEYWORDS]
+    ctx: ReadContext,
+    name: str,
+    refresh: bool = False,
+    pkgs: Any = None,
+    *,
+    place: Place,
+    **options: Annotated[Any, KEYWORDS],
 ) -> Plan:
     """Keep every package, or those in `pkgs`, at the newest version. `dist_upgrade` lets apt add and remove some."""
-    manager, how = packages(ctx), parse_options(ctx, options)
+    manager = packages(ctx, place)
+    how = parse_options(ctx, manager, options)
     manager.refresh_if(refresh, how)
     upgrades, have = manager.upgrades(how), manager.installed()
     if pkgs:
@@ -201,7 +217,7 @@ def uptodate(
     expected = {package: {"old": ",".join(have.get(package, ())), "new": new} for package, new in upgrades.items()}
     effects = manager.side_effects(dict.fromkeys(upgrades) if pkgs else {}, how, refreshing=False)
     would = with_side_effects(manager, Report("System update will be performed", expected), effects)
-    footprint = Footprint(writes=[Thing("package", package) for package in (*upgrades, *effects)])
+    footprint = Footprint(writes=[place.thing("package", package) for package in (*upgrades, *effects)])
     return Plan(Action(upgrade, would=would, footprint=footprint, reversal=NO_DOWNGRADE))
 
 
@@ -216,9 +232,8 @@ def _newest(manager: PackageManager, names: Sequence[str], how: Options, refresh
     return {name: newer.get(name) for name in names}
 
 
-def _file_versions(ctx: ReadContext, files: dict[str, str]) -> Wanted:
+def _file_versions(ctx: ReadContext, manager: PackageManager, files: dict[str, str]) -> Wanted:
     """The version in each package file. A missing package needs no look, so its file is not fetched yet."""
-    manager = packages(ctx)
     have = manager.installed()
     return {name: manager.describe_file(fetch(ctx, url))[1] if name in have else None for name, url in files.items()}
 

@@ -2,19 +2,30 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any
 
 from natron.builtin.pkg.repositories import repositories
 from natron.builtin.pkg.repositories.editing import APT_SETTINGS, RPM_SETTINGS
 from natron.sdk import Irreversible, Plan, ReadContext, Resource, state
 from natron.sdk.onestep import one_step
+from natron.sdk.places import HERE, Place, in_its_place
 from natron.sdk.replacing import OwnModule
 
 _UNKNOWN = Irreversible("the module that replaces pkg does not say what it changes")
 
 
-@state("pkgrepo.managed", manages=["repository", Resource("file", "{file}", role="shares")])
-def managed(ctx: ReadContext, name: str, **settings: Annotated[Any, (*APT_SETTINGS, *RPM_SETTINGS)]) -> Plan:
+def _repository(ctx: ReadContext, given: Mapping[str, Any]) -> Iterator[Resource]:
+    place = Place.of(given)
+    yield place.resource("repository", str(given["name"]))
+    if "file" in given and not place:
+        yield Resource("file", str(given["file"]), role="shares")
+
+
+@state("pkgrepo.managed", manages=_repository)
+def managed(
+    ctx: ReadContext, name: str, *, place: Place, **settings: Annotated[Any, (*APT_SETTINGS, *RPM_SETTINGS)]
+) -> Plan:
     """Keep a repository defined. Other lines of its file stay as they are.
 
     On apt, `name` is the source line, or `ppa` names a PPA. `file` is the `.list` or `.sources` file to keep it in,
@@ -37,30 +48,32 @@ def managed(ctx: ReadContext, name: str, **settings: Annotated[Any, (*APT_SETTIN
     if settings.get("disabled") is None and settings.get("enabled") is None:
         settings["enabled"] = not name.lstrip().startswith("#")
     would, done = f"Package repo '{name}' would be configured", f"Configured package repo '{name}'"
-    if "mod_repo" in (module := OwnModule(ctx, "pkg")):
+    if not place and "mod_repo" in (module := OwnModule(ctx, "pkg")):
         have = _known_to(ctx, module, name)
         differs = {key: {"old": have[key], "new": new} for key, new in settings.items() if not _fits(have, key, new)}
         if changes := differs if have else {"repo": name}:
             return one_step(lambda ctx: module.do("mod_repo", name, **settings), would, done, changes, _UNKNOWN)
-    elif (edit := repositories(ctx).configure(name, settings)).files:
+    elif (edit := repositories(ctx, place).configure(name, settings)).files:
         return Plan(edit.change(ctx, would, done))
     return Plan(settled=f"Package repo '{name}' already configured")
 
 
-@state("pkgrepo.absent", manages="repository")
-def absent(ctx: ReadContext, name: str, **settings: Annotated[Any, (*APT_SETTINGS, *RPM_SETTINGS)]) -> Plan:
+@state("pkgrepo.absent", manages=in_its_place("repository"))
+def absent(
+    ctx: ReadContext, name: str, *, place: Place, **settings: Annotated[Any, (*APT_SETTINGS, *RPM_SETTINGS)]
+) -> Plan:
     """Keep a repository undefined, in whichever file it is. On apt, `ppa` names a PPA and `keyid` a key to remove."""
     would, done = f"Package repo '{name}' will be removed", f"Removed repo {name}"
-    if "del_repo" in (module := OwnModule(ctx, "pkg")):
+    if not place and "del_repo" in (module := OwnModule(ctx, "pkg")):
         if _known_to(ctx, module, name):
             return one_step(lambda ctx: module.do("del_repo", name, **settings), would, done, {"repo": name}, _UNKNOWN)
-    elif (edit := repositories(ctx).remove(name, settings)).files:
+    elif (edit := repositories(ctx, place).remove(name, settings)).files:
         return Plan(edit.change(ctx, would, done))
     return Plan(settled=f"Package repo {name} is absent")
 
 
 def _known_to(ctx: ReadContext, module: OwnModule, name: str) -> dict[str, Any]:
-    return (module.ask("get_repo", name) if "get_repo" in module else repositories(ctx).describe(name)) or {}
+    return (module.ask("get_repo", name) if "get_repo" in module else repositories(ctx, HERE).describe(name)) or {}
 
 
 def _fits(have: dict[str, Any], key: str, wanted: Any) -> bool:

@@ -9,10 +9,11 @@ from natron.builtin.pkg.providers import packages
 from natron.builtin.pkg.providers.manager import Installed
 from natron.builtin.pkg.targets import matching, parse_options, parse_wanted
 from natron.builtin.pkg.versions import Constraint
-from natron.sdk import Action, Context, Footprint, Irreversible, Plan, ReadContext, Report, Reversal, Thing, state
+from natron.sdk import Action, Context, Footprint, Irreversible, Plan, ReadContext, Report, Reversal, state
+from natron.sdk.places import Place, in_its_place
 
 
-@state("pkg.removed", manages="package")
+@state("pkg.removed", manages=in_its_place("package"))
 def removed(
     ctx: ReadContext,
     name: str,
@@ -20,16 +21,17 @@ def removed(
     pkgs: Any = None,
     *,
     ignore_epoch: bool | None = None,
+    place: Place,
     **options: Any,
 ) -> Plan:
     """Keep packages uninstalled. Names may be globs. With a `version`, only that version is removed.
 
     Packages that depend on them go too, and a dry run lists those.
     """
-    return _plan(ctx, name, version, pkgs, ignore_epoch, options, purge=False)
+    return _plan(ctx, place, name, version, pkgs, ignore_epoch, options, purge=False)
 
 
-@state("pkg.purged", manages="package")
+@state("pkg.purged", manages=in_its_place("package"))
 def purged(
     ctx: ReadContext,
     name: str,
@@ -37,17 +39,26 @@ def purged(
     pkgs: Any = None,
     *,
     ignore_epoch: bool | None = None,
+    place: Place,
     **options: Any,
 ) -> Plan:
     """As `pkg.removed`, and their config files go too."""
-    return _plan(ctx, name, version, pkgs, ignore_epoch, options, purge=True)
+    return _plan(ctx, place, name, version, pkgs, ignore_epoch, options, purge=True)
 
 
 def _plan(
-    ctx: ReadContext, name: str, version: Any, pkgs: Any, ignore_epoch: bool | None, options: Any, purge: bool
+    ctx: ReadContext,
+    place: Place,
+    name: str,
+    version: Any,
+    pkgs: Any,
+    ignore_epoch: bool | None,
+    options: Any,
+    purge: bool,
 ) -> Plan:
-    manager, how = packages(ctx), parse_options(ctx, options)
-    present, coming = manager.removable(purge), foreseen(ctx)
+    manager = packages(ctx, place)
+    how = parse_options(ctx, manager, options)
+    present, coming = manager.removable(purge), foreseen(ctx, place)
     if coming:
         present = {each: versions for each, versions in present.items() if purge or each not in coming}
         present |= {each: [new] for each, new in coming.items() if new}
@@ -94,7 +105,7 @@ def _plan(
             would=with_side_effects(
                 manager, Report(f"The following packages will be {verb}: {listed}.", expected), others
             ),
-            footprint=Footprint(writes=[Thing("package", package) for package in gone]),
-            reversal=Irreversible("the packages' config files and data are gone") if purge else undo,
+            footprint=Footprint(writes=[place.thing("package", package) for package in gone]),
+            reversal=Irreversible("the packages' config files and data are gone") if purge else place.aimed(undo),
         )
     )

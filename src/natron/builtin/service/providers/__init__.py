@@ -1,4 +1,4 @@
-"""Service managers behind one interface: `services(ctx)`."""
+"""Service managers behind one interface: `services(ctx, place)`."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from natron.builtin.service.providers.systemd import BOOTED, Systemd
 from natron.host.host import Host
 from natron.host.listing import chosen_provider
 from natron.sdk import ReadContext
+from natron.sdk.places import HERE, Place, find_program, provider_in
 from natron.sdk.replacing import OwnModule, provider
 
 __all__ = ["Service", "ServiceManager", "service_manager", "services"]
@@ -31,12 +32,13 @@ _SALT_NAMES = {
 _NAMES = {name: name for name in _PROVIDERS} | _SALT_NAMES
 
 
-def service_manager(host: Host) -> ServiceManager:
+def service_manager(host: Host, place: Place = HERE) -> ServiceManager:
     if host.opts.role == "proxy":
         from natron.builtin.service.providers.pretend import PretendServices
 
-        return PretendServices(host)
-    return _PROVIDERS[chosen_provider(host, "service", _NAMES) or _detect(host)](host)
+        return PretendServices(host, place)
+    name = chosen_provider(host, "service", _NAMES) or (_detect_in(host, place) if place else _detect(host))
+    return _PROVIDERS[name](host, place)
 
 
 def _detect(host: Host) -> str:
@@ -52,8 +54,17 @@ def _detect(host: Host) -> str:
     return "sysvinit"
 
 
-def services(ctx: ReadContext) -> ServiceManager:
-    return provider(ctx, _choose)
+def _detect_in(host: Host, place: Place) -> str:
+    if host.grains.get("kernel") == "FreeBSD":
+        return "freebsd"
+    folder = place.locate(host.shell)
+    if find_program(folder, "rc-service"):
+        return "openrc"
+    return "systemd" if place.kind == "root" or find_program(folder, "systemctl") else "sysvinit"
+
+
+def services(ctx: ReadContext, place: Place) -> ServiceManager:
+    return provider_in(ctx, place, service_manager, "service") if place else provider(ctx, _choose)
 
 
 def _choose(ctx: ReadContext) -> ServiceManager:

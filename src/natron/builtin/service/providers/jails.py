@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from natron.host.shell import Shell
 
@@ -31,11 +31,11 @@ def in_jail_list(shell: Shell) -> list[str]:
     return shell.run(["sysrc", "-n", "-i", "jail_list"]).stdout.split()
 
 
-def status_at_boot(shell: Shell) -> dict[str, bool]:
+def status_at_boot(shell: Shell, outside: Callable[[str], str] = str) -> dict[str, bool]:
     """Whether each jail that rc.d/jail starts is running: those of `jail_list`, or else all of `jail_conf`."""
     if not (names := in_jail_list(shell)):
         path = shell.run(["sysrc", "-n", "-i", "jail_conf"]).stdout.strip()
-        configured = listed(shell, "jail", "-f", path, "-e", " ") if os.path.exists(path) else []
+        configured = listed(shell, "jail", "-f", path, "-e", " ") if os.path.exists(outside(path)) else []
         names = [str(each["name"]) for each in configured if "name" in each]
     up = running(shell)
     return {name: find(up, name) is not None for name in names}

@@ -7,9 +7,10 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from natron.errors import ArgumentError
-from natron.host.host import Host, Provider
+from natron.errors import ArgumentError, CommandError
+from natron.host.host import Host
 from natron.host.listing import Listing, file_stamps, plain_name
+from natron.sdk.places import HERE, Place, PlacedProvider
 
 Verb = Literal["start", "stop", "restart", "reload", "force-reload"]
 
@@ -29,21 +30,20 @@ class Service(NamedTuple):
     """It is enabled only in part, or only until the next boot, so both enabling and disabling have work to do."""
 
 
-class ServiceManager(Provider):
+class ServiceManager(PlacedProvider):
     """One system's services. Methods that change them raise `CommandError` with the tool's own reason."""
 
     changing = ("control", "set_enabled", "set_masked", "reload_definitions")
-    tool: str
     definitions: Sequence[str] = ()
     """Files and folders whose change makes what is known of services stale."""
     reads_many_at_once = False
-    offline = False
-    """No manager is running, so services can be enabled but not started."""
 
-    def __init__(self, host: Host) -> None:
-        super().__init__(host)
+    def __init__(self, host: Host, place: Place = HERE) -> None:
+        super().__init__(host, place)
+        self.offline = place.kind in ("chroot", "root")
+        """No manager is running, so services can be enabled but not started."""
         self._known: Listing[dict[str, Service]] = Listing(
-            dict, lambda: (host.outside_changes, file_stamps(self.definitions))
+            dict, lambda: (host.outside_changes, file_stamps(map(self.path, self.definitions)))
         )
 
     @abstractmethod
@@ -106,6 +106,8 @@ class ServiceManager(Provider):
         self._known.forget()
 
     def control(self, verb: Verb, name: str, wait: bool = True) -> None:
+        if self.place and self.offline:
+            raise CommandError(f"Cannot {verb} {name}: no service manager runs in {self.place}")
         try:
             self._control(verb, self.check_name(name), wait)
         finally:
@@ -119,7 +121,9 @@ class ServiceManager(Provider):
 
     def has_process(self, pattern: str) -> bool:
         """Whether a command line matches: Salt's `sig`, for services that cannot report their status."""
-        done = self.host.shell.run(["pgrep", "-f", "--", pattern])
+        if self.place and self.offline:
+            return False  # Any match would be a process of this system.
+        done = self.shell.run(["pgrep", "-f", "--", pattern])
         if done.retcode > 1:
             done.check(f"look for the process {pattern}")
         # The pattern is often on the command line that asks the question.

@@ -27,7 +27,9 @@ class ScriptManager(ServiceManager):
 
     def _read(self, names: Sequence[str]) -> list[Service]:
         return [
-            self._status(name)._replace(enabled=self._is_enabled(name)) if self._exists(name) else Service()
+            (Service(True) if self.offline else self._status(name))._replace(enabled=self._is_enabled(name))
+            if self._exists(name)
+            else Service()
             for name in names
         ]
 
@@ -35,11 +37,13 @@ class ScriptManager(ServiceManager):
         return Service(True, self._script(name, "status").ok)
 
     def _exists(self, name: str) -> bool:
-        paths = (os.path.join(folder, name) for folder in self.folders)
+        paths = (self.path(os.path.join(folder, name)) for folder in self.folders)
         return any(os.path.isfile(path) and os.access(path, os.X_OK) for path in paths)
 
     def names(self) -> list[str]:
-        names = {name for folder in self.folders if os.path.isdir(folder) for name in os.listdir(folder)}
+        names = {
+            name for folder in map(self.path, self.folders) if os.path.isdir(folder) for name in os.listdir(folder)
+        }
         return sorted(filter(self._exists, names - {"rc", "rcS", "skeleton", "functions", "functions.sh"}))
 
     def _control(self, verb: Verb, name: str, wait: bool) -> None:
@@ -47,24 +51,26 @@ class ScriptManager(ServiceManager):
         done._replace(stderr=done.stdout + done.stderr).check(f"{verb} {name}")
 
     def _run(self, doing: str, *argv: str) -> None:
-        self.host.shell.run(argv).check(doing)
+        self.shell.run(argv).check(doing)
 
 
 class SysVInit(ScriptManager):
     tool = "sysvinit"
+    places = ("chroot",)
     definitions = ("/etc/init.d", *(f"/etc/rc{level}.d" for level in "S2345"))
 
     def _script(self, name: str, verb: str) -> Done:
         # `service` keeps the minion's environment away from the daemon.
-        command = ["service", name] if self.host.shell.which("service") else [f"/etc/init.d/{name}"]
-        return self.host.shell.run([*command, verb], cwd="/", umask=0o022)
+        command = ["service", name] if self.shell.which("service") else [f"/etc/init.d/{name}"]
+        return self.shell.run([*command, verb], cwd="/", umask=0o022)
 
     def _is_enabled(self, name: str) -> bool:
-        return bool(glob.glob(f"/etc/rc[S2345].d/S[0-9][0-9]{glob.escape(name)}"))
+        folders = (self.path(f"/etc/rc{level}.d") for level in "S2345")
+        return any(glob.glob(f"S[0-9][0-9]{glob.escape(name)}", root_dir=folder) for folder in folders)
 
     def _set_enabled(self, name: str, enabled: bool) -> None:
         verb = "enable" if enabled else "disable"
-        if self.host.shell.which("update-rc.d"):
+        if self.shell.which("update-rc.d"):
             self._run(f"{verb} {name}", "update-rc.d", name, "defaults")  # Does nothing if there are links.
             self._run(f"{verb} {name}", "update-rc.d", name, verb)
         else:
@@ -76,7 +82,7 @@ class OpenRc(ScriptManager):
     definitions = ("/etc/init.d", "/etc/runlevels/default", "/etc/runlevels/boot")
 
     def _script(self, name: str, verb: str) -> Done:
-        return self.host.shell.run(["rc-service", name, "restart" if verb == "force-reload" else verb], umask=0o022)
+        return self.shell.run(["rc-service", name, "restart" if verb == "force-reload" else verb], umask=0o022)
 
     def _status(self, name: str) -> Service:
         status = self._script(name, "status").retcode
@@ -87,7 +93,7 @@ class OpenRc(ScriptManager):
         if verb == "reload" or self._script(name, "status").retcode != _CRASHED:
             return super()._control(verb, name, wait)
         # Its own way of stopping clears up what is left. The services that need it stay up unless it is to stay down.
-        self.host.shell.run(["rc-service", *["--nodeps"] * (verb != "stop"), name, "stop"], umask=0o022)
+        self.shell.run(["rc-service", *["--nodeps"] * (verb != "stop"), name, "stop"], umask=0o022)
         self._run(f"reset {name}", "rc-service", name, "zap")
         return None if verb == "stop" else super()._control("start", name, wait)
 
@@ -106,27 +112,30 @@ class OpenRc(ScriptManager):
 
 class FreeBsdRc(ScriptManager):
     tool = "rc"
+    places = ("jail", "chroot")
     folders = ("/etc/rc.d", "/usr/local/etc/rc.d")
     definitions = (*folders, "/etc/rc.conf", "/etc/rc.conf.local", "/etc/rc.conf.d")
 
     def _script(self, name: str, verb: str) -> Done:
         # The `one` forms work whether or not the service is enabled.
-        return self.host.shell.run(["service", name, f"one{'restart' if verb == 'force-reload' else verb}"])
+        return self.shell.run(["service", name, f"one{'restart' if verb == 'force-reload' else verb}"])
 
     def _status(self, name: str) -> Service:
         if name != "jail":
             return super()._status(name)
         from natron.builtin.service.providers.jails import status_at_boot
 
-        up = status_at_boot(self.host.shell).values()  # The script's own status only lists jails, and never fails.
+        up = status_at_boot(
+            self.shell, self.path
+        ).values()  # The script's own status only lists jails, and never fails.
         return Service(True, all(up) and bool(up), starting=any(up) and not all(up))
 
     def _is_enabled(self, name: str) -> bool:
-        return self.host.shell.run(["service", name, "enabled"]).ok
+        return self.shell.run(["service", name, "enabled"]).ok
 
     def _set_enabled(self, name: str, enabled: bool) -> None:
         doing = f"{'enable' if enabled else 'disable'} {name}"
-        settings = self.host.shell.run(["service", name, "rcvar"]).check(doing).stdout
+        settings = self.shell.run(["service", name, "rcvar"]).check(doing).stdout
         if not (variable := re.search(r"^(\w+)=", settings, re.MULTILINE)):
             raise CommandError(f"Cannot {doing}: its script has no rcvar")
         self._run(doing, "sysrc", "-s", name, f"{variable[1]}={'YES' if enabled else 'NO'}")
