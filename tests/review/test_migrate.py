@@ -1,4 +1,5 @@
 import re
+import sys
 
 import pytest
 from hypothesis import given
@@ -35,6 +36,7 @@ def assert_says(said, file, expected):
 
 
 def test_a_plain_install_has_nothing_in_the_way(migrate, sandbox):
+    assert "no SLS file" in migrate().data["verdict"]
     sandbox.write("states/a.sls", "vim: pkg.installed")
     said = migrate("auto_accept: false")
     assert (said.status, said.data["findings"]) == (0, [])
@@ -222,6 +224,8 @@ def test_what_stops_natron_is_found_in_a_file_that_does_not_render_here(migrate,
     [
         ("states/a.sls", "#!cheetah|yaml\na: b", 1),
         ("states/a.sls", "#!py\ndef run():\n    return {'a': {'lxc.present': [{'size': 1}]}}", 3),
+        ("states/a.sls", "#!pyobjects\nfrom salt://m.sls import Own\nOwn.get()\nLxc.present('a')", 4),
+        ("states/a.sls", "#!mako|yaml\n% if False:\na: ${salt['lxc.list']()}\n% endif", 3),
         ("states/m.jinja", "{% macro m(a) %}\n{{ a }}:\n  pkg.installed: []\n  lxc.present: []\n{% endmacro %}", 4),
         ("states/_utils/own/part.py", "import salt.nope\nsalt.nope.f()", 2),
         ("states/_modules/own.py", "import zmq", 1),
@@ -237,6 +241,7 @@ def test_other_places_that_name_what_natron_lacks(migrate, sandbox, path, text, 
 
 
 _HARMLESS = {
+    "Mako": "#!mako|yaml\n% if False:\n/a:\n  file.managed:\n    - mode: ${mode}\n% endif",
     "behind a renderer": "#!jinja|own\nrules:\n  verbs:\n    - get\n  tls.crt: []",
     "data": "node:\n  id: 1\n  roles:\n    - mx\n  network.ip_addrs: []",
     "a second top file": "base:\n  local:\n    - roles/web",
@@ -292,5 +297,30 @@ def test_a_fault_stops_the_site_only_where_this_machine_meets_it(migrate, sandbo
     sandbox.write("states/top.sls", "base: {'*': [a, b]}")
     sandbox.write("pillar/top.sls", "base: {'*': [p]}")
     assert errors(migrate()) == ["states/a.sls:1"]
+    sandbox.write("pillar/p.sls", "{% import_yaml 'private.yaml' as p %}")
+    assert errors(migrate()) == ["states/a.sls:1"]
     sandbox.write("pillar/p.sls", "p: {{ 'no date' | strftime }}")
     assert errors(migrate()) == ["pillar/p.sls:1", "states/a.sls:1"]
+
+
+def test_an_optional_library_that_the_site_needs_must_be_installed(migrate, sandbox, monkeypatch):
+    sandbox.write("states/a.sls", "#!mako|yaml\na: test.nop")
+    monkeypatch.setitem(sys.modules, "mako", None)
+    assert errors(migrate()) == ["states/a.sls:1"]
+
+
+def test_a_fallback_import_and_a_runners_own_functions_are_no_errors(migrate, sandbox):
+    sandbox.write(
+        "states/_runners/own.py",
+        """
+        import salt.loader
+        try:
+            from salt.utils.path import which
+        except ImportError:
+            from salt.nope import which
+        def f():
+            __salt__ = salt.loader.minion_mods(__opts__)
+            return which(__salt__["grains.get"]("a"))
+        """,
+    )
+    assert errors(migrate()) == []

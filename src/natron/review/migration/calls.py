@@ -16,6 +16,7 @@ from natron.review.unknown import UNKNOWN
 _NAME = re.compile(r"\w+\.\w+")
 _CALL = re.compile(r"""\bsalt(?:\[\s*["'](\w+\.\w+)["']\s*\]|\.(\w+\.\w+)\s*\()""")
 _TAG = re.compile(r"\{\{.*?\}\}|\{%.*?%\}", re.S)
+_MAKO = re.compile(r"\$\{.*?\}|<%.*?%>|^[ \t]*%[^\n]*", re.S | re.M)
 
 
 class Call(NamedTuple):
@@ -35,9 +36,7 @@ def template_calls(text: str) -> Iterator[Call]:
     try:
         tree = _environment().parse(text)
     except (jinja2.TemplateSyntaxError, RecursionError):  # It may have delimiters of its own.
-        for tag in _TAG.finditer(text):
-            for match in _CALL.finditer(tag[0]):
-                yield Call(text.count("\n", 0, tag.start() + match.start()) + 1, "modules", match[1] or match[2])
+        yield from _named_in(_TAG, text)
         return
     # Where it has data of that name, as a formula for Salt itself may, `salt.a.b` says nothing.
     steps = 1 if any(each.name == "salt" and each.ctx != "load" for each in tree.find_all(nodes.Name)) else 2
@@ -52,6 +51,16 @@ def template_calls(text: str) -> Iterator[Call]:
             kwargs = {str(each.key): _value(each.value) for each in call.kwargs}
             found = found._replace(args=[*map(_value, call.args)], kwargs=kwargs)
         yield found
+
+
+def mako_calls(text: str) -> Iterator[Call]:
+    return _named_in(_MAKO, text)
+
+
+def _named_in(tags: re.Pattern[str], text: str) -> Iterator[Call]:
+    for tag in tags.finditer(text):
+        for match in _CALL.finditer(tag[0]):
+            yield Call(text.count("\n", 0, tag.start() + match.start()) + 1, "modules", match[1] or match[2])
 
 
 @cache

@@ -16,7 +16,7 @@ from natron.review.unknown import MARK, UNKNOWN
 _STATEMENT = re.compile(
     r"\{%[-+]?\s*(?:load_(?:yaml|json|text)\b.*?endload|set\s+\w+\s*(?:\|[^=%]*)?-?%\}.*?endset).*?%\}|\{%.*?%\}", re.S
 )
-_EXPRESSION = re.compile(r"\{\{.*?\}\}", re.S)
+_EXPRESSION = re.compile(r"\{\{.*?\}\}|\$\{[^{}\n]*\}", re.S)
 _FOLDER = re.compile(r"\{\{-?\s*(?:slspath|tpldir)\s*-?\}\}")
 _ENTRY = re.compile(r"""("[^"]*"|'[^']*'|[^\s"'].*?)\s*:(?:\s+(.*))?""")
 _FUNCTION = re.compile(r"\w+(?:\.\w+)+")
@@ -82,7 +82,7 @@ def entries(text: str, path: str) -> list[Entry]:
     for number, line in enumerate(text.split("\n"), 1):
         content, column = line.strip(), len(line) - len(line.lstrip())
         # What a macro prints may be indented in any way.
-        if not content or content.startswith("#") or (content == MARK and column <= max(stack[-1].depth, 0)):
+        if not content or content.startswith(("#", "%")) or (content == MARK and column <= max(stack[-1].depth, 0)):
             continue
         entry = Entry(number, column + 0.5 * content.startswith("- "), content)
         while stack[-1].depth >= entry.depth:

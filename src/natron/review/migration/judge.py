@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import hashlib
+import importlib.util
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -12,7 +13,7 @@ from natron.data.published import extension_with
 from natron.engine import spelling
 from natron.engine.chunk import Chunk
 from natron.engine.keywords import INTERNAL, OPTIONS, REQUISITES
-from natron.errors import ArgumentError, NatronError, Position
+from natron.errors import ArgumentError, MissingExtraError, NatronError, Position
 from natron.output.phrases import counted
 from natron.render.document import decode
 from natron.render.pipeline import find_stages
@@ -41,6 +42,12 @@ _NAMING = {
 _RELAYING = {"saltutil.runner": "runners", "publish.runner": "runners", "salt.cmd": "modules"}
 """Functions whose first argument names another."""
 _NOT_ARGUMENTS = INTERNAL | OPTIONS | {"name", "names", "show_diff"}
+_EXTRAS = {
+    **{name: (name, name) for name in ("mako", "nacl")},
+    **dict.fromkeys(("postgres", "pgjsonb"), ("psycopg", "postgres")),
+    "ldap": ("ldap3", "api"),
+    "pam": ("pam", "api"),
+}
 _DIGEST = re.compile(r"(?:\w+=)?([0-9a-fA-F]{32,128})")
 _ALGORITHMS = {32: "md5", 40: "sha1", 56: "sha224", 64: "sha256", 96: "sha384", 128: "sha512"}
 
@@ -106,10 +113,20 @@ class Judge:
     def renderers(self, pipeline: str, place: Position) -> list[str]:
         """The stages of a shebang or a `template`. None, if one is missing."""
         try:
-            return [stage.name for stage in find_stages(self.ctx, pipeline)]
+            names = [stage.name for stage in find_stages(self.ctx, pipeline)]
         except NatronError as error:
             self.flag("render-error", "error", error.message, place, error.hint)
             return []
+        for name in names:
+            self.check_extra("render-error", name, place)
+        return names
+
+    def check_extra(self, rule: str, plugin: str, place: Position) -> None:
+        """Report a built-in plugin whose library is optional, and is not installed."""
+        library, extra = _EXTRAS.get(plugin, ("natron", ""))
+        if not importlib.util.find_spec(library):
+            error = MissingExtraError(library, extra)
+            self.flag(rule, "error", error.message, place, error.hint)
 
     def call(self, call: Call, file: str) -> None:
         place = Position(file, call.line)

@@ -16,6 +16,7 @@ from typing import Any
 from natron.compat.kinds import KINDS, NOT_LOADED
 from natron.compat.provided import lacking
 from natron.errors import Position
+from natron.render.pyobjects import as_python
 from natron.review.custom import CustomModule, parse_python
 from natron.review.findings import shown_file
 from natron.review.migration.calls import Call
@@ -60,8 +61,11 @@ class Code:
         self._file = file
         self._kind = kind
         self._folder = folder
-        if kind == "pyobjects" and isinstance(text, str):  # It may import from the tree, which is not Python's syntax.
-            text = re.sub(r"(?m)^(?:from|import) +salt://.*", "", text)
+        self._words = set[str]()
+        """Those of its imports from the tree, which are not Python's syntax."""
+        if kind == "pyobjects" and isinstance(text, str):
+            self._words = set(re.findall(r"\w+", " ".join(re.findall(r"(?m)^\s*(?:from|import) +salt://.*", text))))
+            text = as_python(text)
         self._syntax = parse_python(text)
         self._nodes = [] if isinstance(self._syntax, SyntaxError) else list(ast.walk(self._syntax))
 
@@ -80,6 +84,11 @@ class Code:
         """What stands in a `try`, so that the module may do without it."""
         tries = (node for node in self._nodes if isinstance(node, ast.Try) and node.handlers)
         return {inner for node in tries for part in (*node.body, *node.handlers) for inner in ast.walk(part)}
+
+    @cached_property
+    def _has_own_table(self) -> bool:
+        """Whether it sets `__salt__`, as a runner does that loads the execution functions."""
+        return any(isinstance(each, ast.Assign) and _dotted(each.targets[0]) == "__salt__" for each in self._nodes)
 
     def _check_imports(self) -> None:
         told: set[str] = set()
@@ -122,7 +131,7 @@ class Code:
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 names = {each.asname or each.name: f"{node.module}.{each.name}" for each in node.names}
                 yield from ((node, name.removesuffix(".*")) for name in names.values())
-                bound |= names
+                bound = names | bound  # A second import of a name is the fallback for an older Salt.
         for node in self._nodes:
             if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load):
                 first, dot, rest = _dotted(node).partition(".")
@@ -138,7 +147,9 @@ class Code:
         tables = _TABLES | ({"__salt__": "runners"} if self._kind == "runners" else {})
         tables |= {"salt": "modules"} if self._kind in ("py", "pyobjects") else {}
         for node in (each for each in self._nodes if isinstance(each, ast.expr)):
-            for kind, name in ((kind, name) for table, kind in tables.items() if (name := _key_of(node, table))):
+            for table, name in ((table, name) for table in tables if (name := _key_of(node, table))):
+                is_loaded = table == "__salt__" and self._has_own_table and not self._judge.has(tables[table], name)
+                kind = "modules" if is_loaded else tables[table]
                 found = Call(node.lineno, kind, name, is_guarded=name in asked)
                 call = called.get(node) if kind != "states" else None
                 is_plain = call and all(each.arg for each in call.keywords)
@@ -158,9 +169,15 @@ class Code:
             return None if match[1].startswith("utils.") else Call(node.lineno, "modules", match[1])
         if match := re.fullmatch(r"((?:[A-Z][a-z0-9]+)+)\.([a-z]\w*)", dotted):
             name = f"{re.sub(r'(?<!^)(?=[A-Z])', '_', match[1]).lower()}.{match[2]}"
-            # Any other class, such as a map that is imported from the tree, is written the same way.
-            return Call(node.lineno, "states", name) if self._judge.is_family("states", name) else None
+            if self._judge.is_family("states", name) or self._is_undefined(match[1]):
+                return Call(node.lineno, "states", name)
         return None
+
+    def _is_undefined(self, name: str) -> bool:
+        """A bare `import salt://` may bring any name."""
+        defined = {getattr(node, "asname", None) or getattr(node, "name", None) for node in self._nodes}
+        defined |= {node.id for node in self._nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+        return name not in {*defined, *self._words, "Map"} and ("salt" not in self._words or "from" in self._words)
 
 
 def _declared_in(node: ast.Dict) -> Iterator[Call]:

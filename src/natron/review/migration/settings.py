@@ -96,6 +96,8 @@ def check_plugins(judge: Judge, role: Role, name: str, value: Any, place: Positi
     """Judge the plugins and functions that a setting names, in a config file or a pillar."""
 
     def need(kind: str, plugin: str, function: str, noun: str, built_in: Collection[str]) -> None:
+        if not judge.ctx.custom.find(kind, f"{plugin}.{function}"):
+            judge.check_extra("config-key", plugin, place)
         if is_known(plugin) and plugin not in built_in and not judge.has(kind, f"{plugin}.{function}"):
             judge.lacks("config-key", kind, plugin, f"Natron has no {noun} '{plugin}'", place, f"Add it to _{kind}")
 

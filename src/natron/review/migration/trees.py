@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from functools import partial
 
 from natron.data.published import extension_with
 from natron.engine.chunk import Chunk
 from natron.errors import Code as ErrorCode
 from natron.errors import NatronError, Position
+from natron.fileserver.roots import pillar_tree
 from natron.output.phrases import some_of
+from natron.pillar.compiler import compile_pillar
+from natron.pillar.scope import PillarScope
 from natron.ports import FileClient
 from natron.render.pipeline import split_shebang
 from natron.review.check import check
 from natron.review.findings import Finding, shown_file, shown_path
 from natron.review.migration import texts
-from natron.review.migration.calls import Call, template_calls
+from natron.review.migration.calls import Call, mako_calls, template_calls
 from natron.review.migration.declarations import Declared, Entry, declarations, entries, has_data
 from natron.review.migration.judge import Judge
 from natron.review.migration.modules import Code
@@ -33,7 +37,7 @@ _NATRONS_OWN: tuple[ErrorCode, ...] = ("renderer", "unknown-renderer", "unknown-
 """Faults of rendering that neither the data nor Salt shares."""
 _FOR_WANT_OF_DATA: tuple[ErrorCode, ...] = (
     *("undefined-variable", "undefined-member", "undefined-pillar", "missing-file", "missing-sls"),
-    *("dangling", "misspelt-id"),
+    *("missing-pillar-sls", "dangling", "misspelt-id"),
 )
 
 
@@ -43,7 +47,6 @@ class Trees:
         self._ctx = judge.ctx
         self._report = report
         self._not_states: set[str] = set()
-        self._pillars: set[str] = set()
         self._is_highstate = True
         """Whether the states in hand are those that the top file gives this machine. They are inspected first."""
         self._about_salt: set[Position] = set()
@@ -65,8 +68,9 @@ class Trees:
                 self._report.files.add(file)
                 text = texts.read(path)
                 has_states = self._read_file(file, path, name, text, saltenv if holds_states else None)
-                if not has_states:
-                    (self._not_states if holds_states else self._pillars).add(file)
+                if holds_states and not has_states:
+                    self._not_states.add(file)
+                self._report.has_sls |= holds_states and name.endswith(".sls")
                 if os.path.basename(name) != "top.sls":
                     self._find_salt(file, text, has_states)
 
@@ -79,7 +83,7 @@ class Trees:
         if stages and stages[0] in _PYTHON:
             Code(judge, file, text, stages[0] if saltenv else "pillar", os.path.dirname(path)).check()
             return saltenv is not None
-        for call in template_calls(text) if "jinja" in stages else ():
+        for call in mako_calls(text) if "mako" in stages else template_calls(text) if stages != ["yaml"] else ():
             judge.call(call, file)
         is_yaml = name.endswith(_MACROS) or (name.endswith(".sls") and os.path.basename(name) != "top.sls")
         # What a renderer of the user's own is given need not be states.
@@ -124,10 +128,10 @@ class Trees:
     def render(self, subject: Subject) -> None:
         """Judge the names and arguments that only a template puts together."""
         findings = [finding for finding, _ in check([subject], also=self._inspect).entries()]
-        for each in findings:
-            is_fault = (each.rule, each.level) == ("render-error", "error") and each.file in self._pillars
-            if is_fault and Position(str(each.file), each.line) not in self._judge.places:
-                self._report.add([each])
+        sure = {(each.file, each.line): each for each in findings if each.level == "error"}
+        for place in self._pillar_faults():
+            if place in sure and place not in self._judge.places:
+                self._report.add([sure[place]])
         failed = {each.file for each in findings if each.file and each.rule == "render-error"}
         if unrendered := sorted(failed - self._not_states):
             message = f"These do not render on this machine, and were read only as text: {some_of(unrendered)}"
@@ -136,6 +140,18 @@ class Trees:
             if path := self._ctx.fileserver.local_path(name, saltenv):
                 file = shown_file(self._ctx, name, saltenv)
                 Code(self._judge, file, texts.read(path), "pillar", os.path.dirname(path)).check()
+
+    def _pillar_faults(self) -> Iterator[Position]:
+        """Where this machine's pillar fails, other than for want of data."""
+        scope = PillarScope(self._ctx, pillar_tree(self._ctx.opts), None, lambda kind, family: None)
+        errors: list[NatronError] = []
+        try:
+            compile_pillar(scope, {}, errors)
+        except NatronError as error:
+            errors.append(error)
+        for each in errors:
+            if each.position and each.code not in _FOR_WANT_OF_DATA:
+                yield each.position._replace(file=shown_file(scope, each.position.file, "base"))
 
     def _inspect(self, review: Review) -> None:
         for error, finding in review.errors:

@@ -19,6 +19,7 @@ class Migration(Report):
         super().__init__()
         self.has_trees = True
         self.has_master = False
+        self.has_sls = False
         self.other_systems: set[str] = set()
         """Those that the site has states for, and Natron does not manage."""
         self.broken: set[str] = set()
@@ -60,6 +61,8 @@ class Migration(Report):
             return f"This site needs only extensions. Install them, and check again: {self.install}"
         if not self.has_trees:
             return "Nothing in this minion's settings is in the way. Check its trees on its master."
+        if not self.has_sls:
+            return "Nothing in these settings is in the way, but file_roots holds no SLS file to check."
         apart = [f"its {' and '.join(sorted(self.other_systems))} hosts"] * bool(self.other_systems)
         apart += [f"{counted(len(self.broken), 'file')} that Salt cannot compile either"] * bool(self.broken)
         return f"This site runs unchanged{', apart from ' if apart else ''}{' and '.join(apart)}."
