@@ -134,6 +134,11 @@ def test_units_are_enabled_and_masked_while_systemd_is_not_running(units):
     assert "systemd-journald" in (static := units.call("service.get_static")) and "demo" not in static
 
 
+def test_a_phrase_for_a_name_is_no_service_to_stop(units):
+    result = units.state("service.dead", "stop demo")
+    assert result["result"] is True and "Give it a 'name'" in result["warnings"][0]
+
+
 def test_a_running_systemd_against_a_stand_in(sandbox, monkeypatch):
     script = '#!/bin/sh\necho "$@" >> @WORK@/calls; echo Id=demo.service; echo After=a.target b.socket\n'
     sandbox.write("bin/systemctl", script).chmod(0o755)

@@ -71,6 +71,14 @@ class _Subject:
             service = service._replace(running=self.manager.has_process(self._sig))
         return service._replace(**self._foreseen)
 
+    def is_only_an_id(self) -> bool:
+        """Whether the name is a phrase, such as `stop web`, of a state that was given none. That draws a warning."""
+        state = self._ctx.state
+        if not state or " " not in self.name or self.name != state.low["__id__"]:
+            return False
+        state.warn(f"No service can be named '{self.name}', so this state does nothing. Give it a 'name'.")
+        return True
+
     def _others_in_the_run(self) -> Iterator[str]:
         for chunk in self._ctx.state.chunks if self._ctx.state else ():
             if chunk.get("state") == "service" and not Place.of(chunk):
@@ -253,8 +261,7 @@ def dead(
 ) -> Plan:
     """Keep a service stopped. `enable` sets whether it starts at boot. One that does not exist counts as stopped."""
     subject = _Subject(ctx, place, name, sig, init_delay, no_block)
-    service = subject.look()
-    if not service.exists:
+    if subject.is_only_an_id() or not (service := subject.look()).exists:
         return subject.harmlessly_absent("stopped")
     if subject.manager.offline:
         return subject.without_manager(enable)
@@ -300,7 +307,7 @@ def enabled(
 def disabled(ctx: ReadContext, name: str, enable: Any = None, *, place: Place) -> Plan:
     """Keep a service from starting at boot, whether or not it runs now. `enable` has no effect."""
     subject = _Subject(ctx, place, name)
-    if not (service := subject.look()).exists:
+    if subject.is_only_an_id() or not (service := subject.look()).exists:
         return subject.harmlessly_absent("disabled")
     if service.fixed:
         return Plan(settled=f"Service {name} has no setting for boot; service.masked keeps it from starting")
