@@ -2,8 +2,8 @@
 
     .venv/bin/pytest interop
 
-This needs a package index, micromamba for Vault and Consul, and these Debian packages:
-apache2 mariadb-server prometheus-node-exporter redis-server
+This needs root, a package index, micromamba, the packages of `.ci/packages.txt`, and these for compiling two libraries:
+libldap-dev libsasl2-dev libvirt-dev pkg-config
 """
 
 import os

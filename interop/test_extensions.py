@@ -1,4 +1,5 @@
-import getpass
+"""Extensions whose servers come from conda-forge, and listen on this machine's loopback."""
+
 import json
 import subprocess
 
@@ -7,6 +8,7 @@ import httpx
 from natron.cli.demo.playground import free_port
 from tests.support.fleet import RunningFleet
 from tests.support.master import NATRON, until
+from tests.support.opensearch import unstarted_opensearch
 
 
 def output(*argv):
@@ -75,46 +77,14 @@ def test_vault_without_a_master(minion, serve, conda_bin):
     check_converges(minion, """readers: {vault.policy_present: [rules: 'path "a" { capabilities = ["read"] }']}""")
     assert httpx.get(f"{url}/v1/sys/policy/readers", headers={"X-Vault-Token": "trial"}, trust_env=False).is_success
 
-
-def test_redis(minion, serve):
-    port = free_port()
-    serve(port, "redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "")
-    where = {"host": "127.0.0.1", "port": port, "db": 0}
-    minion.configure(**{f"redis.{key}": value for key, value in where.items()}, kv={"driver": "redis", **where})
-    install(minion.config_dir, "redis==1.0.2")
-    minion.write("states/trial.sls", "colour: {redis.string: [value: red]}")
-    assert all(each["changes"] for each in call(minion, "state.apply", "trial").values())
-    assert not any(each["changes"] for each in call(minion, "state.apply", "trial").values())
-    assert output("redis-cli", "-p", port, "get", "colour") == call(minion, "redis.get_key", "colour") == "red"
-    assert call(minion, "sdb.get", "sdb://kv/colour") == "red"
-
-    call(minion, "test.echo", "kept", "--return=redis")
-    key = until(lambda: output("redis-cli", "-p", port, "keys", "ret:*"))
-    assert json.loads(output("redis-cli", "-p", port, "hget", key, "sandbox"))["return"] == "kept"
-
-    output("redis-cli", "-p", port, "set", "sandbox", '{"tier": "front"}')
-    minion.configure(ext_pillar=[{"redis": {"function": "key_json"}}])
-    assert call(minion, "pillar.get", "tier") == "front"
-
-
-def test_mysql(minion, serve, root):
-    port, common = free_port(), ["--no-defaults", f"--datadir={root}/db", f"--user={getpass.getuser()}"]
-    output("mariadb-install-db", *common, "--auth-root-authentication-method=normal", "--skip-test-db")
-    serve(port, "/usr/sbin/mariadbd", *common, "--bind-address=127.0.0.1", f"--port={port}", f"--socket={root}/sock")
-    where = {"host": "127.0.0.1", "port": port, "user": "root", "pass": "", "db": "mysql"}
-    minion.configure(**{f"mysql.{key}": value for key, value in where.items()})
-    install(minion.config_dir, "mysql==1.1.0")
-    sls = """
-        shop: mysql_database.present
-        clerk: {mysql_user.present: [host: 127.0.0.1, password: trial]}
-        rights: {mysql_grants.present: [grant: select, database: shop.*, user: clerk, host: 127.0.0.1]}
-    """
-    check_converges(minion, sls)
-    client = ["mariadb", "--no-defaults", "-h127.0.0.1", f"-P{port}", "-uclerk", "-ptrial", "-Ne"]
-    assert "shop" in output(*client, "show databases")
-
-    minion.configure(mysql=where, ext_pillar=[{"mysql": {"row": {"query": "SELECT 'who', %s", "depth": 1}}}])
-    assert call(minion, "pillar.get", "row") == {"who": "sandbox"}
+    vault = httpx.Client(base_url=f"{url}/v1", headers={"X-Vault-Token": "trial"}, trust_env=False)
+    vault.post("/sys/mounts/pki", json={"type": "pki"}).raise_for_status()
+    vault.post("/pki/root/generate/internal", json={"common_name": "Trial", "ttl": "700h"}).raise_for_status()
+    vault.post("/pki/roles/web", json={"allow_any_name": True}).raise_for_status()
+    output("openssl", "genrsa", "-out", key := minion.work / "key.pem")
+    arguments = f"common_name: shop.test, role_name: web, private_key: {key}, ttl: 400h"
+    check_converges(minion, f"{minion.work}/cert.pem: {{vault_pki.certificate_managed: [{arguments}]}}")
+    assert "Trial" in output("openssl", "x509", "-in", minion.work / "cert.pem", "-noout", "-issuer")
 
 
 def test_consul(minion, serve, conda_bin):
@@ -135,36 +105,12 @@ def test_consul(minion, serve, conda_bin):
     assert call(minion, "pillar.get", "tier") == "front"
 
 
-def test_apache(minion, serve, root):
-    port, modules = free_port(), "/usr/lib/apache2/modules"
-    install(minion.config_dir, "apache==1.0.1")
-    sls = f"""
-        {root}/httpd.conf:
-          apache.configfile:
-            - config:
-              - LoadModule: mpm_event_module {modules}/mod_mpm_event.so
-              - LoadModule: authz_core_module {modules}/mod_authz_core.so
-              - LoadModule: status_module {modules}/mod_status.so
-              - Listen: 127.0.0.1:{port}
-              - ServerName: localhost
-              - PidFile: {root}/pid
-              - ErrorLog: {root}/log
-              - Location: {{this: /status, SetHandler: server-status}}
-    """
-    check_converges(minion, sls)
-    serve(port, "/usr/sbin/apache2", "-f", root / "httpd.conf", "-DFOREGROUND")
-    assert "Scoreboard" in httpx.get(f"http://127.0.0.1:{port}/status?auto", trust_env=False).text
-    assert call(minion, "apache.version").startswith("Apache/2.4")
-
-
-def test_prometheus(minion, serve, root):
-    port = free_port()
-    collectors = ["--collector.disable-defaults", "--collector.textfile", f"--collector.textfile.directory={root}"]
-    serve(port, "prometheus-node-exporter", f"--web.listen-address=127.0.0.1:{port}", *collectors)
-    minion.configure(**{"prometheus_textfile.filename": f"{root}/salt.prom"})
-    install(minion.config_dir, "prometheus==2.2.0")
-    minion.write("states/trial.sls", "a: test.succeed_with_changes\nb: test.nop")
-    call(minion, "state.apply", "trial", "--return=prometheus_textfile")
-    metrics = httpx.get(f"http://127.0.0.1:{port}/metrics", trust_env=False).text
-    assert "salt_states_total 2" in metrics
-    assert "salt_states_changed 1" in metrics
+def test_elasticsearch_on_opensearch(minion):
+    install(minion.config_dir, "elasticsearch==1.2.3", "--with", "elasticsearch==7.13.4")
+    with unstarted_opensearch() as server:
+        server.launch()
+        server.wait_until_up()
+        minion.configure(elasticsearch={"host": f"127.0.0.1:{server.port}"})
+        assert call(minion, "elasticsearch.index_create", "orders")
+        assert server.ask("GET", "orders").is_success
+        assert call(minion, "elasticsearch.index_exists", "orders")

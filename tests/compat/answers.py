@@ -3,9 +3,11 @@
 To add one, put it on a line of `library_answers.tsv` with a tab after it, and run this file with Salt's own Python.
 """
 
+import atexit
 import contextlib
 import importlib
 import io
+import os
 import re
 import tempfile
 from collections.abc import Mapping
@@ -30,8 +32,16 @@ def _plain(value):
     return value
 
 
+def written(text):
+    """The path of a file that lasts as long as this process."""
+    atexit.register(os.remove, path := tempfile.mkstemp()[1])
+    Path(path).write_text(text)
+    return path
+
+
 def answer(expression, salt, opts):
     names = {"salt": salt, "U": salt.utils, "OPTS": opts, "io": io, "yaml": yaml, "Path": Path, "XML": XML}
+    names["written"] = written
     try:
         return repr(_plain(eval(expression, names)))
     except Exception as error:

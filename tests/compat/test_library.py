@@ -2,6 +2,7 @@
 
 import importlib
 import re
+import socket
 from pathlib import Path
 
 import pytest
@@ -47,3 +48,28 @@ def test_a_context_has_the_members_that_the_manual_calls_public(sandbox):
     members = set(re.findall(r"`(\w+)`", "".join(rows)))
     assert {"query", "run"} <= members <= set(dir(sandbox.context()))
     assert "salt_library" not in dir(sandbox.context())
+
+
+def test_a_lock_has_one_holder(salt, tmp_path):
+    with salt.utils.files.wait_lock(str(tmp_path / "a")), pytest.raises(salt.exceptions.FileLockError):
+        salt.utils.files.wait_lock(str(tmp_path / "a"), timeout=0).__enter__()
+    assert not list(tmp_path.glob("a*"))
+
+
+def test_a_walk_ends_at_a_loop_of_links(salt, tmp_path):
+    (tmp_path / "a/b").mkdir(parents=True)
+    (tmp_path / "a/b/up").symlink_to("..")
+    walked = [Path(parent).name for parent, _, _ in salt.utils.files.safe_walk(str(tmp_path / "a"), topdown=False)]
+    assert walked == ["b", "a"]
+
+
+def test_a_pending_inner_state_makes_the_outer_one_pending(salt):
+    inner = {"name": "n", "result": None, "comment": "", "changes": {}}
+    assert salt.utils.state.merge_subreturn({"result": True}, inner)["result"] is None
+
+
+def test_the_peers_of_a_port(salt):
+    with socket.create_server(("127.0.0.1", 0)) as server, socket.create_connection(server.getsockname()):
+        port = server.getsockname()[1]
+        assert salt.utils.network.remote_port_tcp(port) == {"127.0.0.1"}
+        assert salt.utils.network.isportopen("127.0.0.1", port) == 0

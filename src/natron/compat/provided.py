@@ -14,6 +14,8 @@ from typing import NamedTuple
 from natron.sdk.registry import REGISTRIES
 
 ALIASES = {
+    "salt._compat.ElementTree": "xml.etree.ElementTree",
+    "salt._compat.subprocess": "subprocess",
     "salt._compat.ipaddress": "ipaddress",
     "salt.ext.ipaddress": "ipaddress",
     "salt.ext.six": "six",

@@ -6,6 +6,7 @@ import enum
 
 import natron
 from natron.compat.dunders import STATE_KEYWORDS
+from natron.engine import keywords
 
 
 class _Unset(enum.Enum):
@@ -19,6 +20,8 @@ NOT_SET = _Unset.NOT_SET
 DEFAULT_TARGET_DELIM = ":"
 EX_OK, EX_GENERIC, EX_STATE_FAILURE, EX_PILLAR_FAILURE, EX_AGGREGATE = 0, 1, 2, 5, 20
 STATE_INTERNAL_KEYWORDS = STATE_KEYWORDS
+STATE_REQUISITE_KEYWORDS = keywords.DIRECT
+STATE_REQUISITE_IN_KEYWORDS = frozenset(keywords.INVERSE) - {"use_in"}
 VERSION = natron.SALT_VERSION
 VERSION_INFO = natron.SALT_VERSION_INFO
 ROOT_DIR, SRV_ROOT_DIR, BASE_FILE_ROOTS_DIR, BASE_PILLAR_ROOTS_DIR = "/", "/srv", "/srv/salt", "/srv/pillar"

@@ -6,6 +6,7 @@ import base64
 import fnmatch
 import hashlib
 import io
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -135,3 +136,17 @@ def is_readable(obj: Any) -> bool:
 
 def secure_password(length: int = 20, use_random: bool = True, *args: Any, **kwargs: Any) -> str:
     return calling("random.get_str")(length, *args, **kwargs)
+
+
+def sdecode(string_: Any) -> Any:
+    return to_str(string_, errors="replace") if isinstance(string_, bytes) else string_
+
+
+def pem_finger(path: str | None = None, key: str | bytes | None = None, sum_type: str = "sha256") -> str:
+    """The digest of a key as it is given, or of the lines between the first and the last of a file."""
+    if not key:
+        if not path or not os.path.isfile(path):
+            return ""
+        with open(path, "rb") as file:
+            key = b"".join([line for line in file if line.strip()][1:-1]).replace(b"\r\n", b"\n")
+    return hashlib.new(sum_type, to_bytes(key)).digest().hex(":")
