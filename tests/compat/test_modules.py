@@ -415,3 +415,25 @@ def test_the_file_client_the_pillar_and_the_renderers(sandbox, own):
     assert sandbox.call("inner.look") == expected
     with pytest.raises(NatronError, match="only its own pillar"):
         sandbox.call("inner.pry")
+
+
+def test_a_logger_has_salts_levels_and_keywords(sandbox, own, caplog):
+    text = """
+        import logging
+
+        log = logging.getLogger(__name__)
+
+        def work():
+            log.trace("step %s", 1)
+            log.garbage("not shown")
+            try:
+                1 / 0
+            except ZeroDivisionError:
+                log.error("failed", exc_info_on_loglevel=logging.DEBUG)
+                log.error("failed again", exc_info_on_loglevel=logging.GARBAGE)
+    """
+    own("_modules/chatty.py", text)
+    caplog.set_level(5, "salt.loaded.ext")
+    sandbox.call("chatty.work")
+    said = [(each.getMessage(), each.funcName, bool(each.exc_info)) for each in caplog.records if "chatty" in each.name]
+    assert said == [("step 1", "work", False), ("failed", "work", True), ("failed again", "work", False)]

@@ -23,7 +23,18 @@ _DEFAULTS: dict[str, Any] = {
     "ldap.port": "389",
     "ldap.scope": 2,
     "ldap.anonymous": True,
+    "ldap.attrs": None,
+    "ldap.tls": False,
+    "ldap.no_verify": False,
+    "mongo.db": "salt",
+    "virt": {"tunnel": False, "images": "/srv/salt-images"},
+    "docker.exec_driver": "docker-exec",
+    "docker.compare_container_networks": {
+        "static": ["Aliases", "Links", "IPAMConfig"],
+        "automatic": ["IPAddress", "Gateway", "GlobalIPv6Address", "IPv6Gateway"],
+    },
 }
+"""Extensions count on these."""
 
 
 def _sources(ctx: Context, no_opts: bool, no_grains: bool, no_pillar: bool, no_master: bool) -> Iterator[Any]:

@@ -227,6 +227,7 @@ def dunders(kind: str) -> dict[str, Any]:
         "__context__": Data(lambda ctx: ctx.device.memo if kind == "proxy" and ctx.device else ctx.memo),
         "__low__": Data(lambda ctx: ctx.state.low if ctx.state else {}),
         "__running__": Data(lambda ctx: ctx.state.results if ctx.state else {}),
+        "__salt_system_encoding__": "utf-8",
         "__utils__": _Utils("utils"),
         "__states__": Functions("states"),
         "__runners__": Functions("runners"),

@@ -12,6 +12,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+from natron.compat.logger import install_logger
 from natron.compat.missing import Missing, can_wait, complaint, forget_stand_ins
 from natron.compat.provided import FAMILIES, Origin, alias_of, family_of, packages, plugin_name, provided
 from natron.compat.scope import current, serving
@@ -27,6 +28,7 @@ def install() -> None:
     forget_stand_ins()
     if _FINDER not in sys.meta_path:
         sys.meta_path.insert(0, _FINDER)
+        install_logger()
 
 
 @contextlib.contextmanager

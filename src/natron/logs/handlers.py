@@ -126,7 +126,7 @@ class LogFile(logging.Handler):
 
 def install(opts: Config, log_file: str, mask: Masker) -> None:
     """Replace any earlier set-up."""
-    _add_salt_levels()
+    add_salt_levels()
     console = Console(LOG_LEVELS[opts.log_level or "warning"])
     console.setFormatter(_format(opts, "log_fmt_console", opts.log_datefmt, mask))
     file = _open(opts, log_file)
@@ -148,7 +148,7 @@ def install(opts: Config, log_file: str, mask: Masker) -> None:
         logging.getLogger("natron.config").warning("%s", opts.warnings.pop(0))
 
 
-def _add_salt_levels() -> None:
+def add_salt_levels() -> None:
     """Users' own modules call `log.trace` and its kin."""
 
     def method(level: int) -> Any:
