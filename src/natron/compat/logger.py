@@ -11,7 +11,7 @@ from natron.logs.handlers import add_salt_levels
 class SaltLogger(logging.Logger):
     """It takes Salt's further keywords."""
 
-    def _log(self, *args: Any, exc_info_on_loglevel: Any = None, once: bool = False, **kwargs: Any) -> None:  # type: ignore[override]
+    def _log(self, *args: Any, exc_info_on_loglevel: Any = None, once: bool = False, **kwargs: Any) -> None:
         if exc_info_on_loglevel:
             level = logging.getLevelNamesMapping().get(str(exc_info_on_loglevel).upper(), exc_info_on_loglevel)
             kwargs["exc_info"] = isinstance(level, int) and self.isEnabledFor(level)
