@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from types import FrameType
 from typing import Any, NoReturn
 
 from natron.compat.jinja import HOMES, declared
 from natron.config.settings import Paths
+from natron.data.lookup import ABSENT
 from natron.data.merge import deep_copy
 from natron.errors import ArgumentError, NatronError, Position, RefusedError, RenderError
 from natron.host.host import Host
@@ -23,6 +24,7 @@ from natron.render.pipeline import Stage
 from natron.render.pyobjects import as_python
 from natron.render.renderer import Renderer
 from natron.review import policy
+from natron.review.ciphertext import with_stand_ins
 from natron.review.custom import CustomModules, Parameters, parse_python
 from natron.review.findings import Finding, Level, local_file, shown_file
 from natron.review.unknown import UNKNOWN
@@ -53,6 +55,18 @@ class Guard:
         self.distrust()
         self.note_here("not-run", "note", f"{what} was not run, so what depends on its result is not checked")
         return UNKNOWN
+
+    def intercept(self, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        """A stricter guard's own answer to a call of a built-in function, or else `ABSENT`."""
+        return ABSENT
+
+    def restrict(self, environment: Any) -> None:
+        """Take the filters that the policy does not list out of a Jinja environment."""
+
+        def withheld(name: str, /, *args: Any, **kwargs: Any) -> Any:
+            return self.withhold(f"The filter {name}")
+
+        environment.filters.update({name: partial(withheld, name) for name in FILTERS.keys() - policy.FILTERS})
 
     def note_here(self, rule: str, level: Level, message: str, hint: str | None = None) -> None:
         """Add a finding at the template line that is running."""
@@ -103,6 +117,8 @@ class _GuardedFunction(Plugin):
         family, guard = self.name.partition(".")[0], self._guard
         if family == "log":
             return True
+        if (answer := guard.intercept(self.name, args, kwargs)) is not ABSENT:
+            return answer
         if not policy.may_call(self, (*args, *kwargs.values())):
             self.signature.bind(args, kwargs)
             return guard.withhold(self.name)
@@ -196,7 +212,7 @@ class GuardedContext(Context):
         return Host(self.opts, self.grains, _NoShell())
 
     def make_renderer(self, scope: RenderScope) -> Renderer:
-        return _GuardedRenderer(scope, self)
+        return GuardedRenderer(scope, self)
 
     def restore_settings(self) -> None:
         """A template can edit `opts`, and so could name a git remote or a program for what is read after it."""
@@ -205,7 +221,7 @@ class GuardedContext(Context):
             self.opts.update(deep_copy(dict(self._settings)))
 
 
-class _GuardedRenderer(Renderer):
+class GuardedRenderer(Renderer):
     def __init__(self, scope: RenderScope, ctx: GuardedContext) -> None:
         super().__init__(scope)
         self._ctx = ctx
@@ -229,8 +245,8 @@ class _GuardedRenderer(Renderer):
         try:
             if code := next((each for each in stages if each.is_users_own or each.name not in policy.RENDERERS), None):
                 return self._without_running(code, stages, data, document)
-            # Ciphertext stands in for its secret, so a check needs no keys.
-            return super()._run([stage for stage in stages if stage.name not in policy.DECRYPTERS], data, document)
+            stages = [each._replace(run=with_stand_ins) if each.name in policy.DECRYPTERS else each for each in stages]
+            return super()._run(stages, data, document)
         finally:
             guard.open_documents.pop()
             if not guard.open_documents:
@@ -248,18 +264,14 @@ class _GuardedRenderer(Renderer):
 
 
 class _GuardedEnvironments(dict[str, Any]):
-    """Takes the filters that the policy does not list out of each Jinja environment as it is made."""
+    """Restricts each Jinja environment as it is made."""
 
     def __init__(self, guard: Guard) -> None:
         self._guard = guard
 
     def __setitem__(self, key: str, environment: Any) -> None:
-        withheld: Mapping[str, Any] = {name: partial(self._withhold, name) for name in FILTERS.keys() - policy.FILTERS}
-        environment.filters.update(withheld)
+        self._guard.restrict(environment)
         is_safe = environment.is_safe_attribute
         # `opts.paths` has a method that makes folders.
         environment.is_safe_attribute = lambda obj, *rest: not isinstance(obj, Paths) and is_safe(obj, *rest)
         super().__setitem__(key, environment)
-
-    def _withhold(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
-        return self._guard.withhold(f"The filter {name}")

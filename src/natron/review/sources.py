@@ -37,7 +37,7 @@ class SourceFile(NamedTuple):
 def check_sources(review: Review, chunk: Chunk) -> None:
     low = chunk.low
     for key in low.keys() & {*_ALTERNATIVES}:
-        _need_one(review, chunk, key, _source_urls(low[key]))
+        _need_one(review, chunk, key, source_urls(low[key]))
     for key in low.keys() & {*_EACH_NEEDED}:
         for item in as_list(low[key]):
             for url in item.values() if isinstance(item, Mapping) else [item]:
@@ -61,7 +61,7 @@ def template_engine(chunk: Chunk) -> str | None:
     return str(engine) if engine else None
 
 
-def _source_urls(source: Any) -> list[str]:
+def source_urls(source: Any) -> list[str]:
     return [str(url) for item in as_list(source) for url in (item if isinstance(item, Mapping) else [item]) if url]
 
 
@@ -69,7 +69,7 @@ def _served_files(ctx: Context, chunk: Chunk) -> dict[str, tuple[str, str]]:
     """The path and environment of each file that a `file.recurse` copies, by its path below the target."""
     from natron.builtin.file.served import listing
 
-    urls = [url for url in _source_urls(chunk.low.get("source")) if url.startswith(SCHEME)]
+    urls = [url for url in source_urls(chunk.low.get("source")) if url.startswith(SCHEME)]
     depth = chunk.low["maxdepth"] if isinstance(chunk.low.get("maxdepth"), int) else None
     try:
         served = listing(ctx, chunk.low | {"source": urls, "maxdepth": depth}, saltenv_of(chunk))
@@ -113,7 +113,7 @@ def source_files(ctx: Context, chunk: Chunk) -> Iterator[SourceFile]:
     if chunk.function == "file.recurse":
         places = {f"{name}/{relative}": place for relative, place in _served_files(ctx, chunk).items()}
     else:
-        urls = _source_urls(chunk.low.get("source")) or name.split()[:1]
+        urls = source_urls(chunk.low.get("source")) or name.split()[:1]
         first = next((place for place in _in_tree(chunk, urls) if tree.local_path(*place)), None)
         places = {name: first} if first else {}
     for target, (path, saltenv) in places.items():

@@ -50,6 +50,11 @@ class Subject(NamedTuple):
         return not self.master or self.opts.file_client == "local"
 
     @property
+    def lacks_grains(self) -> bool:
+        """Whether it is known by name only, as when it has never reported to its master."""
+        return self.stored is not None and self.updated is None and not self.given
+
+    @property
     def pillar_choices(self) -> dict[str, Any]:
         return {key: self.opts.get(key) for key in ("saltenv", "pillarenv")} | {"override": dict(self.pillar)}
 
@@ -66,6 +71,16 @@ def stored_subjects(opts: Config, fleet: Fleet, tgt: str | list[str], tgt_type: 
     for minion, grains, updated in list(fleet.follow(ReadCache(kind="grains", tgt=tgt, tgt_type=tgt_type))):
         own = opts.copy(**settings | {"id": minion})
         yield Subject(own, stored=grains | {"id": minion}, updated=updated, files=files)
+
+
+def listed_subjects(model: Subject, fleet: Mapping[str, Any], updated: float) -> list[Subject]:
+    """A subject like `model` for each minion in the output of `grains.items`. One that gave no answer has no grains."""
+    subjects = []
+    for minion, grains in fleet.items():
+        known, when = (grains, updated) if isinstance(grains, dict) else ({}, None)
+        opts = model.opts.copy(id=str(minion))
+        subjects.append(model._replace(opts=opts, stored=known | {"id": opts.id}, updated=when, given={}))
+    return subjects
 
 
 def masters_subject(opts: Config, **settings: Any) -> Subject:
@@ -86,7 +101,7 @@ def guarded_context(subject: Subject, guard: Guard) -> GuardedContext:
     """A context with the subject's grains, pillar and tree, in which nothing acts."""
     files = subject.files or Node(subject.opts, master=subject.master).context(Job("check")).fileserver
     stored = None if subject.stored is None else deep_copy(dict(subject.stored))
-    ctx = GuardedContext(_Settled(subject.opts, grains=stored, fileserver=files), guard)
+    ctx = GuardedContext(Settled(subject.opts, grains=stored, fileserver=files), guard)
     ctx.grains.update(subject.given)
     if stored is None and not subject.given:
         for module in ctx.custom.of_kind("grains"):
@@ -94,7 +109,7 @@ def guarded_context(subject: Subject, guard: Guard) -> GuardedContext:
             message = "These custom grains were not computed, so what depends on them is not checked"
             file = shown_file(ctx, module.source, ctx.saltenv)
             guard.findings.append(Finding("not-run", "note", message, file, 1, "Give them with --grains FILE"))
-    if stored is not None and subject.updated is None and not subject.given:
+    if subject.lacks_grains:
         guard.lacks_data = True
         guard.findings.append(Finding("not-run", "note", f"The master has no grains of {subject.id} yet"))
     choices = subject.pillar_choices
@@ -120,7 +135,7 @@ def check_pillar(
 ) -> dict[str, Any]:
     """A pillar rendered under guard, with its findings, as plain data. A master does this for a minion that checks."""
     opts, guard = pillar_settings(opts, minion_id, chosen), Guard()
-    ctx = GuardedContext(_Settled(opts, grains=grains, fileserver=files), guard)
+    ctx = GuardedContext(Settled(opts, grains=grains, fileserver=files), guard)
     ctx.grains["id"] = minion_id
     scope = PillarScope(ctx, pillar_tree(opts), None, lambda kind, family: None)
     errors: list[NatronError] = []
@@ -146,7 +161,7 @@ def check_pillar(
     }
 
 
-class _Settled(Node):
+class Settled(Node):
     """Its pillar is the context's own: rendering another, at a template's request, would escape the guard."""
 
     def current_pillar(self, ctx: Context) -> CompiledPillar:

@@ -106,7 +106,7 @@ def managed(
     chosen = None
     wanted = replace or have is None
     if wanted and inline:
-        value = _looked_up(ctx, contents_pillar, contents_grains, contents_delimiter) if contents is None else contents
+        value = looked_up(ctx, contents_pillar, contents_grains, contents_delimiter) if contents is None else contents
         if not value and not allow_empty:
             raise CommandError("The contents would be empty", hint="Set allow_empty: True to permit that")
         if not isinstance(value, str) and any(isinstance(part, Mapping) for part in as_list(value)) and ctx.state:
@@ -114,7 +114,7 @@ def managed(
         if isinstance(value, bytes):
             content = value
         else:
-            text = _as_text(value, contents_newline)
+            text = contents_text(value, contents_newline)
             if template:
                 text = ctx.render_template(
                     text, template, source=f"contents of {name}", saltenv=ctx.saltenv, variables=variables
@@ -187,7 +187,7 @@ def accumulated(ctx: ReadContext, name: str, filename: str, text: Any) -> Plan:
     return Plan(settled=f"Accumulator {name} for file {filename} was charged by text")
 
 
-def _looked_up(ctx: ReadContext, pillar_keys: Any, grain_keys: Any, delimiter: str) -> Any:
+def looked_up(ctx: ReadContext, pillar_keys: Any, grain_keys: Any, delimiter: str) -> Any:
     from natron.data.lookup import traverse
 
     noun, data, keys = ("Grain", ctx.grains, grain_keys) if pillar_keys is None else ("Pillar", ctx.pillar, pillar_keys)
@@ -198,7 +198,7 @@ def _looked_up(ctx: ReadContext, pillar_keys: Any, grain_keys: Any, delimiter: s
     return values if isinstance(keys, list) else values[0]
 
 
-def _as_text(value: Any, final_newline: bool) -> str:
+def contents_text(value: Any, final_newline: bool) -> str:
     parts = [part.decode(errors="surrogateescape") if isinstance(part, bytes) else str(part) for part in as_list(value)]
     text = "".join(part if part.endswith("\n") else f"{part}\n" for part in parts if part)
     text = text.replace("\r\n", "\n")

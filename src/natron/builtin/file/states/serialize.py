@@ -140,6 +140,13 @@ def decode(
     return Plan(Rewrite(ctx, name, data, would=would, done=Report("File was updated.", changes)))
 
 
+def serialized(ctx: ReadContext, given: Mapping[str, Any], dataset: Any) -> bytes:
+    """What `file.serialize` with these arguments writes where there is no file."""
+    form = str(given.get("serializer") or given.get("formatter") or "yaml").lower()
+    encoding = given.get("encoding"), given.get("encoding_errors") or "strict"
+    return _Codec(ctx, form, _options(given.get("serializer_opts")), {}, *encoding).written(dataset)
+
+
 def _options(given: Any) -> dict[str, Any]:
     if not all(isinstance(item, Mapping) for item in as_list(given)):
         raise ArgumentError("A serializer's options must be a list of mappings, such as [{indent: 4}]")

@@ -1,0 +1,1 @@
+"""What an edit of the trees would do to every minion."""
