@@ -8,6 +8,6 @@ from natron.sdk import Plan, ReadContext, state
 
 
 @state("stateconf.set", "stateconf.context", manages=[])
-def set_(ctx: ReadContext, name: Any, **settings: Any) -> Plan:
+def set_(ctx: ReadContext, name: Any, **ignored: Any) -> Plan:
     """Do nothing. The `stateconf` renderer hands the arguments to the file's template."""
     return Plan(settled="")

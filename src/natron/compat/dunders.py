@@ -10,7 +10,6 @@ from typing import Any
 from natron.compat.faults import as_salt_errors
 from natron.compat.scope import current
 from natron.engine import keywords
-from natron.errors import ArgumentError
 from natron.sdk.catalog import BoundFunctions
 from natron.sdk.context import Context
 
@@ -196,12 +195,11 @@ def exposed(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def run_state(ctx: Context, function: str, /, name: Any, *args: Any, **kwargs: Any) -> dict[str, Any]:
     from natron.engine import single
+    from natron.sdk.salt_calls import by_name
 
-    positions = ctx.catalog.get("states", function).signature.positional[1:]
-    if len(args) > len(positions):
-        problem = f"{function} takes at most {len(positions) + 1} arguments, not {len(args) + 1}"
-        raise ArgumentError(problem, hint="Give the others by name")
-    kwargs |= zip(positions, args, strict=False)
+    order = ctx.catalog.get("states", function).signature.by_position(is_state=True)
+    kwargs = by_name(function, ["name", *order[1:]], [name, *args], kwargs)
+    kwargs.pop("name", None)
     arguments = {key: value for key, value in kwargs.items() if key not in ENGINE_KEYWORDS and key[:2] != "__"}
     return single.run_state(ctx, function, name, **arguments)
 

@@ -17,9 +17,9 @@ _PLACES = {
     "cryptdev.set_crypttab": 2,
     "x509.verify_private_key x509.verify_signature tls.create_pkcs12 webutil.useradd webutil.verify": 2,
     "mysql.user_chpass mysql.user_create mysql.user_exists postgres.datadir_init x509.create_crl": 3,
-    "x509.encode_certificate x509.encode_private_key": 3,
-    "x509.create_certificate x509.encode_certificate": 4,
-    "x509.encode_certificate": 5,
+    "slack.post_message x509.encode_certificate x509.encode_private_key": 3,
+    "svn.info svn.status svn.update x509.create_certificate x509.encode_certificate": 4,
+    "svn.switch x509.encode_certificate": 5,
     "archive.cmd_unzip archive.unzip": 7,
 }
 POSITIONS: dict[str, list[int]] = {}
@@ -43,6 +43,10 @@ def may_hold_secrets(text: str) -> bool:
 def named_arguments(fun: str, args: Sequence[Any]) -> list[dict[str, Any]]:
     """The arguments that may be secret, each under a name that says so."""
     found = [{"password": args[place]} for place in POSITIONS.get(fun, ()) if place < len(args)]
+    if len(args) > 2:
+        from natron.data.positions import salts_order
+
+        found += [{key: value} for key, value in zip(salts_order(fun), args, strict=False) if secrecy(key) == "yes"]
     member = fun.rpartition(".")[2]
     if member in _SETTERS and len(args) > 1 and isinstance(args[0], str):
         found.append({args[0]: args[1]})

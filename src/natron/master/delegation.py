@@ -64,7 +64,7 @@ def needs(area: Area, call: Call, target: str | None = HERE, depth: int = 0) -> 
     if depth >= DEEPEST:
         raise LimitError(f"The call wraps others more than {DEEPEST} deep")
     signature = plugin.signature
-    named = dict(zip(signature.positional, call.args, strict=False)) | dict(call.kwargs)
+    named = dict(zip(signature.by_position(), call.args, strict=False)) | dict(call.kwargs)
     further = {key: value for key, value in call.kwargs.items() if key not in signature.parameters}
     given = _Given(named, list(call.args[len(signature.positional) :]), further)
     if area == "runner":

@@ -181,6 +181,14 @@ class Signature:
         self._is_built_in = implementation.__module__.startswith("natron.")
         self._converters: dict[str, Converter | None] = {}
 
+    def by_position(self, *, is_state: bool = False) -> list[str]:
+        """What each positional argument stands for, with the late ones that a call hands on by name."""
+        from natron.data.positions import salts_order
+
+        order = salts_order(self.name, is_state=is_state) if self._is_built_in else []
+        # A runner may share its name with a function.
+        return order if order and (is_state or order[: len(self.positional)] == self.positional) else self.positional
+
     def unknown(self, kwargs: Mapping[str, Any]) -> list[str]:
         """The keywords that the function has no use for."""
         return [] if self.takes_more_kwargs else [key for key in kwargs if key not in self._declared]
@@ -194,13 +202,13 @@ class Signature:
                 raise
         from natron.sdk.salt_calls import as_declared
 
-        return self._bind(*as_declared(self.name, None if self.takes_more_args else len(self.positional), args, kwargs))
+        return self._bind(*as_declared(self.name, self.by_position(), len(self.positional), args, kwargs))
 
     def _bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[list[Any], dict[str, Any]]:
         if len(args) > len(self.positional) and not self.takes_more_args:
             hint = "Give the others by name" if self.takes_more_kwargs or self.parameters != self.positional else None
             raise ArgumentError(
-                f"{self.name} takes at most {len(self.positional)} arguments, not {len(args)}", hint=hint
+                f"{self.name} takes at most {len(self.by_position())} arguments, not {len(args)}", hint=hint
             )
         given = self.positional[: len(args)]
         for key in self.unknown(kwargs):

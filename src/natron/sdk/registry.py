@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from natron.data.positions import BY_SYSTEM, salts_order
 from natron.sdk.arguments import Signature
 from natron.sdk.plan import Resource
 
@@ -64,6 +65,14 @@ class Plugin:
         return inspect.getdoc(self.implementation) or ""
 
     def __call__(self, ctx: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if (
+            args
+            and self.name in BY_SYSTEM
+            and (order := salts_order(self.name, os_family=str(ctx.grains.get("os_family"))))
+        ):
+            from natron.sdk.salt_calls import by_name
+
+            args, kwargs = (), by_name(self.name, order, args, kwargs)
         values, keywords = self.signature.bind(args, kwargs)
         if hasattr(self.signature, "call"):
             return self.signature.call(ctx, values, keywords)

@@ -13,32 +13,11 @@ from natron.errors import ArgumentError
 
 T = TypeVar("T")
 
-_GIT = "git_opts user password"
-_COMMAND = "group shell python_shell env"
-FURTHER_POSITIONS = {
-    "cmd.retcode cmd.run cmd.run_all cmd.run_bg cmd.run_stderr cmd.run_stdout": _COMMAND,
-    "cmd.run_chroot": "cwd stdin runas group shell python_shell binds env",
-    "cmd.script cmd.script_retcode": f"stdin runas {_COMMAND} template",
-    "docker.build": "api_response fileobj dockerfile buildargs",
-    "docker.pull": "api_response client_timeout",
-    "docker.retcode docker.run docker.run_all": "exec_driver stdin python_shell",
-    "git.add git.archive git.branch git.checkout git.init git.merge_base git.rebase git.rev_parse git.rm": _GIT,
-    "git.stash git.symbolic_ref git.tag": _GIT,
-    "git.clone git.ls_remote": f"{_GIT} identity https_user https_pass",
-    "git.commit": f"{_GIT} filename",
-    "git.diff": f"{_GIT} no_index cached paths",
-    "git.fetch git.merge git.pull git.push git.reset git.submodule": f"{_GIT} identity",
-    "git.remote_get git.remotes": "user password redact_auth",
-    "git.remote_refs": "user password identity https_user https_pass",
-    "git.remote_set": "user password https_user https_pass push_url",
-    "pip.freeze": "use_vt env_vars",
-    "pkg.install": "fromrepo skip_verify debconf pkgs sources",
-    "salt.execute": "jid kwarg",
-    "ssh.check_key ssh.set_auth_key": "cache_keys fingerprint_hash_type",
+SPELLINGS = {
+    "dnsutil.check_ip": {"ip_addr": "addr"},
+    "state.sls_id": {"id_": "id"},
+    "pkg.version_cmp": {"ver1": "pkg1", "ver2": "pkg2"},
 }
-"""The keywords that positional arguments stand for, past those of the signature."""
-
-_SPELLINGS = {"dnsutil.check_ip": {"ip_addr": "addr"}, "state.sls_id": {"id_": "id"}}
 
 _WITHOUT_EFFECT = {
     "docker.retcode docker.run docker.run_all": ("exec_driver", "output_loglevel", "use_vt"),
@@ -67,18 +46,23 @@ def _rows(table: Mapping[str, T], name: str) -> list[T]:
     return [row for patterns, row in table.items() if any(fnmatchcase(name, each) for each in patterns.split())]
 
 
+def by_name(name: str, order: Sequence[str], args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+    """All the arguments as keywords. A None only holds a place, so it is left out."""
+    if len(args) > len(order):
+        raise ArgumentError(f"{name} takes at most {len(order)} arguments, not {len(args)}")
+    given = dict(zip(order, args, strict=False))
+    for key in given.keys() & kwargs.keys():
+        raise ArgumentError(f"{name} was given '{key}' twice")
+    return {key: value for key, value in given.items() if value is not None} | {**kwargs}
+
+
 def as_declared(
-    name: str, positions: int | None, args: Sequence[Any], kwargs: Mapping[str, Any]
+    name: str, order: Sequence[str], positions: int, args: Sequence[Any], kwargs: Mapping[str, Any]
 ) -> tuple[Sequence[Any], dict[str, Any]]:
-    """The same call for a signature with that many `positions`, where None is any number."""
-    keywords = {_SPELLINGS.get(name, {}).get(key, key): value for key, value in kwargs.items()}
-    further = " ".join(_rows(FURTHER_POSITIONS, name)).split()
-    if positions is not None and len(args) <= positions + len(further):
-        for key, value in zip(further, args[positions:], strict=False):
-            if key in keywords:
-                raise ArgumentError(f"{name} was given '{key}' twice")
-            keywords[key] = value
-        args = args[:positions]
+    """The same call for a signature that takes only the first `positions` of `order` by position."""
+    keywords = {SPELLINGS.get(name, {}).get(key, key): value for key, value in kwargs.items()}
+    if positions < len(args) <= len(order):
+        args, keywords = args[:positions], by_name(name, order[positions:], args[positions:], keywords)
     for keys in _rows(_WITHOUT_EFFECT, name):
         keywords = {key: value for key, value in keywords.items() if key not in keys}
     for reasons in _rows(_REFUSED, name):

@@ -133,7 +133,9 @@ class Judge:
         plugin = self.plugin(call.kind, call.name, place, is_guarded=call.is_guarded)
         if plugin is None or isinstance(plugin, CustomPlugin):
             return
-        given = dict(zip(plugin.signature.positional, call.args or (), strict=False)) | dict(call.kwargs)
+        given = dict(
+            zip(plugin.signature.by_position(is_state=call.kind == "states"), call.args or (), strict=False)
+        ) | dict(call.kwargs)
         self._note_differences(call.name, given, place)
         if call.args is None:
             return
