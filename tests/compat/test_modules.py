@@ -157,10 +157,10 @@ def test_a_state_previews_converges_and_watches(sandbox, own):
 
 
 def test_a_state_that_calls_another_loses_no_argument(sandbox, own):
-    own("_states/note.py", 'def present(name):\n    return __states__["cmd.run"](name, "/tmp")')
+    own("_states/note.py", 'def present(name):\n    return __states__["test.nop"](name, "/tmp", 1)')
     result = sandbox.state("note.present", "true")
     assert result["result"] is False
-    assert "cmd.run takes at most 1 arguments, not 2" in result["comment"]
+    assert "test.nop takes at most 2 arguments, not 3" in result["comment"]
 
 
 def test_a_state_gets_the_engines_keywords_only_by_name(sandbox, own):
@@ -220,27 +220,6 @@ def test_python_sls_files_import_salts_library(sandbox):
 def test_a_state_that_gives_no_verdict_is_not_a_success(sandbox, own):
     own("_states/unsure.py", "def ran(name): return dict(name=name, result=None, changes={}, comment='')")
     assert sandbox.state("unsure.ran", "x")["result"] is None
-
-
-@pytest.mark.parametrize(
-    ("setting", "option", "warned"),
-    [
-        (False, {}, False),
-        (True, {}, True),
-        (["batch"], {}, True),
-        (["pkg"], {}, False),
-        (False, {"aggregate": True}, True),
-    ],
-)
-def test_states_that_ask_for_aggregation_run_alone_and_say_so(sandbox, own, setting, option, warned):
-    sandbox.configure(state_aggregate=setting)
-    text = """
-        def present(name, **kwargs): return dict(name=name, result=True, changes={name: 1}, comment="")
-        def mod_aggregate(low, chunks, running): return low | {"name": "all"}
-    """
-    own("_states/batch.py", text)
-    result = sandbox.state("batch.present", "x", **option)
-    assert (result["changes"], "mod_aggregate" in str(result.get("warnings"))) == ({"x": 1}, warned)
 
 
 def test_mod_watch_is_told_what_it_watches(sandbox, own):

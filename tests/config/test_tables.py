@@ -74,7 +74,7 @@ def test_every_supported_key_is_read():
 
 def test_every_key_that_is_read_is_checked_at_start():
     derived = {"conf_file", "config_dir", "extension_modules_dirs", "held_until_handover", "minion_id", "pillar"}
-    reported = {"ca_truststore", "state_aggregate"}
+    reported = {"ca_truststore"}
     read = {name for text in sources().values() for name in re.findall(r'\bopts(?:\.get\(|\[)"([a-z]\w+)"', text)}
     assert read - derived - reported - {key.name for key in KEYS if key.status == "supported"} == set()
 

@@ -9,7 +9,7 @@ from natron.compat.dunders import STATE_KEYWORDS
 from natron.compat.plugins import UserFunction
 from natron.engine.execution import Execution
 from natron.engine.keywords import SUB_STATES, TAG_KEYS
-from natron.errors import CommandError, Position
+from natron.errors import CommandError, NatronError, Position
 from natron.sdk.context import Context, ReadContext, with_full_context
 from natron.sdk.plan import Change, Plan, Report
 
@@ -25,8 +25,11 @@ class UserState(UserFunction):
         low = dict(ctx.state.low) if ctx.state else {}
         kwargs |= zip(self.signature.positional, args, strict=False)
         self._initialise(ctx, low)
-        self._warn_of_idle_hooks(ctx, low)
+        if ctx.state and low.get("beacon") and (hook := self._hook("mod_beacon")):
+            ctx.state.warn(f"{hook.name} is not called. Use beacon.present.")
         own = _Call(self, _arguments(self, low | kwargs))
+        if isinstance(ctx.state, Execution) and (batch := self._aggregated(ctx, ctx.state)):
+            own = _Batch(self, _arguments(self, low | kwargs), _arguments(self, batch))
         if not (watcher := self._hook("mod_watch")):
             return Plan(own)
         about: dict[str, Any] = {"sfun": self.name.partition(".")[2]}
@@ -46,13 +49,27 @@ class UserState(UserFunction):
         function = getattr(self.module, name, None)
         return function and UserFunction(f"{self.name.partition('.')[0]}.{name}", function, self.module, self.source)
 
-    def _warn_of_idle_hooks(self, ctx: Context, low: dict[str, Any]) -> None:
-        family = self.name.partition(".")[0]
-        wanted = low.get("aggregate", ctx.opts.get("state_aggregate"))
-        if ctx.state and (family in wanted if isinstance(wanted, list) else wanted) and self._hook("mod_aggregate"):
-            ctx.state.warn(f"{family}.mod_aggregate is not called, so this state runs on its own.")
-        if ctx.state and low.get("beacon") and self._hook("mod_beacon"):
-            ctx.state.warn(f"{family}.mod_beacon is not called. Use beacon.present.")
+    def _aggregated(self, ctx: Context, execution: Execution) -> dict[str, Any] | None:
+        """This state's low data with the work of later ones in it, if `mod_aggregate` takes any on."""
+        if execution.chunk.function != self.name or not (hook := self._hook("mod_aggregate")):
+            return None
+        from natron.data.merge import deep_copy
+        from natron.engine.aggregating import companions
+
+        taken_on = ctx.memo.setdefault(("mod_aggregate", execution.run), set())
+        if execution.chunk in taken_on or not (later := companions(execution)):
+            return None
+        lows = [deep_copy(each.low) for each in (execution.chunk, *later)]
+        try:
+            low = hook.invoke(ctx, lows[0], lows, deep_copy(execution.results))
+        except NatronError as error:
+            execution.warn(f"{hook.name} failed, so this state runs on its own: {error}")
+            return None
+        taken_on.update(chunk for chunk, each in zip(later, lows[1:], strict=False) if each.get("__agg__"))
+        if not isinstance(low, dict) or low.get("fun") != execution.low["fun"]:
+            return None
+        low.pop("__agg__", None)
+        return None if low == execution.low else low
 
     def _initialise(self, ctx: Context, low: dict[str, Any]) -> None:
         """`mod_init` runs before each state of its family until it returns True."""
@@ -83,8 +100,11 @@ class _Call(Change):
             ctx.opts["test"] = before
 
     def apply(self, ctx: Context) -> Report:
+        return self._report(ctx, self._arguments)
+
+    def _report(self, ctx: Context, arguments: dict[str, Any]) -> Report:
         with ctx.keeping_retcode():
-            result = self._function.invoke(ctx, **self._arguments)
+            result = self._function.invoke(ctx, **arguments)
         if problem := _problem_with(result):
             code = getattr(self._function.implementation, "__code__", None)
             line = code.co_firstlineno if code and code.co_filename == self._function.source.path else None
@@ -102,6 +122,24 @@ class _Call(Change):
             # A report's None would count as success in a real run.
             extra | {"result": None} if result["result"] is None else extra,
         )
+
+
+class _Batch(_Call):
+    """Does the work of several states. If that fails, it runs again alone, so that another's fault is never its own."""
+
+    def __init__(self, function: UserFunction, arguments: dict[str, Any], joint: dict[str, Any]) -> None:
+        super().__init__(function, arguments)
+        self._joint = joint
+
+    def apply(self, ctx: Context) -> Report:
+        try:
+            first = self._report(ctx, self._joint)
+        except NatronError:
+            first = Report("", result=False)
+        if first.result is not False:
+            return first
+        second = super().apply(ctx)
+        return second._replace(changes={**(first.changes or {}), **(second.changes or {})})
 
 
 def _problem_with(result: Any) -> str | None:

@@ -50,6 +50,12 @@ class Controls:
                 return f'{subject} is currently disabled by "{name}", to re-enable, run state.enable {name}.'
         return None
 
+    def may_stop_early(self) -> bool:
+        """Whether a later state may be left out, so that none can have its work done ahead of its turn."""
+        ctx = self._ctx
+        paused = ctx.job.jid and read_orders(ctx, ctx.job.jid)
+        return bool(ctx.opts.failhard or self.disabled or self.conditions or paused)
+
     def meets_conditions(self, chunk: Chunk) -> bool:
         """Whether this minion matches the compound targets that `global_state_conditions` sets for the state."""
         from natron.target.matchers import compile_target

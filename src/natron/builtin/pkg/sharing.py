@@ -8,7 +8,7 @@ from typing import Any
 from natron.builtin.pkg.providers import PackageManager
 from natron.builtin.pkg.providers.manager import Changes
 from natron.builtin.pkg.targets import LATEST, Wanted, parse_wanted
-from natron.engine.controls import Controls, read_orders
+from natron.engine.controls import Controls
 from natron.engine.keywords import IDENTITY, INVERSE, WAITING
 from natron.sdk import ArgumentError, Context, ReadContext
 
@@ -40,7 +40,7 @@ def companions(ctx: Context, manager: PackageManager, own: Wanted) -> Wanted:
 
 
 def _following(ctx: Context) -> Iterator[Mapping[str, Any]]:
-    if ctx.state is None or not _is_plain(ctx.state.low, WAITING | {"refresh"}) or _may_stop_early(ctx):
+    if ctx.state is None or not _is_plain(ctx.state.low, WAITING | {"refresh"}) or Controls(ctx).may_stop_early():
         return
     later = iter(ctx.state.chunks)
     any(low is ctx.state.low for low in later)  # Moves past the current state.
@@ -53,9 +53,3 @@ def _following(ctx: Context) -> Iterator[Mapping[str, Any]]:
 def _is_plain(low: Mapping[str, Any], allowed: frozenset[str] = frozenset()) -> bool:
     is_install = (low["state"], low["fun"]) == ("pkg", "installed")
     return is_install and all(key in _UNCONDITIONAL or key in allowed for key in low) and "__slot__" not in str(low)
-
-
-def _may_stop_early(ctx: Context) -> bool:
-    controls = Controls(ctx)
-    paused = ctx.job.jid and read_orders(ctx, ctx.job.jid)
-    return bool(ctx.opts.failhard or controls.disabled or controls.conditions or paused)
