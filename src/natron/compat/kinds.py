@@ -35,9 +35,10 @@ KINDS = {
         "serializers": "serializers",
         "auth": "auth",
         "roster": "roster",
+        "wheel": "wheel",
     }.items()
 }
-MASTER_ONLY = ("runners", "auth", "roster")
+MASTER_ONLY = ("runners", "auth", "roster", "wheel")
 """Never copied to a minion, like `_pillar` and `_tops` when it has a master."""
 NOT_LOADED = ("clouds", "thorium", "log_handlers", "executors", "resources", "wrapper")
 """Salt's other kinds. Trees name them in `sync_*` calls, and Natron has nothing that would run them."""

@@ -51,7 +51,7 @@ class UserModules:
         from natron.data.published import extension_with
         from natron.errors import did_you_mean
 
-        named = [each for each in self._of_kind(kind) if family == each.stem or family in (self._claims[each] or ())]
+        named = self.files_of(kind, family)
         for source in named:
             loaded = self._load(ctx, source)
             if members := [name.partition(".")[2] for name in loaded.plugins if name.startswith(f"{family}.")]:
@@ -99,9 +99,12 @@ class UserModules:
             self._sources[kind] = list(by_stem.values())
         return self._sources[kind]
 
+    def files_of(self, kind: str, family: str) -> list[Source]:
+        """The files that are named for a family, or say that they load as it. None is run."""
+        return [each for each in self._of_kind(kind) if family == each.stem or family in (self._claims[each] or ())]
+
     def _candidates(self, kind: str, family: str) -> Iterator[Source]:
-        sources = self._of_kind(kind)
-        named = [each for each in sources if family == each.stem or family in (self._claims[each] or ())]
+        sources, named = self._of_kind(kind), self.files_of(kind, family)
         yield from named
         # A `__virtual__` may compute its name, but need not be run to see whether it hides a built-in family.
         unnamed = [each for each in sources if self._claims[each] is not None and not each.folder.package]

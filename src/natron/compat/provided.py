@@ -25,7 +25,7 @@ ALIASES = {
 """Libraries of which Salt has, or had, a copy."""
 FORMATS = ("json", "yaml", "toml", "tomlmod", "msgpack", "configparser", "python", "plist", "keyvalue")
 """The modules of `salt.serializers`."""
-RENDERERS = ("gpg", "jinja", "json", "py", "yaml", "yamlex")
+RENDERERS = ("gpg", "jinja", "json", "mako", "nacl", "py", "yaml", "yamlex")
 """The modules of `salt.renderers`."""
 FAMILIES = ("salt.modules", "salt.states", "salt.runners", "salt.beacons")
 """The packages whose modules are families of plugins."""

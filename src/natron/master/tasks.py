@@ -85,6 +85,13 @@ def run_runner(
     return outcome if keep_secrets else outcome._replace(secrets=tuple(known.found_in(outcome.value)))
 
 
+def run_wheel(opts: Config, fun: str, args: list[Any], kwargs: dict[str, Any], user: str) -> Outcome:
+    """Run a function of `_wheel`."""
+    fleet = Fleet(local_link(opts.paths.socket, "master"))
+    outcome = Node(opts, fleet=fleet).run(Job(fun, args, kwargs, user=user), kind="wheel")
+    return outcome._replace(secrets=tuple(Secrets(outcome.secrets).found_in(outcome.value)))
+
+
 def run_scheduled(
     opts: Config, fun: str, args: list[Any], kwargs: dict[str, Any], jid: str, returner: str, metadata: dict[str, Any]
 ) -> str | None:

@@ -47,7 +47,13 @@ def check_name(name: str | None, *own: str) -> None:
 
 def check_outputter(opts: Config) -> None:
     """Refuse an unknown `--out` or an unwritable `--out-file` before the job runs, not after."""
-    check_name(opts.output)
+    if opts.output and opts.output not in OUTPUTTERS:
+        from natron.output.own import why_unusable
+
+        if reason := why_unusable(opts.output, opts):
+            raise UsageError(f"The outputter '{opts.output}' cannot be used: {reason}")
+        if reason is not None:
+            check_name(opts.output)
     if path := opts.output_file:
         folder = os.path.dirname(os.path.abspath(path))
         if os.path.isdir(path) or not os.access(path if os.path.exists(path) else folder, os.W_OK):
@@ -55,7 +61,12 @@ def check_outputter(opts: Config) -> None:
 
 
 def format_output(data: Any, out: str | None, opts: Config, *, color: bool = False, retcode: int = 0) -> str:
-    """`data` as text, with no final newline. An `out` that is not known here gives nested."""
+    """`data` as text, with no final newline. An `out` that is neither built in nor in `_output` gives nested."""
+    if out and out not in OUTPUTTERS:
+        from natron.output.own import own_text
+
+        if (text := own_text(data, out, opts, color, retcode)) is not None:
+            return text.rstrip()
     module, _, function = OUTPUTTERS.get(out or "", OUTPUTTERS["nested"]).partition(".")
     outputter = getattr(importlib.import_module(f"natron.output.{module}"), function)
     return outputter(data, Style(opts, color, retcode)).rstrip()
@@ -70,6 +81,8 @@ def display(data: Any, opts: Config, out: str | None = None, *, retcode: int = 0
     text = format_output(data, out, opts, color=_uses_colour(opts, terminal), retcode=retcode)
     if terminal and out in _VERBATIM:
         text = printable(text)
+    elif terminal and out and out not in OUTPUTTERS:
+        text = printable(text, keep_colours=True)
     if path:
         _save(text, path, append=bool(opts.output_file_append))
     elif text:

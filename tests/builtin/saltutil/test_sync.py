@@ -27,6 +27,7 @@ OF_A_MINION = {
     "saltutil.sync_wrapper": "wrapper",
 }
 OF_A_MASTER = {"saltutil.sync_auth": "auth", "saltutil.sync_roster": "roster", "saltutil.sync_runners": "runners"}
+OF_A_MASTER["saltutil.sync_wheel"] = "wheel"
 
 
 @pytest.mark.parametrize(("name", "folder"), (FOLDERS | OF_A_MINION).items())

@@ -26,6 +26,8 @@ class Credentials(msgspec.Struct):
     eauth: str = ""
     username: str = ""
     password: str = ""
+    token: str = ""
+    """The password, under the name that some modules of `_auth` give it."""
     token_expire: float | None = None
 
 
@@ -33,7 +35,13 @@ async def new_session(request: Request, fields: Any) -> NewLogin:
     given = checked(fields[0] if isinstance(fields, list) and len(fields) == 1 else fields, Credentials)
     try:
         return await service_of(request).unrestricted.ask(
-            LogIn(given.eauth, given.username, given.password, lifetime=given.token_expire, source=source_of(request))
+            LogIn(
+                given.eauth,
+                given.username,
+                given.password or given.token,
+                lifetime=given.token_expire,
+                source=source_of(request),
+            )
         )
     except (CommandError, ConfigError) as error:  # The details name files and servers, and the caller is a stranger.
         log.error("A login could not be checked: %s", error)

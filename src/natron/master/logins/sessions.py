@@ -6,6 +6,7 @@ import asyncio
 import hmac
 import secrets
 import time
+from functools import partial
 from typing import Any, NamedTuple
 
 import msgspec
@@ -14,7 +15,7 @@ from natron.config import Config
 from natron.errors import AuthenticationError, NatronError, RefusedError
 from natron.master.audit import Audit
 from natron.master.feed import Feed
-from natron.master.logins.systems import CHECKERS, SHARED_SECRET, Standing, Systems
+from natron.master.logins.systems import CHECKERS, SHARED_SECRET, Admission, Standing, Systems, own_systems
 from natron.master.logins.throttle import Throttle
 from natron.master.permissions import Caller, Policy
 from natron.master.workers import WorkerPool
@@ -41,7 +42,7 @@ _MAX_REMEMBERED = 10_000
 
 
 class Identity(msgspec.Struct):
-    """What is stored with a token. Permissions are not: they follow the master's present config."""
+    """What is stored with a token. The config's permissions are not, so that a change to them holds at once."""
 
     version: int
     eauth: str
@@ -50,6 +51,8 @@ class Identity(msgspec.Struct):
     start: float
     credential: str | None = ""
     """A digest, keyed with the token, of what changes with the user's password. None if the system does not tell."""
+    access_list: list[Any] | None = None
+    """The permissions that a module of `_auth` gave at the login, which replace those of the config."""
 
 
 class Session(NamedTuple):
@@ -66,7 +69,7 @@ class Session(NamedTuple):
 class Sessions:
     def __init__(self, opts: Config, policy: Policy, store: Store, feed: Feed, audit: Audit) -> None:
         self._opts, self._policy, self._store, self._audit = opts, policy, store, audit
-        self._systems = Systems(opts, policy)
+        self._systems = Systems(opts, policy, own_systems(opts))
         self._throttle = Throttle()
         self._turns = asyncio.Semaphore(_CHECKS_AT_ONCE)
         self._checkers = WorkerPool(opts, 2, limit=_CHECKS_AT_ONCE)
@@ -99,22 +102,29 @@ class Sessions:
         self._throttle.check(user, source)
         async with self._turns:
             self._throttle.check(user, source)  # Guesses made in parallel queue here, and so are counted too.
-            if (groups := await self._groups_if_valid(eauth, user, password)) is None:
+            if (admission := await self._admit(eauth, user, password)) is None:
                 self._throttle.failed(user, source)
                 raise AuthenticationError("The user name or the password is wrong")
         self._throttle.succeeded(user, source)
-        return Identity(1, eauth, user, groups, time.time())
+        return Identity(1, eauth, user, admission.groups, time.time(), access_list=admission.access_list)
 
-    async def _groups_if_valid(self, eauth: str, user: str, password: str) -> list[str] | None:
+    async def _admit(self, eauth: str, user: str, password: str) -> Admission | None:
         # PAM reads a password only as far as a NUL.
         if not password or "\0" in password or not _is_plain_name(user):
             return None
+        ask = partial(self._checkers.call, subject=f"The {eauth} login", deadline=_CHECK_SECONDS)
+        if eauth in self._systems.own:
+            admission = await ask(Task("natron.master.logins.own:admit", [eauth, user, password]))
+            return admission and Admission(*admission)
         if eauth == SHARED_SECRET:
-            return [] if hmac.compare_digest(digest_of(password), digest_of(self._opts[SHARED_SECRET])) else None
-        check, subject = Task(f"{CHECKERS[eauth]}:groups_if_valid", [user, password]), f"The {eauth} login"
-        return await self._checkers.call(check, subject=subject, deadline=_CHECK_SECONDS)
+            is_right = hmac.compare_digest(digest_of(password), digest_of(self._opts[SHARED_SECRET]))
+            return Admission([]) if is_right else None
+        groups = await ask(Task(f"{CHECKERS[eauth]}:groups_if_valid", [user, password]))
+        return None if groups is None else Admission(groups)
 
     async def _standing(self, who: Identity) -> Standing | None:
+        if who.eauth in self._systems.own:
+            return None
         if who.eauth not in CHECKERS:
             return Standing(str(self._opts.get(SHARED_SECRET)) if who.eauth == SHARED_SECRET else "", who.groups)
         look_up, subject = Task(f"{CHECKERS[who.eauth]}:standing", [who.user]), f"The {who.eauth} look-up"
@@ -136,6 +146,8 @@ class Sessions:
     def _session(self, identity: Identity, expires: float) -> Session:
         eauth, user = identity.eauth, identity.user
         entries = _EVERYTHING if eauth == INVITATION else self._systems.access_list(eauth, user, identity.groups)
+        if identity.access_list is not None and eauth in self._systems.own:
+            entries = identity.access_list
         if not entries:
             raise AuthenticationError(f"external_auth gives {user} no permissions under {eauth}")
         caller = Caller("user", user, self._policy.grants(entries), eauth)

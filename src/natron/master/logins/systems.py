@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
+from natron.config import Config
 from natron.errors import ConfigError, NatronError
 from natron.master.permissions import Policy, name_matches
 
@@ -20,6 +21,14 @@ Its `standing` looks a user up with no password, and gives None for one that it 
 SHARED_SECRET = "sharedsecret"
 
 
+class Admission(NamedTuple):
+    """What a system says of a user who has given the right password."""
+
+    groups: list[str]
+    access_list: list[Any] | None = None
+    """The user's permissions, if the system gives them and not `external_auth`."""
+
+
 class Standing(NamedTuple):
     """What a system says of a user now."""
 
@@ -28,10 +37,26 @@ class Standing(NamedTuple):
     groups: list[str]
 
 
+def own_systems(opts: Config) -> set[str]:
+    """Those that a module of `_auth` checks. A site's replaces a built-in one, since it may well be stricter."""
+    if not opts.external_auth:
+        return set()
+    from natron.compat.loader import UserModules
+
+    modules, built_in = UserModules(opts), (*CHECKERS, SHARED_SECRET)
+    return {
+        system
+        for system in opts.external_auth
+        for file in modules.files_of("auth", system)
+        if not (file.folder.package and system in built_in)
+    }
+
+
 class Systems:
-    def __init__(self, opts: Mapping[str, Any], policy: Policy) -> None:
+    def __init__(self, opts: Mapping[str, Any], policy: Policy, own: Collection[str] = ()) -> None:
         self._opts = opts
         self._lists: dict[str, dict[str, list[Any]]] = {}
+        self.own = own
         for system, section in (opts.get("external_auth") or {}).items():
             try:
                 self._lists[system] = self._checked(system, section, policy)
@@ -39,13 +64,16 @@ class Systems:
                 raise ConfigError(f"external_auth:{system} is wrong: {error.message}", hint=error.hint) from None
 
     def _checked(self, system: str, section: Any, policy: Policy) -> dict[str, list[Any]]:
-        if system not in (*CHECKERS, SHARED_SECRET):
-            raise ConfigError("there is no such system", hint="Use pam, ldap, file or sharedsecret")
+        if system not in (*CHECKERS, SHARED_SECRET, *self.own):
+            hint = (
+                "Use pam, ldap, file or sharedsecret. For a module of _auth, first run: natron run saltutil.sync_auth"
+            )
+            raise ConfigError("there is no such system", hint=hint)
         if not isinstance(section, dict):
             raise ConfigError("it must map users and groups to access lists")
-        if system == SHARED_SECRET and not self._opts.get(SHARED_SECRET):
+        if system == SHARED_SECRET and system not in self.own and not self._opts.get(SHARED_SECRET):
             raise ConfigError("the setting sharedsecret is empty")
-        if system == "file" and not section.get("^filename"):
+        if system == "file" and system not in self.own and not section.get("^filename"):
             raise ConfigError("it needs ^filename, the file of users and passwords")
         lists = {
             str(name): entries if isinstance(entries, list) else [entries]

@@ -24,7 +24,6 @@ from natron.review.migration.judge import Judge
 from natron.review.unknown import UNKNOWN
 
 _TABLES = {"__salt__": "modules", "__states__": "states", "__runners__": "runners"}
-_NEVER_RUN = (*NOT_LOADED, "output")
 _SALTS_LIBRARIES = "aiohttp cherrypy croniter Cryptodome distro gnupg looseversion msgpack OpenSSL requests tornado zmq"
 """Salt's packages bring these, so no site says that it needs them."""
 _SALTS_PYTHON = ("/opt/saltstack/salt/extras-3.*", "/opt/saltstack/salt/lib/python3.*/site-packages")
@@ -36,7 +35,7 @@ def check_modules(judge: Judge) -> Iterator[str]:
     for kind in dict.fromkeys([*KINDS, *NOT_LOADED]):
         for module in (each for each in ctx.custom.of_kind(kind) if not each.is_extension):
             file = shown_file(ctx, module.source, ctx.saltenv)
-            if kind in _NEVER_RUN:
+            if kind in NOT_LOADED:
                 judge.flag("custom-module", "error", f"Natron does not load modules of _{kind}", Position(file, 1))
                 yield file
                 continue
