@@ -53,6 +53,13 @@ def test_a_system_user_needs_no_home_or_group(root):
     root.check_converges(("user.present", "daemonic", arguments), holds=holds)
 
 
+def test_a_user_may_list_its_own_group_whether_or_not_that_exists(root):
+    root.sh("groupadd early")
+    for name, members in (("early", "early"), ("late", "")):
+        holds = f"getent group {name} | grep ':{members}$' && id -Gn {name} | grep -x '{name} users'"
+        root.check_converges(("user.present", name, {"groups": ["users", name]}), holds=holds)
+
+
 def test_ids_change_only_when_that_is_allowed(root):
     root.sh("useradd -m -u 3010 bob")
     with root.unaltered():

@@ -37,6 +37,10 @@ def refused(result):
     return result["comment"]
 
 
+def test_a_fresh_clone_has_no_earlier_head(latest, target):
+    assert latest()["result"] and not (target / ".git/ORIG_HEAD").exists()
+
+
 def test_a_clone_follows_commits_and_tags_and_can_be_undone(sandbox, latest, origin, target, git):
     assert converges(latest, target) == {
         "new": f"{origin.url} => {target}",

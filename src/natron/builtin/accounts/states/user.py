@@ -243,7 +243,7 @@ class _AddUser(Change):
         self._credentials = credentials
         self._creation = creation
         self._gets_own_group = fields.gid is None and creation.usergroup is not False
-        if self._gets_own_group and fields.groups:
+        if self._gets_own_group and fields.groups and not manager.group(name):  # It comes only with the user.
             fields = fields._replace(groups=[group for group in fields.groups if group != name])
         self._fields = fields
 

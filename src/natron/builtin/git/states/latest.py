@@ -123,7 +123,10 @@ def _clone(repository: Repository, goal: Goal, shallow: list[str], room: list[Ch
         if wanted.commit is None:
             return
         commit = obtain(repository, goal.remote, wanted)
-        repository.run(*(["checkout", "-B", goal.branch] if goal.branch else ["reset", "--hard"]), commit)
+        if goal.branch:
+            repository.run("checkout", "-B", goal.branch, commit)
+        elif repository.commit("HEAD") != commit:
+            repository.run("reset", "--hard", commit)
         if goal.fetch_tags and goal.missing_tags(repository.refs()):
             goal.fetch(repository)
         goal.track(repository)
