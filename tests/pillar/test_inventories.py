@@ -46,8 +46,9 @@ def test_postgres_folds_rows_into_a_pillar(sandbox):
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_reclass_gives_parameters_and_applications(sandbox, monkeypatch):
+def test_reclass_gives_parameters_and_applications(sandbox, monkeypatch, request):
     monkeypatch.setattr(sys, "path", [*sys.path])
+    request.addfinalizer(lambda: [sys.modules.pop(each) for each in [*sys.modules] if each.startswith("reclass")])
     (sandbox.work / "reclass").symlink_to("/usr/lib/python3/dist-packages/reclass")
     sandbox.write("states/classes/web.yml", "applications: [nginx]\nparameters: {port: 80, url: 'h:${port}'}")
     sandbox.write("states/nodes/web1.yml", "classes: [web]\nparameters: {port: 8080}")

@@ -232,6 +232,7 @@ def test_what_stops_natron_is_found_in_a_file_that_does_not_render_here(migrate,
         ("pillar/a.sls", "a: b\nmine_functions:\n  lxc.list: []", 2),
         ("pillar/a.sls", "beacons:\n  nope: [interval: {{ a }}]", 1),
         ("etc/salt/master.d/more.conf", "secrets: {driver: keyring}", 1),
+        ("etc/salt/master.d/more.conf", "master_tops: {reclass: {}}", 1),
     ],
 )
 def test_other_places_that_name_what_natron_lacks(migrate, sandbox, path, text, line):

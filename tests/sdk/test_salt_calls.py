@@ -4,17 +4,17 @@ import subprocess
 
 import pytest
 
-from natron.data.positions import BY_SYSTEM, orders
+from natron.data.positions import orders
 from natron.data.secrets import MASK, Secrets
 from natron.errors import ArgumentError
 from natron.master.delegation import needs
 from natron.master.permissions import Call
-from natron.sdk.registry import REGISTRIES, Plugin
+from natron.sdk.registry import ORDERED_BY_SYSTEM, REGISTRIES, Plugin
 
 
 def test_salts_orders_continue_those_of_the_signatures():
     """After a change to a signature, run tools/positions.py."""
-    assert {name for name, _, system in orders() if system} == BY_SYSTEM
+    assert {name for name, _, system in orders() if system} == ORDERED_BY_SYSTEM
     for (name, is_state, system), order in orders().items():
         kinds = ["states"] if is_state else ["modules", "runners"]
         signatures = [plugin.signature for kind in kinds if (plugin := REGISTRIES[kind].find(name))]

@@ -8,15 +8,6 @@ from __future__ import annotations
 import os
 from functools import cache
 
-BY_SYSTEM = frozenset(
-    {
-        *("pkg.autoremove", "pkg.hold", "pkg.install", "pkg.list_pkgs", "pkg.list_upgrades", "pkg.purge"),
-        *("pkg.refresh_db", "pkg.remove", "pkg.unhold", "pkg.upgrade", "user.add"),
-        *("pkg.del_repo", "pkg.get_repo", "pkg.list_repos", "pkg.mod_repo"),
-    }
-)
-"""The functions whose order depends on the grain `os_family`. They are named here so that no other reads the table."""
-
 
 @cache
 def orders() -> dict[tuple[str, bool, str], list[str]]:

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from natron.data.positions import BY_SYSTEM, salts_order
 from natron.sdk.arguments import Signature
 from natron.sdk.plan import Resource
 
@@ -19,6 +18,9 @@ if TYPE_CHECKING:
     Manages = str | Resource | Sequence[str | Resource] | Callable[[ReadContext, Mapping[str, Any]], Iterable[Resource]]
 
 F = TypeVar("F", bound=Callable[..., Any])
+_PKG = "autoremove del_repo get_repo hold install list_pkgs list_repos list_upgrades mod_repo purge refresh_db remove"
+ORDERED_BY_SYSTEM = frozenset({"user.add", *(f"pkg.{name}" for name in f"{_PKG} unhold upgrade".split())})
+"""The functions whose order of arguments depends on the grain `os_family`. No other call needs to read that table."""
 _BUILTIN = "natron.builtin"
 _FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "builtin")
 
@@ -65,14 +67,10 @@ class Plugin:
         return inspect.getdoc(self.implementation) or ""
 
     def __call__(self, ctx: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if (
-            args
-            and self.name in BY_SYSTEM
-            and (order := salts_order(self.name, os_family=str(ctx.grains.get("os_family"))))
-        ):
-            from natron.sdk.salt_calls import by_name
+        if args and self.name in ORDERED_BY_SYSTEM:
+            from natron.sdk.salt_calls import as_on_system
 
-            args, kwargs = (), by_name(self.name, order, args, kwargs)
+            args, kwargs = as_on_system(self.name, str(ctx.grains.get("os_family")), args, kwargs)
         values, keywords = self.signature.bind(args, kwargs)
         if hasattr(self.signature, "call"):
             return self.signature.call(ctx, values, keywords)

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any, TypeVar
 
+from natron.data.positions import salts_order
 from natron.errors import ArgumentError
 
 T = TypeVar("T")
@@ -54,6 +55,14 @@ def by_name(name: str, order: Sequence[str], args: Sequence[Any], kwargs: Mappin
     for key in given.keys() & kwargs.keys():
         raise ArgumentError(f"{name} was given '{key}' twice")
     return {key: value for key, value in given.items() if value is not None} | {**kwargs}
+
+
+def as_on_system(
+    name: str, os_family: str, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """The same call with its arguments named, if Salt has an order of its own on that system."""
+    order = salts_order(name, os_family=os_family)
+    return ((), by_name(name, order, args, kwargs)) if order else (args, kwargs)
 
 
 def as_declared(

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from natron.data.replacing import replacing
 
 _PURE = ("natron", "jinja2", "markupsafe", "yaml", "jmespath", "dateutil", "six", "packaging", "tomli_w", "tomlkit")
+_OPTIONAL = ("mako",)
 _FOR_HTTP = ("httpx", "httpcore", "h11", "anyio", "idna", "certifi", "typing_extensions")
 _NATIVE = ("msgspec", "psutil")
 _LEFT_OUT = {"__pycache__", "tests"}
@@ -25,7 +26,7 @@ class Engine(NamedTuple):
 
 def current_engine(cache: str) -> Engine:
     """Packed again only when a file has changed."""
-    files = sorted([*_files(_PURE + _FOR_HTTP, ""), *_files(_NATIVE, "native/")])
+    files = sorted([*_files(_PURE + _FOR_HTTP + _OPTIONAL, ""), *_files(_NATIVE, "native/")])
     versions = [(name, (status := os.stat(path)).st_size, status.st_mtime_ns) for name, path in files]
     packed = os.path.join(cache, f"engine-{hashlib.sha256(repr(versions).encode()).hexdigest()[:32]}.zip")
     try:

@@ -109,6 +109,7 @@ def test_an_events_text_stays_text(fleet, react, text):
     ("text", "cause"),
     [
         ("a: 1\nb: {{ data.absent.deeper }}", ".sls:2"),
+        ("#!mako|yaml\na: ${tag}", "cannot use Mako"),
         ("\n\nr: {locl.test.ping: [tgt: web1]}", "Did you mean 'local'"),
         ("r: {local.test.ping: []}", "has no target"),
         ("r: {local.test.ping: [tgt: nobody]}", "No minions matched the target 'nobody'"),

@@ -16,11 +16,13 @@ import jinja2
 from jinja2.runtime import Context, Macro
 
 from natron.data.yamlio import load_yaml, plain_scalar
+from natron.errors import Position, RenderError
 from natron.ports import RenderScope
 from natron.render.document import Document
 from natron.render.jinja.engine import Jinja
 from natron.render.jinja.environment import Environment
 from natron.render.jinja.library import printable
+from natron.render.pipeline import Stage
 from natron.render.renderer import Renderer
 
 _is_harmless = re.compile(r"[\w/][\w/.+-]*", re.ASCII).fullmatch
@@ -98,6 +100,15 @@ class InertRenderer(Renderer):
         super().__init__(scope, scope.make_renderer(scope).salt_library)
         self.stand_ins = StandIns()
         self.jinja = _Jinja(self)
+
+    def _run(self, stages: list[Stage], data: Any, document: Document) -> Any:
+        if any(stage.name == "mako" and not stage.is_users_own for stage in stages):
+            raise RenderError(
+                "A reactor file cannot use Mako, which would let an event's text be read as YAML",
+                position=Position(document.source, 1),
+                hint="Write it in Jinja, or as #!py",
+            )
+        return super()._run(stages, data, document)
 
 
 class _Jinja(Jinja):

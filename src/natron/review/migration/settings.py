@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Iterator
+from importlib.util import find_spec
 from typing import Any
 
 from natron.config import Config, places, table
@@ -106,6 +107,9 @@ def check_plugins(judge: Judge, role: Role, name: str, value: Any, place: Positi
         for each, settings in _entries(value):
             plugin = _option(settings, "engine_module") or _option(settings, "beacon_module") or each
             need(kind, str(plugin), function, noun, built_in)
+            if plugin == "reclass" and not (_option(settings, "reclass_source_path") or find_spec("reclass")):
+                hint = "Install it beside Natron, or name the folder that holds it in reclass_source_path"
+                judge.flag("config-key", "error", "The library reclass is not installed", place, hint)
     elif name == "external_auth":
         for system, _ in _entries(value):
             need("auth", system, "auth", "login system", _LOGINS)
