@@ -21,7 +21,6 @@ from natron.sdk.url_logins import hide_logins
 Record = dict[str, Any]
 """One user, policy or the like, as RabbitMQ exports it. Each version adds fields, which must go back as they came."""
 Definitions = Mapping[str, list[Record]]
-_NODE_DOWN = 69
 _HASHING = "rabbit_password_hashing_"
 
 
@@ -39,8 +38,8 @@ class Broker(NamedTuple):
             if re.search(r"[$`\\\n]", each):
                 raise ArgumentError(f"{each!r} cannot be given to {program}: it has $, `, \\ or a line break")
         done = self.ctx.query([program, *arguments], stdin=stdin, user=self.runas, env={"LC_ALL": "C.UTF-8"})
-        if done.retcode == _NODE_DOWN and "unable to perform an operation on node" in done.stderr:
-            raise Missing("RabbitMQ is not running, or does not accept this user's cookie")
+        if not done.ok and (node := re.search(r"unable to perform an operation on node '(.*?)'", done.stderr)):
+            raise Missing(f"The RabbitMQ node {node[1]} is not running, cannot be reached or has another cookie")
         return done.check().stdout.strip()
 
     def ask(self, *arguments: str) -> str:
