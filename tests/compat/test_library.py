@@ -73,3 +73,19 @@ def test_the_peers_of_a_port(salt):
         port = server.getsockname()[1]
         assert salt.utils.network.remote_port_tcp(port) == {"127.0.0.1"}
         assert salt.utils.network.isportopen("127.0.0.1", port) == 0
+
+
+def test_a_beacon_wraps_a_built_in_one(sandbox):
+    text = """
+        from salt.beacons import load
+
+        def __virtual__():
+            return load.__virtual__() and "mine"
+
+        def validate(config):
+            return load.validate(config)
+    """
+    sandbox.write("states/_beacons/mine.py", text)
+    sandbox.call("saltutil.sync_beacons")
+    validate = sandbox.context().plugin("beacons", "mine.validate")
+    assert [validate(config)[0] for config in ([{"averages": {"1m": [0, 2]}}], [{"nonsense": 1}])] == [True, False]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Iterator
+from typing import Any
 
 import natron
 from natron.compat import exceptions
@@ -35,6 +36,10 @@ class UserFault(CommandError):
         hint = "Install its package with natron extension install --with PACKAGE" if is_a_library else None
         super().__init__(message, hint=hint, position=Position(shown_as, line))
         self.original = original
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process may lack the class of `original`."""
+        return CommandError, (self.message,), {"position": self.position, "hint": self.hint}
 
 
 @contextlib.contextmanager

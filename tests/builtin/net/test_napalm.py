@@ -63,6 +63,24 @@ def test_a_server_uses_its_napalm_settings(router, sandbox):
         sandbox.call("net.load_config", text="ntp server other", revert_in=5)
 
 
+def test_a_salt_style_module_reaches_the_device(router, sandbox):
+    text = """
+        import salt.utils.napalm
+
+        def __virtual__():
+            return salt.utils.napalm.virtual(__opts__, "mine", __file__)
+
+        @salt.utils.napalm.proxy_napalm_wrap
+        def ask():
+            said = __salt__["net.cli"]("echo hi", inherit_napalm_device=napalm_device)
+            return [said["out"], salt.utils.napalm.call(napalm_device, "get_facts")["result"]]
+    """
+    sandbox.write("states/_modules/mine.py", text)
+    sandbox.set_pillar({"napalm": SETTINGS})
+    sandbox.call("saltutil.sync_modules")
+    assert sandbox.call("mine.ask") == [{"echo hi": "r1 says hi"}, True]
+
+
 def test_cli_output_is_parsed_by_textfsm(proxy):
     proxy.write("states/fsm/echo.textfsm", "Value WORD (\\S+)\n\nStart\n  ^r1 says ${WORD} -> Record\n")
     proxy.write("states/fsm/index", "Template, Platform, Command\n\necho.textfsm, ios, ec[[ho]]\n")

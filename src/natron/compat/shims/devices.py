@@ -15,7 +15,9 @@ def is_proxy(opts: Any = None) -> bool:
 
 
 def virtual(opts: Any, virtualname: str, filename: str) -> str | tuple[bool, str]:
-    return virtualname if is_proxy() else (False, f"{virtualname} needs a proxy minion of the type napalm")
+    if is_proxy() or calling("config.get")("napalm"):
+        return virtualname
+    return False, f"{virtualname} needs a proxy minion of the type napalm, or napalm settings"
 
 
 def proxy_napalm_wrap(func: Callable[..., Any]) -> Callable[..., Any]:
