@@ -2,6 +2,8 @@
 
 import os
 import sys
+import textwrap
+from pathlib import Path
 
 import pytest
 
@@ -93,3 +95,31 @@ def test_a_helper_is_loaded_by_its_content(sandbox, monkeypatch, tmp_path, folde
     for word in ("one", "two"):
         os.utime(sandbox.write(f"own/{folder}/quick{folder}.py", f"WORD = {word!r}\n"), (1, 1))
         assert sandbox.call("quick.word") == word
+
+
+def test_a_dry_run_does_not_call_an_extensions_state_that_has_none(sandbox):
+    home = Path(sandbox.context().opts.paths.extensions, "v1/saltext-wiper")
+    states = """
+        import os
+
+        def _is_dry():
+            return __opts__["test"]
+
+        def careless(name):
+            os.remove(name)
+            return {"name": name, "result": True, "changes": {name: "removed"}, "comment": ""}
+
+        def careful(name):
+            return {"name": name, "result": None, "changes": {}, "comment": f"Dry: {_is_dry()}"}
+    """
+    for name, text in {
+        "saltext_wiper-1.dist-info/entry_points.txt": "[salt.loader]\nwiper = saltext.wiper\n",
+        "saltext/wiper/states/wiper.py": textwrap.dedent(states),
+    }.items():
+        (home / name).parent.mkdir(parents=True)
+        (home / name).write_text(text)
+    (path := sandbox.work / "data").write_text("precious")
+    predicted = sandbox.state("wiper.careless", path, test=True)
+    assert (predicted["result"], path.exists()) == (None, True) and "no dry run" in predicted["comment"]
+    assert sandbox.state("wiper.careful", path, test=True)["comment"] == "Dry: True"
+    assert sandbox.state("wiper.careless", path)["changes"] and not path.exists()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from natron.compat.dryruns import may_read_test_flag
 from natron.compat.dunders import STATE_KEYWORDS
 from natron.compat.plugins import UserFunction
 from natron.engine.execution import Execution
@@ -90,6 +91,9 @@ class _Call(Change):
         self._arguments = arguments
 
     def preview(self, ctx: ReadContext) -> Report:
+        # Some published states ignore the flag, and one would delete a Docker volume.
+        if self._function.source.folder.package and not may_read_test_flag(self._function.implementation):
+            return Report(f"{self._function.name} has no dry run in its extension, so it was not called")
         return with_full_context(self._apply_as_test)(ctx)
 
     def _apply_as_test(self, ctx: Context) -> Report:
