@@ -1,4 +1,4 @@
-"""temp, netaddress, salt_version and minion."""
+"""temp, netaddress, salt_version, minion, keyboard, smbios and tuned."""
 
 import os
 
@@ -51,3 +51,48 @@ def test_the_minion_restarts_its_own_service(sandbox):
     sandbox.set_pillar({"unit": "another"})
     with pytest.raises(NatronError, match="did not restart"):
         sandbox.call("minion.restart")
+
+
+@pytest.mark.system
+def test_the_keyboard_layout_is_where_each_system_reads_it(root):
+    root.write("/etc/default/keyboard", 'XKBMODEL="pc105"\nXKBLAYOUT="us"\n')
+    assert root.call("keyboard.set_sys", "de,fr") == root.call("keyboard.get_sys") == "de,fr"
+    assert root.read("/etc/default/keyboard") == 'XKBMODEL="pc105"\nXKBLAYOUT="de,fr"\n'
+    assert "not the name" in root.failure("keyboard.system", "$(us)")
+    root.configure(grains={"os_family": "Arch"})
+    assert root.state("keyboard.system", "us")["result"] and root.read("/etc/vconsole.conf") == 'KEYMAP="us"\n'
+
+
+@pytest.fixture
+def stand_in(sandbox, monkeypatch):
+    """Put a script in the place of a program that reads the firmware or tunes the kernel."""
+    monkeypatch.setenv("PATH", f"{sandbox.work}:{os.environ['PATH']}")
+    return lambda name, script: sandbox.write(f"work/{name}", f"#!/bin/sh\ncd {sandbox.work}\n{script}").chmod(0o755)
+
+
+def test_a_placeholder_in_the_firmware_is_no_value(sandbox, stand_in):
+    stand_in("dmidecode", 'echo "# A note"; [ $1 = --string=bios-vendor ] && echo Acme || echo To Be Filled By O.E.M.')
+    assert [sandbox.call("smbios.get", each) for each in ("bios-vendor", "system-version")] == ["Acme", None]
+    assert sandbox.call("smbios.get", "system-version", clean=False) == "To Be Filled By O.E.M."
+
+
+TUNED = """
+case $1 in
+    list) printf 'Available profiles:\\n- balanced    - General\\n- powersave\\n'; exit 1;;
+    profile) echo $2 > chosen;;
+    off) rm chosen;;
+    active) [ -e chosen ] || { echo No current active profile.; exit 1; }
+            [ -e stopped ] && echo Preset profile: $(cat chosen) || echo Current active profile: $(cat chosen);;
+esac
+"""
+
+
+def test_a_tuning_profile_counts_only_while_it_is_in_effect(sandbox, stand_in):
+    stand_in("tuned-adm", TUNED)
+    assert sandbox.call("tuned.list") == ["balanced", "powersave"]
+    assert sandbox.state("tuned.profile", "balanced")["changes"] == {"old": "none", "new": "balanced"}
+    assert sandbox.state("tuned.profile", "balanced")["changes"] == {}
+    assert sandbox.state("tuned.off", "all")["result"] and sandbox.call("tuned.active") == "none"
+    assert sandbox.call("journal.undo", "last") and sandbox.call("tuned.active") == "balanced"
+    sandbox.write("work/stopped", "")
+    assert sandbox.state("tuned.profile", "balanced")["result"] is False

@@ -1,4 +1,4 @@
-"""The states that check or wait, and those of processes and SQLite."""
+"""The states that check or wait, and those of processes, the keyboard and SQLite."""
 
 import pytest
 
@@ -17,6 +17,7 @@ def sqlite(function, name, irreversible="", label="", **arguments):
 
 
 EXAMPLES = [
+    Example("keyboard.system", "se", {}, "echo XKBLAYOUT=us >/etc/default/keyboard", "cat /etc/default/keyboard"),
     Example("loop.until", "test.ping", {"condition": "m_ret"}, idle=True),
     Example("loop.until_no_eval", "test.ping", {"expected": True}, idle=True),
     Example("status.loadavg", "1-min", {"minimum": 0}, idle=True),
@@ -31,6 +32,8 @@ EXAMPLES = [
     sqlite("sqlite3.row_absent", "row", table="t", where_sql="a = 1"),
 ]
 CANNOT_RUN = {
+    **dict.fromkeys(("tuned.profile", "tuned.off"), "TuneD would tune the kernel that all tests share"),
+    "smtp.send_msg": "It needs a server; tests/builtin/test_smtp.py has it",
     "firewall.check": "It needs a listener; tests/builtin/test_checks.py has it",
     "slack.post_message": "It needs a server; tests/builtin/test_slack.py has it",
 }

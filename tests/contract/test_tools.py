@@ -40,6 +40,14 @@ EXAMPLES = [
     Example("nfs_export.absent", "/home", {}, EXPORTED, EXPORTS),
 ]
 CANNOT_RUN = {
+    **dict.fromkeys(
+        [
+            *(f"glusterfs.{each}" for each in ("peered", "volume_present", "started", "add_volume_bricks")),
+            *(f"{tool}.{each}" for tool in ("rbenv", "pyenv") for each in ("installed", "absent", f"install_{tool}")),
+            *("rvm.installed", "rvm.gemset_present", "ansible.playbooks"),
+        ],
+        "It needs large packages or public repositories; tests/by_hand/tools.py has it",
+    ),
     "ports.installed": "It needs FreeBSD; tests/builtin/test_ports.py plays its tools",
 }
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from tests.support.chroot import DebianRoot
@@ -23,6 +25,12 @@ EXAMPLES = [
     x509("csr_managed", private_key=KEY, CN="www"),
     x509("crl_managed", revoked=[{"serial_number": 1}], **SIGNER),
     x509("pem_managed", text=PEM),
+    replace(x509("", algo="ed25519"), function="ssh_pki.private_key_managed"),
+    replace(x509("", public_key_source=KEY), function="ssh_pki.public_key_managed"),
+    replace(
+        x509("", private_key=KEY, signing_private_key=KEY, cert_type="host", valid_principals="www"),
+        function="ssh_pki.certificate_managed",
+    ),
 ]
 
 

@@ -101,7 +101,7 @@ def test_few_states_reach_the_full_context():
         "cmd/states",
         "file/states/serialize",
     }
-    other_machines = {"net", "orchestration", "x509"}
+    other_machines = {"net", "orchestration", "ssh_pki", "x509"}
     staged_sync = {"saltutil"}
     others = having(r"\bwith_full_context\b") - users_code
     assert {name.partition("/")[0] for name in others} == other_machines | staged_sync

@@ -54,7 +54,7 @@ def running_web(folder):
         def log_message(self, *args):
             pass
 
-    certificate, key = _self_signed(folder)
+    certificate, key = self_signed(folder)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate, key)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
@@ -66,7 +66,7 @@ def running_web(folder):
             server.shutdown()
 
 
-def _self_signed(folder):
+def self_signed(folder):
     key = ec.generate_private_key(ec.SECP256R1())
     name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "loopback")])
     now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(days=1)

@@ -44,7 +44,7 @@ def http_client(
     options["headers"] = httpx.Headers(options.get("headers"))
     options["headers"].setdefault("User-Agent", f"Natron/{__version__}")
     return httpx.Client(
-        transport=_Routes(opts, _tls(verify is not False, bundle, identity)),
+        transport=_Routes(opts, tls_context(verify is not False, bundle, identity)),
         timeout=httpx.Timeout(patience, connect=connect),
         event_hooks={"request": [_keep_headers_at_home]},
         **options,
@@ -151,7 +151,7 @@ def _system_trust() -> ssl.SSLContext:
     return _verifying()
 
 
-def _tls(verify: bool, bundle: str | None, identity: tuple[str, ...]) -> ssl.SSLContext:
+def tls_context(verify: bool, bundle: str | None, identity: tuple[str, ...]) -> ssl.SSLContext:
     if verify and not bundle and not identity:
         return _system_trust()
     try:

@@ -63,6 +63,16 @@ def test_a_key_comes_from_a_key_server_and_goes_by_its_id(root):
     assert result["result"] is False and "does not hold the key" in result["comment"]
 
 
+def test_a_key_is_added_listed_and_removed_by_itself(root):
+    key = fingerprint(root)
+    root.write(LIST, f"{LINE}\n")
+    assert root.call("pkg.add_repo_key", "salt://key.asc") and root.succeeds(f"apt-get update; {OFFERED}")
+    assert root.call("pkg.get_repo_keys")[key[-16:]]["uid"] == "tests@example.org"
+    assert root.call("pkg.add_repo_key", keyserver="hkp://127.0.0.1:8000", keyid=key, keyfile="site.asc")
+    assert root.call("pkg.get_repo_keys", keydir="/etc/apt/keyrings")[key[-16:]]["file"].endswith("site.asc")
+    assert root.call("pkg.del_repo_key", keyid=key) and key[-16:] not in root.call("pkg.get_repo_keys")
+
+
 def test_deb822_with_an_armored_key_then_an_install_in_the_same_run(root):
     root.set_pillar({"key": root.read("/srv/key.asc")})
     results = root.apply(f"""

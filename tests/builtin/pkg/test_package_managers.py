@@ -169,6 +169,15 @@ class TestDnf(RpmContract):
     unknown = "Unable to find a match: nonesuch"
     listed = "dnf repolist | grep 'The second'"
 
+    def test_a_copr_project_is_a_repository(self, root):
+        listed = self.listed.replace("The second", "copr:copr.fedorainfracloud.org:group_shop:tools")
+        root.write("/sandbox/conf/grains", "{os: Fedora, os_family: RedHat}")
+        try:
+            project = ("tools", {"copr": "@shop/tools"})
+            root.check_life_cycle(("pkgrepo.managed", *project), holds=listed, absent=("pkgrepo.absent", *project))
+        finally:
+            root.sh("rm -f /sandbox/conf/grains /etc/yum.repos.d/_copr*")
+
     def test_a_disabled_repository_offers_nothing(self, root):
         result = root.state("pkg.installed", "tool", version="2.0", disablerepo="site", refresh=False)
         assert result["result"] is False and "no enabled repositories" in result["comment"]

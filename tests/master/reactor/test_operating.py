@@ -66,6 +66,7 @@ def test_a_running_job_is_found_listed_and_killed(fleet):
         (["manage.not_alived"], ["gone"]),
         (["cache.pillar", "web1"], {"web1": {"who": "web1"}}),
         (["pillar.show_pillar", "web9"], {"who": "web9"}),
+        (["pillar.clear_pillar_cache"], {}),
         (["pillar.show_top", "web1"], {"base": {"web*": ["own"]}}),
         (["fileserver.envs"], ["base"]),
         (["config.get", "peer:web1"], ["test.*"]),

@@ -59,3 +59,11 @@ def update(ctx: Context, branch: str | None = None, repo: str | None = None) -> 
     if not results:
         raise ArgumentError("No git_pillar remote matches" if branch or repo else "No git_pillar remote is configured")
     return results
+
+
+@runner("pillar.clear_pillar_cache")
+def clear_pillar_cache(
+    ctx: Context, minion: str = "*", saltenv: str | None = None, pillarenv: str | None = None
+) -> dict[str, Any]:
+    """Give an empty mapping. Natron never serves a stale pillar, so there is nothing to clear."""
+    return {}

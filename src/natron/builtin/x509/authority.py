@@ -21,11 +21,10 @@ _PATIENCE = 30
 _RIVALS = {"days_valid": ("not_before", "not_after"), "subject": NAME_KEYWORDS}
 
 
-def _policy(ctx: Context, name: str) -> dict[str, Any]:
-    policies = ctx.pillar.get("x509_signing_policies") or {}
-    found = policies.get(name) or (ctx.call("config.get", "x509_signing_policies") or {}).get(name)
+def named_policy(ctx: Context, name: str, setting: str = "x509_signing_policies") -> dict[str, Any]:
+    found = (ctx.pillar.get(setting) or {}).get(name) or (ctx.call("config.get", setting) or {}).get(name)
     if not found:
-        raise CommandError(f"There is no signing policy {name} in x509_signing_policies")
+        raise CommandError(f"There is no signing policy {name} in {setting}")
     return {key: value for part in as_list(found) for key, value in part.items()}
 
 
@@ -51,12 +50,14 @@ def _under(policy: Mapping[str, Any], asked: Mapping[str, Any]) -> dict[str, Any
     return merged
 
 
-def _ask(ctx: Context, ca_server: str, policy: str, request: Mapping[str, Any], policy_only: bool) -> Any:
+def ask_authority(
+    ctx: Context, ca_server: str, policy: str, request: Mapping[str, Any], policy_only: bool, family: str = "x509"
+) -> Any:
     arguments = {"signing_policy": policy, "kwargs": dict(request), "get_signing_policy_only": policy_only}
-    call = ("x509.sign_remote_certificate", [arguments | {"__kwarg__": True}])
+    call = (f"{family}.sign_remote_certificate", [arguments | {"__kwarg__": True}])
     returns = ctx.call("publish.publish", [ca_server], *call, "list", timeout=_PATIENCE)
     if ca_server not in returns:
-        hint = "Check that it is up, and that the master's 'peer' setting allows x509.sign_remote_certificate"
+        hint = f"Check that it is up, and that the master's 'peer' setting allows {call[0]}"
         raise CommandError(f"The certificate authority {ca_server} did not answer", hint=hint)
     if not isinstance(answer := returns[ca_server], Mapping) or answer["errors"]:
         raise CommandError(
@@ -72,7 +73,9 @@ class Issuer:
         if ca_server and not policy:
             raise ArgumentError("A 'ca_server' needs a 'signing_policy'")
         self._remote = (ca_server, policy) if ca_server and policy else None
-        rules = _ask(ctx, *self._remote, {}, True) if self._remote else _policy(ctx, policy) if policy else {}
+        rules = (
+            ask_authority(ctx, *self._remote, {}, True) if self._remote else named_policy(ctx, policy) if policy else {}
+        )
         self.draft = Draft(ctx, _under(rules, asked), remote=bool(self._remote))
         self._asked = asked
 
@@ -84,7 +87,7 @@ class Issuer:
         request["public_key"] = material.public_pem(self.draft.public_key)
         if "csr" in request:
             request["csr"] = material.pem(inputs.request(ctx, request["csr"]))
-        return inputs.certificate(ctx, _ask(ctx, *self._remote, request, False))
+        return inputs.certificate(ctx, ask_authority(ctx, *self._remote, request, False))
 
 
 def _sign(ctx: Context, draft: Draft) -> x509.Certificate:
@@ -105,14 +108,8 @@ def _admits(ctx: Context, target: str, minion: str) -> bool:
     return fnmatchcase(minion, target)
 
 
-def policy_of(ctx: Context, name: str, ca_server: str | None) -> dict[str, Any]:
-    """A policy of this minion or of `ca_server`, without its secrets."""
-    return _ask(ctx, ca_server, name, {}, True) if ca_server else _public_part(ctx, _policy(ctx, name))
-
-
-def answer_request(ctx: Context, name: str, request: Any, policy_only: bool) -> str | dict[str, Any]:
-    """The certificate for the minion that published this job, or only the terms on which it would get one."""
-    policy = _policy(ctx, name)
+def check_requester(ctx: Context, name: str, policy: Mapping[str, Any]) -> None:
+    """Fail unless the policy is for the minion that published this job."""
     if "minions" in policy:
         if not isinstance(policy["minions"], str):
             raise CommandError(f"The 'minions' of the signing policy {name} must be one glob or compound expression")
@@ -120,6 +117,17 @@ def answer_request(ctx: Context, name: str, request: Any, policy_only: bool) -> 
             raise CommandError(f"The signing policy {name} is for minions, and no minion published this job")
         if not _admits(ctx, policy["minions"], ctx.job.peer):
             raise CommandError(f"{ctx.job.peer} may not use the signing policy {name}")
+
+
+def policy_of(ctx: Context, name: str, ca_server: str | None) -> dict[str, Any]:
+    """A policy of this minion or of `ca_server`, without its secrets."""
+    return ask_authority(ctx, ca_server, name, {}, True) if ca_server else _public_part(ctx, named_policy(ctx, name))
+
+
+def answer_request(ctx: Context, name: str, request: Any, policy_only: bool) -> str | dict[str, Any]:
+    """The certificate for the minion that published this job, or only the terms on which it would get one."""
+    policy = named_policy(ctx, name)
+    check_requester(ctx, name, policy)
     if not policy.get("signing_cert"):
         raise CommandError(f"The signing policy {name} has no 'signing_cert'")
     if policy_only:

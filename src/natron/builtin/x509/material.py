@@ -104,6 +104,12 @@ def key_type(public_key: Any) -> str:
     return next((name for name, kind in _ALGORITHMS.items() if isinstance(public_key, kind)), "unknown")
 
 
+def key_drift(key: Any, algo: str | None, keysize: int | None) -> dict[str, Any]:
+    """What is asked of a private key, and that it does not have."""
+    sought = (("algo", algo, key_type(key.public_key())), ("keysize", keysize, getattr(key, "key_size", keysize)))
+    return {what: wanted for what, wanted, own in sought if wanted and wanted != own}
+
+
 def digest_for(public_key: Any, digest: str) -> Any:
     """The hash that this key's owner signs with. Edwards curves bring their own."""
     if digest.lower() not in _DIGESTS:

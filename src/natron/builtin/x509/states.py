@@ -70,9 +70,7 @@ def private_key_managed(
             if not overwrite:
                 raise CommandError(error.message, hint="Set overwrite: True to replace it with a new key") from None
         else:
-            own_algo, own_size = material.key_type(have.key.public_key()), getattr(have.key, "key_size", keysize)
-            sought = (("algo", algo, own_algo), ("keysize", keysize, own_size))
-            drift = {what: wanted for what, wanted, own in sought if wanted and wanted != own}
+            own_algo, drift = material.key_type(have.key.public_key()), material.key_drift(have.key, algo, keysize)
             key, algo = None if drift else have.key, algo or ("ec" if own_algo == "ec" else None)
             drift |= {"encoding": encoding} if have.encoding != encoding else {}
             drift |= {"passphrase": True} if have.encrypted != bool(passphrase) else {}

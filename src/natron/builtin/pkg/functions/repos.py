@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from natron.builtin.pkg.repositories.editing import RepoEdit
 
 
-def _apply(ctx: Context, edit: RepoEdit, done: str) -> None:
+def apply_edit(ctx: Context, edit: RepoEdit, done: str) -> None:
     if (report := apply_change(ctx, edit.change(ctx, done=done))).result is False:
         raise CommandError(report.comment)
 
@@ -33,7 +33,7 @@ def get_repo(ctx: Context, repo: str, place: Place) -> dict[str, Any]:
 @function("pkg.mod_repo", exclusive=True)
 def mod_repo(ctx: Context, repo: str, *, place: Place, **settings: Any) -> dict[str, Any]:
     """Add or change a repository. The settings are those of the state `pkgrepo.managed`; others stay as they are."""
-    _apply(ctx, repositories(ctx, place).configure(repo, settings), f"Configured package repo '{repo}'")
+    apply_edit(ctx, repositories(ctx, place).configure(repo, settings), f"Configured package repo '{repo}'")
     return {repo: get_repo(ctx, repo, place)}
 
 
@@ -43,5 +43,5 @@ def del_repo(ctx: Context, repo: str, *, place: Place, **settings: Any) -> str:
     edit = repositories(ctx, place).remove(repo, settings)
     if not edit.files:
         raise CommandError(f"There is no repository {repo}")
-    _apply(ctx, edit, f"Removed repo {repo}")
+    apply_edit(ctx, edit, f"Removed repo {repo}")
     return f"Repo '{repo}' has been removed from {', '.join(edit.files)}."

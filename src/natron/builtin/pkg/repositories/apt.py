@@ -161,7 +161,7 @@ class AptRepositories(Repositories):
         if have and not url and "key_text" not in given and self._holds_ids(have, settings):
             return
         try:
-            keys = self._keys(settings, ppa)
+            keys = self.obtain_keys(settings, ppa)
         except (CommandError, Missing) as error:
             if not (have and url.startswith(("http:", "https:")) and not edit.files and self.ctx.state):
                 raise
@@ -185,7 +185,7 @@ class AptRepositories(Repositories):
         except CommandError:
             return False
 
-    def _keys(self, settings: Mapping[str, Any], ppa: str) -> bytes:
+    def obtain_keys(self, settings: Mapping[str, Any], ppa: str) -> bytes:
         if text := settings.get("key_text"):
             return _checked(str(text).encode(), "key_text")
         if url := settings.get("key_url"):

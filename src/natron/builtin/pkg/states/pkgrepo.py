@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any
 
-from natron.builtin.pkg.repositories import repositories
+from natron.builtin.pkg.repositories import copr, repositories
 from natron.builtin.pkg.repositories.editing import APT_SETTINGS, RPM_SETTINGS
 from natron.sdk import Irreversible, Plan, ReadContext, Resource, state
 from natron.sdk.onestep import one_step
@@ -24,7 +24,7 @@ def _repository(ctx: ReadContext, given: Mapping[str, Any]) -> Iterator[Resource
 
 @state("pkgrepo.managed", manages=_repository)
 def managed(
-    ctx: ReadContext, name: str, *, place: Place, **settings: Annotated[Any, (*APT_SETTINGS, *RPM_SETTINGS)]
+    ctx: ReadContext, name: str, *, place: Place, **settings: Annotated[Any, (*APT_SETTINGS, *RPM_SETTINGS, "copr")]
 ) -> Plan:
     """Keep a repository defined. Other lines of its file stay as they are.
 
@@ -36,7 +36,8 @@ def managed(
     that the line does not name stay as they are, also where they share its entry.
 
     On dnf and zypper, `name` is the id and `humanname` the title. `baseurl`, `mirrorlist`, `gpgcheck`, `gpgkey` and
-    every other argument become its settings. On zypper, `gpgautoimport` accepts the repository's key.
+    every other argument become its settings. On zypper, `gpgautoimport` accepts the repository's key. On dnf,
+    `copr: OWNER/PROJECT` defines the repository of a COPR project.
 
     Example:
         nginx:
@@ -45,6 +46,8 @@ def managed(
             - file: /etc/apt/sources.list.d/nginx.list
             - key_url: https://nginx.org/keys/nginx_signing.key
     """
+    if settings.get("copr"):
+        name, settings = copr.as_repository(ctx, place, settings)
     if settings.get("disabled") is None and settings.get("enabled") is None:
         settings["enabled"] = not name.lstrip().startswith("#")
     would, done = f"Package repo '{name}' would be configured", f"Configured package repo '{name}'"
@@ -60,9 +63,11 @@ def managed(
 
 @state("pkgrepo.absent", manages=in_its_place("repository"))
 def absent(
-    ctx: ReadContext, name: str, *, place: Place, **settings: Annotated[Any, (*APT_SETTINGS, *RPM_SETTINGS)]
+    ctx: ReadContext, name: str, *, place: Place, **settings: Annotated[Any, (*APT_SETTINGS, *RPM_SETTINGS, "copr")]
 ) -> Plan:
     """Keep a repository undefined, in whichever file it is. On apt, `ppa` names a PPA and `keyid` a key to remove."""
+    if settings.get("copr"):
+        name, settings = copr.as_repository(ctx, place, settings)[0], {}
     would, done = f"Package repo '{name}' will be removed", f"Removed repo {name}"
     if not place and "del_repo" in (module := OwnModule(ctx, "pkg")):
         if _known_to(ctx, module, name):

@@ -1,0 +1,1 @@
+"""Versions of Ruby and Python, through rbenv, pyenv and RVM."""

@@ -1,0 +1,1 @@
+"""OpenSSH's keys and certificates."""
