@@ -131,6 +131,8 @@ def test_added_changed_and_moved_states(diff):
         ("file.append: [sources: ['salt://d/f']]", "source"),
         ("cmd.script: [name: 'salt://d/f --now']", "source"),
         ("pkg.installed: [sources: [x: 'salt://d/f']]", "source"),
+        ("file.managed: [source: 'https://example.org/x', source_hash: 'salt://d/f']", "source"),
+        ("cmd.run: [name: 'natron call cp.get_file salt://d/f /x']", "source"),
         ("own.state: [folder: 'salt://d']", "source"),
     ],
 )
@@ -225,9 +227,40 @@ def test_what_is_not_run_is_a_gap_of_the_minions_that_ask_for_it(diff, tmp_path,
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.parametrize(
+    "hiding", ["#!py\ndef run(): return {'include': ['hidden']}", "a: {module.run: [state.apply: [hidden]]}"]
+)
+def test_an_edit_that_only_a_gap_could_reach_may_change_those_with_gaps(diff, hiding):
+    both = {"salt/db.sls": hiding, "salt/hidden.sls": "jq: {pkg.installed: []}"}
+    said = diff({"salt/hidden.sls": "jq: {pkg.removed: []}"}, "--detailed-exitcode", both=both)
+    assert (said.status, said.data["unsure"], said.data["gaps"][-1]["file"]) == (2, ["db1"], "salt/hidden.sls")
+    assert diff({"salt/README.md": "Notes", "salt/motd": "Hello\n"}, "--detailed-exitcode", both=both).status == 0
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    ["pkgs: [[a, b]]", "source: 7", "source: 'salt://../x'", "contents: a, encoding: none", "contents: a, mode: [1]"],
+)
+@pytest.mark.parametrize("function", ["pkg.installed", "file.managed", "file.recurse"])
+def test_arguments_of_the_wrong_shape_are_a_change_or_an_error(diff, function, arguments):
+    broken = {"salt/db.sls": f"/a: {{{function}: [{arguments}]}}"}
+    assert diff(broken).data["changed"] == diff({"salt/db.sls": ""}, both=broken).data["changed"] == ["db1"]
+
+
+def test_the_pillars_texts_stay_out_of_a_file_that_not_everyone_may_read(diff):
+    sls = """
+        /a: {file.managed: [source: 'salt://a', template: jinja, context: {v: {{ pillar.v }} }, mode: '0640']}
+        /b: {file.managed: [contents_pillar: v]}
+    """
+    both = {"salt/top.sls": "base: {db1: [db]}", "salt/db.sls": sls, "salt/a": "{{ v }}\nport 1\n"}
+    edit = {"pillar/site.sls": "v: second-Zq81x", "salt/a": "{{ v }}\nport 2\n"}
+    said = diff(edit, both=both | {"pillar/site.sls": "v: first-Zq81x"})
+    assert (edits(said), "Zq81x" in said.out) == ({"db1": [MASK, "port 2"]}, False)
+
+
 def test_an_edited_module_is_a_change_for_all(diff):
     said = diff({"salt/_modules/own.py": "def f(): return 2"}, both={"salt/_modules/own.py": "def f(): return 1"})
-    assert listed(said) == [("module", "change", "salt://_modules/own.py", "db1 web1 web2")]
+    assert listed(said) == [("module", "change", "salt/_modules/own.py", "db1 web1 web2")]
 
 
 @pytest.mark.parametrize("out", ["text", "json", "markdown"])

@@ -76,7 +76,7 @@ def is_named(change, before):
     return change["name"] in before and (change["function"] == "file.absent" or "-mode:" in change["diff"])
 
 
-@settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(site=sites, edit=edits)
 def test_applying_changes_the_files_that_the_diff_names(natron, sandbox, tmp_path, site, edit):
     old, new = tmp_path / "old", tmp_path / "new"

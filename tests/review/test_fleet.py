@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from natron.review.subject import Subject, varied
@@ -104,3 +106,12 @@ def _written(name, text):
     with open(name, "w") as file:
         file.write(text)
     return name
+
+
+def test_diff_uses_the_stored_grains_even_of_a_minion_that_is_down(fleet, on_master, tmp_path):
+    for tree in ("states", "pillar"):
+        shutil.copytree(fleet.root / tree, tmp_path / "new" / tree)
+    site = tmp_path / "new/states/site.sls"
+    site.write_text(site.read_text().replace("instaled", "installed"))
+    said = on_master("diff", fleet.root, "new", "--out=json")
+    assert (said.data["changed"], said.data["unchanged"], said.err) == (["db1"], ["web1"], "")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 
 from natron.cli import flags, subjects
 from natron.errors import UsageError
@@ -37,6 +38,9 @@ def main(argv: list[str]) -> int:
     if not minions[0].is_local:
         hint = "Run this on the master, or name the trees with --file-root and --pillar-root"
         raise UsageError("This minion's trees are on its master", hint=hint)
+    if minions[0].stored is None and not (line["local"] or line["grains"] or line["id"]):
+        hint = "For a fleet, give --grains FILE, or --target '*' where its master runs"
+        print(f"Only this machine is compared. {hint}", file=sys.stderr)
     with open_revisions(minions[0].opts, line.words) as revisions:
         _check_roots(line, revisions)
         found = diff(minions, *revisions)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from natron.errors import NatronError
 from natron.sdk.arguments import as_list
 from natron.sdk.plan import Resource
 from natron.sdk.registry import resources_of
@@ -32,12 +34,14 @@ class Managed(NamedTuple):
 
 def managed_by(ctx: ReadContext, lows: Iterable[Mapping[str, Any]]) -> list[Managed]:
     """The resources of these states, with what each puts in its folder. `ctx` must serve the tree that they are of."""
-    return [
-        Managed(each, low)
-        for low in lows
-        for resource in resources_of(ctx, low)
-        for each in (*_each_listed(resource, low), *((resource.members and resource.members()) or ()))
-    ]
+    found = []
+    for low in lows:
+        # A state with arguments of the wrong shape manages nothing, and says so at its turn.
+        with contextlib.suppress(TypeError, ValueError, NatronError):
+            for resource in resources_of(ctx, low):
+                members = (resource.members and resource.members()) or ()
+                found += [Managed(each, low) for each in (*_each_listed(resource, low), *members)]
+    return found
 
 
 def _each_listed(resource: Resource, low: Mapping[str, Any]) -> list[Resource]:

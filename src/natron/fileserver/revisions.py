@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import os
 import re
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -27,6 +28,7 @@ _ON_DISK = ("file_tree", "stack")
 """The external pillars whose settings name files."""
 _VARYING = rf"/[^/]*(?:[*?\[]|{ANY_ENV}).*"
 """The end of a root from its first glob or `__env__`."""
+_MEMORY, _LARGEST_IN_MEMORY = "/dev/shm", 32 << 20
 _REF_TYPES = ("branch", "tag", "sha")
 
 
@@ -65,11 +67,8 @@ def open_revisions(opts: Config, names: Sequence[str]) -> Iterator[list[Revision
     sources = _Sources(_with_globs(opts))
     folders = [name for name in names if sources.is_folder(name)]
     anchors = sources.anchors([os.path.realpath(name) for name in folders])
-    with tempfile.TemporaryDirectory(prefix="natron-revisions-") as scratch:
-        yield [
-            sources.in_folder(name, anchors) if name in folders else sources.at(name, f"{scratch}/{number}")
-            for number, name in enumerate(names)
-        ]
+    with contextlib.ExitStack() as stack:
+        yield [sources.in_folder(name, anchors) if name in folders else sources.at(name, stack) for name in names]
 
 
 class _Sources:
@@ -123,7 +122,7 @@ class _Sources:
         folders = {root: os.path.normpath(f"{os.path.realpath(name)}/{place}") for root, place in anchors.items()}
         return Revision(name, self._with_folders(folders), folders, {})
 
-    def at(self, name: str, scratch: str) -> Revision:
+    def at(self, name: str, stack: contextlib.ExitStack) -> Revision:
         if not (commits := self._commits(name)):
             places = [*(tree.top for tree in self._work_trees), *(each.repository.label for each in self._remotes)]
             if not places:
@@ -132,8 +131,8 @@ class _Sources:
             where, hint = " or ".join(dict.fromkeys(places)), "Fetch it first. A shallow clone lacks most revisions"
             raise UsageError(f"'{name}' is neither a folder nor a revision of {where}", hint=hint)
         folders = {}
-        for number, tree in enumerate(tree for tree in self._work_trees if tree.top in commits):
-            folders[tree.top] = os.path.realpath(f"{scratch}/{number}")
+        for tree in (tree for tree in self._work_trees if tree.top in commits):
+            folders[tree.top] = os.path.realpath(stack.enter_context(_scratch(tree.size(commits[tree.top]))))
             inner = [root[len(tree.top) + 1 :] for root in self._all if is_within(root, tree.top)]
             tree.export(commits[tree.top], inner, folders[tree.top])
         # A repository that is cloned inside another is no part of it.
@@ -179,6 +178,16 @@ class _Sources:
                 text, own = f"{commit} {text.split(None, 1)[-1]}", own | {"env": saltenv, "ref_types": ["sha"]}
             pinned.append({text: own})
         return entry | {"git": pinned}
+
+
+def _scratch(size: int) -> tempfile.TemporaryDirectory[str]:
+    """Thousands of small files are made and deleted far sooner in memory than on a disk."""
+    fits = (
+        size < _LARGEST_IN_MEMORY
+        and os.access(_MEMORY, os.W_OK)
+        and shutil.disk_usage(_MEMORY).free > 8 * _LARGEST_IN_MEMORY
+    )
+    return tempfile.TemporaryDirectory(prefix="natron-revision-", dir=_MEMORY if fits else None)
 
 
 def _with_globs(opts: Config) -> Config:

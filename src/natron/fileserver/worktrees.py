@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -10,6 +11,7 @@ from typing import NamedTuple
 
 from natron.errors import CommandError
 from natron.fileserver.git import REDIRECTING
+from natron.fileserver.manifest import SMALL_FILE
 from natron.fileserver.urls import confined
 from natron.host.shell import Done, Shell
 
@@ -50,10 +52,15 @@ class WorkTree(NamedTuple):
             done.check(f"read the repository {self.top}")
         return done.stdout.strip() if done.ok else None
 
+    def size(self, commit: str) -> int:
+        """The bytes in a commit's files."""
+        rows = self._git("ls-tree", "-r", "-l", "-z", commit).stdout.split("\0")
+        return sum(int(size) for row in rows if row and (size := row.split()[3]).isdigit())
+
     def export(self, commit: str, paths: Iterable[str], into: str) -> None:
         """Write out what a commit has at or below these relative paths, and whatever its links there lead to.
 
-        A file that git is told to ignore, such as a private pillar, belongs to no commit. It is linked in as it is.
+        A file that git is told to ignore, such as a private pillar, belongs to no commit. It is taken as it is.
         """
         listing = self._git("ls-tree", "-r", "-z", commit).check(f"read {commit} in {self.top}").stdout
         rows = (row.partition("\t") for row in listing.split("\0") if row)
@@ -76,7 +83,11 @@ class WorkTree(NamedTuple):
             place = f"{into}/{path}"
             if not os.path.lexists(place) and is_within(os.path.realpath(place), os.path.realpath(into)):
                 os.makedirs(os.path.dirname(place), exist_ok=True)
-                os.symlink(target, place)
+                # A master serves no link that leaves its roots, so a small file is copied.
+                if path not in links and _is_small_file(target):
+                    shutil.copy(target, place)
+                else:
+                    os.symlink(target, place)
 
     def _link_target(self, path: str, written: str, into: str) -> tuple[str, str | None]:
         """What a link must say in an export, and where it leads if that is within the repository."""
@@ -138,7 +149,13 @@ def _is_needed(entry: _Entry, wanted: list[str]) -> bool:
     return any(is_within(entry.path, path) or (may_hold_them and is_within(path, entry.path)) for path in wanted)
 
 
+def _is_small_file(path: str) -> bool:
+    is_plain = os.path.isfile(path) and not os.path.islink(path) and os.access(path, os.R_OK)
+    return is_plain and os.path.getsize(path) <= SMALL_FILE
+
+
 def _write(path: str, content: bytes, mode: int) -> None:
-    os.makedirs(os.path.dirname(path), exist_ok=True)
+    if not os.path.isdir(folder := os.path.dirname(path)):
+        os.makedirs(folder)
     with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
         file.write(content)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from natron.errors import LimitError, did_you_mean
@@ -34,6 +35,7 @@ _LETTERS = {
     "E": "pcre",
     "R": "range",
 }
+_LONGEST_KEPT = 256
 _ANY_OF = "any of"
 _OPERATORS = ("and", "or", "not", "(", ")")
 
@@ -89,7 +91,18 @@ def compile_target(
     tgt: Any, tgt_type: str = "glob", *, nodegroups: Mapping[str, Any] | None = None, delimiter: str = ":"
 ) -> Matcher:
     """Compile a target, or raise a `TargetError` that says what is wrong with it."""
+    if type(tgt) is type(tgt_type) is type(delimiter) is str and len(tgt) < _LONGEST_KEPT:
+        try:
+            return _without_nodegroups(tgt, tgt_type, delimiter or ":")
+        except UnknownNodegroup:
+            pass
     return _Compiler(nodegroups or {}).target(tgt, tgt_type, delimiter or ":")
+
+
+@lru_cache(2048)
+def _without_nodegroups(tgt: str, tgt_type: str, delimiter: str) -> Matcher:
+    """A top file's targets are met again for every minion."""
+    return _Compiler({}).target(tgt, tgt_type, delimiter)
 
 
 def _show_id(minion_id: str, grains: Data, pillar: Data) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import stat
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property, lru_cache
@@ -19,10 +20,11 @@ from natron.review.diff.changes import LARGEST_SHOWN, Change, Kind, arguments_di
 from natron.review.diff.contents import INLINE, Content, Piece, State
 from natron.review.diff.sharing import fingerprint
 from natron.review.diff.side import Fault, Highstate, View
-from natron.sdk.arguments import is_on
+from natron.sdk.arguments import as_mode, is_on
 
 _SHAPING_CONTENT = frozenset({"source", "template", "context", "defaults", *INLINE})
 _TRIGGERS = ("watch", "watch_any", "onchanges", "onchanges_any", "prereq")
+_SHORTEST_PRIVATE = 8
 _MOST_PAIRINGS = 64
 
 
@@ -49,11 +51,12 @@ class Comparer:
         rewritten: set[Chunk] = set()
         for before, after in pairing.rendered if is_data_new else pairing.suspects:
             for change, state in self._content_changes(before, after, old, new):
-                changes.append(change)
+                changes.append(_discreet(change, state.low, old, new))
                 rewritten.add(state.chunk)
                 touched.update([state.chunk] if change.kind != "error" else ())
         for change, chunk, without_content in pairing.state_changes:
-            changes += filter(None, [without_content if chunk in rewritten else change])
+            if shown := without_content if chunk in rewritten else change:
+                changes.append(_discreet(shown, chunk.low, old, new) if chunk else shown)
         changes += pairing.reactions(frozenset(touched))
         return [*pillar, *changes, *pairing.moves, *pairing.left_behind]
 
@@ -84,7 +87,10 @@ class Comparer:
         diff, note = self._diffs[key]
         if any(map(_hides_changes, lows)):
             diff, note = "", "its state hides the changes"
-        self._secrets.learn(lows)
+        elif any("contents_pillar" in low for low in lows):
+            diff, note = "", "content from contents_pillar is not shown"
+        for each in filter(None, (was, piece)):
+            each.state.tell_secrets(self._secrets)
         notes = [note] if note else []
         if was and has.mode not in (None, had.mode):
             notes.append(f"its mode becomes {has.mode:04o}")
@@ -115,15 +121,18 @@ class _Pairing:
             for piece in highstate.pieces:
                 place = piece.name if piece.is_file else (self._keys[piece.state], piece.name)
                 pieces.setdefault(place, ([], []))[number].append(piece)
-        self.suspects = [pair for pair in pieces.values() if _may_differ(*pair)]
+        self._pieces = list(pieces.values())
+        self.suspects = [pair for pair in self._pieces if _may_differ(*pair)]
         """The pieces at each place where the content may differ, though the pillar does not."""
-        self.rendered = [
-            pair for pair in pieces.values() if not all(each.fixed for each in pair[1]) or _may_differ(*pair)
-        ]
         self._written = {piece.state for piece in new.pieces if piece.is_file}
         self._reactions: dict[frozenset[Chunk], list[Change]] = {}
         self._acting: set[Chunk] = set()
         self.state_changes = list(self._state_changes())
+
+    @cached_property
+    def rendered(self) -> list[tuple[list[Piece], list[Piece]]]:
+        """The pieces at each place where the content may differ if the pillar does."""
+        return [pair for pair in self._pieces if not all(each.fixed for each in pair[1]) or _may_differ(*pair)]
 
     def successor(self, state: State) -> State | None:
         return self._after.get(self._keys[state])
@@ -132,9 +141,10 @@ class _Pairing:
         """Each change, its new state, and what is left to say of it where the diff of its file is shown."""
         for key, state in self._after.items():
             was = self._before.get(key)
-            if was is state or (was and was.fingerprint == state.fingerprint):
+            if was is state or (was and was.is_like(state)):
                 continue
-            self._secrets.learn([was and was.low, state.low])
+            for each in filter(None, (was, state)):
+                each.tell_secrets(self._secrets)
             before, after = was.arguments if was else {"name": state.low["__id__"]}, state.arguments
             differing = {key for key in before | after if fingerprint(before.get(key)) != fingerprint(after.get(key))}
             differing |= before.keys() ^ after.keys()
@@ -150,7 +160,7 @@ class _Pairing:
                 )
         for key, state in self._before.items():
             if key not in self._after:
-                self._secrets.learn(state.low)
+                state.tell_secrets(self._secrets)
                 yield _about(state, "state", "remove"), None, None
 
     def _state_change(self, was: State | None, state: State, keys: set[Any]) -> Change | None:
@@ -185,13 +195,17 @@ class _Pairing:
 
     @cached_property
     def left_behind(self) -> list[Change]:
-        if self._old is self._new:
+        kept = {state for state in self._old.states if (now := self.successor(state)) and now.is_like(state)}
+        # A state that is as it was may still have lost a file of its folder.
+        kept -= {piece.state for before, after in self.suspects for piece in before if not after}
+        before = self._old.managed(state for state in self._old.states if state not in kept)
+        if not before:
             return []
         return [
             _about(State(Chunk(dict(deleter.low))), "file", "remove", each.resource.name)
             if deleter
             else _about(State(Chunk(dict(each.low))), "unmanaged", "leave", each.resource.name, each.resource.kind)
-            for each, deleter in dropped(self._old.managed, self._new.managed)
+            for each, deleter in dropped(before, self._new.managed(self._new.states))
         ]
 
     def reactions(self, touched: frozenset[Chunk]) -> list[Change]:
@@ -238,11 +252,23 @@ def _by_identity(states: list[State], counts: Counter[tuple[str, str]]) -> dict[
 def _may_differ(before: list[Piece], after: list[Piece]) -> bool:
     if any(piece.must_render for piece in after) or len(before) != len(after):
         return True
-    return any(old is not new and old.recipe != new.recipe for old, new in zip(before, after, strict=True))
+    return any(old is not new and not old.is_like(new) for old, new in zip(before, after, strict=True))
 
 
 def _hides_changes(low: dict[str, Any]) -> bool:
     return is_on(low.get("no_log")) or not all(is_on(low.get(key, True)) for key in ("show_changes", "show_diff"))
+
+
+def _discreet(change: Change, low: dict[str, Any], *views: View) -> Change:
+    """In a file that not everyone may read, any longer text of the pillar is taken for a secret."""
+    try:
+        if not change.diff or low["state"] != "file" or as_mode(low.get("file_mode", low.get("mode"))) & stat.S_IROTH:
+            return change
+    except ValueError:
+        return change
+    lines = (line.strip() for view in views for text in leaves(view.pillar.data.values) for line in text.splitlines())
+    secrets = Secrets(line for line in lines if len(line) >= _SHORTEST_PRIVATE)
+    return change._replace(diff=secrets.search.masked(change.diff))
 
 
 def _about(state: State, kind: Kind, action: str, name: str = "", detail: str = "", diff: str = "") -> Change:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import io
 import os
+import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -14,9 +15,10 @@ from natron.builtin.file.sources import as_bytes, template_variables
 from natron.builtin.file.states.managed import contents_text, looked_up
 from natron.data.masks import leaves
 from natron.data.merge import deep_copy
+from natron.data.secrets import Secrets
 from natron.engine.chunk import Chunk
 from natron.engine.keywords import INTERNAL, OPTIONS, REQUISITES
-from natron.errors import CommandError, NatronError
+from natron.errors import ArgumentError, CommandError, NatronError, RefusedError
 from natron.fileserver.digests import hash_bytes
 from natron.fileserver.urls import SCHEME, parse_salt_url, without_password
 from natron.host.access import octal
@@ -33,8 +35,12 @@ from natron.sdk.registry import REGISTRIES
 
 INLINE = ("contents", "contents_pillar", "contents_grains", "dataset", "dataset_pillar", "encoded_data")
 _WRITERS = ("file.managed", "file.serialize", "file.decode")
-_NOT_ARGUMENTS = frozenset({"state", "fun", "order", "__id__", "__sls__", "__sls_included_from__"})
+_UNSEEN = frozenset({"order", "__sls__", "__sls_included_from__"})
+_NOT_ARGUMENTS = _UNSEEN | {"state", "fun", "__id__"}
+_PLAIN = REQUISITES | {"state", "fun", "__id__", "__env__"}
 _SCRIPTS = ("cmd.script", "cmd.wait_script")
+_URL = re.compile(rf"""{SCHEME}[^\s'";]+""")
+_RUNNING_STATES = re.compile(r"'(state\.(?:apply|highstate|sls|sls_id|template|top))'")
 _NOT_SOURCES = _NOT_ARGUMENTS | REQUISITES | {"context", "defaults", *INLINE}
 
 
@@ -47,6 +53,13 @@ class State:
         self.function = chunk.function
         self.saltenv = saltenv_of(chunk)
         self.accumulator: dict[str, list[Any]] = {}
+        self._has_told = False
+
+    def tell_secrets(self, secrets: Secrets) -> None:
+        """Have the values of arguments such as `password` masked, before anything of this state is shown."""
+        if not self._has_told:
+            self._has_told = True
+            secrets.learn(self.low)
 
     @cached_property
     def arguments(self) -> dict[Any, Any]:
@@ -56,6 +69,14 @@ class State:
     @cached_property
     def fingerprint(self) -> bytes:
         return fingerprint([self.function, self.arguments, self.accumulator])
+
+    def is_like(self, other: State) -> bool:
+        """Quick where both come from one shared render, and so hold the very same values."""
+        if self.low.keys() == other.low.keys() and self.accumulator == other.accumulator == {}:
+            differing = (key for key, value in self.low.items() if value is not other.low[key])
+            if all(key in _UNSEEN or (key in _PLAIN and self.low[key] == other.low[key]) for key in differing):
+                return True
+        return self.fingerprint == other.fingerprint
 
 
 class Served(NamedTuple):
@@ -102,6 +123,13 @@ class Piece(NamedTuple):
             return self.fixed.digest, self.fixed.mode, str(self.fixed.error)
         return self.state.fingerprint, self.name, self.served and self.served[:2]
 
+    def is_like(self, other: Piece) -> bool:
+        """Whether the two have one recipe."""
+        if self.fixed or other.fixed:
+            return self.recipe == other.recipe
+        sources = [each.served and each.served[:2] for each in (self, other)]
+        return self.name == other.name and sources[0] == sources[1] and self.state.is_like(other.state)
+
 
 class Contents:
     """Finds and renders the pieces of one revision."""
@@ -125,7 +153,9 @@ class Contents:
             try:
                 found += self._pieces_of(state, name)
             except NatronError as error:
-                found.append(Piece(state, _path(name), True, fixed=Content(error=_placed(error, state))))
+                found.append(
+                    Piece(state, _path(name), state.low["state"] == "file", fixed=Content(error=_placed(error, state)))
+                )
         return found
 
     def of(self, piece: Piece) -> Content:
@@ -134,7 +164,8 @@ class Contents:
 
     def _pieces_of(self, state: State, name: str) -> Iterator[Piece]:
         low, function = state.low, state.function
-        engine = template_engine(state.chunk) or (str(low["template"]) if low.get("template") else None)
+        engine = template_engine(state.chunk) or low.get("template") or ("template_name" in low and "jinja")
+        engine = str(engine) if engine else None
         if function == "file.recurse":
             yield from self._folder(state, _path(name), engine)
         elif function in _WRITERS and any(low.get(key) is not None for key in INLINE):
@@ -142,13 +173,16 @@ class Contents:
             yield Piece(state, _path(name), True, engine=engine, must_render=must_render)
         elif function == "file.managed":
             yield from self._managed(state, _path(name), engine)
-        else:
-            texts = list(leaves([value for key, value in low.items() if key not in _NOT_SOURCES]))
-            texts += name.split()[:1] if function in _SCRIPTS else []
-            for url in dict.fromkeys(text for text in texts if text.startswith(SCHEME) and is_known(text)):
-                yield from self._used(state, url, engine)
-            if engine and function.startswith("cmd.") and function not in _SCRIPTS:
-                yield Piece(state, "the command", False, engine=engine, must_render=True)
+        elif engine and low["state"] == "cmd" and function not in _SCRIPTS:
+            yield Piece(state, "the command", False, engine=engine, must_render=True)
+        elif low["state"] == "module" and (call := _RUNNING_STATES.search(repr(state.arguments))):
+            self._ctx.inputs.note_gap(Gap(f"The states that '{low['__id__']}' runs with {call[1]} were not compiled"))
+        is_writer = function in (*_WRITERS, "file.recurse")
+        given = [value for key, value in low.items() if key not in _NOT_SOURCES and not (is_writer and key == "source")]
+        for text in leaves(given) if SCHEME in repr(given) else ():
+            # It may be a URL with a space in it, or a command with a URL in it.
+            for url in dict.fromkeys([text] * text.startswith(SCHEME) + _URL.findall(text)):
+                yield from self._used(state, url, None if is_writer else engine)
 
     def _managed(self, state: State, path: str, engine: str | None) -> Iterator[Piece]:
         urls = source_urls(state.low.get("source"))
@@ -173,8 +207,12 @@ class Contents:
 
     def _used(self, state: State, url: str, engine: str | None) -> Iterator[Piece]:
         """A URL in any other argument names a file, or else a folder. What the state does with it is not known."""
-        path, saltenv = parse_salt_url(url, state.saltenv)
-        paths = [path] if self._served(state, url) else self._ctx.fileserver.list_files(saltenv, f"{path.rstrip('/')}/")
+        try:
+            path, saltenv = parse_salt_url(url, state.saltenv)
+            is_file = self._served(state, url)
+        except (ArgumentError, RefusedError):  # Then it is only text.
+            return
+        paths = [path] if is_file else self._ctx.fileserver.list_files(saltenv, f"{path.rstrip('/')}/")
         for served in filter(None, (self._served_at(state, each, saltenv) for each in paths)):
             yield self._piece(state, served.url, False, served, engine)
 

@@ -41,6 +41,11 @@ class WatchedTree:
         self._answers: dict[tuple[str, ...], tuple[Any, bool]] = {}
         self._paths: dict[tuple[str, str], str | None] = {}
 
+    @property
+    def edits_read(self) -> set[str]:
+        """The paths of the files that were asked for and differ."""
+        return {question[1] for question, (_, differs) in self._answers.items() if differs and question[0] == "entry"}
+
     def envs(self) -> list[str]:
         return list(self._ask("envs"))
 
@@ -93,6 +98,15 @@ class _WatchedSettings(Config):
             self.on_id()
         return dict.__getitem__(self, key)
 
+    @property
+    def id(self) -> str:
+        """A top file reads this and `nodegroups` for each of its targets, and `__getattr__` is slow."""
+        return self["id"]
+
+    @property
+    def nodegroups(self) -> Any:
+        return dict.get(self, "nodegroups")
+
     def get(self, key: str, default: Any = None) -> Any:
         if key in _ID_KEYS:
             self.on_id()
@@ -113,6 +127,7 @@ class RevisionContext(GuardedContext):
     """`opts` are the configured settings, whose roots a template may print. The trees are those of `revisions[0]`."""
 
     inputs: Inputs
+    fileserver: WatchedTree
 
     def __init__(self, opts: Config, revisions: Sequence[Revision], secrets: Secrets) -> None:
         self.revision, self.other = own, other = revisions

@@ -5,20 +5,23 @@ from __future__ import annotations
 import gc
 import multiprocessing
 import os
-from collections.abc import Hashable, Iterator, Sequence
+import re
+from collections.abc import Hashable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any, NamedTuple
 
 from natron.data.secrets import Secrets
 from natron.fileserver.revisions import Revision
-from natron.fileserver.urls import SCHEME
 from natron.review.diff.changes import KINDS, Change
 from natron.review.diff.comparing import Comparer
+from natron.review.diff.edits import edited_files
 from natron.review.diff.sharing import Data, Gap, Results
 from natron.review.diff.side import Side
 from natron.review.subject import Subject
 
 FORMAT = 1
+_IS_AN_ASIDE = re.compile(r"^[._]|\.(md|rst)$")
+"""Notes, the files of git and CI, and the modules, which are compared on their own."""
 _LEAST_FOR_A_WORKER = 100
 _MOST_WORKERS = 8
 
@@ -29,7 +32,7 @@ class FleetDiff(NamedTuple):
     changes: dict[Change, list[str]]
     gaps: dict[Gap, list[str]]
     unsure: list[str]
-    """The minions that have a gap and read something that was edited. They may change in ways that are not shown."""
+    """The minions that have a gap, and read an edit or might behind it. They may change in ways that are not shown."""
 
     @property
     def failing(self) -> list[str]:
@@ -64,6 +67,7 @@ class _Found(NamedTuple):
     gaps: dict[Gap, list[str]]
     unsure: list[str]
     secrets: list[str]
+    edits_read: set[tuple[str, str]]
 
 
 def diff(subjects: Sequence[Subject], old: Revision, new: Revision) -> FleetDiff:
@@ -81,13 +85,21 @@ def diff(subjects: Sequence[Subject], old: Revision, new: Revision) -> FleetDiff
             changes.setdefault(masked.edit, (masked, set()))[1].update(own)
         for gap, own in part.gaps.items():
             gaps.setdefault(gap._replace(reason=secrets.search.masked(gap.reason)), set()).update(own)
+    unsure = {minion for part in parts for minion in part.unsure}
+    if with_gaps := {minion for own in gaps.values() for minion in own}:
+        # What a gap hides, such as the includes of a Python SLS, may be the very file that was edited.
+        read = {each for part in parts for each in part.edits_read}
+        for edit in edited_files(
+            old, new, lambda kind, path: (kind, path) not in read and not _IS_AN_ASIDE.search(path)
+        ):
+            gaps[Gap("This was edited, and only what lies behind a gap can read it", edit.shown)] = unsure = with_gaps
     ordered = sorted(changes.values(), key=lambda each: KINDS.index(each[0].kind))
     return FleetDiff(
         (old, new),
         minions,
         {change: sorted(own) for change, own in ordered},
         {gap: sorted(own) for gap, own in gaps.items()},
-        [minion for part in parts for minion in part.unsure],
+        sorted(unsure),
     )
 
 
@@ -116,7 +128,7 @@ def _compare_share(number: int) -> _Found:
 
 
 def _compare(subjects: Sequence[Subject], old: Revision, new: Revision) -> _Found:
-    found, results, secrets = _Found({}, {}, [], []), Results(), Secrets()
+    found, results, secrets = _Found({}, {}, [], [], set()), Results(), Secrets()
     opts, override = subjects[0].opts, subjects[0].pillar
     old_side = Side("old", opts, (old, new), override, results, secrets)
     new_side = Side("new", opts, (new, old), override, results, secrets)
@@ -136,21 +148,10 @@ def _compare(subjects: Sequence[Subject], old: Revision, new: Revision) -> _Foun
             found.gaps.setdefault(gap, []).append(subject.id)
         if gaps and former:
             found.unsure.append(subject.id)
-    return found._replace(secrets=list(secrets))
+    return found._replace(secrets=list(secrets), edits_read=old_side.edits_read | new_side.edits_read)
 
 
-def _module_changes(old: Revision, new: Revision) -> Iterator[Change]:
+def _module_changes(old: Revision, new: Revision) -> list[Change]:
     """Every minion syncs the tree's own modules, and what they do is not worked out."""
-    before, after = (
-        {
-            (path, saltenv): entry.sha256
-            for saltenv in tree.envs()
-            for path in tree.list_files(saltenv, "_")
-            if "/" in path and path.endswith(".py") and (entry := tree.entry(path, saltenv))
-        }
-        for tree in (old.states(), new.states())
-    )
-    for key in before | after:
-        if before.get(key) != after.get(key):
-            action = "add" if key not in before else "change" if key in after else "remove"
-            yield Change("module", action, SCHEME + key[0])
+    edits = edited_files(old, new, lambda kind, path: kind == "states" and "/" in path and path.endswith(".py"), "_")
+    return [Change("module", edit.action, edit.shown) for edit in edits]

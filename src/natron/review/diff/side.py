@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from natron.config import Config
@@ -52,9 +51,8 @@ class Highstate:
         self.faults = faults
         self.to_render = [piece for piece in pieces if piece.must_render]
 
-    @cached_property
-    def managed(self) -> list[Managed]:
-        return managed_by(self._ctx, (state.low for state in self.states))
+    def managed(self, states: Iterable[State]) -> list[Managed]:
+        return managed_by(self._ctx, (state.low for state in states))
 
 
 class View(NamedTuple):
@@ -115,6 +113,13 @@ class Side:
         self._for_pillar = RevisionContext(for_pillar, revisions, secrets)
         self.ctx = RevisionContext(opts, revisions, secrets)
         self.contents = Contents(self.ctx)
+
+    @property
+    def edits_read(self) -> set[tuple[str, str]]:
+        """Each edited file that some minion has read, as its tree and its path."""
+        contexts = (self.ctx, self._for_pillar)
+        trees = [pair for ctx in contexts for pair in (("states", ctx.fileserver), ("pillar", ctx.pillar_tree))]
+        return {(kind, path) for kind, tree in trees for path in tree.edits_read}
 
     def view(self, minion: str, grains: Data) -> View:
         self._for_pillar.enter(of_pillar := Inputs(self._results, self._name, minion, grains=grains))
