@@ -129,6 +129,7 @@ def test_a_card_is_tuned(guest):
     card = guest.sh("udevadm settle; ls /sys/bus/virtio/devices/*/net")
     check_contract(guest, Example("ethtool.ring", card, {"rx": 128}, "", f"ethtool -g {card}", takes_any=True))
     assert guest.state("ethtool.ring", card, rx="max")["changes"] == {}
+    guest.sh(f"systemctl stop NetworkManager; ip link set {card} down")  # This driver takes no change while it is up.
     frames = Example("ethtool.coalesce", card, {"tx_frames": 0}, "", f"ethtool -c {card}", takes_any=True)
     check_contract(guest, frames)
 
@@ -139,7 +140,9 @@ def test_a_stack_starts_survives_a_change_to_its_bond_and_is_undone(guest, provi
     guest.write("/etc/NetworkManager/conf.d/test.conf", "[main]\nno-auto-default=*\n[device]\nmanaged=1\n")
     guest.sh(f"""
         systemctl stop NetworkManager systemd-networkd.socket systemd-networkd
+        rm -f /etc/NetworkManager/dispatcher.d/01-ifupdown  # It runs ifenslave's hook, which deletes bonds.
         for each in br0 bond0; do ip link del $each || true; done
+        rm -rf /etc/NetworkManager/system-connections/* /run/NetworkManager/devices
         rm -f /etc/netplan/* /run/systemd/network/* /etc/network/interfaces /run/network/ifstate*
         {CARD.format("eth2")}; {CARD.format("eth3")}; systemctl start {SERVICES[provider]}
     """)

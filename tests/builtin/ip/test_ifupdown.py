@@ -127,6 +127,7 @@ def test_the_functions_only_write(root):
     with root.unaltered():
         lines = root.call("ip.build_interface", "bond0", "bond", True, slaves="a b", mode=4, test=True)
     assert "    bond-mode 802.3ad\n" in lines and "    bond-miimon 100\n" in lines
+    assert "iface vlan7 inet dhcp\n" in root.call("ip.build_interface", "vlan7", "vlan", True, proto="dhcp", test=True)
     assert root.call("ip.build_interface", "eth0", "eth", True, **STATIC) == root.call("ip.get_interface", "eth0")
     assert root.call("ip.build_routes", "eth0", routes=[{"ipaddr": "10.1.0.0/16"}]) == root.call(
         "ip.get_routes", "eth0"

@@ -194,6 +194,8 @@ def parse_interface(name: str, kind: Kind, enabled: bool, keywords: Mapping[str,
     given = {_SYNONYMS.get(key, key): value for key, value in keywords.items() if value not in (None, "")}
     if kind in ("eth", "alias") and (re.fullmatch(r".+\.\d+", name) or given.get("vlan")):
         kind = "vlan"
+    elif kind == "vlan" and re.fullmatch(r"vlan\d+", name) and "vlan_raw_device" not in given:
+        kind = "eth"  # Something else makes the device, so only its addresses are set here.
     masters = _names("master", given.get("master" if kind == "slave" else "bridge")) if kind != "bridge" else []
     if kind == "slave" and not masters:
         raise ArgumentError(f"The slave {name} needs a 'master'")

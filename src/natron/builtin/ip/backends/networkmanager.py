@@ -152,7 +152,8 @@ class NetworkManager(Backend):
 
     def apply_routes(self, ctx: Context, name: str, dropped: Sequence[Route]) -> None:
         self.reload(ctx)
-        ctx.run(["nmcli", "device", "reapply", name]).check(f"apply the routes of {name}")
+        if self.show(name) and self.active(name):  # An undo may have removed the interface with its routes.
+            ctx.run(["nmcli", "device", "reapply", name]).check(f"apply the routes of {name}")
 
     def active(self, name: str) -> str:
         """The profile's UUID."""
