@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from natron.data.secrets import Secrets
 from natron.errors import NatronError
 
 
@@ -27,6 +28,14 @@ def test_a_message_is_sent_only_in_a_real_run(sandbox, slack):
 def test_a_refusal_is_a_failure(sandbox, slack):
     with pytest.raises(NatronError, match="invalid_auth"):
         sandbox.call("slack.post_message", "#ops", "Done", api_key="xoxb-other")
+
+
+def test_a_webhook_is_masked_among_a_jobs_arguments():
+    for args, kwargs in (
+        (["Done", None, "good", False, "T1/B2/hidden"], {}),
+        (["Done"], {"identifier": "T1/B2/hidden"}),
+    ):
+        assert "hidden" not in str(Secrets().redact_call("slack.call_hook", args, kwargs))
 
 
 def test_a_webhook_is_called_and_its_address_is_kept_secret(sandbox, slack):

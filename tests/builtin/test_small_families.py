@@ -1,4 +1,4 @@
-"""temp, netaddress, salt_version, minion, keyboard, smbios and tuned."""
+"""temp, netaddress, salt_version, minion, pkg_resource, keyboard, smbios and tuned."""
 
 import os
 
@@ -60,7 +60,16 @@ def test_the_keyboard_layout_is_where_each_system_reads_it(root):
     assert root.read("/etc/default/keyboard") == 'XKBMODEL="pc105"\nXKBLAYOUT="de,fr"\n'
     assert "not the name" in root.failure("keyboard.system", "$(us)")
     root.configure(grains={"os_family": "Arch"})
-    assert root.state("keyboard.system", "us")["result"] and root.read("/etc/vconsole.conf") == 'KEYMAP="us"\n'
+    result = root.state("keyboard.system", "us")
+    root.configure(grains={})
+    assert result["result"] and root.read("/etc/vconsole.conf") == 'KEYMAP="us"\n'
+
+
+@pytest.mark.system
+def test_versions_of_packages_under_the_older_names(root):
+    assert root.call("pkg_resource.version", "dpkg") == root.sh("dpkg-query -Wf '${Version}' dpkg")
+    answers = [root.call("pkg_resource.version_compare", "1.0~rc1", each, "1.0") for each in ("<", "!=", ">=")]
+    assert answers == [True, True, False] and root.call("pkg_resource.version_compare", "2:1", "==", "1", True)
 
 
 @pytest.fixture

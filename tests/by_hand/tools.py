@@ -109,6 +109,7 @@ def test_rvm(root):
     root.sh(f"""
         git clone -q {CLONES}/rvm.git /srv/rvm; cd /srv/rvm; ./install --ignore-dotfiles
         install -Dt /usr/local/rvm/rubies/ruby-3.1.2/bin /usr/bin/ruby /usr/bin/gem
+        mkdir -p /usr/local/rvm/gems/ruby-3.1.2 /usr/local/rvm/gems/ruby-3.1.2@global
     """)
     shown_by = "grep -s . /usr/local/rvm/config/alias || true; ls /usr/local/rvm/gems | grep shop || true"
     check_contract(root, Example("rvm.installed", "3.1", {"default": True}, "", shown_by))

@@ -12,15 +12,15 @@ _PLACES = {
     "x509.verify_private_key nacl.enc nacl.sealedbox_encrypt nacl.secretbox_encrypt": 0,
     "hashutil.github_signature hashutil.hmac_compute hashutil.hmac_signature mysql.verify_login random.shadow_hash": 1,
     "shadow.set_password x509.create_csr x509.get_private_key_size x509.get_public_key sdb.set": 1,
-    "rabbitmq.add_user rabbitmq.change_password rabbitmq.check_password": 1,
+    "rabbitmq.add_user rabbitmq.change_password rabbitmq.check_password ssh_pki.get_public_key": 1,
     "mysql.user_chpass mysql.user_create mysql.user_exists x509.create_private_key x509.encode_private_key": 2,
-    "cryptdev.set_crypttab": 2,
+    "cryptdev.set_crypttab ssh_pki.create_private_key": 2,
     "x509.verify_private_key x509.verify_signature tls.create_pkcs12 webutil.useradd webutil.verify": 2,
     "mysql.user_chpass mysql.user_create mysql.user_exists postgres.datadir_init x509.create_crl": 3,
     "slack.post_message x509.encode_certificate x509.encode_private_key": 3,
-    "svn.info svn.status svn.update x509.create_certificate x509.encode_certificate": 4,
+    "slack.call_hook svn.info svn.status svn.update x509.create_certificate x509.encode_certificate": 4,
     "svn.switch x509.encode_certificate": 5,
-    "archive.cmd_unzip archive.unzip": 7,
+    "archive.cmd_unzip archive.unzip smtp.send_msg": 7,
 }
 POSITIONS: dict[str, list[int]] = {}
 """A test holds this against every built-in signature."""
@@ -62,7 +62,9 @@ def named_arguments(fun: str, args: Sequence[Any]) -> list[dict[str, Any]]:
 
 def named_keywords(fun: str, kwargs: Mapping[str, Any]) -> list[dict[str, Any]]:
     """The same for keywords that are secret though their names do not say so."""
-    keys = ("sk", "key", *(["data"] if fun in POSITIONS else [])) if fun.startswith("nacl.") else ()
+    keys: tuple[str, ...] = ("sk", "key", *(["data"] if fun in POSITIONS else [])) if fun.startswith("nacl.") else ()
+    if fun == "slack.call_hook":
+        keys = ("identifier",)
     return [{"password": kwargs[key]} for key in keys if key in kwargs]
 
 
