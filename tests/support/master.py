@@ -35,6 +35,7 @@ class RunningMaster:
         self.root = root
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = port or probe.getsockname()[1]
+        self.address = settings.get("interface", "127.0.0.1")
         for name in ("conf", "states", "pillar"):
             (root / name).mkdir(parents=True, exist_ok=True)
         defaults = {
@@ -68,7 +69,7 @@ class RunningMaster:
             assert self.process.poll() is None, "the master exited"
             try:
                 self.fleet.request("events.cursor")
-                socket.create_connection(("127.0.0.1", self.port)).close()
+                socket.create_connection((self.address, self.port)).close()
             except (LinkError, ConnectionRefusedError):
                 return False
             return True

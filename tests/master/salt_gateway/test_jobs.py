@@ -61,6 +61,20 @@ def test_a_job_is_not_sent_again_to_a_minion_that_comes_back(master):
     assert minion.connect().run("test.ping", True)[0]["fun"] == "test.ping"
 
 
+def test_a_minion_that_leaves_a_dead_subscriber_open_is_found_on_its_new_one(master):
+    minion = master.connected("a")
+    left, minion.subscriber = minion.subscriber, None
+    minion.subscribe()
+    minion.subscriber.read()
+    minion.sign_in()  # As it would, since it cannot open that probe.
+    minion.answer(minion.next_job(), False)
+    minion.subscriber.read()
+    minion.answer(minion.next_job(), {})
+    until(lambda: master.fleet.targets("a")["a"])
+    assert minion.run("test.ping", True)[1].value is True
+    left.close()
+
+
 @pytest.mark.parametrize(
     ("fields", "retcode"),
     [

@@ -11,7 +11,7 @@ import pytest
 from natron.wire.from_operator import ListAgents
 from tests.support.master import NATRON, until
 from tests.support.postgres import running_postgres
-from tests.support.salt_minions import RELEASE, RealSaltMinion, SaltsMaster, salt_commands
+from tests.support.salt_minions import RELEASE, RealSaltMinion, SaltsMaster, free_port, salt_commands
 
 pytestmark = pytest.mark.platforms
 
@@ -137,8 +137,10 @@ def test_a_minion_and_a_proxy_over_tcp_with_a_signed_master_key(tmp_path):
 def test_a_minion_of_two_masters_runs_each_job_once_and_outlives_either(tmp_path):
     with running_postgres() as postgres:
         shared = {"store": postgres.url(postgres.new_database()), "auto_accept": True, "minimum_auth_version": VERSION}
-        with SaltsMaster(tmp_path / "a", id="a", **shared) as a, SaltsMaster(tmp_path / "b", id="b", **shared) as b:
-            start(b, "web", master=[f"127.0.0.1:{each.port}" for each in (a, b)])
+        shared |= {"port": free_port(), "publish_port": free_port()}
+        a, b = (SaltsMaster(tmp_path / f"{n}", id=f"m{n}", interface=f"127.0.0.{n}", **shared) for n in (1, 2))
+        with a, b:
+            start(b, "web", master=[a.address, b.address])
             wait_for(a, "web"), wait_for(b, "web")
             for master in (a, b):
                 call(master, "web", "cmd.run", f"echo ran >> {tmp_path}/trace")

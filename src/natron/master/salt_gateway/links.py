@@ -8,9 +8,11 @@ own, and a second job under that key makes it fetch it. Only when that one is re
 from __future__ import annotations
 
 import asyncio
+import itertools
 import logging
 import secrets
 import time
+from collections import deque
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
@@ -28,6 +30,7 @@ log = logging.getLogger(__name__)
 
 _PROBE_SECONDS = (10, 10, 10, 10, 20, 60, 60, 60, 60)
 """The waits after each try. Over TCP, a minion that is starting drops probes. A `salt-call` never answers."""
+_MOST_SUSPECTS = 3
 _ASKING_SECONDS = (3, 60)
 """The same, for whether a job is running."""
 
@@ -50,6 +53,8 @@ class SaltLink:
         self.is_proving = greeting.request.version >= PROVING_VERSION
         self.checks_signatures = greeting.value is not False
         self.is_ready = False
+        self.replaced: Subscriber | None = None
+        """The minion's earlier subscriber. If that were closed now, it would dial again and replace this one."""
         self.seen_running: dict[str, float] = {}
         """For each job that it has been asked about, when it last said that it runs it."""
         self._links = links
@@ -75,6 +80,7 @@ class Links:
         self._probes: dict[str, _Probe] = {}
         self._asking: set[tuple[SaltLink, str]] = set()
         self._one_at_a_time = asyncio.Lock()
+        self._sign_ins: deque[tuple[str, SaltLink]] = deque(maxlen=1000)
         self._serial = 0
 
     def attend(self, subscriber: Subscriber) -> asyncio.Task[None]:
@@ -94,18 +100,37 @@ class Links:
                 self._forget(link)
 
     async def _identify(self, subscriber: Subscriber) -> SaltLink:
+        tries = itertools.count()
+
         async def send(job: dict[str, Any]) -> None:
-            async with self._one_at_a_time:  # Each probe brings sign-ins, and those must not have to wait for long.
-                await self._publish(subscriber, self._sessions.common, job, is_signed=True)
+            # A minion that has left an earlier connection open is given its own key, and cannot open the common one.
+            suspects = self._signed_in_again(subscriber.address) if next(tries) else []
+            for key in (*(link.session.publications for link in suspects), self._sessions.common):
+                async with self._one_at_a_time:  # Each probe brings sign-ins, which must not have to wait for long.
+                    await self._publish(subscriber, key, job, is_signed=True)
 
         answer = await self._probe(None, send, "config.get", ["sign_pub_messages"], _PROBE_SECONDS)
         if not (session := answer.request.session) or not self._sessions.is_current(session):
             raise TimeoutError
-        self.drop([session.peer.name], f"The same key has connected again, from {subscriber.address}")
-        link = self.identified[session.peer.name] = SaltLink(self, subscriber, session, answer)
+        link = SaltLink(self, subscriber, session, answer)
+        if older := self.identified.get(session.peer.name):
+            log.warning("The Salt minion %s has connected again, from %s", session.peer.name, subscriber.address)
+            self._forget(older)
+            link.replaced = older.subscriber
+        self.identified[session.peer.name] = link
         subscriber.is_identified = True
         self._master.presence.expect(session.peer.name)
         return link
+
+    def has_own_key(self, minion_id: str, address: str) -> bool:
+        """Asked at each sign-in."""
+        if (link := self.identified.get(minion_id)) and link.is_ready:
+            self._sign_ins.append((address, link))
+        return link is not None
+
+    def _signed_in_again(self, address: str) -> list[SaltLink]:
+        links = (link for source, link in reversed(self._sign_ins) if source == address)
+        return [link for link in dict.fromkeys(links) if not link.subscriber.is_closed][:_MOST_SUSPECTS]
 
     async def _make_ready(self, link: SaltLink) -> None:
         """A minion that was already running offers its grains to nobody, so they are asked for."""
@@ -116,6 +141,8 @@ class Links:
                 pillars.take_grains(master, session, answer.value)
             except NatronError as error:
                 log.error("Cannot take the grains of %s: %s", link.peer.name, error)
+        if self.identified.get(link.peer.name) is not link:
+            return
         link.is_ready = True
         self._seat(link)
         log.info("The Salt minion %s has connected from %s", link.peer.name, link.subscriber.address)
@@ -132,6 +159,8 @@ class Links:
         if self.identified.get(link.peer.name) is link:
             del self.identified[link.peer.name]
             log.info("The Salt minion %s has disconnected", link.peer.name)
+        if link.replaced:
+            link.replaced.close()
         self.unseat(link)
 
     def drop(self, minion_ids: Iterable[str], reason: str) -> None:

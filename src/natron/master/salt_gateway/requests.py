@@ -46,7 +46,7 @@ class Requests:
     def __init__(self, master: Master, identity: Identity, sessions: Sessions, links: Links, sockets: Sockets) -> None:
         self._master, self._identity, self._sessions = master, identity, sessions
         self._links, self._sockets = links, sockets
-        self._sign_ins = SignIns(master, identity, sessions, links.identified)
+        self._sign_ins = SignIns(master, identity, sessions, links)
         served, peer_jobs = files.Files(master), peers.PeerJobs(master)
         self._commands = {
             "_master_opts": Command(files.Listing, served.settings, only_reads=True),

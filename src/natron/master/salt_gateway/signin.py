@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import time
 from collections import Counter
-from collections.abc import Callable, Container
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import msgspec
@@ -25,6 +25,7 @@ from natron.master.salt_gateway.crypto import (
     fingerprint,
 )
 from natron.master.salt_gateway.identity import Identity
+from natron.master.salt_gateway.links import Links
 from natron.master.salt_gateway.sessions import PROVING_VERSION, Sessions
 from natron.store.minions import KeyRow
 
@@ -57,8 +58,8 @@ def salt_key(minion_id: str, pem: str, status: str) -> KeyRow:
 
 
 class SignIns:
-    def __init__(self, master: Master, identity: Identity, sessions: Sessions, identified: Container[str]) -> None:
-        self._master, self._identity, self._sessions, self._identified = master, identity, sessions, identified
+    def __init__(self, master: Master, identity: Identity, sessions: Sessions, links: Links) -> None:
+        self._master, self._identity, self._sessions, self._links = master, identity, sessions, links
         self._second = 0
         self._counts: Counter[str] = Counter()
         self._warned: set[str] = set()
@@ -85,7 +86,7 @@ class SignIns:
             return await self._signed(asked, lambda: {"ret": "full" if key is None else key.status == "pending"})
         session = self._sessions.of(key)
         is_proving = version >= PROVING_VERSION
-        has_own_key = is_proving and key.minion_id in self._identified
+        has_own_key = is_proving and self._links.has_own_key(key.minion_id, address)
         publications = session.publications if has_own_key else self._sessions.common
         requests = session.key if is_proving else None
         return await self._signed(asked, lambda: self._welcome(asked, key, publications, requests))
