@@ -233,7 +233,8 @@ def test_what_is_not_run_is_a_gap_of_the_minions_that_ask_for_it(diff, tmp_path,
 def test_an_edit_that_only_a_gap_could_reach_may_change_those_with_gaps(diff, hiding):
     both = {"salt/db.sls": hiding, "salt/hidden.sls": "jq: {pkg.installed: []}"}
     said = diff({"salt/hidden.sls": "jq: {pkg.removed: []}"}, "--detailed-exitcode", both=both)
-    assert (said.status, said.data["unsure"], said.data["gaps"][-1]["file"]) == (2, ["db1"], "salt/hidden.sls")
+    assert (said.status, said.data["unsure"], said.data["changed"]) == (2, ["db1"], [])
+    assert said.data["gaps"][-1]["reason"].endswith(": salt/hidden.sls")
     assert diff({"salt/README.md": "Notes", "salt/motd": "Hello\n"}, "--detailed-exitcode", both=both).status == 0
 
 

@@ -1,6 +1,7 @@
 """For random edits of a tree, applying OLD and then NEW changes the files that the diff names, and no others."""
 
 import json
+import random
 import shutil
 from pathlib import Path
 
@@ -36,8 +37,6 @@ CHOICES = {
     "c": ["x", "y", "{{ grains.role }}"],
     "web2 pillar": ["", "a: 3", "nested: {c: own}", "unread: 1"],
 }
-sites = st.fixed_dictionaries({key: st.sampled_from(values) for key, values in CHOICES.items()})
-edits = st.lists(st.sampled_from([(key, each) for key in CHOICES for each in CHOICES[key]]), min_size=2, max_size=6)
 
 
 def write_site(folder, site, work):
@@ -77,11 +76,14 @@ def is_named(change, before):
 
 
 @settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(site=sites, edit=edits)
-def test_applying_changes_the_files_that_the_diff_names(natron, sandbox, tmp_path, site, edit):
+@given(seed=st.integers())
+def test_applying_changes_the_files_that_the_diff_names(natron, sandbox, tmp_path, seed):
+    chance = random.Random(seed)  # Hypothesis would start with sites that are all but empty.
+    site = {key: chance.choice(values) for key, values in CHOICES.items()}
+    edit = {key: chance.choice(CHOICES[key]) for key in chance.sample(list(CHOICES), chance.randint(2, 8))}
     old, new = tmp_path / "old", tmp_path / "new"
     write_site(old, site, sandbox.work)
-    write_site(new, site | dict(edit), sandbox.work)
+    write_site(new, site | edit, sandbox.work)
     Path("fleet.json").write_text(json.dumps({name: {"id": name, "role": role} for name, role in FLEET.items()}))
     roots = ("--file-root", "salt", "--pillar-root", "pillar")
     report = natron("diff", old, new, "-c", sandbox.config_dir, *roots, "--grains", "fleet.json", "--out=json").data

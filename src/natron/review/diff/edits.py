@@ -10,13 +10,16 @@ from natron.review.findings import shown_path
 
 
 class Edit(NamedTuple):
+    tree: str
+    """`states` or `pillar`."""
+    path: str
     action: str
     shown: str
     """Its name in a report."""
 
 
 def edited_files(old: Revision, new: Revision, wanted: Callable[[str, str], bool], prefix: str = "") -> Iterator[Edit]:
-    """`wanted` is given `states` or `pillar`, and a path in that tree which starts with `prefix`."""
+    """`wanted` is given the name of a tree, and a path in it that starts with `prefix`."""
     for kind, trees in (("states", (old.states(), new.states())), ("pillar", (old.pillar(), new.pillar()))):
         for saltenv in dict.fromkeys(each for tree in trees for each in tree.envs()):
             before, after = (tree.listing(saltenv, prefix).files for tree in trees)
@@ -26,6 +29,5 @@ def edited_files(old: Revision, new: Revision, wanted: Callable[[str, str], bool
                     continue
                 local = new.original(now.path) if now else old.original(before[path].path)
                 is_cached = local.startswith(f"{new.opts.paths.cache}/")
-                yield Edit(
-                    "change" if was and now else "add" if now else "remove", path if is_cached else shown_path(local)
-                )
+                action = "change" if was and now else "add" if now else "remove"
+                yield Edit(kind, path, action, path if is_cached else shown_path(local))

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from natron.data.secrets import Secrets
 from natron.fileserver.revisions import Revision
+from natron.output.phrases import some_of
 from natron.review.diff.changes import KINDS, Change
 from natron.review.diff.comparing import Comparer
 from natron.review.diff.edits import edited_files
@@ -86,13 +87,10 @@ def diff(subjects: Sequence[Subject], old: Revision, new: Revision) -> FleetDiff
         for gap, own in part.gaps.items():
             gaps.setdefault(gap._replace(reason=secrets.search.masked(gap.reason)), set()).update(own)
     unsure = {minion for part in parts for minion in part.unsure}
-    if with_gaps := {minion for own in gaps.values() for minion in own}:
-        # What a gap hides, such as the includes of a Python SLS, may be the very file that was edited.
-        read = {each for part in parts for each in part.edits_read}
-        for edit in edited_files(
-            old, new, lambda kind, path: (kind, path) not in read and not _IS_AN_ASIDE.search(path)
-        ):
-            gaps[Gap("This was edited, and only what lies behind a gap can read it", edit.shown)] = unsure = with_gaps
+    # What a gap hides, such as the includes of a Python SLS, may be the very file that was edited.
+    if gaps and (unread := _unread_edits(old, new, {each for part in parts for each in part.edits_read})):
+        unsure = {minion for own in gaps.values() for minion in own}
+        gaps[Gap(f"No minion is seen to read these edited files, but a gap may hide that: {some_of(unread)}")] = unsure
     ordered = sorted(changes.values(), key=lambda each: KINDS.index(each[0].kind))
     return FleetDiff(
         (old, new),
@@ -155,3 +153,9 @@ def _module_changes(old: Revision, new: Revision) -> list[Change]:
     """Every minion syncs the tree's own modules, and what they do is not worked out."""
     edits = edited_files(old, new, lambda kind, path: kind == "states" and "/" in path and path.endswith(".py"), "_")
     return [Change("module", edit.action, edit.shown) for edit in edits]
+
+
+def _unread_edits(old: Revision, new: Revision, read: set[tuple[str, str]]) -> list[str]:
+    """One file may be in both trees, as when the pillar's folder lies within that of the states."""
+    edits = list(edited_files(old, new, lambda kind, path: not _IS_AN_ASIDE.search(path)))
+    return sorted({edit.shown for edit in edits} - {edit.shown for edit in edits if (edit.tree, edit.path) in read})
