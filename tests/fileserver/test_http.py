@@ -197,7 +197,7 @@ def test_an_authority_without_key_usage_is_trusted_on_every_python(monkeypatch):
         return context
 
     monkeypatch.setattr(ssl, "create_default_context", strict)
-    context = http._tls(True, "ca.pem", ())
+    context = http.tls_context(True, "ca.pem", ())
     assert context.verify_mode == ssl.CERT_REQUIRED and not context.verify_flags & ssl.VERIFY_X509_STRICT
 
 

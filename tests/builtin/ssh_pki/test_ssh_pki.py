@@ -76,6 +76,14 @@ def test_a_certificate_that_is_due_or_of_another_authority_is_replaced(sandbox, 
         assert sandbox.state("ssh_pki.certificate_managed", f"{key}-cert.pub", **given)["changes"] == {reason: True}
 
 
+def test_a_later_end_is_granted_up_to_the_policys_limit(sandbox, ca, key):
+    sandbox.set_pillar({"ssh_signing_policies": {"www": {"signing_private_key": ca, "max_ttl": "90d"}}})
+    given = {"signing_policy": "www", "private_key": key, "cert_type": "host", "valid_principals": "www"}
+    ends = [f"{datetime.now(UTC) + timedelta(days):%Y-%m-%d %H:%M:%S}" for days in (20, 40, 999)]
+    results = [sandbox.state("ssh_pki.certificate_managed", f"{key}.crt", not_after=end, **given) for end in ends]
+    assert [list(each["changes"]) for each in results] == [["created"], ["expiration"], []]
+
+
 def test_a_policy_bounds_the_request(sandbox, ca, key):
     policy = {"signing_private_key": ca, "cert_type": "host", "allowed_valid_principals": ["www", "shop"], "ttl": "1h"}
     policy |= {"allowed_extensions": [], "critical_options": {"source-address": "192.0.2.1"}}

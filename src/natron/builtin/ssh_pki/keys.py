@@ -40,8 +40,8 @@ def load_private(data: bytes, name: str, passphrase: str | None) -> tuple[Any, b
     raise CommandError(f"Cannot read {name}: it is not a private key, or {reason}")
 
 
-def private_key(ctx: ReadContext, value: Any, passphrase: str | None) -> Any:
-    ctx.secrets.add(passphrase or "")
+def private_key(ctx: ReadContext, value: Any, passphrase: Any) -> Any:
+    ctx.secrets.add(passphrase := str(passphrase or ""))
     return load_private(*source(ctx, value), passphrase)[0]
 
 

@@ -27,6 +27,7 @@ KEYWORDS = (
     *("private_key", "private_key_passphrase", "signing_private_key", "signing_private_key_passphrase", "copypath"),
 )
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_CLOCK_SKEW = 300
 _USUAL_TTL = {"host": "30d", "user": "24h"}
 _USUAL_MARGIN = {"host": "7d", "user": "1h"}
 
@@ -138,7 +139,8 @@ class Terms(NamedTuple):
         )
         usual = min(seconds_in(_USUAL_MARGIN[self.cert_type]), self.ttl // 2)
         left, margin = have.valid_before - time.time(), usual if ttl_remaining is None else seconds_in(ttl_remaining)
-        has_fixed_end = self.not_after and not (self.max_ttl and self.not_after > have.valid_before)
+        has_fixed_end = self.not_after and not (self.max_ttl and self.not_after > time.time() + self.max_ttl)
+        longest = self.max_ttl if self.not_after else self.ttl
         reasons = {
             "cert_type": have.type.name.lower() != self.cert_type and self.cert_type,
             "private_key": keys.public_line(have.public_key()) != self.public_key,
@@ -151,9 +153,9 @@ class Terms(NamedTuple):
             "serial_number": self.serial_number not in (None, have.serial),
             "not_before": self.not_before != have.valid_after
             if self.not_before
-            else have.valid_after > time.time() + 300,
+            else have.valid_after > time.time() + _CLOCK_SKEW,
             "expiration": self.not_after != have.valid_before if has_fixed_end else left < margin,
-            "ttl": not self.not_after and left > self.ttl + 300,
+            "ttl": longest and left > longest + _CLOCK_SKEW,
         }
         return {key: reason for key, reason in reasons.items() if reason}
 

@@ -29,7 +29,7 @@ def _changes(manager: PackageManager, transaction: Callable[[], object]) -> Chan
     return changes
 
 
-@function("pkg.refresh_db")
+@function("pkg.refresh_db", "pkg.clean_metadata")
 def refresh_db(ctx: Context, cache_valid_time: int = 0, failhard: bool = False, *, place: Place, **options: Any) -> Any:
     """Fetch the repositories' indexes. On apt, `failhard` makes an unreachable repository an error."""
     manager = packages(ctx, place)
