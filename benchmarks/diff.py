@@ -1,7 +1,7 @@
 """How long `natron diff` takes between two commits, for 1,000 minions in 20 roles of 300 states each.
 
 A third of the states are templated files, and every tenth of those names its host. Each minion has a pillar value of
-its own. With "own states", an SLS file names the host too. No cache is kept between runs, as in CI.
+its own. With "own states", an SLS file names the host too. Only "again" finds compiled templates in the cache.
 """
 
 from __future__ import annotations
@@ -114,7 +114,9 @@ def main() -> int:
         write_site(site)
         config = site.configure("host", "minion", file_client="local")
 
-        def measure(row: str, old: str, new: str, size: int, changed: int, goal: float | None) -> float:
+        def measure(
+            row: str, old: str, new: str, size: int, changed: int, goal: float | None, *, keep: bool = False
+        ) -> float:
             """Gives the processor time."""
             argv = [NATRON, "diff", old, new, "-c", config, "--grains", site.root / f"{size}.json", "--out=json"]
 
@@ -129,7 +131,7 @@ def main() -> int:
 
             write_fleet(site, size)
             before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-            seconds = median_seconds(diff, is_right, runs, forget, warm_up=False)
+            seconds = median_seconds(diff, is_right, runs, None if keep else forget, warm_up=False)
             used = (sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before) / runs
             if goal:
                 report.at_most(f"{size} minions, {row}", "s", seconds, goal)
@@ -137,6 +139,7 @@ def main() -> int:
             return used
 
         measure("one role", "start", "one-role", 1000, 1000 // ROLES, 3)
+        measure("one role, again", "start", "one-role", 1000, 1000 // ROLES, 3, keep=True)
         many = measure("every role", "start", "every-role", 1000, 1000, 30)
         measure("own states", "own-states", "own-states-edited", 1000, 1000, 30)
         few = measure("every role", "start", "every-role", 100, 100, None)

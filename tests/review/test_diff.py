@@ -181,6 +181,15 @@ def test_what_a_template_does_to_the_pillar_reaches_the_later_ones_of_that_minio
     assert (edits(said), said.data["changed"]) == ({"web1": ["workers 6;"]}, ["web1"])
 
 
+def test_the_settings_that_stateconf_hands_on_are_each_minions_own(diff):
+    included = "#!stateconf\n.conf: {stateconf.set: [port: 1]}\n# --- end of state config ---\n"
+    included += "/a: {file.managed: [contents: 'port {{ conf.port }}']}"
+    sls = "#!stateconf\ninclude: [inner]\nextend: {'inner::conf': {stateconf.set: [port: N]}}"
+    both = {"salt/top.sls": "base: {'db*': [db], 'web*': [inner]}", "salt/inner.sls": included}
+    said = diff({"salt/db.sls": sls.replace("N", "3")}, both=both | {"salt/db.sls": sls.replace("N", "2")})
+    assert (edits(said), said.data["changed"]) == ({"db1": ["port 3"]}, ["db1"])
+
+
 def test_a_pillar_that_probes_for_a_minions_own_file_finds_that_of_its_revision(diff, tmp_path):
     for probe in ("pillar.file_exists(", f"file.file_exists('{tmp_path}/pillar/' ~ "):
         top = f"base: {{'*': [site {{% if salt.{probe}grains.id ~ '.sls') %}}, {{{{ grains.id }}}}{{% endif %}}]}}"
@@ -284,6 +293,13 @@ def test_secrets_are_masked_on_both_sides(diff, out, old, new, read):
     said = diff({"pillar/site.sls": new}, both=both, out=out)
     assert (said.status, "Zq81x" in said.out) == (0, False)
     assert f"+dsn {MASK} end" in said.out
+
+
+def test_an_encrypted_value_fits_within_a_line_in_a_check_too(check, sandbox):
+    sandbox.write("pillar/top.sls", SITE["pillar/top.sls"])
+    sandbox.write("pillar/site.sls", armoured("secondZq81x"))
+    sandbox.write("states/a.sls", "a:\n  cmd.run:\n    - name: pw={{ pillar.key }}")
+    assert check("a").data["findings"] == []
 
 
 @pytest.mark.parametrize("option", ["show_changes: false", "no_log: true"])

@@ -115,3 +115,11 @@ def test_diff_uses_the_stored_grains_even_of_a_minion_that_is_down(fleet, on_mas
     site.write_text(site.read_text().replace("instaled", "installed"))
     said = on_master("diff", fleet.root, "new", "--out=json")
     assert (said.data["changed"], said.data["unchanged"], said.err) == (["db1"], ["web1"], "")
+
+
+def test_the_grains_that_a_job_prints_stand_in_for_the_master(fleet, on_master, natron, sandbox):
+    saved = _written("fleet.json", on_master("exec", "*", "grains.items", "--out=json").out)
+    trees = ("-c", sandbox.config_dir, "--pillar-root", fleet.root / "pillar", "--grains", saved, "--out=json")
+    ports = natron("explain", "pillar", "port", *trees).data["minions"]
+    assert {minion: answer["value"] for minion, answer in ports.items()} == {"web1": 80, "db1": 4242}
+    assert "cannot be asked" in natron("explain", "state", "motd", *trees).out

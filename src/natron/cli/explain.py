@@ -145,7 +145,10 @@ def _graph(line: flags.CommandLine) -> int:
 def _ask(line: flags.CommandLine, audience: Audience, fun: str, *args: Any) -> dict[str, _Reply]:
     """Run a function on each of the minions."""
     if audience.fleet is None:
-        assert audience.machine
+        if audience.machine is None:
+            return {
+                each.id: _Reply(failure="a minion of a file of grains cannot be asked") for each in audience.subjects
+            }
         [subject] = audience.subjects
         try:
             node = Node(audience.machine, master=subject.master)

@@ -44,7 +44,7 @@ class Audience(NamedTuple):
     subjects: list[Subject]
     fleet: Fleet | None = None
     machine: Config | None = None
-    """Without a fleet, the settings of the minion whose journal and grains are meant."""
+    """Without a fleet, the settings of the minion whose journal and grains are meant. A file of grains has none."""
 
 
 def audience(line: flags.CommandLine, *, roots_must_exist: bool = True) -> Audience:
@@ -111,7 +111,7 @@ def _listed(line: flags.CommandLine, roots: dict[str, Any], fleet: dict[str, Any
             raise UsageError(f"{line['grains']} holds no pillars to match", hint="Name the minions by id or by grain")
         if not (found := [each for each in found if matches(each.id, each.stored or {}, {})]):
             raise UsageError(f"No minion in {line['grains']} matches '{target}'")
-    return Audience(opts, found, machine=model.opts)
+    return Audience(opts, found)
 
 
 def _stored(line: flags.CommandLine, opts: Config) -> tuple[list[Subject], Fleet]:

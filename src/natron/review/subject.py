@@ -111,7 +111,7 @@ def guarded_context(subject: Subject, guard: Guard) -> GuardedContext:
             guard.findings.append(Finding("not-run", "note", message, file, 1, "Give them with --grains FILE"))
     if subject.lacks_grains:
         guard.lacks_data = True
-        guard.findings.append(Finding("not-run", "note", f"The master has no grains of {subject.id} yet"))
+        guard.findings.append(Finding("not-run", "note", f"There are no grains of {subject.id} yet"))
     choices = subject.pillar_choices
     if subject.master and not subject.is_local:
         answer = subject.master.ask(CheckPillar(grains=dict(ctx.grains), **choices))

@@ -17,9 +17,11 @@ from natron.fileserver.revisions import Revision
 from natron.fileserver.roots import Tree
 from natron.fileserver.urls import SCHEME, parse_salt_url
 from natron.fileserver.worktrees import is_within
+from natron.pillar.scope import PillarScope
 from natron.ports import FileEntry, RenderScope
-from natron.render.document import Rendered
+from natron.render.document import Document, Rendered
 from natron.render.impurity import IMPURE
+from natron.render.pipeline import Stage
 from natron.review.diff.purity import is_pure
 from natron.review.diff.sharing import ID, SIDE, Gap, Inputs, fingerprint
 from natron.review.findings import Level, shown_path
@@ -139,11 +141,16 @@ class RevisionContext(GuardedContext):
         self.opts = watched = _WatchedSettings(self.opts, opts.role, opts.paths)
         watched.on_id = lambda: self.inputs.note(ID)
         self.secrets = secrets
+        self.pillar_scope = PillarScope(self, self.pillar_tree, None, lambda kind, family: None)
+        self._pillar_renderer = _SharingRenderer(self.pillar_scope, self)
 
     def enter(self, inputs: Inputs) -> None:
         """Turn to a minion. Without a pillar among its inputs, this is to compile one."""
         self.inputs = inputs
         self.grains, self.pillar = inputs.watched["grains"], inputs.watched.get("pillar", {})
+        self.pillar_scope.grains, self.pillar_scope.pillar = self.grains, self.pillar
+        for renderer in (self.renderer, self._pillar_renderer):
+            renderer.extended_settings.clear()
         for settings in (self.opts, self._settings):
             settings.update({key: inputs.minion for key in _ID_KEYS if key in settings})
 
@@ -156,7 +163,7 @@ class RevisionContext(GuardedContext):
         return path if is_url else shown_path(self.revision.original(os.path.abspath(str(path))))
 
     def make_renderer(self, scope: RenderScope) -> GuardedRenderer:
-        return _SharingRenderer(scope, self)
+        return self._pillar_renderer if scope is self.pillar_scope else _SharingRenderer(scope, self)
 
     def restore_settings(self) -> None:
         if self.opts != self._settings:
@@ -232,6 +239,11 @@ class _SharingRenderer(GuardedRenderer):
         given = fingerprint([ctx.pillar, variables])
         key = "pillar", path, saltenv, sls, given
         return ctx.inputs.shared(key, render, lambda: fingerprint([ctx.pillar, variables]) == given)
+
+    def _run(self, stages: list[Stage], data: Any, document: Document) -> Any:
+        if "stateconf" in document.stage_names:  # It hands settings from one file to the next.
+            self._ctx.inputs.is_altered = True
+        return super()._run(stages, data, document)
 
     def render_text(self, text: Any, *, local_path: str | None = None, **how: Any) -> Rendered:
         return super().render_text(text, local_path=self._as_configured(local_path), **how)

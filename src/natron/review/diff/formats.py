@@ -46,7 +46,7 @@ def as_markdown(found: FleetDiff) -> str:
     sections, room = _sections(found), _LONGEST_COMMENT
     for number, (heading, minions, entries) in enumerate(sections):
         lines = [f"# {_one_line(some_of(minions))}"]
-        lines += [line for title, below in entries for line in ("", f"@@ {title}", *below)]
+        lines += [line for title, below in entries for line in ("", f"@@ {title} @@", *below)]
         block = f"#### {heading}\n\n{_fenced(_shortened(lines), 'diff')}"
         if (room := room - len(block)) < 0:
             parts.append(

@@ -119,7 +119,7 @@ class Inputs:
         self.minion = minion
         self.watched = {source: _Watched(source, each, self) for source, each in data.items()}
         self.is_altered = False
-        """Whether a template has changed the grains or the pillar. Later ones see that, so nothing more is shared."""
+        """Whether a render has changed what later ones see, such as the pillar. Nothing more is then shared."""
 
     @property
     def gaps(self) -> list[Gap]:

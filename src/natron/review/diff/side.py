@@ -14,7 +14,6 @@ from natron.errors import NatronError
 from natron.fileserver.revisions import Revision
 from natron.node.pillar import pillar_settings
 from natron.pillar.compiler import compile_pillar
-from natron.pillar.scope import PillarScope
 from natron.ports import RenderScope
 from natron.review.diff.contents import Content, Contents, Piece, State
 from natron.review.diff.context import RevisionContext
@@ -148,8 +147,8 @@ class Side:
         errors: list[NatronError] = []
         if self._has_own_external:
             ctx.note_edit()
-        ctx.secrets = Secrets()  # A compile lists all that it knows, which must not be the whole fleet's.
-        scope = PillarScope(ctx, ctx.pillar_tree, None, lambda kind, family: None)
+        scope = ctx.pillar_scope
+        scope.secrets = ctx.secrets = Secrets()  # A compile lists all that it knows, which must not be the fleet's.
         try:
             data = compile_pillar(scope, self._override, errors)[0].data
         except NatronError as error:
