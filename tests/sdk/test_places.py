@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from natron.errors import NatronError
-from natron.sdk.places import KINDS, resolve_in
+from natron.sdk.places import KINDS, Place, resolve_in
 from natron.sdk.registry import REGISTRIES
 
 LINKS = {"absolute": "/etc", "up": "../../..", "etc/beside": "../absolute/passwd", "loop": "/loop"}
@@ -53,6 +53,6 @@ def test_a_users_own_provider_refuses_another_place(sandbox, family, state):
     assert result["result"] is False and f"the module that replaces {family}" in result["comment"]
 
 
-@pytest.mark.parametrize("root", [None, "", "/", "/etc/.."])
+@pytest.mark.parametrize("root", [None, "", "None", "/", "/etc/.."])
 def test_a_root_that_is_this_system_is_no_other_place(sandbox, root):
-    assert sandbox.call("user.info", "root", root=root)["uid"] == 0
+    assert sandbox.call("user.info", "root", root=root)["uid"] == 0 and not Place.of({"root": root})

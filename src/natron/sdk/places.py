@@ -38,7 +38,8 @@ class Place:
     @classmethod
     def of(cls, low: Mapping[str, Any]) -> Place:
         """The place of a state whose arguments have not been checked."""
-        places = (cls(**{kind: os.path.expanduser(str(low[kind]))}) for kind in KINDS if low.get(kind))
+        given = {kind: os.path.expanduser(str(low[kind])) for kind in KINDS if low.get(kind)}
+        places = (cls(**{kind: name}) for kind, name in given.items() if kind == "jail" or os.path.isabs(name))
         return next(filter(None, places), HERE)
 
     def __bool__(self) -> bool:
