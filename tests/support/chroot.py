@@ -72,6 +72,7 @@ mount -t proc proc root/proc
 mount --bind root/proc/sys/net root/proc/sys/net
 mount --rbind root/proc/sys root/proc/sys
 mount -o remount,bind,ro root/proc/sys
+[ ! -e root/proc/sysrq-trigger ] || mount --bind -o ro root/proc/sysrq-trigger root/proc/sysrq-trigger
 mount -t sysfs -o ro sysfs root/sys
 mount -t tmpfs -o mode=755 tmpfs root/dev
 for node in null zero full random urandom tty; do touch root/dev/$node; mount --bind /dev/$node root/dev/$node; done
