@@ -57,8 +57,10 @@ def test_a_name_that_is_no_revision_is_refused(sandbox, repo, name):
         seen(rooted(sandbox, repo.folder), name)
 
 
-def test_a_name_that_is_a_folder_and_a_revision_is_refused(sandbox, repo, monkeypatch):
+def test_a_name_that_is_a_revision_and_a_folder_of_states_is_refused(sandbox, repo, monkeypatch):
     monkeypatch.chdir(repo.folder)
+    (repo.folder / "master").mkdir()
+    assert seen(rooted(sandbox, repo.folder), "master") == [("old", {"port": 1})]
     repo.git("branch", "salt")
     with pytest.raises(UsageError, match="both a folder and a revision"):
         seen(rooted(sandbox, repo.folder), "salt")

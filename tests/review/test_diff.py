@@ -6,7 +6,7 @@ import textwrap
 import pytest
 
 from natron.data.masks import MASK
-from tests.support.sources import Repo
+from tests.support.sources import Repo, master_opts
 
 FLEET = {name: {"id": name, "os": "Debian", "role": name.rstrip("12")} for name in ("web1", "web2", "db1")}
 SITE = {
@@ -309,6 +309,11 @@ def test_a_state_that_hides_its_changes_hides_them_here(diff, option):
     assert (listed(said), "Zq8" in said.out) == ([("file", "change", "/a", "db1")], False)
 
 
+def test_the_command_of_a_no_log_state_is_not_shown(diff):
+    said = diff({"salt/db.sls": "a: {cmd.run: [name: login Zq81, no_log: true]}"}, both={"salt/db.sls": ""})
+    assert (listed(said), "Zq8" in said.out) == ([("state", "add", "a", "db1")], False)
+
+
 def test_line_ends_and_binary_content_are_changes(diff):
     assert "+Hello^M" in diff({"salt/motd": b"Hello\r\n"}, out="text").out
     assert "\\ No newline at end of file" in diff({"salt/motd": b"Hello"}, out="text").out
@@ -377,3 +382,18 @@ def test_revisions_of_the_repository_that_holds_the_roots(natron, sandbox, tmp_p
     said = natron("diff", "master", "HEAD", "-c", sandbox.config_dir, *ROOTS, "--grains=../fleet.json", "--out=json")
     assert listed(said) == [("error", "new", "salt/db.sls:1", "db1"), ("file", "change", "/etc/motd", "web1 web2")]
     assert repo.git("status", "--porcelain", "--ignored") == ""
+
+
+@pytest.mark.system
+def test_branches_of_gitfs_and_git_pillar(natron, sandbox, tmp_path):
+    repo = Repo(tmp_path / "repo")
+    repo.commit({path: textwrap.dedent(text) for path, text in SITE.items()})
+    repo.commit({"pillar/site.sls": "{web: {workers: 8}, admins: [ann, bob]}", "salt/db.sls": "{{ absent }}"}, "topic")
+    pillar = [{"git": [{f"master {repo.url}": [{"root": "pillar"}]}]}]
+    opts = master_opts(
+        sandbox, fileserver_backend=["gitfs"], gitfs_remotes=[repo.url], gitfs_root="salt", ext_pillar=pillar
+    )
+    (tmp_path / "fleet.json").write_text(json.dumps(FLEET))
+    said = natron("diff", "master", "topic", "-c", opts.paths.config, "--grains=fleet.json", "--out=json")
+    assert listed(said, "error") == [("error", "new", "salt://db.sls:1", "db1")]
+    assert edits(said) == {"web1": ["workers 8;"], "web2": ["workers 8;"]}

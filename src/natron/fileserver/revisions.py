@@ -77,6 +77,7 @@ class _Sources:
     def __init__(self, opts: Config) -> None:
         self._opts = opts
         self._saltenv = opts.saltenv or "base"
+        self._top = (opts.state_top or "top.sls").removeprefix("salt://")
         backends = backend_names(opts)
         self._states = _fixed(_roots_of(opts.file_roots, self._saltenv)) if "roots" in backends else []
         listed = [each[name] for each in opts.ext_pillar if isinstance(each, dict) for name in _ON_DISK if name in each]
@@ -95,6 +96,8 @@ class _Sources:
         if not os.path.isdir(name):
             return False
         if not name.startswith((".", "/")) and self._commits(name):
+            if not any(os.path.basename(self._top) in files for _, _, files in os.walk(name)):
+                return False  # Many trees have both a branch and a state named `master`.
             hint = f"Write ./{name} for the folder, or its commit's hash for the revision"
             raise UsageError(f"'{name}' is both a folder and a revision", hint=hint)
         return True
@@ -106,13 +109,12 @@ class _Sources:
         first = next(iter(self._states), "")
         candidates = [*folders, *(tree.top for tree in self._work_trees), os.getcwd(), os.path.dirname(first), first]
         candidates = [each for each in candidates if first and any(is_within(root, each) for root in self._states)]
-        top = (self._opts.state_top or "top.sls").removeprefix("salt://")
 
         def copies(anchor: str, roots: list[str], folder: str, inner: str = ".") -> dict[str, str]:
             places = {root: os.path.relpath(root, anchor) for root in roots if is_within(root, anchor)}
             return {root: place for root, place in places.items() if os.path.exists(f"{folder}/{place}/{inner}")}
 
-        for holds, inner in ((all, top), (any, top), (any, ".")):
+        for holds, inner in ((all, self._top), (any, self._top), (any, ".")):
             for anchor in candidates:
                 if holds(copies(anchor, self._states, folder, inner) for folder in folders):
                     return {root: at for folder in folders for root, at in copies(anchor, self._all, folder).items()}

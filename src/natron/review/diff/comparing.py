@@ -23,6 +23,7 @@ from natron.review.diff.side import Fault, Highstate, View
 from natron.sdk.arguments import as_mode, is_on
 
 _SHAPING_CONTENT = frozenset({"source", "template", "context", "defaults", *INLINE})
+_WHOLE_CONTENT = frozenset({"contents", "dataset", "encoded_data"})
 _TRIGGERS = ("watch", "watch_any", "onchanges", "onchanges_any", "prereq")
 _SHORTEST_PRIVATE = 8
 _MOST_PAIRINGS = 64
@@ -153,11 +154,7 @@ class _Pairing:
             if not was or is_other or differing - REQUISITES - (_SHAPING_CONTENT if state in self._written else set()):
                 self._acting.add(state.chunk)
             if change := self._state_change(was, state, differing):
-                yield (
-                    change,
-                    state.chunk,
-                    self._state_change(was, state, differing - {"contents", "dataset", "encoded_data"}),
-                )
+                yield change, state.chunk, self._state_change(was, state, differing - _WHOLE_CONTENT)
         for key, state in self._before.items():
             if key not in self._after:
                 state.tell_secrets(self._secrets)
@@ -267,15 +264,14 @@ def _discreet(change: Change, low: dict[str, Any], *views: View) -> Change:
     except ValueError:
         return change
     lines = (line.strip() for view in views for text in leaves(view.pillar.data.values) for line in text.splitlines())
-    secrets = Secrets(line for line in lines if len(line) >= _SHORTEST_PRIVATE)
+    secrets = Secrets(line for line in lines if len(line) >= _SHORTEST_PRIVATE and line[:3] in change.diff)
     return change._replace(diff=secrets.search.masked(change.diff))
 
 
 def _about(state: State, kind: Kind, action: str, name: str = "", detail: str = "", diff: str = "") -> Change:
     low = state.low
-    return Change(
-        kind, action, name or str(low["name"]), low["__id__"], state.function, str(low["__sls__"]), detail, diff
-    )
+    name = name or str(low["__id__" if is_on(low.get("no_log")) else "name"])
+    return Change(kind, action, name, low["__id__"], state.function, str(low["__sls__"]), detail, diff)
 
 
 def _fault_changes(before: Iterable[Fault], after: Iterable[Fault], new: View) -> Iterator[Change]:
