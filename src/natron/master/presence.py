@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 
 from natron.errors import LinkError
 from natron.master.expected import Expected
-from natron.master.feed import Feed
+from natron.master.feed import SILENT_SECONDS, Feed
 from natron.store import presence as stored
 from natron.store import schema
 from natron.store.database import Store
@@ -75,6 +75,12 @@ class Presence:
 
     def __contains__(self, minion_id: str) -> bool:
         return minion_id in self.links or minion_id in self.elsewhere
+
+    def is_served(self, minion_id: str) -> bool:
+        """Whether it is logged in here, or to a master that has been heard from lately."""
+        if seat := self.elsewhere.get(minion_id):
+            return self._feed.last_read - self._feed.heard.get(seat.master, 0) <= SILENT_SECONDS
+        return minion_id in self.links
 
     def addresses(self) -> dict[str, str]:
         """Every connected minion's address, in the order of their ids."""

@@ -169,12 +169,12 @@ class Links:
             self._forget(link)
 
     async def reseat(self) -> None:
-        """Take over the minions whose other master has let go of them."""
+        """Take over the minions whose other master has let go of them, or has fallen silent."""
         presence = self._master.presence
-        if free := [link for name, link in self.identified.items() if link.is_ready and name not in presence]:
+        if free := [link for name, link in self.identified.items() if link.is_ready and not presence.is_served(name)]:
             await self._master.store.committed()  # A master that cannot reach its store must not hold them.
             for link in free:
-                if self.identified.get(link.peer.name) is link and link.peer.name not in presence:
+                if self.identified.get(link.peer.name) is link and not presence.is_served(link.peer.name):
                     self._seat(link)
 
     # Jobs
