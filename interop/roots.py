@@ -40,6 +40,6 @@ def check_table(root, name):
     loaded = 0
     for offer in (each for each in offers() if each.extension == name and each.kind in listers):
         if found := {each.partition(".")[2] for each in root.call(listers[offer.kind], offer.family)}:
-            assert offer.members - found == set(), offer.family
+            assert offer.members <= found, f"{offer.family} lacks {sorted(offer.members - found)}"
             loaded += 1
     assert loaded

@@ -159,11 +159,13 @@ def test_kubernetes_on_its_api_server(cluster):
     cluster.check_converges(("kubernetes.namespace_present", "shop"), holds=kube("namespaces/shop"))
     source = {"source": "salt://map.yaml", "template": "jinja", "template_context": {"tier": "front"}}
     cluster.write("/sandbox/states/map.yaml", "data:\n  who: {{ grains.id }}-{{ tier }}")
-    cluster.check_life_cycle(
+    cluster.check_converges(
         ("kubernetes.configmap_present", "web", {"namespace": "shop", **source}),
         holds=kube("namespaces/shop/configmaps/web") + " | grep sandbox-front",
-        absent=("kubernetes.configmap_absent", "web", {"namespace": "shop"}),
     )
+    assert cluster.state("kubernetes.configmap_absent", "web", namespace="shop")["changes"]
+    # Only a controller would finish the deletion, and none runs here.
+    assert "deletionTimestamp" in cluster.sh(kube("namespaces/shop/configmaps/web"))
     check_table(cluster, "kubernetes")
 
 

@@ -64,6 +64,9 @@ def _rows(wheel: Path) -> Iterator[str]:
     for kind in sorted(KINDS.keys() - {"utils"}):
         members: dict[str, set[str]] = defaultdict(set)
         for source in (source for folder in folders([str(home)], kind) for source in sources_in(folder, kind)):
+            # Such a module works only under Salt's resources, which Natron does not have.
+            if b"__resource__" in Path(source.path).read_bytes():
+                continue
             module = CustomModule(kind, source.stem, source.path, source.path)
             for family in _families(module):
                 members[family] |= _members(module)
