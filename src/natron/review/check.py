@@ -37,7 +37,7 @@ def check(subjects: Sequence[Subject], names: Sequence[str] = (), also: Inspecto
     report, read = Report(), set[tuple[str, str]]()
 
     def inspect(review: Review) -> None:
-        _inspect(review)
+        inspect_states(review)
         also(review)
 
     for subject in subjects:
@@ -83,7 +83,8 @@ def compile_states(
     return Compiled(review, read)
 
 
-def _inspect(review: Review) -> None:
+def inspect_states(review: Review) -> None:
+    """Check the arguments, sources and paths of compiled states."""
     ctx, outer = review.ctx, review.ctx.saltenv
     for chunk in review.chunks:
         ctx.saltenv = saltenv_of(chunk)

@@ -37,7 +37,7 @@ def pillar_answer(
 ) -> dict[str, Any]:
     """A minion that asks is not shown what each source said, since an overridden value was never meant for it."""
     trace = trace_pillar(opts, minion_id, grains, **options)
-    data, masking = trace.pillar.data, _Masking(opts, trace.pillar)
+    data, masking = trace.pillar.data, Masking(opts, trace.pillar)
     keys, value = _typed_keys(data, key), traverse(data, key, ABSENT)
     whole, origins = traverse(data, keys, ABSENT), trace.origins(*keys)
     sources: list[dict[str, Any]] = []
@@ -93,7 +93,7 @@ def _shown_file(opts: Config, source: str) -> str:
     return shown_path(paths.pop()) if len(paths) == 1 else source
 
 
-class _Masking:
+class Masking:
     """Hides secrets by value and also by place, since what a secret overrode is likely to be one too."""
 
     def __init__(self, opts: Config, pillar: CompiledPillar) -> None:
