@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from natron.data.merge import merge
-from natron.data.secrets import MASK
+from natron.data.secrets import GUARDED, MASK
 from natron.node.pillar import pillar_top, render_pillar, trace_pillar
 from natron.pillar.inputs import Inputs
 from natron.pillar.layers import Layer
@@ -166,7 +166,7 @@ def test_people_see_masks_and_code_sees_values(sandbox):
     assert sandbox.call("pillar.get", "db") == {"password": MASK, "host": "db1"}
     assert sandbox.call("pillar.get", "db", unmask=True) == sandbox.call("pillar.raw", "db") == real
     assert sandbox.context().call("pillar.items") == {"db": real}
-    assert sandbox.run("pillar.raw").secrets == ("hunter2",)
+    assert sandbox.run("pillar.raw").secrets == ("hunter2", f"{GUARDED}hunter2")
     sandbox.configure(pillar_mask_output=False)
     assert sandbox.call("pillar.items") == {"db": real}
 
@@ -209,10 +209,11 @@ def test_decrypted_values_are_secrets(sandbox):
             subprocess.run([*gpg, "--passphrase=", "--quick-gen-key", "pillar", "future-default"], check=True)
             cipher = subprocess.check_output([*gpg, "-ear", "pillar"], input="hunter2", text=True)
             tree(sandbox, a=f"#!yaml|gpg\nk: {json.dumps(cipher)}".encode())
-            assert render(sandbox, {"gpg_keydir": home}) == ({"k": "hunter2"}, [], ["hunter2"], {})
+            secrets = [f"{GUARDED}hunter2", "hunter2"]
+            assert render(sandbox, {"gpg_keydir": home}) == ({"k": "hunter2"}, [], secrets, {})
             tree(sandbox, a=json.dumps({"k": {"v": cipher}}).encode())
             for how in ({"decrypt_pillar": ["k:v"]}, {"decrypt_pillar": [{"k": "gpg"}]}, {"ext_pillar": [{"gpg": {}}]}):
-                assert render(sandbox, {"gpg_keydir": home, **how}) == ({"k": {"v": "hunter2"}}, [], ["hunter2"], {})
+                assert render(sandbox, {"gpg_keydir": home, **how}) == ({"k": {"v": "hunter2"}}, [], secrets, {})
             [error] = render(sandbox, {"gpg_keydir": sandbox.root / "absent", "decrypt_pillar": ["k"]}).errors
             assert "Failed to decrypt pillar key 'k'" in error
         finally:

@@ -1,5 +1,6 @@
 import pytest
 
+from natron.data.secrets import GUARDED
 from natron.errors import CompileError, ConfigError
 from natron.node.pillar import master_tops, render_pillar
 from tests.support.sources import Repo, master_opts, run_runner
@@ -134,7 +135,7 @@ def test_sdb(sandbox, monkeypatch):
         sandbox.call("sdb.get", "sdb://typo/a")
     sandbox.write("pillar/top.sls", "base: {'*': [a]}")
     sandbox.write("pillar/a.sls", "k: {{ salt['sdb.get']('sdb://osenv/DB_PASSWORD') }}")
-    assert render(sandbox, **profiles) == ({"k": "hunter2"}, [], ["hunter2"], {})
+    assert render(sandbox, **profiles) == ({"k": "hunter2"}, [], [f"{GUARDED}hunter2", "hunter2"], {})
     assert run_runner(master_opts(sandbox, **profiles), "sdb.get", "sdb://files/a:b").value == 1
 
 

@@ -58,7 +58,7 @@ def get_or_set_hash(
 
     if (value := get(ctx, uri, strict=True)) is None:
         value = "".join(secrets.choice(chars) for _ in range(length))
-        ctx.secrets.add(value)
+        ctx.secrets.guard(value)
         set_(ctx, uri, value)
     return value
 
@@ -84,7 +84,7 @@ def _operation(ctx: Context, uri: Any, verb: str) -> Callable[..., Any]:
     def run(*value: Any) -> Any:
         result = operation(key, *value, profile=profile)
         if verb == "get" and profile.get("secret", True):
-            ctx.secrets.add(*leaves(result))
+            ctx.secrets.guard(*leaves(result))
         return result
 
     return run

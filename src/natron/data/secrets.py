@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 _MANY = 20
 ORDINARY = "\0"
 """In a list of secrets, this begins one that is also a name in plain view, such as that of a user."""
+GUARDED = "\1"
+"""This begins a second entry for one that the site keeps from plain view, as by encrypting it."""
 
 
 class Secrets:
@@ -30,6 +32,7 @@ class Secrets:
         self._searched = 0
         self._lock = _thread.RLock()  # Parallel states share this. `threading` is slow to import.
         self._in_view: set[str] = set()
+        self._guarded: set[str] = set()
         self._search: Search | None = None
         self._history_path = history
         self._history: History | None = None
@@ -38,6 +41,8 @@ class Secrets:
     def add(self, *values: str) -> None:
         """Remember secrets. Each line counts too, because a diff shows a long one line by line."""
         for value in values:
+            if value.startswith(GUARDED):
+                self._guarded.add(value := value[1:])
             if value.startswith(ORDINARY):
                 self._in_view.add(value := value[1:])
                 self._search = None
@@ -45,6 +50,13 @@ class Secrets:
                 if (part := part.strip()).strip("*") and part not in self._values:
                     self._in_order.append(part)
                     self._values.add(part)
+
+    def guard(self, *values: str) -> None:
+        """Remember secrets that were decrypted, came from a store of secrets, or were marked as such."""
+        self.add(*(GUARDED + value for value in values))
+
+    def holds_guarded(self, data: Any) -> bool:
+        return bool(Secrets(self._guarded).found_in(data))
 
     def in_view(self, *names: str) -> None:
         """Note the names of users, states and the like. Masking a password that equals one would give it away."""
@@ -77,7 +89,8 @@ class Secrets:
         return self.learn([args, kwargs, named, named_keywords(fun, kwargs or {})])
 
     def __iter__(self) -> Iterator[str]:
-        return (ORDINARY + value if value in self._in_view else value for value in list(self._in_order))
+        yield from (ORDINARY + value if value in self._in_view else value for value in list(self._in_order))
+        yield from (GUARDED + value for value in sorted(self._guarded))
 
     def __len__(self) -> int:
         return len(self._values)

@@ -41,7 +41,7 @@ def decrypt_keys(scope: RenderScope, data: dict[str, Any], errors: list[NatronEr
 def mark_secret_keys(scope: RenderScope, data: dict[str, Any]) -> None:
     """Remember every value at or below a colon path that matches `secret_pillar_keys`."""
     if patterns := scope.opts.secret_pillar_keys:
-        scope.secrets.add(*_marked(data, "", [patterns] if isinstance(patterns, str) else patterns))
+        scope.secrets.guard(*_marked(data, "", [patterns] if isinstance(patterns, str) else patterns))
 
 
 def _marked(data: Any, lead: str, patterns: list[str]) -> Iterator[str]:

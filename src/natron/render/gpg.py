@@ -56,7 +56,7 @@ def _decrypt_text(text: str, document: Document) -> str | bytes:
         if not end:
             raise RenderError("A PGP message has no END line", hint="Paste the whole message, indented under 'key: |'")
         plain = _decrypt(_tidy(armour), keydir, _keyring_version(keydir))
-        document.scope.secrets.add(plain.decode(errors="replace"))
+        document.scope.secrets.guard(plain.decode(errors="replace"))
         parts += [plain, after.encode()]
     try:
         return b"".join(parts).decode().rstrip("\n")

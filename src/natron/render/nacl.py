@@ -70,7 +70,7 @@ class Boxes:
             raise CommandError(
                 f"Cannot decrypt a {self._settings['box_type']}: it is damaged, or was made for another key"
             ) from None
-        self._scope.secrets.add(text := plain.decode(errors="replace"))
+        self._scope.secrets.guard(text := plain.decode(errors="replace"))
         return text if text.encode() == plain else plain
 
     def _key(self, kind: str) -> bytes:
@@ -85,7 +85,7 @@ class Boxes:
                 hint = f"Set {kind}_file or {kind} in nacl.config. nacl.keygen makes a pair of keys"
                 raise CommandError(f"Cannot read the key {source}: {error.strerror}", hint=hint) from None
         if kind == "sk":
-            self._scope.secrets.add(text)
+            self._scope.secrets.guard(text)
         try:
             key = base64.b64decode(text.encode())
         except binascii.Error:

@@ -139,7 +139,9 @@ class _NotingSecrets(functools.partial[Any]):
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         value, [ctx] = super().__call__(*args, **kwargs), self.args
         key = (args[0] if args else kwargs.get("key")) if cast(Plugin, self.func).name in _LOOKUPS else "secrets"
-        ctx.secrets.learn({str(key).rpartition(":")[2]: value})
+        ctx.secrets.learn(named := {str(key).rpartition(":")[2]: value})
+        if key == "secrets":
+            ctx.secrets.guard(*ctx.secrets.found_in(named))
         return value
 
 

@@ -1,5 +1,9 @@
+import json
+
 import pytest
 
+from natron.cli.main import main
+from natron.data.secrets import Secrets
 from tests.support.calls import answer, answers
 
 
@@ -47,3 +51,19 @@ def test_requests_and_pauses(tree):
     assert tree.call("state.get_pauses") == {jid: {"dir": {"duration": 5}}}
     tree.call("state.resume", jid, "dir")
     assert not tree.call("state.get_pauses").get(jid)
+
+
+def test_only_a_local_call_shows_secrets_and_never_those_that_the_site_guards(sandbox, capfd):
+    def shown(sls):
+        main(["call", "-c", str(sandbox.config_dir), "--local", "state.show_low_sls", sls, "--out=json"])
+        return capfd.readouterr().out
+
+    sandbox.write("pillar/top.sls", "base: {'*': [p]}")
+    sandbox.write("pillar/p.sls", "password: hunter2-x9\ndsn: correct-horse")
+    sandbox.write("states/named.sls", "a: {test.nop: [comment: {{ pillar.password }}]}")
+    sandbox.write("states/marked.sls", "a: {test.nop: [comment: {{ pillar.dsn }}]}")
+    sandbox.configure(secret_pillar_keys=["dsn"])
+    assert "hunter2-x9" in shown("named") and "**********" in shown("marked")
+    assert sandbox.call("state.show_low_sls", "named")[0]["comment"] == "**********"
+    low = json.loads(shown("named"))["local"]
+    assert "hunter2-x9" not in str(Secrets(["hunter2-x9"]).redact_return("state.show_low_sls", [], {}, low))

@@ -338,5 +338,5 @@ def decrypt(
     """Decrypt a text or a file."""
     chain = Keychain.of(ctx, user, gnupghome, keyring)
     plain = _unlocked(ctx, chain, use_passphrase, ["--decrypt"], _input(ctx, text, filename))
-    ctx.secrets.add(*[plain] * (not output))
+    ctx.secrets.guard(*[plain] * (not output))
     return _delivered(ctx, chain, plain, output, bare, True)

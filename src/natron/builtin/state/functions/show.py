@@ -11,9 +11,12 @@ from natron.sdk import Context, Names, function
 
 
 def _look(ctx: Context, options: dict[str, Any], work: Callable[[Session], Any]) -> Any:
+    is_local = ctx.opts.get("__cli") == "salt-call"
     value = in_session(ctx, options, work, exclusive=False)
-    # Code that asks may go on to use the data, so only an operator's copy is redacted.
-    return ctx.secrets.redact(value) if ctx.job.fun.startswith("state.") else value
+    # Code that asks may go on to use the data, and whoever runs `natron call` can read the pillar anyway.
+    if not ctx.job.fun.startswith("state.") or (is_local and not ctx.secrets.holds_guarded(value)):
+        return value
+    return ctx.secrets.redact(value)
 
 
 def _highstate(session: Session) -> Compiler:
