@@ -93,7 +93,9 @@ def _job(line: flags.CommandLine) -> Job:
 
 
 def _settings(line: flags.CommandLine) -> Config:
-    overrides = {"__cli": "salt-call", **line.roots()}
+    # Templates tell a highstate from a run of some SLS files by `opts['arg']`.
+    function, *arguments = line.words or [""]
+    overrides = {"__cli": "salt-call", "fun": function, "arg": arguments, **line.roots()}
     for key in ("module_dirs", "states_dirs"):
         if line[key]:
             overrides[key] = [os.path.abspath(folder) for each in line[key] for folder in each.split(",")]

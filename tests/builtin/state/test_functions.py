@@ -67,3 +67,9 @@ def test_only_a_local_call_shows_secrets_and_never_those_that_the_site_guards(sa
     assert sandbox.call("state.show_low_sls", "named")[0]["comment"] == "**********"
     low = json.loads(shown("named"))["local"]
     assert "hunter2-x9" not in str(Secrets(["hunter2-x9"]).redact_return("state.show_low_sls", [], {}, low))
+
+
+def test_a_template_sees_the_words_of_a_local_call(sandbox, capfd):
+    sandbox.write("states/a.sls", "a: {test.nop: [comment: {{ [opts.fun, opts.arg] | json }}]}")
+    main(["call", "-c", str(sandbox.config_dir), "--local", "state.show_low_sls", "a", "--out=json"])
+    assert json.loads(capfd.readouterr().out)["local"][0]["comment"] == ["state.show_low_sls", ["a"]]
