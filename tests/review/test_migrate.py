@@ -223,6 +223,7 @@ def test_what_stops_natron_is_found_in_a_file_that_does_not_render_here(migrate,
     ("path", "text", "line"),
     [
         ("states/a.sls", "#!cheetah|yaml\na: b", 1),
+        ("states/a.sls", "#!mako|yaml\na:\n  local.test.ping:\n    - tgt: ${data['id']}", 1),
         ("states/a.sls", "#!py\ndef run():\n    return {'a': {'lxc.present': [{'size': 1}]}}", 3),
         ("states/a.sls", "#!pyobjects\nfrom salt://m.sls import Own\nOwn.get()\nLxc.present('a')", 4),
         ("states/a.sls", "#!mako|yaml\n% if False:\na: ${salt['lxc.list']()}\n% endif", 3),

@@ -94,6 +94,10 @@ class Trees:
             for top in (each for each in tops if each.parts[0] in IN_A_PILLAR):
                 check_plugins(judge, "minion", top.parts[0], top.value, Position(file, top.line))
             return False
+        if "mako" in stages and any(each.function.count(".") > 1 for each in declarations(tops)):
+            judge.flag(
+                "render-error", "error", "A reactor file cannot use Mako", Position(file, 1), "Write it in Jinja"
+            )
         return self._read_states(file, name, saltenv, tops)
 
     def _read_states(self, file: str, name: str, saltenv: str, tops: list[Entry]) -> bool:
