@@ -51,6 +51,15 @@ class PlanWarning(TypedDict):
     warning: str
 
 
+class LetGo(TypedDict):
+    """Something that stays on these minions as it is, with no state to keep it so."""
+
+    minions: list[str]
+    kind: str
+    name: str
+    sls: str
+
+
 class FleetPlan(TypedDict):
     states: list[DueState]
     changing: list[str]
@@ -58,19 +67,26 @@ class FleetPlan(TypedDict):
     unchanged: list[str]
     errors: list[PlanError]
     warnings: list[PlanWarning]
+    unmanaged: list[LetGo]
 
 
-def group_plans(returns: Mapping[str, Return]) -> FleetPlan:
+def group_plans(returns: Mapping[str, Return], ref: object = None) -> FleetPlan:
     """Group the returns of `state.plan`. The commonest variant of a state comes first."""
     variants: dict[tuple[str, str, str], dict[str, Variant]] = {}
     errors: dict[str, list[str]] = {}
     warnings: dict[str, list[str]] = {}
-    plan = FleetPlan(states=[], changing=[], failing=[], unchanged=[], errors=[], warnings=[])
+    plan = FleetPlan(states=[], changing=[], failing=[], unchanged=[], errors=[], warnings=[], unmanaged=[])
+    unmanaged: dict[tuple[str, ...], list[str]] = {}
     for minion, returned in returns.items():
         if not _is_plan(returned.value):
             errors.setdefault(why_failed(returned), []).append(minion)
             continue
+        if ref is not None and returned.value.get("ref") != str(ref):  # An older minion ignores the option.
+            errors.setdefault("This minion cannot plan at a revision. Upgrade it", []).append(minion)
+            continue
         states = returned.value["states"]
+        for each in returned.value.get("unmanaged", ()):
+            unmanaged.setdefault(tuple(str(each.get(key)) for key in ("kind", "name", "sls")), []).append(minion)
         for warning in returned.value.get("warnings", ()):
             warnings.setdefault(str(warning), []).append(minion)
         plan["failing" if returned.summary.outcome == "failed" else "changing" if states else "unchanged"].append(
@@ -93,6 +109,7 @@ def group_plans(returns: Mapping[str, Return]) -> FleetPlan:
         groups = sorted(found.values(), key=lambda each: -len(each["minions"]))
         plan["states"].append(DueState(sls=sls, id=name, function=function, groups=groups))
     plan["errors"] = [PlanError(minions=who, error=why) for why, who in errors.items()]
+    plan["unmanaged"] = [LetGo(minions=who, kind=k, name=name, sls=sls) for (k, name, sls), who in unmanaged.items()]
     plan["warnings"] = [PlanWarning(minions=who, warning=text) for text, who in warnings.items()]
     return plan
 
@@ -106,7 +123,11 @@ def _likeness(result: Mapping[str, Any]) -> str:
 
 def _is_plan(value: Any) -> bool:
     states = value.get("states") if isinstance(value, dict) else None
-    return isinstance(states, list) and isinstance(value.get("warnings", []), list) and all(map(_is_state, states))
+    if not (
+        isinstance(states, list) and all(isinstance(value.get(key, []), list) for key in ("warnings", "unmanaged"))
+    ):
+        return False
+    return all(map(_is_state, states)) and all(isinstance(each, dict) for each in value.get("unmanaged", ()))
 
 
 def _is_state(state: Any) -> bool:
@@ -133,6 +154,7 @@ def plan_as_text(plan: FleetPlan, style: Style) -> str:
             if group["other_paths"]:
                 lines.append(style.safe(f"    The same at {', '.join(dict.fromkeys(group['other_paths']))}"))
         lines.append("")
+    lines += _unmanaged(plan["unmanaged"], style)
     for each in plan["warnings"]:
         warning = style.safe(f"Warning for {some_of(each['minions'])}: {each['warning']}")
         lines += [style.paint("yellow", warning), ""]
@@ -145,7 +167,19 @@ def plan_as_text(plan: FleetPlan, style: Style) -> str:
         (sum(len(each["minions"]) for each in plan["errors"]), "with no plan"),
     ]
     told = ", ".join(f"{count} {what}" for count, what in counts if count)
+    told += f"; {counted(len(plan['unmanaged']), 'thing')} no longer managed" if plan["unmanaged"] else ""
     return "\n".join([*lines, f"{counted(sum(count for count, _ in counts), 'minion')}: {told}"])
+
+
+def _unmanaged(things: list[LetGo], style: Style) -> Iterator[str]:
+    by_minions: dict[tuple[str, ...], list[LetGo]] = {}
+    for thing in things:
+        by_minions.setdefault(tuple(thing["minions"]), []).append(thing)
+    for minions, alike in by_minions.items():
+        title = f"- No longer managed, and left as it is, on {counted(len(minions), 'minion')}: {some_of(minions)}"
+        yield style.paint("light_yellow", style.safe(title))
+        yield from (style.safe(f"    {each['kind']} {each['name']} (was in {each['sls']})") for each in alike)
+        yield ""
 
 
 def _result(result: Mapping[str, Any], style: Style) -> Iterator[str]:

@@ -26,11 +26,11 @@ class SavedPlan(NamedTuple):
         return Call("state.apply_plan", [self.id])
 
 
-def plan_call(words: list[str], *, save: bool) -> Call:
+def plan_call(words: list[str], *, save: bool, ref: str | None = None) -> Call:
     """The job that plans what the words `SLS... OPTION=VALUE...` name."""
     options = parse_arguments([word for word in words if "=" in word])[1]
     names = [name for word in words if "=" not in word for name in word.split(",") if name]
-    return Call("state.plan", [names] if names else [], options | {"save": save})
+    return Call("state.plan", [names] if names else [], options | {"save": save} | ({"ref": ref} if ref else {}))
 
 
 def check_writable(path: str) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from natron.changes.grouping import group_plans, plan_as_text
 from natron.changes.reach import narrowed
 from natron.changes.saved import SavedPlan, check_writable, load_plan, plan_call, save_plan
@@ -19,9 +21,11 @@ _ABOUT = """
     Examples:
       natron plan 'web*' nginx --save nginx.plan
       natron plan --apply nginx.plan
+      natron plan '*' --ref new-nginx
       natron plan --local nginx pillar='{port: 8080}'
 """
 _FLAGS = [
+    flags.Flag("--ref", "ref", "str", "Plan as if this git revision of the states and the pillar were base"),
     flags.Flag("--save", "save", "str", "Save the plan to this file"),
     flags.Flag("--apply", "apply", "str", "Apply the plan in this file; natron rollout --plan does so in batches"),
     flags.Flag("--detailed-exitcode", "detailed", help="Exit with 2 if anything would change"),
@@ -31,7 +35,7 @@ _FLAGS = [
 def main(argv: list[str]) -> int:
     line = scope.parse("plan", argv, "TARGET [SLS...] [OPTION=VALUE...]", _ABOUT, _FLAGS)
     if line["apply"]:
-        if line.words or line["save"]:
+        if line.words or line["save"] or line["ref"]:
             raise line.misuse("--apply takes only the file: the plan names its own minions and states")
         return _apply(load_plan(line["apply"]), scope.Scope.open(line))
     if line["save"]:
@@ -42,19 +46,25 @@ def main(argv: list[str]) -> int:
 def _plan(where: scope.Scope) -> int:
     line = where.line
     target, words = where.split_target(line.words)
-    call = plan_call(words, save=bool(line["save"]))
+    call = plan_call(words, save=bool(line["save"]), ref=_revision(line["ref"]))
     if not (returns := where.run(target, call)):
         status = no_minions()
         return 1 if line["detailed"] else status  # There, 2 would say that changes are due.
-    plan = group_plans(returns)
+    plan = group_plans(returns, (call.kwargs or {}).get("ref"))
     planned = [*plan["changing"], *plan["failing"], *plan["unchanged"]]  # So that a canary has something to do.
     saved = SavedPlan(next(iter(returns.values())).jid, target, planned) if line["save"] and planned else None
     if saved:
         save_plan(line["save"], saved, {"sls": call.args[0] if call.args else []} | plan)
     where.show({"id": saved and saved.id} | plan, lambda style: plan_as_text(plan, style))
     if saved and not where.wants_data:
-        where.say(lambda style: style.safe(f"To apply it: natron plan --apply {line['save']}"))
+        when = f"Once {line['ref']} is merged, to apply it" if line["ref"] else "To apply it"
+        where.say(lambda style: style.safe(f"{when}: natron plan --apply {line['save']}"))
     return 1 if plan["errors"] or plan["failing"] else 2 if line["detailed"] and plan["changing"] else 0
+
+
+def _revision(name: str | None) -> str | None:
+    """A folder may stand for one, and the master works from another folder than this command."""
+    return os.path.abspath(name) if name and name.startswith(".") else name
 
 
 def _apply(plan: SavedPlan, where: scope.Scope) -> int:

@@ -214,6 +214,10 @@ class Session:
                 run.controls.forget_orders()
         if is_watched:
             learn(run, self._is_highstate)
+        if is_real and self._is_highstate and self.ctx.opts.role != "master":
+            from natron.engine.plans.managed import remember
+
+            remember(self.ctx, chunks)
         if any(map(failed, results.values())):
             self.retcode = STATE_FAILED
         return results

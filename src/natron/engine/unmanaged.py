@@ -16,7 +16,7 @@ from natron.sdk.registry import resources_of
 if TYPE_CHECKING:
     from natron.sdk.context import ReadContext
 
-_OWNING = ("keeps", "edits", "fills")
+OWNING = ("keeps", "edits", "fills")
 _VERSION = r"\s*(?:[=!~]=|[<>]).*"
 
 
@@ -61,10 +61,10 @@ def no_longer_managed(before: Iterable[Managed], after: Iterable[Managed]) -> li
 def dropped(before: Iterable[Managed], after: Iterable[Managed]) -> Iterator[tuple[Managed, Managed | None]]:
     """What only `before` manages, each with whatever in `after` deletes it by removing or cleaning a folder above."""
     after = list(after)
-    seen = {each.identity for each in after if each.resource.role in (*_OWNING, "removes")}
+    seen = {each.identity for each in after if each.resource.role in (*OWNING, "removes")}
     deleters = {each.resource.name: each for each in after if each.resource.cleans or each.resource.role == "removes"}
     for each in before:
-        if each.resource.role in _OWNING and each.identity not in seen:
+        if each.resource.role in OWNING and each.identity not in seen:
             seen.add(each.identity)
             yield each, _deleter(each.resource.name, deleters) if each.resource.is_path else None
 

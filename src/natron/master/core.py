@@ -26,6 +26,7 @@ from natron.master.permissions import Policy
 from natron.master.pillars import PillarCache
 from natron.master.presence import Presence
 from natron.master.reactor_rules import Rules
+from natron.master.revisions import Revisions
 from natron.master.roster import Roster
 from natron.master.sealer import shared_key
 from natron.master.workers import WorkerPool
@@ -83,6 +84,7 @@ class Master:
         self.roster = Roster(opts, self.store, self.keys, self.presence, self.feed)
         self.jobs = self._new_jobs()
         self.pillars = PillarCache(opts)
+        self.revisions = Revisions(opts)
         self.keys.on_accepted = self.presence.expect
         self.keys.on_revoked.append(self.jobs.revoke)
         workers = max(opts.worker_threads or 5, 1)

@@ -60,6 +60,7 @@ _ALLOWED: dict[Who, list[Route]] = {
         ports.RenderPillar.on_master(content.render_pillar),
         from_minion.CheckPillar.on_master(content.check_pillar),
         from_minion.ExplainPillar.on_master(content.explain_pillar),
+        from_minion.AtRevision.on_master(content.at_revision),
         ports.GetStateSettings.on_master(content.settings),
         ports.GetTops.on_master(content.tops),
         jobs.JobStarted.on_master(returning.started),

@@ -83,6 +83,15 @@ async def git_updates(master: Master) -> AsyncIterator[None]:
 
 
 @contextlib.asynccontextmanager
+async def revisions(master: Master) -> AsyncIterator[None]:
+    repeat(master, 5, lambda: master.revisions.close_all_but(master.jobs.open), "Deleting the trees of ended plans")
+    try:
+        yield
+    finally:
+        await master.revisions.close_all_but(())
+
+
+@contextlib.asynccontextmanager
 async def presence_events(master: Master) -> AsyncIterator[None]:
     before: set[str] = set()
 
@@ -119,5 +128,6 @@ SERVICES: list[Service] = [
     engines,
     retention,
     git_updates,
+    revisions,
     presence_events,
 ]

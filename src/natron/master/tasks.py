@@ -32,6 +32,15 @@ def render_pillar(opts: Config, minion_id: str, grains: dict[str, Any], options:
     ]
 
 
+def render_pillar_at(
+    opts: Config, minion_id: str, grains: dict[str, Any], options: dict[str, Any], settings: dict[str, Any]
+) -> bytes:
+    """The minion's answer, packed, from the trees that `settings` name."""
+    from natron.node import pillar
+
+    return pack(pillar.render_pillar(opts.copy(**settings), minion_id, grains, **options)._asdict())
+
+
 def pillar_top(opts: Config, minion_id: str, grains: dict[str, Any], saltenv: str | None) -> Any:
     from natron.node import pillar
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from natron.config import Config
@@ -58,6 +60,20 @@ class Node(BaseSite):
             value = ctx.secrets.redact(value)  # Only this machine knows what was secret on a diff's old side.
         retcode = ctx.retcode or int(kind == "modules" and _reports_failure(value))
         return Outcome(value, retcode, plugin.out, secrets=tuple(ctx.secrets))
+
+    @contextlib.contextmanager
+    def at_revision(self, ctx: Context, ref: str) -> Iterator[Context]:
+        """It has its own grains and pillar, and no line to the daemon, so that nothing of the revision outlasts it."""
+        from natron.node.revision import trees_at
+
+        with trees_at(ref, self.opts, self.master, ctx.job.jid) as (opts, master):
+            node = Node(opts, master=master, grains=dict(ctx.grains), device=self.device, environ=self.environ)
+            inner = node.context(ctx.job, ctx.on_progress)
+            inner.secrets = ctx.secrets
+            node._pillar = pillar = node.compile_pillar(inner, saltenv=None, pillarenv=None, override=None)
+            if pillar.errors:
+                pillar.data["_errors"] = pillar.errors
+            yield inner
 
     def _obey_blackout(self, ctx: Context) -> None:
         fun = ctx.job.fun

@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
 from natron.config import Config
+from natron.errors import RefusedError
 from natron.ports import CompiledPillar, FileClient, Link
 from natron.sdk.context import Context, Job, ProgressListener, Site
 
@@ -62,6 +63,9 @@ class BaseSite(Site):
         from natron.fileserver.backends import open_backends
 
         return open_backends(self.opts)
+
+    def at_revision(self, ctx: Context, ref: str) -> AbstractContextManager[Context]:
+        raise RefusedError("A revision can be planned only by a job")
 
     def salt_library(self, ctx: Context) -> AbstractContextManager[None]:
         from natron.compat.imports import salt_library

@@ -99,6 +99,8 @@ class Site(Protocol):
 
     def open_fileserver(self, ctx: Context) -> FileClient: ...
 
+    def at_revision(self, ctx: Context, ref: str) -> contextlib.AbstractContextManager[Context]: ...
+
     def user_plugins(self, ctx: Context) -> UserPlugins | None: ...
 
     def salt_library(self, ctx: Context) -> contextlib.AbstractContextManager[None]: ...
@@ -298,6 +300,10 @@ class Context(ReadContext):
     def for_job(self, job: Job) -> Context:
         """A fresh context on the same machine, for a job that this one runs."""
         return self._site.context(job._replace(secrets=self.secrets.found_in([job.args, job.kwargs])))
+
+    def at_revision(self, ref: str) -> contextlib.AbstractContextManager[Context]:
+        """This job's context, as it would be if a revision of the states and the pillar were `base`."""
+        return self._site.at_revision(self, ref)
 
     def call(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
         """Call an execution function, which may be a user's own."""

@@ -45,6 +45,14 @@ class ExplainPillar(CheckPillar, op="pillar.explain"):
     key: str
 
 
+class AtRevision(Operation[Any], op="revision.ask"):
+    """A request for files or the pillar, to be answered from the revision that a running job plans on."""
+
+    jid: str
+    name: str
+    params: dict[str, Any]
+
+
 class SendEvent(Operation[None], op="event.send"):
     tag: str
     data: Any = None

@@ -10,14 +10,17 @@ from typing import Any
 
 import msgspec
 
-from natron.errors import CommandError, LimitError
+from natron.errors import CommandError, LimitError, RefusedError
+from natron.fileserver.manifest import PushFile
+from natron.fileserver.service import FileService
 from natron.master import tasks
 from natron.master.core import Master
 from natron.master.peers import Peer
 from natron.master.roster import digest_of
 from natron.ports import CompiledPillar, GetStateSettings, GetTops, Message, RenderPillar
+from natron.wire.checking import checked
 from natron.wire.child import Task
-from natron.wire.from_minion import CheckPillar, ExplainPillar
+from natron.wire.from_minion import AtRevision, CheckPillar, ExplainPillar
 from natron.wire.from_operator import GetPillarTop, PreviewPillar
 
 log = logging.getLogger(__name__)
@@ -119,6 +122,24 @@ def tops(master: Master, peer: Peer, request: GetTops) -> Any:
     if not master.opts.master_tops:
         return {}
     return _render(master, peer, Task.of(tasks.master_tops, peer.name, master.roster.data("grains", peer.name)))
+
+
+async def at_revision(master: Master, peer: Peer, request: AtRevision) -> Any:
+    """The revision is the job's, never the minion's choice: an old commit may hold secrets that are not for it."""
+    job = master.jobs.open.get(request.jid)
+    ref = job.order.kwargs.get("ref") if job and peer.name in job.waiting and job.order.fun == "state.plan" else None
+    if ref is None:
+        raise RefusedError(
+            "A minion is served a revision only for a plan that the master has sent", hint="Run it there"
+        )
+    revision = await master.revisions.of_job(request.jid, str(ref))
+    if request.name == RenderPillar.op:
+        wanted = checked(RenderPillar, request.params)
+        task = Task.of(tasks.render_pillar_at, peer.name, wanted.grains, _choices(wanted), revision.settings)
+        return _if_it_fits(peer, await _render(master, peer, task))
+    if (kind := FileService.OPERATIONS.get(request.name)) is None or kind is PushFile:
+        raise RefusedError(f"{request.name[:80]} cannot be asked of a revision")
+    return await asyncio.to_thread(revision.files.handle, checked(kind, request.params), peer.name)
 
 
 async def serve_files(master: Master, peer: Peer, request: Message) -> Any:

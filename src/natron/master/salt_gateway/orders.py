@@ -39,6 +39,8 @@ def as_salt_job(order: Order, minion_id: str | None) -> dict[str, Any]:
     elif order.fun == "state.plan":
         if kwargs.get("save") or any(args[1:]):
             raise _needs_native(_NATIVE_ONLY["state.apply_plan"], "state.plan save=True")
+        if "ref" in kwargs:
+            raise _needs_native("Planning at a revision", "state.plan")
         fun, args = "state.apply", args[:1]
         kwargs = {name: value for name, value in kwargs.items() if name != "save"} | {"test": True}
     elif order.fun in ("cp.recv", "cp.recv_chunked"):

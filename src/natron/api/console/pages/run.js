@@ -25,7 +25,7 @@ function planned(state) {
 }
 
 async function plan(body) {
-  const { id, states, changing, failing, unchanged, errors, warnings } = await request("ui/plan", { body });
+  const { id, states, changing, failing, unchanged, errors, warnings, unmanaged } = await request("ui/plan", { body });
   const unplanned = errors.flatMap((each) => each.minions);
   const leftOut = (names, why) => names.length > 0 && [h("p.bad", `Left out, since ${why}:`), everyOne(names)];
   const isLasting = states.some((state) => state.groups.some((group) => group.results.some((each) => each.irreversible.length)));
@@ -47,6 +47,7 @@ async function plan(body) {
     faults.length > 0 && h(".card.rows", faults),
     warnings.length > 0 && h(".card.rows", warnings.map((each) => h(".line", status("skipped", "warning"), h("span", each.warning), h("span.quiet", named(each.minions))))),
     states.map(planned),
+    unmanaged.length > 0 && h(".card.rows", unmanaged.map((each) => h(".line", status("skipped", "no longer managed"), h("span", `${each.kind} ${each.name}`), h("span.quiet", named(each.minions))))),
     !states.length && !errors.length && empty("Nothing would change."),
   ];
 }
