@@ -49,9 +49,8 @@ def quoted(within):
     """The names in quotes, and those read as attributes of the settings."""
     texts = [text for file, text in sources().items() if file.startswith(within)]
     texts += [] if within else [sources()["config/settings.py"].replace("self.", "opts.")]
-    return {
-        name for text in texts for found in re.findall(r"""(["'])([\w.]+)\1|opts\.(\w+)""", text) for name in found[1:]
-    }
+    pattern = r"""(["'])([\w.]+)\1|opts\.(\w+)|\.(proxy_\w+)"""  # A proxy holds several devices' settings.
+    return {name for text in texts for found in re.findall(pattern, text) for name in found[1:]}
 
 
 def is_read(name, built, within=""):
