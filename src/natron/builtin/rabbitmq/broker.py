@@ -1,6 +1,6 @@
 """The local node. Its tools take a second to start, so one export of its definitions serves a whole run.
 
-Definitions are also how changes go in: an import reads standard input, so no password is on a command line.
+Definitions are also how changes go in: an import reads a private file, so no password is on a command line.
 """
 
 from __future__ import annotations
@@ -11,9 +11,11 @@ import hmac
 import json
 import os
 import re
+import tempfile
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from natron.host.access import find_uid
 from natron.host.host import Host
 from natron.sdk import ArgumentError, CommandError, Missing, ReadContext
 from natron.sdk.url_logins import hide_logins
@@ -32,12 +34,12 @@ class Broker(NamedTuple):
     ctx: ReadContext
     runas: str | None
 
-    def _run(self, program: str, arguments: tuple[str, ...], stdin: str | None = None) -> str:
+    def _run(self, program: str, arguments: tuple[str, ...]) -> str:
         # Debian's wrapper hands its arguments to a shell, within double quotes.
         for each in arguments:
             if re.search(r"[$`\\\n]", each):
                 raise ArgumentError(f"{each!r} cannot be given to {program}: it has $, `, \\ or a line break")
-        done = self.ctx.query([program, *arguments], stdin=stdin, user=self.runas, env={"LC_ALL": "C.UTF-8"})
+        done = self.ctx.query([program, *arguments], user=self.runas, env={"LC_ALL": "C.UTF-8"})
         if not done.ok and (node := re.search(r"unable to perform an operation on node '(.*?)'", done.stderr)):
             raise Missing(f"The RabbitMQ node {node[1]} is not running, cannot be reached or has another cookie")
         return done.check().stdout.strip()
@@ -55,9 +57,9 @@ class Broker(NamedTuple):
     def table(self, *arguments: str) -> Any:
         return self._parsed("rabbitmqctl", *arguments, "--formatter", "json")
 
-    def tell(self, command: str, *names: str, option: str = "", stdin: str = "", program: str = "rabbitmqctl") -> str:
+    def tell(self, command: str, *names: str, option: str = "", program: str = "rabbitmqctl") -> str:
         self.ctx.host.provider(_exports).clear()
-        return self._run(program, (command, *filter(None, [option]), "--", *names), stdin)
+        return self._run(program, (command, *filter(None, [option]), "--", *names))
 
     @property
     def definitions(self) -> Definitions:
@@ -81,7 +83,13 @@ class Broker(NamedTuple):
     def load(self, definitions: Definitions) -> str:
         """Add or replace records. An import does not promise to report each failure, so they are looked for after."""
         users = [each | {"tags": ",".join(each["tags"])} for each in definitions.get("users", ())]
-        text = self.tell("import_definitions", stdin=json.dumps({**definitions, "users": users}))
+        # RabbitMQ 4 waits for ever on standard input. Started by root, Debian's tools become the user rabbitmq.
+        with tempfile.NamedTemporaryFile(prefix="natron-", suffix=".json", dir="/tmp", buffering=0) as file:
+            file.write(json.dumps({**definitions, "users": users}).encode())
+            if os.geteuid() == 0:
+                reader = self.runas or self.ctx.host.shell.user or "root"
+                os.fchown(file.fileno(), find_uid("rabbitmq" if reader == "root" else reader) or 0, -1)
+            text = self.tell("import_definitions", file.name)
         for kind, records in definitions.items():
             for record in records:
                 if not self.all(
