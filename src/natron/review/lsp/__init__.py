@@ -1,0 +1,1 @@
+"""`natron lsp`: what `check` knows of a tree, for an editor."""
