@@ -12,7 +12,7 @@ from natron.review.lsp.layout import find_layout
 from tests.support.editor import Editor
 from tests.support.master import NATRON
 
-SECRETS = ("hunter2-secret", "other-s3cret", "hQEMAciphertext")
+SECRETS = ("hunter2-secret", "other-s3cret", "hQEMAciphertext", "marked")
 SITE = {
     "salt/top.sls": "base:\n  '*': [base, web]\n",
     "salt/base.sls": "tools:\n  pkg.installed:\n    - name: curl\n/etc/motd:\n  file.managed:\n    - contents: hi\n",
@@ -33,7 +33,10 @@ SITE = {
     "pillar/keys.sls": (
         f"#!yaml|gpg\nsealed: |\n  -----BEGIN PGP MESSAGE-----\n  {SECRETS[2]}\n  -----END PGP MESSAGE-----\n"
     ),
-    "pillar/db.sls": f"db:\n  size: 3\n  password: {SECRETS[1]}\n  copy: {SECRETS[0]}\n",
+    "pillar/db.sls": (
+        f"db:\n  size: 3\n  password: {SECRETS[1]}\n  copy: {SECRETS[0]}\ninclude: [nested: {{key: 'db:safe'}}]\n"
+    ),
+    "pillar/nested.sls": f"word: {SECRETS[3]}\n",
 }
 WEB = "salt/web/init.sls"
 
@@ -46,7 +49,8 @@ def write(folder, files):
 
 
 def start(folder, *flags, **how):
-    own = write(folder.parent / "machine", {"tmp/.keep": "", "minion": f"id: web1\nroot_dir: {folder.parent}/machine"})
+    settings = {"id": "web1", "root_dir": f"{folder.parent}/machine", "secret_pillar_keys": ["db:safe"]}
+    own = write(folder.parent / "machine", {"tmp/.keep": "", "minion": json.dumps(settings)})
     env = os.environ | {"NATRON_CONFIG_DIR": str(own), "TMPDIR": str(own / "tmp"), "MARK": str(folder / "ran")}
     return Editor(folder, [NATRON, "lsp", *flags], env=env, **how)
 
@@ -249,10 +253,12 @@ def test_options_name_the_trees_and_minions_and_changes_on_the_disk_are_seen(tmp
         assert "stray.sls is not checked" in editor.messages[0]
 
 
-def test_a_wrong_option_is_told_to_the_user(tmp_path):
+def test_a_wrong_option_is_told_and_a_signal_leaves_nothing_behind(tmp_path):
     with start(write(tmp_path / "site", {"a.sls": ""}), options={"file_root": "x"}, has_workspace=False) as editor:
         assert editor.hover("a.sls", "a:\n  pkg.inst‸alled") is None
         assert "no initialization option 'file_root'\nHint: Did you mean 'file-root'?" in editor.messages[0]
+        editor.terminate()
+    assert (editor.status, os.listdir(tmp_path / "machine/tmp")) == (143, [".keep"])
 
 
 def test_without_pygls_the_extra_is_named():

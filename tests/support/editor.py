@@ -37,10 +37,15 @@ class Editor:
 
     def __exit__(self, *error):
         with contextlib.closing(self._loop):
-            self._run(self.client.shutdown_async(None))
-            self._run(self._notify(self.client.exit, None))
+            if self.client._server.returncode is None:
+                self._run(self.client.shutdown_async(None))
+                self._run(self._notify(self.client.exit, None))
             self._run(self.client.stop())
         self.status = self.client._server.returncode
+
+    def terminate(self):
+        self.client._server.terminate()
+        self._run(self.client._server.wait())
 
     def uri(self, path):
         return (self.folder / path).as_uri()

@@ -58,6 +58,12 @@ class SlsCompiler:
             layers += self._named(name, saltenv, {}, [where], optional)
         return combine(self._opts, layers)
 
+    def for_any_minion(self, envs: Sequence[str]) -> Iterator[tuple[str, Layer]]:
+        """The environment and layer of each SLS that the top files name, whatever its target."""
+        for saltenv, targets in self.top(envs).as_data().items():
+            for name in dict.fromkeys(each for names in targets.values() for each in names if isinstance(each, str)):
+                yield from ((saltenv, layer) for layer in self._named(name, saltenv, {}, [], optional=True))
+
     def assigned(
         self, envs: Sequence[str], only_env: str | None
     ) -> Iterator[tuple[str, str, bool, functools.partial[Position]]]:

@@ -45,7 +45,8 @@ async def in_child(work: Callable[[], T]) -> T:
 
 
 def _answer(work: Callable[[], object], pipe: Connection) -> None:
-    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    for number in (signal.SIGALRM, signal.SIGTERM):
+        signal.signal(number, signal.SIG_DFL)
     signal.alarm(LONGEST_SECONDS)
     inherited, result, fault = set(sys.modules), None, None
     try:

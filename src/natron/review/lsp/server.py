@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import multiprocessing
 import os
 import re
+import shutil
+import signal
 import tempfile
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import natron
 from natron.errors import MissingExtraError, NatronError
@@ -40,9 +43,18 @@ def serve(choose: Chooser) -> int:
     source, sink = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     with tempfile.TemporaryDirectory(prefix="natron-lsp-", ignore_cleanup_errors=True) as scratch:
+        signal.signal(signal.SIGTERM, lambda number, frame: _end(scratch))
         editor = _Editor(choose, os.path.realpath(scratch))
         editor.server.start_io(source, sink)
     return int(not editor.has_shut_down)
+
+
+def _end(scratch: str) -> NoReturn:
+    """An ordinary exit would wait for the thread that reads standard input."""
+    for child in multiprocessing.active_children():
+        child.kill()
+    shutil.rmtree(scratch, ignore_errors=True)
+    os._exit(128 + signal.SIGTERM)
 
 
 class _Asked(NamedTuple):
