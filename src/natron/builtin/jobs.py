@@ -209,8 +209,9 @@ def active(ctx: Context, display_progress: bool = False) -> dict[str, Any]:
                 entry = jobs.setdefault(job["jid"], {**_described(known), "Running": [], "Returned": []})
                 entry["Running"].append({minion: job.get("pid")})
     for jid, entry in jobs.items():
-        states = stored["states"] if (stored := ctx.fleet.ask(GetJob(jid))) else {}
-        entry["Returned"] = [minion for minion, state in states.items() if state in ("done", "failed")]
+        if stored := ctx.fleet.ask(GetJob(jid)):
+            entry |= _described(stored)  # A Salt minion is told of no target but itself.
+            entry["Returned"] = [minion for minion, state in stored["states"].items() if state in ("done", "failed")]
     return jobs
 
 

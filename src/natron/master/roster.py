@@ -27,7 +27,7 @@ from natron.wire.grains import MAX_GRAINS
 
 log = logging.getLogger(__name__)
 
-Kind = Literal["grains", "pillar", "protocol", "retired"]
+Kind = Literal["grains", "pillar", "protocol", "retired", "pillarenvs"]
 """The last two are the version of its protocol that a Salt minion speaks, and the key that an adoption traded in."""
 MAX_MATCH_SECONDS = 2
 _LARGEST_SHARED = 16 << 10

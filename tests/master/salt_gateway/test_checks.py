@@ -186,7 +186,7 @@ def test_8_a_return_counts_once_and_only_from_a_target(master, cursor):
 @pytest.mark.parametrize(
     "tag",
     ["salt/auth", "salt/key", "salt/run/1/ret", "salt/wheel/1/new", "salt/job/1/new", "salt/job/1/ret/a",
-     "salt/minion/b/start", "salt/beacon/b/load/"],
+     "salt/minion/b/start", "salt/beacon/b/load/", "salt/state_result/b/x", "salt/cloud/b/destroyed"],
 )  # fmt: skip
 def test_9_events_may_not_take_the_tags_of_others(master, tag):
     minion, (first, rest) = master.accepted("a"), tag.split("/", 1)

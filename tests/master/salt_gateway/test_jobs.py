@@ -1,4 +1,5 @@
 import base64
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -8,6 +9,7 @@ from natron.sdk.registry import REGISTRIES
 from natron.wire.fleet import GetJob, only_returns
 from natron.wire.from_operator import ListAgents
 from tests.support.master import until
+from tests.support.salt_minions import SaltsMaster
 
 TAG = "file_|-conf_|-/etc/app_|-managed"
 
@@ -50,6 +52,31 @@ def test_a_job_is_waited_for_while_the_minion_says_that_it_runs_it(master):
     assert list(updates)[-1].state == "timed out"
     minion.answer(job, "late")
     assert [each.value for each in master.fleet.stored(jid)] == ["late"]
+
+
+def test_a_killed_job_ends_as_killed_once_the_minion_no_longer_lists_it(master):
+    minion = master.connected("a")
+    jid = master.fleet.start("a", "test.sleep", timeout=600).jid
+    minion.next_job()
+    minion.run("saltutil.term_job", f"Signal 15 sent to job {jid} at pid 7", [jid])
+    for _ in range(2):
+        assert master.fleet.ask(GetJob(jid))["states"] == {"a": "running"}
+        minion.answer(minion.next_job(), {})
+    [ended] = until(lambda: list(master.fleet.stored(jid)))
+    assert (ended.state, ended.value) == ("killed", "test.sleep was killed by signal 15")
+
+
+def test_a_running_job_is_listed_with_its_own_target_and_without_its_secrets(master, cursor):
+    minion = master.connected("a")
+    master.fleet.start("a*", "test.echo", ["hush-hush"], secrets=["hush-hush"], timeout=600)
+    job = minion.next_job()
+    assert minion.run("saltutil.find_job", job)[1].value["arg"] == ["**********"]
+    minion.ask("_minion_event", tag="app/x", data={"text": "hush-hush"})
+    with ThreadPoolExecutor(1) as pool:
+        listing = pool.submit(master.cli, "run", "jobs.active", "--out=yaml")
+        minion.answer(minion.next_job(), [job | {"pid": 7}])
+    assert "Target: a*" in listing.result().stdout
+    assert master.files_holding("hush-hush") == []
 
 
 def test_a_job_is_not_sent_again_to_a_minion_that_comes_back(master):
@@ -118,6 +145,40 @@ def test_secrets_are_masked_in_all_that_is_kept(master, cursor):
     assert [each.data.get("schedule") for each in events] == [None, None, "beat", "beat"]
     assert [bool(master.fleet.ask(GetJob(each.data["jid"]))) for each in events] == [True, True, True, False]
     assert master.files_holding("sesame-a") == master.files_holding("inline-secret") == []
+
+
+def test_a_secret_in_the_name_of_a_state_stays_out_of_its_events_tag(master, cursor):
+    master.connected("a").ask("_minion_event", tag="salt/state_result/a/bin/login sesame-a", data={})
+    assert [each.tag for each in master.events_after(cursor, "*login*")] == ["salt/state_result/a/bin/login **********"]
+    assert master.files_holding("sesame-a") == []
+
+
+def test_secrets_of_every_pillar_that_a_minion_may_hold_are_masked_after_a_restart(tmp_path):
+    roots = {env: [str(tmp_path / env)] for env in ("base", "dev", "other")}
+    for env in roots:
+        (tmp_path / env).mkdir()
+        (tmp_path / env / "top.sls").write_text(f"{env}: {{'*': [own]}}")
+        (tmp_path / env / "own.sls").write_text(f"password: sesame-{env}")
+    with SaltsMaster(tmp_path, pillar_roots=roots, pillarenv="base") as master:
+        minion = master.connected("a")
+        assert minion.pillar(pillarenv="dev") == {"password": "sesame-dev"}
+        assert master.fleet.targets("password:*", "pillar")
+        master.stop(), master.start()
+        minion.sign_in()
+        minion.pillar(pillarenv="other")
+        minion.ask("_return", jid="req", fun="cmd.run", **{"return": "sesame-base sesame-dev sesame-other"})
+        assert master.files_holding("sesame-") == []
+
+
+def test_a_refresh_renews_what_targets_go_by_though_the_minion_has_its_own_environment(master):
+    minion, path = master.connected("a"), master.root / "pillar/own.sls"
+    assert master.fleet.targets("role:none", "pillar") == {"a": True}
+    path.write_text((before := path.read_text()).replace("none", "spare"))
+    try:
+        minion.pillar(saltenv="base", clean_cache=True)
+        assert master.fleet.targets("role:none", "pillar") == {}
+    finally:
+        path.write_text(before)
 
 
 def test_only_a_real_start_is_announced(master, cursor):

@@ -1,4 +1,5 @@
 import json
+import shutil
 import socket
 import subprocess
 import sys
@@ -86,6 +87,16 @@ def test_changes_on_either_side_survive_going_back_and_forth(tmp_path, pki):
         master.start()
         assert keys(master) == {"minions": ["c", "d", "native"]}
         assert master.salt_minion("c").sign_in()["pub_key"] == public("master").strip()
+
+
+def test_an_export_leaves_no_older_file_that_would_bring_a_key_back(tmp_path, pki):
+    write(pki / "minions_rejected/a", public("a"))
+    with SaltsMaster(tmp_path) as master:
+        master.fleet.wheel("key.delete", "a")
+        assert master.fleet.wheel("key.export_to_salt")["deleted"] == [f"{pki}/minions/a", f"{pki}/minions_rejected/a"]
+        shutil.rmtree(pki / "minions")  # Tidying up after Salt deletes no key.
+        master.stop(), master.start()
+        assert keys(master) == {"minions": ["b"]}
 
 
 def test_a_locked_key_needs_its_password(tmp_path):

@@ -12,6 +12,7 @@ from natron.master.peers import Peer
 from natron.store.minions import KeyRow
 from natron.wire.adoption import Adopt, AwaitLogin, GetVouchedAuthority, ReturnToSalt, key_statement
 from natron.wire.frames import pack
+from natron.wire.tls import Identity
 
 log = logging.getLogger(__name__)
 
@@ -64,6 +65,8 @@ async def return_to_salt(master: Master, peer: Peer, request: ReturnToSalt) -> N
 
 
 async def _trade(master: Master, peer: Peer, old: KeyRow, new: KeyRow, act: str) -> None:
+    if not master.keys.admits(Identity(old.minion_id, old.fingerprint)):  # This begins a moment after it was checked.
+        raise RefusedError(f"The key of {old.minion_id} is no longer accepted")
     master.roster.remember("retired", old.minion_id, pack({"fingerprint": old.fingerprint}))
     denied = [key for key in [master.keys.denied.get(old.minion_id)] if key and key.fingerprint == new.fingerprint]
     await master.keys.swap([old, *denied], [new], keep_data=True)

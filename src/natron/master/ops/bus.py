@@ -14,13 +14,13 @@ from natron.wire.fleet import REACTOR_USER, ReadEvents
 from natron.wire.from_minion import SendEvent
 from natron.wire.from_operator import CheckHealth, GetEventCursor, PublishEvent
 
-_MASTERS_OWN = ("auth", "key", "job", "run", "wheel", "presence", "batch", "minion", "beacon")
+_MASTERS_OWN = ("auth", "key", "job", "run", "wheel", "presence", "batch", "cloud", "cluster", "minion", "beacon")
 
 
 def _may_send(minion_id: str, tag: str) -> bool:
     """Reactors trust these tags, so a minion may use only those that name it."""
     match tag.split("/"):
-        case ["salt", "minion" | "beacon", owner, *_] | ["salt", "job", _, "prog", owner, *_]:
+        case ["salt", "minion" | "beacon" | "state_result", owner, *_] | ["salt", "job", _, "prog", owner, *_]:
             return owner == minion_id
         case ["natron", "minion", owner, *_] | ["minion", "refresh", owner, *_]:
             return owner == minion_id

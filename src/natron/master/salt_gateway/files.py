@@ -13,7 +13,7 @@ from urllib.parse import parse_qs
 import msgspec
 
 from natron.config.shared import STATE_SETTINGS
-from natron.errors import NatronError, RefusedError
+from natron.errors import Missing, RefusedError
 from natron.fileserver.manifest import DescribeFile, GetManifest, ListEnvs, Manifest, PushFile, ReadRange
 from natron.master.core import Master
 from natron.master.peers import Peer
@@ -94,7 +94,7 @@ class Files:
         saltenv, path = wanted.place()
         try:
             data = await ask(self._master, peer, ReadRange(saltenv, path, wanted.loc))
-        except NatronError:
+        except (Missing, RefusedError):
             if wanted.loc:  # The minion would take an empty answer for the end of the file.
                 raise
             return {"data": "", "dest": ""}

@@ -20,10 +20,13 @@ from natron.errors import LinkError, NatronError
 from natron.master.core import Master
 from natron.master.presence import OutgoingJob
 from natron.master.salt_gateway import codec, orders, pillars
+from natron.master.salt_gateway.calls import ask
 from natron.master.salt_gateway.crypto import SharedKey
 from natron.master.salt_gateway.identity import Identity
 from natron.master.salt_gateway.sessions import PROVING_VERSION, Request, Session, Sessions
 from natron.master.salt_gateway.sockets import Subscriber
+from natron.node.node import Outcome
+from natron.node.returns import as_return
 from natron.wire.jobs import Order
 
 log = logging.getLogger(__name__)
@@ -57,6 +60,8 @@ class SaltLink:
         """The minion's earlier subscriber. If that were closed now, it would dial again and replace this one."""
         self.seen_running: dict[str, float] = {}
         """For each job that it has been asked about, when it last said that it runs it."""
+        self.signals: dict[str, int] = {}
+        """The signal that it has sent to each of its jobs, if any."""
         self._links = links
 
     def deliver(self, job: OutgoingJob) -> None:
@@ -191,6 +196,15 @@ class Links:
         else:
             jobs.acknowledge(minion_id, order.jid)
 
+    def note_signals(self, minion_id: str, signals: dict[str, int]) -> None:
+        """A job that is killed returns nothing. It ends here once the minion no longer lists it."""
+        if signals and (link := self.identified.get(minion_id)):
+            link.signals = {
+                jid: each for jid, each in (link.signals | signals).items() if jid in self._master.jobs.open
+            }
+            for jid in signals.keys() & link.signals.keys():
+                self.ask_about(link, jid)
+
     def ask_about(self, link: SaltLink, jid: str) -> None:
         link.seen_running = {each: when for each, when in link.seen_running.items() if each in self._master.jobs.open}
         if (link, jid) not in self._asking:
@@ -207,6 +221,10 @@ class Links:
                 if (await self._ask(link, "saltutil.find_job", [jid], _ASKING_SECONDS[1:])).value:
                     link.seen_running[jid] = time.monotonic()
                     return
+            if job and link.peer.name in job.waiting and jid in link.signals:
+                outcome = Outcome(f"{job.order.fun} was killed by signal {link.signals[jid]}", 1)
+                for request in as_return(job.order, outcome, own=False, ending="killed").requests():
+                    await ask(self._master, link.peer, request)
         except TimeoutError:
             pass
         finally:

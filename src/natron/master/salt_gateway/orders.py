@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import re
 from typing import Any
 
 from natron.errors import RefusedError
@@ -92,6 +93,15 @@ def as_plan(results: Any) -> Any:
             )
     warning = "This is Salt's own dry run. A Salt minion cannot keep a plan, or undo what it applies"
     return {"plan": None, "total": len(results), "states": states, "warnings": [warning] if states else []}
+
+
+def signalled(fun: Any, value: Any) -> dict[str, int]:
+    """The jobs that `saltutil.kill_job` or one of its kin says it has signalled, each with the signal."""
+    if not str(fun).startswith(("saltutil.kill_", "saltutil.term_", "saltutil.signal_")):
+        return {}
+    lines = value if isinstance(value, list) else [value]
+    matches = (re.match(r"Signal (\d{1,2}) sent to job (\d+)", str(line)) for line in lines)
+    return {match[2]: int(match[1]) for match in matches if match}
 
 
 def _needs_native(what: str, fun: str) -> RefusedError:

@@ -12,7 +12,7 @@ import msgspec
 from natron.errors import LinkError, NatronError, RefusedError
 from natron.master.core import Master
 from natron.master.peers import Peer
-from natron.master.salt_gateway import codec, files, mine, peers, pillars, returns
+from natron.master.salt_gateway import codec, files, mine, orders, peers, pillars, returns
 from natron.master.salt_gateway.calls import ask
 from natron.master.salt_gateway.framing import Message
 from natron.master.salt_gateway.identity import Identity
@@ -114,6 +114,7 @@ class Requests:
             returned = codec.read_as(returns.Returned, request.fields)
             if not self._links.is_answer(request, returned.jid, returned.value):
                 await returns.receive(self._master, session, returned)
+                self._links.note_signals(session.peer.name, orders.signalled(returned.fun, returned.value))
         elif request.cmd == "_minion_event":
             await returns.send_events(self._master, session, codec.read_as(returns.Events, request.fields))
         else:

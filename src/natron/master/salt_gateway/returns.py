@@ -18,6 +18,7 @@ from natron.master.salt_gateway.sessions import Session
 from natron.node.node import Outcome, new_jid
 from natron.node.returns import as_return
 from natron.store import jobs as stored
+from natron.store.database import StoreError
 from natron.wire.fleet import split_arguments
 from natron.wire.from_minion import SendEvent
 from natron.wire.jobs import Order
@@ -67,6 +68,8 @@ async def receive(master: Master, session: Session, returned: Returned) -> None:
         secrets.add(*await pillars.secrets_of(master, session))
     if codec.is_too_deep(value):
         value, retcode = f"{order.fun} ran, but its return is nested over {codec.MAX_DEPTH} levels deep", 1
+    if "saltutil." in order.fun and (others := _secrets_of_jobs(master, session)):  # They show other jobs' arguments.
+        value = Secrets(others).redact(value)
     value = _masked_states(value, order, secrets)
     if order.fun == "state.plan":
         value = orders.as_plan(value)
@@ -85,6 +88,12 @@ async def _order(master: Master, jid: str) -> Order | None:
     is_well_formed = len(jid) == 20 and jid.isascii() and jid.isdecimal()
     row = await master.store.read(stored.find, jid) if is_well_formed else None
     return recorded_order(jid, open_record(row.request)) if row else None
+
+
+def _secrets_of_jobs(master: Master, session: Session) -> list[str]:
+    """Those among the arguments of the jobs that a minion is running."""
+    running = (job for job in master.jobs.open.values() if job.real_record and job.waiting.get(session.peer.name))
+    return [secret for job in running for secret in job.order.secrets]
 
 
 def _own_order(returned: Returned) -> Order:
@@ -134,8 +143,18 @@ async def send_events(master: Master, session: Session, sent: Events) -> None:
             session.is_starting = tag == "minion_start"
             secrets: list[str] = []
         else:
-            secrets = Secrets(await pillars.secrets_of(master, session)).found_in(event.data)
+            known = Secrets([*_secrets_of_jobs(master, session), *await pillars.secrets_of(master, session)])
+            secrets = known.found_in([event.data, sent.grains])
+            tag = _masked_tag(tag, known)
         try:
             await ask(master, session.peer, SendEvent(tag, event.data, secrets=secrets, grains=sent.grains))
+        except StoreError:  # The minion must not be told that it has arrived.
+            raise
         except NatronError as error:
             log.warning("Dropped an event of %s: %s", minion_id, error)
+
+
+def _masked_tag(tag: str, secrets: Secrets) -> str:
+    """`fire_event` puts a state's name in the tag, and that may be a whole command. What says whose it is stays."""
+    *owner, rest = tag.split("/", 3) if tag.startswith("salt/") else [tag]
+    return "/".join([*owner, secrets.redact(rest)]) if secrets.found_in(rest) and len(owner) in (0, 3) else tag

@@ -49,13 +49,13 @@ class Heading(msgspec.Struct):
 class Session:
     """It lasts until the master stops or the key is no longer accepted. A minion's processes all share it."""
 
-    __slots__ = ("_newest", "_nonces", "_token", "is_starting", "key", "peer", "public_pem", "publications", "secrets")
-
     def __init__(self, peer: Peer, public_pem: str) -> None:
         self.peer, self.public_pem = peer, public_pem
         self.key, self.publications = SharedKey(), SharedKey()
-        self.secrets: dict[str, None] | None = None
-        """Those of the pillars that it has had, oldest first. None until one has been rendered."""
+        self.secrets: dict[str, None] = {}
+        """Those of the pillars that it has had, oldest first."""
+        self.next_search = 0.0
+        """When to look for those that it had before this master started. Never, once they have been found."""
         self.is_starting = False
         """Whether it has asked for its pillar since its last start event, as a minion that really starts does."""
         self._token = b""
@@ -64,7 +64,7 @@ class Session:
 
     def learn(self, secrets: list[str]) -> None:
         """Older ones stay, since they are still in the files that the next run will show a diff of."""
-        known = [*(each for each in self.secrets or () if each not in secrets)][-_MOST_SECRETS:]
+        known = [*(each for each in self.secrets if each not in secrets)][-_MOST_SECRETS:]
         self.secrets = dict.fromkeys([*known, *secrets])
 
     def has_token(self, token: bytes) -> bool:

@@ -38,17 +38,20 @@ _Seen = tuple[str, str, str]
 async def import_from_salt(master: Master) -> list[str]:
     """Give the ids of the keys that have just been accepted."""
     folder = Path(salts_pki(master.opts))
-    if (found := await asyncio.to_thread(_read_keys, folder)) is None:
+    if (files := await asyncio.to_thread(_read_keys, folder)) is None:
         return []
+    found = _in_force(files)
     snapshots = await _snapshots(master)
     before, seen_anywhere = snapshots.get(_own_snapshot(master), set()), set().union(*snapshots.values())
-    gone = before - set(map(_seen, found))
+    # Salt never deletes one of its folders, so that is no decision about the keys that were in it.
+    unknown = {each for each in before if not (folder / KEY_FOLDERS[each[1]]).is_dir()}
+    gone = before - unknown - set(map(_seen, found))
     removed = [key for key in master.keys.all() if _seen(key) in gone]
     added = [key for key in found if _seen(key) not in seen_anywhere and _has_room(master, key, removed)]
     await master.keys.swap(removed, added)
     accepted = [key.minion_id for key in added if key.status == "accepted"]
     await _import_data(master, accepted)
-    await _remember(master, found)
+    await _remember(master, {*unknown, *map(_seen, found)})
     if added or removed:
         log.warning("Took %d keys from %s, and dropped %d that are no longer there", len(added), folder, len(removed))
     return accepted
@@ -61,7 +64,8 @@ async def export_to_salt(master: Master) -> dict[str, list[str]]:
     wanted = [key for key in master.keys.all() if key.is_salts]
     found = await asyncio.to_thread(_read_keys, folder) or []
     native = {key.minion_id for key in master.keys.own.values() if not key.is_salts and key.status == "accepted"}
-    kept = [key for key in found if key.minion_id in native and not key.denied]  # Salt's minion may yet run there.
+    # Salt's minion may yet run on a native host.
+    kept = [key for key in _in_force(found) if key.minion_id in native and not key.denied]
     wanted = [*kept, *(key for key in wanted if key.minion_id not in native)]
     stale, fresh = _without(found, wanted), _without(wanted, found)
     files = {_path(folder, key): key.public_key.encode() for key in fresh}
@@ -72,7 +76,7 @@ async def export_to_salt(master: Master) -> dict[str, list[str]]:
             files |= {folder / f"{name}.pem": private, folder / f"{name}.pub": public.encode()}
     deleted = [path for key in stale if (path := _path(folder, key)) not in files]
     await asyncio.to_thread(_write, folder, files, deleted)
-    await _remember(master, wanted)
+    await _remember(master, set(map(_seen, wanted)))
     return {"written": sorted(map(str, files)), "deleted": sorted(map(str, deleted))}
 
 
@@ -101,8 +105,8 @@ async def _snapshots(master: Master) -> dict[str, set[_Seen]]:
     return {row.digest: set(map(tuple, unpack(row.data))) for row in await master.store.read(tokens.valid, _KIND)}
 
 
-async def _remember(master: Master, keys: list[KeyRow]) -> None:
-    row = tokens.TokenRow(_own_snapshot(master), _KIND, tokens.NEVER, pack(sorted(map(_seen, keys))))
+async def _remember(master: Master, seen: set[_Seen]) -> None:
+    row = tokens.TokenRow(_own_snapshot(master), _KIND, tokens.NEVER, pack(sorted(seen)))
     await master.store.change(tokens.save, row)
 
 
@@ -115,12 +119,15 @@ def _read_keys(folder: Path) -> list[KeyRow] | None:
     try:
         if not (folder / "master.pub").is_symlink() and not (folder / "master.pub").exists():
             return None
-        # An id may be in several folders. Salt looks for a rejected key first, and for a pending one last.
-        found = (key for status in ("pending", "accepted", "rejected", "denied") for key in _keys_in(folder, status))
-        return list({(key.minion_id, key.denied): key for key in found}.values())
+        return [key for status in ("pending", "accepted", "rejected", "denied") for key in _keys_in(folder, status)]
     except OSError as error:
         hint = "Run the master as a user who can read Salt's keys"
         raise ConfigError(f"Cannot read {error.filename}: {error.strerror}", hint=hint) from None
+
+
+def _in_force(keys: list[KeyRow]) -> list[KeyRow]:
+    """An id may be in several folders. Salt looks for a rejected key first, and for a pending one last."""
+    return list({(key.minion_id, key.denied): key for key in keys}.values())
 
 
 def _keys_in(folder: Path, status: str) -> Iterator[KeyRow]:
