@@ -12,6 +12,7 @@ from natron.sdk.registry import REGISTRIES
 TEMPLATE = "{{ salt['cmd.run']('id') }}"
 WRAPPED = [
     Call("test.try", ["cmd.run"], {"cmd": "id"}),
+    Call("saltcheck.run_test", [], {"test": {"module-and-function": "cmd.run", "args": ["id"]}}),
     Call("test.try", [], {"module": "test.cross_test", "func": "cmd.run", "args": ["id"]}),
     Call("test.cross_test", ["cmd.run", ["id"]]),
     Call("mine.send", ["cmd.run", "id"]),

@@ -83,18 +83,21 @@ ln -s fd/0 root/dev/stdin; ln -s fd/1 root/dev/stdout; ln -s fd/2 root/dev/stder
 share layer/upper /.changes
 share "$OFFERS" /.offers
 for folder in "$@"; do share "$folder" "$folder"; done
-unset SCRATCH KEEP LOWER OFFERS
-exec chroot root bash -ec 'hostname throwaway; ip link set lo up; (exec -a "$PYTHON" "$INTERPRETER" "$WORKER"); exit'
+cd root
+[ -z "$NESTS" ] || { pivot_root . .; umount -l .; cd /; }
+unset SCRATCH KEEP LOWER OFFERS NESTS
+exec chroot . bash -ec 'hostname throwaway; ip link set lo up; (exec -a "$PYTHON" "$INTERPRETER" "$WORKER"); exit'
 """
 
 
 class DebianRoot(Machine):
     """One disposable root with `packages` installed. Use it in a `with` block.
 
-    `folders` are further folders of this machine to mount, read-only, at their usual paths.
+    `folders` are further folders of this machine to mount, read-only, at their usual paths. `nests` makes it a true
+    root, since the kernel gives no user namespace to a chroot. That needs the package `mount` in it.
     """
 
-    def __init__(self, *packages, release=None, folders=(), _keep_changes_in=""):
+    def __init__(self, *packages, release=None, folders=(), nests=False, _keep_changes_in=""):
         self._base = _build_base(release)
         for name in ("mount", "offers"):
             (CACHE / name).mkdir(exist_ok=True)
@@ -109,6 +112,7 @@ class DebianRoot(Machine):
                 "OFFERS": str(CACHE / "offers"),
                 "LOWER": layers(*packages, release=release),
                 "KEEP": str(_keep_changes_in),
+                "NESTS": "yes" if nests else "",
                 "PYTHON": sys.executable,
                 "INTERPRETER": os.path.realpath(sys.executable),
                 "WORKER": str(WORKER),

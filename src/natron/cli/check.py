@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import os
 
 from natron.cli import flags, subjects
 from natron.config import Config
@@ -39,7 +38,7 @@ def main(argv: list[str]) -> int:
     else:
         opts, minions, *_ = subjects.audience(line)
         chosen = minions if line["target"] else varied(minions, _MOST_UNASKED)
-        report = check(chosen, [_sls_name(name, opts) for word in line.words for name in word.split(",") if name])
+        report = check(chosen, subjects.sls_names(line, opts))
         if len(chosen) < len(minions):
             message = f"{len(chosen)} of the {len(minions)} minions were checked, chosen to differ by name and system"
             report.add([Finding("not-run", "note", message, hint="--target '*' checks them all")])
@@ -61,12 +60,3 @@ def _migrate(line: flags.CommandLine) -> tuple[Config, Report]:
     logging.getLogger("natron").addHandler(logging.NullHandler())
     opts, report = migration_report(line["migrate"])
     return opts.copy(**{"output_file": None, "output": None} | line.overrides), report
-
-
-def _sls_name(word: str, opts: Config) -> str:
-    """An SLS name, which may also be given as the path of its file."""
-    if word.endswith(".sls") and os.path.isfile(word):
-        for root in (root for roots in opts.file_roots.values() for root in roots):
-            if not (relative := os.path.relpath(word, root)).startswith("../"):
-                return relative.removesuffix(".sls").removesuffix("/init").replace("/", ".")
-    return word

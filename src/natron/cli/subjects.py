@@ -137,6 +137,19 @@ def show(opts: Config, out: str | None, data: Callable[[], Any], text: Callable[
         say(opts, text)
 
 
+def sls_names(line: flags.CommandLine, opts: Config) -> list[str]:
+    return [_sls_name(name, opts) for word in line.words for name in word.split(",") if name]
+
+
+def _sls_name(word: str, opts: Config) -> str:
+    """An SLS name, which may also be given as the path of its file."""
+    if word.endswith(".sls") and os.path.isfile(word):
+        for root in (root for roots in opts.file_roots.values() for root in roots):
+            if not (relative := os.path.relpath(word, root)).startswith("../"):
+                return relative.removesuffix(".sls").removesuffix("/init").replace("/", ".")
+    return word
+
+
 def _grains_file(path: str) -> dict[str, Any]:
     if (text := read_text(path)) is None:
         raise UsageError(f"There is no file {path}")

@@ -212,6 +212,12 @@ def _wrapped(key: str, area: Area = "module", prefix: str = "") -> _Finder:
     return find
 
 
+def _tested(given: _Given) -> list[Need]:
+    from natron.builtin.saltcheck.running import call_of
+
+    return [Need("module", Call(*call_of(given.named.get("test"))))]
+
+
 def _runner(given: _Given) -> list[Need]:
     args, kwargs = as_list(given.named.get("arg")), given.kwargs | _mapping(given.named.get("kwarg"))
     return [Need("runner", Call(str(given.named.get("name")), args, kwargs))]
@@ -220,6 +226,10 @@ def _runner(given: _Given) -> list[Need]:
 _Finder = Callable[[_Given], Iterator[Need] | list[Need]]
 _FUNCTIONS: dict[str, _Finder] = {
     "test.try": _wrapped("module"),
+    "saltcheck.run_test": _tested,
+    "saltcheck.state_apply": lambda given: [
+        Need("module", Call("state.apply", [given.named.get("state_name")], given.kwargs))
+    ],
     "test.cross_test": lambda given: [
         Need("module", Call(str(given.named.get("func")), list(_iterated(given.named.get("args")))))
     ],
