@@ -117,6 +117,8 @@ def test_which_tests_run_and_how_the_job_ends(tree):
     assert totals(tree.run("saltcheck.run_state_tests", "a,a.deep.x")) == (0, 2, 0, 1, 0)
     assert totals(tree.run("saltcheck.run_state_tests", "a,none")) == (1, 1, 0, 1, 1)
     assert totals(tree.run("saltcheck.run_highstate_tests")) == (0, 1, 0, 1, 1)
+    tree.write("states/saltcheck-tests/flat.tst", f"flat: {PING}")
+    assert totals(tree.run("saltcheck.run_state_tests", "flat,typo", check_all=True)) == (1, 1, 0, 0, 1)
     everything = tree.run("saltcheck.run_state_tests", "a", check_all=True, only_fails=True)
     assert totals(everything) == (1, 2, 2, 1, 0)
     assert list(everything.value[0]["a"]) == ["a/saltcheck-tests/blank.tst", "one"]

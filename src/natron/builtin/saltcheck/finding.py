@@ -11,7 +11,7 @@ def files_of(ctx: Context, sls: str, saltenv: str, *, whole_folder: bool = False
     """The file that is named after `sls`, or with `whole_folder` all those of the nearest folder of tests."""
     for folder, rest in _places(ctx, sls):
         found = listed(ctx, folder, saltenv)
-        if not whole_folder:
+        if not whole_folder or folder == folder_of(ctx, ""):  # That at the top is shared by unrelated files.
             own = (f"{folder}/{rest}.tst", f"{folder}/{rest}/init.tst") if rest else (f"{folder}/init.tst",)
             found = [path for path in own if path in found][:1]
         if found:
