@@ -89,3 +89,10 @@ def test_a_beacon_wraps_a_built_in_one(sandbox):
     sandbox.call("saltutil.sync_beacons")
     validate = sandbox.context().plugin("beacons", "mine.validate")
     assert [validate(config)[0] for config in ([{"averages": {"1m": [0, 2]}}], [{"nonsense": 1}])] == [True, False]
+
+
+def test_a_module_can_sync_one_kind(sandbox):
+    sandbox.write("states/_grains/own.py", "")
+    with salt_library(sandbox.context()):
+        sync = importlib.import_module("salt.utils.extmods").sync
+        assert [sync({}, "grains"), sync({}, "grains")] == [(["grains.own"], True), ([], False)]

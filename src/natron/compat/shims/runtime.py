@@ -8,6 +8,7 @@ from typing import Any
 
 from natron.compat.dunders import dunders, exposed, run_state
 from natron.compat.faults import as_salt_errors
+from natron.compat.kinds import KINDS
 from natron.compat.scope import current
 from natron.config.load import load_config
 from natron.data.merge import merge_into
@@ -192,3 +193,11 @@ def get_returner_options(
     if profile_attr and profile_attr in options and isinstance(profile := option(options[profile_attr]), Mapping):
         options |= {name: profile.get(f"{virtualname}.{key}") for name, key in (profile_attrs or {}).items()}
     return options | dict(ret.get("ret_kwargs") or {})
+
+
+def sync_kind(opts: Any, form: str, saltenv: Any = None, **lists: Any) -> tuple[list[str], bool]:
+    """Sync one kind of module. Gives those that changed, and whether any did."""
+    kind = "runners" if current().opts.role == "master" else "modules"
+    function = built_in(kind, f"saltutil.sync_{KINDS[form].synced_as}") if form in KINDS else None
+    changed = function(saltenv=saltenv, **lists) if function else []
+    return changed, bool(changed)
