@@ -23,6 +23,7 @@ SITE = {
     ),
     "salt/web/map.jinja": "{% set web = {'path': '/etc/site.conf'} %}\n",
     "salt/web/files/site.conf": "listen {{ pillar.web.port }}\n",
+    "salt/db.sls": "{% if grains.id == 'db1' %}\npostgres:\n  pkg.installed\n{% endif %}\n",
     "salt/orch/deploy.sls": "",
     "salt/_states/acme.py": (
         "import os\nos.mkdir(os.environ['MARK'])\n\ndef tuned(name, level=1):\n    'Tune the acme.'\n"
@@ -185,6 +186,7 @@ def test_nothing_is_offered_in_plain_text(editor, text):
     ("text", "expected"),
     [
         ("a:\n  service.run‸ning: []", "Arguments: `name` (required)"),
+        ("a:\n  service.run‸ning: []", "```yaml\nnginx:\n  service.running:\n"),
         ("a:\n  acme.tu‸ned: []", "Tune the acme."),
         ("a:\n  file.managed:\n    - maked‸irs: true", "`makedirs` of **file.managed** (default False)"),
         ("a:\n  file.managed:\n    - watch_‸in: []", "Give each target a `watch`"),
@@ -220,6 +222,8 @@ def test_no_secret_is_shown(editor):
         (WEB, "\nnew:\n  pkg.latest: []\na:\n  cmd.run:\n    - require: [n‸ew]\n{% if", [f"{WEB}:2"]),
         (WEB, "extend:\n  co‸nf:\n    file.managed: []", ["salt/web/config.sls:3"]),
         (WEB, "  - source: sa‸lt://{{ slspath }}/files/site.conf?saltenv=base", ["salt/web/files/site.conf:1"]),
+        (WEB, "a:\n  cmd.run:\n    - require: [pkg: post‸gres]", ["salt/db.sls:2"]),
+        (WEB, "  - source: salt://web/fi‸les/{{ site.name }}.conf", ["salt/web/files/site.conf:1"]),
         (WEB, "  - source: salt://../pill‸ar/web.sls", []),
         (WEB, '{%- from tplroot ~ "/map.ji‸nja" import web with context %}', ["salt/web/map.jinja:1"]),
         ("salt/web/files/site.conf", "{% import '../m‸ap.jinja' as map %}", ["salt/web/map.jinja:1"]),
@@ -251,6 +255,8 @@ def test_options_name_the_trees_and_minions_and_changes_on_the_disk_are_seen(tmp
         editor.type("stray.sls", "")
         editor.until(lambda: editor.messages)
         assert "stray.sls is not checked" in editor.messages[0]
+        editor.shut_down()
+        assert os.listdir(tmp_path / "machine/tmp") == [".keep"]
 
 
 def test_a_wrong_option_is_told_and_a_signal_leaves_nothing_behind(tmp_path):

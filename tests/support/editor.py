@@ -17,7 +17,7 @@ class Editor:
     def __init__(self, folder, command, options=None, *, has_workspace=True, env=None):
         self.folder = Path(folder)
         self.messages, self.watchers, self.published = [], [], defaultdict(list)
-        self._versions = {}
+        self._versions, self._is_shut_down = {}, False
         self._loop = asyncio.new_event_loop()
         self._news = asyncio.Event()
         self.client = client = LanguageClient("test", "1")
@@ -38,10 +38,15 @@ class Editor:
     def __exit__(self, *error):
         with contextlib.closing(self._loop):
             if self.client._server.returncode is None:
-                self._run(self.client.shutdown_async(None))
+                self.shut_down()
                 self._run(self._notify(self.client.exit, None))
             self._run(self.client.stop())
         self.status = self.client._server.returncode
+
+    def shut_down(self):
+        if not self._is_shut_down:
+            self._is_shut_down = True
+            self._run(self.client.shutdown_async(None))
 
     def terminate(self):
         self.client._server.terminate()

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from natron.config.files import read_text
 from natron.engine.compiler import paused_collector
 from natron.engine.tree import is_glob
 from natron.errors import NatronError, Position
@@ -18,6 +17,7 @@ from natron.pillar.scope import PillarScope
 from natron.review.check import check, compile_states, inspect_states
 from natron.review.findings import Finding, Report, shown_file
 from natron.review.guard import Guard, GuardedContext
+from natron.review.lsp.cursor import declared_ids
 from natron.review.lsp.trees import TreeFile, Trees
 from natron.review.review import Review, is_known
 from natron.review.sources import source_urls
@@ -53,15 +53,6 @@ class Survey(NamedTuple):
     def run_of(self, file: str) -> Run | None:
         return next((run for run in self.runs if file in run.files), None)
 
-    def remembering(self, earlier: Survey) -> Survey:
-        """A file that does not render gives no states, but it is likely to have the same ones again."""
-        broken = {each.file for each in self.findings if each.rule == "render-error"}
-        for run in self.runs:
-            for file in (run.files & broken) - {state.place.file for state in run.states}:
-                if before := earlier.run_of(file):
-                    run.states.extend(state for state in before.states if state.place.file == file)
-        return self
-
 
 def survey(trees: Trees, opened: Sequence[TreeFile]) -> Survey:
     """What `natron check` finds, and the faults of syntax in open files that it does not read."""
@@ -71,7 +62,8 @@ def survey(trees: Trees, opened: Sequence[TreeFile]) -> Survey:
     def note(review: Review) -> None:
         minion, files = review.ctx.opts.id, review.ctx.guard.files
         new = {trees.on_disk(file) for file in files - seen.get(minion, set())}
-        runs.append(Run(minion, minion in seen, review.is_foreign, new, list(_states(trees, review))))
+        states = list(_states(trees, review))
+        runs.append(Run(minion, minion in seen, review.is_foreign, new, [*states, *_uncompiled(trees, new, states)]))
         seen[minion] = set(files)
 
     subjects = trees.subjects()
@@ -125,15 +117,25 @@ def _states(trees: Trees, review: Review) -> Iterator[State]:
             yield State(id, name, chunk.function, str(low.get("__sls__")), place, tuple(sources))
 
 
+def _uncompiled(trees: Trees, paths: set[str], compiled: list[State]) -> Iterator[State]:
+    """States that only the text shows, as their file does not render or has them for other minions."""
+    known = {(state.id, state.place.file) for state in compiled}
+    for file in filter(None, map(trees.locate, sorted(paths))):
+        if file.sls and not file.root.is_pillar and file.path != trees.top_file:
+            for id, function, line in declared_ids(trees.text(file).split("\n")):
+                if (id, file.local) not in known:
+                    yield State(id, id, function, file.sls, Position(file.local, line))
+
+
 def _users(trees: Trees, file: TreeFile, known: Survey) -> list[TreeFile]:
     """Some SLS files that a template is likely to be rendered for: as their source, or else as an import."""
     states, url = [state for run in known.runs for state in run.states], f"salt://{file.path}"
-    paths = [state.place.file for state in states if any(map(url.startswith, state.sources))]
-    if not paths:
-        folder = f"{file.root.folder}/{file.path.partition('/')[0] if '/' in file.path else ''}"
-        near = sorted({state.place.file for state in states if state.place.file.startswith(folder.rstrip("/") + "/")})
-        paths = [path for path in near if Path(file.path).name in (read_text(path) or "")] or near
-    return [user for path in list(dict.fromkeys(paths))[:_MOST_USERS] if (user := trees.locate(path)) and user.sls]
+    own = [state for state in states if any(map(url.startswith, state.sources))]
+    folder = file.local.removesuffix(file.path.partition("/")[2] or file.path)
+    paths = dict.fromkeys(state.place.file for state in own or states if own or state.place.file.startswith(folder))
+    users = [user for user in map(trees.locate, paths) if user and user.sls]
+    naming = [] if own else [user for user in users if Path(file.path).name in trees.text(user)]
+    return (naming or users)[:_MOST_USERS]
 
 
 def _with_relatives(ctx: GuardedContext, files: Sequence[TreeFile], run: Run) -> list[str]:

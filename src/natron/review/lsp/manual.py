@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from textwrap import dedent
 from typing import NamedTuple
 
 from natron.engine.keywords import INVERSE, REQUISITES
@@ -20,6 +21,7 @@ _REQUISITES = {
     "listen": "React as for `watch`, but once, at the end of the run.",
     "use": "Copy the target's arguments, except for its requisites.",
 }
+_EXAMPLE = re.compile(r"^Examples?:(.*(?:\n+ .*)*)", re.M)
 _FORMS = {"any": "One target that succeeds is enough.", "all": "Every target must have failed."}
 
 
@@ -71,7 +73,8 @@ class Entry(NamedTuple):
 
     def page(self) -> str:
         listed = ", ".join(f"`{key}`" + (f" ({note})" if note else "") for key, note in self.arguments.items())
-        return "\n\n".join(filter(None, [f"**{self.name}**", self.doc, listed and f"Arguments: {listed}"]))
+        doc = _EXAMPLE.sub(lambda found: f"Example:\n\n```yaml\n{dedent(found[1]).strip()}\n```", self.doc)
+        return "\n\n".join(filter(None, [f"**{self.name}**", doc, listed and f"Arguments: {listed}"]))
 
     def about(self, argument: str) -> str:
         """An argument's default, and the sentences of the page that mention it."""

@@ -123,8 +123,9 @@ class Names:
                 files = [self._find(f"{stem}.sls") or self._find(f"{stem}/init.sls") for stem in stems]
             case "source" | "import":
                 path = self._path(spot.text).lstrip("/")
-                below = (each for each in self._listing() if each.startswith(f"{path}/"))
-                files = [found] if (found := self._find(path)) else [*map(self._find, below)]
+                pattern = re.sub(r"\{\{.*?\}\}", "*", path) if "{{" in path else f"{path}/*"
+                found = self._find(path)
+                files = [found] if found else [*map(self._find, fnmatch.filter(self._listing(), pattern))]
             case _:
                 files = []
         return [Position(file) for file in files if file]

@@ -49,11 +49,16 @@ def serve(choose: Chooser) -> int:
     return int(not editor.has_shut_down)
 
 
-def _end(scratch: str) -> NoReturn:
-    """An ordinary exit would wait for the thread that reads standard input."""
+def _clean_up(scratch: str) -> None:
     for child in multiprocessing.active_children():
         child.kill()
+        child.join()
     shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _end(scratch: str) -> NoReturn:
+    """An ordinary exit would wait for the thread that reads standard input."""
+    _clean_up(scratch)
     os._exit(128 + signal.SIGTERM)
 
 
@@ -79,7 +84,8 @@ class _Editor:
         on = self.server.feature
         on(types.INITIALIZE)(lambda params: self._initialize(params))
         on(types.INITIALIZED)(lambda params: self._watch_files())
-        on(types.SHUTDOWN)(lambda params: setattr(self, "has_shut_down", True))
+        on(types.SHUTDOWN)(lambda params: self._shut_down())
+        on(types.WORKSPACE_DID_CHANGE_CONFIGURATION)(lambda params: None)  # Editors send it unasked.
         on(types.TEXT_DOCUMENT_DID_OPEN)(lambda params: self._opened(params.text_document.uri))
         on(types.TEXT_DOCUMENT_DID_CHANGE)(lambda params: self._changed(params.text_document.uri))
         on(types.TEXT_DOCUMENT_DID_CLOSE)(lambda params: self._closed(params.text_document.uri))
@@ -92,6 +98,13 @@ class _Editor:
 
     def _initialize(self, params: types.InitializeParams) -> None:
         self._options = params.initialization_options
+
+    def _shut_down(self) -> None:
+        """Some editors kill the server as soon as it has answered this."""
+        if self._session:
+            self._session.stop()
+        _clean_up(self._scratch)
+        self.has_shut_down = True
 
     def _watch_files(self) -> None:
         workspace = self.server.client_capabilities.workspace

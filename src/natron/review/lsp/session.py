@@ -53,6 +53,10 @@ class Session:
             self.trees.edit(file, text)
         self._restart(None, of_pillar=True)
 
+    def stop(self) -> None:
+        if self._checking:
+            self._checking.cancel()
+
     def lines(self, path: str) -> list[str]:
         """As the protocol counts them, for which a form feed ends no line."""
         text = next((text for file, text in self._texts.items() if file.local == path), None)
@@ -81,8 +85,7 @@ class Session:
     def _restart(self, file: TreeFile | None, *, of_pillar: bool) -> None:
         if of_pillar:
             self._pillar, self._pillar_edits = None, self._pillar_edits + 1
-        if self._checking:
-            self._checking.cancel()
+        self.stop()
         self._checking = asyncio.create_task(self._check(file))
 
     async def _check(self, file: TreeFile | None) -> None:
@@ -96,7 +99,7 @@ class Session:
         except NatronError as error:
             self._tell(Finding("not-run", "error", f"The tree was not checked: {error}"))
             return
-        self._survey = found.remembering(known) if known else found
+        self._survey = found
         by_file: dict[str, list[Finding]] = {path: [] for path in (*self._shown, *self._unanswered)}
         for finding in found.findings:
             if finding.file:

@@ -89,6 +89,12 @@ class Trees:
             (draft := Path(f"{self._twins}.new")).write_bytes(content)
             draft.replace(twin)
 
+    def text(self, file: TreeFile) -> str:
+        for path in (self._twins + file.local, file.local):
+            with contextlib.suppress(OSError):
+                return Path(path).read_text("utf-8-sig", "replace")
+        return ""
+
     def on_disk(self, path: str) -> str:
         """The real file that a report's name stands for."""
         return os.path.abspath(path).removeprefix(self._twins)
