@@ -56,6 +56,14 @@ def test_the_inner_call_needs_its_own_grant(call):
         check(None, call, publisher_acl_blacklist={"modules": ["cmd"]})
 
 
+def test_a_runner_gives_no_way_round_the_right_that_a_plan_at_a_revision_needs():
+    policy = Policy({})
+    caller = Caller("user", "ann", policy.grants(["state.plan", {"@runner": ["salt.execute"]}]))
+    policy.check_on_master(caller, "runner", Call("salt.execute", ["*", "state.plan"]))
+    with pytest.raises(RefusedError, match="render that revision's pillar"):
+        policy.check_on_master(caller, "runner", Call("salt.execute", ["*", "state.plan"], {"kwarg": {"ref": "x"}}))
+
+
 @pytest.mark.parametrize(
     "call",
     [

@@ -189,6 +189,11 @@ def _low_state(given: _Given) -> Iterator[Need]:
     return _one_state(_mapping(given.named.get("data")).get("state"), _mapping(given.named.get("data")))
 
 
+def _plan(given: _Given) -> Iterator[Need]:
+    if "ref" in given.named:  # Its templates can run anything there.
+        yield Need("runner", Call("salt.cmd", ["cmd.run"]), HERE, "the master would render that revision's pillar")
+
+
 def _published(given: _Given) -> list[Need]:
     return [Need("module", given.call("fun", parsed=True), given.target())]
 
@@ -249,6 +254,7 @@ _FUNCTIONS: dict[str, _Finder] = {
     "saltutil.wheel": _wrapped("name", "wheel"),
     "state.single": lambda given: _one_state(given.named.get("fun"), given.named),
     "state.low": _low_state,
+    "state.plan": _plan,
     "state.high": lambda given: [_any_code("state.high would run states that are not in the state tree")],
 }
 _RUNNERS: dict[str, _Finder] = {

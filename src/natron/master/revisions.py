@@ -26,7 +26,7 @@ class Revisions:
         self._by_job: dict[str, asyncio.Future[OpenRevision]] = {}
 
     async def of_job(self, jid: str, ref: str) -> OpenRevision:
-        """All of a job's targets get the same commit, even if the branch moves meanwhile."""
+        """All of a job's targets on this master get the same commit, even if the branch moves meanwhile."""
         if jid not in self._by_job:
             self._by_job[jid] = asyncio.ensure_future(asyncio.to_thread(self._open, ref))
         return await asyncio.shield(self._by_job[jid])

@@ -34,9 +34,6 @@ async def _authorised_targets(master: Master, peer: Peer, job: JobRequest) -> Ma
         if caller.grants is not None and job.metadata.get("ret_kwargs"):  # They could name any file or server.
             with master.policy.reporting(caller):
                 raise RefusedError(f"{caller.name} may not set a returner's options", hint="Use --return_config")
-        if caller.grants is not None and job.fun == "state.plan" and "ref" in job.kwargs:
-            # The revision's pillar is rendered here, and its templates can run anything.
-            master.policy.check_on_master(caller, "runner", Call("salt.cmd", ["cmd.run"]))
         matched = await resolve(master, caller, calls, job.tgt, job.tgt_type, job.delimiter)
         if caller.grants is not None and any(master.keys.own[each].is_salts for each in matched.minions):
             with master.policy.reporting(caller):
