@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import shlex
 import sys
 
-from natron.changes.reach import Call, Target
+from natron.changes.reach import Call, Target, ThroughMaster
 from natron.changes.rollout import Batch, Policy, Rollout
 from natron.changes.saved import load_plan
 from natron.changes.shares import Share
@@ -14,9 +15,10 @@ from natron.changes.wording import indented
 from natron.cli import flags, scope
 from natron.cli.returns import no_minions
 from natron.data.arguments import parse_arguments
-from natron.errors import LinkError
+from natron.errors import LinkError, RefusedError
 from natron.output.phrases import counted, some_of
 from natron.output.text import Style
+from natron.wire.from_operator import ListAgents
 
 _ABOUT = """
     Each batch ends, and passes its check, before the next begins. It stops when the canary fails, or when more
@@ -48,6 +50,9 @@ def main(argv: list[str]) -> int:
         raise line.misuse(f"--undo takes back state runs, and cannot take back {call.fun}")
     if not minions:
         return no_minions()
+    if policy.undo and (salts := _salt_minions(where, [minion for minion, is_up in minions.items() if is_up])):
+        hint = "Leave out --undo, or make them native with natron run manage.adopt"
+        raise RefusedError(f"--undo needs native minions, but Salt's runs on {some_of(salts)}", hint=hint)
     rollout = Rollout(where.run, minions, policy)
 
     def announce(jid: str) -> None:
@@ -73,6 +78,15 @@ def main(argv: list[str]) -> int:
     if where.wants_data:
         where.show(data, str)
     return int(not data["result"])
+
+
+def _salt_minions(where: scope.Scope, minions: list[str]) -> list[str]:
+    """A caller with an access list may not ask. Such a minion then refuses the undo itself."""
+    if where.opts.salt_minions and minions and isinstance(where.reach, ThroughMaster):
+        with contextlib.suppress(RefusedError):
+            agents = where.reach.fleet.ask(ListAgents(minions, "list"))
+            return [minion for minion, agent in agents.items() if agent["kind"] == "salt"]
+    return []
 
 
 def _policy(line: flags.CommandLine) -> Policy:

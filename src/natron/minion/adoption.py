@@ -55,7 +55,10 @@ class Adoption:
         credentials.pin_vouched(authority)
         own = credentials.public_key()
         proof = salt_keys.vouch(self._key, key_statement(authority, opts.id, own))
-        link.ask_as_stranger(Adopt(opts.id, own, proof, test), verified=True)
+        try:
+            link.ask_as_stranger(trade := Adopt(opts.id, own, proof, test), verified=True)
+        except LinkError:  # If only the answer was lost, stopping here would leave the host with no minion that works.
+            link.ask_as_stranger(trade, verified=True)
         if test:
             return
         with contextlib.ExitStack() as undo:

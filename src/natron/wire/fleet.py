@@ -19,6 +19,8 @@ UNANSWERED = ("offline", "timed out")
 """The states of a target that sent nothing back."""
 REACTOR_USER = "Reactor:"
 """How the name of the user begins, for whatever a reaction starts."""
+SAVE_IS_OPTIONAL = "save_is_optional"
+"""In the metadata of `state.plan save=True`: a minion that cannot keep a plan still shows one, with no id."""
 _LARGEST_KEPT = 4 << 20
 
 

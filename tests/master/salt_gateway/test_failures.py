@@ -1,15 +1,24 @@
-"""Faults of the master's own, which a running one cannot be made to have at the right moment."""
+"""Faults that cannot be made to happen for real at the right moment."""
 
 import asyncio
+import json
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-from natron.errors import CommandError, RefusedError
+from natron.config.load import load_config
+from natron.config.places import salts_pki
+from natron.errors import CommandError, LinkError, RefusedError
 from natron.master.ops import adoption
 from natron.master.salt_gateway import files, returns
+from natron.minion.adoption import Adoption
 from natron.store.database import StoreError
 from natron.store.minions import KeyRow
+from natron.wire.adoption import Adopt
+from natron.wire.direct import DirectLink
+from natron.wire.from_operator import ListAgents
+from tests.support.salt_minions import private_pem
 
 
 def failing(error):
@@ -31,6 +40,27 @@ def test_an_event_that_cannot_be_stored_is_not_acknowledged(monkeypatch):
     session = SimpleNamespace(peer=SimpleNamespace(name="a"), is_starting=True)
     with pytest.raises(StoreError):
         asyncio.run(returns.send_events(master, session, returns.Events("minion_start")))
+
+
+def test_adoption_goes_on_when_the_answer_to_the_trade_is_lost(master, tmp_path, monkeypatch):
+    (tmp_path / "minion").write_text(
+        json.dumps({"id": "a", "root_dir": str(tmp_path), "master": "127.0.0.1", "master_port": master.port})
+    )
+    opts = load_config("minion", str(tmp_path))
+    (pki := Path(salts_pki(opts, "minion"))).mkdir(parents=True)
+    (pki / "minion.pem").write_bytes(private_pem("a"))
+    (pki / "minion_master.pub").write_text(master.accepted("a").master_key)
+    real, losses = DirectLink.ask_as_stranger, [LinkError("The connection was reset")]
+
+    def lossy(link, operation, verified):
+        answer = real(link, operation, verified=verified)
+        if isinstance(operation, Adopt) and losses:
+            raise losses.pop()
+        return answer
+
+    monkeypatch.setattr(DirectLink, "ask_as_stranger", lossy)
+    Adoption(opts, has_services=False).go_native(test=False)
+    assert (losses, master.fleet.ask(ListAgents())["a"]["kind"]) == ([], "native")
 
 
 def test_a_key_that_has_just_been_deleted_is_not_traded():

@@ -8,6 +8,7 @@ from natron.master.salt_gateway import orders
 from natron.sdk.registry import REGISTRIES
 from natron.wire.fleet import GetJob, only_returns
 from natron.wire.from_operator import ListAgents
+from tests.support.api import EVERYTHING, RunningApi, api_settings
 from tests.support.master import until
 from tests.support.salt_minions import SaltsMaster
 
@@ -153,6 +154,7 @@ def test_a_secret_in_the_name_of_a_state_stays_out_of_its_events_tag(master, cur
     assert master.files_holding("sesame-a") == []
 
 
+@pytest.mark.platforms
 def test_secrets_of_every_pillar_that_a_minion_may_hold_are_masked_after_a_restart(tmp_path):
     roots = {env: [str(tmp_path / env)] for env in ("base", "dev", "other")}
     for env in roots:
@@ -209,6 +211,25 @@ def test_a_plan_is_made_from_a_dry_run(master):
         [("conf", "file.managed")],
     )
     assert (returned.summary.outcome, returned.summary.states) == ("pending", 2)
+
+
+@pytest.mark.platforms
+def test_the_console_shows_a_plan_and_knows_that_it_cannot_be_applied(tmp_path):
+    settings = api_settings({"admin": EVERYTHING})
+    with SaltsMaster(tmp_path, **settings) as master, RunningApi(master, settings) as api:
+        minion = master.connected("a")
+        with ThreadPoolExecutor(1) as pool:
+            reply = pool.submit(api.as_user("admin").post, "/ui/plan", json={"target": "a"})
+            minion.answer(minion.next_job(), state(None, diff="+x"))
+        plan = reply.result().json()
+        assert (plan["changing"], plan["unsaved"], plan["errors"]) == (["a"], ["a"], [])
+
+
+def test_a_rollout_that_counts_on_undo_does_not_begin(master, cursor):
+    master.connected("a")
+    done = master.cli("rollout", "a", "state.apply", "--undo")
+    assert (done.returncode != 0, "--undo needs native minions, but Salt's runs on a" in done.stderr) == (True, True)
+    assert master.events_after(cursor, "salt/job/*/new") == []
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@ from natron.data.arguments import parse_arguments
 from natron.errors import CommandError, RefusedError
 from natron.review.graph import run_svg
 from natron.wire.fleet import (
+    SAVE_IS_OPTIONAL,
     GetJob,
     JobFields,
     JobRecord,
@@ -214,10 +215,11 @@ async def start_job(request: Request, login: LoggedIn) -> Response:
 async def plan(request: Request, login: LoggedIn) -> Response:
     typed = checked(await read_body(request), Typed)
     call = plan_call(typed.words(), save=True)
-    returns = await _returns(
-        login, tgt=typed.target, tgt_type="compound", fun=call.fun, args=call.args, kwargs=call.kwargs or {}
-    )
-    return answer(request, {"id": next(iter(returns.values())).jid} | group_plans(returns))
+    job = JobFields(tgt=typed.target, tgt_type="compound", fun=call.fun, args=call.args, kwargs=call.kwargs or {})
+    job["metadata"] = {SAVE_IS_OPTIONAL: True}
+    grouped = group_plans(returns := await _returns(login, **job))
+    unsaved = [minion for minion in grouped["changing"] if not returns[minion].value.get("plan")]
+    return answer(request, {"id": next(iter(returns.values())).jid, "unsaved": unsaved} | grouped)
 
 
 async def _job(login: Login, jid: str) -> JobStanding:

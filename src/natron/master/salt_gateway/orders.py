@@ -8,7 +8,7 @@ from typing import Any
 
 from natron.errors import RefusedError
 from natron.master.batches import METADATA_KEY
-from natron.wire.fleet import salt_arguments
+from natron.wire.fleet import SAVE_IS_OPTIONAL, salt_arguments
 from natron.wire.jobs import Order
 from natron.wire.summary import is_state_run
 
@@ -38,7 +38,7 @@ def as_salt_job(order: Order, minion_id: str | None) -> dict[str, Any]:
     if "," in order.fun:
         fun = [name.strip() for name in order.fun.split(",")]
     elif order.fun == "state.plan":
-        if kwargs.get("save") or any(args[1:]):
+        if (kwargs.get("save") or any(args[1:])) and not order.metadata.get(SAVE_IS_OPTIONAL):
             raise _needs_native(_NATIVE_ONLY["state.apply_plan"], "state.plan save=True")
         if "ref" in kwargs:
             raise _needs_native("Planning at a revision", "state.plan")

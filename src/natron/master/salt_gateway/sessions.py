@@ -64,8 +64,8 @@ class Session:
 
     def learn(self, secrets: list[str]) -> None:
         """Older ones stay, since they are still in the files that the next run will show a diff of."""
-        known = [*(each for each in self.secrets if each not in secrets)][-_MOST_SECRETS:]
-        self.secrets = dict.fromkeys([*known, *secrets])
+        current = dict.fromkeys(secrets)
+        self.secrets = dict.fromkeys([each for each in self.secrets if each not in current][-_MOST_SECRETS:]) | current
 
     def has_token(self, token: bytes) -> bool:
         if not (self._token and hmac.compare_digest(token, self._token)):

@@ -25,25 +25,27 @@ function planned(state) {
 }
 
 async function plan(body) {
-  const { id, states, changing, failing, unchanged, errors, warnings, unmanaged } = await request("ui/plan", { body });
+  const { id, states, changing, failing, unchanged, errors, warnings, unmanaged, unsaved } = await request("ui/plan", { body });
+  const due = changing.filter((name) => !unsaved.includes(name));
   const unplanned = errors.flatMap((each) => each.minions);
   const leftOut = (names, why) => names.length > 0 && [h("p.bad", `Left out, since ${why}:`), everyOne(names)];
   const isLasting = states.some((state) => state.groups.some((group) => group.results.some((each) => each.irreversible.length)));
   const apply = async () => {
     const content = [
       h("p", "The plan of ", h("code", body.line || "the highstate"), " for ", h("code", body.target), " is applied to:"),
-      everyOne(changing),
+      everyOne(due),
+      leftOut(unsaved, "a Salt minion cannot keep a plan"),
       leftOut(failing, "a state would fail there"),
       leftOut(unplanned, "they gave no plan"),
       isLasting && h("p.change", "A part of it cannot be undone. The plan says which."),
       h("p.quiet", "A minion whose plan has changed since refuses, and says why."),
     ];
-    if (await ask(`Apply to ${counted(changing.length, "minion")}?`, content, "Apply")) await showJob(await start(changing, "state.apply_plan", [id]));
+    if (await ask(`Apply to ${counted(due.length, "minion")}?`, content, "Apply")) await showJob(await start(due, "state.apply_plan", [id]));
   };
   const faults = errors.map((each) => disclosure([status("failed", "no plan"), h("span.rest", named(each.minions))], () => block(each.error), true));
   return [
     tiles(["To change", changing.length, "change"], ["Unchanged", unchanged.length, "good"], ["Would fail", failing.length, "bad"], ["No plan", unplanned.length, "bad"]),
-    changing.length > 0 && h(".bar", action("Apply this plan", apply, "primary")),
+    due.length > 0 && h(".bar", action("Apply this plan", apply, "primary")),
     faults.length > 0 && h(".card.rows", faults),
     warnings.length > 0 && h(".card.rows", warnings.map((each) => h(".line", status("skipped", "warning"), h("span", each.warning), h("span.quiet", named(each.minions))))),
     states.map(planned),
