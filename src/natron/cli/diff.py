@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+import signal
 import sys
+from collections.abc import Iterator
 
 from natron.cli import flags, subjects
 from natron.errors import UsageError
@@ -41,7 +44,7 @@ def main(argv: list[str]) -> int:
     if minions[0].stored is None and not (line["local"] or line["grains"] or line["id"]):
         hint = "For a fleet, give --grains FILE, or --target '*' where its master runs"
         print(f"Only this machine is compared. {hint}", file=sys.stderr)
-    with open_revisions(minions[0].opts, line.words) as revisions:
+    with _tidying_when_ended(), open_revisions(minions[0].opts, line.words) as revisions:
         _check_roots(line, revisions)
         found = diff(minions, *revisions)
     if line["out"] == "markdown":
@@ -49,6 +52,16 @@ def main(argv: list[str]) -> int:
     else:
         subjects.show(opts, line["out"], found.as_data, lambda style: as_text(found, style))
     return 1 if found.failing else _CHANGES if line["detailed"] and (found.changes or found.unsure) else 0
+
+
+@contextlib.contextmanager
+def _tidying_when_ended() -> Iterator[None]:
+    """A CI job that is cancelled must not leave copies of the pillar behind."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _check_roots(line: flags.CommandLine, revisions: list[Revision]) -> None:
