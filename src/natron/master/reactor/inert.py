@@ -116,11 +116,8 @@ class _Jinja(Jinja):
         super().__init__(renderer.scope)
         self._renderer = renderer
 
-    def _options(self, text: str, document: Document) -> tuple[dict[str, Any], str]:
-        options, text = super()._options(text, document)
-        if repr(options) not in self._environments:
-            self._environments[repr(options)] = _Environment(self._renderer, options)
-        return options, text
+    def _new_environment(self, options: dict[str, Any]) -> Environment:
+        return _Environment(self._renderer, options)
 
 
 class _Environment(Environment):

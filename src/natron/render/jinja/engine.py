@@ -31,7 +31,7 @@ class Jinja:
         library = scope.plugin("jinja", "library")
         users = library() if library else {}
         if (environment := self._environments.get(key := repr((options, sorted(users))))) is None:
-            environment = self._environments[key] = Environment(scope, options)
+            environment = self._environments[key] = self._new_environment(options)
             # Compiled code depends on which names exist, and on what each is passed.
             environment.flavour += " ".join(sorted(users))
         install_users(environment, users)
@@ -58,6 +58,9 @@ class Jinja:
         document.line_maps.append(line_map)
         output = "".join(line_map.pieces)
         return output + environment.newline_sequence if text.endswith("\n") else output
+
+    def _new_environment(self, options: dict[str, Any]) -> Environment:
+        return Environment(self._scope, options)
 
     def _options(self, text: str, document: Document) -> tuple[dict[str, Any], str]:
         """The environment's options from the settings and from a `#jinja2:` first line, and the text after that."""
