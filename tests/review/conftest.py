@@ -42,3 +42,14 @@ def check(natron, sandbox):
 @pytest.fixture
 def explain(natron, sandbox):
     return lambda *words: natron("explain", "-c", sandbox.config_dir, *words)
+
+
+@pytest.fixture
+def marked():
+    """What `found` should give for a text whose faulty lines end in `#! RULE`."""
+
+    def findings(file, text):
+        lines = enumerate(text.split("\n"), 1)
+        return [(line.partition("#! ")[2], f"{file}:{number}") for number, line in lines if "#! " in line]
+
+    return findings

@@ -1,4 +1,4 @@
-"""Say where a pillar key, a file or a grain comes from, why a state ran, or who matches a target."""
+"""Say where a pillar key, a formula's value, a file or a grain comes from, why a state ran, or who matches a target."""
 
 from __future__ import annotations
 
@@ -19,13 +19,14 @@ from natron.sdk.context import Job
 _ABOUT = """
     Examples:
       natron explain pillar nginx:port
+      natron explain value nginx:server:port nginx/map.jinja
       natron explain path /etc/nginx/nginx.conf --target 'web*'
       natron explain state restart-nginx --jid 20260102030405060708
       natron explain grain roles
       natron explain target -C 'web* and G@os:Debian'
       natron explain --graph --target web1 --out-file run.svg
 """
-_SYNOPSIS = "pillar KEY | path PATH [SLS...] | state ID | grain KEY | target TARGET | --graph [JID]"
+_SYNOPSIS = "pillar KEY | value KEY [FILE] | path PATH [SLS...] | state ID | grain KEY | target TARGET | --graph [JID]"
 _FLAGS = [
     flags.Flag("--out --output", "out", "str", "text, or an outputter such as json or yaml"),
     flags.Flag("--graph", "graph", help="Draw a run as SVG, with its times and its critical path"),
@@ -50,7 +51,7 @@ def main(argv: list[str]) -> int:
     if kind not in _QUESTIONS:
         message = f"Say what to explain: {', '.join(_QUESTIONS)} or --graph"
         raise UsageError(message, hint=did_you_mean(kind, _QUESTIONS) or f"See {line.program} --help")
-    if not words or not words[0] or (len(words) > 1 and kind != "path"):
+    if not words or not words[0] or (len(words) > 1 + (kind == "value") and kind != "path"):
         raise line.misuse(f"Name one {kind} to explain, in quotes if it has spaces")
     if line["jid"] and kind != "state":
         raise line.misuse("--jid goes with 'state' or --graph")
@@ -73,6 +74,12 @@ def _pillar(line: flags.CommandLine, audience: Audience, key: str) -> Answers:
     from natron.review.explain.pillar import explain_pillar
 
     return {subject.id: explain_pillar(subject, key) for subject in audience.subjects}
+
+
+def _value(line: flags.CommandLine, audience: Audience, key: str) -> Answers:
+    from natron.review.explain.value import explain_value
+
+    return {subject.id: explain_value(subject, key, *line.words[2:]) for subject in audience.subjects}
 
 
 def _path(line: flags.CommandLine, audience: Audience, path: str) -> Answers:
@@ -112,6 +119,7 @@ def _target(line: flags.CommandLine, audience: Audience, tgt: str) -> Answers:
 
 _QUESTIONS = {
     "pillar": (_pillar, wording.pillar, ["is_set"]),
+    "value": (_value, wording.value, ["is_set"]),
     "path": (_path, wording.path, ["states", "changes"]),
     "state": (_state, wording.state, ["states"]),
     "grain": (_grain, wording.grain, ["is_set"]),

@@ -100,6 +100,8 @@ class Outline(NamedTuple):
 
     line: int
     children: dict[Any, Outline]
+    plain: str = ""
+    """The value as written, if it is a scalar with no quotes or tag."""
 
     def line_of(self, keys: Sequence[Any]) -> int:
         """The line of the nested key, or of as much of the path as exists."""
@@ -121,8 +123,9 @@ def outline_yaml(text: str) -> Outline:
     def read(event: Any) -> Outline:
         line, anchor = event.start_mark.line + 1, event.anchor
         if isinstance(event, yaml.AliasEvent):
-            return Outline(line, anchors[anchor].children)
-        node = anchors[anchor] = Outline(line, {})
+            return anchors[anchor]._replace(line=line)
+        is_plain = isinstance(event, yaml.ScalarEvent) and event.implicit[0]
+        node = anchors[anchor] = Outline(line, {}, event.value if is_plain else "")
         if isinstance(event, yaml.ScalarEvent):
             return node
         while not isinstance(inner := next_event(), yaml.CollectionEndEvent):
@@ -130,11 +133,11 @@ def outline_yaml(text: str) -> Outline:
             if isinstance(event, yaml.SequenceStartEvent):
                 node.children[len(node.children)] = child
                 continue
-            key, children = getattr(inner, "value", ""), read(next_event()).children
+            key, value = getattr(inner, "value", ""), read(next_event())
             if key == "<<":
-                node.children.update(children | node.children)
+                node.children.update(value.children | node.children)
             else:
-                node.children[key] = Outline(child.line, children)
+                node.children[key] = value._replace(line=child.line)
                 node.children.setdefault(plain_scalar(key), node.children[key])
         return node
 

@@ -134,6 +134,11 @@ class Rendered:
         self.source = document.source
         self._document = document
 
+    @property
+    def parsed_text(self) -> str:
+        """The YAML or JSON that the data was read from, if it was."""
+        return self._document.parsed_text or ""
+
     def position(self, *keys: Any) -> Position:
         """Where a nested key or list index was written: `position("nginx", "pkg.installed", 0)`.
 

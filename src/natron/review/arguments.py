@@ -13,6 +13,7 @@ from natron.engine.spelling import SUGGESTED, judge, may_read, meant_by, templat
 from natron.errors import ArgumentError, NatronError, closest, did_you_mean
 from natron.review.guard import CustomPlugin
 from natron.review.review import Review, is_conditional, is_known, saltenv_of
+from natron.review.values import check_numbers, check_times
 from natron.sdk.arguments import as_list, as_mode
 from natron.sdk.registry import Plugin
 
@@ -40,18 +41,24 @@ def check_arguments(review: Review, chunk: Chunk) -> None:
         unread = {key: value for key, value in given.items() if not takes_more or not may_read(str(key), code)}
         slips = {key: value for key, value in unread.items() if not takes_more or meant_by(str(key), names)}
         _check_names(review, chunk, slips, names, takes_more)
+        check_numbers(review, chunk, None)
         return
     signature = plugin.signature
+    check_numbers(review, chunk, signature)
+    check_times(review, chunk)
     known, takes_more = [*signature.parameters, *signature.further], signature.takes_more_kwargs
     if chunk.low["state"] == "module":
         _check_calls(review, chunk, given)
         return
+    if chunk.function == "schedule.present" and "." in str(given.get("function")):
+        _resolve(review, chunk, "modules", str(given["function"]).strip(), "function")
     if chunk.function == "cmd.wait_script":
         known += review.ctx.catalog.get("states", "cmd.script").signature.parameters
     misspelt = _check_names(review, chunk, given, known, takes_more)
     for key in signature.required:
         if key not in chunk.low and key not in misspelt:
-            review.flag("invalid-argument", chunk, f"{chunk.function} needs the argument '{key}'", by_value=True)
+            message = f"{chunk.function} needs the argument '{key}'"
+            review.flag("invalid-argument", chunk, message, by_value=key != "tgt")
     for key, value in chunk.low.items():
         try:
             if is_known(value) and (key in given or key in OPTIONS):
@@ -95,6 +102,8 @@ def _check_names(
         if key in known or key == "name" or not (verdict := judge(low, str(key), known)):
             continue
         close = verdict.restriction if verdict.is_fatal else None
+        if not close and chunk.function in ("salt.runner", "salt.wheel"):  # They are for the function that it calls.
+            continue
         if not close and key not in _EVERYDAY:
             unused = [name for name in (*known, *SUGGESTED) if name not in given]
             close = verdict.restriction or closest(str(key), unused, _CLOSE)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from natron.config.files import read_text
 from natron.engine.compiler import Compiler, paused_collector
@@ -15,13 +16,22 @@ from natron.fileserver.urls import sls_names
 from natron.review.arguments import check_arguments
 from natron.review.findings import Finding, Report, local_file, shown_file
 from natron.review.guard import Guard, GuardedContext
+from natron.review.kinds import kind_of, text_of
+from natron.review.orchestration import check_step
 from natron.review.paths import check_paths
+from natron.review.reactors import ReactorFile, check_reactor, configured_reactors
 from natron.review.review import Review, is_known, saltenv_of
+from natron.review.settings import setting_position
 from natron.review.sources import check_sources
 from natron.review.subject import Subject, guarded_context
+from natron.review.times import ignored_job, job_fault
+from natron.review.unknown import UNKNOWN
+from natron.schedule.book import named
 
-_NOT_STATES = ("reactor", "orch", "orchestrate", "orchestration", "pillar", "test", "tests")
-"""Folders whose SLS files are usually for the master or for tests. They are checked only when named or included."""
+_NOT_STATES = ("pillar", "test", "tests")
+"""Folders whose SLS files are usually data or tests. They are checked only when named or included."""
+_TEMPLATED_KEY = re.compile(r"""^["']?\{\{.*\}\}["']?[ \t]*:""", re.M)
+_READS_DATA = re.compile(r"\{[{%][^}]*\b(?:pillar|grains|opts|config|import\w*|include)\b|^include:", re.M)
 _FOR_WANT_OF_DATA: tuple[Code, ...] = ("undefined-member", "missing-file", "wrong-shape")
 Inspector = Callable[[Review], None]
 
@@ -41,26 +51,68 @@ def check(subjects: Sequence[Subject], names: Sequence[str] = (), also: Inspecto
         also(review)
 
     for subject in subjects:
-        guard = Guard()
-        ctx = guarded_context(subject, guard)
-        with paused_collector():
-            compiled = compile_states(ctx, names)
-            inspect(compiled.review)
-            read |= compiled.read
-            if not names and subject is subjects[-1]:
-                _check_the_rest(ctx, read, inspect)
-                _check_other_targets(ctx)
-            _check_custom_modules(ctx)
-        report.files |= guard.files
-        report.add((Finding(*ctx.secrets.redact(each)) for each in guard.findings), subject.id)
+        found: list[Finding] = []
+        for ctx in contexts(subject, names):
+            with paused_collector():
+                compiled = compile_states(ctx, names)
+                inspect(compiled.review)
+                read |= compiled.read
+                if not names and subject is subjects[-1]:
+                    _check_the_rest(ctx, read, inspect, _check_settings(ctx))
+                    _check_other_targets(ctx)
+                _check_custom_modules(ctx)
+            report.files |= ctx.guard.files
+            found += (Finding(*ctx.secrets.redact(each)) for each in ctx.guard.findings)
+        report.add(found, subject.id)
     return report
+
+
+def contexts(subject: Subject, names: Sequence[str] = ()) -> Iterator[GuardedContext]:
+    """One, or one for each environment if the top files are keyed `{{ saltenv }}:`, starting with `base`.
+
+    Such a top file is the same on every branch, and each minion or run picks one. Merged, they would clash.
+    """
+    ctx = guarded_context(subject, Guard())
+    envs = [] if names or ctx.opts.saltenv or ctx.opts.state_top_saltenv else ctx.fileserver.envs()
+    tops = {env: text_of(ctx.fileserver, _top_path(ctx), env) for env in sorted(envs, key=lambda env: env != "base")}
+    if len(tops) < 2 or not any("saltenv" in text and _TEMPLATED_KEY.search(text) for text in tops.values()):
+        yield ctx
+        return
+    for env in tops:
+        yield guarded_context(subject._replace(opts=subject.opts.copy(saltenv=env)), Guard())
 
 
 def compile_states(
     ctx: GuardedContext, names: Sequence[str], saltenv: str = "", *, is_alone: bool = False, is_foreign: bool = False
 ) -> Compiled:
-    """Compile named files, or the highstate. A file taken alone may rely on others that usually come with it."""
-    review, compiler = Review(ctx, is_foreign=is_foreign), Compiler(ctx)
+    """Compile named files, or the highstate. A file taken alone may rely on others that usually come with it.
+
+    A reactor file among them is checked here, and gives no states.
+    """
+    tree, env = Compiler(ctx).tree, saltenv or ctx.saltenv
+    paths = {name: path for name in names if (path := tree.path_of(name, env))}
+    texts = {name: text_of(ctx.fileserver, path, env) for name, path in paths.items()}
+    kinds = {name: kind_of(path, texts[name]) for name, path in paths.items()}
+    others = [name for name in names if kinds.get(name) != "reactor"]
+    for name in (name for name in names if name not in others):
+        check_reactor(Review(ctx), ReactorFile(str(ctx.fileserver.local_path(paths[name], env)), paths[name], env))
+    if names and not others:
+        return Compiled(Review(ctx), {(env, name) for name in names})
+    if not others or any(kinds.get(name) != "orchestration" for name in others):
+        return _compile(Review(ctx, is_foreign=is_foreign), others, saltenv, is_alone)
+    # An orchestration gets the master's grains, and a pillar that is mostly given when it is run.
+    review = Review(ctx, is_foreign=any(_READS_DATA.search(texts[name]) for name in others), doubt="note")
+    with ctx.seeing_pillar(_OpenPillar(ctx.pillar)):
+        return _compile(review, others, saltenv, is_alone)
+
+
+class _OpenPillar(dict[str, Any]):
+    def __missing__(self, key: str) -> Any:
+        return UNKNOWN
+
+
+def _compile(review: Review, names: Sequence[str], saltenv: str, is_alone: bool) -> Compiled:
+    ctx, compiler = review.ctx, Compiler(review.ctx)
     if names:
         compiler.add_sls(names, saltenv or ctx.saltenv)
     else:
@@ -91,19 +143,47 @@ def inspect_states(review: Review) -> None:
         try:
             check_arguments(review, chunk)
             check_sources(review, chunk)
+            check_step(review, chunk)
         except NatronError as error:
             review.flag("invalid-argument", chunk, error.message, "source", hint=error.hint, by_value=True)
     ctx.saltenv = outer
     check_paths(review)
 
 
-def _check_the_rest(ctx: GuardedContext, read: set[tuple[str, str]], inspect: Inspector) -> None:
+def _check_settings(ctx: GuardedContext) -> set[str]:
+    """Check the config's scheduled jobs and reactor files, and give the real paths of those files."""
+    for name, job in named(ctx.opts.schedule).items():
+        if why := job_fault(name, job, ctx.grains, ctx.pillar):
+            position = setting_position(ctx.opts, "schedule", f"{name}:")
+            Review(ctx).add("invalid-schedule", "error", ignored_job(name, why), position, ctx.saltenv, None)
+    reactors = {os.path.realpath(file.local): file for file in configured_reactors(ctx)}
+    for file in reactors.values():
+        check_reactor(Review(ctx), file)
+    return set(reactors)
+
+
+def _top_path(ctx: GuardedContext) -> str:
+    return (ctx.opts.state_top or "top.sls").removeprefix("salt://")
+
+
+def _is_left_out(ctx: GuardedContext, path: str, saltenv: str, reactors: set[str]) -> bool:
+    folders = {*path.split("/")[:-1]}
+    if not path.endswith(".sls") or "." in path.removesuffix(".sls") or _is_top(path, _top_path(ctx)):
+        return True
+    if not folders.isdisjoint(_NOT_STATES):
+        return True
+    if reactors and os.path.realpath(ctx.fileserver.local_path(path, saltenv) or "") in reactors:
+        return True
+    if not folders.isdisjoint(("files", "templates")):  # A state renders it first, to make a file for the master.
+        return "reactor" in folders or kind_of(path, text_of(ctx.fileserver, path, saltenv)) != "states"
+    return "reactor" in folders and kind_of(path, text_of(ctx.fileserver, path, saltenv)) == "states"
+
+
+def _check_the_rest(ctx: GuardedContext, read: set[tuple[str, str]], inspect: Inspector, reactors: set[str]) -> None:
     is_foreign, findings = bool(read), ctx.guard.findings
-    top = (ctx.opts.state_top or "top.sls").removeprefix("salt://")
     for saltenv in [ctx.saltenv] if ctx.opts.saltenv else ctx.fileserver.envs():
         paths = ctx.fileserver.list_files(saltenv)
-        paths = [path for path in paths if not _is_top(path, top) and "." not in path.removesuffix(".sls")]
-        for name in sls_names([path for path in paths if {*path.split("/")[:-1]}.isdisjoint(_NOT_STATES)]):
+        for name in sls_names([path for path in paths if not _is_left_out(ctx, path, saltenv, reactors)]):
             if (saltenv, name) not in read:
                 before = len(findings)
                 compiled = compile_states(ctx, [name], saltenv, is_alone=True, is_foreign=is_foreign)

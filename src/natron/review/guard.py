@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from types import FrameType
 from typing import Any, NoReturn
@@ -16,6 +17,7 @@ from natron.errors import ArgumentError, NatronError, Position, RefusedError, Re
 from natron.host.host import Host
 from natron.host.shell import Shell
 from natron.node.node import Node
+from natron.pillar.scope import PillarScope
 from natron.pillar.sources import BUILT_IN
 from natron.ports import RenderScope
 from natron.render.document import Document
@@ -27,6 +29,7 @@ from natron.review import policy
 from natron.review.ciphertext import with_stand_ins
 from natron.review.custom import CustomModules, Parameters, parse_python
 from natron.review.findings import Finding, Level, local_file, shown_file
+from natron.review.numbers import HINT, misread_numbers
 from natron.review.unknown import UNKNOWN
 from natron.review.unrendered import unrendered_jinja
 from natron.sdk.catalog import Catalog
@@ -67,6 +70,22 @@ class Guard:
             return self.withhold(f"The filter {name}")
 
         environment.filters.update({name: partial(withheld, name) for name in FILTERS.keys() - policy.FILTERS})
+        load = environment.filters["load_yaml"]
+
+        def load_yaml(text: Any) -> Any:
+            data = load(text)
+            if (lines := getattr(text, "_line_map", None)) and self.open_documents:
+                self.note_numbers(str(text), lines.position, self.open_documents[-1])
+            return data
+
+        environment.filters["load_yaml"] = load_yaml
+
+    def note_numbers(self, text: str, locate: Callable[[int], Position], document: Document) -> None:
+        """Warn of misread numbers in plain data, of which only a key can say that text was meant."""
+        for each in (each for each in misread_numbers(text) if each.is_surely_text):
+            file, line = locate(each.line)[:2]
+            file, message = shown_file(document.scope, file, document.saltenv), each.message(may_be_secret=True)
+            self.findings.append(Finding("misread-number", "warning", message, file, line, HINT))
 
     def note_here(self, rule: str, level: Level, message: str, hint: str | None = None) -> None:
         """Add a finding at the template line that is running."""
@@ -214,6 +233,16 @@ class GuardedContext(Context):
     def make_renderer(self, scope: RenderScope) -> Renderer:
         return GuardedRenderer(scope, self)
 
+    @contextlib.contextmanager
+    def seeing_pillar(self, pillar: dict[str, Any]) -> Iterator[None]:
+        """Render with another pillar, of which no key counts as missing."""
+        outer = self.pillar, self.guard.on_missing_pillar
+        self.pillar, self.guard.on_missing_pillar = pillar, lambda key: None
+        try:
+            yield
+        finally:
+            self.pillar, self.guard.on_missing_pillar = outer
+
     def restore_settings(self) -> None:
         """A template can edit `opts`, and so could name a git remote or a program for what is read after it."""
         if self.opts != self._settings:
@@ -246,7 +275,10 @@ class GuardedRenderer(Renderer):
             if code := next((each for each in stages if each.is_users_own or each.name not in policy.RENDERERS), None):
                 return self._without_running(code, stages, data, document)
             stages = [each._replace(run=with_stand_ins) if each.name in policy.DECRYPTERS else each for each in stages]
-            return super()._run(stages, data, document)
+            result = super()._run(stages, data, document)
+            if isinstance(self.scope, PillarScope) and document.parsed_text and "yaml" in document.stage_names:
+                guard.note_numbers(document.parsed_text, document.position, document)
+            return result
         finally:
             guard.open_documents.pop()
             if not guard.open_documents:

@@ -11,9 +11,11 @@ from natron.config.files import read_text
 from natron.engine.chunk import Chunk
 from natron.engine.keywords import GUARDS
 from natron.errors import NatronError, Position
+from natron.render.document import Rendered
 from natron.review.faults import classify
 from natron.review.findings import Finding, Level, local_file, shown_file
 from natron.review.guard import GuardedContext
+from natron.review.numbers import Misread, misread_numbers
 from natron.review.unknown import MARK
 
 _CONDITIONS = GUARDS | {"onchanges", "onchanges_any", "onfail", "onfail_any", "onfail_all", "prereq"}
@@ -35,9 +37,14 @@ def is_known(value: Any) -> bool:
 
 
 class Review:
-    """`is_foreign` marks files that are not meant for this minion, whose grains and pillar may not suit them."""
+    """`is_foreign` marks files that are not meant for this minion, whose grains and pillar may not suit them.
 
-    def __init__(self, ctx: GuardedContext, *, is_foreign: bool = False) -> None:
+    `doubt` is the level of a fault in a value or a template that other data might put right.
+    """
+
+    def __init__(self, ctx: GuardedContext, *, is_foreign: bool = False, doubt: Level = "warning") -> None:
+        self._doubt = doubt
+        self._misread: dict[Rendered, dict[Any, list[Misread]]] = {}
         self.ctx = ctx
         self.chunks: Sequence[Chunk] = ()
         self.is_foreign = is_foreign
@@ -80,7 +87,7 @@ class Review:
         """
         sources = (origin.source.rendered.source for origin in chunk.origins if origin.source.rendered)
         if by_value and self.is_unsure(*sources) and not (is_own and self._is_spelt_out(chunk, *keys)):
-            level = "warning"
+            level = self._doubt
         self.add(rule, level, message, chunk.position(*keys), saltenv_of(chunk), hint)
 
     def add_error(self, error: NatronError, default: str, *, is_unsure: bool = False, saltenv: str = "") -> None:
@@ -91,8 +98,24 @@ class Review:
             level = "error"
         if level == "warning" and self.is_foreign:
             level, message = "note", f"With this minion's data, which the file is not meant for: {message}"
+        if level == "warning" and rule == "render-error":
+            level = self._doubt
         self.add(rule, level, message, error.position, saltenv or self.ctx.saltenv, error.hint)
         self.errors.append((error, self.ctx.guard.findings[-1]))
+
+    def mentions(self, chunk: Chunk, word: str) -> bool:
+        """Whether a name stands whole in a state's file, and so did not come from data."""
+        text = self._lines(chunk.position(), saltenv_of(chunk))[0]
+        return re.search(rf"(?<![\w.}}-]){re.escape(word)}(?![\w{{-])", text) is not None
+
+    def misread_under(self, rendered: Rendered, keys: tuple[Any, ...]) -> list[Misread]:
+        """The misread numbers in one declaration of a file."""
+        if rendered not in self._misread:
+            by_id = self._misread[rendered] = {}
+            for each in misread_numbers(rendered.parsed_text):
+                by_id.setdefault(each.keys[:1], []).append(each)
+        written = tuple(map(str, keys))
+        return [each for each in self._misread[rendered].get(written[:1], ()) if each.keys[: len(keys)] == written]
 
     def _is_spelt_out(self, chunk: Chunk, key: str) -> bool:
         """Whether an argument's value stands in the file as it is, so that no data went into it."""

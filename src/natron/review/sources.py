@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -25,6 +26,10 @@ _TEMPLATED = {
     **dict.fromkeys(("file.append", "file.prepend", "file.blockreplace"), "jinja"),
 }
 """The states whose source may be a template, with the engine that they use unless told."""
+_COPYING = ("file.managed", "file.patch", "cmd.script", "cmd.wait_script", "cron.file")
+_JINJA_NAMES = (".j2", ".jinja", ".jinja2")
+_JINJA_TAG = re.compile(rb"\{\{.*?\}\}|\{%.*?%\}")
+_STAYS_A_TEMPLATE = re.compile(r"\.(?:j2|jinja2?|sls|tmpl|tpl|template)$|/templates?/|/$")
 
 
 class SourceFile(NamedTuple):
@@ -54,6 +59,22 @@ def check_sources(review: Review, chunk: Chunk) -> None:
                 review.flag("undefined-pillar", chunk, message, key, hint=hint, level=level, by_value=True)
     if engine := template_engine(chunk):
         _render_templates(review, chunk, engine)
+    elif chunk.function in _COPYING and "template" not in low:
+        _check_copy(review, chunk)
+
+
+def _check_copy(review: Review, chunk: Chunk) -> None:
+    """A template that keeps such a name where it goes, or goes among templates, is for another program to render."""
+    is_file = chunk.function == "file.managed"
+    for source in source_files(review.ctx, chunk):
+        if not source.path.endswith(_JINJA_NAMES) or (is_file and _STAYS_A_TEMPLATE.search(source.target)):
+            continue
+        with open(source.local, "rb") as file:
+            has_tags = _JINJA_TAG.search(file.read())
+        if has_tags:
+            message = f"{SCHEME}{source.path} is a Jinja template, but the state has no 'template' to render it"
+            hint = "Add '- template: jinja', or '- template: null' to use it as it is"
+            review.flag("unrendered-template", chunk, message, "source", hint=hint)
 
 
 def template_engine(chunk: Chunk) -> str | None:

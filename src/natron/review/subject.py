@@ -10,17 +10,21 @@ from typing import Any, NamedTuple, Unpack
 from natron.config import Config, table
 from natron.data.lookup import ABSENT, traverse
 from natron.data.merge import deep_copy
-from natron.errors import NatronError, closest
+from natron.errors import NatronError, Position, closest
 from natron.fileserver.backends import open_backends
 from natron.fileserver.roots import pillar_tree
 from natron.node.node import Node
 from natron.node.pillar import Choices, pillar_settings
 from natron.pillar.compiler import compile_pillar
+from natron.pillar.layers import Layer
 from natron.pillar.scope import PillarScope
 from natron.ports import CompiledPillar, FileClient, Link
 from natron.review.faults import classify
-from natron.review.findings import Finding, shown_file
+from natron.review.findings import Finding, Level, shown_file
 from natron.review.guard import Guard, GuardedContext
+from natron.review.review import is_known
+from natron.review.times import ignored_job, job_fault
+from natron.schedule.book import named
 from natron.sdk.context import Context, Job
 from natron.wire.fleet import Fleet
 from natron.wire.from_minion import CheckPillar
@@ -140,15 +144,22 @@ def check_pillar(
     scope = PillarScope(ctx, pillar_tree(opts), None, lambda kind, family: None)
     errors: list[NatronError] = []
     try:
-        compiled = compile_pillar(scope, chosen.get("override") or {}, errors)[0]
+        compiled, layers = compile_pillar(scope, chosen.get("override") or {}, errors)
     except NatronError as error:
-        compiled, errors = CompiledPillar({}, [], []), [error]
+        compiled, layers, errors = CompiledPillar({}, [], []), Layer({}), [error]
+    for name, job in named(compiled.data.get("schedule")).items():
+        if is_known(job) and (why := job_fault(name, job, ctx.grains, compiled.data)):
+            origin = [Position("pillar"), *(each.position for each in layers.origins(["schedule", name]))][-1]
+            file, message = shown_file(scope, origin.file, opts.pillarenv or "base"), ignored_job(name, why)
+            is_unsure = bool(errors) or guard.lacks_data or origin.file in guard.unsure
+            level: Level = "warning" if is_unsure else "error"
+            guard.findings.append(Finding("invalid-schedule", level, message, file, origin.line))
     for fault in errors:
         place = fault.position
-        file, line = (shown_file(scope, place.file, opts.pillarenv or "base"), place.line) if place else (None, None)
+        shown, line = (shown_file(scope, place.file, opts.pillarenv or "base"), place.line) if place else (None, None)
         is_unsure = guard.lacks_data or any(each and each.file in guard.unsure for each in (place, *fault.chain))
         rule, level = classify(fault, is_unsure=is_unsure, default="render-error")
-        guard.findings.append(Finding(rule, level, fault.message, file, line, fault.hint))
+        guard.findings.append(Finding(rule, level, fault.message, shown, line, fault.hint))
     if files is None and opts.master_tops:
         guard.findings.append(Finding("not-run", "note", "master_tops was not run, so its states are not checked"))
     return {

@@ -5,20 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from natron.review.check import compile_states
-from natron.review.guard import Guard
+from natron.review.check import compile_states, contexts
 from natron.review.paths import ancestors, claims
 from natron.review.review import Review
-from natron.review.subject import Subject, guarded_context
+from natron.review.subject import Subject
 
 _ROLES = {"removes": "removes it", "edits": "edits it", "shares": "keeps an entry in it"}
 
 
 def managing_states(subject: Subject, path: str, names: list[str], applied: Iterable[str]) -> dict[str, Any]:
     """Among the named SLS files, or else the highstate and those that have been `applied` to the path."""
-    guard = Guard()
-    ctx = guarded_context(subject, guard)
-    compiled = compile_states(ctx, names)
+    ctx = next(contexts(subject, names))
+    guard, compiled = ctx.guard, compile_states(ctx, names)
     states, read = list(_claiming(compiled.review, path)), {name for _, name in compiled.read}
     faults = [each for each in guard.findings if each.level != "note"]
     for name in dict.fromkeys(() if names else applied):

@@ -38,7 +38,7 @@ def pillar_answer(
     """A minion that asks is not shown what each source said, since an overridden value was never meant for it."""
     trace = trace_pillar(opts, minion_id, grains, **options)
     data, masking = trace.pillar.data, Masking(opts, trace.pillar)
-    keys, value = _typed_keys(data, key), traverse(data, key, ABSENT)
+    keys, value = typed_keys(data, key), traverse(data, key, ABSENT)
     whole, origins = traverse(data, keys, ABSENT), trace.origins(*keys)
     sources: list[dict[str, Any]] = []
     for origin in origins:
@@ -64,7 +64,7 @@ def pillar_answer(
     }
 
 
-def _typed_keys(data: Any, key: str) -> list[Any]:
+def typed_keys(data: Any, key: str) -> list[Any]:
     """The steps of a key as the pillar has them (80, not '80'), as far as the first list: sources set lists whole."""
     keys = []
     for step in key.split(":"):

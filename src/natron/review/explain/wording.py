@@ -43,11 +43,32 @@ def by_minion(answers: Mapping[str, Answer], subject: str, wording: Wording, sty
 
 def pillar(key: str, answer: Answer) -> Iterator[str]:
     yield f"{key} is {_value(answer['value'])}" if answer["is_set"] else _not_found(f"{key} is not set", answer)
-    places = [_place(each) for each in answer["sources"]]
-    for place, source in zip(places, answer["sources"], strict=True):
-        value = f"  {_value(source['value'])}" if "value" in source else ""
-        yield f"  {place:<{max(map(len, places))}}  {source['effect']:<10}{value}".rstrip()
+    yield from _sources(answer["sources"])
     yield from (f"The pillar has an error: {error}" for error in answer["errors"])
+
+
+def value(key: str, answer: Answer) -> Iterator[str]:
+    if not answer["is_set"]:
+        yield _not_found(f"{key} is not set in {answer['file']}", answer)
+    for each in answer["values"]:
+        if each["doubt"] == "not run":
+            yield f"{each['key']} cannot be told: it needs a command or custom code, which was not run"
+            continue
+        yield f"{each['key']} is {_value(each['value'])}"
+        yield from _sources(each["sources"])
+        if each["doubt"]:
+            yield f"  Where it comes from cannot be told: {answer['file']} works it out, or a function gives it"
+    if answer["left_out"]:
+        yield f"{counted(answer['left_out'], 'more value')} not shown. Name a longer key"
+    if not answer["is_complete"]:
+        yield "Some commands, custom code or pillar data were left out, so a real run may give another value"
+
+
+def _sources(sources: list[Answer]) -> Iterator[str]:
+    places = [_place(each) + (f" (pillar {each['pillar']})" if each.get("pillar") else "") for each in sources]
+    for place, source in zip(places, sources, strict=True):
+        shown = f"  {_value(source['value'])}" if "value" in source else ""
+        yield f"  {place:<{max(map(len, places))}}  {source['effect']:<10}{shown}".rstrip()
 
 
 def path(name: str, answer: Answer) -> Iterator[str]:

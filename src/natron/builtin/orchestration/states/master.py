@@ -16,7 +16,7 @@ def runner(
     ctx: ReadContext, name: str, arg: Any = None, kwarg: Any = None, saltenv: str | None = None, **kwargs: Any
 ) -> Plan:
     """Call the runner `name`. Other arguments, with the list `arg` and the mapping `kwarg`, are the runner's."""
-    args, kwargs = _arguments(arg, kwarg, kwargs)
+    args, kwargs = runner_arguments(arg, kwarg, kwargs)
 
     def call(ctx: Context) -> Report:
         takes_saltenv = saltenv and "saltenv" in ctx.catalog.get("runners", name).signature.parameters
@@ -34,7 +34,7 @@ def parallel_runners(ctx: ReadContext, name: str, runners: Any) -> Plan:
     """Call several runners at once. `runners` maps a label to the `name`, `arg` and `kwarg` of each."""
     if not isinstance(runners, dict) or not runners:
         raise ArgumentError("'runners' must map a label to each runner's name and kwarg")
-    calls = {label: _parallel_call(label, given) for label, given in runners.items()}
+    calls = {label: parallel_call(label, given) for label, given in runners.items()}
 
     def attempt(ctx: Context, fun: str, args: list[Any], kwargs: dict[str, Any]) -> tuple[Any, bool]:
         try:
@@ -58,7 +58,7 @@ def parallel_runners(ctx: ReadContext, name: str, runners: Any) -> Plan:
 @state("salt.wheel", manages=[])
 def wheel(ctx: ReadContext, name: str, arg: Any = None, kwarg: Any = None, **kwargs: Any) -> Plan:
     """Call the wheel function `name`, such as `key.delete`. Other arguments are the function's."""
-    args, kwargs = _arguments(arg, kwarg, kwargs)
+    args, kwargs = runner_arguments(arg, kwarg, kwargs)
 
     def call(ctx: Context) -> Report:
         _begin(ctx)
@@ -72,19 +72,19 @@ def _begin(ctx: Context) -> None:
         begin_step(ctx)
 
 
-def _arguments(arg: Any, kwarg: Any, others: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
+def runner_arguments(arg: Any, kwarg: Any, others: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
     if not isinstance(arg or [], list) or not isinstance(kwarg or {}, dict):
         raise ArgumentError("'arg' must be a list, and 'kwarg' a mapping")
     return arg or [], {key: value for key, value in others.items() if not key.startswith("__")} | (kwarg or {})
 
 
-def _parallel_call(label: Any, given: Any) -> tuple[str, list[Any], dict[str, Any]]:
+def parallel_call(label: Any, given: Any) -> tuple[str, list[Any], dict[str, Any]]:
     parts = given if isinstance(given, list) else [given or {}]
     if not all(isinstance(part, dict) for part in parts):
         raise ArgumentError(f"The runner '{label}' must have a name and, if it needs them, arg and kwarg")
     options = {key: value for part in parts for key, value in part.items()}
     fun = str(options.pop("name", label))
-    return fun, *_arguments(options.pop("arg", None), options.pop("kwarg", None), options)
+    return fun, *runner_arguments(options.pop("arg", None), options.pop("kwarg", None), options)
 
 
 @state("salt.wait_for_event", manages=[])

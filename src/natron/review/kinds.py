@@ -1,0 +1,31 @@
+"""Tells the SLS files that are for the master from those that are for minions, by their text and their folder."""
+
+from __future__ import annotations
+
+import re
+from typing import Literal
+
+from natron.ports import FileClient
+
+Kind = Literal["states", "orchestration", "reactor"]
+
+ORCHESTRATION_FOLDERS = frozenset({"orch", "orchestrate", "orchestration"})
+REACTOR_FOLDERS = frozenset({"reactor", "reactors", "_reactor", "_reactors"})
+_UNDER_AN_ID = r"^[^\s#].*:[ \t]*(?:\{{\s*|(?:#.*)?\n(?:[ \t]*(?:[#{{].*)?\n)*[ \t]+){}[ \t]*(?::|$)"
+_REACTION = re.compile(_UNDER_AN_ID.format(r"(?:local|cmd|runner|wheel|caller)\.\w+\.\w+"), re.M)
+_MEANT_AS_ONE = re.compile(_UNDER_AN_ID.format(r"(?:\w+\.\w+|local|runner|wheel|caller)\.\w+"), re.M)
+_STEP = re.compile(_UNDER_AN_ID.format(r"salt\.\w+"), re.M)
+
+
+def text_of(files: FileClient, path: str | None, saltenv: str) -> str:
+    if not (local := path and files.local_path(path, saltenv)):
+        return ""
+    with open(local, encoding="utf-8-sig", errors="replace") as file:
+        return file.read()
+
+
+def kind_of(path: str, text: str) -> Kind:
+    folders = {*path.split("/")[:-1]}
+    if (_MEANT_AS_ONE if folders & REACTOR_FOLDERS else _REACTION).search(text):
+        return "reactor"
+    return "orchestration" if folders & ORCHESTRATION_FOLDERS or _STEP.search(text) else "states"
