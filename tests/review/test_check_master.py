@@ -88,6 +88,12 @@ def test_sound_files_pass_in_any_folder(sandbox, check):
     assert said.found("note") == [("invalid-argument", "states/orch/deploy.sls:5")]
 
 
+def test_an_included_step_may_lack_its_pillar_too(sandbox, check):
+    sandbox.write("states/stage/init.sls", "include: [.steps]")
+    sandbox.write("states/stage/steps.sls", "a:\n  salt.state: [sls: web, tgt: '{{ pillar.get('hosts', '') }}']")
+    assert check("stage").found() == []
+
+
 def test_a_reactor_file_that_renders_for_no_event_is_an_error(sandbox, check):
     sandbox.write("states/reactor/a.sls", "a:\n  local.test.ping:\n    - tgt: {{ dat.id }}\n")
     sandbox.write("states/reactor/b.sls", "{% set a, b = tag.split('/') %}\na:\n  local.test.ping: [tgt: {{ a }}]\n")
@@ -99,6 +105,7 @@ def test_the_files_of_the_reactor_setting_are_looked_for_and_checked(sandbox, na
     config = f"""\
 root_dir: {tmp_path}/master
 file_roots: {{base: [{outside.parents[1]}/states]}}
+nodegroups: {{db: 'db*'}}
 reactor:
   - 'a/*': [{outside.parent}/*.sls]
   - 'b/*':
@@ -107,8 +114,8 @@ reactor:
 """
     folder = sandbox.write("etc2/master", config).parent
     assert natron("check", "-c", folder, "--out=json").found("error") == [
-        ("missing-sls", "etc2/master:6"),
         ("missing-sls", "etc2/master:7"),
+        ("missing-sls", "etc2/master:8"),
         ("invalid-reaction", "outside/a.sls:1"),
     ]
 

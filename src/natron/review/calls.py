@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -34,6 +35,9 @@ class Fault(NamedTuple):
     hint: str | None = None
     word: str = ""
     """The name at fault. If the file spells it out, no other data would put it right."""
+
+    def is_spelt_out(self, text: str) -> bool:
+        return bool(self.word and re.search(rf"(?<![\w.}}-]){re.escape(self.word)}(?![\w{{-])", text))
 
 
 def call_faults(

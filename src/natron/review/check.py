@@ -16,7 +16,7 @@ from natron.fileserver.urls import sls_names
 from natron.review.arguments import check_arguments
 from natron.review.findings import Finding, Report, local_file, shown_file
 from natron.review.guard import Guard, GuardedContext
-from natron.review.kinds import kind_of, text_of
+from natron.review.kinds import kind_of, reads_data, text_of
 from natron.review.orchestration import check_step
 from natron.review.paths import check_paths
 from natron.review.reactors import ReactorFile, check_reactor, configured_reactors
@@ -31,7 +31,6 @@ from natron.schedule.book import named
 _NOT_STATES = ("pillar", "test", "tests")
 """Folders whose SLS files are usually data or tests. They are checked only when named or included."""
 _TEMPLATED_KEY = re.compile(r"""^["']?\{\{.*\}\}["']?[ \t]*:""", re.M)
-_READS_DATA = re.compile(r"\{[{%][^}]*\b(?:pillar|grains|opts|config|import\w*|include)\b|^include:", re.M)
 _FOR_WANT_OF_DATA: tuple[Code, ...] = ("undefined-member", "missing-file", "wrong-shape")
 Inspector = Callable[[Review], None]
 
@@ -101,7 +100,7 @@ def compile_states(
     if not others or any(kinds.get(name) != "orchestration" for name in others):
         return _compile(Review(ctx, is_foreign=is_foreign), others, saltenv, is_alone)
     # An orchestration gets the master's grains, and a pillar that is mostly given when it is run.
-    review = Review(ctx, is_foreign=any(_READS_DATA.search(texts[name]) for name in others), doubt="note")
+    review = Review(ctx, is_foreign=any(reads_data(texts[name]) for name in others), doubt="note")
     with ctx.seeing_pillar(_OpenPillar(ctx.pillar)):
         return _compile(review, others, saltenv, is_alone)
 

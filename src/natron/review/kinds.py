@@ -15,6 +15,12 @@ _UNDER_AN_ID = r"^[^\s#].*:[ \t]*(?:\{{\s*|(?:#.*)?\n(?:[ \t]*(?:[#{{].*)?\n)*[ 
 _REACTION = re.compile(_UNDER_AN_ID.format(r"(?:local|cmd|runner|wheel|caller)\.\w+\.\w+"), re.M)
 _MEANT_AS_ONE = re.compile(_UNDER_AN_ID.format(r"(?:\w+\.\w+|local|runner|wheel|caller)\.\w+"), re.M)
 _STEP = re.compile(_UNDER_AN_ID.format(r"salt\.\w+"), re.M)
+_READS_DATA = re.compile(r"\{[{%][^}]*\b(?:pillar|grains|opts|config|import\w*|include)\b|^include:", re.M)
+
+
+def reads_data(text: str) -> bool:
+    """Whether a file may come out differently with another pillar, other grains or another config."""
+    return _READS_DATA.search(text) is not None
 
 
 def text_of(files: FileClient, path: str | None, saltenv: str) -> str:

@@ -11,7 +11,9 @@ from natron.engine.chunk import Chunk
 from natron.engine.keywords import INTERNAL, OPTIONS
 from natron.errors import ArgumentError
 from natron.review.calls import Fault, call_faults, sls_faults, target_faults, top_faults
+from natron.review.findings import Level
 from natron.review.guard import GuardedContext
+from natron.review.kinds import reads_data
 from natron.review.review import Review, is_known
 
 Placed = Iterator[tuple[str, Fault]]
@@ -23,8 +25,10 @@ def check_step(review: Review, chunk: Chunk) -> None:
     if chunk.low["state"] != "salt" or review.ctx.custom.find("states", chunk.function):
         return
     for key, fault in _faults(review.ctx, chunk.low):
-        is_sure = bool(fault.word) and review.mentions(chunk, fault.word)
-        review.flag(fault.rule, chunk, fault.message, key, hint=fault.hint, by_value=not is_sure)
+        is_sure = fault.is_spelt_out(text := review.text_of(chunk))
+        level: Level = "note" if reads_data(text) and not is_sure else "error"
+        is_doubtful = level == "error" and not is_sure
+        review.flag(fault.rule, chunk, fault.message, key, hint=fault.hint, level=level, by_value=is_doubtful)
 
 
 def _faults(ctx: GuardedContext, low: dict[str, Any]) -> Placed:

@@ -95,7 +95,7 @@ def check_reactor(review: Review, file: ReactorFile) -> None:
 
 def _check_reactions(review: Review, rendered: Rendered, saltenv: str, text: str) -> None:
     def report(fault: Fault, *keys: Any, level: Level = "error") -> None:
-        if review.is_unsure(rendered.source) and not (fault.word and fault.word in text):
+        if review.is_unsure(rendered.source) and not fault.is_spelt_out(text):
             level = "note"
         review.add(fault.rule, level, fault.message, rendered.position(*keys), saltenv, fault.hint)
 

@@ -103,10 +103,9 @@ class Review:
         self.add(rule, level, message, error.position, saltenv or self.ctx.saltenv, error.hint)
         self.errors.append((error, self.ctx.guard.findings[-1]))
 
-    def mentions(self, chunk: Chunk, word: str) -> bool:
-        """Whether a name stands whole in a state's file, and so did not come from data."""
-        text = self._lines(chunk.position(), saltenv_of(chunk))[0]
-        return re.search(rf"(?<![\w.}}-]){re.escape(word)}(?![\w{{-])", text) is not None
+    def text_of(self, chunk: Chunk) -> str:
+        """That of the file which declares a state."""
+        return self._lines(chunk.position(), saltenv_of(chunk))[0]
 
     def misread_under(self, rendered: Rendered, keys: tuple[Any, ...]) -> list[Misread]:
         """The misread numbers in one declaration of a file."""

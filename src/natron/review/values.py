@@ -36,7 +36,7 @@ def _misread_arguments(review: Review, chunk: Chunk) -> Iterator[Misread]:
     """Their keys start at the argument."""
     for source, keys, arguments in chunk.origins:
         for misread in review.misread_under(source.rendered, keys) if source.rendered else ():
-            index, argument, *_ = (*misread.keys[len(keys) :], None, None)
+            index, argument, *_ = (*misread.keys[len(keys) :], "", "")
             if not isinstance(index, int) or argument not in chunk.low or argument in _HAS_OWN_RULES:
                 continue
             if {argument: chunk.low[argument]} in arguments:  # An `extend` may have replaced it.
