@@ -156,6 +156,8 @@ def test_a_file_that_leaves_a_cleaned_folder_is_deleted(diff):
         "salt['config.get']('id')",
         "salt['config.items']().id",
         "dict(grains).id",
+        "dict.get(grains, 'id')",
+        "dict(dict.items(pillar)).own.name",
         "(grains | json | load_json).id",
         "(grains | yaml | load_yaml).id",
         "grains.copy().id",

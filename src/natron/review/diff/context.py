@@ -125,6 +125,18 @@ class _WatchedSettings(Config):
         return [self[key] for key in self]
 
 
+class _Dict:
+    """`dict` for templates. The real one's `dict.get(pillar, key)` would read the pillar unseen."""
+
+    __call__ = staticmethod(dict)
+    fromkeys = staticmethod(dict.fromkeys)
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        if name.startswith("_") or not hasattr(dict, name):
+            raise AttributeError(name)
+        return lambda mapping, /, *args, **kwargs: getattr(mapping, name)(*args, **kwargs)
+
+
 class RevisionContext(GuardedContext):
     """`opts` are the configured settings, whose roots a template may print. The trees are those of `revisions[0]`."""
 
@@ -207,6 +219,7 @@ class _Gaps(Guard):
 
     def restrict(self, environment: Any) -> None:
         super().restrict(environment)
+        environment.globals["dict"] = _Dict()
         for table in (environment.filters, environment.globals):
             table.update({name: self._only_if_pure(name, table[name]) for name in IMPURE & table.keys()})
 
