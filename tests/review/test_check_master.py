@@ -1,6 +1,10 @@
 """Orchestration and reactor files."""
 
+import json
+
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from natron.master.wheel import WHEEL
 from natron.review.calls import WHEEL_FUNCTIONS
@@ -45,6 +49,8 @@ e: {state.apply: [tgt: '*']} #! invalid-reaction
 f: [local.test.ping] #! invalid-reaction
 g: {local.cmd.run: [tgt: '*']} #! invalid-argument
 h: {caller.test.pong: []} #! unknown-function
+i: {caller.pkg.install: [args: [name: php, version: 8.10]]} #! misread-number
+j: {local.test.ping: [tgt: a, metadata: b, ret_config: c]} #! invalid-reaction
 """
 RIGHT_REACTIONS = """\
 {% set parts = tag.split('/') %}
@@ -118,6 +124,25 @@ reactor:
         ("missing-sls", "etc2/master:8"),
         ("invalid-reaction", "outside/a.sls:1"),
     ]
+
+
+_VALUES = st.sampled_from(
+    [None, True, 7, "", "a b", "test.ping", "state.apply", [], [1, [2]], {}, {1: 2}, [{"a": None}]]
+)
+_KEYS = "name tgt tgt_type sls top saltenv arg args kwarg mods runners order metadata ret_config"
+_OPTIONS = st.dictionaries(st.sampled_from(_KEYS.split()), _VALUES, max_size=5)
+
+
+@settings(derandomize=True, max_examples=8, deadline=None, suppress_health_check=list(HealthCheck))
+@given(st.lists(_OPTIONS, min_size=12, max_size=12))
+def test_no_shape_ends_in_a_traceback(sandbox, check, options):
+    steps = ["salt.state", "salt.function", "salt.runner", "salt.wheel", "salt.parallel_runners"]
+    for name, functions in (("orch", steps), ("reactor", ["local.state.apply", "runner.state.orch", "wheel.key.list"])):
+        bodies = ({function: [{key: each[key]} for key in each]} for function in functions for each in options)
+        lines = (f"id{number}: {json.dumps(body)}" for number, body in enumerate(bodies))
+        sandbox.write(f"states/{name}/odd.sls", "\n".join(lines))
+    said = check()
+    assert (said.status, said.err) == (1, "")
 
 
 def test_the_wheel_functions_are_the_masters():

@@ -19,6 +19,7 @@ d: {user.present: [fullname: 1_000]} #! misread-number
 g:
   pkg.installed:
     - version: {{ '2.20' }} #! misread-number
+g2: {git.cloned: [target: /g, names: [1.10]]} #! misread-number
 h: {cron.present: [minute: 75]} #! invalid-argument
 i: {cron.present: [hour: '1,20-24']} #! invalid-argument
 j: {cron.present: [daymonth: 0]} #! invalid-argument

@@ -41,7 +41,7 @@ def test_each_value_is_followed_to_its_line(explain):
         "web:user": [f"{defaults}:3 wins"],
         "web:tls": [f"{defaults}:4 overridden", f"{osmap}:5 wins"],
         "web:gzip": [f"{defaults}:5 wins"],
-        "web:mods": ["pillar/web.sls:3 merged", f"{defaults}:6 merged"],
+        "web:mods": [f"{defaults}:6 merged", "pillar/web.sls:3 merged"],
         "web:password": [f"{defaults}:7 overridden", "pillar/web.sls:4 wins"],
         "web:service": ["states/web/map.jinja:6 wins"],
         "web:limit": ["states/web/map.jinja:9 wins"],
@@ -68,3 +68,16 @@ def test_what_is_not_there_is_said(explain):
     assert (said.status, "Did you mean 'web:port'?" in said.out) == (1, True)
     assert "No map.jinja sets 'db'" in explain("value", "db:port").err
     assert "There is no file 'db/map.jinja'" in explain("value", "db:port", "db/map.jinja").err
+
+
+def test_a_weak_password_is_masked_too(explain, sandbox):
+    sandbox.write("pillar/web.sls", "web: {password: zq}")
+    for kind in ("value", "pillar"):
+        said = explain(kind, "web:password")
+        assert (said.status, "zq" in said.out, "s3cret" in said.out) == (0, False, False)
+
+
+def test_a_file_that_does_not_render_gives_its_line(explain, sandbox):
+    sandbox.write("states/web/map.jinja", "{# A map #}\n{% set web = grains.absent.x %}")
+    said = explain("value", "web", "./web/map.jinja")
+    assert (said.status, "web/map.jinja:2" in said.out, "<explain>" in said.out) == (1, True, False)

@@ -80,6 +80,8 @@ def _reaction(function: str, options: dict[Any, Any], stand_ins: HeldBack) -> di
     if options.get("tgt") in (None, ""):
         raise CompileError(f"{function} has no target", hint="Add tgt")
     job = {_JOB_OPTIONS[key]: options.pop(key) for key in _JOB_OPTIONS if key in options}
+    if not isinstance(job.get("metadata") or {}, dict):
+        raise CompileError("metadata must be a mapping")
     if for_returners := {key: options.pop(key) for key in _FOR_RETURNERS if key in options}:
         job["metadata"] = (job.get("metadata") or {}) | for_returners
     reaction["ignored"] = [key for key in options if key != "name"]

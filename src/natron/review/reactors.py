@@ -16,6 +16,7 @@ from natron.review.calls import Fault, call_faults, target_faults
 from natron.review.events import EventPart, imagined_events
 from natron.review.findings import Level
 from natron.review.guard import GuardedContext
+from natron.review.numbers import HINT, misread_numbers
 from natron.review.review import Review, is_known
 from natron.review.settings import setting_position
 
@@ -104,6 +105,8 @@ def _check_reactions(review: Review, rendered: Rendered, saltenv: str, text: str
     except CompileError as error:
         report(Fault("invalid-reaction", error.message))
         return
+    for each in (each for each in misread_numbers(rendered.parsed_text) if each.is_surely_text):
+        report(Fault("misread-number", each.message(), HINT), *each.keys)
     for name, body in bodies.items():
         try:
             reactions = read_reactions(body, _NothingHeld())
@@ -126,6 +129,6 @@ def _check_reactions(review: Review, rendered: Rendered, saltenv: str, text: str
 def _has_unknown_shape(data: Any) -> bool:
     """Whether the event gives a whole reaction, a whole option, or the keywords."""
     if isinstance(data, dict):
-        inner = (each for key, each in data.items() if key == "kwarg" or "." in str(key))
+        inner = (each for key, each in data.items() if key in ("kwarg", "metadata") or "." in str(key))
         return any(map(_has_unknown_shape, inner))
     return any(map(_has_unknown_shape, data)) if isinstance(data, list) else not is_known(data)

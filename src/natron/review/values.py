@@ -15,7 +15,7 @@ from natron.review.times import CRON_FIELDS, cron_fault, job_fault, special_faul
 from natron.schedule.entries import ALIASES, KEYS
 from natron.sdk.arguments import Signature
 
-_HOLDS_TEXT = ("pkgs", "contents", "content", "text", "env", "environment")
+_HOLDS_TEXT = ("names", "pkgs", "contents", "content", "text", "env", "environment")
 """Arguments that take several shapes, so that no signature says that their values are text."""
 _OCTAL = re.compile(r"mode|mask|perm")
 _HAS_OWN_RULES = ("name", "order", *CRON_FIELDS)
@@ -24,7 +24,7 @@ _HAS_OWN_RULES = ("name", "order", *CRON_FIELDS)
 def check_numbers(review: Review, chunk: Chunk, signature: Signature | None) -> None:
     for misread in _misread_arguments(review, chunk):
         argument, *inner = misread.keys
-        wanted = _wanted(signature, argument, chunk.low[argument])
+        wanted = _wanted(signature, argument, misread.value)
         is_text = (wanted is str or argument in _HOLDS_TEXT) and not _OCTAL.search(misread.key)
         if wanted in (int, float) or not (is_text or misread.is_surely_text):
             continue
@@ -37,6 +37,8 @@ def _misread_arguments(review: Review, chunk: Chunk) -> Iterator[Misread]:
     for source, keys, arguments in chunk.origins:
         for misread in review.misread_under(source.rendered, keys) if source.rendered else ():
             index, argument, *_ = (*misread.keys[len(keys) :], "", "")
+            if argument == "names" and len(misread.keys) == len(keys) + 3 and chunk.low["name"] == misread.value:
+                yield misread._replace(keys=misread.keys[len(keys) + 1 :])
             if not isinstance(index, int) or argument not in chunk.low or argument in _HAS_OWN_RULES:
                 continue
             if {argument: chunk.low[argument]} in arguments:  # An `extend` may have replaced it.

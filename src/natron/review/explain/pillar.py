@@ -109,7 +109,10 @@ class Masking:
             return {self.secrets.redact(key): self.apply(item, [*keys, key]) for key, item in value.items()}
         if isinstance(value, list | tuple):
             return [self.apply(item, [*keys, index]) for index, item in enumerate(value)]
-        if is_marked or self._is_secret(value) or self._is_secret(traverse(self._final, keys)):
+        named = {str(keys[-1]): value} if keys else {}
+        if is_marked or self.secrets.redact(named) != named:  # A weak password is known only by its key.
+            return MASK
+        if self._is_secret(value) or self._is_secret(traverse(self._final, keys)):
             return MASK
         return value if value is None or isinstance(value, str | int | float) else str(value)
 

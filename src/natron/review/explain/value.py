@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from natron.data.lookup import ABSENT, traverse
-from natron.errors import NatronError, Position, UsageError, did_you_mean
+from natron.errors import NatronError, Position, RenderError, UsageError, did_you_mean
 from natron.fileserver.urls import SCHEME
 from natron.output.phrases import some_of
 from natron.ports import CompiledPillar
@@ -37,7 +37,11 @@ def explain_value(subject: Subject, key: str, file: str | None = None) -> dict[s
     tracer = Tracer()
     ctx = guarded_context(subject, tracer)
     path = _named_map(ctx, file) if file else _find_map(ctx, re.split(r"[:.]", key)[0])
-    variables = tracer.exported(ctx, path, {}, is_noted=False)
+    try:
+        variables = tracer.exported(ctx, path, {}, is_noted=False)
+    except RenderError as error:  # It may still render for other minions.
+        error.chain = error.chain[:-1]
+        return {"failure": ctx.secrets.redact(str(error))}
     is_complete = not (tracer.unsure or tracer.lacks_data)
     if traverse(variables, key, ABSENT) is ABSENT and ":" not in key:
         key = key.replace(".", ":")  # As a template writes it.
@@ -86,6 +90,7 @@ class _Search:
             if not (own := own if is_joined else own[:1]):
                 return
             data = dict(self._tracer.places())
+            own.sort(key=lambda place: place.inlet == PILLAR)  # It is there from the start, but is merged last.
             for place in reversed(own):
                 effect = "overridden" if layer else effects[place]
                 yield _Source(place, self._tracer.position(place), data[place], effect)
@@ -137,7 +142,7 @@ def _named_map(ctx: GuardedContext, file: str) -> str:
     roots = (root for roots in ctx.opts.file_roots.values() for root in roots)
     below = (os.path.relpath(file, root) for root in roots if os.path.exists(file))
     for name in (file.removeprefix(SCHEME), *below):
-        for path in (name, f"{name.rstrip('/')}/map.jinja"):
+        for path in map(os.path.normpath, (name, os.path.join(name, "map.jinja"))):
             if not path.startswith(("/", "..")) and ctx.fileserver.local_path(path, ctx.saltenv):
                 return path
     hint = did_you_mean(file, ctx.fileserver.list_files(ctx.saltenv))
