@@ -128,7 +128,7 @@ class _WatchedSettings(Config):
 class _Dict:
     """`dict` for templates. The real one's `dict.get(pillar, key)` would read the pillar unseen."""
 
-    __call__ = staticmethod(dict)
+    __call__: Callable[..., Any] = staticmethod(dict)
     fromkeys = staticmethod(dict.fromkeys)
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
