@@ -116,6 +116,7 @@ def test_a_started_job_can_be_looked_up_and_is_audited(admin, audit):
 def test_minions_and_keys(api, admin):
     assert admin.get("/minions/web1").json()["return"][0]["web1"]["id"] == "web1"
     made = api.client().post("/keys", data=LOGIN | {"mid": "fresh"})
+    assert made.status_code == 200, made.text
     try:
         with tarfile.open(fileobj=io.BytesIO(made.content)) as archive:
             assert b"PRIVATE KEY" in archive.extractfile("minion.pem").read()

@@ -91,7 +91,8 @@ def test_every_operation_is_closed_to_those_it_does_not_list(master):
         Who.USER: lambda op: master.link.request(op, **limited),
         Who.OWNER: master.link.request,
     }
-    assert {op for op, (who, _) in OPERATIONS.items() if Who.STRANGER in who} == {"enrol", "enrol.authority"}
+    for_strangers = {op for op, (who, _) in OPERATIONS.items() if Who.STRANGER in who}
+    assert for_strangers == {"enrol", "enrol.authority", "adopt", "adopt.authority"}
     for who, request in callers.items():
         for op in ["made.up", *(op for op, (allowed, _) in OPERATIONS.items() if who not in allowed)]:
             with pytest.raises(RefusedError):

@@ -26,7 +26,7 @@ class Credentials(msgspec.Struct):
     eauth: str = ""
     username: str = ""
     password: str = ""
-    token: str = ""
+    token: str | None = None
     """The password, under the name that some modules of `_auth` give it."""
     token_expire: float | None = None
 
@@ -38,7 +38,7 @@ async def new_session(request: Request, fields: Any) -> NewLogin:
             LogIn(
                 given.eauth,
                 given.username,
-                given.password or given.token,
+                given.password or given.token or "",
                 lifetime=given.token_expire,
                 source=source_of(request),
             )
