@@ -39,6 +39,15 @@ def test_a_table_is_replaced_only_by_force_and_only_by_a_valid_one(sandbox, db):
     assert rows(sandbox, db) == []
 
 
+def test_the_case_of_a_schema_is_no_reason_to_replace_a_table(sandbox, db):
+    result = sandbox.state("sqlite3.table_present", "hosts", db=db, schema=list(map(str.lower, SCHEMA)), force=True)
+    assert (result["result"], result["changes"], len(rows(sandbox, db))) == (True, {}, 2)
+    for default in ("'a'", "'A'", '"a"', '"A"'):
+        assert sandbox.state("sqlite3.table_present", "t", db=db, schema=[f"x DEFAULT {default}"], force=True)[
+            "changes"
+        ]
+
+
 def test_a_value_is_compared_as_its_column_would_store_it(sandbox, db):
     result = sandbox.state("sqlite3.row_present", "b", db=db, table="hosts", where_sql="name='b'", data={"rack": "1"})
     assert (result["result"], result["changes"]) == (True, {})

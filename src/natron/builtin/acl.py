@@ -238,6 +238,10 @@ def list_present(
     force: bool = False,
 ) -> Plan:
     """Give several users or groups these permissions on a path. `force` removes the list's other named entries."""
+    if not acl_names and acl_type.endswith(("user", "group")):  # The entry without a name is the file's owner's.
+        if force:
+            raise ArgumentError("'force' needs at least one of 'acl_names'", hint="acl.wipefacls removes every entry")
+        return Plan(settled="No users or groups were named")
     names = acl_names or [""]
     files, tags = _files(ctx, name, acl_type, recurse), [_known_tag(acl_type, who) for who in names]
     if not files:

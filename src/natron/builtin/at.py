@@ -198,6 +198,8 @@ def absent(
     """Remove the job `jobid`, or those that `at.jobcheck` finds for the other arguments. With none, that is all."""
     if limit != "all":
         raise ArgumentError("'limit' can only be all")
+    if empty := [key for key in _FILTERS if key in filters and filters[key] is None]:
+        raise ArgumentError(f"'{empty[0]}' has no value, so it would match every job")
     jobs = [job for job in _jobs(ctx, **filters) if jobid in (None, job.id) and job.queue != _RUNNING]
     if not jobs:
         return Plan(settled="removed 0 job(s)")

@@ -124,7 +124,12 @@ class Configuration:
                 self._read(path)
 
     def block(self, log: str) -> Section | None:
-        return next((each for each in self.blocks if log in (*each.logs, " ".join(each.logs))), None)
+        try:
+            logs = shlex.split(log.replace("\\", "\\\\"))  # As a block's first line is read.
+        except ValueError:
+            raise ArgumentError(f"{log!r} has a quote that is not closed") from None
+        spellings = (log, " ".join(logs))
+        return next((each for each in self.blocks if {*each.logs, " ".join(each.logs)} & {*spellings}), None)
 
 
 def _topic(key: str) -> str:

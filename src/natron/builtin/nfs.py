@@ -116,7 +116,9 @@ def _clients(given: Iterable[Any]) -> Iterator[Client]:
         if not isinstance(each, dict) or not each.get("hosts") or each.keys() - {"hosts", "options"}:
             raise ArgumentError("Each of 'clients' must have 'hosts', and may have 'options'")
         options = [word.strip() for option in as_list(each.get("options") or []) for word in _split(str(option))]
-        for hosts in " ".join(map(str, as_list(each["hosts"]))).split():
+        if not (names := " ".join(str(one) for one in as_list(each["hosts"]) if one is not None).split()):
+            raise ArgumentError("'hosts' cannot be empty")
+        for hosts in names:
             if hosts[0] == "-" or not re.fullmatch(r'[^\s()#"\\]+', "".join([hosts, *options])):
                 raise ArgumentError(f"{hosts!r} with the options {options} cannot be written in an exports file")
             yield Client(hosts, options)

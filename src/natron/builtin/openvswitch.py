@@ -171,6 +171,8 @@ def bridge_absent(ctx: ReadContext, name: Name) -> Plan:
 def _wanted(kind: str | None, key: int | None, remote: str | None, dst_port: int | None, internal: bool) -> _Settings:
     settings: _Settings = {("Interface", "type"): "internal"} if internal else {}
     if kind is None:
+        if (key, remote) != (None, None):  # A plain port would carry every VLAN.
+            raise ArgumentError("'id' and 'remote' need a 'tunnel_type'")
         return settings
     if key is None or not 0 <= key <= _HIGHEST_ID[kind]:
         raise ArgumentError(f"A {kind} port needs an 'id' from 0 to {_HIGHEST_ID[kind]}")

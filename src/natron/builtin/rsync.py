@@ -74,6 +74,8 @@ def _audible(options: Sequence[str]) -> list[str]:
 
 
 def _run(ctx: ReadContext, options: Sequence[str], source: str, target: str) -> Done:
+    if not source or not target:  # rsync may take that for the working folder.
+        raise ArgumentError("The source and the destination cannot be empty")
     if source.startswith("salt://"):
         raise ArgumentError("rsync cannot read from the file server", hint="Use file.recurse")
     return ctx.query(["rsync", *options, "--", source, target]).check(f"copy {source} to {target}")

@@ -111,7 +111,8 @@ def _definition(db: str, table: str) -> str | None:
 
 def _columns(definition: str) -> list[str]:
     """What follows the table's name, however it is spaced."""
-    return re.findall(r"'[^']*'|\w+|[^\s;]", definition.partition("(")[2])
+    words = re.findall(r"""'[^']*'|"[^"]*"|\w+|[^\s;]""", definition.partition("(")[2])
+    return [each.lower() if each[0] not in "'\"" and each.isascii() else each for each in words]  # As SQLite compares.
 
 
 @state("sqlite3.table_present", exclusive=True, manages="table")

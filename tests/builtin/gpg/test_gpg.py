@@ -98,3 +98,11 @@ def test_undoing_a_change_of_trust_keeps_the_secret_key(root, ann, trust):
     assert not root.state("gpg.present", ann, trust=trust, **home)["changes"]
     assert root.call("journal.undo", "last")["status"] == "undone"
     assert root.call("gpg.get_secret_key", ann, **home)["ownerTrust"] == "Ultimately Trusted"
+
+
+def test_a_key_that_is_named_twice_does_not_count_as_two(root, ann, bob):
+    place = {"keyring": "/tmp/both.gpg", "gnupghome": "/tmp/none"}
+    root.call("gpg.import_key", filename="/sandbox/states/both.asc", **place)
+    result = root.state("gpg.absent", "ann", keys=[ann, ann[-16:]], keyring_absent_if_empty=True, **place)
+    assert (result["result"], result["changes"]) == (True, {"deleted": [ann]})
+    assert [key["fingerprint"] for key in root.call("gpg.list_keys", **place)] == [bob]

@@ -141,3 +141,9 @@ def test_the_functions_only_write(root):
 def test_a_wireless_key_is_private(root):
     result = root.state("network.managed", "eth0", noifupdown=True, proto="manual", **{"wpa-psk": "open-sesame-1"})
     assert result["result"] and "open-sesame-1" not in str(result) and root.sh(f"stat -c %a {INCLUDED}") == "600"
+
+
+def test_a_wep_key_is_not_in_the_diff(root):
+    for key in ("s:first-word-1", "s:other-word-2"):
+        result = root.state("network.managed", "eth0", noifupdown=True, proto="manual", **{"wireless-key": key})
+        assert result["result"] and "wireless-key" in str(result["changes"]) and "-word-" not in str(result)

@@ -35,6 +35,13 @@ def test_an_edit_touches_one_directive(sandbox, conf, end):
     assert conf.read_text() == f"# Global\ndaily\nmaxage 9\ninclude {sandbox.work}/d\n"
 
 
+@pytest.mark.parametrize("log", ['"/var/log/b c.log"', '"/var/log/new one.log"', "/var/log/x.log  /var/log/y.log"])
+def test_a_log_in_quotes_or_widely_spaced_gets_one_block(sandbox, conf, log):
+    arguments = {"key": log, "value": "rotate", "setting": 3, "conf_file": str(conf)}
+    assert [bool(sandbox.state("logrotate.set", "it", **arguments)["changes"]) for _ in range(2)] == [True, False]
+    assert "b c.log" not in conf.read_text()
+
+
 EDITS = st.tuples(
     st.sampled_from([None, "/var/log/a.log", "/var/log/new.log"]),
     st.sampled_from(["rotate", "compress", "nocompress", "create", "daily", "weekly"]),

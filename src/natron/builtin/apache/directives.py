@@ -11,6 +11,8 @@ from natron.sdk.arguments import as_list
 
 def render(config: Any) -> str:
     """A mapping is a section, whose argument is `this`. A list of values repeats its directive."""
+    if config is None:
+        raise ArgumentError("'config' has no value")
     return _body(_pairs(config)).removesuffix("\n")
 
 

@@ -158,7 +158,10 @@ def absent(
     """Keep public keys out of a keychain. It fails for a key whose secret part is there."""
     chain, unwanted = Keychain.of(ctx, user, gnupghome, keyring), keys or [name]
     have = chain.list_keys()
-    found = {each: key for each in unwanted if (key := find_key(have, each))}
+    found: dict[str, Key] = {}
+    for each in unwanted:
+        if (key := find_key(have, each)) and key not in found.values():  # One key has several IDs.
+            found[each] = key
 
     def deletion(wanted: str, key: Key, so_far: list[str]) -> Change:
         would, done = (

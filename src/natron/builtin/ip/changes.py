@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import time
 from collections.abc import Callable, Sequence
 
@@ -20,10 +21,12 @@ Act = Callable[[Context], object]
 
 
 def diff_of(ctx: ReadContext, files: Files) -> str:
-    return "".join(
+    diff = "".join(
         diff_bytes(ctx.files.read_bytes(path) or b"", encode(file.text or ""), (path, path))
         for path, file in files.items()
     )
+    ctx.secrets.add(*re.findall(r"(?m)^.[ \t]*wireless-key\d?[ \t]+(.*\S)", diff))  # Its name does not mark it secret.
+    return diff
 
 
 def _steps(ctx: ReadContext, files: Files) -> list[Step]:

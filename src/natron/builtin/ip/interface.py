@@ -213,6 +213,7 @@ def parse_interface(name: str, kind: Kind, enabled: bool, keywords: Mapping[str,
     mac = str(given["hwaddr"]).lower() if "hwaddr" in given else None
     if mac and not re.fullmatch(r"[\da-f]{2}(:[\da-f]{2}){5}", mac):
         raise ArgumentError("'hwaddr' must be an address such as '02:00:00:00:00:01', in quotes")
+    given |= {key: _switch(given, key, False) for key in ("autoneg", *OFFLOADS) if key in given}
     members = {"bond": "slaves", "bridge": "ports"}.get(kind)
     return Interface(
         name=name,
