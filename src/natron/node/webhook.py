@@ -1,4 +1,4 @@
-"""The `webhook` engine: turns each HTTP POST into an event. It asks for no login."""
+"""The `webhook` engine: turns each HTTP POST into an event. It asks for no login, so it starts on loopback."""
 
 from __future__ import annotations
 
@@ -70,13 +70,12 @@ class _Server(ThreadingHTTPServer):
         self.send = send
         self._tls = _tls(settings)
         self._room = threading.Semaphore(_CALLERS_AT_ONCE)
-        is_dual = not settings.address and socket.has_dualstack_ipv6()
-        family = socket.AF_INET6 if is_dual or ":" in (settings.address or "") else socket.AF_INET
+        address = settings.address or "127.0.0.1"
+        is_dual = address == "::" and socket.has_dualstack_ipv6()
+        family = socket.AF_INET6 if ":" in address else socket.AF_INET
         super().__init__(("", 0), _Handler, bind_and_activate=False)
         self.socket.close()
-        self.socket = socket.create_server(
-            (settings.address or "", settings.port), family=family, dualstack_ipv6=is_dual
-        )
+        self.socket = socket.create_server((address, settings.port), family=family, dualstack_ipv6=is_dual)
 
     def process_request(self, request: Any, client_address: Any) -> None:
         self._room.acquire()

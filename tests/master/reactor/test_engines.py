@@ -72,7 +72,7 @@ def test_a_webhook_becomes_an_event_on_a_master_and_on_a_minion(tmp_path):
     key = tmp_path / "key.pem"
     request = "req -x509 -newkey ed25519 -nodes -subj /CN=a -addext subjectAltName=IP:127.0.0.1"
     subprocess.run(["openssl", *request.split(), "-keyout", key, "-out", key], check=True, capture_output=True)
-    plain = {"address": "127.0.0.1", "port": ports[0]}
+    plain = {"port": ports[0]}
     secure = {"address": "127.0.0.1", "port": ports[1], "ssl_crt": str(key), "ssl_key": str(key)}
     client = httpx.Client(verify=ssl.create_default_context(cafile=key), trust_env=False, timeout=PATIENCE)
 
@@ -91,3 +91,5 @@ def test_a_webhook_becomes_an_event_on_a_master_and_on_a_minion(tmp_path):
             assert (data["headers"]["X-Event"], data["headers"]["Authorization"]) == ("push", MASK)
         assert client.get(url).status_code == 405
         assert client.post(url, content=iter([b"a"])).status_code == 411
+        listeners = (each.laddr for each in psutil.net_connections("tcp") if each.status == psutil.CONN_LISTEN)
+        assert {each.ip for each in listeners if each.port == ports[0]} == {"127.0.0.1"}
