@@ -35,6 +35,7 @@ WRAPPED = [
     Call("pillar.items", [], {"pillar": TEMPLATE, "pillar_enc": "jinja|yaml"}),
     Call("state.apply", ["web"], {"pillar": {"port": "__slot__:salt:cmd.run(id)"}}),
     Call("state.single", ["module.run", "cmd.run"], {"cmd": "id"}),
+    Call("state.single", ["loop.until_no_eval", "cmd.run"], {"args": ["id"], "expected": ""}),
     Call("state.single", ["test.nop", "x"], {"unless": "id"}),
     Call("state.high", [{"id": {"cmd.run": []}}]),
     Call("net.load_template", [], {"template_source": TEMPLATE}),

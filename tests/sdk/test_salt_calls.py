@@ -34,6 +34,13 @@ def test_late_arguments_arrive_by_name():
     assert Secrets().redact_call("postgres.db_create", [*args[:5], "c0rrect"], {})[0] == [*args[:5], MASK]
 
 
+def test_one_spelling_of_an_argument_cannot_replace_another():
+    signature = REGISTRIES["modules"].find("state.sls_id").signature
+    assert signature.bind([], {"id_": "motd", "mods": "web"}) == signature.bind([], {"id": "motd", "mods": "web"})
+    with pytest.raises(ArgumentError, match="given 'id' twice"):
+        signature.bind([], {"id": "motd", "id_": "reboot", "mods": "web"})
+
+
 def test_late_arguments_take_effect(sandbox):
     assert sandbox.call("cmd.shell", "echo $A", None, None, None, None, "/bin/sh", {"A": "b"}) == "b"
     module = "def go(name): return __states__['cmd.run'](name, '@WORK@', None, None, None, '/bin/sh', [{'A': 'b'}])"

@@ -179,7 +179,8 @@ def _keys(value: Any) -> Iterator[str]:
 def _one_state(function: Any, arguments: Mapping[str, Any]) -> Iterator[Need]:
     family = str(function).partition(".")[0]
     acting = {"unless", "onlyif", "check_cmd", "template"}
-    if family in ("cmd", "module", "salt", "schedule") or acting & arguments.keys() or "__slot__:" in str(arguments):
+    calls = family in ("cmd", "loop", "module", "salt", "schedule")
+    if calls or acting & arguments.keys() or "__slot__:" in str(arguments):
         yield _any_code(f"the state {function} would call what its arguments name")
     if family == "grains":
         yield from _grain(_Given(dict(arguments), [], {}))

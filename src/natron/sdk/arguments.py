@@ -216,6 +216,9 @@ class Signature:
         for key in given:
             if key in kwargs:
                 raise ArgumentError(f"{self.name} was given '{key}' twice")
+        for key in (*given, *kwargs) if self.takes_more_kwargs else ():
+            if (own := self._declared.get(key, key)) != key and own in kwargs:  # `id_` would take the place of `id`.
+                raise ArgumentError(f"{self.name} was given '{key}' twice")
         for key in self.required:
             if key not in kwargs and key not in given:
                 raise ArgumentError(f"{self.name} needs the argument '{key}'")

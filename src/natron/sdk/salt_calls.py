@@ -69,7 +69,11 @@ def as_declared(
     name: str, order: Sequence[str], positions: int, args: Sequence[Any], kwargs: Mapping[str, Any]
 ) -> tuple[Sequence[Any], dict[str, Any]]:
     """The same call for a signature that takes only the first `positions` of `order` by position."""
-    keywords = {SPELLINGS.get(name, {}).get(key, key): value for key, value in kwargs.items()}
+    spellings = SPELLINGS.get(name, {})
+    for key in spellings.keys() & kwargs.keys():
+        if spellings[key] in kwargs:  # An access list may have checked the one that would lose.
+            raise ArgumentError(f"{name} was given '{spellings[key]}' twice")
+    keywords = {spellings.get(key, key): value for key, value in kwargs.items()}
     if positions < len(args) <= len(order):
         args, keywords = args[:positions], by_name(name, order[positions:], args[positions:], keywords)
     for keys in _rows(_WITHOUT_EFFECT, name):
