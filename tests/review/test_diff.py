@@ -399,3 +399,23 @@ def test_branches_of_gitfs_and_git_pillar(natron, sandbox, tmp_path):
     said = natron("diff", "master", "topic", "-c", opts.paths.config, "--grains=fleet.json", "--out=json")
     assert listed(said, "error") == [("error", "new", "salt://db.sls:1", "db1")]
     assert edits(said) == {"web1": ["workers 8;"], "web2": ["workers 8;"]}
+
+
+def test_a_top_file_keyed_by_saltenv_is_compared_in_one_environment(natron, sandbox, tmp_path):
+    for copy in ("old", "new"):
+        for env in ("base", "dev"):
+            sandbox.write(f"{copy}/{env}/top.sls", "{{ saltenv }}:\n  '*': [web]\n")
+            web = sandbox.write(f"{copy}/{env}/web.sls", "a: {cmd.run: []}")
+    new = web.parents[1]
+    sandbox.configure(file_roots={env: [str(new / env)] for env in ("base", "dev")})
+    (tmp_path / "fleet.json").write_text(json.dumps({"web1": FLEET["web1"]}))
+    words = "diff", new.with_name("old"), new, "-c", sandbox.config_dir, "--grains", "fleet.json", "--out=json"
+
+    (new / "base/web.sls").write_text("a: {cmd.run: [name: uptime]}")
+    said = natron(*words)
+    assert (listed(said), said.data["gaps"]) == ([("state", "change", "uptime", "web1")], [])
+    web.write_text("a: {cmd.run: [name: date]}")
+    said = natron(*words)
+    assert said.status != 0
+    assert "edits outside base, in dev" in said.err
+    assert listed(natron(*words, "--saltenv", "dev")) == [("state", "change", "date", "web1")]

@@ -12,8 +12,11 @@ from natron.cli import flags, subjects
 from natron.errors import UsageError
 from natron.fileserver.revisions import Revision, open_revisions
 from natron.output import check_name
+from natron.review.diff.edits import edited_files
 from natron.review.diff.fleet import diff
 from natron.review.diff.formats import as_markdown, as_text
+from natron.review.kinds import separate_environments
+from natron.review.subject import Subject
 
 _ABOUT = """
     OLD and NEW are git revisions or folders. Each minion's pillar, states and managed files are compiled at both,
@@ -46,7 +49,7 @@ def main(argv: list[str]) -> int:
         print(f"Only this machine is compared. {hint}", file=sys.stderr)
     with _tidying_when_ended(), open_revisions(minions[0].opts, line.words) as revisions:
         _check_roots(line, revisions)
-        found = diff(minions, *revisions)
+        found = diff(_in_one_environment(minions, *revisions), *revisions)
     if line["out"] == "markdown":
         subjects.show(opts, "text", found.as_data, lambda style: as_markdown(found))
     else:
@@ -62,6 +65,18 @@ def _tidying_when_ended() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGTERM, before)
+
+
+def _in_one_environment(minions: list[Subject], old: Revision, new: Revision) -> list[Subject]:
+    """Top files keyed `{{ saltenv }}:` would clash if they were merged. A revision is served as `base`."""
+    if not any(separate_environments(each.opts, each.states()) for each in (old, new)):
+        return minions
+    edits = edited_files(old, new, lambda kind, path: kind == "states")
+    if others := sorted({edit.saltenv for edit in edits} - {"base"}):
+        problem = f"Each environment has its own top file, and there are edits outside base, in {', '.join(others)}"
+        raise UsageError(problem, hint="Compare one at a time with --saltenv")
+    print("Each environment has its own top file, so only base is compared. --saltenv names another", file=sys.stderr)
+    return [each._replace(opts=each.opts.copy(saltenv="base")) for each in minions]
 
 
 def _check_roots(line: flags.CommandLine, revisions: list[Revision]) -> None:

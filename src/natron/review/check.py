@@ -16,7 +16,7 @@ from natron.fileserver.urls import sls_names
 from natron.review.arguments import check_arguments
 from natron.review.findings import Finding, Report, local_file, shown_file
 from natron.review.guard import Guard, GuardedContext
-from natron.review.kinds import kind_of, reads_data, text_of
+from natron.review.kinds import kind_of, reads_data, separate_environments, text_of
 from natron.review.orchestration import check_step
 from natron.review.paths import check_paths
 from natron.review.reactors import ReactorFile, check_reactor, configured_reactors
@@ -30,7 +30,6 @@ from natron.schedule.book import named
 
 _NOT_STATES = ("pillar", "test", "tests")
 """Folders whose SLS files are usually data or tests. They are checked only when named or included."""
-_TEMPLATED_KEY = re.compile(r"""^["']?\{\{.*\}\}["']?[ \t]*:""", re.M)
 _FOR_WANT_OF_DATA: tuple[Code, ...] = ("undefined-member", "missing-file", "wrong-shape")
 Inspector = Callable[[Review], None]
 
@@ -72,12 +71,10 @@ def contexts(subject: Subject, names: Sequence[str] = ()) -> Iterator[GuardedCon
     Such a top file is the same on every branch, and each minion or run picks one. Merged, they would clash.
     """
     ctx = guarded_context(subject, Guard())
-    envs = [] if names or ctx.opts.saltenv or ctx.opts.state_top_saltenv else ctx.fileserver.envs()
-    tops = {env: text_of(ctx.fileserver, _top_path(ctx), env) for env in sorted(envs, key=lambda env: env != "base")}
-    if len(tops) < 2 or not any("saltenv" in text and _TEMPLATED_KEY.search(text) for text in tops.values()):
+    if names or not (envs := separate_environments(ctx.opts, ctx.fileserver)):
         yield ctx
         return
-    for env in tops:
+    for env in envs:
         yield guarded_context(subject._replace(opts=subject.opts.copy(saltenv=env)), Guard())
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Literal
 
+from natron.config import Config
 from natron.ports import FileClient
 
 Kind = Literal["states", "orchestration", "reactor"]
@@ -15,6 +16,7 @@ _UNDER_AN_ID = r"^[^\s#].*:[ \t]*(?:\{{\s*|(?:#.*)?\n(?:[ \t]*(?:[#{{].*)?\n)*[ 
 _REACTION = re.compile(_UNDER_AN_ID.format(r"(?:local|cmd|runner|wheel|caller)\.\w+\.\w+"), re.M)
 _MEANT_AS_ONE = re.compile(_UNDER_AN_ID.format(r"(?:\w+\.\w+|local|runner|wheel|caller)\.\w+"), re.M)
 _STEP = re.compile(_UNDER_AN_ID.format(r"salt\.\w+"), re.M)
+_TEMPLATED_KEY = re.compile(r"""^["']?\{\{.*\}\}["']?[ \t]*:""", re.M)
 _READS_DATA = re.compile(r"\{[{%][^}]*\b(?:pillar|grains|opts|config|import\w*|include)\b|^include:", re.M)
 
 
@@ -28,6 +30,13 @@ def text_of(files: FileClient, path: str | None, saltenv: str) -> str:
         return ""
     with open(local, encoding="utf-8-sig", errors="replace") as file:
         return file.read()
+
+
+def separate_environments(opts: Config, files: FileClient) -> list[str]:
+    """All of them, starting with `base`, if none is chosen and their top files are keyed `{{ saltenv }}:`."""
+    envs = [] if opts.saltenv or opts.state_top_saltenv else sorted(files.envs(), key=lambda env: env != "base")
+    tops = (text_of(files, (opts.state_top or "top.sls").removeprefix("salt://"), env) for env in envs)
+    return envs if len(envs) > 1 and any("saltenv" in text and _TEMPLATED_KEY.search(text) for text in tops) else []
 
 
 def kind_of(path: str, text: str) -> Kind:

@@ -12,6 +12,7 @@ from natron.review.findings import shown_path
 class Edit(NamedTuple):
     tree: str
     """`states` or `pillar`."""
+    saltenv: str
     path: str
     action: str
     shown: str
@@ -30,4 +31,4 @@ def edited_files(old: Revision, new: Revision, wanted: Callable[[str, str], bool
                 local = new.original(now.path) if now else old.original(before[path].path)
                 is_cached = local.startswith(f"{new.opts.paths.cache}/")
                 action = "change" if was and now else "add" if now else "remove"
-                yield Edit(kind, path, action, path if is_cached else shown_path(local))
+                yield Edit(kind, saltenv, path, action, path if is_cached else shown_path(local))
