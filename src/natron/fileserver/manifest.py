@@ -50,6 +50,8 @@ class GetManifest(Operation[bytes | None], op="files.manifest"):
 
     saltenv: str
     etag: str = ""
+    prefix: str = ""
+    """Only the paths that begin so. A Salt minion asks for one folder at a time."""
 
 
 class DescribeFile(Operation[tuple[str, int, int] | None], op="files.entry"):

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
+import os
 import stat
+import sys
 import threading
 import time
 from collections.abc import Mapping
@@ -24,7 +27,7 @@ from natron.fileserver.manifest import (
     ReadFiles,
     ReadRange,
 )
-from natron.fileserver.roots import Found, Tree
+from natron.fileserver.roots import Folders, Found, Tree
 from natron.fileserver.uploads import Uploads
 from natron.ports import FileEntry, Message
 
@@ -32,6 +35,7 @@ if TYPE_CHECKING:
     from natron.fileserver.remotes import Remote
 
 _REMEMBERED_ENVS = 32
+_QUICKLY_HASHED = 64 << 10
 
 
 class _Scan(NamedTuple):
@@ -54,6 +58,7 @@ class FileService:
         self._uploads = Uploads(opts)
         self._scans: dict[str, _Scan] = {}
         self._scanning = [threading.Lock() for _ in range(_REMEMBERED_ENVS)]
+        self._is_on_a_disk: dict[str, bool] = {}
         self._fetched: dict[str, float] = {}
         # Refuse bad settings at start-up.
         self._tree()
@@ -79,6 +84,8 @@ class FileService:
 
     def manifest(self, request: GetManifest) -> bytes | None:
         saltenv, asked = request.saltenv, time.monotonic()
+        if request.prefix:
+            return self._scan(saltenv, None, request.prefix).packed
         with self._scanning[hash(saltenv) % len(self._scanning)]:
             scan = self._scans.get(saltenv)
             # Minions that ask together share a scan, provided that it began after they asked.
@@ -90,7 +97,25 @@ class FileService:
         return None if scan.etag == request.etag else scan.packed
 
     def entry(self, request: DescribeFile) -> FileEntry | None:
+        if request.saltenv in self._opts.file_roots and request.saltenv not in self._is_on_a_disk:
+            self._is_on_a_disk[request.saltenv] = self._lies_on_local_disks(request.saltenv)
         return self._tree().entry(request.path, request.saltenv)
+
+    def quick_entry(self, request: DescribeFile) -> FileEntry | None:
+        """As `entry`, but None unless that is sure to take less time than handing it to a thread would."""
+        if self._is_on_a_disk.get(request.saltenv):
+            with contextlib.suppress(OSError):
+                found = (tree := self._tree()).find(request.path, request.saltenv)
+                if found and found.status.st_size <= _QUICKLY_HASHED:
+                    return tree.describe(found)
+        return None
+
+    def _lies_on_local_disks(self, saltenv: str) -> bool:
+        """A network's file system may hang. Linux gives each of those the major device number 0."""
+        if sys.platform != "linux" or backend_names(self._opts) != ["roots"]:
+            return False
+        folders = (mount.folder for mount in Folders(self._opts.file_roots).mounts(saltenv))
+        return all(os.path.isdir(folder) and os.major(os.stat(folder).st_dev) for folder in folders)
 
     def read(self, request: ReadFiles) -> list[bytes | None]:
         tree, room = self._tree(), CHUNK_SIZE
@@ -140,9 +165,9 @@ class FileService:
     def _tree(self) -> Tree:
         return open_backends(self._opts, digests=self._digests, fetch=False)
 
-    def _scan(self, saltenv: str, last: _Scan | None) -> _Scan:
+    def _scan(self, saltenv: str, last: _Scan | None, prefix: str = "") -> _Scan:
         started, tree = time.monotonic(), self._tree()
-        files, dirs, symlinks = tree.listing(saltenv)
+        files, dirs, symlinks = tree.listing(saltenv, prefix)
         entries = {path: _listed_entry(tree, files[path]) for path in sorted(files)}
         manifest = Manifest(entries, sorted(dirs), dict(sorted(symlinks.items())))
         if last and last.manifest == manifest:

@@ -1,4 +1,5 @@
 import base64
+import hashlib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -263,6 +264,11 @@ def test_files_are_listed_and_served(master):
     (master.root / "states/app/empty").mkdir()
     minion = master.accepted("a")
     assert minion.ask("_file_list", saltenv="base", prefix="/app") == ["app/init.sls"]
+    assert minion.ask("_dir_list", saltenv="base", prefix="app") == ["app", "app/empty"]
+    assert minion.ask("_file_list", saltenv="base", prefix="../pillar") == []
+    for content in (b"one", b"two", b"large" * 20_000):
+        (master.root / "states/edited").write_bytes(content)
+        assert minion.ask("_file_hash", path="edited", saltenv="base")["hsum"] == hashlib.sha256(content).hexdigest()
     assert minion.ask("_file_list_emptydirs", saltenv="base") == ["app/empty"]
     assert minion.ask("_serve_file", path="app/init.sls?saltenv=base", saltenv="x", loc=5)["data"] == "test.nop\n"
     assert minion.ask("_master_opts")["file_roots"] == {"base": []}

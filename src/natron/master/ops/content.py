@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from natron.errors import CommandError, LimitError, RefusedError
-from natron.fileserver.manifest import PushFile
+from natron.fileserver.manifest import DescribeFile, PushFile
 from natron.fileserver.service import FileService
 from natron.master import tasks
 from natron.master.core import Master
@@ -143,6 +143,9 @@ async def at_revision(master: Master, peer: Peer, request: AtRevision) -> Any:
 
 
 async def serve_files(master: Master, peer: Peer, request: Message) -> Any:
+    # A Salt minion asks this twice for every managed file.
+    if isinstance(request, DescribeFile) and (entry := master.files.quick_entry(request)):
+        return entry
     if peer.connection:
         await peer.connection.drain()  # Read nothing more for a minion that is behind.
     return await asyncio.to_thread(master.files.handle, request, peer.name)

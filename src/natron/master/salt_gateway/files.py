@@ -115,12 +115,14 @@ class Files:
         return FileEntry(*entry) if entry else None
 
     async def _manifest(self, peer: Peer, asked: Listing) -> Manifest:
-        saltenv = str(asked.saltenv)
-        etag, manifest = self._manifests.get(saltenv) or ("", Manifest({}, [], {}))
+        saltenv, prefix = str(asked.saltenv), asked.prefix.strip("/")
+        etag, manifest = (not prefix and self._manifests.get(saltenv)) or ("", Manifest({}, [], {}))
         try:
-            packed = await ask(self._master, peer, GetManifest(saltenv, etag))
+            packed = await ask(self._master, peer, GetManifest(saltenv, etag, prefix))
         except RefusedError:  # No environment can have that name.
             return manifest
+        if packed and prefix:
+            return Manifest.unpack(packed)
         if packed:
             if len(self._manifests) >= _REMEMBERED_ENVS:
                 self._manifests.clear()
