@@ -145,6 +145,8 @@ def _wanted(key: str, value: Any) -> tuple[Any, list[str]]:
         return False, []
     if key in _SCRIPTS:
         script = "\n".join(map(str, value)) if isinstance(value, list) else str(value)
+        if re.search(r"(?<!<)<<(?!<)", script):  # The lines are indented, so its end would not be found.
+            raise ArgumentError(f"The script of {key} cannot hold a here-document", hint="Call a script in a file")
         lines = [line.strip() for line in script.split("\n") if line.strip()]
         return lines, [key, *(f"    {line}" for line in lines), "endscript"]
     if not isinstance(value, str | int) or re.search(r"[\r\n{}]", str(value)):

@@ -178,7 +178,11 @@ def present(
 @state("nfs_export.absent", manages=_EXPORT)
 def absent(ctx: ReadContext, name: AbsPath, exports: AbsPath = "/etc/exports") -> Plan:
     """Keep a folder from being exported."""
-    if not (old := list_exports(ctx, exports).get(path := name.rstrip("/") or "/")):
+    path, folder = name.rstrip("/") or "/", f"{exports}.d"
+    for other, _ in ctx.files.walk(folder, 0) if ctx.files.kind(folder) == "dir" else ():
+        if other.endswith(".exports") and path in list_exports(ctx, other):
+            raise CommandError(f"{other} exports {name}", hint="Give that file as 'exports' in a state that runs first")
+    if not (old := list_exports(ctx, exports).get(path)):
         return Plan(settled=f"Export {name} already absent")
     would, done = Report(f"Export {name} would be removed", {name: old}), Report(f"Export {name} removed", {name: old})
     return _rewriting(ctx, exports, path, [], would, done)

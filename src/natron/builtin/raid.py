@@ -227,6 +227,8 @@ def present(ctx: ReadContext, name: AbsPath, level: str, devices: Names, **kwarg
     Devices that were a part of an array are assembled, and never overwritten. A device with other data is refused.
     """
     options = {key: value for key, value in kwargs.items() if not key.startswith("__")}
+    if options.get("test_mode"):  # The functions would then only print their commands.
+        raise ArgumentError("raid.present has no test_mode", hint="Run the state with test=True")
     _flags(options)
     if not (array := _running(ctx, name)):
         return _starting(ctx, name, level, devices, options)

@@ -74,3 +74,9 @@ def test_logrotate_follows_the_edits():
             root.call("logrotate.set", "/var/log/app.log", *setting)
         root.sh("logrotate --force /etc/logrotate.conf")
         assert root.succeeds("test -f /var/log/app.log.1.gz -a -f /tmp/rotated")
+
+
+def test_a_script_that_indenting_would_break_is_refused(sandbox, conf):
+    outcome = sandbox.run("logrotate.set", "/var/log/a.log", "postrotate", "cat <<END\nx\nEND", conf_file=str(conf))
+    assert (outcome.error, "here-document" in outcome.value) == (True, True)
+    assert (sandbox.work / "d/app").read_text() == BLOCK
