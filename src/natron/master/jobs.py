@@ -292,7 +292,8 @@ class Jobs:
         known = None if known is None else set(known)
         for job in [job for job in self.open.values() if minion_id in job.waiting]:
             job.unsent.discard(minion_id)
-            if job.waiting[minion_id] if known is None else job.jid in known:
+            is_running = job.waiting[minion_id] if known is None else job.jid in known
+            if is_running:
                 self.acknowledge(minion_id, job.jid)
             elif job.is_queued(minion_id):
                 continue

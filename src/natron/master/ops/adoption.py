@@ -22,7 +22,8 @@ _LOGIN_SECONDS = 45
 def is_retired(master: Master, offered: KeyRow) -> bool:
     """Whether this is the key that its host has traded in. That daemon is about to stop, and is no impostor."""
     held, retired = master.keys.own.get(offered.minion_id), master.roster.data("retired", offered.minion_id)
-    return held is not None and held.fingerprint != retired.get("fingerprint") == offered.fingerprint
+    has_another = held is not None and held.fingerprint != offered.fingerprint
+    return has_another and retired.get("fingerprint") == offered.fingerprint
 
 
 async def authority(master: Master, peer: Peer, request: GetVouchedAuthority) -> tuple[str, bytes]:
